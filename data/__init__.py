@@ -1,0 +1,1 @@
+"""The plain records that all parts share, data-set readers and the starter contest."""

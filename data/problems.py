@@ -1,0 +1,95 @@
+"""Problems, as every reader yields them. Bulky content is named by its digest in the cache."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from upsolve.data.verdicts import Verdict
+
+Digest: TypeAlias = str
+
+
+class Solution(Struct, frozen=True, omit_defaults=True):
+    """One of a data set's own programs, and what it should earn."""
+
+    name: str
+    language: str
+    code: Digest
+    required: tuple[Verdict, ...] = (Verdict.AC,)  # some test must get one of these
+    permitted: tuple[Verdict, ...] = (Verdict.AC,)  # every test must get one of these
+
+    @property
+    def accepted(self) -> bool:
+        return self.permitted == (Verdict.AC,)
+
+
+class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What all benchmarks' problems have in common."""
+
+    id: str
+    title: str
+    statement: str  # without limits and examples, so that changing those keeps the run
+    categories: tuple[str, ...] = ()
+    difficulty: str = ""
+    date: str = ""
+    solutions: tuple[Solution, ...] = ()
+    notes: tuple[str, ...] = ()  # what the reader passed over, for `check` to report
+    unsupported: str = ""  # why it cannot be played; choosing such a problem is refused
+
+
+class Tokens(Struct, frozen=True, tag=True, omit_defaults=True):
+    """Compare words. With a tolerance, numbers match within either one."""
+
+    ignore_case: bool = False
+    exact_space: bool = False
+    absolute: float | None = None
+    relative: float | None = None
+
+
+class Lines(Struct, frozen=True, tag=True):
+    """Compare trimmed lines, as text or else as rows of exact decimals."""
+
+
+class ReturnValue(Struct, frozen=True, tag=True):
+    """Call `function` with one JSON argument per input line, and compare what it returns."""
+
+    function: str
+
+
+class Validator(Struct, frozen=True, tag=True, omit_defaults=True):
+    """The data set's own checking programs, each as its files by name. All must accept."""
+
+    convention: Literal["icpc-eval", "testlib", "kattis"]
+    programs: tuple[dict[str, Digest], ...]
+    args: tuple[str, ...] = ()
+    interactive: bool = False  # the first program talks to the answer
+
+
+Checker: TypeAlias = Tokens | Lines | ReturnValue | Validator
+
+
+class Case(Struct, frozen=True, omit_defaults=True):
+    """One test."""
+
+    name: str
+    input: Digest
+    answer: Digest
+    example: bool = False  # public, so feedback may quote it
+    checker: Checker | None = None  # where it differs from the problem's
+
+
+class TimeRule(Struct, frozen=True):
+    """The slowest accepted solution times `factor`, rounded up to a multiple of `step_s`."""
+
+    factor: float
+    step_s: float = 1.0
+
+
+class ContestProblem(Problem, frozen=True, kw_only=True, omit_defaults=True):
+    time_limit: float | TimeRule  # CPU seconds a test, or how to derive them
+    memory_mb: int
+    output_mb: int = 64
+    tests: tuple[Case, ...]  # examples first
+    checker: Checker = Tokens()
+    examples: tuple[tuple[str, str], ...] = ()  # input and output to show after the statement
+    starter_code: str = ""

@@ -1,0 +1,27 @@
+"""Outside text made safe to store, bounded and safe to show."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def storable(text: str) -> str:
+    """Join surrogate pairs and replace lone halves, which neither SQLite nor JSON can take."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def printable(text: str) -> str:
+    """Spell out control codes, so that the text cannot steer a terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def clip(text: str, keep: int = 1000) -> str:
+    """The first and last `keep` characters."""
+    cut = len(text) - 2 * keep
+    return text if cut <= 0 else f"{text[:keep]}\n... {cut} characters cut ...\n{text[-keep:]}"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,85 @@
+"""What an answer earned, and the evidence for it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Verdict(StrEnum):
+    AC = "AC"
+    WA = "WA"
+    TLE = "TLE"
+    MLE = "MLE"
+    OLE = "OLE"
+    RE = "RE"
+    CE = "CE"
+    NOCODE = "NOCODE"
+    API = "API"
+    JE = "JE"
+    ENV = "ENV"
+
+    @property
+    def is_fault(self) -> bool:
+        """A fault was not the model's doing, so it is never charged to it or fed back."""
+        return self in (Verdict.API, Verdict.JE, Verdict.ENV)
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Verdict.AC: "accepted",
+    Verdict.WA: "wrong answer",
+    Verdict.TLE: "time limit exceeded",
+    Verdict.MLE: "memory limit exceeded",
+    Verdict.OLE: "output limit exceeded",
+    Verdict.RE: "run-time error",
+    Verdict.CE: "compile error",
+    Verdict.NOCODE: "no code in the reply",
+    Verdict.API: "no reply from the model",
+    Verdict.JE: "the judge or checker broke",
+    Verdict.ENV: "cannot run on this machine",
+}
+
+
+class Outcome(Struct, frozen=True, array_like=True):
+    """One test of one program."""
+
+    test: str
+    verdict: Verdict
+    cpu_s: float
+    memory_mb: float
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """The test that decided a verdict. Texts are clipped."""
+
+    test: str
+    example: bool
+    input: str = ""
+    expected: str = ""
+    output: str = ""
+    stderr: str = ""
+    ending: str = ""  # how the program ended, if badly: "exit status 3"
+    note: str = ""  # the checker's words, which may give the answer away
+
+
+class Result(Struct, frozen=True, omit_defaults=True):
+    verdict: Verdict
+    message: str = ""  # the compiler's output, or the reason for NOCODE or a fault
+    total: int = 0
+    outcomes: tuple[Outcome, ...] = ()
+    failure: Failure | None = None
+
+    @property
+    def passed(self) -> int:
+        return sum(outcome.verdict is Verdict.AC for outcome in self.outcomes)
+
+    @property
+    def cpu_s(self) -> float:
+        return max((outcome.cpu_s for outcome in self.outcomes), default=0.0)
+
+    @property
+    def memory_mb(self) -> float:
+        return max((outcome.memory_mb for outcome in self.outcomes), default=0.0)

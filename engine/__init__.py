@@ -1,0 +1,1 @@
+"""The repair loop, model clients, benchmarks and scores."""

@@ -1,0 +1,1 @@
+"""Untrusted code in, verdict out."""

@@ -1,0 +1,3 @@
+from upsolve.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""SQLite: schema, migrations and queries. The only place with SQL."""
