@@ -1,0 +1,130 @@
+import java.io.*;
+import java.lang.reflect.*;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.*;
+import java.util.*;
+import java.util.jar.*;
+import java.util.zip.CRC32;
+import javax.tools.*;
+
+/**
+ * A Java compiler that stays warm. For each byte on standard input it turns Main.java into
+ * main.jar or errors.txt, and then writes a byte. It never runs the code that it compiles.
+ */
+public class Compile {
+    public static void main(String[] args) throws IOException {
+        Path folder = Path.of(args[0]);
+        List<String> options = new ArrayList<>(List.of("-proc:none", "-nowarn"));
+        options.addAll(List.of(args).subList(1, args.length));
+        JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
+        StandardJavaFileManager platform = javac.getStandardFileManager(null, null, null);
+        platform.setLocation(StandardLocation.CLASS_PATH, List.of());
+        while (System.in.read() >= 0) {
+            byte[] text = Files.readAllBytes(folder.resolve("Main.java"));
+            List<Source> sources = List.of(new Source(new String(text, StandardCharsets.UTF_8)));
+            StringWriter errors = new StringWriter();
+            Classes classes = new Classes(platform);
+            try {
+                if (javac.getTask(errors, classes, null, options, null, sources).call()) {
+                    String main = classes.findMain();
+                    if (main != null) classes.writeJar(folder.resolve("main.jar"), main);
+                    else errors.write("error: no class has public static void main(String[])");
+                }
+            } catch (RuntimeException | LinkageError | VirtualMachineError failure) {
+                errors.write("error: " + failure);
+            }
+            byte[] said = errors.toString().getBytes(StandardCharsets.UTF_8);
+            Files.write(folder.resolve("errors.txt"), said);
+            System.out.write('.');
+            System.out.flush();
+        }
+    }
+
+    /** A file that is named after whichever public class it declares first. */
+    static class Source extends SimpleJavaFileObject {
+        final String text;
+        String publicClass;
+
+        Source(String text) {
+            super(URI.create("string:/Main.java"), Kind.SOURCE);
+            this.text = text;
+        }
+
+        @Override public String getName() { return "Main.java"; }
+
+        @Override public CharSequence getCharContent(boolean ignoreErrors) { return text; }
+
+        @Override public boolean isNameCompatible(String name, Kind kind) {
+            if (name.endsWith("-info")) return false;
+            if (publicClass == null) publicClass = name;
+            return publicClass.equals(name);
+        }
+    }
+
+    /** Keeps the compiler's output in memory. */
+    static class Classes extends ForwardingJavaFileManager<JavaFileManager> {
+        final Map<String, ByteArrayOutputStream> made = new LinkedHashMap<>();
+
+        Classes(JavaFileManager platform) { super(platform); }
+
+        @Override public JavaFileObject getJavaFileForOutput(
+                Location place, String name, JavaFileObject.Kind kind, FileObject sibling) {
+            return new SimpleJavaFileObject(URI.create("memory:/class"), kind) {
+                @Override public OutputStream openOutputStream() {
+                    made.put(name, new ByteArrayOutputStream());
+                    return made.get(name);
+                }
+            };
+        }
+
+        /** Of the classes with a main method: the public one, else Main, else the first. */
+        String findMain() {
+            ClassLoader loader = new ClassLoader(ClassLoader.getPlatformClassLoader()) {
+                @Override protected Class<?> findClass(String name) throws ClassNotFoundException {
+                    if (!made.containsKey(name)) throw new ClassNotFoundException(name);
+                    byte[] code = made.get(name).toByteArray();
+                    return defineClass(name, code, 0, code.length);
+                }
+            };
+            String best = null;
+            int bestRank = -1;
+            for (String name : made.keySet()) {
+                try {
+                    Class<?> type = Class.forName(name, false, loader);
+                    Method main = type.getMethod("main", String[].class);
+                    boolean outer = type.getEnclosingClass() == null;
+                    int rank = (outer ? 4 : 0) + (Modifier.isPublic(type.getModifiers()) ? 2 : 0)
+                            + (type.getSimpleName().equals("Main") ? 1 : 0);
+                    if (Modifier.isStatic(main.getModifiers()) && rank > bestRank) {
+                        best = name;
+                        bestRank = rank;
+                    }
+                } catch (ReflectiveOperationException noMain) {
+                    continue;
+                }
+            }
+            return best;
+        }
+
+        /** Uncompressed, so that the program starts sooner. */
+        void writeJar(Path path, String main) throws IOException {
+            Manifest manifest = new Manifest();
+            manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
+            manifest.getMainAttributes().put(Attributes.Name.MAIN_CLASS, main);
+            try (JarOutputStream jar = new JarOutputStream(Files.newOutputStream(path), manifest)) {
+                for (Map.Entry<String, ByteArrayOutputStream> each : made.entrySet()) {
+                    byte[] code = each.getValue().toByteArray();
+                    CRC32 sum = new CRC32();
+                    sum.update(code);
+                    JarEntry entry = new JarEntry(each.getKey().replace('.', '/') + ".class");
+                    entry.setMethod(JarEntry.STORED);
+                    entry.setSize(code.length);
+                    entry.setCrc(sum.getValue());
+                    jar.putNextEntry(entry);
+                    jar.write(code);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+"""Compares an output with the answer, a block at a time, so that neither is copied whole."""
+
+import json
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal, InvalidOperation
+from itertools import chain, starmap, zip_longest
+
+from upsolve.data.problems import Lines, ReturnValue, Tokens
+from upsolve.judges.sandbox.streams import Bytes
+
+BLOCK_BYTES = 1 << 18
+
+_NUMBER = re.compile(rb"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+")
+_INTEGER = re.compile(rb"[+-]?+\d++")
+_SPACE, _AFTER_WORD, _NEWLINE = re.compile(rb"\s"), re.compile(rb"(?<=\S)\s"), re.compile(rb"\n")
+_WORDS_AND_SPACES = re.compile(rb"\s+|\S+")
+
+
+def matches(checker: Tokens | Lines | ReturnValue, output: Bytes, answer: Bytes) -> bool:
+    if _identical(output, answer):
+        return True
+    match checker:
+        case Tokens():
+            return _all_pairs(_same_word(checker), _words(output, checker), _words(answer, checker))
+        case Lines():
+            return _all_pairs(_same_line, _lines(output), _lines(answer))
+        case ReturnValue():
+            try:
+                return bool(json.loads(output[:]) == json.loads(answer[:]))
+            except (ValueError, RecursionError):
+                return False
+
+
+def _identical(output: Bytes, answer: Bytes) -> bool:
+    return len(output) == len(answer) and all(
+        output[at : at + BLOCK_BYTES] == answer[at : at + BLOCK_BYTES]
+        for at in range(0, len(output), BLOCK_BYTES)
+    )
+
+
+def _all_pairs(
+    same: Callable[[bytes, bytes], bool], got: Iterable[bytes], want: Iterable[bytes]
+) -> bool:
+
+    return all(starmap(same, zip_longest(got, want, fillvalue=b"")))
+
+
+def _blocks(text: Bytes, boundary: re.Pattern[bytes]) -> Iterator[bytes]:
+    start = 0
+    while start < len(text):
+        found = boundary.search(text, start + BLOCK_BYTES)
+        end = found.start() if found else len(text)
+        yield text[start:end]
+        start = end
+
+
+def _words(text: Bytes, checker: Tokens) -> Iterator[bytes]:
+    blocks = _blocks(text, _AFTER_WORD if checker.exact_space else _SPACE)
+    if checker.ignore_case:
+        blocks = map(bytes.lower, blocks)
+    split = _WORDS_AND_SPACES.findall if checker.exact_space else bytes.split
+    return chain.from_iterable(map(split, blocks))
+
+
+def _same_word(checker: Tokens) -> Callable[[bytes, bytes], bool]:
+    if checker.absolute is None and checker.relative is None:
+        return operator.eq
+    absolute, relative = checker.absolute or 0.0, checker.relative or 0.0
+
+    def close(got: bytes, want: bytes) -> bool:
+        if got == want:
+            return True
+        if not (_NUMBER.fullmatch(got) and _NUMBER.fullmatch(want)):
+            return False
+        if not (math.isfinite(float(got)) and math.isfinite(float(want))):
+            return False
+        allowed = max(absolute, relative * abs(float(want)))
+        if _INTEGER.fullmatch(got) and _INTEGER.fullmatch(want):  # doubles would blur these
+            return abs(Decimal(got.decode()) - Decimal(want.decode())) <= allowed
+        return abs(float(got) - float(want)) <= allowed
+
+    return close
+
+
+def _lines(text: Bytes) -> Iterator[bytes]:
+    """Trimmed lines from the first that is not blank. Blank ones at the end match the padding."""
+    started = False
+    for number, block in enumerate(_blocks(text, _NEWLINE)):
+        for line in map(bytes.strip, block.split(b"\n")[1 if number else 0 :]):
+            if started := started or bool(line):
+                yield line
+
+
+def _same_line(got: bytes, want: bytes) -> bool:
+    return got == want or _all_pairs(_same_decimal, got.split(), want.split())
+
+
+def _same_decimal(got: bytes, want: bytes) -> bool:
+    try:
+        numbers = _NUMBER.fullmatch(got) and _NUMBER.fullmatch(want)
+        return bool(numbers) and Decimal(got.decode()) == Decimal(want.decode())
+    except InvalidOperation:  # an exponent too large to hold
+        return False

@@ -1,0 +1,200 @@
+"""Judges one program on a contest problem's tests."""
+
+import dataclasses
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from upsolve.data.problems import Case, Checker, ReturnValue, Validator
+from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.judges import call_function, validators
+from upsolve.judges.building import Program, Rejected, build
+from upsolve.judges.comparing import matches
+from upsolve.judges.interactive import Side, converse
+from upsolve.judges.sandbox.running import Limit, Limits, Running, Usage
+from upsolve.judges.sandbox.streams import Stream, content, excerpt
+from upsolve.judges.toolchains import Toolchain, locate
+from upsolve.judges.validators import Broken, Habit, Referee, Ruling
+from upsolve.judges.workshop import Workshop
+
+# Other work on the machine can inflate CPU time. Up to this many times the limit, a program
+# gets another run with the machine to itself.
+NEAR = 1.5
+
+_EXCERPT_BYTES = 2000
+_VERDICTS = {
+    Limit.CPU: Verdict.TLE,
+    Limit.IDLE: Verdict.TLE,
+    Limit.MEMORY: Verdict.MLE,
+    Limit.OUTPUT: Verdict.OLE,
+    Limit.DISK: Verdict.OLE,
+    Limit.TASKS: Verdict.RE,
+}
+
+
+class ContestJob(Struct, frozen=True, kw_only=True):
+    code: str
+    toolchain: Toolchain
+    tests: tuple[Case, ...]
+    checker: Checker
+    time_limit_s: float
+    memory_mb: int
+    output_mb: int = 64
+    all_tests: bool = False
+    checker_toolchains: dict[str, Toolchain] = {}
+
+    def run(self, workshop: Workshop) -> Result:
+        total = len(self.tests)
+        files = {self.toolchain.source: self.code.encode()}
+        program = build(workshop, locate(self.toolchain), files)
+        if isinstance(program, Rejected):
+            return Result(Verdict.CE, program.message, total)
+        outcomes, failure, verdict = [], None, Verdict.AC
+        try:
+            bench = Bench(workshop, self, program)
+            for case in self.tests:
+                outcome, evidence = bench.judge(case)
+                outcomes.append(outcome)
+                if evidence and not failure:
+                    verdict, failure = outcome.verdict, evidence
+                    if not self.all_tests:
+                        break
+        except Broken as error:
+            return Result(Verdict.JE, str(error), total, tuple(outcomes))
+        return Result(verdict, "", total, tuple(outcomes), failure)
+
+
+class Bench:
+    """A program loaded in its box, with the problem's checkers at hand."""
+
+    def __init__(self, workshop: Workshop, job: ContestJob, program: Program) -> None:
+        self._workshop, self._job, self._cache = workshop, job, workshop.cache
+        self._referees: dict[int, tuple[object, Referee]] = {}
+        self._habit: Habit | None = None
+        self._limits = Limits(
+            cpu_s=job.time_limit_s * NEAR,
+            idle_s=job.time_limit_s + 1,
+            memory_mb=job.memory_mb + job.toolchain.runtime_mb,
+            output_mb=job.output_mb,
+            stack_mb=job.memory_mb,
+        )
+        files, arguments, preload = program.files, [], common_imports(job.code)
+        if isinstance(job.checker, ReturnValue):
+            driver = Path(call_function.__file__).read_bytes()
+            files = {"solution.py": job.code.encode(), job.toolchain.source: driver}
+            arguments, preload = [job.checker.function], call_function.MODULES
+        self._box = workshop.box("run", program.installed, stack_mb=job.memory_mb, preload=preload)
+        self._box.load(files)
+        self._command = [*program.command(self._box, job.memory_mb), *arguments]
+
+    def judge(self, case: Case) -> tuple[Outcome, Failure | None]:
+        with self._workshop.cores():
+            outcome, failure = self._test(case)
+        if self._job.time_limit_s < outcome.cpu_s <= self._limits.cpu_s:
+            with self._workshop.cores(alone=True):
+                outcome, failure = self._test(case)
+        return outcome, failure
+
+    def _test(self, case: Case) -> tuple[Outcome, Failure | None]:
+        checker = case.checker or self._job.checker
+        self._box.tidy()
+        with Stream() as output, Stream() as errors:
+            if isinstance(checker, Validator) and checker.interactive:
+                usage, ruling = self._interact(case, checker, errors)
+            else:
+                with Stream.holding(self._cache.path(case.input)) as given:
+                    streams = given.fd, output.fd, errors.fd
+                    usage = Running(self._box, self._command, streams, self._limits).wait()
+                ruling = self._mishap(usage, errors) or self._check(case, checker, output)
+            outcome = Outcome(
+                case.name, ruling.verdict, round(usage.cpu_s, 4), round(usage.memory_mb, 1)
+            )
+            if ruling.verdict is Verdict.AC:
+                return outcome, None
+            return outcome, Failure(
+                case.name,
+                case.example,
+                input=self._excerpt(case.input),
+                expected=self._excerpt(case.answer),
+                output=output.text(_EXCERPT_BYTES),
+                stderr=errors.text(_EXCERPT_BYTES).replace(f"{self._box.program}/", ""),
+                ending="" if usage.ok or ruling.verdict is Verdict.WA else usage.ending,
+                note=ruling.note,
+            )
+
+    def _mishap(self, usage: Usage, errors: Stream) -> Ruling | None:
+        """The verdict, if the way that the program ran decides it."""
+        if usage.passed:
+            return Ruling(_VERDICTS[usage.passed])
+        if usage.cpu_s > self._job.time_limit_s:
+            return Ruling(Verdict.TLE)
+        if usage.status == 0:
+            return None
+        last_words = errors.text()
+        starved = any(sign in last_words for sign in self._job.toolchain.out_of_memory)
+        return Ruling(Verdict.MLE if starved else Verdict.RE)
+
+    def _check(self, case: Case, checker: Checker, output: Stream) -> Ruling:
+        if not isinstance(checker, Validator):
+            answer = os.open(self._cache.path(case.answer), os.O_RDONLY)
+            try:
+                with content(output.fd) as got, content(answer) as want:
+                    return Ruling(Verdict.AC if matches(checker, got, want) else Verdict.WA)
+            finally:
+                os.close(answer)
+        if checker.convention == "icpc-eval":
+            referee = self._referee(checker, 0)
+            self._habit = self._habit or referee.find_habit(self._job.tests)
+            return referee.check_by_habit(self._habit, case, output.path)
+        for number in range(checker.interactive, len(checker.programs)):
+            ruling = self._referee(checker, number).check(checker, case, output.path)
+            if ruling.verdict is not Verdict.AC:
+                return ruling
+        return Ruling(Verdict.AC)
+
+    def _interact(self, case: Case, checker: Validator, errors: Stream) -> tuple[Usage, Ruling]:
+        referee = self._referee(checker, 0)
+        patience = dataclasses.replace(
+            validators.LIMITS,
+            cpu_s=validators.LIMITS.cpu_s + self._limits.cpu_s,
+            idle_s=validators.LIMITS.idle_s + self._limits.idle_s,
+        )
+        with Stream() as said, Stream() as transcript:
+            usage, their_usage, judge_first = converse(
+                Side(self._box, self._command, errors, self._limits),
+                Side(referee.box, referee.command(checker, case), said, patience),
+                approval=42 if checker.convention == "kattis" else 0,
+            )
+            ruling = referee.ruling(checker, their_usage, said.text())
+            if not (judge_first and ruling.verdict is Verdict.WA):
+                ruling = self._mishap(usage, errors) or ruling
+            if ruling.verdict is Verdict.AC:  # further checkers read what the interactor wrote
+                os.write(transcript.fd, referee.box.take("output") or b"")
+                ruling = self._check(case, checker, transcript)
+        return usage, ruling
+
+    def _referee(self, checker: Validator, number: int) -> Referee:
+        files = checker.programs[number]
+        if self._referees.get(number, (None,))[0] != files:
+            role = f"check {number}"
+            referee = Referee(self._workshop, files, self._job.checker_toolchains, role)
+            self._referees[number] = files, referee
+        return self._referees[number][1]
+
+    def _excerpt(self, digest: str) -> str:
+        with open(self._cache.path(digest), "rb") as file:
+            return excerpt(file.fileno(), _EXCERPT_BYTES)
+
+
+def common_imports(code: str) -> list[str]:
+    """Modules worth importing before the fork. Each makes forks dearer, so they come in steps."""
+    steps = (
+        ("collections", "heapq", "bisect", "math", "itertools", "functools", "operator"),
+        ("re", "typing", "string", "threading", "copy", "array"),
+        ("random", "decimal", "fractions", "dataclasses"),
+    )
+    imports = " ".join(line for line in code.splitlines() if "import " in line)
+    words = set(imports.replace(",", " ").replace(".", " ").replace(";", " ").split())
+    reach = max((number for number, step in enumerate(steps, 1) if words & set(step)), default=0)
+    return [name for step in steps[:reach] for name in step]

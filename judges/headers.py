@@ -1,0 +1,98 @@
+"""Precompiled headers for the standard includes that a C++ program starts with.
+
+A header holds only what the program itself includes before any other line, so it declares
+nothing that the program would have lacked.
+"""
+
+import contextlib
+import fcntl
+import os
+import re
+import shutil
+from pathlib import Path
+
+from upsolve.data.cache import Cache, fingerprint, replacing
+from upsolve.judges.sandbox.box import Box
+from upsolve.judges.sandbox.running import run_tool
+from upsolve.judges.toolchains import Installed
+
+MOST_BYTES = 3 << 30
+
+_EVERYTHING = "bits/stdc++.h"
+# Leaving out those that are quick to parse lets more programs share a header.
+_SLOW = frozenset(
+    f"""{_EVERYTHING} algorithm bitset chrono cmath complex deque format fstream functional iomanip
+    iostream iterator list map memory queue random ranges regex set sstream stack string
+    unordered_map unordered_set valarray vector""".split()  # noqa: SIM905
+)
+_OPENING = re.compile(
+    rb"""\s+ | //[^\\\r\n]*(?=[\r\n]) | /\*[^\\]*?\*/
+    | \#[ \t]*include[ \t]*<(?P<name>[\w.+/]+)>""",
+    re.VERBOSE,
+)
+
+
+def opening_includes(source: bytes) -> list[str]:
+    """The slow headers that come before any macro, pragma or code."""
+    names, position = set(), 0
+    while found := _OPENING.match(source, position):
+        position = found.end()
+        names.add((found["name"] or b"").decode())
+    return [_EVERYTHING] if _EVERYTHING in names else sorted(names & _SLOW)
+
+
+def folder(cache: Cache) -> Path:
+    path = cache.root / "headers"
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def options(cache: Cache, box: Box, installed: Installed, source: bytes) -> list[str]:
+    """Compiler options that use a header for this source, which is built on first need."""
+    if not (names := opening_includes(source)):
+        return []
+    key = fingerprint([installed.compiler, installed.version, installed.toolchain.flags, names])
+    header = folder(cache) / key / "opening.h"
+    compiled = header.with_suffix(".h.gch")
+    if not compiled.exists():
+        header.parent.mkdir(exist_ok=True)
+        with open(header.parent / "lock", "wb") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:  # another worker is building it: quicker to do without
+                return []
+            if not header.exists():
+                # Written once and with a fixed time, since clang checks that it has not changed.
+                with replacing(header) as text:
+                    text.write("".join(f"#include <{name}>\n" for name in names).encode())
+                os.utime(header, (1, 1))
+            if not compiled.exists() and not _build(box, installed, header):
+                return []
+    with contextlib.suppress(OSError):
+        os.utime(header.parent)
+    return ["-include", str(header)]
+
+
+def _build(box: Box, installed: Installed, header: Path) -> bool:
+    failed = header.with_suffix(".failed")
+    if failed.exists():
+        return False
+    box.load({})
+    command = installed.command("{compiler} {flags} -x c++-header -c -o compiled")
+    if run_tool(box, [*command, str(header)]) is not None or not (made := box.take("compiled")):
+        failed.touch()
+        return False
+    _prune(header.parent.parent)
+    with replacing(header.with_suffix(".h.gch")) as compiled:
+        compiled.write(made)
+    return True
+
+
+def _prune(headers: Path) -> None:
+    with contextlib.suppress(OSError):  # another worker may be pruning too
+        built = sorted(headers.glob("*/*.gch"), key=lambda it: -it.parent.stat().st_mtime)
+        total = 0
+        for compiled in built:
+            total += compiled.stat().st_size
+            if total > MOST_BYTES:
+                shutil.rmtree(compiled.parent)

@@ -1,0 +1,101 @@
+"""Carries out judge jobs in worker processes, one job at a time in each."""
+
+import contextlib
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from upsolve.data.errors import JudgeError, UpsolveError
+
+if TYPE_CHECKING:
+    from upsolve.judges.workshop import Job, Site
+
+Made = TypeVar("Made")
+
+
+class Pool:
+    def __init__(self, site: "Site", workers: int) -> None:
+        self.workers = workers
+        self._site = site
+        self._threads = ThreadPoolExecutor(workers, "judge")
+        self._mine = threading.local()
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._starting = threading.Lock()
+        self._closed = False
+        self._lock_file = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def submit(self, job: "Job[Made]") -> Future[Made]:
+        """The future fails with UpsolveError if set-up is at fault, else with JudgeError."""
+        return self._threads.submit(self._carry_out, job)
+
+    def close(self) -> None:
+        """Stop at once. Jobs under way are abandoned, and their programs killed."""
+        with self._starting:
+            self._closed = True
+        for process in self._processes:
+            process.terminate()
+        for process in self._processes:
+            try:
+                process.wait(1.5)
+            except subprocess.TimeoutExpired:
+                process.kill()
+        self._threads.shutdown(cancel_futures=True)
+        while self._processes:
+            _bury(self._processes.pop())
+        self._lock_file.close()
+
+    def _carry_out(self, job: "Job[Made]") -> Made:
+        try:
+            return self._send(job)
+        except JudgeError:  # the worker or its sandbox may have been killed from outside
+            return self._send(job)
+
+    def _send(self, job: "Job[Made]") -> Made:
+        process = getattr(self._mine, "process", None) or self._start()
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump(job, process.stdin)
+            process.stdin.flush()
+            answer: Made | Exception = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            self._mine.process = None
+            _bury(process)
+            raise JudgeError(f"a judge worker died with status {process.returncode}") from error
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        if sys.platform != "linux":
+            raise UpsolveError("Judging needs Linux.", "Ask here with --no-judge, and resume there.")
+        lock = self._lock_file.fileno()
+        with self._starting:
+            if self._closed:
+                raise JudgeError("judging was stopped")
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "upsolve.judges.worker", str(lock)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=[lock],
+                start_new_session=True,  # Ctrl-C is for the engine to handle
+            )
+            self._processes.append(process)
+        assert process.stdin
+        pickle.dump(self._site, process.stdin)
+        self._mine.process = process
+        return process
+
+
+def _bury(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(BrokenPipeError), process:
+        process.kill()

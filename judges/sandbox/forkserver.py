@@ -1,0 +1,179 @@
+"""The server of a box for Python programs. box.py describes the protocol.
+
+It runs as `python -c THIS MODULE...` in any CPython from 3.8, and forks itself for each program,
+which then sees what `python SCRIPT` or `python -c CODE` would show it.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import atexit
+import builtins
+import ctypes
+import gc
+import io
+import os
+import resource
+import sys
+
+PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, WAIT_FOR_ALL = 4, 36, 0x40000000
+prctl = ctypes.CDLL(None).prctl
+
+
+def serve() -> tuple[list[str], list[int]]:
+    """Answer requests for ever. Only a forked child returns, with its request."""
+    channel = _socket.socket(fileno=os.dup(0))
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a namespace's first process ignores those
+    gc.collect()
+    gc.freeze()  # a child's collections would otherwise copy every page that it inherited
+    channel.send(b"ready")
+    while True:
+        request, control, _, _ = channel.recvmsg(1 << 16, _socket.CMSG_SPACE(16))
+        if not request:
+            os._exit(0)
+        streams = memoryview(control[0][2]).cast("i").tolist()
+        child = os.fork()
+        if child == 0:
+            channel.close()
+            return os.fsdecode(request).split("\0"), streams
+        for stream in streams:
+            os.close(stream)
+        channel.send(reap(child, channel))
+
+
+def reap(child: int, channel: _socket.socket) -> bytes:
+    status = flags = peak_kb = cpu_us = 0
+    while True:
+        try:
+            ended, any_status, used = os.wait4(-1, flags | WAIT_FOR_ALL)
+        except ChildProcessError:
+            return b"%d %d %d" % (status, peak_kb, cpu_us)
+        if ended == 0:
+            channel.send(b"strays")
+            flags = 0
+            continue
+        if ended == child:
+            status, flags = any_status, os.WNOHANG
+        peak_kb = max(peak_kb, used.ru_maxrss)
+        cpu_us += int((used.ru_utime + used.ru_stime) * 1e6)
+
+
+def settle_in(words: list[str], streams: list[int]) -> list[str]:
+    """Take the program's streams, limits and folder, and return its command line."""
+    stack_bytes, file_bytes, folder, *command = words
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+    os.closerange(len(streams), max(streams) + 1)
+    resource.setrlimit(resource.RLIMIT_STACK, (int(stack_bytes), int(stack_bytes)))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(file_bytes), int(file_bytes)))
+    os.chdir(folder)
+    prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
+    _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+    return command
+
+
+def open_standard_streams() -> None:
+    # The old ones remember what kind of file they were opened on.
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        raw = io.FileIO(number, "w" if number else "r", closefd=False)
+        raw.name = f"<{name}>"
+        stream = io.TextIOWrapper(
+            io.BufferedWriter(raw) if number else io.BufferedReader(raw),
+            "utf-8",
+            "backslashreplace" if number == 2 else "surrogateescape",
+            "\n",
+            line_buffering=number == 2,
+        )
+        stream.mode = "w" if number else "r"  # type: ignore[misc]
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+
+
+def hide_own_frames() -> None:
+    """Give the program the whole recursion limit, although it starts a few calls deep."""
+    own = 3 if sys.version_info < (3, 12) else 2  # until then, `exec` itself counted as one
+    get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
+
+    def setrecursionlimit(limit: int, /) -> None:
+        set_limit(limit + own if isinstance(limit, int) and 0 < limit < 2**31 - own else limit)
+
+    sys.getrecursionlimit = lambda: get_limit() - own
+    sys.setrecursionlimit = setrecursionlimit
+    set_limit(get_limit() + own)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a script or `-c` code as the main module, and return the exit status."""
+    main = sys.modules["__main__"] = type(sys)("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    if arguments[0] == "-c":
+        source, name = os.fsencode(arguments.pop(1)), "<string>"
+        sys.path.insert(0, "")
+    else:
+        name = main.__file__ = arguments[0]
+        sys.path.insert(0, name.rpartition("/")[0])
+        with io.FileIO(name) as script:
+            source = script.readall()
+    sys.argv = arguments
+    try:
+        exec(compile(source, name, "exec", dont_inherit=True), vars(main))
+    except SystemExit as leaving:
+        if leaving.code is None or isinstance(leaving.code, int):
+            return (leaving.code or 0) & 0xFF
+        sys.stderr.write(f"{leaving.code}\n")
+        return 1
+    except BaseException as error:
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        return 1
+    return 0
+
+
+def flush(streams: list[object]) -> bool:
+    flushed = True
+    for stream in streams:
+        try:
+            if stream is not None and not getattr(stream, "closed", False):
+                stream.flush()  # type: ignore[attr-defined]
+        except Exception:
+            flushed = False
+    return flushed
+
+
+def shut_down(status: int) -> int:
+    """What a program can see of the interpreter's exit. Freeing all the rest would double the cost."""
+    if "threading" in sys.modules:
+        sys.modules["threading"]._shutdown()
+    atexit._run_exitfuncs()
+    if not flush([sys.stdout, sys.stderr]):
+        status = 120
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+    sys.modules.pop("__main__", None)
+    gc.collect()
+    writers = (io.TextIOWrapper, io.BufferedWriter)
+    flush([left for left in gc.get_objects() if type(left) in writers])
+    return status
+
+
+if __name__ == "__main__":
+    SERVER = sys.modules["__main__"], sys.stdin, sys.stdout, sys.stderr  # kept from being freed
+    del sys.path[0]
+    for wanted in sys.argv[1:]:
+        __import__(wanted)
+    hide_own_frames()
+    command = settle_in(*serve())
+    exit_status = 1
+    try:
+        if command[0] != sys.executable:
+            _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
+            _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+            os.execv(command[0], command)
+        open_standard_streams()
+        exit_status = shut_down(run(command[1:]))
+    except OSError as failure:
+        os.write(2, os.fsencode(f"{command[0]}: {failure}\n"))
+    finally:
+        os._exit(exit_status)

@@ -1,0 +1,86 @@
+"""What a tree of processes is using, read from /proc. psutil would scan the whole machine."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
+
+
+class Reading(NamedTuple):
+    cpu_s: float
+    memory_mb: float
+    tasks: int
+    busy: bool  # some thread is running, or waiting for a core or the disk
+
+
+def children(pid: int) -> list[int]:
+    if _LISTS_CHILDREN:
+        lists = (_read(f"/proc/{pid}/task/{thread}/children") for thread in _threads(pid))
+        return [int(child) for listed in lists for child in listed.split()]
+    everyone = filter(str.isdigit, os.listdir("/proc"))
+    return [int(other) for other in everyone if _stat(other)[1:2] == [b"%d" % pid]]
+
+
+def descendants(pid: int) -> Iterator[int]:
+    parents = [pid]
+    while parents:
+        found = children(parents.pop())
+        yield from found
+        parents += found
+
+
+def read(server_pid: int, most_tasks: int) -> Reading:
+    """Everything below the server. Counting stops once `most_tasks` is passed."""
+    ticks = tasks = 0
+    busy = False
+    pages: dict[int, int] = {}
+    for pid in descendants(server_pid):
+        if fields := _stat(pid):
+            ticks += sum(map(int, fields[11:15]))
+            tasks += int(fields[17])
+            pages[pid] = int(fields[21])
+            if tasks > most_tasks:
+                break
+            states = ([fields[0]], *(_stat(f"{pid}/task/{it}")[:1] for it in _threads(pid)))
+            busy = busy or [b"R"] in states or [b"D"] in states
+    memory_kb = max(pages.values(), default=0) * os.sysconf("SC_PAGE_SIZE") // 1024
+    if 1 < len(pages) <= most_tasks:
+        memory_kb = max(memory_kb, sum(_own_share_kb(pid) for pid in _separate(pages)))
+    return Reading(ticks / os.sysconf("SC_CLK_TCK"), memory_kb / 1024, tasks, busy)
+
+
+def _separate(pids: dict[int, int]) -> Iterator[int]:
+    """Leave out a child that still borrows its parent's memory, between vfork and exec."""
+    forked_only = 0x40
+    for pid in pids:
+        if fields := _stat(pid):
+            parent = _stat(int(fields[1]))
+            if not (int(fields[6]) & forked_only and parent[:1] == [b"D"]):
+                yield pid
+
+
+def _own_share_kb(pid: int) -> int:
+    """Resident memory, with pages that several processes share divided among them."""
+    _, found, rest = _read(f"/proc/{pid}/smaps_rollup").partition(b"\nPss:")
+    return int(rest.split()[0]) if found else 0
+
+
+def _stat(pid: int | str) -> list[bytes]:
+    """The fields after the name, which may itself hold spaces and brackets."""
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:  # it has just ended
+        return b""

@@ -1,0 +1,157 @@
+"""Watches programs while they run, and stops each at its limits."""
+
+import os
+import select
+import signal
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from upsolve.judges.sandbox import processes
+from upsolve.judges.sandbox.box import Box, SandboxError
+from upsolve.judges.sandbox.isolation import DISK_MB
+from upsolve.judges.sandbox.streams import Stream
+
+_LOOK_EVERY_MS = 20
+_MOST_FILES = 10_000
+_LEAST_FILE_BYTES = 64 << 20
+_STARVED = 30  # times the limits: by then even a program that keeps busy is stopped
+
+
+class Limit(Enum):
+    CPU = "used too much CPU time"
+    IDLE = "waited too long without running"
+    MEMORY = "used too much memory"
+    OUTPUT = "wrote too much output"
+    DISK = "wrote too much to files"
+    TASKS = "started too many processes or threads"
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    cpu_s: float
+    idle_s: float  # the wall-time limit counts only sleep, so that a busy machine cannot trip it
+    memory_mb: int
+    output_mb: int = 64
+    tasks: int = 128
+    stack_mb: int = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    status: int  # the exit status, or minus the signal
+    cpu_s: float
+    memory_mb: float
+    passed: Limit | None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0 and self.passed is None
+
+    @property
+    def ending(self) -> str:
+        if self.passed:
+            return self.passed.value
+        if self.status >= 0:
+            return f"ended with exit status {self.status}"
+        return f"was killed by signal {-self.status} ({signal.strsignal(-self.status)})"
+
+
+class Running:
+    """A program that has been started. `streams` become its descriptors 0, 1, 2 and so on."""
+
+    def __init__(
+        self, box: Box, command: Sequence[str], streams: Sequence[int], limits: Limits
+    ) -> None:
+        self.box, self.limits = box, limits
+        self._streams = streams
+        self._file_bytes = max(limits.output_mb << 20, _LEAST_FILE_BYTES)
+        self._passed: Limit | None = None
+        self._dying = False
+        self._idle_s = self._wall_s = self._memory_mb = 0.0
+        box.start(command, streams, limits.stack_mb, self._file_bytes + 1)
+
+    def wait(self) -> Usage:
+        return first_to_end([self])[1]
+
+    def kill(self) -> None:
+        self._dying = True
+        self.box.kill_program()
+
+    def hear(self) -> Usage | None:
+        try:
+            said = self.box.channel.recv(128)
+        except OSError:
+            said = b""
+        if not said:
+            raise SandboxError("the sandbox's server died")
+        if said == b"strays":
+            self.kill()
+            return None
+        wait_status, peak_kb, cpu_us = map(int, said.split())
+        status = os.waitstatus_to_exitcode(wait_status)
+        cpu_s, memory_mb = cpu_us / 1e6, max(peak_kb / 1024, self._memory_mb)
+        passed = self._passed or self._limit_passed(cpu_s, memory_mb)
+        if status == -signal.SIGXFSZ:
+            passed = passed or Limit.DISK
+        return Usage(status, cpu_s, memory_mb, passed)
+
+    def check(self, reading: processes.Reading, elapsed_s: float, idle: bool) -> None:
+        self._wall_s += elapsed_s
+        self._idle_s += elapsed_s * idle
+        self._memory_mb = max(self._memory_mb, reading.memory_mb)
+        if not self._dying:
+            self._passed = self._limit_passed(reading.cpu_s, reading.memory_mb)
+            if reading.tasks > self.limits.tasks:
+                self._passed = Limit.TASKS
+            elif self.box.disk_bytes(_MOST_FILES) >= DISK_MB << 20:
+                self._passed = Limit.DISK
+        if self._dying or self._passed:
+            self.kill()
+
+    def _limit_passed(self, cpu_s: float, memory_mb: float) -> Limit | None:
+        limits = self.limits
+        output, errors = os.fstat(self._streams[1]), os.fstat(self._streams[2])
+        if output.st_size > limits.output_mb << 20 or errors.st_size > self._file_bytes:
+            return Limit.OUTPUT
+        if memory_mb > limits.memory_mb:
+            return Limit.MEMORY
+        if cpu_s > limits.cpu_s:
+            return Limit.CPU
+        if self._idle_s > limits.idle_s or self._wall_s > _STARVED * (limits.cpu_s + limits.idle_s):
+            return Limit.IDLE
+        return None
+
+
+def first_to_end(programs: Sequence[Running]) -> tuple[Running, Usage]:
+    """Watch programs that may be waiting for each other, until one has ended."""
+    poll = select.poll()
+    by_channel = {program.box.channel.fileno(): program for program in programs}
+    for channel in by_channel:
+        poll.register(channel, select.POLLIN)
+    looked = time.monotonic()
+    while True:
+        for channel, _ in poll.poll(_LOOK_EVERY_MS):
+            if usage := by_channel[channel].hear():
+                return by_channel[channel], usage
+        # A long gap means that we were suspended, which says nothing about the program.
+        now = time.monotonic()
+        elapsed_s, looked = min(now - looked, 5 * _LOOK_EVERY_MS / 1000), now
+        readings = [processes.read(it.box.server_pid, it.limits.tasks) for it in programs]
+        idle = not any(reading.busy for reading in readings)
+        for program, reading in zip(programs, readings, strict=True):
+            program.check(reading, elapsed_s, idle)
+
+
+def run_tool(box: Box, command: Sequence[str]) -> str | None:
+    """Run a build step in the box's working folder. If it fails, return what it said."""
+    limits = Limits(cpu_s=60, idle_s=20, memory_mb=2048, output_mb=DISK_MB)
+    with Stream() as nothing, Stream() as said:
+        usage = Running(box, command, (nothing.fd, said.fd, said.fd), limits).wait()
+        if usage.ok:
+            return None
+        message = said.text(8000).replace(f"{box.work}/", "").strip()
+        if usage.passed or not message:
+            message += f"\nThe compiler {usage.ending}."
+        return message.strip()

@@ -1,0 +1,73 @@
+"""A program's standard streams, as files in memory.
+
+No pipe can fill up or be held open, and the program never gets a handle on the cache.
+"""
+
+import fcntl
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self, TypeAlias
+
+Bytes: TypeAlias = bytes | mmap.mmap
+
+_MAP_FROM_BYTES = 1 << 16
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.fd = os.memfd_create("stream", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.fd)
+
+    @classmethod
+    def holding(cls, path: str) -> Self:
+        """A sealed copy of a file."""
+        source = os.open(path, os.O_RDONLY)
+        try:
+            stream = cls()
+            while os.sendfile(stream.fd, source, None, 1 << 30):
+                pass
+        finally:
+            os.close(source)
+        seals = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK
+        fcntl.fcntl(stream.fd, fcntl.F_ADD_SEALS, seals)
+        os.lseek(stream.fd, 0, os.SEEK_SET)
+        return stream
+
+    @property
+    def path(self) -> str:
+        os.fchmod(self.fd, 0o600)  # the program may have changed it
+        return f"/proc/self/fd/{self.fd}"
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.fd).st_size
+
+    def text(self, keep: int = 2000) -> str:
+        return excerpt(self.fd, keep)
+
+
+def excerpt(fd: int, keep: int) -> str:
+    """The first and last `keep` bytes of a file."""
+    size = os.fstat(fd).st_size
+    if size <= 2 * keep:
+        return os.pread(fd, size, 0).decode(errors="replace")
+    head, tail = (os.pread(fd, keep, at).decode(errors="replace") for at in (0, size - keep))
+    return f"{head}\n... {size - 2 * keep} bytes cut ...\n{tail}"
+
+
+@contextmanager
+def content(fd: int) -> Iterator[Bytes]:
+    """A file's bytes, mapped rather than copied if there are many."""
+    size = os.fstat(fd).st_size
+    if size < _MAP_FROM_BYTES:
+        yield os.pread(fd, size, 0)
+    else:
+        with mmap.mmap(fd, size, access=mmap.ACCESS_READ) as mapped:
+            yield mapped

@@ -1,0 +1,156 @@
+"""Languages as settings, and where their compilers are on this machine."""
+
+import functools
+import glob
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from upsolve.data.errors import UpsolveError
+
+Overrides: TypeAlias = dict[str, dict[str, Any]]  # by language, the keys that differ
+
+_PARTS_OF_A_HOME = ("bin", "lib*", "include", "conf", "release", "pyvenv.cfg", "*-linux-gnu")
+_PLACEHOLDERS = ("compiler", "flags", "sources", "home", "program", "memory_mb", "stack_mb")
+_DESCRIBE_PYTHON = (
+    "import json, platform, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix,"
+    " platform.python_implementation() + ' ' + platform.python_version()]))"
+)
+
+
+class Toolchain(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    title: str
+    compiler: str  # or the interpreter
+    source: str
+    run: str
+    build: str = ""
+    flags: str = ""
+    home: str = ""  # a command that prints where the toolchain lives
+    readable: tuple[str, ...] = ()
+    out_of_memory: tuple[str, ...] = ()  # what a failed allocation writes to standard error
+    runtime_mb: int = 0  # allowed on top of the limit, where `run` itself caps the heap
+    self_test: str = ""  # a program that prints "ok"
+    speedup: Literal["", "headers", "fork", "javac"] = ""
+
+
+class Installed(msgspec.Struct, frozen=True):
+    """A toolchain as found on this machine."""
+
+    toolchain: Toolchain
+    compiler: str
+    home: str
+    version: str
+    readable: tuple[str, ...]
+
+    @property
+    def forks(self) -> bool:
+        return self.toolchain.speedup == "fork" and self.version.startswith("CPython")
+
+    def command(self, template: str, sources: Sequence[str] = (), **values: object) -> list[str]:
+        lists = {"{flags}": shlex.split(self.toolchain.flags), "{sources}": list(sources)}
+        values |= {"compiler": self.compiler, "home": self.home}
+        words: list[str] = []
+        for word in shlex.split(template):
+            words += lists[word] if word in lists else [word.format_map(values)]
+        if "/" not in words[0]:
+            words[0] = shutil.which(words[0]) or words[0]
+        return words
+
+
+@functools.cache
+def _built_in() -> Overrides:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+
+
+def known_languages(overrides: Overrides) -> list[str]:
+    return list(_built_in() | overrides)
+
+
+def toolchain_for(language: str, overrides: Overrides) -> Toolchain:
+    if language not in (known := known_languages(overrides)):
+        raise UpsolveError(
+            f"There is no language called {language!r}.",
+            f"Choose from {', '.join(known)}, or describe it in a --toolchains file.",
+        )
+    keys = {"title": language} | _built_in().get(language, {}) | overrides.get(language, {})
+    return msgspec.convert(keys, Toolchain)
+
+
+def read_overrides(path: Path) -> Overrides:
+    try:
+        raw = path.read_bytes()
+        tables = tomllib.loads(raw.decode(json.detect_encoding(raw)))
+    except (OSError, ValueError) as error:
+        raise UpsolveError(f"{path}: {getattr(error, 'strerror', None) or error}.") from error
+    for language in tables:
+        try:
+            toolchain = toolchain_for(language, tables)
+            for word in shlex.split(f"{toolchain.build} {toolchain.run} {toolchain.flags}"):
+                word.format_map(dict.fromkeys(_PLACEHOLDERS, ""))
+        except KeyError as error:
+            raise UpsolveError(
+                f"{path}, [{language}]: there is no placeholder {{{error.args[0]}}}.",
+                f"Choose from {', '.join(_PLACEHOLDERS)}.",
+            ) from error
+        except (TypeError, ValueError, IndexError) as error:
+            raise UpsolveError(f"{path}, [{language}]: {error}.") from error
+    return tables
+
+
+@functools.cache
+def locate(toolchain: Toolchain) -> Installed:
+    name = toolchain.compiler.replace("{python}", sys.executable)
+    if (found := shutil.which(os.path.expanduser(name))) is None:
+        raise UpsolveError(
+            f"{name} was not found, and {toolchain.title} needs it.",
+            "Install it or choose another language; `upsolve doctor` shows what works here.",
+        )
+    compiler = os.path.abspath(found)
+    if toolchain.speedup == "fork":
+        try:
+            compiler, *homes, version = json.loads(_ask(compiler, "-I", "-c", _DESCRIBE_PYTHON))
+        except ValueError as error:
+            raise UpsolveError(f"{compiler} is not a Python 3 interpreter.") from error
+    else:
+        homes = [str(Path(compiler).resolve().parent.parent)]
+        if toolchain.home:  # the name on PATH is a version manager's stand-in
+            homes = [_ask(*(it.format(compiler=compiler) for it in shlex.split(toolchain.home)))]
+            compiler = shutil.which(Path(compiler).name, path=f"{homes[0]}/bin") or compiler
+        version = _ask(compiler, "--version").partition("\n")[0]
+    readable = [
+        *(it for home in homes for part in _PARTS_OF_A_HOME for it in _glob(home, part)),
+        *_folders_on_the_way_to(compiler),
+        *map(os.path.expanduser, toolchain.readable),
+    ]
+    return Installed(toolchain, compiler, homes[0], version, tuple(readable))
+
+
+def _glob(home: str, part: str) -> list[str]:
+    return glob.glob(os.path.join(glob.escape(home), part))
+
+
+def _folders_on_the_way_to(program: str) -> Iterator[str]:
+    """Each link's `bin` folder. From any other folder, only the program itself is shown."""
+    while True:
+        folder = os.path.dirname(program)
+        yield folder if os.path.basename(folder) == "bin" else program
+        if not os.path.islink(program):
+            return
+        program = os.path.normpath(os.path.join(os.path.realpath(folder), os.readlink(program)))
+
+
+def _ask(*command: str) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise UpsolveError(f"{command[0]} could not be run: {error}.") from error
+    return (done.stdout or done.stderr).decode(errors="replace").strip()

@@ -1,0 +1,174 @@
+"""A data set's own checking programs: how they are built, called and understood."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.languages import language_of
+from upsolve.data.problems import Case, Digest, Validator
+from upsolve.data.verdicts import Verdict
+from upsolve.judges.building import Program, Rejected, build
+from upsolve.judges.sandbox.running import Limits, Running, Usage, run_tool
+from upsolve.judges.sandbox.streams import Stream
+from upsolve.judges.toolchains import Toolchain, locate
+from upsolve.judges.workshop import Workshop
+
+LIMITS = Limits(cpu_s=20, idle_s=5, memory_mb=2048, stack_mb=1024)
+
+# testlib's statuses for a wrong answer, bad format, leftover output, points and early end.
+_TESTLIB_REJECTIONS = (1, 2, 4, 7, 8)
+_TESTLIB_WORDS = ("wrong", "points", "unexpected eof", "partially correct")
+
+
+class Broken(Exception):
+    """The checker is at fault, so there is no verdict."""
+
+
+class Crashed(Broken):
+    """It may only have been called in the wrong way."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    verdict: Verdict
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Habit:
+    """ICPC-Eval's rows do not say which files their checker takes, or how it answers."""
+
+    takes_input: bool
+    prints_verdict: bool
+
+
+def language_needed(files: Mapping[str, Digest]) -> str:
+    """The language whose toolchain builds this checker."""
+    found = {language_of(name) for name in files}
+    return next((it for it in ("cpp", "c", "java", "python", "rust") if it in found), "python")
+
+
+class Referee:
+    """One checking program, loaded in a box of its own."""
+
+    def __init__(
+        self,
+        workshop: Workshop,
+        files: Mapping[str, Digest],
+        toolchains: Mapping[str, Toolchain],
+        role: str,
+    ) -> None:
+        self._cache = workshop.cache
+        self._program = _prepare(workshop, files, toolchains[language_needed(files)])
+        self.box = workshop.box(role, self._program.installed, stack_mb=LIMITS.stack_mb)
+        self.box.load(self._program.files)
+
+    def command(self, validator: Validator, case: Case, output: str = "") -> list[str]:
+        """With no `output`, the program is to talk to the answer."""
+        self.box.tidy()
+        given, answer = self._show("input", case.input), self._show("answer", case.answer)
+        if validator.convention == "kattis":
+            return self._call(given, answer, f"{self.box.work}/", *validator.args)
+        shown = self.box.link(".output", output) if output else f"{self.box.work}/output"
+        return self._call(given, shown, answer, *validator.args)
+
+    def check(self, validator: Validator, case: Case, output: str) -> Ruling:
+        usage, _, errors = self._run(self.command(validator, case, output), output)
+        return self.ruling(validator, usage, errors)
+
+    def ruling(self, validator: Validator, usage: Usage, errors: str) -> Ruling:
+        if validator.convention == "kattis":
+            message = self.box.take("judgemessage.txt") or self.box.take("teammessage.txt") or b""
+            errors = message[:2000].decode(errors="replace") or errors
+            accepted, rejected = usage.status == 42, usage.status == 43
+        else:
+            # "Partially correct" may use any status, and a crashed script exits with 1.
+            said = any(line.startswith(_TESTLIB_WORDS) for line in errors.splitlines())
+            crashed = usage.status < 0 or "Traceback (most recent call last)" in errors
+            rejected = not crashed and (said or usage.status in _TESTLIB_REJECTIONS)
+            accepted = usage.status == 0 and not errors.startswith("partially correct")
+        if usage.passed or not (accepted or rejected):
+            raise Broken(f"The checker {usage.ending}.\n{errors}".strip())
+        return Ruling(Verdict.AC if accepted else Verdict.WA, errors.strip())
+
+    def check_by_habit(self, habit: Habit, case: Case, output: str) -> Ruling:
+        self.box.tidy()
+        files = [self._show("input", case.input)] if habit.takes_input else []
+        files += [self._show("answer", case.answer), self.box.link(".output", output)]
+        usage, said, errors = self._run(self._call(*files), os.devnull)
+        if usage.passed or usage.status < 0:
+            kind = Broken if usage.passed else Crashed
+            raise kind(f"The checker {usage.ending}.\n{errors}".strip())
+        said = said.strip()
+        accepted = said == "Accepted" if said and habit.prints_verdict else usage.status == 0
+        return Ruling(Verdict.AC if accepted else Verdict.WA, f"{said}\n{errors}".strip())
+
+    def find_habit(self, cases: Sequence[Case]) -> Habit:
+        """The way of calling under which it accepts a stored answer and rejects an empty output."""
+        answered = [it for it in cases if os.path.getsize(self._cache.path(it.answer)) > 1]
+        habits = [Habit(given, prints) for prints in (True, False) for given in (True, False)]
+        for case in answered[:3] or cases[:3]:
+            for habit in habits:
+                if self._accepts(habit, case, self._cache.path(case.answer)) and not self._accepts(
+                    habit, case, os.devnull
+                ):
+                    return habit
+        raise Broken(
+            "The checker is broken: called with two files or with three, it rejects the stored "
+            "answer, accepts an empty output or crashes."
+        )
+
+    def _accepts(self, habit: Habit, case: Case, output: str) -> bool:
+        try:
+            return self.check_by_habit(habit, case, output).verdict is Verdict.AC
+        except Crashed:
+            return False
+
+    def _show(self, name: str, digest: Digest) -> str:
+        return self.box.link(f".{name}", self._cache.path(digest))
+
+    def _call(self, *arguments: str) -> list[str]:
+        return [*self._program.command(self.box, LIMITS.memory_mb // 2), *arguments]
+
+    def _run(self, command: list[str], stdin: str) -> tuple[Usage, str, str]:
+        with Stream.holding(stdin) as given, Stream() as said, Stream() as errors:
+            usage = Running(self.box, command, (given.fd, said.fd, errors.fd), LIMITS).wait()
+            return usage, said.text(), errors.text().replace(f"{self.box.program}/", "")
+
+
+def _prepare(workshop: Workshop, files: Mapping[str, Digest], toolchain: Toolchain) -> Program:
+    """Build a checker once for all workers and all runs."""
+    installed = locate(toolchain)
+    path = workshop.cache.root / "checkers" / fingerprint([files, toolchain, installed.version])
+    if not path.exists():
+        content = {name: workshop.cache.read(digest) for name, digest in files.items()}
+        made = _build(workshop, content, toolchain)
+        if isinstance(made, Rejected):
+            raise Broken(f"The checker does not compile.\n{made.message}")
+        with replacing(path) as file:
+            file.write(msgspec.msgpack.encode([made.files, made.run]))
+    built, run = msgspec.msgpack.decode(path.read_bytes(), type=tuple[dict[str, bytes], str])
+    return Program(installed, built, run)
+
+
+def _build(workshop: Workshop, files: dict[str, bytes], toolchain: Toolchain) -> Program | Rejected:
+    installed = locate(toolchain)
+    if "build" in files or "run" in files:
+        box = workshop.box("build", installed)
+        box.load({})
+        box.put(files)
+        if "build" in files and (said := run_tool(box, ["/bin/sh", "-c", "./build"])) is not None:
+            return Rejected(said)
+        return Program(installed, files | box.files(), "/bin/sh -c '\"$0\" \"$@\"' {program}/run")
+    language = language_of(toolchain.source)
+    sources = sorted(name for name in files if language_of(name) == language)
+    if not sources:
+        return Rejected(f"None of its files is a program: {', '.join(files)}.")
+    if "{sources}" in toolchain.build:
+        including = msgspec.structs.replace(toolchain, flags=f"{toolchain.flags} -I.")
+        return build(workshop, locate(including), files, sources)
+    entry = max(sources, key=lambda name: (b"__main__" in files[name], "main" in name.lower()))
+    return build(workshop, installed, files | {toolchain.source: files[entry]})

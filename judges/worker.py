@@ -1,0 +1,44 @@
+"""A judge worker: pickled jobs in on standard input, their results out on standard output."""
+
+import pickle
+import signal
+import sys
+import traceback
+
+from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.judges.sandbox import kernel
+from upsolve.judges.sandbox.box import SandboxError
+from upsolve.judges.workshop import Job, Workshop
+
+
+def carry_out(job: Job[object], workshop: Workshop) -> object:
+    try:
+        return job.run(workshop)
+    except UpsolveError as error:
+        return error
+    except Exception as error:
+        workshop.close()  # a box may be broken, or still running something
+        expected = isinstance(error, SandboxError | OSError)
+        return JudgeError(str(error) if expected else traceback.format_exc())
+
+
+def main() -> None:
+    kernel.die_with_parent()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    jobs, results = sys.stdin.buffer, sys.stdout.buffer
+    if not jobs.peek(1):  # type: ignore[union-attr]
+        return
+    workshop = Workshop(pickle.load(jobs), int(sys.argv[1]))
+    try:
+        while True:
+            pickle.dump(carry_out(pickle.load(jobs), workshop), results)
+            results.flush()
+    except (EOFError, BrokenPipeError):
+        pass
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        workshop.close()
+
+
+if __name__ == "__main__":
+    main()

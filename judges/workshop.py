@@ -1,0 +1,150 @@
+"""What a judge worker keeps between jobs: its boxes, and whatever else is slow to make."""
+
+import contextlib
+import fcntl
+import functools
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from upsolve.data.cache import Cache, fingerprint, replacing
+from upsolve.data.errors import UpsolveError
+from upsolve.judges.sandbox import box
+from upsolve.judges.sandbox.box import Box, SandboxError, Server
+from upsolve.judges.sandbox.isolation import ISOLATIONS, Isolation, Unavailable, visible_paths
+from upsolve.judges.toolchains import Installed
+
+_MOST_KEPT = 16
+_TURNSTILE, _ROOM = 0, 1
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Kept = TypeVar("Kept", bound=Closable)
+Made = TypeVar("Made", covariant=True)
+
+
+class Job(Protocol[Made]):
+    """A plain value that can be sent to another process and carried out there."""
+
+    def run(self, workshop: "Workshop") -> Made: ...
+
+
+class Site(msgspec.Struct, frozen=True):
+    cache: Cache
+    sandbox: str = "auto"
+    private: tuple[str, ...] = ()  # hidden even if they lie among the system's folders
+
+
+class Workshop:
+    def __init__(self, site: Site, lock_fd: int | None = None) -> None:
+        self.site, self.cache = site, site.cache
+        self._lock_fd = lock_fd
+        self._kept: dict[Hashable, Closable] = {}
+
+    def close(self) -> None:
+        while self._kept:
+            self._kept.popitem()[1].close()
+
+    def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """The thing under `key`, made if need be. The least recently used are closed."""
+        thing = self._kept.pop(key, None) or make()
+        self._kept[key] = thing
+        if len(self._kept) > _MOST_KEPT:
+            self.drop(next(iter(self._kept)))
+        return thing  # type: ignore[return-value]
+
+    def drop(self, key: Hashable) -> None:
+        self._kept.pop(key).close()
+
+    def box(
+        self,
+        role: str,
+        installed: Installed,
+        *,
+        stack_mb: int = 64,
+        preload: Sequence[str] = (),
+        readable: Sequence[str] = (),
+    ) -> Box:
+        """Each role has its own box, so that an answer never shares one with a checker."""
+        key = role, installed, (stack_mb, *preload) if installed.forks else (), *readable
+        return self.keep(key, lambda: self.new_box(installed, stack_mb, preload, readable))
+
+    def new_box(
+        self,
+        installed: Installed,
+        stack_mb: int = 64,
+        preload: Sequence[str] = (),
+        readable: Sequence[str] = (),
+    ) -> Box:
+        if installed.forks:
+            server, needs = Server.python(installed.compiler, preload), []
+        else:
+            server, needs = self._native_server
+        paths = [*self._visible([*installed.readable, *needs]), *readable]
+        search_path = f"{os.path.dirname(installed.compiler)}:{box.SEARCH_PATH}"
+        try:
+            return Box(self.isolation, server, paths, stack_mb=stack_mb, search_path=search_path)
+        except Unavailable as error:
+            raise SandboxError(f"the sandbox did not start: {error}") from error
+
+    @functools.cached_property
+    def isolation(self) -> Isolation:
+        """The first kind of sandbox asked for that really starts here."""
+        names = ["bwrap", "landlock"] if self.site.sandbox == "auto" else [self.site.sandbox]
+        reasons = []
+        for name in names:
+            server, needs = self._native_server
+            try:
+                Box(ISOLATIONS[name], server, self._visible(needs)).close()
+                return ISOLATIONS[name]
+            except Unavailable as error:
+                reasons.append(f"{name}: {error}")
+        raise UpsolveError(
+            f"No sandbox can start here ({'; '.join(reasons)}).",
+            "Install bubblewrap, or pass --sandbox none to run untrusted code unconfined.",
+        )
+
+    def _visible(self, extra: Sequence[str]) -> list[str]:
+        return visible_paths(extra, [str(self.cache.root), *self.site.private])
+
+    @functools.cached_property
+    def _native_server(self) -> tuple[Server, list[str]]:
+        """The C launcher. Python stands in where nothing can compile that."""
+        source = Path(box.__file__).with_name("launcher.c")
+        name = fingerprint([source.read_text(), platform.machine(), platform.libc_ver()])
+        binary = self.cache.root / "launchers" / name
+        compiler = next(filter(None, map(shutil.which, ("gcc", "g++", "clang", "clang++"))), None)
+        if compiler and not binary.exists():
+            with contextlib.suppress(subprocess.CalledProcessError), replacing(binary) as part:
+                command = [compiler, "-x", "c", "-O2", "-o", part.name, str(source)]
+                subprocess.run(command, capture_output=True, check=True)
+        if binary.exists():
+            return Server(binary=binary), []
+        parts = "bin", "lib", "lib64", "pyvenv.cfg"
+        return Server.python(), [f"{a}/{b}" for a in (sys.prefix, sys.base_prefix) for b in parts]
+
+    @contextlib.contextmanager
+    def cores(self, *, alone: bool = False) -> Iterator[None]:
+        """Share the machine with the pool's other workers, or wait until they are all out."""
+        if self._lock_fd is None:
+            yield
+            return
+        mode = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
+        # Whoever waits for the room blocks the turnstile, or it could wait for ever.
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_EX, 1, _TURNSTILE)
+        fcntl.lockf(self._lock_fd, mode, 1, _ROOM)
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _TURNSTILE)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _ROOM)
