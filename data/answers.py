@@ -1,0 +1,43 @@
+"""Answers made elsewhere, for `upsolve judge`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.languages import language_name
+from upsolve.data.rows import read_rows
+
+
+class Answer(Struct, frozen=True):
+    problem: str
+    text: str
+    is_code: bool  # else a whole reply, which goes through extraction
+    language: str | None
+    where: str
+    fields: dict[str, Any]  # the row as it was written
+
+
+class _Fields(Struct):
+    problem: str
+    code: str | None = None
+    reply: str | None = None
+    language: str = ""
+
+
+def read_answers(path: Path) -> Iterator[Answer]:
+    for row in read_rows(path):
+        given = row.parse(_Fields)
+        text = given.reply if given.code is None else given.code
+        if text is None:
+            raise UpsolveError(f"{row.where}: the answer has neither `code` nor `reply`.")
+        yield Answer(
+            problem=given.problem.strip(),
+            text=text,
+            is_code=given.code is not None,
+            language=language_name(given.language) or None,
+            where=row.where,
+            fields=row.fields,
+        )

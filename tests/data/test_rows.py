@@ -1,0 +1,169 @@
+import gzip
+import json
+import tracemalloc
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec import Struct
+
+from upsolve.data import rows
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Problem
+from upsolve.data.rows import Row, read_rows, with_unique_ids
+
+ROWS = [{"id": 1, "text": "é\u2028}\n"}, {"id": 2, "text": "]"}]
+LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+FORMS = {
+    "lines": LINES.encode(),
+    "no final newline": LINES.encode()[:-1],
+    "CRLF and blank lines": LINES.replace("\n", "\r\n\r\n").encode(),
+    "byte-order mark": LINES.encode("utf-8-sig"),
+    "joined files": LINES.replace("\n", "\n\ufeff").encode("utf-8-sig"),
+    "UTF-16": LINES.encode("utf-16"),
+    "UTF-16 without a mark": LINES.encode("utf-16-be"),
+    "array": json.dumps(ROWS).encode(),
+    "indented array": json.dumps(ROWS, indent=2).encode(),
+    "indented objects": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
+    "gzip": gzip.compress(LINES.encode(), mtime=0),
+    "gzip of a UTF-16 array": gzip.compress(json.dumps(ROWS).encode("utf-16"), mtime=0),
+}
+BAD = {
+    "empty": (b" \n", "is empty"),
+    "empty array": (b"[]", "is empty"),
+    "cut line": (b'{"a": 1}\n{"a": "x', "line 2: the file is cut off"),
+    "cut array": (b'[{"a": 1},\n', "cut off"),
+    "cut character": ('{"a": "é'.encode()[:-1], "cut off"),
+    "cut gzip": (FORMS["gzip"][:-12], "cut off"),
+    "cut Parquet": (b"PAR1" + bytes(50), "cut off"),
+    "bad line": (b'{"a": 1}\n\n{"a": oops}\n{"a": 3}\n', "line 3: not valid JSON"),
+    "prose": (b"id,title\n1,Sum\n", "line 1: 'id,title' is not a JSON object"),
+    "numbers": (b"[1, 2]", "not a JSON object"),
+    "binary": (b"\x89PNG\r\n\x1a\n", "not UTF-8"),
+    "deep": (b'{"a":' + b"[" * 100_000, "nested too deeply"),
+}
+QUICK = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=6,
+)
+TABLES = st.lists(st.dictionaries(st.text(), VALUES, max_size=3), min_size=1, max_size=4)
+
+
+def read(folder, content):
+    (folder / "rows").write_bytes(content)
+    return [row.fields for row in read_rows(folder / "rows")]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_saved_form_gives_the_same_rows(tmp_path, form):
+    assert read(tmp_path, FORMS[form]) == ROWS
+
+
+@pytest.mark.parametrize("case", BAD)
+def test_bad_files_are_explained(tmp_path, case):
+    content, message = BAD[case]
+    with pytest.raises(UpsolveError, match=message):
+        read(tmp_path, content)
+
+
+def test_missing_data_is_explained(tmp_path):
+    with pytest.raises(UpsolveError, match="does not exist"):
+        list(read_rows(tmp_path / "absent"))
+    with pytest.raises(UpsolveError, match="no data files"):
+        list(read_rows(tmp_path))
+
+
+def test_a_hub_folder_is_read_in_name_order(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "README.md").write_text("A card")
+    (tmp_path / "dataset_infos.json").write_text("{}")
+    for number, row in enumerate(ROWS):
+        table = pyarrow.Table.from_pylist([row])
+        pyarrow.parquet.write_table(table, tmp_path / f"data/test-{number}.parquet")
+    found = list(read_rows(tmp_path))
+    assert [row.fields for row in found] == ROWS
+    assert found[1].where.endswith("test-1.parquet, row 1")
+
+
+def test_an_array_on_one_line_is_not_held_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "_LINE_CHARS", 1 << 16)
+    (tmp_path / "rows").write_text(json.dumps([{"a": "x" * 10_000}] * 1000))
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in read_rows(tmp_path / "rows")) == 1000
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_endless_row_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "_LINE_CHARS", 10)
+    monkeypatch.setattr(rows, "MAX_ROW_CHARS", 100)
+    with pytest.raises(UpsolveError, match="longer than 100"):
+        read(tmp_path, b'{"a": "' + b"x" * 1000 + b'"}')
+
+
+@QUICK
+@given(TABLES, st.sampled_from([None, 1]), st.integers(1, 30))
+def test_rows_survive_being_read_in_any_pieces(tmp_path_factory, table, indent, piece):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rows, "_LINE_CHARS", piece)
+        content = json.dumps(table, indent=indent).encode()
+        assert read(tmp_path_factory.getbasetemp(), content) == table
+
+
+@QUICK
+@given(TABLES, st.data())
+def test_an_array_cut_anywhere_says_so(tmp_path_factory, table, data):
+    content = json.dumps(table, indent=1).encode()
+    cut = data.draw(st.integers(1, len(content) - 1))
+    with pytest.raises(UpsolveError, match="cut off"):
+        read(tmp_path_factory.getbasetemp(), content[:cut])
+
+
+class Fields(Struct):
+    task_id: str
+    size: int = 7
+    flag: bool = False
+    tags: tuple[str, ...] = ()
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"task_id": 3, "size": " 4 ", "flag": "True", "other": 0}, Fields("3", 4, True)),
+        ({"TaskId": "a", "SIZE": None, "flag": ""}, Fields("a")),
+        ({"task_id": "a", "Task_ID": "b", "tags": '["x"]'}, Fields("a", tags=("x",))),
+        ({"task_id": "\ud800", "tags": ["\udc00"]}, Fields("\ufffd", tags=("\ufffd",))),
+    ],
+)
+def test_parsing_is_lenient(fields, expected):
+    assert Row(fields, "here").parse(Fields) == expected
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [({}, "missing key `task_id`"), ({"task_id": "a", "size": "big"}, ".* at `size`")],
+)
+def test_parsing_names_the_place_and_the_cause(fields, message):
+    with pytest.raises(UpsolveError, match=f"file, line 2: {message}"):
+        Row(fields, "file, line 2").parse(Fields)
+
+
+def unique(ids):
+    problems = (Problem(id=name, title="", statement="") for name in ids)
+    return [problem.id for problem in with_unique_ids(problems)]
+
+
+def test_repeated_ids_are_numbered():
+    assert unique(["a", "b", "a", "a"]) == ["a", "b", "a#2", "a#3"]
+
+
+@QUICK
+@given(st.lists(st.sampled_from(["a", "a#2", "a#3", "a#2#2"])))
+def test_ids_never_collide(ids):
+    assert len(set(unique(ids))) == len(ids)
