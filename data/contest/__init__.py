@@ -1,0 +1,81 @@
+"""Contest problems in any of the known formats, recognised from their content."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from upsolve.data.cache import Cache
+from upsolve.data.contest import ccb, codecontests, icpc_eval, kattis, livecodebench, plain
+from upsolve.data.contest.common import checked
+from upsolve.data.contest.tree import ARCHIVES, Tree, is_zip, open_tree
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import ContestProblem
+from upsolve.data.rows import Row, read_rows, with_unique_ids
+
+# Each format with the keys that only its rows have.
+_ROW_FORMATS = (
+    ("CCB", ("problem_statement", "test_cases"), ccb.read),
+    ("ICPC-Eval", ("description", "test_cases"), icpc_eval.read),
+    ("LiveCodeBench", ("question_content", "public_test_cases"), livecodebench.read),
+    ("CodeContests", ("description", "public_tests"), codecontests.read),
+)
+
+
+def read_problems(path: Path, cache: Cache) -> Iterator[ContestProblem]:
+    """Stream the problems at `path`, putting their tests and programs into the cache."""
+    try:
+        yield from with_unique_ids(_read_path(path, cache))
+    except OSError as error:
+        raise UpsolveError(f"{error.filename or path}: {error.strerror or error}.") from None
+
+
+def _read_path(path: Path, cache: Cache) -> Iterator[ContestProblem]:
+    if path.is_dir() or is_zip(path):
+        found = False
+        with open_tree(path) as tree:
+            for problem in _read_tree(tree, cache, follow=path if path.is_dir() else None):
+                found = True
+                yield problem
+        if found:
+            return
+        if not path.is_dir():
+            raise UpsolveError(f"{path} holds no problem package and no `.in` files.")
+    for row in read_rows(path):
+        yield checked(_read_row(row, cache), row.where)
+
+
+def _read_row(row: Row, cache: Cache) -> ContestProblem:
+    for _, keys, read in _ROW_FORMATS:
+        if row.has(*keys):
+            return read(row, cache)
+    known = "; ".join(f"{' and '.join(keys)} ({name})" for name, keys, _ in _ROW_FORMATS)
+    raise UpsolveError(
+        f"{row.where}: this is not a contest problem in a known format.",
+        f"A row needs the keys {known}.",
+    )
+
+
+def _read_tree(tree: Tree, cache: Cache, follow: Path | None = None) -> Iterator[ContestProblem]:
+    """`follow` is the folder that the user named, whose own links may lead to problems."""
+    if kattis.recognises(tree):
+        yield checked(kattis.read(tree.with_links_resolved(), cache), tree.where)
+    elif plain.recognises(tree) and not _holds_problems(tree):
+        yield checked(plain.read(tree.with_links_resolved(), cache), tree.where)
+    else:
+        for name in tree.children():
+            packed = name.lower().endswith(ARCHIVES)
+            if name not in tree:
+                yield from _read_tree(tree.folder(name), cache)
+            elif name in tree.files and packed:
+                with tree.open_archive(name) as archive:
+                    yield from _read_tree(archive, cache)
+            elif follow and (packed or (follow / name).is_dir()):
+                with open_tree(follow / name) as linked:
+                    yield from _read_tree(linked, cache)
+
+
+def _holds_problems(tree: Tree) -> bool:
+    """Tells a folder of problems from one problem with its tests in subfolders."""
+    return any(
+        kattis.recognises(folder) or plain.is_whole(folder) or _holds_problems(folder)
+        for folder in (tree.folder(name) for name in tree.children() if name not in tree)
+    )

@@ -1,0 +1,67 @@
+"""Rows of the Competitive-Coding-Benchmark, which are pages of the CSES problem set."""
+
+from msgspec import Struct
+
+from upsolve.data.cache import Cache
+from upsolve.data.contest.common import SECONDS, cases, mebibytes, quantity
+from upsolve.data.contest.statements import sections, split_limits, without_examples
+from upsolve.data.problems import ContestProblem
+from upsolve.data.rows import Row
+
+_ABSENT = "Not found"
+
+
+class _Test(Struct):
+    input: str
+    output: str
+
+    def pair(self) -> tuple[str, str]:
+        # The data set trimmed its tests, and a program may rely on the last line's end.
+        return self.input.removesuffix("\n") + "\n", self.output
+
+
+class _Fields(Struct):
+    title: str
+    problem_statement: str
+    time_limit: str | float
+    memory_limit: str | float
+    id: str = ""
+    category: str = ""
+    input: str = ""
+    output: str = ""
+    constraints: str = ""
+    example: _Test | None = None
+    test_cases: tuple[_Test, ...] = ()
+
+
+def read(row: Row, cache: Cache) -> ContestProblem:
+    given = row.parse(_Fields)
+    example = given.example
+    shown = example and not {example.input, example.output} & {_ABSENT} and example.output
+    examples = (example.pair(),) if example and shown else ()
+    return ContestProblem(
+        id=given.id.strip() or given.title.strip(),
+        title=given.title.strip(),
+        statement=without_examples(_statement(given), examples),
+        categories=(given.category.strip() or "Uncategorized",),
+        time_limit=quantity(given.time_limit, SECONDS, row.where),
+        memory_mb=mebibytes(given.memory_limit, row.where),
+        tests=cases("sample", examples, cache, example=True)
+        + cases("secret", map(_Test.pair, given.test_cases), cache),
+        examples=examples,
+    )
+
+
+def _statement(given: _Fields) -> str:
+    page, _ = split_limits(given.problem_statement)
+    parts = {"input": given.input, "output": given.output, "constraints": given.constraints}
+    missing = {
+        name: text
+        for name, text in parts.items()
+        if text.strip() != _ABSENT and _squeezed(text) not in _squeezed(page)
+    }
+    return sections(page, **missing)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.lower().split())

@@ -1,0 +1,59 @@
+"""What the readers of all formats share."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Case, ContestProblem, TimeRule
+
+DEFAULT_TIME_S = 2.0
+DEFAULT_MEMORY_MB = 1024
+
+SECONDS = {"": 1.0, "s": 1.0, "sec": 1.0, "second": 1.0, "ms": 1e-3, "millisecond": 1e-3}
+MEBIBYTES = {
+    **dict.fromkeys(("", "m", "mb", "mib", "megabyte", "mebibyte"), 1.0),
+    **dict.fromkeys(("g", "gb", "gib", "gigabyte"), 1024.0),
+    **dict.fromkeys(("k", "kb", "kib", "kilobyte"), 1 / 1024),
+}
+
+
+def quantity(text: str | float, units: dict[str, float], where: str) -> float:
+    """The size of a limit such as "1.5 s" or "512 MB"."""
+    found = re.fullmatch(r"([-+]?\d*\.?\d+(?:e[-+]?\d+)?)\s*([a-z]*)", str(text).strip().lower())
+    scale = found and (units.get(found[2]) or units.get(found[2].removesuffix("s")))
+    if not (found and scale and 0 < float(found[1]) * scale < math.inf):
+        raise UpsolveError(f"{where}: the limit {text!r} is not a positive number in a known unit.")
+    return float(found[1]) * scale
+
+
+def mebibytes(text: str | float, where: str) -> int:
+    return math.ceil(quantity(text, MEBIBYTES, where))
+
+
+def default_note(what: str, value: str) -> str:
+    return f"no {what} limit is stated, so it is {value}"
+
+
+def cases(
+    group: str, pairs: Iterable[tuple[str, str]], cache: Cache, *, example: bool = False
+) -> tuple[Case, ...]:
+    return tuple(
+        Case(f"{group}/{number}", cache.put(given.encode()), cache.put(answer.encode()), example)
+        for number, (given, answer) in enumerate(pairs, 1)
+    )
+
+
+def checked(problem: ContestProblem, where: str) -> ContestProblem:
+    if not problem.id:
+        raise UpsolveError(f"{where}: the problem has neither an id nor a title.")
+    if not problem.tests and not problem.unsupported:
+        raise UpsolveError(f"{where}: problem {problem.id} has no tests.")
+    time = problem.time_limit
+    for seconds in (time.factor, time.step_s) if isinstance(time, TimeRule) else (time,):
+        if not 0 < seconds < math.inf:
+            raise UpsolveError(f"{where}: the time limit must be positive, not {seconds:g}.")
+    if problem.memory_mb <= 0:
+        raise UpsolveError(f"{where}: the memory limit must be positive, not {problem.memory_mb}.")
+    return problem

@@ -1,0 +1,59 @@
+"""Rows of ICPC-Eval."""
+
+import re
+
+from msgspec import Struct
+
+from upsolve.data.cache import Cache
+from upsolve.data.contest.common import cases
+from upsolve.data.contest.statements import sections
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Checker, ContestProblem, Tokens, Validator
+from upsolve.data.rows import Row
+
+
+class _Fields(Struct):
+    description: str
+    id: str = ""
+    title: str = ""
+    year: str = ""
+    tags: tuple[str, ...] = ()
+    type: str = ""
+    time_limit_ms: float = 1000
+    memory_limit_mb: int = 256
+    input: str = ""
+    output: str = ""
+    note: str = ""
+    examples: tuple[tuple[str, str], ...] = ()
+    test_cases: tuple[tuple[str, str], ...] = ()
+    spj_code: str = ""
+
+
+def read(row: Row, cache: Cache) -> ContestProblem:
+    given = row.parse(_Fields)
+    kind = given.type.strip().lower() or "traditional"
+    known = kind in ("traditional", "spj")
+    return ContestProblem(
+        id=given.id.strip() or given.title.strip(),
+        title=given.title.strip() or given.id.strip(),
+        statement=sections(
+            given.description, input=given.input, output=given.output, note=given.note
+        ),
+        categories=given.tags,
+        date=given.year,
+        unsupported="" if known else f"{kind} problems are not supported",
+        time_limit=given.time_limit_ms / 1000,
+        memory_mb=given.memory_limit_mb,
+        tests=cases("sample", given.examples, cache, example=True)
+        + cases("secret", given.test_cases, cache),
+        checker=_special_judge(given.spj_code, row, cache) if kind == "spj" else Tokens(),
+        examples=given.examples,
+    )
+
+
+def _special_judge(code: str, row: Row, cache: Cache) -> Checker:
+    if not code.strip():
+        raise UpsolveError(f"{row.where}: `type` is spj, but `spj_code` is empty.")
+    testlib = re.search(r'^[ \t]*#\s*include\s*[<"].*testlib\.h', code, re.MULTILINE)
+    program = {"checker.cpp": cache.put(code.encode())}
+    return Validator("testlib" if testlib else "icpc-eval", (program,))

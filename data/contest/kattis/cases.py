@@ -1,0 +1,108 @@
+"""A package's tests, with the validator flags that each inherits from its groups."""
+
+import functools
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from upsolve.data.cache import Cache
+from upsolve.data.contest.kattis.package import Package, words
+from upsolve.data.contest.kattis.validators import default_validator
+from upsolve.data.contest.tree import Tree
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Case, Checker, Validator
+
+
+class _Group(Struct):
+    output_validator_args: str | list[str] | None = None
+    output_validator_flags: str | list[str] | None = None
+    args: str | list[str] = ""
+
+
+def read_cases(
+    package: Package, validator: Validator | None, cache: Cache
+) -> tuple[Checker, tuple[Case, ...], str]:
+    """The problem's checker, its tests, and the reason if they cannot be run."""
+    tree = package.tree
+
+    @functools.cache
+    def group(file: str) -> _Group:
+        return package.yaml(file).parse(_Group)
+
+    def checker(files: list[str]) -> Checker:
+        flags, source = words(package.settings.validator_flags), "problem.yaml"
+        for file in files:
+            own = group(file).output_validator_args
+            own = group(file).output_validator_flags if own is None else own
+            if own is not None:
+                flags, source = flags + words(own), file
+                break
+        if validator:
+            return replace(validator, args=flags)
+        return default_validator(flags, f"{tree.where}/{source}")
+
+    usual = checker(_settings_files(tree, "data/"))
+    tests, unsupported = [], ""
+    for stem in _stems(tree):
+        if f"{stem}.ans" not in tree and not package.interactive:
+            raise UpsolveError(f"{tree.where}/{stem}.in has no `.ans` file beside it.")
+        files = _settings_files(tree, stem)
+        if any(group(file).args for file in files):
+            unsupported = "problems that pass arguments to a submission are not supported"
+        own = checker(files)
+        # An interactor's input is secret even in a sample, and so is one with a stand-in.
+        secret = package.interactive or f"{stem}.in.statement" in tree
+        case = Case(
+            name=stem.removeprefix("data/"),
+            input=tree.put_test(f"{stem}.in", cache),
+            answer=tree.put_test(f"{stem}.ans", cache) if f"{stem}.ans" in tree else cache.put(b""),
+            example=stem.startswith("data/sample/") and not secret,
+            checker=None if own == usual else own,
+        )
+        tests.append(case)
+    return usual, tuple(tests), unsupported
+
+
+def examples(package: Package) -> tuple[tuple[str, str], ...]:
+    samples = package.tree.folder("data/sample")
+    inputs = (".in.statement",) if package.interactive else (".in.statement", ".in")
+    stems = {name.removesuffix(end) for name in samples for end in inputs if name.endswith(end)}
+
+    def shown(stem: str, *suffixes: str) -> str:
+        return next((samples.text(stem + end) for end in suffixes if stem + end in samples), "")
+
+    return tuple(
+        (shown(stem, *inputs), shown(stem, ".ans.statement", ".out", ".ans"))
+        for stem in sorted(stems)
+    )
+
+
+def interactions(tree: Tree) -> str:
+    """The sample interactions, as a section to end the statement with."""
+    samples = tree.folder("data/sample")
+    logs = [samples.text(name).rstrip() for name in samples if name.endswith(".interaction")]
+    if not logs:
+        return ""
+    legend = (
+        "Your program reads the lines marked `<` and writes those marked `>`, without the marks."
+    )
+    return f"\n\n## Sample interaction\n\n{legend}" + "".join(
+        f"\n\n```\n{log}\n```" for log in logs
+    )
+
+
+def _stems(tree: Tree) -> list[str]:
+    """The tests' paths without `.in`, in the order in which a jury runs them."""
+    folders = ("data/sample/", "data/secret/")
+    tree.refuse_links(r"data(/(sample|secret)(/.*)?)?")
+    stems = [name[:-3] for name in tree if name.startswith(folders) and name.endswith(".in")]
+    return sorted(stems, key=lambda stem: stem.split("/"))
+
+
+def _settings_files(tree: Tree, stem: str) -> list[str]:
+    """The YAML files that apply to a test, the nearest first."""
+    path = PurePosixPath(f"{stem}.yaml")
+    kinds = ("test_group.yaml", "testdata.yaml")
+    files = [str(path), *(f"{folder}/{kind}" for folder in path.parents for kind in kinds)]
+    return [file for file in files if file in tree]

@@ -1,0 +1,130 @@
+"""A package's files, with its settings from problem.yaml and domjudge-problem.ini."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from upsolve.data.contest.tree import Tree
+from upsolve.data.errors import UpsolveError
+from upsolve.data.rows import Row
+from upsolve.data.text import storable
+
+
+class _Multipliers(Struct, frozen=True):
+    ac_to_time_limit: float | None = None
+
+
+class _Limits(Struct, frozen=True):
+    time_limit: str = ""
+    time_multiplier: float | None = None
+    time_multipliers: _Multipliers = _Multipliers()
+    time_resolution: float = 1.0
+    memory: str = "2048"
+    output: str = "8"
+
+
+class Settings(Struct, frozen=True):
+    problem_format_version: str = "legacy"
+    name: str | dict[str, str] = ""
+    type: str | list[str] = ""
+    validation: str = ""
+    validator_flags: str | list[str] = ""
+    keywords: str | list[str] = ""
+    limits: _Limits = _Limits()
+    constants: dict[str, str | dict[str, str]] = {}
+
+
+@dataclass(frozen=True)
+class Package:
+    tree: Tree
+    settings: Settings
+    domjudge: dict[str, str]
+
+    @classmethod
+    def load(cls, tree: Tree) -> "Package":
+        def text(name: str) -> str:
+            return tree.text(name) if name in tree else ""
+
+        settings = _yaml_row(text("problem.yaml"), f"{tree.where}/problem.yaml").parse(Settings)
+        pairs = re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*=(.*)", text("domjudge-problem.ini"))
+        return cls(tree, settings, {key.lower(): _unquoted(value) for key, value in pairs})
+
+    @property
+    def legacy(self) -> bool:
+        return self.settings.problem_format_version.lower().startswith("legacy")
+
+    @property
+    def kinds(self) -> set[str]:
+        """The problem's types, in the current format's words."""
+        validation = self.settings.validation.lower().split()
+        kinds = {kind.lower() for kind in words(self.settings.type)}
+        kinds |= {"scoring" if word == "score" else word for word in validation}
+        return kinds - {"default", "custom"}
+
+    @property
+    def interactive(self) -> bool:
+        return "interactive" in self.kinds
+
+    @property
+    def validator_folder(self) -> str | None:
+        folders = ("output_validator", "output_validators")
+        return next((name for name in self.tree.children() if name in folders), None)
+
+    def fill(self, text: str) -> str:
+        """Replace each `{{name}}` that is one of the package's constants."""
+
+        def value(found: re.Match[str]) -> str:
+            constant = self.settings.constants.get(found[1], {})
+            variants = {"value": constant} if isinstance(constant, str) else constant
+            return storable(variants.get(found[2] or "value", found[0]))
+
+        return re.sub(r"\{\{(\w+)(?:\.(\w+))?\}\}", value, text)
+
+    def source(self, name: str) -> bytes:
+        """A program's file with its constants filled in. A binary file is left as it is."""
+        content = self.tree.read(name)
+        if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+            content = self.tree.text(name).encode()
+        if b"\0" in content:
+            return content
+        text = content.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+        return self.fill(text).encode("utf-8", "surrogateescape")
+
+    def yaml(self, name: str) -> Row:
+        text = self.fill(self.tree.text(name)) if name in self.tree else ""
+        return _yaml_row(text, f"{self.tree.where}/{name}")
+
+
+def words(value: str | list[str]) -> tuple[str, ...]:
+    return tuple(value.split() if isinstance(value, str) else map(storable, value))
+
+
+def _unquoted(value: str) -> str:
+    return re.sub(r"""^(['"])(.*)\1$""", r"\2", value.strip())
+
+
+def _yaml_row(text: str, where: str) -> Row:
+    if not text:
+        return Row({}, where)
+    import yaml
+
+    class TextLoader(yaml.SafeLoader):
+        """Keeps scalars as written: the language `no` is not false, and 0.10 keeps its zero."""
+
+        yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+            first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
+            for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
+        }
+
+    try:
+        fields = yaml.load(text, TextLoader) or {}
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UpsolveError(f"{where}{line}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise UpsolveError(f"{where}: not valid YAML.") from None
+    if not isinstance(fields, dict):
+        raise UpsolveError(f"{where}: expected lines of `key: value`.")
+    return Row(fields, where)

@@ -1,0 +1,142 @@
+"""A package's own programs, and the verdicts that each should get."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from upsolve.data.cache import Cache
+from upsolve.data.contest.kattis.package import Package, words
+from upsolve.data.errors import UpsolveError
+from upsolve.data.languages import language_name, language_of
+from upsolve.data.problems import Solution
+from upsolve.data.rows import Row
+from upsolve.data.verdicts import Verdict
+
+# Judges differ on whether too much output is a wrong answer or a crash.
+_VERDICTS = {
+    "AC": (Verdict.AC,),
+    "WA": (Verdict.WA, Verdict.OLE),
+    "TLE": (Verdict.TLE,),
+    "RTE": (Verdict.RE, Verdict.MLE, Verdict.OLE),
+}
+_ANY = "AC WA TLE RTE"
+# What some test must get, and what every test may get.
+_FOLDERS = {
+    "accepted": ("AC", "AC"),
+    "wrong_answer": ("WA", "AC WA"),
+    "time_limit_exceeded": ("TLE", "AC TLE"),
+    "run_time_error": ("RTE", "AC RTE"),
+    "rejected": ("WA TLE RTE", _ANY),
+    "brute_force": ("TLE RTE", "AC TLE RTE"),
+}
+_LEGACY_FOLDERS = _FOLDERS | {
+    "time_limit_exceeded": ("TLE", "AC WA TLE"),
+    "run_time_error": ("RTE", _ANY),
+}
+_RULES = "submissions/submissions.yaml"
+
+
+class _Rule(Struct):
+    required: str | list[str] = ""
+    permitted: str | list[str] = ""
+    language: str = ""
+
+
+class _Skipped(Exception):
+    """Why a submission cannot be checked."""
+
+
+def read_submissions(
+    package: Package, cache: Cache
+) -> tuple[tuple[Solution, ...], tuple[str, ...]]:
+    """The solutions, and a note for each one left out."""
+    given = package.yaml(_RULES)
+    rules = {
+        str(glob): Row(fields, f"{given.where}, {glob}").parse(_Rule)
+        for glob, fields in given.fields.items()
+        if isinstance(fields, dict)
+    }
+    submissions: dict[str, list[str]] = {}
+    for file in package.tree.folder("submissions"):
+        if "/" in file:
+            submissions.setdefault("/".join(file.split("/")[:2]), []).append(f"submissions/{file}")
+
+    solutions, notes = [], []
+    for name, files in submissions.items():
+        rule = _rule_for(name, rules, package.legacy)
+        try:
+            if not rule.required and not rule.permitted:
+                raise _Skipped("its folder has no expected verdict")
+            language, code = _program(package, files, language_name(rule.language))
+        except _Skipped as reason:
+            notes.append(f"skipped {name}: {reason}")
+            continue
+        permitted = _verdicts(words(rule.permitted or _ANY), given.where)
+        required = _verdicts(words(rule.required or _ANY), given.where)
+        required = tuple(each for each in required if each in permitted) or permitted
+        solutions.append(Solution(name, language, cache.put(code), required, permitted))
+    return tuple(solutions), tuple(notes)
+
+
+def _rule_for(name: str, rules: dict[str, _Rule], legacy: bool) -> _Rule:
+    """The folder's usual rule, overridden by the rules for the folder and then for the file."""
+    folders = _LEGACY_FOLDERS if legacy else _FOLDERS
+    rule = _Rule(*folders.get(name.partition("/")[0], ("", "")))
+    for glob in sorted(rules, key=lambda glob: glob.strip("/").count("/")):
+        if _matches(name, glob):
+            new = rules[glob]
+            rule = _Rule(
+                new.required or rule.required,
+                new.permitted or rule.permitted,
+                new.language or rule.language,
+            )
+    return rule
+
+
+def _matches(name: str, glob: str) -> bool:
+    if braces := re.search(r"\{([^{}]*)\}", glob):
+        start, end = glob[: braces.start()], glob[braces.end() :]
+        return any(_matches(name, start + option + end) for option in braces[1].split(","))
+    parts = glob.strip("/").split("/")
+    return len(parts) <= 2 and all(map(fnmatchcase, name.split("/"), parts))
+
+
+def _verdicts(names: Iterable[str], where: str) -> tuple[Verdict, ...]:
+    wanted = {name.upper() for name in names}
+    if unknown := wanted - _VERDICTS.keys():
+        raise UpsolveError(f"{where}: unknown verdict {min(unknown)!r}.", f"Known: {_ANY}.")
+    return tuple(dict.fromkeys(v for name in _VERDICTS if name in wanted for v in _VERDICTS[name]))
+
+
+def _program(package: Package, files: list[str], language: str) -> tuple[str, bytes]:
+    sources = [file for file in files if language_of(file) or file.endswith((".h", ".hpp"))]
+    file, *others = sources or files
+    if others:
+        raise _Skipped("it has several files")
+    if file in package.tree.links:
+        raise _Skipped("it is a link that leads outside the package or nowhere")
+    code = package.source(file)
+    if b"\0" in code:
+        raise _Skipped("it is a binary file")
+    language = language or language_of(file) or ""
+    if language == "python2" or file.endswith(".py2") or (language == "python" and _is_old(code)):
+        raise _Skipped("it is Python 2")
+    if not language:
+        raise _Skipped("its language is not known")
+    return language, code
+
+
+def _is_old(python: bytes) -> bool:
+    if re.match(rb"#!.*(python|pypy)2", python):
+        return True
+    # Old packages seldom say which Python they mean, but a print statement does.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(python)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return bool(re.search(rb"\bprint[ \t]+[^\s(]", python))
+    return False

@@ -1,0 +1,98 @@
+"""How a package's outputs are checked: by the default validator's flags, or its own programs."""
+
+import math
+import re
+
+from msgspec.structs import replace
+
+from upsolve.data.cache import Cache
+from upsolve.data.contest.kattis.package import Package
+from upsolve.data.contest.tree import Tree
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Tokens, Validator
+
+_TOLERANCES = {
+    "float_tolerance": ("absolute", "relative"),
+    "float_absolute_tolerance": ("absolute",),
+    "float_relative_tolerance": ("relative",),
+}
+_HEADERS = (".h", ".hh", ".hpp")
+_PROSE = re.compile(r"readme.*|licen[cs]e.*|.*\.(md|txt)", re.IGNORECASE)
+
+
+def default_validator(flags: tuple[str, ...], where: str) -> Tokens:
+    checker = Tokens(ignore_case=True)
+    rest = iter(flags)
+    for flag in rest:
+        if flag == "case_sensitive":
+            checker = replace(checker, ignore_case=False)
+        elif flag == "space_change_sensitive":
+            checker = replace(checker, exact_space=True)
+        elif flag in _TOLERANCES:
+            tolerance = _tolerance(flag, next(rest, ""), where)
+            checker = replace(checker, **dict.fromkeys(_TOLERANCES[flag], tolerance))
+        else:
+            known = ", ".join(["case_sensitive", "space_change_sensitive", *_TOLERANCES])
+            raise UpsolveError(f"{where}: unknown validator flag {flag!r}.", f"Known: {known}.")
+    return checker
+
+
+def custom_validator(package: Package, cache: Cache) -> Validator | None:
+    folder = package.validator_folder
+    asked = package.interactive or "custom" in package.settings.validation.lower()
+    # A legacy problem.yaml must ask for its validators; elsewhere it is enough that they exist.
+    optional = folder == "output_validators" and package.legacy and "problem.yaml" in package.tree
+    if not asked and (not folder or optional):
+        return None
+    layouts = _programs(package.tree.folder(folder)) if folder else []
+    if not layouts:
+        raise UpsolveError(
+            f"{package.tree.where}: problem.yaml calls for a custom validator, but there is none.",
+            "Put it in output_validator/ or output_validators/.",
+        )
+    programs = [
+        {name: package.source(f"{folder}/{path}") for name, path in layout.items()}
+        for layout in layouts
+    ]
+    return Validator(
+        "testlib" if all(map(_is_testlib, programs)) else "kattis",
+        tuple({name: cache.put(code) for name, code in files.items()} for files in programs),
+        interactive=package.interactive,
+    )
+
+
+def _tolerance(flag: str, text: str, where: str) -> float:
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise UpsolveError(f"{where}: {flag} needs a number from 0 up, not {text!r}.")
+
+
+def _programs(tree: Tree) -> list[dict[str, str]]:
+    """Each program as the names that its files get, mapped to their names in `tree`."""
+    children = [name for name in tree.children() if not _PROSE.fullmatch(name)]
+    loose = [name for name in children if name in tree]
+    if tree.name == "output_validator" and loose:
+        return [{name: name for name in tree}]
+    headers = {name: name for name in loose if name.endswith(_HEADERS)}
+    return [
+        headers | {child: child}
+        if child in tree
+        else headers | {name: f"{child}/{name}" for name in tree.folder(child)}
+        for child in children
+        if child not in headers
+    ]
+
+
+def _is_testlib(files: dict[str, bytes]) -> bool:
+    """Whether it takes testlib's arguments, with no adapted header or script to translate."""
+    header = b"".join(code for name, code in files.items() if name.endswith("testlib.h"))
+    if "run" in files or re.search(rb"OK_EXIT_CODE\s+42\b|\bexit\(42\)", header):
+        return False
+    return any(
+        re.search(rb"\bregister(TestlibCmd|Interaction)\s*\(", code)
+        for name, code in files.items()
+        if not name.endswith("testlib.h")
+    )

@@ -1,0 +1,231 @@
+"""The files of a folder or a zip archive, behind one interface that never leaves it."""
+
+import codecs
+import io
+import json
+import os
+import posixpath
+import re
+import shutil
+import stat
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, TypeAlias, TypeVar
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Digest
+from upsolve.data.text import storable
+
+ARCHIVES = (".zip", ".kpp")
+MAX_FILES = 1_000_000
+MAX_DEPTH = 32  # of folders and archives within each other
+MAX_UNPACKED_BYTES = 64 << 30
+MAX_TEXT_BYTES = 64 << 20  # of a statement, a program, an example or a settings file
+
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# RuntimeError stands for a password or an unknown compression method.
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+
+Opener: TypeAlias = Callable[[], IO[bytes]]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Files and symbolic links by their relative names, such as "data/secret/1.in"."""
+
+    name: str
+    where: str
+    files: dict[str, Opener] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)  # to targets, as `readlink` gives them
+    depth: int = 0
+
+    def __post_init__(self) -> None:
+        if self.depth > MAX_DEPTH:
+            raise UpsolveError(f"{self.where} is nested more than {MAX_DEPTH} levels deep.")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.files or name in self.links
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted([*self.files, *self.links]))
+
+    def children(self) -> list[str]:
+        return sorted({name.partition("/")[0] for name in self}, key=natural_order)
+
+    def folder(self, name: str) -> "Tree":
+        files, links = _under(self.files, name), _under(self.links, name)
+        return Tree(posixpath.basename(name), f"{self.where}/{name}", files, links, self.depth + 1)
+
+    def with_links_resolved(self) -> "Tree":
+        """Turn links into the files that they name. Those that lead outside or nowhere remain."""
+        files, links = dict(self.files), dict(self.links)
+        waiting = None
+        while waiting != len(links):
+            waiting = len(links)
+            for name, text in list(links.items()):
+                target = posixpath.normpath(posixpath.join(posixpath.dirname(name), text))
+                if target in files:
+                    files[name] = files[target]
+                elif (inside := _under(files, target)) and not _under(links, target):
+                    files |= {f"{name}/{rest}": opener for rest, opener in inside.items()}
+                    _limit_files(len(files), self.where)
+                else:
+                    continue
+                del links[name]
+        return replace(self, files=files, links=links)
+
+    def refuse_links(self, pattern: str) -> None:
+        """For test data, where a link left unresolved may stand for a whole group of tests."""
+        for name in sorted(self.links):
+            if re.fullmatch(pattern, name):
+                raise self._bad_link(name)
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        if name in self.links:
+            raise self._bad_link(name)
+        try:
+            with self.files[name]() as file:
+                yield file
+        except (*_ZIP_ERRORS, UnicodeError) as error:
+            raise UpsolveError(f"{self.where}/{name} cannot be read: {error}.") from None
+
+    @contextmanager
+    def open_archive(self, name: str) -> Iterator["Tree"]:
+        # A copy, since seeking in a member of another archive unpacks it again each time.
+        with tempfile.TemporaryFile() as copy:
+            with self.open(name) as file:
+                shutil.copyfileobj(file, copy)
+            with _open_zip(copy, Path(name).stem, f"{self.where}/{name}", self.depth + 1) as tree:
+                yield tree
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+        if len(content) > MAX_TEXT_BYTES:
+            raise UpsolveError(f"{self.where}/{name} is larger than {MAX_TEXT_BYTES >> 20} MiB.")
+        return content
+
+    def text(self, name: str) -> str:
+        content = self.read(name)
+        return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
+
+    def put_test(self, name: str, cache: Cache) -> Digest:
+        """Store test data as it is, unless it was saved with a byte-order mark or CRLF."""
+        with self.open(name) as file:
+            block = file.read(1 << 20)
+            marked = block.startswith(_BYTE_ORDER_MARKS)
+            if not marked and (b"\r\n" not in block or b"\0" in block):
+                if not file.read(1):
+                    return cache.put(block)
+                file.seek(0)
+                return cache.put_file(file)
+            encoding = json.detect_encoding(block) if marked else "latin-1"
+            file.seek(0)
+            with tempfile.TemporaryFile() as clean:
+                text = io.TextIOWrapper(file, encoding)
+                while part := text.read(1 << 20):
+                    clean.write(part.encode("utf-8" if marked else encoding))
+                clean.seek(0)
+                return cache.put_file(clean)
+
+    def _bad_link(self, name: str) -> UpsolveError:
+        return UpsolveError(
+            f"{self.where}/{name} is a link that leads outside the problem's folder or nowhere.",
+            "Replace it with a copy.",
+        )
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts "2.in" before "10.in"."""
+    parts = re.split(r"(\d+)", name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def is_zip(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\3\4", b"PK\5\6")
+
+
+@contextmanager
+def open_tree(path: Path) -> Iterator[Tree]:
+    if path.is_dir():
+        tree = Tree(storable(Path(os.path.abspath(path)).name), storable(str(path)))
+        _walk(os.path.realpath(path), "", tree)
+        yield tree
+    else:
+        with path.open("rb") as file, _open_zip(file, storable(path.stem), str(path), 0) as tree:
+            yield tree
+
+
+def _walk(folder: str, prefix: str, tree: Tree) -> None:
+    for entry in list(os.scandir(folder)):
+        name = prefix + storable(entry.name)
+        if _is_clutter(entry.name):
+            continue
+        if entry.is_symlink():
+            tree.links[name] = storable(os.path.relpath(os.path.realpath(entry), folder))
+        elif entry.is_dir():
+            _walk(entry.path, f"{name}/", tree)
+        elif entry.is_file():
+            tree.files[name] = partial(_open_file, entry.path)
+    _limit_files(len(tree.files), tree.where)
+
+
+def _open_file(path: str) -> IO[bytes]:
+    return open(path, "rb")
+
+
+@contextmanager
+def _open_zip(file: IO[bytes], name: str, where: str, depth: int) -> Iterator[Tree]:
+    tree = Tree(name, where, depth=depth)
+    try:
+        archive = zipfile.ZipFile(file)
+        _index(archive, tree)
+    except (*_ZIP_ERRORS, UnicodeError) as error:
+        raise UpsolveError(f"{where} is damaged or cut off midway: {error}.") from None
+    with archive:
+        yield tree
+
+
+def _index(archive: zipfile.ZipFile, tree: Tree) -> None:
+    members = archive.infolist()
+    _limit_files(len(members), tree.where)
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise UpsolveError(f"{tree.where} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB.")
+    for member in members:
+        written = member.filename.replace("\\", "/")
+        name = posixpath.normpath(written)
+        if name.startswith(("/", "../")):
+            raise UpsolveError(f"{tree.where}: the entry {written!r} leads outside the archive.")
+        if written.endswith("/") or any(map(_is_clutter, name.split("/"))):
+            continue
+        if stat.S_ISLNK(member.external_attr >> 16):
+            with archive.open(member) as link:
+                tree.links[name] = link.read(4096).decode()
+        else:
+            tree.files[name] = partial(archive.open, member)
+
+
+def _is_clutter(name: str) -> bool:
+    return name in ("__MACOSX", "__pycache__") or (name.startswith(".") and name != ".timelimit")
+
+
+def _under(entries: dict[str, T], folder: str) -> dict[str, T]:
+    prefix = f"{folder}/"
+    return {name[len(prefix) :]: each for name, each in entries.items() if name.startswith(prefix)}
+
+
+def _limit_files(number: int, where: str) -> None:
+    if number > MAX_FILES:
+        raise UpsolveError(f"{where} holds more than {MAX_FILES:,} files.")
