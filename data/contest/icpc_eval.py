@@ -39,7 +39,7 @@ def read(row: Row, cache: Cache) -> ContestProblem:
         statement=sections(
             given.description, input=given.input, output=given.output, note=given.note
         ),
-        categories=given.tags,
+        categories=tuple(tag.strip() for tag in given.tags),
         date=given.year,
         unsupported="" if known else f"{kind} problems are not supported",
         time_limit=given.time_limit_ms / 1000,
