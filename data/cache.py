@@ -13,6 +13,9 @@ import msgspec
 
 from upsolve.data.problems import Digest
 
+_UMASK = os.umask(0o022)  # reading it means setting it, so that is done once
+os.umask(_UMASK)
+
 
 def fingerprint(value: object) -> str:
     """A hash of plain data that is the same on every machine."""
@@ -27,6 +30,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         try:
             yield part
             part.flush()
+            os.chmod(part.name, os.stat(part.name).st_mode & 0o100 | 0o666 & ~_UMASK)
             os.replace(part.name, path)
         except BaseException:
             os.unlink(part.name)

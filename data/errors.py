@@ -8,3 +8,7 @@ class UpsolveError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".rstrip()
+
+
+class JudgeError(Exception):
+    """The judge itself broke. The attempt gets the fault JE, and is judged again on resume."""

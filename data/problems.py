@@ -22,6 +22,18 @@ class Solution(Struct, frozen=True, omit_defaults=True):
     def accepted(self) -> bool:
         return self.permitted == (Verdict.AC,)
 
+    @property
+    def expected(self) -> str:
+        """In short. To a jury, running out of memory is one more run-time error."""
+        named = [
+            it for it in self.required or self.permitted if it not in (Verdict.MLE, Verdict.OLE)
+        ]
+        return "/".join(named or self.required)
+
+    def fits(self, seen: set[Verdict]) -> bool:
+        required = not self.required or not seen.isdisjoint(self.required)
+        return bool(seen) and required and seen <= set(self.permitted)
+
 
 class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What all benchmarks' problems have in common."""

@@ -83,3 +83,14 @@ class Result(Struct, frozen=True, omit_defaults=True):
     @property
     def memory_mb(self) -> float:
         return max((outcome.memory_mb for outcome in self.outcomes), default=0.0)
+
+    @property
+    def summary(self) -> str:
+        """A line for a feed or a table."""
+        if self.failure:
+            return f"on {self.failure.test}, {self.passed}/{self.total} passed"
+        if self.verdict is Verdict.AC:
+            return f"{self.passed}/{self.total} in {self.cpu_s:.2f} s, {self.memory_mb:.0f} MB"
+        lines = self.message.splitlines() or [""]
+        errors = [line for line in lines if "error" in line.lower() and self.verdict is Verdict.CE]
+        return (errors or lines)[0].strip()[:200]

@@ -13,7 +13,6 @@ from upsolve.judges.toolchains import Installed
 from upsolve.judges.workshop import Workshop
 
 
-
 @dataclass(frozen=True, slots=True)
 class Program:
     installed: Installed

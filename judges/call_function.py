@@ -12,9 +12,10 @@ from typing import Any
 
 # A later module's names win, so `pow` and `open` end up as the built-in ones.
 MODULES = (
-    "string re datetime collections heapq bisect copy math random statistics itertools functools "
-    "operator io sys json builtins typing"
-).split()  # noqa: SIM905
+    *("string", "re", "datetime", "collections", "heapq", "bisect", "copy", "math", "random"),
+    *("statistics", "itertools", "functools", "operator", "io", "sys", "json", "builtins"),
+    "typing",
+)
 
 
 def main(function: str) -> None:

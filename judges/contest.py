@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from upsolve.data.problems import Case, Checker, ReturnValue, Validator
+from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges import call_function, validators
 from upsolve.judges.building import Program, Rejected, build
@@ -34,6 +34,7 @@ _VERDICTS = {
 
 
 class ContestJob(Struct, frozen=True, kw_only=True):
+    sandbox: str
     code: str
     toolchain: Toolchain
     tests: tuple[Case, ...]
@@ -43,6 +44,7 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     output_mb: int = 64
     all_tests: bool = False
     checker_toolchains: dict[str, Toolchain] = {}
+    testlib: Digest = ""
 
     def run(self, workshop: Workshop) -> Result:
         total = len(self.tests)
@@ -83,7 +85,7 @@ class Bench:
         if isinstance(job.checker, ReturnValue):
             driver = Path(call_function.__file__).read_bytes()
             files = {"solution.py": job.code.encode(), job.toolchain.source: driver}
-            arguments, preload = [job.checker.function], call_function.MODULES
+            arguments, preload = [job.checker.function], list(call_function.MODULES)
         self._box = workshop.box("run", program.installed, stack_mb=job.memory_mb, preload=preload)
         self._box.load(files)
         self._command = [*program.command(self._box, job.memory_mb), *arguments]
@@ -176,6 +178,8 @@ class Bench:
 
     def _referee(self, checker: Validator, number: int) -> Referee:
         files = checker.programs[number]
+        if self._job.testlib:
+            files = {"testlib.h": self._job.testlib} | files
         if self._referees.get(number, (None,))[0] != files:
             role = f"check {number}"
             referee = Referee(self._workshop, files, self._job.checker_toolchains, role)

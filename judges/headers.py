@@ -23,7 +23,7 @@ _EVERYTHING = "bits/stdc++.h"
 _SLOW = frozenset(
     f"""{_EVERYTHING} algorithm bitset chrono cmath complex deque format fstream functional iomanip
     iostream iterator list map memory queue random ranges regex set sstream stack string
-    unordered_map unordered_set valarray vector""".split()  # noqa: SIM905
+    unordered_map unordered_set valarray vector""".split()
 )
 _OPENING = re.compile(
     rb"""\s+ | //[^\\\r\n]*(?=[\r\n]) | /\*[^\\]*?\*/

@@ -23,7 +23,7 @@ class JavaCompiler:
         cls, workshop: Workshop, installed: Installed, source: bytes
     ) -> dict[str, bytes] | str:
         """The program's files, or the compiler's message."""
-        key = cls, installed
+        key = "javac", installed
         try:
             return workshop.keep(key, lambda: cls(workshop, installed))._compile(source)
         except TimeoutError:

@@ -6,21 +6,23 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 
 if TYPE_CHECKING:
-    from upsolve.judges.workshop import Job, Site
+    from upsolve.judges.workshop import Job
 
 Made = TypeVar("Made")
 
 
 class Pool:
-    def __init__(self, site: "Site", workers: int) -> None:
+    def __init__(self, cache: Cache, private: Sequence[str], workers: int) -> None:
         self.workers = workers
-        self._site = site
+        self._site = cache, private
         self._threads = ThreadPoolExecutor(workers, "judge")
         self._mine = threading.local()
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -77,7 +79,9 @@ class Pool:
 
     def _start(self) -> subprocess.Popen[bytes]:
         if sys.platform != "linux":
-            raise UpsolveError("Judging needs Linux.", "Ask here with --no-judge, and resume there.")
+            raise UpsolveError(
+                "Judging needs Linux.", "Ask here with --no-judge, and resume there."
+            )
         lock = self._lock_file.fileno()
         with self._starting:
             if self._closed:

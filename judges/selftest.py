@@ -16,6 +16,7 @@ from upsolve.judges.workshop import Workshop
 
 
 class SelfTest(Struct, frozen=True):
+    sandbox: str
     toolchain: Toolchain
 
     def run(self, workshop: Workshop) -> dict[str, str]:
@@ -39,6 +40,7 @@ class SelfTest(Struct, frozen=True):
 
     def _complaint(self, workshop: Workshop) -> str:
         job = ContestJob(
+            sandbox=self.sandbox,
             code=self.toolchain.self_test,
             toolchain=self.toolchain,
             tests=(Case("self-test", workshop.cache.put(b""), workshop.cache.put(b"ok")),),

@@ -34,6 +34,7 @@ class Toolchain(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     run: str
     build: str = ""
     flags: str = ""
+    entry: str = ""  # a pattern that tells a whole program from a fragment
     home: str = ""  # a command that prints where the toolchain lives
     readable: tuple[str, ...] = ()
     out_of_memory: tuple[str, ...] = ()  # what a failed allocation writes to standard error

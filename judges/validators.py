@@ -47,7 +47,7 @@ class Habit:
 
 def language_needed(files: Mapping[str, Digest]) -> str:
     """The language whose toolchain builds this checker."""
-    found = {language_of(name) for name in files}
+    found = {language_of(name) for name in files if not name.endswith(".h")}
     return next((it for it in ("cpp", "c", "java", "python", "rust") if it in found), "python")
 
 
@@ -162,7 +162,7 @@ def _build(workshop: Workshop, files: dict[str, bytes], toolchain: Toolchain) ->
         box.put(files)
         if "build" in files and (said := run_tool(box, ["/bin/sh", "-c", "./build"])) is not None:
             return Rejected(said)
-        return Program(installed, files | box.files(), "/bin/sh -c '\"$0\" \"$@\"' {program}/run")
+        return Program(installed, files | box.files(), '/bin/sh -c \'"$0" "$@"\' {program}/run')
     language = language_of(toolchain.source)
     sources = sorted(name for name in files if language_of(name) == language)
     if not sources:

@@ -26,18 +26,21 @@ def main() -> None:
     kernel.die_with_parent()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     jobs, results = sys.stdin.buffer, sys.stdout.buffer
-    if not jobs.peek(1):  # type: ignore[union-attr]
-        return
-    workshop = Workshop(pickle.load(jobs), int(sys.argv[1]))
+    workshops: dict[str, Workshop] = {}
     try:
+        cache, private = pickle.load(jobs)
         while True:
-            pickle.dump(carry_out(pickle.load(jobs), workshop), results)
+            job = pickle.load(jobs)
+            if job.sandbox not in workshops:
+                workshops[job.sandbox] = Workshop(job.sandbox, cache, private, int(sys.argv[1]))
+            pickle.dump(carry_out(job, workshops[job.sandbox]), results)
             results.flush()
     except (EOFError, BrokenPipeError):
         pass
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        workshop.close()
+        for workshop in workshops.values():
+            workshop.close()
 
 
 if __name__ == "__main__":

@@ -12,8 +12,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-import msgspec
-
 from upsolve.data.cache import Cache, fingerprint, replacing
 from upsolve.data.errors import UpsolveError
 from upsolve.judges.sandbox import box
@@ -36,18 +34,19 @@ Made = TypeVar("Made", covariant=True)
 class Job(Protocol[Made]):
     """A plain value that can be sent to another process and carried out there."""
 
+    @property
+    def sandbox(self) -> str: ...
+
     def run(self, workshop: "Workshop") -> Made: ...
 
 
-class Site(msgspec.Struct, frozen=True):
-    cache: Cache
-    sandbox: str = "auto"
-    private: tuple[str, ...] = ()  # hidden even if they lie among the system's folders
-
-
 class Workshop:
-    def __init__(self, site: Site, lock_fd: int | None = None) -> None:
-        self.site, self.cache = site, site.cache
+    def __init__(
+        self, sandbox: str, cache: Cache, private: Sequence[str] = (), lock_fd: int | None = None
+    ) -> None:
+        self.cache = cache
+        self._sandbox = sandbox
+        self._private = [str(cache.root), *private]  # hidden even among the system's folders
         self._lock_fd = lock_fd
         self._kept: dict[Hashable, Closable] = {}
 
@@ -86,10 +85,9 @@ class Workshop:
         preload: Sequence[str] = (),
         readable: Sequence[str] = (),
     ) -> Box:
+        server, needs = self._native_server
         if installed.forks:
             server, needs = Server.python(installed.compiler, preload), []
-        else:
-            server, needs = self._native_server
         paths = [*self._visible([*installed.readable, *needs]), *readable]
         search_path = f"{os.path.dirname(installed.compiler)}:{box.SEARCH_PATH}"
         try:
@@ -100,7 +98,7 @@ class Workshop:
     @functools.cached_property
     def isolation(self) -> Isolation:
         """The first kind of sandbox asked for that really starts here."""
-        names = ["bwrap", "landlock"] if self.site.sandbox == "auto" else [self.site.sandbox]
+        names = ["bwrap", "landlock"] if self._sandbox == "auto" else [self._sandbox]
         reasons = []
         for name in names:
             server, needs = self._native_server
@@ -115,7 +113,7 @@ class Workshop:
         )
 
     def _visible(self, extra: Sequence[str]) -> list[str]:
-        return visible_paths(extra, [str(self.cache.root), *self.site.private])
+        return visible_paths(extra, self._private)
 
     @functools.cached_property
     def _native_server(self) -> tuple[Server, list[str]]:

@@ -129,7 +129,7 @@ class Box:
             try:
                 process = subprocess.Popen(
                     [*launch.prefix, *command],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=log,
                     stderr=log,
                     cwd=root / "tmp",

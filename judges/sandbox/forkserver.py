@@ -144,7 +144,7 @@ def flush(streams: list[object]) -> bool:
 
 
 def shut_down(status: int) -> int:
-    """What a program can see of the interpreter's exit. Freeing all the rest would double the cost."""
+    """What a program can see of the interpreter's exit. The rest would double the cost."""
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()

@@ -30,9 +30,9 @@ class Stream:
         """A sealed copy of a file."""
         source = os.open(path, os.O_RDONLY)
         try:
-            stream = cls()
-            while os.sendfile(stream.fd, source, None, 1 << 30):
-                pass
+            stream, left = cls(), os.fstat(source).st_size
+            while left and (sent := os.sendfile(stream.fd, source, None, left)):
+                left -= sent
         finally:
             os.close(source)
         seals = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK

@@ -1,0 +1,122 @@
+"""Sees a session through: signals, the live display, the report and the exit status."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from upsolve.cli.output import Output, say
+from upsolve.cli.progress import follow, preparing
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Run
+from upsolve.data.text import count
+from upsolve.engine import reports
+from upsolve.engine.board import Board
+from upsolve.engine.session import Session
+from upsolve.store import Store, database_path
+
+
+def drive(
+    start: Callable[[], Session],
+    output: Output,
+    *,
+    changes: bool = False,
+    farewell: Callable[[str], str] | None = None,
+) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with preparing():
+        session = start()
+    _handle_signals(session)
+    for notice in session.notices:
+        say(notice)
+    parting = farewell(session.entrants[0].plan.data) if farewell else ""
+    with Store(session.db) as store:
+        session.start()
+        try:
+            if not output.headless:
+                from upsolve.tui.app import Upsolve
+
+                Upsolve(store, session.runs, session, parting).run()
+                if not session.wait(0):
+                    session.stop()
+                _handle_signals(session)
+            if not session.wait(0):
+                follow(Board(store, session.runs, since=session.since), session)
+        finally:
+            if not session.wait(0):  # the display broke, which must not cost a reply
+                session.stop()
+                session.wait()
+        status = _conclude(store, session, output, changes)
+    if parting and status == 0:
+        say(f"\n{parting}")
+    sys.exit(status)
+
+
+def _handle_signals(session: Session) -> None:
+    signal.signal(signal.SIGINT, lambda *_: session.stop(now=session.stopping))
+    signal.signal(signal.SIGTERM, lambda *_: session.stop(now=True))
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, lambda *_: session.stop())
+
+
+def _conclude(store: Store, session: Session, output: Output, changes: bool) -> int:
+    resume = ["upsolve", "resume", *map(str, session.runs)]
+    if session.db != database_path():
+        resume += ["--db", str(session.db)]
+    try:
+        session.check()
+    except UpsolveError as error:
+        say(f"Error: {error}\nContinue with: {shlex.join(resume)}")
+        return 1
+    runs = [store.runs.get(run) for run in session.runs]
+    summaries = [reports.summary(store, run) for run in runs]
+    for run, summary in zip(runs, summaries, strict=True):
+        if run.settings.source == "solutions":
+            summary |= _checked(store, run, output)
+        elif changes:
+            summary |= _changes(store, run, session.since, output)
+    output.write_results(line for run in runs for line in reports.result_lines(store, run))
+    if output.as_json or runs[0].settings.source != "solutions":
+        output.print_summaries(summaries)
+    for run in runs:
+        explain_faults(store, run)
+    unfinished = session.unfinished(store)
+    if session.dropped:
+        say(f"Dropped {count(session.dropped, 'reply', 'replies')} in flight.")
+    if unfinished or any(summary["missing"] for summary in summaries):
+        say(f"{'Interrupted. ' * session.stopping}Continue with: {shlex.join(resume)}")
+    if session.stopping and unfinished:
+        return 130
+    return 1 if unfinished or any(summary.get("disagreements") for summary in summaries) else 0
+
+
+def explain_faults(store: Store, run: Run) -> None:
+    if run.stopped:
+        say(f"Run {run.id} ({run.label}) stopped. {run.stopped}")
+    told = set()
+    for sample in store.samples.of_run(run.id):
+        if sample.verdict and sample.verdict.is_fault and sample.verdict not in told:
+            told.add(sample.verdict)
+            reason = "\n".join(store.attempts.fault_reason(sample).splitlines()[:6])
+            say(f"First {sample.verdict} of run {run.id}, on {sample.problem}: {reason}")
+
+
+def _checked(store: Store, run: Run, output: Output) -> dict[str, Any]:
+    lines = list(reports.result_lines(store, run))
+    if not output.as_json:
+        from upsolve.cli.tables import print_check
+
+        print_check(lines)
+    return {"disagreements": sum(not line["agrees"] for line in lines)}
+
+
+def _changes(store: Store, run: Run, since: int, output: Output) -> dict[str, Any]:
+    judged = list(store.attempts.rejudged(run.id, since))
+    changed = [change._asdict() for change in judged if change.before != change.after]
+    say(f"Run {run.id}: {len(changed):,} of {count(len(judged), 'verdict')} changed.")
+    if changed and not output.as_json:
+        from upsolve.cli.tables import print_changes
+
+        print_changes(changed)
+    return {"rejudged": len(judged), "changed": changed}

@@ -1,0 +1,66 @@
+"""The `upsolve` command. Each command imports the engine itself, so that --help is quick."""
+
+import os
+import sys
+
+import click
+
+from upsolve import __version__
+from upsolve.cli import running, viewing
+from upsolve.cli.doctor import doctor
+from upsolve.cli.output import say
+from upsolve.data.errors import UpsolveError
+
+COMMANDS = (
+    running.demo,
+    running.run,
+    running.resume,
+    viewing.watch,
+    running.judge,
+    running.check,
+    running.rejudge,
+    viewing.list_runs,
+    viewing.show,
+    viewing.score,
+    doctor,
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use, not of the alphabet
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:  # click would turn it into status 1
+            say("Interrupted before any work began. Give the same command to start again.")
+            sys.exit(130)
+
+
+@click.group(
+    cls=Commands,
+    commands=COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="upsolve")
+def upsolve() -> None:
+    """Enter language models in programming contests.
+
+    Start with `upsolve demo`: it needs no key and no network.
+    """
+
+
+def main() -> None:
+    # sqlite-utils imports numpy, whose thread pool would otherwise spin up on every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        upsolve(prog_name="upsolve")
+    except UpsolveError as error:
+        say(f"Error: {error.message.rstrip()}\n{error.hint}".rstrip())
+        sys.exit(2)
+    except OSError as error:
+        say(f"Error: {error.filename or 'the system says'}: {error.strerror}.")
+        sys.exit(2)

@@ -1,0 +1,102 @@
+"""Progress without the app: a bar on a terminal, plain lines in a log."""
+
+import contextlib
+import datetime
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from upsolve.cli.output import say
+from upsolve.data.runs import Event
+from upsolve.data.text import count, one_line
+from upsolve.engine.board import Board
+from upsolve.engine.session import Session
+
+_REFRESH_S = 0.25
+_SUM_UP_EVERY_S = 30
+_MOST_LINES = 1000  # in one refresh
+
+
+@contextlib.contextmanager
+def preparing() -> Iterator[None]:
+    if sys.stderr.isatty():
+        from rich.console import Console
+
+        with Console(stderr=True).status("Reading the problems and trying the judge"):
+            yield
+    else:
+        yield
+
+
+def follow(board: Board, session: Session | None = None) -> None:
+    """Show progress until the session ends or, without one, until no run has an owner."""
+    if any(row.run.plan.script for row in board.rows):
+        say("The replies are scripted. Every verdict comes from the real judge.")
+    told: set[str] = set()
+    with _bar(board) if sys.stderr.isatty() else _log(board) as show:
+        while True:
+            if session:
+                ended = session.wait(_REFRESH_S)
+            else:
+                time.sleep(_REFRESH_S)
+            show(board.refresh(_MOST_LINES))
+            if ended if session else not board.live:
+                return
+            for trouble in (row.gauges.trouble for row in board.rows):
+                if trouble and trouble[:20] not in told:  # the rest may differ each time
+                    told.add(trouble[:20])
+                    say(f"Trying again after: {trouble}")
+            if session and session.stopping and "stopping" not in told:
+                told.add("stopping")
+                waiting = count(session.in_flight, "reply", "replies")
+                say(f"Stopping: waiting for {waiting} in flight. Ctrl-C again drops them.")
+
+
+@contextlib.contextmanager
+def _log(board: Board) -> Iterator[Callable[[list[Event]], None]]:
+    summed_up = time.monotonic()
+
+    def show(events: list[Event]) -> None:
+        nonlocal summed_up
+        if events:
+            say("\n".join(_line(board, event) for event in events))
+        if time.monotonic() - summed_up > _SUM_UP_EVERY_S:
+            summed_up = time.monotonic()
+            say(
+                f"{time.strftime('%H:%M:%S')} {board.done}/{board.samples} samples, {_state(board)}"
+            )
+
+    yield show
+
+
+@contextlib.contextmanager
+def _bar(board: Board) -> Iterator[Callable[[list[Event]], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    columns = BarColumn(24), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), auto_refresh=False) as progress:
+        task = progress.add_task("", total=None)
+
+        def show(_: list[Event]) -> None:
+            progress.update(task, total=board.samples, completed=board.done)
+            with contextlib.suppress(OSError):
+                progress.update(task, description=_state(board), refresh=True)
+
+        yield show
+
+
+def _state(board: Board) -> str:
+    eta = "-:--:--" if board.eta_s is None else datetime.timedelta(seconds=round(board.eta_s))
+    asking = sum(len(row.gauges.asking) for row in board.rows)
+    judging = sum(len(row.gauges.judging) + row.gauges.queued for row in board.rows)
+    solved = sum(row.solved for row in board.rows)
+    return f"ETA {eta}, {solved} solved, {asking} asking, {judging} judging"
+
+
+def _line(board: Board, event: Event) -> str:
+    clock = time.strftime("%H:%M:%S", time.localtime(event.at))
+    where = (
+        f"{board.label(event.run)} {event.problem} sample {event.sample} attempt {event.attempt}"
+    )
+    return one_line(f"{clock} {where}: {event.verdict} {event.detail}")

@@ -1,0 +1,189 @@
+"""Runs, samples and attempts, as the store keeps them."""
+
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from upsolve.data.verdicts import Result, Verdict
+
+Count: TypeAlias = Annotated[int, Meta(ge=1, le=1_000_000)]
+Positive: TypeAlias = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What shapes a run's replies. With the data set, this is the run's identity."""
+
+    benchmark: str
+    source: Literal["model", "answers", "solutions"] = "model"
+    model: str = ""  # for answers made elsewhere, their hash
+    name: str = ""
+    language: str = ""
+    prompt: str = ""  # the template's text
+    feedback: Literal["examples", "full"] = "examples"
+    temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
+    top_p: Annotated[float, Meta(ge=0, le=1)] | None = None
+    max_tokens: Annotated[int, Meta(ge=1)] | None = None
+
+
+class Judging(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What shapes a verdict, besides the problem. Changing it never buys a reply again."""
+
+    sandbox: Literal["auto", "bwrap", "landlock", "none"] = "auto"
+    all_tests: bool = False
+    time_factor: Positive = 1.0
+    ignore_time_limits: bool = False
+    testlib: str = ""  # the digest of the user's testlib.h
+    toolchains: dict[str, dict[str, Any]] = {}  # by language, what differs from the built-in
+
+
+class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How the latest command carried a run out, so that `resume` can do the same."""
+
+    data: str = ""
+    script: str = ""  # the file of a replayed model
+    base_url: str = ""
+    stream: bool = True
+    timeout: Positive = 3600.0  # seconds for one try at a reply
+    retries: Annotated[int, Meta(ge=0)] = 7
+    concurrency: Count = 16
+    samples: Count = 1
+    attempts: Count = 1
+    until_solved: bool = False
+    judging: Judging = Judging()
+
+
+class Run(Struct, frozen=True):
+    id: int
+    key: str  # the same on every machine
+    label: str
+    settings: Settings
+    plan: Plan
+    data_hash: str
+    version: str
+    created_at: float
+    stopped: str = ""  # why the provider ended it
+
+
+class Entry(Struct, frozen=True):
+    """A problem's place in a run."""
+
+    id: str
+    title: str
+    categories: tuple[str, ...]
+    difficulty: str
+    date: str
+
+
+class Step(Enum):
+    ASK = auto()
+    JUDGE = auto()
+    DONE = auto()
+
+
+class Sample(Struct, frozen=True, gc=False):
+    id: int
+    run: int
+    problem: str
+    number: int
+    allowed: int  # attempts
+    marks: tuple[Verdict | None, ...]  # each reply's newest verdict; None until it is judged
+    closed: bool  # a refusal or an overlong prompt ended it early
+    fault: Verdict | None  # API or ENV, where no reply holds it
+    flagged: bool  # after a rejudge, the feedback that was sent is not what would be sent now
+    tokens: int | None  # None if the server reported none
+    label: str  # a data set's own name for a solution
+
+    @property
+    def solved_at(self) -> int | None:
+        """The first accepted attempt, from 1."""
+        return self.marks.index(Verdict.AC) + 1 if Verdict.AC in self.marks else None
+
+    @property
+    def attempts(self) -> int:
+        return self.solved_at or len(self.marks)
+
+    @property
+    def unjudged(self) -> int | None:
+        """The first attempt that has no verdict, from 1."""
+        waiting = (n for n, mark in enumerate(self.marks, 1) if mark is None or mark.is_fault)
+        return next(waiting, None)
+
+    @property
+    def step(self) -> Step:
+        if self.fault is Verdict.ENV:
+            return Step.DONE
+        if self.unjudged:
+            return Step.JUDGE
+        over = self.solved_at or self.closed or len(self.marks) >= self.allowed
+        return Step.DONE if over else Step.ASK
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Where it stands: accepted, else its fault, else its latest attempt's verdict."""
+        if self.fault is not Verdict.ENV and self.solved_at:
+            return Verdict.AC
+        if self.fault or not self.marks:
+            return self.fault
+        return self.marks[(self.unjudged or 0) - 1]
+
+
+class Reply(Struct, frozen=True, kw_only=True):
+    text: str
+    reasoning: str = ""
+    finish: str = ""  # the provider's own word
+    final: str = ""  # why the sample cannot go on, such as a refusal
+    is_code: bool = False  # given as a program, so nothing is to be extracted
+    language: str = ""  # where it differs from the run's
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    usage: str = ""  # the provider's own JSON
+    seconds: float = 0.0
+
+    @property
+    def truncated(self) -> bool:
+        return self.finish in ("length", "model_length")
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    code: str
+    language: str
+    result: Result
+    feedback: str  # what the model is told if it gets another attempt
+    judge: str = ""  # JSON: the sandbox, compiler, flags and limits
+
+
+class Attempt(Struct, frozen=True):
+    number: int
+    prompt: str  # the message that was really sent just before this reply
+    reply: Reply
+    judgement: Judgement | None  # the newest
+
+
+class Gauges(Struct, frozen=True, omit_defaults=True):
+    """What a run's owner is doing now."""
+
+    asking: tuple[int, ...] = ()  # samples
+    judging: tuple[int, ...] = ()
+    queued: int = 0  # waiting for a judge
+    stopping: bool = False
+    trouble: str = ""  # why requests are being tried again
+
+
+class Owner(Struct, frozen=True):
+    host: str
+    pid: int
+    gauges: Gauges
+
+
+class Event(Struct, frozen=True):
+    """A line of the verdict feed."""
+
+    id: int
+    at: float
+    run: int
+    problem: str
+    sample: int
+    attempt: int
+    verdict: Verdict
+    detail: str

@@ -1,0 +1,85 @@
+"""What a benchmark must say about itself to go through the loop."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Problem
+from upsolve.data.runs import Judging, Settings
+from upsolve.data.verdicts import Result
+from upsolve.judges.pool import Pool
+from upsolve.judges.toolchains import Toolchain, locate, toolchain_for
+
+if TYPE_CHECKING:
+    import jinja2
+
+    from upsolve.judges.workshop import Job
+
+P = TypeVar("P", bound=Problem)
+
+
+class Benchmark(ABC, Generic[P]):
+    problem_type: type[P]
+    default_attempts: ClassVar[int] = 1
+    default_language: ClassVar[str] = "python"
+    default_prompt: ClassVar[str]
+
+    def __init__(self, settings: Settings, judging: Judging, cache: Cache) -> None:
+        self.settings, self.judging, self.cache = settings, judging, cache
+        self.toolchain = functools.cache(self._toolchain)
+
+    @abstractmethod
+    def read(self, data: Path) -> Iterator[P]: ...
+
+    def prepare(self, problems: Sequence[P], pool: Pool) -> list[P]:
+        """Settle what depends on this machine, and refuse what cannot be judged on it."""
+        return list(problems)
+
+    def language(self, problem: P) -> str:
+        return self.settings.language
+
+    def can_run(self, language: str) -> bool:
+        try:
+            locate(self.toolchain(language))
+        except UpsolveError:
+            return False
+        return True
+
+    @abstractmethod
+    def prompt_values(self, problem: P) -> dict[str, object]: ...
+
+    @abstractmethod
+    def extract(self, problem: P, reply: str, language: str) -> str | None: ...
+
+    @abstractmethod
+    def job(self, problem: P, code: str, language: str) -> "Job[Result]": ...
+
+    @abstractmethod
+    def feedback(self, problem: P, result: Result, language: str) -> str:
+        """What the model is told of a rejected answer."""
+
+    def prompt(self, problem: P) -> str:
+        import jinja2
+
+        values = {"title": problem.title, "statement": problem.statement}
+        try:
+            return self._template.render(values | self.prompt_values(problem)).strip()
+        except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as error:
+            line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+            names = ", ".join(values | self.prompt_values(problem))
+            raise UpsolveError(f"--prompt{line}: {error}.", f"It may use: {names}.") from error
+
+    @functools.cached_property
+    def _template(self) -> "jinja2.Template":
+        import jinja2.sandbox
+
+        return jinja2.sandbox.SandboxedEnvironment(
+            undefined=jinja2.StrictUndefined, trim_blocks=True
+        ).from_string(self.settings.prompt or self.default_prompt)
+
+    def _toolchain(self, language: str) -> Toolchain:
+        return toolchain_for(language, self.judging.toolchains)

@@ -1,0 +1,197 @@
+"""Contest problems: a whole program, judged on hidden tests within limits."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.contest import read_problems
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import ContestProblem, Digest, ReturnValue, TimeRule, Validator
+from upsolve.data.text import clip
+from upsolve.data.verdicts import Failure, Result, Verdict
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.extraction import extract_program
+from upsolve.judges.contest import ContestJob
+from upsolve.judges.pool import Pool
+from upsolve.judges.toolchains import locate
+from upsolve.judges.validators import language_needed
+
+UNLIMITED_S = 30.0  # even with limits ignored, an endless loop has to end
+UNSTATED_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
+
+PROMPT = """\
+Solve this programming contest problem in {{ language }}.
+{% if starter_code %}
+Complete the code given at the end, keeping its names.
+{% elif interactive %}
+It is interactive: your program talks to the judge through standard input and output, and must
+flush its output after each message.
+{% else %}
+Write a complete program that reads standard input and writes standard output.
+{% endif %}
+End your reply with all of the code in one ```{{ fence }} block.
+
+# {{ title }}
+
+Time limit: {{ time_limit_s }} s for each test. Memory limit: {{ memory_mb }} MB.
+
+{{ statement }}
+{% for input, output in examples %}
+
+## Example {{ loop.index }}
+
+Input:
+```
+{{ input }}
+```
+Output:
+```
+{{ output }}
+```
+{% endfor %}
+{% if starter_code %}
+
+```{{ fence }}
+{{ starter_code }}
+```
+{% endif %}
+"""
+
+
+class Contest(Benchmark[ContestProblem]):
+    problem_type = ContestProblem
+    default_attempts = 5
+    default_language = "cpp"
+    default_prompt = PROMPT
+
+    def read(self, data: Path) -> Iterator[ContestProblem]:
+        return read_problems(data, self.cache)
+
+    def prepare(self, problems: Sequence[ContestProblem], pool: Pool) -> list[ContestProblem]:
+        prepared = []
+        for problem in problems:
+            for files in _checker_programs(problem):
+                locate(self.toolchain(language_needed(files)))
+                if self._lacks_testlib(files) and not self.judging.testlib:
+                    raise UpsolveError(
+                        f"The checker of {problem.id} includes testlib.h, which is not here.",
+                        "Download it from github.com/MikeMirzayanov/testlib, and put it beside "
+                        "the checker or give --testlib FILE.",
+                    )
+            if isinstance(problem.time_limit, TimeRule):
+                limit_s = self._derive_time_limit(problem, problem.time_limit, pool)
+                problem = replace(problem, time_limit=limit_s)
+            prepared.append(problem)
+        return prepared
+
+    def language(self, problem: ContestProblem) -> str:
+        return "python" if isinstance(problem.checker, ReturnValue) else self.settings.language
+
+    def prompt_values(self, problem: ContestProblem) -> dict[str, object]:
+        language = self.language(problem)
+        return {
+            "language": self.toolchain(language).title,
+            "fence": language,
+            "time_limit_s": f"{problem.time_limit:g}",
+            "memory_mb": problem.memory_mb,
+            "examples": [(a.strip("\r\n"), b.strip("\r\n")) for a, b in problem.examples],
+            "starter_code": problem.starter_code.strip("\n"),
+            "interactive": isinstance(problem.checker, Validator) and problem.checker.interactive,
+        }
+
+    def extract(self, problem: ContestProblem, reply: str, language: str) -> str | None:
+        entry = self.toolchain(language).entry
+        if isinstance(problem.checker, ReturnValue):
+            entry = rf"\bdef {re.escape(problem.checker.function)}\b"
+        return extract_program(reply, language, entry)
+
+    def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
+        assert not isinstance(problem.time_limit, TimeRule)
+        limit_s = problem.time_limit * self.judging.time_factor
+        if self.judging.ignore_time_limits:
+            limit_s = max(UNLIMITED_S, 10 * limit_s)
+        return ContestJob(
+            sandbox=self.judging.sandbox,
+            code=code,
+            toolchain=self.toolchain(language),
+            tests=problem.tests,
+            checker=problem.checker,
+            time_limit_s=limit_s,
+            memory_mb=problem.memory_mb,
+            output_mb=problem.output_mb,
+            all_tests=self.judging.all_tests,
+            testlib=self.judging.testlib,
+            checker_toolchains={
+                name: self.toolchain(name)
+                for name in map(language_needed, _checker_programs(problem))
+            },
+        )
+
+    def feedback(self, problem: ContestProblem, result: Result, language: str) -> str:
+        verdict, failure = result.verdict, result.failure
+        if verdict is Verdict.NOCODE:
+            said = f"Your reply held no {self.toolchain(language).title} code to judge."
+        elif failure is None:
+            said = f"Your code did not compile:\n{quoted(result.message, 1500)}"
+        elif failure.example or self.settings.feedback == "full":
+            where = "an example" if failure.example else "a hidden test"
+            said = f"Verdict on {where}: {verdict.meaning}.\n{_evidence(verdict, failure)}"
+        else:
+            said = f"Verdict on a hidden test: {verdict.meaning}."
+        return (
+            f"{said}\n\nFind the cause, and reply with all of the code in one ```{language} block."
+        )
+
+    def _lacks_testlib(self, files: dict[str, Digest]) -> bool:
+        if any(name.endswith("testlib.h") for name in files):
+            return False
+        including = re.compile(rb'^\s*#\s*include\s*["<]testlib\.h', re.MULTILINE)
+        return any(including.search(self.cache.read(digest)) for digest in files.values())
+
+    def _derive_time_limit(self, problem: ContestProblem, rule: TimeRule, pool: Pool) -> float:
+        """Measured once on each machine, so that the limit does not drift between commands."""
+        jobs = []
+        for solution in problem.solutions:
+            if solution.accepted and self.can_run(solution.language):
+                code = self.cache.read(solution.code).decode(errors="replace")
+                job = self.job(replace(problem, time_limit=1.0), code, solution.language)
+                jobs.append(replace(job, time_limit_s=2 * UNLIMITED_S, all_tests=False))
+        path = self.cache.root / "time-limits" / fingerprint([jobs, rule])
+        if path.exists():
+            return float(path.read_text())
+        results = [future.result() for future in [pool.submit(job) for job in jobs]]
+        times = [result.cpu_s for result in results if result.verdict is Verdict.AC]
+        if not times:
+            return UNSTATED_S
+        limit_s = max(1, math.ceil(max(times) * rule.factor / rule.step_s)) * rule.step_s
+        with replacing(path) as file:
+            file.write(b"%r" % limit_s)
+        return limit_s
+
+
+def quoted(text: str, keep: int = 500) -> str:
+    return f"```\n{clip(text, keep).rstrip()}\n```"
+
+
+def _evidence(verdict: Verdict, failure: Failure) -> str:
+    parts = [f"Input:\n{quoted(failure.input)}"]
+    if verdict is Verdict.WA:
+        parts.append(f"Expected output:\n{quoted(failure.expected)}")
+        parts.append(f"Your output:\n{quoted(failure.output)}")
+    if failure.note:
+        parts.append(f"The checker said:\n{quoted(failure.note)}")
+    if failure.ending:
+        parts.append(f"The program {failure.ending}.")
+    if failure.stderr and verdict in (Verdict.RE, Verdict.MLE):
+        parts.append(f"Its standard error:\n{quoted(failure.stderr)}")
+    return "\n".join(parts)
+
+
+def _checker_programs(problem: ContestProblem) -> list[dict[str, Digest]]:
+    checkers = [problem.checker, *(case.checker for case in problem.tests)]
+    programs = [files for it in checkers if isinstance(it, Validator) for files in it.programs]
+    return list({tuple(files.items()): files for files in programs}.values())

@@ -1,0 +1,134 @@
+"""The standings of some runs, kept up to date from the store. Every display reads this."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from upsolve.data.runs import Entry, Event, Gauges, Owner, Run, Sample, Step
+from upsolve.data.verdicts import Verdict
+from upsolve.store import Store
+
+FEED_LINES = 200
+_RATE_WINDOW_S = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One run's samples of one problem."""
+
+    samples: int = 0
+    solved: int = 0
+    done: int = 0
+    tries: int = 0  # judged attempts, up to each sample's first accepted one
+    pending: int = 0  # replies that have no verdict yet
+    tokens: int = 0
+    fault: Verdict | None = None
+    latest: Verdict | None = None
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Cell":
+        marks = [mark for sample in samples for mark in sample.marks[: sample.attempts]]
+        earned = [mark for mark in marks if mark and not mark.is_fault]
+        faults = [it.verdict for it in samples if it.verdict and it.verdict.is_fault]
+        return cls(
+            samples=len(samples),
+            solved=sum(sample.verdict is Verdict.AC for sample in samples),
+            done=sum(sample.step is Step.DONE for sample in samples),
+            tries=len(earned),
+            pending=marks.count(None),
+            tokens=sum(sample.tokens or 0 for sample in samples),
+            fault=faults[0] if faults else None,
+            latest=earned[-1] if earned else None,
+        )
+
+
+@dataclass(slots=True)
+class Row:
+    run: Run
+    owner: Owner | None = None
+    cells: dict[str, Cell] = field(default_factory=dict)
+    asking: set[str] = field(default_factory=set)  # problems
+    judging: set[str] = field(default_factory=set)
+    rank: int = 1
+    solved: int = 0
+    rejected: int = 0  # tries, on the problems that it solved
+    tries: int = 0
+    tokens: int = 0
+    samples: int = 0
+    done: int = 0
+    seen: int = 0  # the last change that was read
+
+    @property
+    def gauges(self) -> Gauges:
+        return self.owner.gauges if self.owner else Gauges()
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        return -self.solved, self.rejected, self.tokens
+
+    def put(self, problem: str, cell: Cell) -> None:
+        for sign, it in ((-1, self.cells.get(problem, Cell())), (1, cell)):
+            self.solved += sign * bool(it.solved)
+            self.rejected += sign * (it.tries - it.solved) * bool(it.solved)
+            self.tries += sign * it.tries
+            self.tokens += sign * it.tokens
+            self.samples += sign * it.samples
+            self.done += sign * it.done
+        self.cells[problem] = cell
+
+
+class Board:
+    def __init__(self, store: Store, runs: Sequence[int], *, since: int = 0) -> None:
+        self.store = store
+        self.rows = [Row(store.runs.get(run)) for run in runs]
+        self.problems: dict[str, Entry] = {}
+        self._event = since
+        self._progress: deque[tuple[float, int]] = deque()
+
+    @property
+    def live(self) -> bool:
+        return any(row.owner for row in self.rows)
+
+    @property
+    def samples(self) -> int:
+        return sum(row.samples for row in self.rows)
+
+    @property
+    def done(self) -> int:
+        return sum(row.done for row in self.rows)
+
+    @property
+    def eta_s(self) -> float | None:
+        (then, before), (now, done) = self._progress[0], self._progress[-1]
+        return (self.samples - done) * (now - then) / (done - before) if done > before else None
+
+    def refresh(self, most_events: int = FEED_LINES) -> list[Event]:
+        """Read what has changed, and return the new lines of the feed."""
+        for row in self.rows:
+            self._refresh_row(row)
+        self.rows.sort(key=lambda row: (row.merit, row.run.id))
+        for row in self.rows:
+            row.rank = 1 + sum(other.merit < row.merit for other in self.rows)
+        self._progress.append((now := time.monotonic(), self.done))
+        while now - self._progress[0][0] > _RATE_WINDOW_S and self._progress[1][1] < self.done:
+            self._progress.popleft()
+        latest = self.store.attempts.last_event()
+        runs = [row.run.id for row in self.rows]
+        events = self.store.attempts.events(runs, self._event, most_events)
+        self._event = max([latest, *(event.id for event in events)])
+        return events
+
+    def label(self, run: int) -> str:
+        return next(row.run.label for row in self.rows if row.run.id == run)
+
+    def _refresh_row(self, row: Row) -> None:
+        run, samples = row.run.id, self.store.samples
+        row.owner, row.run = self.store.owners.get(run), self.store.runs.get(run)
+        changed, row.seen = samples.changed_problems(run, row.seen)
+        if not self.problems.keys() >= changed:
+            self.problems |= {entry.id: entry for entry in self.store.runs.entries(run)}
+        for problem in changed:
+            row.put(problem, Cell.of(samples.of_problem(run, problem)))
+        row.asking = samples.problems_of(row.gauges.asking)
+        row.judging = samples.problems_of(row.gauges.judging)

@@ -1,0 +1,135 @@
+"""Finds or creates a command's runs in the store, and brings them up to date with its data."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from upsolve.data.cache import fingerprint
+from upsolve.data.problems import Problem
+from upsolve.data.runs import Plan, Reply, Run, Sample
+from upsolve.data.text import count
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.loop import Entrant, open_next_sample
+from upsolve.engine.models.asking import Asker
+from upsolve.engine.models.base import Model
+from upsolve.store import Store
+from upsolve.store.runs import problem_key
+
+
+class Given(NamedTuple):
+    """An answer that no model has to be asked for."""
+
+    problem: str
+    reply: Reply
+    label: str = ""
+
+
+class DataSet:
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self.problems = problems
+        self.keys = {problem_key(problem) for problem in problems}
+        self.hash = fingerprint(sorted(self.keys))
+        self.positions = {problem.id: position for position, problem in enumerate(problems)}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Application:
+    """A run that has passed every check, and has not yet touched the store."""
+
+    label: str
+    benchmark: Benchmark[Any]
+    plan: Plan
+    problems: Sequence[Problem]
+    data: DataSet | None  # None if it can no longer be read
+    run: Run | None = None  # if it was named
+    model: Model | None = None
+    given: Sequence[Given] = ()
+    rejudge: bool = False
+
+
+def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple[Entrant, str]:
+    """The run, claimed, and what the user should be told of it."""
+    settings, plan = entry.benchmark.settings, entry.plan
+    found = entry.run or (None if new else _find(store, entry))
+    run = found or store.runs.get(store.runs.create(settings, entry.label))
+    store.owners.claim(run.id)
+    store.runs.update(run, plan, entry.data.hash if entry.data else run.data_hash)
+    positions: Mapping[str, int] = store.runs.positions(run.id)
+    if entry.data:
+        positions = {**positions, **entry.data.positions}
+    stale = set()
+    for problem in entry.problems:
+        basis = fingerprint([problem, plan.judging])
+        if store.runs.enter(run.id, problem, positions[problem.id], basis) or entry.rejudge:
+            stale.add(problem.id)
+        if entry.model:
+            _add_samples(store, run.id, problem.id, plan)
+    if not found:
+        _add_given(store, run.id, entry.given)
+    problems = {problem.id: problem for problem in entry.problems}
+    again = 0
+    for sample in list(store.samples.of_run(run.id)):
+        if sample.problem in problems:
+            redo = bool(found) and sample.problem in stale
+            again += len(sample.marks) * redo
+            _reset(store, sample, redo)
+    asker = Asker(entry.model, plan.retries) if entry.model else None
+    entrant = Entrant(run.id, plan, entry.benchmark, set(problems), asker, judges)
+    return entrant, _notice(store, run, found is not None, 0 if entry.rejudge else again)
+
+
+def _find(store: Store, entry: Application) -> Run | None:
+    """The same settings on the same data, or on the same file with problems added since."""
+    assert entry.data
+    runs = store.runs.alike(entry.benchmark.settings)
+    same = [run for run in runs if run.data_hash == entry.data.hash]
+    grown = (
+        run
+        for run in runs
+        if run.plan.data == entry.plan.data and store.runs.problem_keys(run.id) <= entry.data.keys
+    )
+    return same[0] if same else next(grown, None)
+
+
+def _add_samples(store: Store, run: int, problem: str, plan: Plan) -> None:
+    if plan.until_solved:
+        store.samples.add(
+            run, problem, range(len(store.samples.of_problem(run, problem))), plan.attempts
+        )
+        open_next_sample(store, run, problem, plan)
+    else:
+        store.samples.add(run, problem, range(plan.samples), plan.attempts)
+
+
+def _add_given(store: Store, run: int, answers: Sequence[Given]) -> None:
+    numbers: dict[str, int] = {}
+    for answer in answers:
+        numbers[answer.problem] = number = numbers.get(answer.problem, -1) + 1
+        sample = store.samples.add_single(run, answer.problem, number, answer.label)
+        store.attempts.add_reply(sample, "", answer.reply)
+
+
+def _reset(store: Store, sample: Sample, rejudge: bool) -> None:
+    """Clear the faults that are to be tried again, and the verdicts that no longer hold."""
+    fresh = replace(sample, fault=None)
+    if rejudge:
+        fresh = replace(fresh, marks=(None,) * len(sample.marks), flagged=False)
+    if fresh != sample:
+        store.samples.save(fresh)
+
+
+def _notice(store: Store, run: Run, continued: bool, again: int) -> str:
+    bought = store.attempts.bought(run.id)
+    if not continued or not bought.replies:
+        return ""
+    since = time.strftime("%Y-%m-%d %H:%M", time.localtime(bought.first_at))
+    replies = count(bought.replies, "stored reply", "stored replies")
+    notice = f"Continuing run {run.id} ({run.label}): reusing {replies}, the first from {since}."
+    if again:
+        notice += (
+            f" Tests, limits or judge options have changed, so {again:,} will be judged again."
+        )
+    return notice

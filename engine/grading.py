@@ -1,0 +1,82 @@
+"""From a stored reply to its judgement."""
+
+import asyncio
+import json
+from collections import OrderedDict
+from typing import TYPE_CHECKING, Any
+
+from upsolve.data.cache import fingerprint
+from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.problems import Problem
+from upsolve.data.runs import Judgement, Reply
+from upsolve.data.verdicts import Result, Verdict
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.judges.pool import Pool
+from upsolve.judges.selftest import SelfTest
+
+if TYPE_CHECKING:
+    from upsolve.judges.workshop import Job
+
+_REMEMBERED = 4096
+_CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
+
+
+class Grader:
+    """Shared by the runs of one command, so that identical programs are judged once."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self._results: OrderedDict[str, asyncio.Future[Result]] = OrderedDict()
+        self._facts: dict[SelfTest, dict[str, str]] = {}
+
+    def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
+        """Raise now if a language cannot be judged here."""
+        wanted = [_self_test(benchmark, language) for language in sorted(languages)]
+        tests = {it: self.pool.submit(it) for it in wanted if it not in self._facts}
+        self._facts |= {key: test.result() for key, test in tests.items()}
+
+    async def grade(self, benchmark: Benchmark[Any], problem: Problem, reply: Reply) -> Judgement:
+        language = reply.language or benchmark.language(problem)
+        code = reply.text if reply.is_code else benchmark.extract(problem, reply.text, language)
+        judge = ""
+        if reply.final or not code or code.isspace():
+            why = "The reply was cut off." if reply.truncated else "The reply holds no code."
+            result = Result(Verdict.NOCODE, reply.final or why)
+        else:
+            try:
+                judge = await self._describe(benchmark, language)
+                result = await self._result(benchmark.job(problem, code, language))
+            except JudgeError as error:
+                result = Result(Verdict.JE, str(error))
+            except UpsolveError as error:
+                result = Result(Verdict.ENV, str(error))
+        feedback = ""
+        if result.verdict is not Verdict.AC and not result.verdict.is_fault and not reply.final:
+            feedback = benchmark.feedback(problem, result, language)
+            feedback = f"{_CUT_OFF}\n{feedback}" if reply.truncated else feedback
+        return Judgement(
+            code=code or "", language=language, result=result, feedback=feedback, judge=judge
+        )
+
+    async def _describe(self, benchmark: Benchmark[Any], language: str) -> str:
+        test, judging = _self_test(benchmark, language), benchmark.judging
+        if test not in self._facts:
+            self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))
+        limits = {
+            "time_factor": judging.time_factor,
+            "ignore_time_limits": judging.ignore_time_limits,
+        }
+        return json.dumps(self._facts[test] | limits)
+
+    async def _result(self, job: "Job[Result]") -> Result:
+        key = fingerprint([type(job).__name__, job])
+        if key not in self._results:
+            self._results[key] = future = asyncio.wrap_future(self.pool.submit(job))
+            future.add_done_callback(lambda it: it.cancelled() or it.exception())  # may be unheard
+            if len(self._results) > _REMEMBERED:
+                self._results.popitem(last=False)
+        return await asyncio.shield(self._results[key])
+
+
+def _self_test(benchmark: Benchmark[Any], language: str) -> SelfTest:
+    return SelfTest(benchmark.judging.sandbox, benchmark.toolchain(language))

@@ -1,0 +1,68 @@
+"""Decides what a provider's error means: try again, end the sample, or stop the run."""
+
+import contextlib
+import email.utils
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+
+from upsolve.data.runs import Reply
+from upsolve.data.text import storable
+from upsolve.engine.models.base import Refused, Transient
+
+LONGEST_WAIT_S = 900
+
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_exceeded"
+    r"|credit balance is too low|insufficient balance"
+)
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|exceed_context_size_error|maximum context length"
+    r"|prompt is too long|exceeds the (available )?context|input token count.*exceeds"
+)
+_BLOCKED = re.compile(r"content_filter|content_policy|invalid_prompt|moderation|flagged")
+_BAD_KEY = re.compile(r"invalid_api_key|authentication_error|api key not valid")
+
+
+def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> Reply:
+    """A final reply if only this prompt is at fault. Otherwise it raises."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    if isinstance(body, dict) and isinstance(body.get("error"), dict | str):
+        body = body["error"]
+    detail = body.get("message") or body if isinstance(body, dict) else body
+    if status is None and isinstance(body, dict) and str(body.get("code")).isdecimal():
+        status = int(body["code"])  # an error that arrived inside a 200
+    said = storable(f"{status or 'error'}: {' '.join(str(detail).split())}")
+    words = json.dumps(body, default=str).lower()
+    wait_s = retry_after_s(headers)
+    if _NO_CREDIT.search(words) or (status == 402 and wait_s is None):
+        raise Refused(f"The provider reports no credit left ({said}).")
+    if status == 413 or (status != 429 and _TOO_LONG.search(words)):
+        return Reply(text="", finish="context", final=f"The prompt does not fit ({said}).")
+    if status in (None, 400, 403) and _BLOCKED.search(words):
+        return Reply(text="", finish="content_filter", final=f"The prompt was blocked ({said}).")
+    if status in (401, 403) or _BAD_KEY.search(words):
+        raise Refused(f"The provider refused the key ({said}).")
+    if status == 404 or "model_not_found" in words:
+        raise Refused(f"The server knows no such model, or the URL is wrong ({said}).")
+    if status is not None and 300 <= status < 500 and status not in (402, 408, 409, 429):
+        raise Refused(f"The provider refused the request ({said}).")
+    if wait_s and wait_s > LONGEST_WAIT_S:
+        raise Refused(f"The provider asks for a wait of {wait_s / 60:.0f} minutes ({said}).")
+    raise Transient(said, wait_s or 0.0)
+
+
+def retry_after_s(headers: Mapping[str, str]) -> float | None:
+    readings = (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+    )
+    for reading in readings:
+        with contextlib.suppress(KeyError, ValueError, OverflowError):
+            if math.isfinite(seconds := reading()) and seconds >= 0:  # type: ignore[no-untyped-call]
+                return seconds
+    return None

@@ -1,0 +1,80 @@
+"""Models that cost nothing: a file of replies, and the data set's own solutions."""
+
+import asyncio
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from upsolve.data.answers import read_answers
+from upsolve.data.cache import Cache, fingerprint
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Reply
+from upsolve.engine.models.base import NoReply, Question
+
+
+class Cue(Struct, frozen=True):
+    sample: int | None = None  # left out, the line is for every sample
+    delay_s: Annotated[float, Meta(ge=0, le=86400)] = 0.0
+
+
+class Replay:
+    """A problem's lines are its attempts in order. The last one is repeated if need be."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: dict[str, list[tuple[Cue, Reply]]] = defaultdict(list)
+        for answer in read_answers(path):
+            try:
+                cue = msgspec.convert(answer.fields, Cue, strict=False)
+            except msgspec.ValidationError as error:
+                raise UpsolveError(f"{answer.where}: {error}.") from error
+            reply = Reply(
+                text=answer.text,
+                is_code=answer.is_code,
+                language=answer.language or "",
+                finish="stop",
+            )
+            self._lines[answer.problem].append((cue, reply))
+
+    @property
+    def identity(self) -> str:
+        return fingerprint(
+            {
+                problem: [(cue.sample, reply) for cue, reply in lines]
+                for problem, lines in self._lines.items()
+            }
+        )
+
+    async def reply(self, question: Question) -> Reply:
+        lines = self._lines.get(question.problem.id, [])
+        mine = [line for line in lines if line[0].sample in (None, question.sample)]
+        if not mine:
+            raise NoReply(f"{self._path} has no reply for this problem.")
+        cue, reply = mine[min(question.attempt, len(mine)) - 1]
+        question.on_start()
+        await asyncio.sleep(cue.delay_s)
+        return reply
+
+    async def close(self) -> None:
+        pass
+
+
+class Reference:
+    """Answers with one of the problem's accepted solutions, in the run's language if it can."""
+
+    def __init__(self, cache: Cache, languages: list[str]) -> None:
+        self._cache, self._languages = cache, languages
+
+    async def reply(self, question: Question) -> Reply:
+        for language in self._languages:
+            for solution in question.problem.solutions:
+                if solution.accepted and solution.language == language:
+                    code = self._cache.read(solution.code).decode(errors="replace")
+                    return Reply(text=code, is_code=True, language=language, finish="stop")
+        raise NoReply("The data set has no accepted solution to this problem.")
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,123 @@
+"""A command's options, checked once and sorted into the records that they belong to."""
+
+import difflib
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.data.languages import language_name
+from upsolve.data.runs import Count, Judging, Plan, Settings
+from upsolve.data.text import storable
+from upsolve.judges.toolchains import read_overrides, toolchain_for
+
+S = TypeVar("S", bound=Struct)
+
+
+class Command(Struct, frozen=True, kw_only=True):
+    """The options that matter only while this command lasts."""
+
+    db: str = ""
+    models: tuple[str, ...] = ()
+    answers: str = ""
+    problems: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    limit: Count | None = None
+    new: bool = False
+    no_judge: bool = False
+    workers: Annotated[int, Meta(ge=1, le=4096)] | None = None
+    python: str = ""
+    compiler: str = ""
+    flags: str | None = None
+    std: str = ""
+
+
+class Options:
+    """Named as on the command line, with `_` for `-`. None means not given."""
+
+    def __init__(self, **given: Any) -> None:
+        self.api_key = str(given.pop("api_key", None) or "")
+        self._given = {
+            name: os.fspath(value) if isinstance(value, os.PathLike) else value
+            for name, value in given.items()
+            if value is not None
+        }
+        known = [name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__]
+        for name in self._given.keys() - set(known):
+            near = difflib.get_close_matches(name, known, 1)
+            hint = f"Did you mean {near[0]}?" if near else ""
+            raise UpsolveError(f"There is no option called {name}.", hint)
+        self.command = self._over(Command())
+
+    def has(self, name: str) -> bool:
+        return name in self._given
+
+    def settings(self, defaults: Settings) -> Settings:
+        settings = self._over(defaults)
+        prompt = read_text(Path(settings.prompt)) if self.has("prompt") else settings.prompt
+        language = language_name(settings.language)
+        return msgspec.structs.replace(settings, prompt=prompt, language=language)
+
+    def plan(self, defaults: Plan, language: str, cache: Cache) -> Plan:
+        plan = self._over(defaults)
+        data = str(Path(plan.data).expanduser().absolute()) if plan.data else ""
+        judging = self._judging(defaults.judging, language, cache)
+        return msgspec.structs.replace(plan, data=data, judging=judging)
+
+    def _judging(self, before: Judging, language: str, cache: Cache) -> Judging:
+        command, toolchains, testlib = self.command, before.toolchains, before.testlib
+        if file := self._given.get("toolchains") or os.environ.get("UPSOLVE_TOOLCHAINS"):
+            toolchains = read_overrides(Path(file))
+        if self.has("testlib"):
+            testlib = cache.put(read_text(Path(self._given["testlib"])).encode())
+        flags = command.flags
+        if flags is None:
+            flags = toolchain_for(language, toolchains).flags
+        try:
+            words = shlex.split(flags)
+        except ValueError as error:
+            raise UpsolveError(f"--flags: {error}.") from error
+        if command.std:
+            kept = [word for word in words if not word.startswith("-std=")]
+            flags = shlex.join([f"-std={command.std}", *kept])
+        for name, key, value, given in (
+            (language, "flags", flags, command.std or command.flags is not None),
+            (language, "compiler", _program(command.compiler), command.compiler),
+            ("python", "compiler", _program(command.python), command.python),
+        ):
+            if given:
+                toolchains = toolchains | {name: toolchains.get(name, {}) | {key: value}}
+        return self._over(before, toolchains=toolchains, testlib=testlib)
+
+    def _over(self, defaults: S, **settled: Any) -> S:
+        fields = msgspec.structs.asdict(defaults)
+        fields |= {name: self._given[name] for name in fields.keys() & self._given} | settled
+        try:
+            return msgspec.convert(fields, type(defaults), strict=False)
+        except msgspec.ValidationError as error:
+            cause, _, where = str(error).partition(" - at `$.")
+            name = re.split(r"\W", where)[0]
+            flag, cause = name.replace("_", "-"), cause.replace("`", "")
+            raise UpsolveError(f"--{flag} cannot be {fields.get(name)!r}. {cause}.") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        raw = path.expanduser().read_bytes()
+        return storable(raw.decode(json.detect_encoding(raw))).replace("\r\n", "\n")
+    except OSError as error:
+        raise UpsolveError(f"{path}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise UpsolveError(f"{path} is not UTF-8 or UTF-16 text: {error}.") from error
+
+
+def _program(name: str) -> str:
+    """A path is made absolute, so that `resume` finds it from any folder."""
+    return os.path.abspath(os.path.expanduser(name)) if "/" in name else name

@@ -1,0 +1,98 @@
+"""One connection to an upsolve database. It serves the thread that made it."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlite_utils import Database
+
+from upsolve.data.errors import UpsolveError
+from upsolve.store import schema
+
+BUSY_TIMEOUT_S = 60
+
+StoreError = sqlite3.Error
+
+
+class Connection:
+    def __init__(self, path: Path, *, create: bool) -> None:
+        if not create and not path.exists():
+            raise UpsolveError(f"There is no database at {path}.", "Start a run, or give --db.")
+        try:
+            if create:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            self.db = Database(sqlite3.connect(path, BUSY_TIMEOUT_S), execute_plugins=False)
+        except (OSError, sqlite3.Error) as error:
+            raise UpsolveError(f"{path} cannot be opened as a database: {error}.") from error
+        try:
+            self._set_up(path)
+        except BaseException as error:
+            self.db.close()
+            if isinstance(error, sqlite3.Error):
+                raise UpsolveError(f"{path} cannot be used as a database: {error}.") from error
+            raise
+
+    def _set_up(self, path: Path) -> None:
+        application, version, tables = self.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != schema.APPLICATION_ID:
+            raise UpsolveError(f"{path} is not an upsolve database.", "Give another with --db.")
+        if version > schema.VERSION:
+            raise UpsolveError(f"{path} was written by a newer upsolve.", "Upgrade to open it.")
+        self.execute("PRAGMA foreign_keys = ON")
+        # A commit survives any crash of ours. `sync` covers a crash of the machine.
+        self.execute("PRAGMA synchronous = NORMAL")
+        if version < schema.VERSION:
+            self.db.enable_wal()
+            with self.writing():
+                schema.migrations.apply(self.db)
+
+    def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
+        return self.db.conn.execute(sql, values)
+
+    def each(self, sql: str, rows: Iterator[Sequence[Any]]) -> None:
+        self.db.conn.executemany(sql, rows)
+
+    def value(self, sql: str, *values: Any) -> Any:
+        row = self.execute(sql, *values).fetchone()
+        return row and row[0]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction that takes the write lock first, and so waits for it rather than fail."""
+        if self.db.conn.in_transaction:
+            yield
+            return
+        self.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.db.commit()
+        except BaseException:
+            self.db.rollback()
+            raise
+
+    def sync(self) -> None:
+        self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def text_id(self, text: str) -> int | None:
+        if not text:
+            return None
+        digest = hashlib.sha256(text.encode()).digest()[:16]
+        known: int | None = self.value("SELECT id FROM texts WHERE hash = ?", digest)
+        return (
+            known or self.execute("INSERT INTO texts VALUES (NULL, ?, ?)", digest, text).lastrowid
+        )
+
+
+def slots(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

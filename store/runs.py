@@ -1,0 +1,112 @@
+"""Runs and their problems."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from upsolve import __version__
+from upsolve.data.cache import fingerprint
+from upsolve.data.problems import Problem
+from upsolve.data.runs import Entry, Plan, Run, Settings
+from upsolve.store.connection import Connection, to_json
+
+P = TypeVar("P", bound=Problem)
+
+_RUNS = "SELECT id, key, label, settings, plan, data_hash, version, created_at, stopped FROM runs"
+
+
+class Runs:
+    def __init__(self, connection: Connection) -> None:
+        self._db = connection
+
+    def all(self) -> list[Run]:
+        return self._select("ORDER BY id")
+
+    def get(self, run: int) -> Run:
+        return self._select("WHERE id = ?", run)[0]
+
+    def latest(self) -> list[Run]:
+        """The runs of the latest command."""
+        return self._select("WHERE command = (SELECT max(command) FROM runs) ORDER BY id")
+
+    def alike(self, settings: Settings) -> list[Run]:
+        """Runs with these settings on any data, newest first."""
+        return self._select("WHERE settings_hash = ? ORDER BY id DESC", fingerprint(settings))
+
+    def create(self, settings: Settings, label: str) -> int:
+        made = self._db.execute(
+            "INSERT INTO runs (key, label, settings, plan, data_hash, version, created_at,"
+            " settings_hash) VALUES ('', ?, ?, '{}', '', ?, ?, ?)",
+            *(label, to_json(settings), __version__, time.time(), fingerprint(settings)),
+        )
+        assert made.lastrowid
+        return made.lastrowid
+
+    def update(self, run: Run, plan: Plan, data_hash: str) -> None:
+        self._db.execute(
+            "UPDATE runs SET plan = ?, data_hash = ?, key = ?, stopped = '' WHERE id = ?",
+            *(to_json(plan), data_hash, fingerprint([run.settings, data_hash]), run.id),
+        )
+
+    def group(self, runs: Sequence[int]) -> None:
+        """Make these the runs of the latest command."""
+        command = self._db.value("SELECT max(command) + 1 FROM runs")
+        self._db.each("UPDATE runs SET command = ? WHERE id = ?", ((command, it) for it in runs))
+
+    def stop(self, run: int, reason: str) -> None:
+        with self._db.writing():
+            self._db.execute("UPDATE runs SET stopped = ? WHERE id = ?", reason, run)
+
+    def enter(self, run: int, problem: Problem, position: int, basis: str) -> bool:
+        """Add or update a problem. True if its verdicts so far rest on something else."""
+        before = self._db.value(
+            "SELECT basis FROM problems WHERE run = ? AND id = ?", run, problem.id
+        )
+        self._db.execute(
+            "INSERT INTO problems VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT"
+            " (run, id) DO UPDATE SET position = ?3, key = ?4, title = ?5, categories = ?6,"
+            " difficulty = ?7, date = ?8, body = ?9, basis = ?10",
+            *(run, problem.id, position, problem_key(problem), problem.title),
+            *(to_json(problem.categories), problem.difficulty, problem.date),
+            *(self._db.text_id(to_json(problem)), basis),
+        )
+        return before not in (None, basis)
+
+    def entries(self, run: int) -> list[Entry]:
+        rows = self._db.execute(
+            "SELECT id, title, categories, difficulty, date FROM problems WHERE run = ?"
+            " ORDER BY position",
+            run,
+        )
+        return [
+            Entry(id, title, tuple(msgspec.json.decode(categories)), difficulty, date)
+            for id, title, categories, difficulty, date in rows
+        ]
+
+    def positions(self, run: int) -> dict[str, int]:
+        return dict(self._db.execute("SELECT id, position FROM problems WHERE run = ?", run))
+
+    def problem_keys(self, run: int) -> set[str]:
+        return {key for (key,) in self._db.execute("SELECT key FROM problems WHERE run = ?", run)}
+
+    def problem(self, run: int, problem: str, kind: type[P]) -> P:
+        body = self._db.value(
+            "SELECT text FROM problems JOIN texts ON texts.id = body"
+            " WHERE run = ? AND problems.id = ?",
+            *(run, problem),
+        )
+        return msgspec.json.decode(body, type=kind)
+
+    def _select(self, clause: str, *values: Any) -> list[Run]:
+        decode = msgspec.json.decode
+        return [
+            Run(id, key, label, decode(settings, type=Settings), decode(plan, type=Plan), *rest)
+            for id, key, label, settings, plan, *rest in self._db.execute(f"{_RUNS} {clause}", *values)
+        ]
+
+
+def problem_key(problem: Problem) -> str:
+    """What a model is asked. Tests and limits are no part of it."""
+    return fingerprint([problem.id, problem.statement])
