@@ -36,7 +36,7 @@ class Output:
         screen = terminal and os.environ.get("TERM") != "dumb" and not as_json
         if results:
             results = Path(results).expanduser()
-            folder = next(it for it in results.absolute().parents if it.exists())
+            folder = next((it for it in results.absolute().parents if it.exists()), results)
             if results.is_dir() or not (results.exists() or _can_write_in(folder)):
                 raise UpsolveError(f"--results: {results} cannot be written.")
             database = given.get("db") or os.environ.get("UPSOLVE_DB") or "upsolve.db"

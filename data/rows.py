@@ -5,10 +5,11 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -49,10 +50,16 @@ class Row(msgspec.Struct, frozen=True):
             raise UpsolveError(f"{self.where}: {cause[0].lower()}{cause[1:]}.") from None
 
 
-def read_rows(path: Path) -> Iterator[Row]:
-    """The objects in a file, or in a folder's data files in name order."""
+def read_rows(path: Path, belongs: Callable[[Row], bool] = lambda _: True) -> Iterator[Row]:
+    """The objects in a file, or in a folder's data files in name order.
+
+    A folder may also hold answers or logs, so there a file counts only if its first row belongs.
+    """
+    files = _data_files(path) if path.is_dir() else [path]
+    if len(files) > 1:
+        files = [it for it in files if all(map(belongs, islice(_file_rows(it), 1)))] or files
     empty = True
-    for file in _data_files(path) if path.is_dir() else [path]:
+    for file in files:
         for row in _file_rows(file):
             empty = False
             yield row

@@ -1,7 +1,20 @@
 import os
+import signal
+import sys
 from pathlib import Path
 
 import pytest
+from helpers import Ran, sum_row, write_lines
+from hypothesis import settings
+from server import Server
+
+from upsolve.cli.main import main
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.judges.workshop import Workshop
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +23,96 @@ def real_data():
     if not folder:
         pytest.skip("needs the published data sets: set UPSOLVE_REAL_DATA to their folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    """One for all tests and all their workers, so that each header is precompiled once."""
+    base = tmp_path_factory.getbasetemp()
+    return Cache((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+@pytest.fixture(autouse=True)
+def private_home(shared_cache, tmp_path_factory, monkeypatch):
+    """No test sees the user's keys, settings, database or proxies."""
+    for name in list(os.environ):
+        if name.startswith(("UPSOLVE_", "OPENAI_")) and name != "UPSOLVE_REAL_DATA":
+            monkeypatch.delenv(name)
+        elif name.endswith("_API_KEY") or name == "HF_TOKEN":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    monkeypatch.setenv("UPSOLVE_CACHE", str(shared_cache.root))
+    monkeypatch.setenv("UPSOLVE_DB", str(tmp_path_factory.mktemp("home") / "upsolve.db"))
+
+
+@pytest.fixture
+def db():
+    return Path(os.environ["UPSOLVE_DB"])
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def sums(tmp_path):
+    """Three problems, a to c."""
+    return write_lines(tmp_path / "sums.jsonl", map(sum_row, "abc"))
+
+
+@pytest.fixture
+def upsolve(monkeypatch, capfd):
+    """Runs the command in this process, which saves each test a second of imports."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["upsolve", *map(str, arguments)])
+        handlers = {
+            it: signal.getsignal(it) for it in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        }
+        try:
+            with pytest.raises(SystemExit) as leaving:
+                main()
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        return Ran(leaving.value.code, *capfd.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def play(upsolve, server, sums):
+    """Enters the loopback model in a Python contest on the three sums."""
+
+    def call(*more):
+        model = "--model", "m", "--base-url", server.url
+        return upsolve(
+            "run", "contest", "--data", sums, "--language", "python", *model, "--json", *more
+        )
+
+    return call
+
+
+def _workshop(sandbox, cache):
+    workshop = Workshop(sandbox, cache)
+    try:
+        assert workshop.isolation
+    except UpsolveError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(error.message)
+    yield workshop
+    workshop.close()
+
+
+@pytest.fixture(scope="session")
+def workshop(shared_cache):
+    yield from _workshop("auto", shared_cache)
+
+
+@pytest.fixture(scope="session", params=["bwrap", "landlock"])
+def each_workshop(request, shared_cache):
+    yield from _workshop(request.param, shared_cache)

@@ -39,7 +39,7 @@ def _read_path(path: Path, cache: Cache) -> Iterator[ContestProblem]:
             return
         if not path.is_dir():
             raise UpsolveError(f"{path} holds no problem package and no `.in` files.")
-    for row in read_rows(path):
+    for row in read_rows(path, lambda row: any(row.has(keys[0]) for _, keys, _ in _ROW_FORMATS)):
         yield checked(_read_row(row, cache), row.where)
 
 

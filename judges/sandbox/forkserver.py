@@ -15,18 +15,23 @@ import gc
 import io
 import os
 import resource
+import stat
 import sys
 
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, WAIT_FOR_ALL = 4, 36, 0x40000000
+WRITERS = io.TextIOWrapper, io.BufferedWriter
 prctl = ctypes.CDLL(None).prctl
 
 
 def serve() -> tuple[list[str], list[int]]:
     """Answer requests for ever. Only a forked child returns, with its request."""
     channel = _socket.socket(fileno=os.dup(0))
+    os.dup2(1, 0)  # a plain file, as a program's input usually is
+    open_standard_streams()
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a namespace's first process ignores those
+    compile("", "", "exec")  # the first call sets up the syntax tree's types
     gc.collect()
     gc.freeze()  # a child's collections would otherwise copy every page that it inherited
     channel.send(b"ready")
@@ -76,7 +81,7 @@ def settle_in(words: list[str], streams: list[int]) -> list[str]:
 
 
 def open_standard_streams() -> None:
-    # The old ones remember what kind of file they were opened on.
+    """They remember what kind of file they were opened on, so pipes need new ones."""
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         raw = io.FileIO(number, "w" if number else "r", closefd=False)
         raw.name = f"<{name}>"
@@ -113,7 +118,8 @@ def run(arguments: list[str]) -> int:
         source, name = os.fsencode(arguments.pop(1)), "<string>"
         sys.path.insert(0, "")
     else:
-        name = main.__file__ = arguments[0]
+        name = arguments[0]
+        vars(main).update(__file__=name, __cached__=None)
         sys.path.insert(0, name.rpartition("/")[0])
         with io.FileIO(name) as script:
             source = script.readall()
@@ -151,10 +157,15 @@ def shut_down(status: int) -> int:
     if not flush([sys.stdout, sys.stderr]):
         status = 120
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-    sys.modules.pop("__main__", None)
-    gc.collect()
-    writers = (io.TextIOWrapper, io.BufferedWriter)
-    flush([left for left in gc.get_objects() if type(left) in writers])
+    made = gc.get_objects()  # by the program, since all older ones are frozen
+    kinds = set(map(type, made))
+    files = [] if kinds.isdisjoint(WRITERS) else [it for it in made if type(it) in WRITERS]
+    finalisers = any(hasattr(kind, "__del__") for kind in kinds)
+    del made, kinds
+    if finalisers:
+        sys.modules.pop("__main__", None)
+        gc.collect()
+    flush([*files, sys.stdout, sys.stderr])
     return status
 
 
@@ -171,7 +182,8 @@ if __name__ == "__main__":
             _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
             _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
             os.execv(command[0], command)
-        open_standard_streams()
+        if not stat.S_ISREG(os.fstat(0).st_mode):
+            open_standard_streams()
         exit_status = shut_down(run(command[1:]))
     except OSError as failure:
         os.write(2, os.fsencode(f"{command[0]}: {failure}\n"))

@@ -99,10 +99,11 @@ def for_landlock(abi: int, server_pid: int) -> bytes:
     """Also close what Landlock leaves open: sockets, file metadata and, if it is old, more."""
     signals = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
     set_owner, set_owner_ex, set_flags, set_attributes = 8, 15, 0x40086602, 0x401C5820
+    connected = socket.SOCK_STREAM, socket.SOCK_SEQPACKET  # datagrams can be sent to any address
     rules = [
         *_ALWAYS,
         Rule("socket", errno.EACCES),
-        Rule("socketpair", errno.EACCES, (When(1, socket.SOCK_STREAM, 0xF, equal=False),)),
+        Rule("socketpair", errno.EACCES, tuple(When(1, it, 0xF, False) for it in connected)),
         Rule(signals, when=(When(0, server_pid),) if abi >= SCOPED_ABI else ()),
         *(Rule("fcntl", when=(When(1, request),)) for request in (set_owner, set_owner_ex)),
         *(Rule("ioctl", when=(When(1, request),)) for request in (set_flags, set_attributes)),

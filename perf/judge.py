@@ -1,0 +1,177 @@
+"""The judge's CPU time, against a cold compile and a new process for each test, unsandboxed."""
+
+import random
+import subprocess
+import sys
+
+from measure import (
+    cpu_of,
+    empty_python,
+    read_lines,
+    real_data,
+    report,
+    scratch,
+    upsolve,
+    write_lines,
+)
+
+from upsolve.judges.toolchains import toolchain_for
+
+FLAGS = toolchain_for("cpp", {}).flags.split()
+
+CPP = """#include <bits/stdc++.h>
+using namespace std;
+int main() {
+    int n; cin >> n;
+    vector<long long> a(n);
+    for (auto& x : a) cin >> x;
+    sort(a.begin(), a.end());
+    cout << a[n / 2] + SALT - SALT << endl;
+}
+"""
+PYTHON = """import sys
+IMPORT
+
+def main():
+    n = int(sys.stdin.readline())
+    a = sorted(map(int, sys.stdin.readline().split()))
+    print(a[n // 2] + SALT - SALT)
+
+if __name__ == "__main__":
+    main()
+"""
+JAVA = """import java.io.*;
+import java.util.*;
+public class Main {
+    public static void main(String[] args) throws IOException {
+        Scanner in = new Scanner(System.in);
+        long[] a = new long[in.nextInt()];
+        for (int i = 0; i < a.length; i++) a[i] = in.nextLong();
+        Arrays.sort(a);
+        System.out.println(a[a.length / 2] + SALT - SALT);
+    }
+}
+"""
+NATIVE = 'extern "C" int puts(const char*); int main() { puts("1"); return SALT - SALT; }'
+BARE = """#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int count, char** words) {
+    for (int left = atoi(words[1]); left--; wait(0))
+        if (!fork()) execv(words[2], words + 2);
+}
+"""
+
+
+def median_tests(count):
+    draw = random.Random(count)
+    lists = [[draw.randrange(10**9) for _ in range(21)] for _ in range(count)]
+    return [[f"21\n{' '.join(map(str, it))}\n", f"{sorted(it)[10]}\n"] for it in lists]
+
+
+def variants(template, count):
+    """Programs that differ, so that none is spared by being identical to another."""
+    imports = ["", "import math", "from collections import Counter", "import heapq, bisect"]
+    return [
+        template.replace("SALT", str(n)).replace("IMPORT", imports[n % 4]) for n in range(count)
+    ]
+
+
+def baseline(folder, language, programs):
+    """`programs` pairs each source with its tests."""
+    python = empty_python(folder)
+    source, build, run = {
+        "cpp": ("main.cpp", ["g++", *FLAGS, "-o", "main", "main.cpp"], ["./main"]),
+        "python": ("main.py", None, [python, "main.py"]),
+        "java": ("Main.java", ["javac", "Main.java"], ["java", "Main"]),
+    }[language]
+
+    def work():
+        for code, tests in programs:
+            (folder / source).write_text(code)
+            if build:
+                subprocess.run(build, cwd=folder, check=True, capture_output=True)
+            for given, answer in tests:
+                done = subprocess.run(run, cwd=folder, input=given, capture_output=True, text=True)
+                assert done.stdout.split() == answer.split()
+
+    return cpu_of(work)
+
+
+def ours(folder, data, answers):
+    """The second of two runs: headers are built by then, but no verdict or binary is kept."""
+    command = "judge", "contest", "--data", data, "--new"
+    path = write_lines(folder / "answers.jsonl", answers)
+
+    def work():
+        assert upsolve(*command, "--answers", path)["verdicts"] == {"AC": len(answers)}
+
+    work()
+    return cpu_of(work)
+
+
+def ours_on(folder, language, codes, tests):
+    row = {"id": 1, "title": "Median", "description": "", "test_cases": tests}
+    answers = [{"problem": 1, "language": language, "code": code} for code in codes]
+    return ours(folder, write_lines(folder / "problem.jsonl", [row]), answers)
+
+
+def made_up(folder, work, language, template, answers, tests):
+    codes, tests = variants(template, answers), median_tests(tests)
+    theirs = baseline(folder, language, [(code, tests) for code in codes])
+    report(work, ours_on(folder, language, codes, tests), theirs)
+
+
+def cses(folder):
+    if not (data := real_data()):
+        return
+    problems = data / "cses" / "problems.jsonl"
+    tests = {
+        row["title"]: [
+            (it["input"] + "\n", it["output"]) for it in (row["example"], *row["test_cases"])
+        ]
+        for row in read_lines(problems)
+    }
+    answers = read_lines(data / "cses" / "answers.jsonl")
+    answers = [it for it in answers if it["language"] == "cpp" and it["expect"] == ["AC"]]
+    theirs = baseline(folder, "cpp", [(it["code"], tests[it["problem"]]) for it in answers])
+    report(
+        f"the {len(answers)} accepted C++ answers to CSES", ours(folder, problems, answers), theirs
+    )
+
+
+def native(folder):
+    """The cost of a test is the difference that 10,000 more of them make."""
+    codes, test = variants(NATIVE, 20), ["1\n", "1\n"]
+    few, many = (ours_on(folder, "cpp", codes, [test] * count) for count in (10, 510))
+    for name, source, compiler in (
+        ("bare", BARE, ["gcc", "-xc"]),
+        ("main", codes[0], ["g++", "-xc++", *FLAGS]),
+    ):
+        subprocess.run([*compiler, "-", "-o", folder / name], input=source, text=True, check=True)
+    command = [folder / "bare", "10000", folder / "main"]
+    bare = cpu_of(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
+    report(
+        "one test of a native program, all in, against fork and exec",
+        (many - few) / 10,
+        bare / 10,
+        "ms",
+    )
+
+
+MEASURES = {
+    "bits": lambda it: made_up(
+        it, "20 C++ answers with bits/stdc++.h, 10 tests each", "cpp", CPP, 20, 10
+    ),
+    "cses": cses,
+    "python": lambda it: made_up(
+        it, "20 Python answers, 100 small tests each", "python", PYTHON, 20, 100
+    ),
+    "java": lambda it: made_up(it, "20 Java answers, 10 tests each", "java", JAVA, 20, 10),
+    "native": native,
+}
+
+if __name__ == "__main__":
+    with scratch() as folder:
+        for name in sys.argv[1:] or MEASURES:
+            MEASURES[name](folder)

@@ -1,0 +1,253 @@
+"""The repair loop, from the command down to the real client and the real judge."""
+
+import json
+import threading
+
+import pytest
+from helpers import BROKEN, RIGHT, WRONG, WRONG_ON_HIDDEN, fenced, read_lines, sum_row, write_lines
+from server import completion, delta, error, events
+
+from upsolve.store import Store
+
+
+def test_wrong_then_broken_then_right_in_cpp(upsolve, server, sums, tmp_path):
+    program = (
+        '#include <cstdio>\nint main() { int a, b; scanf("%d %d", &a, &b); printf("%d", SUM); }'
+    )
+    replies = [fenced(program.replace("SUM", it), "c++") for it in ("a * b", "a + c", "a + b")]
+    server.reply_with(*replies)
+    model = "--model", "m", "--base-url", server.url
+    results = tmp_path / "results.jsonl"
+    ran = upsolve("run", "contest", "--data", sums, "--limit", 1, *model, "--results", results)
+    [line] = read_lines(results)
+    assert (ran.status, line["verdict"], line["attempts"]) == (0, "AC", 3)
+    assert (line["passed"], line["total"]) == (3, 3)
+    prompt, first, example, second, compiler = server.requests[2].messages
+    assert "Add two numbers" in prompt
+    assert [first, second] == [reply.strip() for reply in replies[:2]]
+    assert all(f"```\n{part}\n```" in example for part in ("1 2", "3", "2"))
+    assert "was not declared" in compiler
+
+
+def test_a_hidden_test_is_given_away_only_on_request(play, server):
+    server.reply_with(fenced(WRONG_ON_HIDDEN), fenced("input() == '1 2' or 1 / 0; print(3)"))
+    assert play("--attempts", 3, "--limit", 1).json["comparable"]
+    sent = json.dumps([request.body for request in server.requests])
+    assert "wrong answer" in sent and "run-time error" in sent
+    assert not any(secret in sent for secret in ("314159", "585987", "ZeroDivision", "secret/"))
+    server.reply_with(fenced(WRONG_ON_HIDDEN))
+    assert not play("--attempts", 2, "--limit", 1, "--feedback", "full").json["comparable"]
+    assert "585987" in server.requests[-1].messages[-1]
+
+
+def test_scores_over_samples_and_attempts(play, server):
+    def respond(request):
+        solved_at = {"a": 1, "b": 2, "c": 9}[request.messages[0].split("<")[1][0]]
+        return fenced(RIGHT if request.attempt >= solved_at else WRONG)
+
+    server.respond = respond
+    summary = play("--samples", 2, "--attempts", 3).json
+    assert (summary["problems"], summary["samples"]) == (3, 6)
+    assert summary["verdicts"] == {"AC": 4, "WA": 2}
+    third = pytest.approx(1 / 3)
+    assert summary["scores"] == {"pass@1": third, "pass@2": third, "refine@1": third} | {
+        f"refine@{k}": pytest.approx(2 / 3) for k in (2, 3)
+    }
+    assert len(server.requests) == 12
+    assert summary["tokens"] == 12 * 15
+
+
+def test_the_same_command_reuses_and_a_larger_one_grows_the_run(play, server):
+    server.reply_with(fenced(WRONG))
+    first = play("--attempts", 1, "--limit", 2).json
+    again = play("--attempts", 1, "--limit", 2, "--concurrency", 3)
+    assert again.json == first and len(server.requests) == 2
+    assert "reusing 2 stored replies" in again.err
+    grown = play("--attempts", 2, "--samples", 2).json
+    assert (grown["run"], grown["key"], len(server.requests)) == (first["run"], first["key"], 12)
+
+
+@pytest.mark.parametrize("change", [["--new"], ["--name", "x"], ["--temperature", 0.5]])
+def test_what_shapes_replies_makes_another_run(play, server, change):
+    server.reply_with(fenced(RIGHT))
+    assert [play(*more).json["run"] for more in ([], change)] == [1, 2]
+
+
+def test_a_run_has_one_key_wherever_its_data_and_database_are(play, server, sums, tmp_path):
+    server.reply_with(fenced(RIGHT))
+    moved = write_lines(tmp_path / "moved.jsonl", map(sum_row, "cba"))
+    assert play().json["key"] == play("--data", moved, "--db", tmp_path / "other.db").json["key"]
+
+
+def test_new_tests_and_added_problems_buy_no_reply_again(play, server, sums):
+    server.reply_with(fenced(WRONG_ON_HIDDEN))
+    assert play("--attempts", 1).json["verdicts"] == {"WA": 3}
+    easier = {"test_cases": [["5 6\n", "11\n"]], "time_limit_ms": 2000}
+    write_lines(sums, [sum_row(id, **easier) for id in "abcd"])
+    ran = play("--attempts", 1)
+    assert (ran.json["run"], ran.json["verdicts"], len(server.requests)) == (1, {"AC": 4}, 4)
+    assert "3 will be judged again" in ran.err
+
+
+def test_rejudge_asks_nothing_keeps_history_and_says_what_changed(play, upsolve, server, sums, db):
+    server.reply_with(fenced(WRONG_ON_HIDDEN), fenced(RIGHT))
+    assert play("--limit", 1).json["scores"]["pass@1"] == 0
+    write_lines(sums, [sum_row("a", test_cases=[["5 6\n", "11\n"]])])
+    summary = upsolve("rejudge", "--json").json
+    change = {"problem": "a", "sample": 0, "attempt": 1, "before": "WA", "after": "AC"}
+    assert (summary["changed"], summary["rejudged"], summary["flagged"]) == ([change], 2, 1)
+    assert (summary["scores"]["pass@1"], len(server.requests)) == (1, 2)
+    with Store(db) as store:
+        assert [it.verdict for it in store.attempts.events([1], 0, 9)] == ["WA", "AC", "AC", "AC"]
+        assert store.attempts.of_sample(1)[1].prompt == server.requests[1].messages[-1]
+
+
+def test_time_options_change_verdicts_and_are_recorded(play, upsolve, server, sums):
+    write_lines(sums, [sum_row("a", time_limit_ms=100, test_cases=[["5 6", "11"]])])
+    server.reply_with(fenced(f"import time\nwhile time.process_time() < 0.2: pass\n{RIGHT}"))
+    assert play("--attempts", 1).json["verdicts"] == {"TLE": 1}
+    summary = upsolve("rejudge", "--time-factor", 5, "--json").json
+    assert (summary["verdicts"], summary["time_factor"], summary["comparable"]) == (
+        {"AC": 1},
+        5,
+        False,
+    )
+    assert upsolve("rejudge", "--time-factor", 1, "--json").json["verdicts"] == {"TLE": 1}
+    assert upsolve("rejudge", "--ignore-time-limits", "--json").json["verdicts"] == {"AC": 1}
+    judges = upsolve("show", 1, "--json").json["judges"]
+    assert {(it["time_factor"], it["ignore_time_limits"]) for it in judges} == {
+        (1, False),
+        (5, False),
+        (1, True),
+    }
+
+
+def test_a_fault_is_not_charged_and_is_tried_again(play, upsolve, server):
+    server.respond = lambda it: error(500, "oops") if "<b>" in it.messages[0] else fenced(RIGHT)
+    ran = play("--retries", 0)
+    assert (ran.status, ran.json["verdicts"], ran.json["missing"]) == (1, {"AC": 2, "API": 1}, 1)
+    assert ran.json["scores"]["pass@1"] == 1
+    assert "oops" in ran.err and "upsolve resume 1" in ran.err
+    server.reply_with(fenced(RIGHT))
+    ran = upsolve("resume", "--json")
+    assert (ran.status, ran.json["verdicts"], len(server.requests)) == (0, {"AC": 3}, 4)
+
+
+def test_a_broken_checker_is_never_fed_back_and_gives_no_score(play, upsolve, server, sums):
+    write_lines(sums, [sum_row("a", type="spj", spj_code="int main() { oops }")])
+    server.reply_with(fenced(RIGHT))
+    ran = play()
+    assert (ran.status, ran.json["verdicts"], ran.json["scores"]) == (1, {"JE": 1}, {})
+    write_lines(sums, [sum_row("a")])
+    assert upsolve("resume", "--json").json["verdicts"] == {"AC": 1}
+    assert len(server.requests) == 1
+
+
+def test_a_refused_key_is_found_once_and_leaves_a_run_to_resume(play, upsolve, server):
+    server.reply_with(error(401, "Bad key sk-wrong-123456."))
+    ran = play("--api-key", "sk-wrong-123456", "--samples", 3)
+    assert (ran.status, len(server.requests), ran.json["state"]) == (1, 1, "stopped")
+    assert "refused the key" in ran.err and "sk-wrong" not in ran.err + ran.out
+    server.reply_with(fenced(RIGHT))
+    assert upsolve("resume", "--api-key", "sk-right-123456", "--json").json["verdicts"] == {"AC": 9}
+
+
+def test_one_refused_model_does_not_stop_the_others(play, server):
+    server.respond = lambda it: fenced(RIGHT) if it.body["model"] == "m" else error(404, "no")
+    ran = play("--model", "absent")
+    assert [it["state"] for it in ran.json["runs"]] == ["finished", "stopped"]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        error(400, "This model's maximum context length is 8 tokens."),
+        events(delta(refusal="I will not."), delta("stop")),
+    ],
+)
+def test_a_refusal_or_an_overlong_prompt_is_final(play, server, ending):
+    server.reply_with(ending)
+    ran = play("--limit", 1)
+    assert (ran.status, ran.json["verdicts"], len(server.requests)) == (0, {"NOCODE": 1}, 1)
+    assert ran.json["scores"]["refine@5"] == 0
+
+
+def test_reasoning_is_neither_judged_nor_sent_back(play, server):
+    server.reply_with(f"<think>{fenced(RIGHT)}</think>I am not sure.", fenced(RIGHT))
+    assert play("--limit", 1).json["scores"]["pass@1"] == 0
+    assert server.requests[1].messages[1] == "I am not sure."
+
+
+def test_a_reply_cut_off_at_the_limit_uses_an_attempt_and_is_told_so(play, server):
+    server.respond = lambda it: completion(it, f"```python\n{BROKEN}", "length")
+    assert play("--limit", 1, "--attempts", 2).json["verdicts"] == {"CE": 1}
+    assert "cut off" in server.requests[1].messages[-1]
+
+
+def test_asking_now_and_judging_later_with_no_server(play, upsolve, server):
+    server.reply_with(fenced(RIGHT))
+    ran = play("--no-judge", "--attempts", 1)
+    assert (ran.status, ran.json["verdicts"], ran.json["missing"]) == (0, {}, 3)
+    assert upsolve("resume", "--json").json["verdicts"] == {"AC": 3}
+    assert len(server.requests) == 3
+
+
+def test_until_solved_stops_at_the_first_success(play, server):
+    server.reply_with(fenced(WRONG), fenced(WRONG), fenced(RIGHT))
+    summary = play("--until-solved", "--samples", 9, "--attempts", 1, "--limit", 1).json
+    assert (summary["verdicts"], len(server.requests)) == ({"AC": 1, "WA": 2}, 3)
+    assert not any(name.startswith("pass@") for name in summary["scores"])
+
+
+def test_judging_goes_on_while_a_reply_is_awaited(play, server):
+    repaired = threading.Event()
+
+    def respond(request):
+        if request.attempt == 2:
+            repaired.set()
+        if "<c>" in request.messages[0]:
+            return fenced(RIGHT if repaired.wait(60) else BROKEN)
+        return fenced(RIGHT if request.attempt == 2 else WRONG)
+
+    server.respond = respond
+    assert play("--attempts", 2).json["verdicts"] == {"AC": 3}
+
+
+def test_no_more_requests_are_in_flight_than_allowed(play, server):
+    flying, most = [], []
+
+    def respond(request):
+        flying.append(request)
+        most.append(len(flying))
+        threading.Event().wait(0.05)
+        flying.pop()
+        return fenced(RIGHT)
+
+    server.respond = respond
+    play("--samples", 5, "--concurrency", 3)
+    assert 1 < max(most) <= 3
+
+
+def test_identical_programs_are_judged_once(play, server, db):
+    server.reply_with(fenced("import os; print(os.urandom(8).hex())"))
+    play("--limit", 1, "--samples", 4, "--attempts", 1)
+    with Store(db) as store:
+        results = [store.attempts.of_sample(n)[0].judgement.result for n in range(1, 5)]
+    assert len({result.failure.output for result in results}) == 1
+
+
+def test_a_replayed_model_gives_its_lines_in_order(upsolve, sums, tmp_path):
+    lines = [{"problem": "a", "reply": fenced(WRONG)}, {"problem": "a", "code": RIGHT}]
+    script = write_lines(tmp_path / "bot.jsonl", [*lines, {"problem": "b", "reply": "Pass."}])
+    model = "--model", f"replay:{script}", "--language", "python"
+    summary = upsolve("run", "contest", "--data", sums, *model, "--json").json
+    assert (summary["name"], summary["verdicts"]) == ("bot", {"AC": 1, "NOCODE": 1, "API": 1})
+
+
+def test_all_the_real_problems_are_played(upsolve, server, real_data):
+    server.respond = lambda it: fenced("print(0)")
+    model = "--model", "m", "--base-url", server.url, "--language", "python", "--attempts", 2
+    ran = upsolve(
+        "run", "contest", "--data", real_data / "contest/problems.jsonl", *model, "--json"
+    )
+    assert (ran.status, ran.json["verdicts"], len(server.requests)) == (0, {"WA": 17}, 34)

@@ -1,0 +1,61 @@
+"""A forked Python must behave as a fresh one."""
+
+import subprocess
+import sys
+
+import pytest
+from judging import judge
+
+from upsolve.judges.sandbox.box import ENVIRONMENT
+
+PROGRAMS = {
+    "globals": "print(sorted(globals()), __name__, __spec__, __package__, __doc__)",
+    "arguments": "import sys, os; print(len(sys.argv), sys.path[0] == os.path.dirname(__file__))",
+    "streams": "import sys\nfor s in sys.stdin, sys.stdout, sys.stderr:"
+    " print(s.name, s.mode, s.encoding, s.errors, s.line_buffering, s.isatty())",
+    "line ends": "import sys; print(repr(sys.stdin.read()))",
+    "size of input": "import os; print(os.read(0, os.fstat(0).st_size))",
+    "input by path": "print(open('/dev/stdin').read())",
+    "depth": "import sys\ndef f(n):\n try: return f(n + 1)\n except RecursionError: return n\n"
+    "print(f(0), sys.getrecursionlimit()); sys.setrecursionlimit(5000); print(f(0))",
+    "hashes": "print(hash('a'), list({'x', 'y', 'z'}))",
+    "unclosed file": "out = open(1, 'w')\ndef f(): pass\nout.write('late')",
+    "replaced stdout": "import sys, io\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer); print(1)",
+    "finaliser": "class A:\n def __del__(self): print('bye', word)\nword = 1\na = A()",
+    "atexit": "import atexit, sys, io, os\nsys.stdout = b = io.StringIO()\n"
+    "atexit.register(lambda: os.write(1, b.getvalue().encode())); print(5)",
+    "thread": "import threading, time\n"
+    "threading.Thread(target=lambda: (time.sleep(0.05), print('late'))).start()",
+    "closed stdout": "import sys; print(1); sys.stdout.close()",
+    "exit with text": "import sys; print(1); sys.exit('no')",
+    "exit with number": "print(1); exit(256)",
+    "exception": "print(1); 1 / 0",
+    "no future": "def f(a: int): pass\nprint(f.__annotations__)",
+    "pickle": "import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))))",
+    "descriptors": "import os; print(os.open(os.devnull, os.O_RDONLY))",
+    "signals": "import signal; print(signal.getsignal(2), signal.getsignal(13))",
+}
+
+
+@pytest.mark.parametrize("code", PROGRAMS.values(), ids=PROGRAMS)
+def test_same_output_and_status_as_a_new_process(workshop, tmp_path, code):
+    given = "1 2\r\né\n"
+    (tmp_path / "main.py").write_text(code)
+    (tmp_path / "input").write_bytes(given.encode())
+    with open(tmp_path / "input") as stdin:
+        command = [sys.executable, tmp_path / "main.py"]
+        fresh = subprocess.run(command, stdin=stdin, capture_output=True, env=ENVIRONMENT)
+    result = judge(workshop, code, tests=[(given, "\0never")])
+    assert result.failure.output == fresh.stdout.decode()
+    assert (result.verdict == "RE") == (fresh.returncode != 0)
+
+
+def test_nothing_passes_from_one_run_to_the_next(workshop):
+    code = "import math, builtins\nprint(hasattr(math, 'x'), hasattr(builtins, 'x'))\n"
+    code += "math.x = builtins.x = 1"
+    assert judge(workshop, code, tests=[("", "False False")] * 3).verdict == "AC"
+
+
+def test_a_traceback_shows_only_the_program(workshop):
+    stderr = judge(workshop, "x = 1\nx / 0").failure.stderr
+    assert stderr.splitlines()[1:3] == ['  File "main.py", line 2, in <module>', "    x / 0"]

@@ -1,0 +1,44 @@
+import pytest
+from judging import judge
+
+from upsolve.judges import building, headers
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("// hi\n#include <vector>\n/* x */ #include<map> // y\n#include <cstdio>\n", "map vector"),
+        ("#include <vector>\n#define int long long\n#include <map>\n", "vector"),
+        ("#define _GLIBCXX_DEBUG\n#include <vector>\n", ""),
+        ("#pragma GCC optimize(3)\n#include <bits/stdc++.h>\n", ""),
+        ("/* #include <vector> */\n// #include <map>\nint x;", ""),
+        ("// spliced \\\n#include <vector>\n", ""),
+        ("// spliced \\ \n#include <vector>\n", ""),
+        ("#if 0\n#include <vector>\n#endif\n", ""),
+        ("#include <map>\n#include <bits/stdc++.h>\n", "bits/stdc++.h"),
+    ],
+)
+def test_only_what_comes_before_anything_else_is_precompiled(source, names):
+    assert headers.opening_includes(source.encode()) == names.split()
+
+
+def test_a_header_is_used_and_a_program_is_compiled_once(workshop, monkeypatch):
+    code = '#include <stack>\n#include <cstdio>\nint main() { std::stack<int> s; puts("ok"); }'
+    commands, run_tool = [], building.run_tool
+    monkeypatch.setattr(
+        building, "run_tool", lambda box, it: commands.append(it) or run_tool(box, it)
+    )
+    toolchain = {"flags": "-O1 -Winvalid-pch -Werror"}
+    assert judge(workshop, code, "cpp", [("", "ok")] * 2, toolchain).verdict == "AC"
+    [command] = commands
+    assert "-include" in command
+
+
+def test_a_missing_include_stays_a_compile_error(workshop):
+    body = "int main() { std::map<int, int> m; std::stack<int> s; }"
+    both = judge(workshop, f"#include <map>\n#include <stack>\n{body}", "cpp", [("", "")])
+    assert both.verdict == "AC"
+    result = judge(workshop, f"#include <stack>\n{body}", "cpp")
+    assert result.verdict == "CE"
+    assert result.message.startswith("main.cpp:")
+    assert "opening.h" not in result.message

@@ -1,0 +1,224 @@
+"""What a judged program cannot do, under each sandbox."""
+
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import psutil
+import pytest
+from helpers import wait_until
+from judging import contest_job, judge, output_of
+
+from upsolve.data.errors import UpsolveError
+from upsolve.judges.pool import Pool
+from upsolve.judges.sandbox import kernel
+from upsolve.judges.sandbox.isolation import visible_paths
+from upsolve.judges.workshop import Workshop
+
+SECRET = "swordfish-1729"
+
+
+@pytest.fixture
+def private(tmp_path):
+    path = tmp_path / "private.txt"
+    path.write_text(SECRET)
+    return path
+
+
+def attempt(workshop, statement):
+    lines = ["import os, socket, signal", "try:", f"    {statement}", "    print('done')"]
+    return output_of(workshop, "\n".join([*lines, "except OSError:", "    print('refused')"]))
+
+
+def running(marker):
+    return [it for it in psutil.process_iter(["cmdline"]) if marker in (it.info["cmdline"] or [])]
+
+
+def test_files_of_the_user_and_the_cache_cannot_be_read(each_workshop, private):
+    blob = each_workshop.cache.path(each_workshop.cache.put(b"expected output"))
+    for path in (private, blob, __file__, f"/proc/{os.getpid()}/cmdline", "/etc/shadow"):
+        assert attempt(each_workshop, f"open({str(path)!r}).read()") == "refused", path
+    assert attempt(each_workshop, f"os.listdir({str(each_workshop.cache.root)!r})") == "refused"
+    assert attempt(each_workshop, "open(os.__file__).read()") == "done"
+
+
+def test_the_environment_does_not_reach_it(each_workshop, monkeypatch):
+    monkeypatch.setenv("SOME_KEY", SECRET)
+    each_workshop.close()
+    assert SECRET not in output_of(each_workshop, "import os; print(os.environ)")
+    assert attempt(each_workshop, "open(f'/proc/{os.getppid()}/environ').read()") == "refused"
+
+
+def test_it_can_write_only_in_its_own_folder(each_workshop, private):
+    before = private.stat(), os.stat("/dev/null").st_mode
+    for statement in (
+        f"open({str(private)!r}, 'w')",
+        f"os.truncate({str(private)!r}, 0)",
+        f"os.open({str(private)!r}, os.O_RDONLY | os.O_TRUNC)",
+        f"os.unlink({str(private)!r})",
+        f"open({str(private.with_name('new'))!r}, 'w')",
+        "open(__file__, 'w')",
+        "os.write(os.open('/dev/stdin', os.O_WRONLY), b'x')",
+    ):
+        assert attempt(each_workshop, statement) == "refused", statement
+    attempt(each_workshop, f"os.chmod({str(private)!r}, 0o777); os.utime({str(private)!r}, (1, 1))")
+    attempt(each_workshop, "os.chmod('/dev/null', 0o667)")
+    assert (private.stat(), os.stat("/dev/null").st_mode) == before
+    assert attempt(each_workshop, "open('mine', 'w').write('x')") == "done"
+
+
+def test_servers_on_this_machine_are_out_of_reach(each_workshop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as local:
+        local.bind("s")
+        local.listen()
+        for statement in (
+            f"socket.create_connection({tcp.getsockname()!r}, 2)",
+            f"socket.socket(socket.AF_UNIX).connect({str(tmp_path / 's')!r})",
+        ):
+            assert attempt(each_workshop, statement) == "refused"
+
+
+def test_nothing_outlives_the_verdict(each_workshop):
+    marker = f"600.{uuid.uuid4().int % 10**9}"
+    code = f"""
+import os, time
+if os.fork() == 0:
+    os.setsid()
+    if os.fork() == 0:
+        os.execv("/bin/sleep", ["sleep", {marker!r}])
+    os._exit(0)
+time.sleep(0.2)
+print("ok")
+"""
+    assert judge(each_workshop, code).verdict == "AC"
+    assert not running(marker)
+
+
+def test_it_cannot_signal_anything_but_itself(each_workshop):
+    with subprocess.Popen(["sleep", "600"]) as bystander:
+        try:
+            for target in (bystander.pid, "os.getppid()", 0):
+                attempt(each_workshop, f"os.kill({target}, signal.SIGKILL)")
+            assert bystander.poll() is None
+        finally:
+            bystander.kill()
+    assert judge(each_workshop, "print('ok')").verdict == "AC"
+
+
+@pytest.mark.parametrize("abi", [1, 4])
+def test_an_older_landlock_is_made_up_for(abi, shared_cache, private, monkeypatch):
+    if kernel.landlock_abi() < abi:
+        pytest.skip("the kernel's Landlock is older still")
+    monkeypatch.setattr(kernel, "landlock_abi", lambda: abi)
+    workshop = Workshop("landlock", shared_cache)
+    try:
+        assert attempt(workshop, f"os.kill({os.getpid()}, 0)") == "refused"
+        assert attempt(workshop, f"os.open({str(private)!r}, os.O_TRUNC)") == "refused"
+        assert attempt(workshop, f"os.truncate({str(private)!r}, 0)") == "refused"
+        assert judge(workshop, "while True: pass", time_limit_s=0.1).verdict == "TLE"
+    finally:
+        workshop.close()
+
+
+def test_an_include_of_a_private_file_leaks_nothing(each_workshop, private):
+    for code in (f'#include "{private}"\n', f'asm(".include \\"{private}\\""); int main() {{}}'):
+        result = judge(each_workshop, code, "cpp")
+        assert result.verdict == "CE"
+        assert "swordfish" not in result.message
+
+
+def test_no_file_passes_from_one_test_to_the_next(each_workshop):
+    code = """
+import os, tempfile
+print("dirty" if os.listdir(".") or os.path.exists(tempfile.gettempdir() + "/x") else "ok")
+open(tempfile.gettempdir() + "/x", "w").close()
+os.makedirs("a/b")
+os.mkdir("a/locked", 0)
+os.symlink("/usr", "link")
+"""
+    assert judge(each_workshop, code, tests=[("", "ok")] * 3).verdict == "AC"
+
+
+@pytest.mark.parametrize(
+    ("code", "verdicts"),
+    [
+        ("import os, time\nfor _ in range(8): os.fork()\ntime.sleep(9)", "RE"),
+        ("import os, time\nos.fork(); os.fork()\nkeep = b'x' * (90 << 20)\ntime.sleep(9)", "MLE"),
+        ("import os\nos.fork()\nwhile True: pass", "TLE"),
+        ("import time; time.sleep(60)", "TLE"),
+        ("import sys\nwhile True: sys.stderr.write('x' * 65536)", "OLE"),
+        ("while True:\n  try: print('x' * 65536)\n  except OSError: pass", "OLE"),
+        ("for n in range(40): open(f'f{n}', 'wb').write(b'x' * (16 << 20))", "OLE RE"),
+    ],
+    ids=["processes", "shared memory", "shared CPU", "sleep", "errors", "output", "disk"],
+)
+def test_limits_cover_all_that_it_starts(each_workshop, code, verdicts):
+    limit_s = 0.3 if verdicts == "TLE" else 5
+    assert judge(each_workshop, code, time_limit_s=limit_s).verdict in verdicts.split()
+
+
+def test_killing_the_worker_kills_the_program_and_clears_up(each_workshop, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    marker = f"600.{uuid.uuid4().int % 10**9}"
+    code = f"import os; os.execv('/bin/sleep', ['sleep', {marker!r}])"
+    name = each_workshop.isolation.name
+    with Pool(each_workshop.cache, (), 1) as pool:
+        future = pool.submit(contest_job(each_workshop.cache, code, sandbox=name, time_limit_s=600))
+        for _ in range(2):  # the pool tries once more
+            [program] = wait_until(lambda: running(marker))
+            next(it for it in program.parents() if "upsolve.judges.worker" in it.cmdline()).kill()
+            wait_until(lambda gone=program: gone not in running(marker))
+        assert "died" in str(future.exception())
+    wait_until(lambda: not list(tmp_path.iterdir()))
+
+
+def test_with_no_sandbox_it_refuses_unless_told(shared_cache, monkeypatch):
+    monkeypatch.setattr(kernel, "landlock_abi", lambda: 0)
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    with pytest.raises(UpsolveError, match="--sandbox none"):
+        assert Workshop("auto", shared_cache).isolation
+    assert Workshop("none", shared_cache).isolation.name == "none"
+
+
+def test_a_private_folder_inside_a_visible_one_is_left_out(tmp_path):
+    for name in ("lib/code", "lib/deep/cache", "lib/deep/other"):
+        (tmp_path / name).mkdir(parents=True)
+    paths = visible_paths([str(tmp_path / "lib")], [str(tmp_path / "lib/deep/cache")])
+    mine = sorted(os.path.relpath(it, tmp_path) for it in paths if it.startswith(str(tmp_path)))
+    assert mine == ["lib/code", "lib/deep/other"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the tests above already ran as an ordinary user")
+def test_all_of_this_holds_for_an_ordinary_user(as_nobody):
+    done = as_nobody("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/judges/test_sandbox.py")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert " passed" in done.stdout
+
+
+@pytest.fixture
+def as_nobody(tmp_path):
+    """Runs Python as `nobody`, with root's private folders replaced by ones that it can enter."""
+    if not shutil.which("bwrap") or not shutil.which("setpriv"):
+        pytest.skip("needs bubblewrap and setpriv to become another user")
+    project = Path(__file__).parents[2]
+    needed = {Path(sys.prefix), Path(sys.base_prefix), project}
+    shut = {it for path in needed for it in path.parents if not it.stat().st_mode & 0o001}
+    words = ["bwrap", "--dev-bind", "/", "/", "--cap-add", "ALL"]
+    for folder in sorted(shut | {Path("/tmp")}):
+        words += ["--perms", "1777", "--tmpfs", folder]
+    for path in sorted(needed):
+        words += [word for it in reversed(path.parents) for word in ("--dir", it)]
+        words += ["--ro-bind", path, path]
+    user = pwd.getpwnam("nobody")
+    words += ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+    words += ["--inh-caps=-all", "--ambient-caps=-all"]
+    env = {"PATH": "/usr/bin:/bin", "HOME": "/tmp", "CI": os.environ.get("CI", "")}
+    return lambda *arguments: subprocess.run(
+        [*words, sys.executable, *arguments], cwd=project, env=env, capture_output=True, text=True
+    )

@@ -1,0 +1,73 @@
+import contextlib
+import sqlite3
+import time
+
+import pytest
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Gauges, Settings
+from upsolve.store import Store, owners
+
+
+def execute(path, sql):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute(sql)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_text("my notes\n" * 99), "not a database"),
+        (lambda path: execute(path, "CREATE TABLE mine (a)"), "not an upsolve database"),
+        (
+            lambda path: (
+                Store(path, create=True).close() or execute(path, "PRAGMA user_version=99")
+            ),
+            "newer upsolve",
+        ),
+    ],
+)
+def test_a_foreign_or_newer_file_is_refused_untouched(db, spoil, message):
+    spoil(db)
+    before = db.read_bytes()
+    with pytest.raises(UpsolveError, match=message):
+        Store(db, create=True)
+    assert db.read_bytes() == before
+    assert [it.name for it in db.parent.iterdir()] == [db.name]
+
+
+def test_looking_creates_no_file(db):
+    with pytest.raises(UpsolveError, match="no database"):
+        Store(db)
+    assert not db.exists()
+
+
+@pytest.fixture
+def store(db):
+    with Store(db, create=True) as store:
+        with store.writing():
+            store.runs.create(Settings(benchmark="contest"), "m")
+        store.owners.claim(1)
+        yield store
+
+
+def test_a_claim_whose_process_id_was_reused_is_taken_over(store, db):
+    with pytest.raises(UpsolveError, match="already being worked on"):
+        store.owners.claim(1)
+    execute(db, "UPDATE owners SET started = '0.01'")
+    store.owners.claim(1)
+
+
+def test_an_owner_on_another_machine_lives_as_long_as_it_beats(store, db):
+    execute(db, "UPDATE owners SET host = 'elsewhere'")
+    assert store.owners.get(1).host == "elsewhere"
+    assert not store.owners.beat(1, Gauges())
+    execute(db, f"UPDATE owners SET beat_at = {time.time() - owners.SILENT_FOR_S - 1}")
+    assert store.owners.get(1) is None
+
+
+def test_a_failed_transaction_leaves_nothing(store):
+    with pytest.raises(ZeroDivisionError), store.writing():
+        store.runs.create(Settings(benchmark="contest"), str(0))
+        raise ZeroDivisionError
+    assert [run.label for run in store.runs.all()] == ["m"]

@@ -1,0 +1,52 @@
+"""Judges a program on tests that are given as text."""
+
+import time
+
+from upsolve.data.problems import Case, Tokens
+from upsolve.judges.contest import ContestJob
+from upsolve.judges.toolchains import toolchain_for
+
+
+def contest_job(cache, code, language="python", tests=(("", "ok"),), toolchain=None, **changes):
+    cases = tuple(
+        Case(str(number), cache.put(given.encode()), cache.put(answer.encode()))
+        for number, (given, answer) in enumerate(tests, 1)
+    )
+    fields = {
+        "sandbox": "auto",
+        "code": code,
+        "toolchain": toolchain_for(language, {language: toolchain or {}}),
+        "tests": cases,
+        "checker": Tokens(),
+        "time_limit_s": 2.0,
+        "memory_mb": 256,
+        "checker_toolchains": {name: toolchain_for(name, {}) for name in ("cpp", "c", "python")},
+    }
+    return ContestJob(**fields | changes)
+
+
+def judge(workshop, *arguments, **changes):
+    return contest_job(workshop.cache, *arguments, **changes).run(workshop)
+
+
+def output_of(workshop, code, language="python", **changes):
+    """What a program prints, by way of a test that it cannot pass."""
+    result = judge(workshop, code, language, [("", "\0never")], **changes)
+    assert result.verdict == "WA", result
+    return result.failure.output.strip()
+
+
+class Turn:
+    """A job that notes when it has the cores."""
+
+    sandbox = "none"
+
+    def __init__(self, log, alone):
+        self.log, self.alone = log, alone
+
+    def run(self, workshop):
+        with workshop.cores(alone=self.alone):
+            for word in ("in", "out"):
+                with open(self.log, "a") as log:
+                    log.write(f"{word}-{'alone' if self.alone else 'shared'}\n")
+                time.sleep(0.03)
