@@ -84,9 +84,10 @@ def _conclude(store: Store, session: Session, output: Output, changes: bool) -> 
     unfinished = session.unfinished(store)
     if session.dropped:
         say(f"Dropped {count(session.dropped, 'reply', 'replies')} in flight.")
+    interrupted = unfinished and any(entrant.stopping for entrant in session.entrants)
     if unfinished or any(summary["missing"] for summary in summaries):
-        say(f"{'Interrupted. ' * session.stopping}Continue with: {shlex.join(resume)}")
-    if session.stopping and unfinished:
+        say(f"{'Interrupted. ' if interrupted else ''}Continue with: {shlex.join(resume)}")
+    if interrupted:
         return 130
     return 1 if unfinished or any(summary.get("disagreements") for summary in summaries) else 0
 

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from upsolve.engine.benchmarks import BENCHMARKS, KNOBS, Knob
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -25,6 +27,17 @@ def value(name: str, metavar: str, help: str, **more: Any) -> Callable[[F], F]:
     return click.option(*name.split(), metavar=metavar, help=help, **more)
 
 
+def _knob(knob: Knob) -> Callable[[F], F]:
+    users = ", ".join(name for name, listing in BENCHMARKS.items() if knob in listing.knobs)
+    flag, help = f"--{knob.name.replace('_', '-')}", f"For {users}: {knob.help}"
+    if not knob.choices:
+        return switch(flag, help)
+    return value(
+        flag, "|".join(knob.choices), f"{help} Default: {knob.default}." if knob.default else help
+    )
+
+
+variant = together(*map(_knob, KNOBS.values()))
 db = value("--db", "FILE", "The database. Default: $UPSOLVE_DB, else ./upsolve.db.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 results = value("--results", "FILE", "Write a JSON line for each sample.")

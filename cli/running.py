@@ -41,7 +41,7 @@ def demo(**given: Any) -> None:
     "NAME with --base-url, PROVIDER:NAME, replay:FILE or reference. May repeat.",
     multiple=True,
 )
-@flags.together(flags.name, flags.language, flags.growing)
+@flags.together(flags.variant, flags.name, flags.language, flags.growing)
 @switch("--until-solved", "Take a problem's samples one by one, and stop at the first success.")
 @flags.choosing
 @value("--temperature", "T", "Sent only if given.", type=float)
@@ -68,6 +68,7 @@ def run(benchmark: str, **given: Any) -> None:
 @click.argument("benchmark")
 @flags.data
 @value("--answers", "FILE", "JSON Lines of problem, code or reply, and language.", required=True)
+@flags.variant
 @flags.together(flags.name, flags.language, flags.choosing, flags.judging, flags.new, flags.output)
 def judge(benchmark: str, **given: Any) -> None:
     """Judge answers that were made elsewhere.
@@ -85,7 +86,9 @@ def judge(benchmark: str, **given: Any) -> None:
 
 @click.command()
 @click.argument("benchmark")
-@flags.together(flags.data, flags.language, flags.choosing, flags.judging, flags.output)
+@flags.together(
+    flags.data, flags.variant, flags.language, flags.choosing, flags.judging, flags.output
+)
 def check(benchmark: str, **given: Any) -> None:
     """See whether the data's own solutions get their expected verdicts here.
 

@@ -46,6 +46,7 @@ class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
     date: str = ""
     solutions: tuple[Solution, ...] = ()
     notes: tuple[str, ...] = ()  # what the reader passed over, for `check` to report
+    skipped: str = ""  # why it cannot run on this machine; its samples are ENV
     unsupported: str = ""  # why it cannot be played; choosing such a problem is refused
 
 

@@ -15,6 +15,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What shapes a run's replies. With the data set, this is the run's identity."""
 
     benchmark: str
+    variant: dict[str, str | bool] = {}  # the benchmark's own options
     source: Literal["model", "answers", "solutions"] = "model"
     model: str = ""  # for answers made elsewhere, their hash
     name: str = ""
@@ -166,6 +167,7 @@ class Gauges(Struct, frozen=True, omit_defaults=True):
     asking: tuple[int, ...] = ()  # samples
     judging: tuple[int, ...] = ()
     queued: int = 0  # waiting for a judge
+    paused: bool = False
     stopping: bool = False
     trouble: str = ""  # why requests are being tried again
 

@@ -14,6 +14,7 @@ class Verdict(StrEnum):
     RE = "RE"
     CE = "CE"
     NOCODE = "NOCODE"
+    BIGO = "BIGO"
     API = "API"
     JE = "JE"
     ENV = "ENV"
@@ -37,6 +38,7 @@ _MEANINGS = {
     Verdict.RE: "run-time error",
     Verdict.CE: "compile error",
     Verdict.NOCODE: "no code in the reply",
+    Verdict.BIGO: "right output, wrong complexity class",
     Verdict.API: "no reply from the model",
     Verdict.JE: "the judge or checker broke",
     Verdict.ENV: "cannot run on this machine",
@@ -71,6 +73,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
     total: int = 0
     outcomes: tuple[Outcome, ...] = ()
     failure: Failure | None = None
+    measures: dict[str, float | str | None] = {}  # a benchmark's own, for its scores
 
     @property
     def passed(self) -> int:

@@ -11,8 +11,11 @@ from upsolve.data.cache import fingerprint
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Run, Sample
 from upsolve.data.text import count
+from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.loop import Entrant, open_next_sample
+from upsolve.engine.control import Action, edited
+from upsolve.engine.entrant import Entrant
+from upsolve.engine.loop import open_next_sample
 from upsolve.engine.models.asking import Asker
 from upsolve.engine.models.base import Model
 from upsolve.store import Store
@@ -75,7 +78,7 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
         if sample.problem in problems:
             redo = bool(found) and sample.problem in stale
             again += len(sample.marks) * redo
-            _reset(store, sample, redo)
+            _reset(store, sample, problems[sample.problem].skipped, redo)
     asker = Asker(entry.model, plan.retries) if entry.model else None
     entrant = Entrant(run.id, plan, entry.benchmark, set(problems), asker, judges)
     return entrant, _notice(store, run, found is not None, 0 if entry.rejudge else again)
@@ -112,12 +115,15 @@ def _add_given(store: Store, run: int, answers: Sequence[Given]) -> None:
         store.attempts.add_reply(sample, "", answer.reply)
 
 
-def _reset(store: Store, sample: Sample, rejudge: bool) -> None:
+def _reset(store: Store, sample: Sample, skipped: str, rejudge: bool) -> None:
     """Clear the faults that are to be tried again, and the verdicts that no longer hold."""
     fresh = replace(sample, fault=None)
     if rejudge:
-        fresh = replace(fresh, marks=(None,) * len(sample.marks), flagged=False)
-    if fresh != sample:
+        fresh = edited(fresh, Action.REJUDGE)
+    if skipped:
+        if sample.fault is not Verdict.ENV or rejudge:
+            store.attempts.add_fault(fresh, Verdict.ENV, skipped)
+    elif fresh != sample:
         store.samples.save(fresh)
 
 

@@ -68,7 +68,9 @@ class Grader:
         }
         return json.dumps(self._facts[test] | limits)
 
-    async def _result(self, job: "Job[Result]") -> Result:
+    async def _result(self, job: "Job[Result] | Result") -> Result:
+        if isinstance(job, Result):
+            return job
         key = fingerprint([type(job).__name__, job])
         if key not in self._results:
             self._results[key] = future = asyncio.wrap_future(self.pool.submit(job))

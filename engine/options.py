@@ -16,6 +16,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.runs import Count, Judging, Plan, Settings
 from upsolve.data.text import storable
+from upsolve.engine.benchmarks import KNOBS, variant_of
 from upsolve.judges.toolchains import read_overrides, toolchain_for
 
 S = TypeVar("S", bound=Struct)
@@ -50,6 +51,7 @@ class Options:
             if value is not None
         }
         known = [name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__]
+        known += KNOBS
         for name in self._given.keys() - set(known):
             near = difflib.get_close_matches(name, known, 1)
             hint = f"Did you mean {near[0]}?" if near else ""
@@ -60,7 +62,7 @@ class Options:
         return name in self._given
 
     def settings(self, defaults: Settings) -> Settings:
-        settings = self._over(defaults)
+        settings = self._over(defaults, variant=variant_of(defaults.benchmark, self._given))
         prompt = read_text(Path(settings.prompt)) if self.has("prompt") else settings.prompt
         language = language_name(settings.language)
         return msgspec.structs.replace(settings, prompt=prompt, language=language)

@@ -12,8 +12,9 @@ from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Settings
+from upsolve.data.text import count
 from upsolve.engine import models
-from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.benchmarks import benchmark_name, benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.enrolment import Application, DataSet, Given, enrol
 from upsolve.engine.grading import Grader
@@ -49,7 +50,11 @@ class Starter:
     def benchmark(self, name: str) -> tuple[Benchmark[Any], Plan]:
         kind = benchmark_type(name)
         settings = self.options.settings(
-            Settings(benchmark=name, language=kind.default_language, prompt=kind.default_prompt)
+            Settings(
+                benchmark=benchmark_name(name),
+                language=kind.default_language,
+                prompt=kind.default_prompt,
+            )
         )
         plan = self.options.plan(
             Plan(attempts=kind.default_attempts), settings.language, self.cache
@@ -72,7 +77,7 @@ class Starter:
     def read(self, benchmark: Benchmark[Any], plan: Plan) -> DataSet:
         if not plan.data:
             raise UpsolveError("No data set was given.", "Add --data with a file or a folder.")
-        key = type(benchmark), plan.data
+        key = type(benchmark), plan.data, *benchmark.settings.variant.items()
         if key not in self._data:
             self._data[key] = DataSet(list(benchmark.read(Path(plan.data))))
         return self._data[key]
@@ -84,7 +89,13 @@ class Starter:
         if self._grader is None:
             workers = self.command.workers or _cores()
             self._grader = Grader(Pool(self.cache, (plan.data, str(self.db)), workers))
-        return benchmark.prepare(problems, self._grader.pool)
+        prepared = benchmark.prepare(problems, self._grader.pool)
+        if skipped := [problem for problem in prepared if problem.skipped]:
+            self.notices.append(
+                f"{len(skipped):,} of {count(len(prepared), 'problem')} cannot run here (ENV), "
+                f"such as {skipped[0].id}: {skipped[0].skipped}"
+            )
+        return prepared
 
     def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         assert self._grader

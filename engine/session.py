@@ -9,8 +9,9 @@ from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Gauges
+from upsolve.engine.entrant import Entrant
 from upsolve.engine.grading import Grader
-from upsolve.engine.loop import Entrant, Loop
+from upsolve.engine.scheduling import Scheduler
 from upsolve.store import Store, StoreError
 
 _TICK_S = 0.1
@@ -81,14 +82,18 @@ class Session:
             self._ended.set()
 
     async def _play(self, store: Store) -> None:
-        loop = Loop(store, self._grader, self.entrants)
-        playing = asyncio.create_task(loop.play())
+        scheduler = Scheduler(store, self._grader, self.entrants)
+        playing = asyncio.create_task(scheduler.play())
         shown: dict[int, Gauges] = {}
         beaten = 0.0
         try:
             while not (await asyncio.wait([playing], timeout=_TICK_S))[0]:
-                if self.stopping and not loop.stopping:
-                    loop.stop()
+                if playing.done():
+                    break
+                scheduler.serve_viewers()
+                for entrant in self.entrants:
+                    if self.stopping and not entrant.stopping:
+                        entrant.stop()
                 if self.aborting:
                     self.dropped = self.in_flight
                     return
@@ -96,10 +101,10 @@ class Session:
                     beaten, shown = time.monotonic(), {}
                     store.sync()
                 for entrant in self.entrants:
-                    if (gauges := loop.gauges(entrant)) != shown.get(entrant.run):
+                    if (gauges := entrant.gauges()) != shown.get(entrant.run):
                         shown[entrant.run] = gauges
                         if not store.owners.beat(entrant.run, gauges):
-                            self.stop()
+                            entrant.stop()
             await playing
         finally:
             playing.cancel()

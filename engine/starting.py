@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from upsolve.data.answers import read_answers
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Run, Settings
@@ -72,12 +71,16 @@ def start_judge(name: str, options: Options) -> Session:
     with Starter(options) as starter:
         benchmark, plan = starter.benchmark(name)
         path = Path(options.command.answers).expanduser()
-        answers = list(read_answers(path))
+        answers = list(benchmark.read_answers(path))
         data = starter.read(benchmark, plan)
         chosen = {problem.id for problem in select(data.problems, options.command, plan.data)}
         languages = known_languages(plan.judging.toolchains)
         given, strangers = [], []
+        ids = {benchmark.plain_id(problem.id): problem.id for problem in data.problems}
         for answer in answers:
+            if answer.problem not in data.positions:
+                known = ids.get(benchmark.plain_id(answer.problem), answer.problem)
+                answer = replace(answer, problem=known)
             if answer.problem not in data.positions:
                 strangers.append(answer)
             elif answer.problem in chosen:
@@ -89,7 +92,12 @@ def start_judge(name: str, options: Options) -> Session:
                 language = answer.language or ""
                 reply = Reply(text=answer.text, is_code=answer.is_code, language=language)
                 given.append(Given(answer.problem, reply))
-        if strangers:
+        if strangers and given and benchmark.comes_in_parts:
+            starter.notices.append(
+                f"Left out {count(len(strangers), 'answer')} to problems that are not in the "
+                f"chosen data, such as {strangers[0].problem}."
+            )
+        elif strangers:
             raise UpsolveError(
                 f"{strangers[0].where}: {plan.data} has no problem {strangers[0].problem!r}.",
                 suggest(strangers[0].problem, data.positions),

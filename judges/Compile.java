@@ -4,13 +4,12 @@ import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.*;
 import java.util.*;
-import java.util.jar.*;
-import java.util.zip.CRC32;
+import java.util.zip.*;
 import javax.tools.*;
 
 /**
  * A Java compiler that stays warm. For each byte on standard input it turns Main.java into
- * main.jar or errors.txt, and then writes a byte. It never runs the code that it compiles.
+ * main.zip or errors.txt, and then writes a byte. It never runs the code that it compiles.
  */
 public class Compile {
     public static void main(String[] args) throws IOException {
@@ -28,7 +27,7 @@ public class Compile {
             try {
                 if (javac.getTask(errors, classes, null, options, null, sources).call()) {
                     String main = classes.findMain();
-                    if (main != null) classes.writeJar(folder.resolve("main.jar"), main);
+                    if (main != null) classes.write(folder.resolve("main.zip"), main);
                     else errors.write("error: no class has public static void main(String[])");
                 }
             } catch (RuntimeException | LinkageError | VirtualMachineError failure) {
@@ -107,23 +106,15 @@ public class Compile {
             return best;
         }
 
-        /** Uncompressed, so that the program starts sooner. */
-        void writeJar(Path path, String main) throws IOException {
-            Manifest manifest = new Manifest();
-            manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
-            manifest.getMainAttributes().put(Attributes.Name.MAIN_CLASS, main);
-            try (JarOutputStream jar = new JarOutputStream(Files.newOutputStream(path), manifest)) {
+        /** The classes, and a file of arguments that names the one to start. */
+        void write(Path path, String main) throws IOException {
+            try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(path))) {
                 for (Map.Entry<String, ByteArrayOutputStream> each : made.entrySet()) {
-                    byte[] code = each.getValue().toByteArray();
-                    CRC32 sum = new CRC32();
-                    sum.update(code);
-                    JarEntry entry = new JarEntry(each.getKey().replace('.', '/') + ".class");
-                    entry.setMethod(JarEntry.STORED);
-                    entry.setSize(code.length);
-                    entry.setCrc(sum.getValue());
-                    jar.putNextEntry(entry);
-                    jar.write(code);
+                    zip.putNextEntry(new ZipEntry(each.getKey().replace('.', '/') + ".class"));
+                    each.getValue().writeTo(zip);
                 }
+                zip.putNextEntry(new ZipEntry("main-class"));
+                zip.write(main.getBytes(StandardCharsets.UTF_8));
             }
         }
     }

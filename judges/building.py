@@ -5,8 +5,10 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from upsolve.judges import headers
-from upsolve.judges.java import JavaCompiler
+from upsolve.judges.java import JavaCompiler, with_archive
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import run_tool
 from upsolve.judges.toolchains import Installed
@@ -42,6 +44,7 @@ def build(
         if toolchain.build:
             made = _compile(workshop, installed, files, sources or [toolchain.source])
         elif toolchain.speedup == "javac":
+            installed = with_archive(workshop, installed)
             made = JavaCompiler.compile(workshop, installed, files[toolchain.source])
     return Rejected(made) if isinstance(made, str) else Program(installed, made, toolchain.run)
 
@@ -51,17 +54,18 @@ def _compile(
 ) -> Mapping[str, bytes] | str:
     toolchain = installed.toolchain
     command = installed.command(toolchain.build, [_not_an_option(name) for name in sources])
-    commands, readable = [command], []
+    commands = [command]
     if toolchain.speedup == "headers":
-        readable = [str(headers.folder(workshop.cache))]
-    box = workshop.box("build", installed, readable=readable)
-    if toolchain.speedup == "headers":
-        shortcuts = _faster_linker(installed)
+        box = workshop.box(
+            "build", replace(installed, cached=(str(headers.folder(workshop.cache)),))
+        )
+        shortcuts = _shortcuts(installed)
         if len(files) == 1:
             shortcuts += headers.options(workshop.cache, box, installed, files[sources[0]])
-        if shortcuts:
-            # Only the plain command may reject a program, or word the message.
-            commands.insert(0, [command[0], *shortcuts, *command[1:]])
+        # Only the plain command may reject a program, or word the message.
+        commands.insert(0, [command[0], *shortcuts, *command[1:]])
+    else:
+        box = workshop.box("build", installed)
     for command in commands:
         box.load({})
         box.put(files)
@@ -71,9 +75,14 @@ def _compile(
     return message
 
 
-def _faster_linker(installed: Installed) -> list[str]:
-    usable = os.uname().machine == "x86_64" and shutil.which("ld.gold", path="/usr/bin")
-    return ["-fuse-ld=gold"] if usable and "-fuse-ld" not in installed.toolchain.flags else []
+def _shortcuts(installed: Installed) -> list[str]:
+    """Options that change how long a compile takes, and not what the program does."""
+    options = ["-Wl,--build-id=none"]
+    if "clang" not in installed.version:  # collecting garbage would copy the precompiled header
+        options.append("--param=ggc-min-heapsize=400000")
+    if os.uname().machine == "x86_64" and shutil.which("ld.gold", path="/usr/bin"):
+        options.append("-fuse-ld=gold")
+    return options
 
 
 def _not_an_option(name: str) -> str:

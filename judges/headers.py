@@ -25,6 +25,14 @@ _SLOW = frozenset(
     iostream iterator list map memory queue random ranges regex set sstream stack string
     unordered_map unordered_set valarray vector""".split()
 )
+# Parts of bits/stdc++.h that slow every compile even when precompiled, by their include guards.
+# They are left out unless the program holds one of the names that they declare, or could make one.
+_RARELY_USED = ("_GLIBCXX_FUTURE", "_GLIBCXX_FILESYSTEM", "_GLIBCXX_BITS_SPECFUN_H")
+_THEIR_NAMES = re.compile(
+    rb"future|promise|packaged_task|async|launch|filesystem|tr1|beta|bessel|neumann|ellint|expint"
+    rb"|hermite|laguerre|legendre|riemann_zeta|hyperg|airy|_GLIBCXX|__STDCPP|__cpp|__detail"
+    rb"|\#\#|%:|\\\s*\n"
+)
 _OPENING = re.compile(
     rb"""\s+ | //[^\\\r\n]*(?=[\r\n]) | /\*[^\\]*?\*/
     | \#[ \t]*include[ \t]*<(?P<name>[\w.+/]+)>""",
@@ -41,6 +49,14 @@ def opening_includes(source: bytes) -> list[str]:
     return [_EVERYTHING] if _EVERYTHING in names else sorted(names & _SLOW)
 
 
+def header_text(source: bytes) -> str:
+    names = opening_includes(source)
+    lines = [f"#include <{name}>\n" for name in names]
+    if names == [_EVERYTHING] and not _THEIR_NAMES.search(source):
+        lines[:0] = [f"#define {guard} 1\n" for guard in _RARELY_USED]
+    return "".join([*lines, Path(__file__).with_name("warm_up.h").read_text()]) if names else ""
+
+
 def folder(cache: Cache) -> Path:
     path = cache.root / "headers"
     path.mkdir(parents=True, exist_ok=True)
@@ -49,9 +65,9 @@ def folder(cache: Cache) -> Path:
 
 def options(cache: Cache, box: Box, installed: Installed, source: bytes) -> list[str]:
     """Compiler options that use a header for this source, which is built on first need."""
-    if not (names := opening_includes(source)):
+    if not (text := header_text(source)):
         return []
-    key = fingerprint([installed.compiler, installed.version, installed.toolchain.flags, names])
+    key = fingerprint([installed.compiler, installed.version, installed.toolchain.flags, text])
     header = folder(cache) / key / "opening.h"
     compiled = header.with_suffix(".h.gch")
     if not compiled.exists():
@@ -63,8 +79,8 @@ def options(cache: Cache, box: Box, installed: Installed, source: bytes) -> list
                 return []
             if not header.exists():
                 # Written once and with a fixed time, since clang checks that it has not changed.
-                with replacing(header) as text:
-                    text.write("".join(f"#include <{name}>\n" for name in names).encode())
+                with replacing(header) as file:
+                    file.write(text.encode())
                 os.utime(header, (1, 1))
             if not compiled.exists() and not _build(box, installed, header):
                 return []

@@ -1,11 +1,19 @@
-"""A Java compiler that stays running in its own box, since starting one costs a second."""
+"""Quick Java: a compiler that stays running in its own box, and an archive of loaded classes."""
 
 import contextlib
+import fcntl
+import io
+import os
 import socket
+import zipfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from upsolve.data.cache import fingerprint, replacing
 from upsolve.data.text import clip
 from upsolve.judges.sandbox.box import SandboxError
+from upsolve.judges.sandbox.running import run_tool
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.toolchains import Installed
 from upsolve.judges.workshop import Workshop
@@ -15,6 +23,34 @@ _COMMAND = (
     "{home}/bin/java -Xmx1g -Xss16m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData"
     " -Xlog:disable -Duser.language=en {program}/Compile.java {work} {flags}"
 )
+_ARCHIVING = (
+    "{home}/bin/java -Xshare:off -XX:DumpLoadedClassList=list -XX:-UsePerfData WarmUp.java",
+    "{home}/bin/java -Xshare:dump -XX:SharedClassListFile=list -XX:SharedArchiveFile=archive"
+    " -Xmx256m",
+)
+
+
+def with_archive(workshop: Workshop, installed: Installed) -> Installed:
+    """The same toolchain, starting from classes that are already parsed, if they can be."""
+    source = Path(__file__).with_name("WarmUp.java").read_bytes()
+    built = os.stat(installed.compiler).st_mtime
+    archive = workshop.cache.root / "java" / fingerprint([installed.home, built, source])
+    if not archive.exists():
+        archive.parent.mkdir(parents=True, exist_ok=True)
+        with open(archive.with_suffix(".lock"), "wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not archive.exists():
+                with (
+                    contextlib.closing(workshop.new_box(installed)) as box,
+                    replacing(archive) as file,
+                ):
+                    box.put({"WarmUp.java": source})
+                    if not any(run_tool(box, installed.command(step)) for step in _ARCHIVING):
+                        file.write(box.take("archive") or b"")
+    if not archive.stat().st_size:
+        return installed
+    options = (f"-XX:SharedArchiveFile={archive}",)
+    return replace(installed, cached=(str(archive),), options=options)
 
 
 class JavaCompiler:
@@ -51,7 +87,8 @@ class JavaCompiler:
         with contextlib.suppress(ConnectionError):
             self._channel.send(b".")
             if self._channel.recv(1):
-                if jar := self._box.take("main.jar"):
-                    return {"main.jar": jar}
+                if packed := self._box.take("main.zip"):
+                    with zipfile.ZipFile(io.BytesIO(packed)) as classes:
+                        return {name: classes.read(name) for name in classes.namelist()}
                 return clip((self._box.take("errors.txt") or b"").decode().strip(), 8000)
         raise SandboxError(f"the Java compiler stopped: {self._log.text(300)}")

@@ -51,6 +51,8 @@ class Installed(msgspec.Struct, frozen=True):
     home: str
     version: str
     readable: tuple[str, ...]
+    cached: tuple[str, ...] = ()  # parts of the cache that its boxes may read
+    options: tuple[str, ...] = ()  # put first in each of its commands
 
     @property
     def forks(self) -> bool:
@@ -62,9 +64,8 @@ class Installed(msgspec.Struct, frozen=True):
         words: list[str] = []
         for word in shlex.split(template):
             words += lists[word] if word in lists else [word.format_map(values)]
-        if "/" not in words[0]:
-            words[0] = shutil.which(words[0]) or words[0]
-        return words
+        program = words[0] if "/" in words[0] else shutil.which(words[0]) or words[0]
+        return [program, *self.options, *words[1:]]
 
 
 @functools.cache

@@ -72,23 +72,21 @@ class Workshop:
         *,
         stack_mb: int = 64,
         preload: Sequence[str] = (),
-        readable: Sequence[str] = (),
     ) -> Box:
         """Each role has its own box, so that an answer never shares one with a checker."""
-        key = role, installed, (stack_mb, *preload) if installed.forks else (), *readable
-        return self.keep(key, lambda: self.new_box(installed, stack_mb, preload, readable))
+        key = role, installed, (stack_mb, *preload) if installed.forks else ()
+        return self.keep(key, lambda: self.new_box(installed, stack_mb, preload))
 
     def new_box(
         self,
         installed: Installed,
         stack_mb: int = 64,
         preload: Sequence[str] = (),
-        readable: Sequence[str] = (),
     ) -> Box:
         server, needs = self._native_server
         if installed.forks:
             server, needs = Server.python(installed.compiler, preload), []
-        paths = [*self._visible([*installed.readable, *needs]), *readable]
+        paths = [*self._visible([*installed.readable, *needs]), *installed.cached]
         search_path = f"{os.path.dirname(installed.compiler)}:{box.SEARCH_PATH}"
         try:
             return Box(self.isolation, server, paths, stack_mb=stack_mb, search_path=search_path)

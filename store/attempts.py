@@ -56,6 +56,7 @@ class Attempts:
                 *(sample.id, len(sample.marks) + 1, time.time(), self._db.text_id(prompt)),
                 *msgspec.structs.astuple(reply),
             )
+            self._db.execute("DELETE FROM drafts WHERE sample = ?", sample.id)
             return self._samples.save(
                 replace(
                     sample,

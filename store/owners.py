@@ -9,6 +9,7 @@ import psutil
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Gauges, Owner
+from upsolve.data.text import storable
 from upsolve.store.connection import Connection, to_json
 
 SILENT_FOR_S = 30  # after which an owner on another machine counts as dead
@@ -38,6 +39,7 @@ class Owners:
                     f"Run {run} is already being worked on by process {owner.pid} on {owner.host}.",
                     f"Follow it with `upsolve watch {run}`.",
                 )
+            self._db.execute("DELETE FROM requests WHERE run = ?", run)
             self._db.execute(
                 "INSERT OR REPLACE INTO owners VALUES (?, ?, ?, ?, ?, '{}')",
                 *(run, *self._me, _started(os.getpid()), time.time()),
@@ -51,6 +53,28 @@ class Owners:
                 *(time.time(), to_json(gauges), run, *self._me),
             )
         return bool(beaten.rowcount)
+
+    def request(self, run: int, action: str, sample: int | None) -> None:
+        with self._db.writing():
+            self._db.execute("INSERT INTO requests VALUES (NULL, ?, ?, ?)", run, action, sample)
+
+    def take_requests(self, run: int) -> list[tuple[str, int | None]]:
+        query = "SELECT id, action, sample FROM requests WHERE run = ? ORDER BY id"
+        if rows := self._db.execute(query, run).fetchall():
+            with self._db.writing():
+                self._db.execute("DELETE FROM requests WHERE run = ? AND id <= ?", run, rows[-1][0])
+        return [(action, sample) for _, action, sample in rows]
+
+    def draft(self, sample: int, text: str, reasoning: str) -> None:
+        draft = storable(text), storable(reasoning)
+        if draft != self.draft_of(sample):
+            with self._db.writing():
+                self._db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)", sample, *draft)
+
+    def draft_of(self, sample: int) -> tuple[str, str]:
+        """The text and the reasoning so far of a reply that is being followed."""
+        query = "SELECT text, reasoning FROM drafts WHERE sample = ?"
+        return self._db.execute(query, sample).fetchone() or ("", "")
 
     def release(self, run: int) -> None:
         with self._db.writing():

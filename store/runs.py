@@ -103,7 +103,9 @@ class Runs:
         decode = msgspec.json.decode
         return [
             Run(id, key, label, decode(settings, type=Settings), decode(plan, type=Plan), *rest)
-            for id, key, label, settings, plan, *rest in self._db.execute(f"{_RUNS} {clause}", *values)
+            for id, key, label, settings, plan, *rest in self._db.execute(
+                f"{_RUNS} {clause}", *values
+            )
         ]
 
 

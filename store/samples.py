@@ -75,9 +75,9 @@ class Samples:
         marks = " ".join(mark or _UNJUDGED for mark in sample.marks)
         self._db.execute(
             "UPDATE samples SET marks = ?2, closed = ?3, fault = ?4, flagged = ?5, tokens = ?6,"
-            f" changed = {_NEXT_CHANGE} WHERE id = ?7",
+            f" allowed = ?7, changed = {_NEXT_CHANGE} WHERE id = ?8",
             *(sample.run, marks, sample.closed, sample.fault, sample.flagged, sample.tokens),
-            sample.id,
+            *(sample.allowed, sample.id),
         )
         return sample
 

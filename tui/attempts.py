@@ -41,7 +41,7 @@ class AttemptsScreen(Screen[None]):
             result = attempt.judgement.result if attempt.judgement else None
             said = one_line(f"{result.verdict} {result.summary}") if result else "not judged yet"
             title = f"Sample {sample.number}, attempt {attempt.number}: {said}"
-            yield Static(Text(title, verdict_style(result and result.verdict)), classes="attempt")
+            yield Static(Text(title, verdict_style(result.verdict if result else None)), classes="attempt")
             for heading, text in reports.sections(attempts, attempt):
                 yield Static(heading, classes="heading", markup=False)
                 shown = printable(clip(text, 20_000)).rstrip()

@@ -6,18 +6,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
+from upsolve.data.answers import Answer, read_answers
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Judging, Settings
 from upsolve.data.verdicts import Result
+from upsolve.engine.benchmarks import KNOBS
 from upsolve.judges.pool import Pool
 from upsolve.judges.toolchains import Toolchain, locate, toolchain_for
 
 if TYPE_CHECKING:
     import jinja2
 
+    from upsolve.data.runs import Run
     from upsolve.judges.workshop import Job
+    from upsolve.store import Store
 
 P = TypeVar("P", bound=Problem)
 
@@ -27,6 +31,7 @@ class Benchmark(ABC, Generic[P]):
     default_attempts: ClassVar[int] = 1
     default_language: ClassVar[str] = "python"
     default_prompt: ClassVar[str]
+    comes_in_parts: ClassVar[bool] = False  # answers may then cover more than the data does
 
     def __init__(self, settings: Settings, judging: Judging, cache: Cache) -> None:
         self.settings, self.judging, self.cache = settings, judging, cache
@@ -34,6 +39,16 @@ class Benchmark(ABC, Generic[P]):
 
     @abstractmethod
     def read(self, data: Path) -> Iterator[P]: ...
+
+    def read_answers(self, path: Path) -> Iterator[Answer]:
+        return read_answers(path)
+
+    def plain_id(self, problem: str) -> str:
+        """What all spellings of a problem's id have in common."""
+        return problem
+
+    def knob(self, name: str) -> str | bool:
+        return self.settings.variant.get(name, KNOBS[name].default)
 
     def prepare(self, problems: Sequence[P], pool: Pool) -> list[P]:
         """Settle what depends on this machine, and refuse what cannot be judged on it."""
@@ -56,11 +71,20 @@ class Benchmark(ABC, Generic[P]):
     def extract(self, problem: P, reply: str, language: str) -> str | None: ...
 
     @abstractmethod
-    def job(self, problem: P, code: str, language: str) -> "Job[Result]": ...
+    def job(self, problem: P, code: str, language: str) -> "Job[Result] | Result":
+        """A result at once, if no code has to run for it."""
 
     @abstractmethod
     def feedback(self, problem: P, result: Result, language: str) -> str:
         """What the model is told of a rejected answer."""
+
+    def measures(self, store: "Store", run: "Run") -> dict[str, float]:
+        """Scores of its own, beside pass@k and refine@k. Counts are ints, shares are floats."""
+        return {}
+
+    def remarks(self, store: "Store", run: "Run") -> list[str]:
+        """What a reader of its scores must be told."""
+        return []
 
     def prompt(self, problem: P) -> str:
         import jinja2

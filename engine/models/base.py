@@ -1,11 +1,19 @@
 """What the loop asks of a model, and the ways in which that can fail."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Reply
+
+
+@dataclass(slots=True)
+class Draft:
+    """The pieces of a reply so far, for whoever follows it."""
+
+    text: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +21,7 @@ class Question:
     problem: Problem
     sample: int
     messages: tuple[str, ...]  # the user's and the model's by turns, the user's first and last
+    draft: Draft = field(default_factory=Draft)
     on_start: Callable[[], None] = lambda: None  # the server has begun to answer
 
     @property

@@ -109,6 +109,7 @@ class ChatModel:
 
     async def _request(self, question: Question) -> Reply:
         heard = Heard()
+        question.draft.text, question.draft.reasoning = heard.text, heard.reasoning
         try:
             # The client's own timeout is per read, and keep-alive comments reset it.
             async with asyncio.timeout(self._plan.timeout):

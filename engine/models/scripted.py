@@ -55,7 +55,10 @@ class Replay:
             raise NoReply(f"{self._path} has no reply for this problem.")
         cue, reply = mine[min(question.attempt, len(mine)) - 1]
         question.on_start()
-        await asyncio.sleep(cue.delay_s)
+        pieces = reply.text.splitlines(keepends=True) or [""]
+        for piece in pieces if cue.delay_s else ():
+            await asyncio.sleep(cue.delay_s / len(pieces))
+            question.draft.text.append(piece)
         return reply
 
     async def close(self) -> None:

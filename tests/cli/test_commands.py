@@ -201,7 +201,7 @@ def test_doctor_says_how_to_mend(upsolve):
 
 @pytest.mark.parametrize(
     ("module", "absent"),
-    [("cli.main", "upsolve.engine openai rich numpy"), ("cli.driving", "textual openai")],
+    [("cli.main", "upsolve.store openai rich numpy"), ("cli.driving", "textual openai")],
 )
 def test_heavy_imports_wait_until_they_are_needed(module, absent):
     probe = f"import sys, upsolve.{module}; print(*sys.modules)"

@@ -42,3 +42,10 @@ def test_a_missing_include_stays_a_compile_error(workshop):
     assert result.verdict == "CE"
     assert result.message.startswith("main.cpp:")
     assert "opening.h" not in result.message
+
+
+@pytest.mark.parametrize("name", ["beta", "promise", "filesystem"])
+def test_a_clash_with_a_rarely_used_name_stays_a_compile_error(name):
+    source = "#include <bits/stdc++.h>\nusing namespace std;\nint {}; int main() {{}}"
+    assert "#define _GLIBCXX" in headers.header_text(source.format("alpha").encode())
+    assert "#define _GLIBCXX" not in headers.header_text(source.format(name).encode())

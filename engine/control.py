@@ -1,0 +1,47 @@
+"""What a viewer may ask of a run, whichever process owns it."""
+
+from enum import StrEnum
+
+from msgspec.structs import replace
+
+from upsolve.data.runs import Sample
+from upsolve.data.verdicts import Verdict
+from upsolve.store import Store
+
+FOLLOW_S = 6  # a viewer that goes on following a sample asks again within this time
+
+
+class Action(StrEnum):
+    PAUSE = "pause"
+    CONTINUE = "continue"
+    STOP = "stop"
+    FOLLOW = "follow"  # write this sample's reply to `drafts` as it arrives
+    RETRY = "retry"  # the faults
+    MORE = "more"  # one more attempt for a sample
+    REJUDGE = "rejudge"
+
+
+def request(store: Store, run: int, action: Action, sample: int | None = None) -> bool:
+    """True if a live owner will see to it. Otherwise new work waits for the next resume."""
+    with store.writing():
+        if store.owners.get(run):
+            store.owners.request(run, action, sample)
+            return True
+        if action in (Action.MORE, Action.REJUDGE):
+            for each in affected(store, run, sample):
+                store.samples.save(edited(each, action))
+    return False
+
+
+def affected(store: Store, run: int, sample: int | None) -> list[Sample]:
+    return [store.samples.get(sample)] if sample else list(store.samples.of_run(run))
+
+
+def edited(sample: Sample, action: Action) -> Sample:
+    if sample.fault is Verdict.ENV:  # only trying the machine again, on resume, clears that
+        return sample
+    if action is Action.REJUDGE:
+        return replace(sample, marks=(None,) * len(sample.marks), flagged=False)
+    if action is Action.MORE and not sample.solved_at:
+        return replace(sample, allowed=sample.allowed + 1)
+    return replace(sample, fault=None)
