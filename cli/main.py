@@ -9,6 +9,7 @@ from upsolve import __version__
 from upsolve.cli import running, viewing
 from upsolve.cli.doctor import doctor
 from upsolve.cli.output import say
+from upsolve.cli.profiling import profile
 from upsolve.data.errors import UpsolveError
 
 COMMANDS = (
@@ -22,6 +23,7 @@ COMMANDS = (
     viewing.list_runs,
     viewing.show,
     viewing.score,
+    profile,
     doctor,
 )
 

@@ -1,0 +1,187 @@
+"""Reads a class as people and models write it: plain, in LaTeX or with Unicode signs."""
+
+import math
+import re
+from typing import NamedTuple
+
+from upsolve.data.classes.terms import Complexity, Growth
+
+_LONGEST = 200
+_OPENING = re.compile(
+    r"(?:(?<![A-Za-z0-9])(?:[Oo\u0398\u03b8\U0001d4aa]|Theta)|\\math[a-z]+\s*\{O\})"
+    r"[^\S\n]*(?:\\left|\\[bB]igl?)?\("
+)
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ", "0123456789n")
+_REWRITES = (
+    (r"[⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ]+", lambda found: f"^({found[0].translate(_SUPERSCRIPTS)})"),
+    (r"\\(left|right|big[lr]?|[,;:! ])|[$`]", " "),
+    (r"\\(text|math|operatorname)[a-z]*\s*\{([^{}]*)\}", r" \2 "),
+    (r"\\d?frac\s*\{([^{}]*)\}\s*\{([^{}]*)\}", r"((\1)/(\2))"),
+    (r"\*\*", "^"),
+    (r"\\cdot|\\times|[×·⋅\u2217]|(?<=[\w)])\s+x\s+(?=[\w(])", "*"),
+    (r"√", " sqrt "),
+    (r"\\_", "_"),
+    (r"\\", " "),
+    (r"−", "-"),
+    (r"log(_\{?\w\}?\d*|[₀-₉]+|2|10)|\b(lg|ln)\b", "log"),
+    (r"(?:len|size)\s*\(\s*(\w+)\s*\)|\|\s*(\w+)\s*\|", r" size_\1\2 "),
+    (r"_\{(\w+)\}", r"_\1"),
+    (r"(log|sqrt)", r" \1 "),
+    (r"[{\[]", "("),
+    (r"[}\]]", ")"),
+)
+_TOKEN = re.compile(r"\d+(?:\.\d+)?(?:e\d+)?|[^\W\d]\w*|\S")
+_PRODUCT = re.compile(r"[a-z]{2}|[nmkqlwh]{3}")  # "nm" is two variables, and "rows" is one
+
+
+def parse_class(text: str) -> Complexity | None:
+    """The class in `O(...)` or in a bare expression. None if it cannot be read."""
+    if len(text) > _LONGEST:
+        return None
+    text = text.strip()
+    if opening := _OPENING.match(text):
+        text = text[opening.end() - 1 :]  # with the bracket, for the spelling O(n+m)log(n+m)
+    text = text.lower()
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text)
+    try:
+        return _Parser(_TOKEN.findall(text)).whole()
+    except (ValueError, ArithmeticError, RecursionError):
+        return None
+
+
+def find_class(reply: str) -> str | None:
+    """The last `O(...)` in a text, with its brackets paired."""
+    for opening in reversed(list(_OPENING.finditer(reply))):
+        if end := _closing(reply, opening.end()):
+            if more := re.compile(r"log\(").match(reply, end):
+                end = _closing(reply, more.end()) or end
+            return reply[opening.start() : end]
+    return None
+
+
+def _closing(text: str, start: int) -> int | None:
+    depth = 1
+    for position, character in enumerate(text[start : start + _LONGEST], start + 1):
+        depth += (character == "(") - (character == ")")
+        if depth == 0:
+            return position
+    return None
+
+
+class _Value(NamedTuple):
+    """Numbers are kept because an exponent or a base may need them."""
+
+    complexity: Complexity = Complexity()
+    number: float = 1.0  # the value of a constant, else the leading coefficient
+
+
+class _Parser:
+    def __init__(self, tokens: list[str]) -> None:
+        self._left = ["", *reversed(tokens)]
+
+    def whole(self) -> Complexity:
+        value = self._sum()
+        if self._left != [""]:
+            raise ValueError("text after the expression")
+        return value.complexity
+
+    def _take(self, *wanted: str) -> str:
+        return self._left.pop() if self._left[-1] in wanted else ""
+
+    def _sum(self) -> _Value:
+        value = self._product()
+        while sign := self._take("+", "-"):
+            other = self._product()
+            if not value.complexity.terms and not other.complexity.terms:
+                value = _Value(number=value.number + other.number * (1 if sign == "+" else -1))
+            elif sign == "+":  # n - k is at most n
+                leading = max(value, other, key=lambda it: it.complexity.rank)
+                value = _Value(value.complexity + other.complexity, leading.number)
+        return value
+
+    def _product(self) -> _Value:
+        value = self._power()
+        while self._left[-1] not in ("", "+", "-", ")", ","):
+            divide = self._take("*", "/") == "/"
+            other = _raised(self._power(), _Value(number=-1 if divide else 1))
+            value = _Value(value.complexity * other.complexity, value.number * other.number)
+        return value
+
+    def _power(self) -> _Value:
+        value = self._atom()
+        if self._take("!") and value.complexity.terms:
+            value = _Value(_explosive(value.complexity, Growth(factorials=1)))
+        return _raised(value, self._power()) if self._take("^") else value
+
+    def _atom(self) -> _Value:
+        if self._left[-1] == "(":
+            [value] = self._bracketed()
+            return value
+        if not (token := self._left[-1]) or not (token[0].isalnum() or token[0] == "_"):
+            raise ValueError("a value is missing")
+        self._left.pop()
+        if token[0].isdigit():
+            return _Value(number=float(token))
+        if token == "sqrt":
+            return _raised(self._atom(), _Value(number=0.5))
+        if token == "log":
+            exponent = self._atom() if self._take("^") else _Value()
+            argument = self._atom() if self._left[-1] == "(" else self._power()
+            return _raised(_Value(_logarithm(argument.complexity)), exponent)
+        if token in ("max", "min") and self._left[-1] == "(":
+            return _Value(_extreme(token, [it.complexity for it in self._bracketed()]))
+        product = Complexity()
+        for name in token if _PRODUCT.fullmatch(token) else [token]:
+            product *= _variable(name, Growth(power=1))
+        return _Value(product)
+
+    def _bracketed(self) -> list[_Value]:
+        self._take("(")
+        values = [self._sum()]
+        while self._take(","):
+            values.append(self._sum())
+        if not self._take(")"):
+            raise ValueError("a bracket is not closed")
+        return values
+
+
+def _variable(name: str, growth: Growth) -> Complexity:
+    return Complexity(frozenset([((name, growth),)]))
+
+
+def _extreme(which: str, parts: list[Complexity]) -> Complexity:
+    if which == "max":
+        return sum(parts, Complexity())
+    for part in parts:
+        if all(part + other == other for other in parts):
+            return part
+    return _variable(f"min({','.join(sorted(str(it)[2:-1] for it in parts))})", Growth(power=1))
+
+
+def _raised(base: _Value, exponent: _Value) -> _Value:
+    if not exponent.complexity.terms:
+        return _Value(base.complexity.raised(exponent.number), abs(base.number) ** exponent.number)
+    if base.complexity.terms or base.number <= 1:
+        raise ValueError("only a number above one may have a variable exponent")
+    doublings = round(math.log2(base.number) * exponent.number, 9)
+    return _Value(_explosive(exponent.complexity, Growth(doublings=doublings)))
+
+
+def _explosive(argument: Complexity, growth: Growth) -> Complexity:
+    product = Complexity()
+    for [(name, inner)] in argument.terms:
+        if inner != Growth(power=1):
+            raise ValueError("the exponent is not linear")
+        product *= _variable(name, growth)
+    return product
+
+
+def _logarithm(argument: Complexity) -> Complexity:
+    total = Complexity()
+    for name, growth in (factor for term in argument.terms for factor in term):
+        if growth.factorials or growth.doublings:
+            total += _variable(name, Growth(power=1, logs=1 if growth.factorials else 0))
+        elif growth > Growth():
+            total += _variable(name, Growth(logs=1) if growth.power else Growth(loglogs=1))
+    return total

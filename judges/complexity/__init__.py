@@ -1,0 +1,4 @@
+"""Measures a program's time and space classes by counting its work on inputs that grow.
+
+`job.py` is the way in. Nothing is timed, so a busy machine gives the same answer as an idle one.
+"""

@@ -1,0 +1,61 @@
+"""From each counter's growth along n, along m and along both, to one class."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from upsolve.data.classes import Complexity, Growth
+from upsolve.judges.complexity.meters import Counter
+
+Growths: TypeAlias = Mapping[Counter, Growth]
+
+_CONSTANT = Growth()
+
+
+def worst(curves: Iterable[Growths]) -> Growths:
+    found: dict[Counter, Growth] = {}
+    for growths in curves:
+        for counter, growth in growths.items():
+            found[counter] = max(growth, found.get(counter, _CONSTANT))
+    return found
+
+
+def one_size(growths: Growths) -> Complexity:
+    return Complexity.of(n=max(growths.values(), default=_CONSTANT))
+
+
+def two_sizes(along_n: Growths, along_m: Growths, along_both: Growths) -> Complexity:
+    total, unclear = Complexity(), []
+    counters = {**along_n, **along_m, **along_both}
+    seen = {
+        tuple(it.get(at, _CONSTANT) for it in (along_n, along_m, along_both)) for at in counters
+    }
+    for n, m, both in sorted(seen):
+        if both == n.times(m) or (both > max(n, m) and both.doublings):
+            total += Complexity.of(n=n, m=m) if any(n.times(m)) else Complexity.of(n=both)
+        elif both <= max(n, m):
+            # A short curve along both can miss a log factor that a long one along either shows.
+            product = both.power == n.power + m.power and n.power and m.power
+            total += Complexity.of(n=n, m=m) if product else Complexity.of(n=n) + Complexity.of(m=m)
+        elif any(n) and any(m) and both.power == n.power + m.power and n.logs and m.logs:
+            n_once, m_once = n._replace(logs=0), m._replace(logs=0)
+            total += Complexity.of(n=n, m=m_once) + Complexity.of(n=n_once, m=m)
+        else:
+            unclear.append(_completed(n, m, both))
+    # Such work needs both sizes to be large, as min(n, m) does. It counts only if it leads.
+    clear = total.diagonal
+    return sum((it for it in unclear if it.diagonal > clear), total)
+
+
+def _completed(n: Growth, m: Growth, both: Growth) -> Complexity:
+    """Share out the growth that shows only when both sizes grow."""
+    powers = [n.power, m.power]
+    if sum(powers) > both.power:
+        powers = [both.power / 2] * 2 if both.power == 2 else [both.power, 0]
+    while (missing := both.power - sum(powers)) > 0:
+        powers[powers[1] <= powers[0]] += min(missing, 1)
+    # As in m log n, a log belongs to the size that the work is not already linear in.
+    on_m = powers[0] > powers[1] or (m.logs > n.logs)
+    return Complexity.of(
+        n=Growth(power=powers[0], logs=0 if on_m else both.logs),
+        m=Growth(power=powers[1], logs=both.logs if on_m else 0),
+    )

@@ -1,0 +1,142 @@
+"""From one counter's curve to its growth."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upsolve.data.classes import Growth
+from upsolve.judges.complexity.meters import Counter
+from upsolve.judges.complexity.sweeps import Sweep
+
+Floats: TypeAlias = NDArray[np.float64]
+
+CONSTANT, LINEAR, EXPONENTIAL = Growth(), Growth(power=1), Growth(doublings=1)
+_RARE = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
+_MINOR = 0.05  # of the largest count: smaller ones may not claim the finer classes
+_LEAST_BYTES = 384
+
+
+def time_growths(sweep: Sweep) -> dict[Counter, Growth]:
+    sizes, given = np.array(sweep.sizes, float), np.array(sweep.input_bytes, float)
+    counters, table = _table([it.time for it in sweep.readings])
+    largest = (table[:, -1] - table[:, 0]).max(initial=0)
+    found = {}
+    for counter, counts in zip(counters, table, strict=True):
+        if _is_exponential(sizes, counts):
+            found[counter] = EXPONENTIAL
+        elif sweep.usable:
+            added = counts - counts.min()
+            major = added[-1] >= _MINOR * largest
+            # A loop over the input's characters gains a log factor only from longer numbers.
+            follows_input = np.ptp(counts[-4:] / given[-4:]) < 0.03 * counts[-1] / given[-1]
+            digits = follows_input and given[-1] >= sizes[-1]
+            found[counter] = _growth(sizes, added, not (counter.coarse or digits), major)
+    return found
+
+
+def space_growths(sweep: Sweep) -> dict[Counter, Growth]:
+    sizes = np.array(sweep.sizes, float)
+    counters, table = _table([it.space for it in sweep.readings])
+    return {it: _space(sizes, held, it) for it, held in zip(counters, table, strict=True)}
+
+
+def _table(readings: Sequence[dict[Counter, float]]) -> tuple[list[Counter], Floats]:
+    counters = list(readings[-1])
+    rows = [[reading.get(it, 0) for reading in readings] for it in counters]
+    return counters, np.array(rows, float).reshape(len(counters), len(readings))
+
+
+def _slopes(sizes: Floats, counts: Floats) -> Floats:
+    return np.diff(np.log2(np.maximum(counts, 0.5))) / np.diff(np.log2(sizes))
+
+
+def _is_exponential(sizes: Floats, counts: Floats) -> bool:
+    """A power's slope settles as the size doubles, and an exponential's keeps rising."""
+    if len(sizes) < 3 or sizes[-1] > 128 or counts[-1] < 2000 or counts[-3] < 1:
+        return False
+    before, last = _slopes(sizes, counts)[-2:]
+    return bool(last > 4.5 and last > 1.25 * before and before > 1.5)
+
+
+def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
+    slopes = _slopes(sizes, counts)
+    slope = float(np.average(slopes[-2:], weights=np.diff(np.log2(sizes))[-2:]))
+    if slope < 0.35:
+        return 0
+    if slope < 0.72:  # a count that is levelling off passes through here too
+        return (
+            0.5
+            if slopes[-1] > 0.3 and slopes[-3:].max() < 0.9 and sizes[-1] >= 256
+            else float(slopes[-1] > 0.3)
+        )
+    if major and sizes[-1] >= 512 and np.all(np.abs(slopes[-3:] - 1.52) < 0.1):
+        return 1.5
+    # Lower terms steepen a short curve, as in n(n-1)(n-2), and the last doubling shows it least.
+    return float(np.floor(min(slope, slopes[-1] + 0.25) + 0.3))
+
+
+def _growth(sizes: Floats, counts: Floats, fine: bool, major: bool) -> Growth:
+    size, count = sizes[-1], counts[-1]
+    degree = _degree(sizes, counts, major)
+    while degree and count < max(size**degree / _RARE, 2 * size ** (degree - 1), 6):
+        degree = float(np.ceil(degree) - 1)
+    return Growth(power=degree, logs=_logs(sizes, counts / sizes**degree, major) if fine else 0)
+
+
+def _logs(sizes: Floats, ratios: Floats, major: bool) -> int:
+    """A log factor adds the same to count / n^d at each doubling. Lower terms add less and less."""
+    bits = np.log2(sizes)[-5:]
+    rises = np.diff(ratios[-5:]) / np.diff(bits)
+    if len(rises) < 4 or rises.min() <= 0:
+        return 0
+    pace = rises[2:].sum() / rises[:2].sum()
+    elasticity = rises.mean() * bits[-1] / ratios[-1]
+    if not (0.62 < pace < 2.2 and rises.mean() > 0.04 and elasticity > 0.4):
+        return 0
+    steady = np.all(np.diff(rises) > 0) and np.all(rises[1:] < 1.3 * rises[:-1])
+    return 2 if major and steady and pace > 1.15 and elasticity > 1.6 else 1
+
+
+def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
+    added, size = np.maximum(held - held[:3].min(), 0), sizes[-1]
+    if counter.kind == "stack":  # exact, unlike the heap
+        return _growth(sizes, added / 32, fine=True, major=False)
+    if _is_exponential(sizes, added) and added[-1] > size**3:
+        return EXPONENTIAL
+    slopes = _slopes(sizes, added)
+    if added[-1] < min(_LEAST_BYTES, 0.8 * size) or (
+        added[-1] < 2 * _LEAST_BYTES and slopes[-2:].min() < 0.6
+    ):
+        return CONSTANT
+    # Tables grow in leaps of up to four, so one doubling says little.
+    slope = float(np.average(slopes[-2:], weights=np.diff(np.log2(sizes))[-2:]))
+    degree = (
+        float(np.floor(slope + 0.4)) if size < 1 << 16 or slope > 0.75 else 0.5 * (slope > 0.35)
+    )
+    while degree > 1 and (added[-1] < size**degree / 10 or slopes[-1] < degree - 0.7):
+        degree -= 1
+    if degree and added[-1] < size**degree / 10:
+        degree = 0
+    ratios = added / sizes**degree
+    rises = np.diff(ratios[-5:])
+    even = degree > 0 and rises.min() > 0.6 * rises.max() and not counter.coarse
+    return Growth(power=degree, logs=_logs(sizes, ratios, False) if even else 0)
+
+
+def coefficient(
+    sizes: Sequence[int], amounts: Sequence[float], growth: Growth
+) -> tuple[float, float]:
+    """The c in a + c * f(n) at the largest sizes, and the worst relative error of that fit."""
+    from scipy.optimize import nnls
+
+    n, y = np.array(sizes[-4:], float), np.maximum(np.array(amounts[-4:], float), 1)
+    if growth == CONSTANT:
+        return float(y.max()), 0.0
+    f = n**growth.power * np.log2(n) ** growth.logs * 2 ** (n * growth.doublings)
+    # Lower terms are real work at these sizes, so they stay in c. Only the set-up is taken out.
+    design = np.column_stack([np.ones_like(n), f / f[-1]]) / y[:, None]
+    fitted, _ = nnls(design, np.ones_like(y))
+    error = float(np.abs(design @ fitted - 1).max())
+    return float((fitted[1] or y[-1]) / f[-1]), error

@@ -1,0 +1,76 @@
+"""Grows an example with a BigO(Bench) row's `Input` dataclass, which parses and rebuilds it.
+
+Arguments: the family, n and m. Sequences grow in length. An integer follows the length that it
+equalled in the example, and integers grow by themselves only if there is no sequence.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import random
+import sys
+from typing import Any
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, str) and value.isdigit() and len(value) < 5)
+
+
+def _length(value: Any) -> int:
+    return len(value.split()) if isinstance(value, str) and " " in value else len(value)
+
+
+def _like(value: Any, draw: random.Random, most: int) -> Any:
+    if isinstance(value, (list, tuple)):
+        return type(value)(_like(it, draw, most) for it in value)
+    if _is_number(value):
+        return type(value)(draw.randint(1, most))
+    return value
+
+
+def _grown(value: Any, length: int, family: str, draw: random.Random) -> Any:
+    if isinstance(value, str):
+        if " " in value:
+            return " ".join(_grown(value.split(), length, family, draw))
+        return "".join(_grown(list(value), length, family.replace("random", "example"), draw))
+    items = [value[0 if family == "equal" else at % len(value)] for at in range(length)]
+    if family not in ("example", "equal") and not (
+        isinstance(items[0], str) and len(value[0]) == 1
+    ):
+        items = [_like(it, draw, length) for it in items]
+    if family in ("ascending", "descending"):
+        items.sort(reverse=family == "descending")
+    return items
+
+
+def main(folder: str, family: str, sizes: list[int]) -> None:
+    module = sys.modules["row"] = type(sys)("row")
+    with open(f"{folder}/row.py") as source, open(f"{folder}/example") as example:
+        exec(source.read(), vars(module))
+        parsed = module.Input.from_str(getattr(module, "str_escaped", str)(example.read()))
+    fields = {it.name: getattr(parsed, it.name) for it in dataclasses.fields(parsed)}
+    numbers = [name for name, value in fields.items() if _is_number(value)]
+    sequences = [
+        name
+        for name, value in fields.items()
+        if isinstance(value, (list, str)) and value and name not in numbers
+    ]
+    if family == "describe":
+        print(*(sequences or numbers))
+        return
+    draw = random.Random(0)
+    for place, name in enumerate(sequences or numbers):
+        value, size = fields[name], sizes[min(place, len(sizes) - 1)]
+        if not sequences:
+            setattr(parsed, name, type(value)(size))
+            continue
+        setattr(parsed, name, _grown(value, size, family, draw))
+        for count in [it for it in numbers if int(fields[it]) == _length(value)][:1]:
+            setattr(parsed, count, type(fields[count])(size))
+            if sum(int(fields[it]) == _length(value) for it in numbers) > 1:
+                numbers.remove(count)
+    sys.stdout.write(repr(parsed))
+
+
+if __name__ == "__main__":
+    main(sys.path[0], sys.argv[1], [int(it) for it in sys.argv[2:]])

@@ -1,0 +1,260 @@
+"""The functions that a rewritten program calls. Each does the real thing, then charges for it.
+
+Tallies are floats, since a new integer for each would show up as the program's memory.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+import re
+import types
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from upsolve.judges.complexity.inside import prices
+else:
+    import upsolve_prices as prices
+
+TEXT, UNSURE = 1, 2
+_OPERATORS = {
+    "Add": operator.add,
+    "Append": operator.add,
+    "Sub": operator.sub,
+    "Mult": operator.mul,
+    "MatMult": operator.matmul,
+    "Div": operator.truediv,
+    "FloorDiv": operator.floordiv,
+    "Mod": operator.mod,
+    "Pow": operator.pow,
+    "LShift": operator.lshift,
+    "RShift": operator.rshift,
+    "BitOr": operator.or_,
+    "BitXor": operator.xor,
+    "BitAnd": operator.and_,
+}
+_WORD = 1 << prices.WORD_BITS
+_STRINGS = (str, bytes, bytearray)
+_SCALARS = frozenset((int, float, bool, type(None)))
+_TAKE_A_FUNCTION = (map, filter, itertools.starmap)
+_STOP_EARLY = (any, all)
+# Patterns that cannot backtrack: no repetition, or one repeated character class.
+_LINEAR_PATTERN = re.compile(r"[^*+{]*|(-\?)?(\\?.|\[[^\]]*\])[*+]")
+size = prices.size
+
+
+class Hooks:
+    def __init__(self, sites: int, most_steps: float, give_up: Callable[[], None]) -> None:
+        self.items, self.steps = [0.0] * sites, [0.0] * sites
+        self.marks = [0] * sites
+        self._most_steps, self._give_up = most_steps, give_up
+        self._last: list[tuple[Any, Any]] = [(None, None)] * sites
+
+    def _charge(self, site: int, items: float, steps: float, text: bool = False) -> None:
+        self.items[site] += items
+        self.steps[site] += items * steps
+        self.marks[site] |= text
+        if self.steps[site] > self._most_steps:
+            self._give_up()
+
+    def callee(self, site: int, function: Any) -> Any:
+        kind = type(function)
+        if kind is types.FunctionType and function.__module__ == "__main__":
+            return function
+        known, ready = self._last[site]
+        if function is known:
+            return ready
+        price, receiver = _look_up(function)
+        if price is not None:
+            ready = functools.partial(self._priced, site, price, receiver, function)
+        elif any(function is it for it in _TAKE_A_FUNCTION):
+            ready = functools.partial(self._mapped, site, function)
+        else:
+            ready = function
+        if not receiver and not callable(getattr(function, "cache_info", None)):
+            self._last[site] = function, ready  # a receiver must be free to die
+        return ready
+
+    def _mapped(self, site: int, function: Any, each: Any, /, *rest: Any) -> Any:
+        return function(each if each is int or each is str else self.callee(site, each), *rest)
+
+    def _priced(
+        self,
+        site: int,
+        price: prices.Price,
+        receiver: Any,
+        function: Any,
+        /,
+        *given: Any,
+        **named: Any,
+    ) -> Any:
+        seen, passed, taken = [*receiver, *given], list(given), {}
+        if len(given) == 1 or (function is not min and function is not max):
+            for place in range(len(receiver), len(seen)):
+                if place in range(len(seen))[price.consumes] and _is_lazy(function, seen[place]):
+                    taken[place] = tally = [0.0]
+                    passed[place - len(receiver)] = self._counting(iter(seen[place]), tally)
+        if named.get("key") is not None:
+            named["key"] = self.callee(site, named["key"])
+        result = function(*passed, **named)
+        for place, tally in taken.items():
+            seen[place] = range(int(tally[0]))
+        try:
+            items = price.items(seen, result)
+        except (IndexError, TypeError, ValueError, RecursionError):  # an unusual way to call it
+            price = prices.UNKNOWN
+            items = price.items([*seen, *named.values()], result)
+        if items:
+            self._charge(site, items, price.steps, price.text)
+            if price.unsure and items > 64 and not _is_linear_search(seen):
+                self.marks[site] |= UNSURE
+        return result
+
+    def _counting(self, items: Iterator[Any], tally: list[float]) -> Iterator[Any]:
+        most = self._most_steps / 8
+        for item in items:
+            tally[0] += 1.0
+            if tally[0] > most:
+                self._give_up()
+            yield item
+
+    def binary(self, site: int, name: str, left: Any, right: Any) -> Any:
+        result = _OPERATORS[name](left, right)
+        kind = type(result)
+        if kind is float or (kind is int and type(left) is int and -_WORD < left < _WORD > result):
+            return result
+        if name == "MatMult":
+            items = prices.MATRIX_PRODUCT.items((left, right), result)
+        elif kind is int and name in ("Mult", "FloorDiv", "Mod"):
+            items = max(size(left), size(result)) * max(1, min(size(left), size(right)) / 16)
+        elif name == "Append" and kind is str:  # CPython extends the string where it stands
+            items = size(right)
+        elif name == "BitAnd" and kind is not int:
+            items = min(size(left), size(right))
+        else:
+            items = max(size(left), size(result))
+        self._charge(site, items, prices.SCAN if kind is set else prices.COPY, kind in _STRINGS)
+        return result
+
+    def update(self, site: int, name: str, left: Any, right: Any) -> Any:
+        """Charge for `left op= right`, and leave the work to the program."""
+        if type(right) is int and type(left) is int and -_WORD < left < _WORD > right:
+            return right
+        if isinstance(left, list) and name == "Add":
+            return self.spread(site, right)
+        if name == "Mult" and isinstance(left, (list, tuple, *_STRINGS)) and type(right) is int:
+            items = size(left) * max(right, 0)
+        elif isinstance(left, (str, bytearray, set, dict, deque)):
+            items = size(right) + size(left) * (name == "BitAnd")
+        else:
+            items = size(left) + size(right)
+        self._charge(site, items, prices.COPY, isinstance(right, _STRINGS))
+        return right
+
+    def compare(self, site: int, name: str, left: Any, right: Any) -> Any:
+        if type(left) not in _SCALARS:
+            mine, theirs = size(left), size(right)
+            if mine > 1 and (mine == theirs or name not in ("eq", "ne")):
+                self._charge(site, min(mine, theirs), prices.COPY, isinstance(left, _STRINGS))
+        return getattr(operator, name)(left, right)
+
+    def contains(self, site: int, item: Any, container: Any) -> bool:
+        kind = type(container)
+        if kind in (list, tuple, deque):
+            try:
+                place = operator.indexOf(container, item)
+            except ValueError:
+                place = len(container)
+            self._charge(site, place, prices.SCAN)
+            return place < len(container)
+        if kind in _STRINGS:
+            found = item in container
+            self._charge(site, container.find(item) if found else len(container), prices.COPY, True)
+            return found
+        if kind.__name__ in ("dict_values", "array", "ndarray"):
+            self._charge(site, size(container), prices.SCAN)
+        elif isinstance(container, Iterator):
+            container = self.spread(site, container)
+        return item in container
+
+    def sliced(self, site: int, part: Any) -> Any:
+        if isinstance(part, (list, tuple, *_STRINGS)) or type(part).__name__ == "array":
+            self._charge(site, size(part), prices.COPY, isinstance(part, _STRINGS))
+        return part
+
+    def spread(self, site: int, items: Any) -> Any:
+        if isinstance(items, Iterator):
+            return self._charging(site, items)
+        self._charge(site, size(items), prices.SCAN)
+        return items
+
+    def _charging(self, site: int, items: Iterator[Any]) -> Iterator[Any]:
+        for item in items:
+            self._charge(site, 1, 8)
+            yield item
+
+    def edited(self, site: int, container: Any) -> Any:
+        if isinstance(container, (list, bytearray)) or type(container).__name__ == "ndarray":
+            return _Edited(container, lambda items: self._charge(site, items, prices.COPY))
+        return container
+
+
+class _Edited:
+    """Stands in for a sequence in `del a[i]` and `a[i:j] = b`, which shift what follows."""
+
+    def __init__(self, sequence: Any, charge: Callable[[float], None]) -> None:
+        self._sequence, self._charge = sequence, charge
+
+    def __getitem__(self, where: Any) -> Any:
+        return self._sequence[where]
+
+    def __setitem__(self, where: slice, value: Any) -> None:
+        before = len(self._sequence)
+        self._sequence[where] = value
+        span, after = range(before)[where], len(self._sequence)
+        self._charge(len(span) if after == before else max(before, after) - span.start)
+
+    def __delitem__(self, where: Any) -> None:
+        before = len(self._sequence)
+        del self._sequence[where]
+        span = range(before)[where]
+        self._charge(before - (span.start if isinstance(span, range) else span))
+
+
+def _is_lazy(function: Any, value: Any) -> bool:
+    if function in _STOP_EARLY:
+        return hasattr(value, "__iter__")
+    return hasattr(type(value), "__next__")
+
+
+def _is_linear_search(given: list[Any]) -> bool:
+    pattern = getattr(given[0], "pattern", given[0]) if len(given) > 1 else None
+    return isinstance(pattern, str) and _LINEAR_PATTERN.fullmatch(pattern) is not None
+
+
+def _look_up(function: Any) -> tuple[prices.Price | None, tuple[Any, ...]]:
+    """A callable's price, which is None if it is free or counts itself, and its receiver."""
+    kind, receiver = type(function), ()
+    if kind.__module__ == "__main__" or not callable(function):
+        return None, ()
+    owner = getattr(function, "__self__", None)
+    module = getattr(function, "__module__", None) or kind.__module__
+    if owner is not None and not isinstance(owner, types.ModuleType):
+        receiver = (owner,)  # type: ignore[assignment]
+        owners = [it.__name__ for it in (owner if isinstance(owner, type) else type(owner)).__mro__]
+    elif hasattr(function, "__objclass__"):
+        owners = [function.__objclass__.__name__]
+    else:
+        owners = [str(module).lstrip("_").partition(".")[0], kind.__name__]
+    if module in ("__main__", "upsolve_runner") or hasattr(owner, "_fields"):
+        return None, receiver
+    if isinstance(function, type) and issubclass(function, BaseException):
+        return None, receiver
+    for name in (getattr(function, "__name__", ""), "*"):
+        for it in owners:
+            if (it, name) in prices.PRICES:
+                return prices.PRICES[it, name], receiver
+    return prices.UNKNOWN, receiver

@@ -1,0 +1,217 @@
+"""Adds counters to a Python program, and compiles it and the runner for the runs to come."""
+
+from __future__ import annotations
+
+import ast
+import json
+import marshal
+import py_compile
+import sys
+from typing import Any
+
+_FRAME = """
+_upsolve_depth[0] += 1.0
+if _upsolve_depth[0] > _upsolve_depth[1]:
+    _upsolve_depth[1] = _upsolve_depth[0]
+try:
+    pass
+finally:
+    _upsolve_depth[0] -= 1.0
+"""
+_BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
+_COMPARISONS = {"Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge"}
+_CALL_WEIGHT = 6  # a call costs about as much as this many other nodes
+
+
+def _weight(node: ast.AST) -> int:
+    """The cost of a node, leaving out the blocks inside it."""
+    own = _CALL_WEIGHT if isinstance(node, ast.Call) else isinstance(node, (ast.expr, ast.stmt))
+    for name, value in ast.iter_fields(node):
+        if not (name in _BODIES and isinstance(value, list)):
+            children = value if isinstance(value, list) else [value]
+            own += sum(_weight(it) for it in children if isinstance(it, ast.AST))
+    return own
+
+
+def _is_small_number(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, (int, float))
+
+
+class Rewriter(ast.NodeTransformer):
+    """A site is [kind, line, function, weight]. Loops and branches tick, and the rest is priced."""
+
+    def __init__(self) -> None:
+        self.sites: list[tuple[str, int, str, int]] = []
+        self._function = ""
+
+    def _site(self, kind: str, node: Any, weight: int = 0) -> ast.expr:
+        self.sites.append((kind, node.lineno, self._function, weight))
+        return ast.Constant(len(self.sites) - 1)
+
+    def _tick(self, kind: str, node: ast.AST, weight: int) -> ast.expr:
+        ticks = ast.Name("_upsolve_ticks", ast.Load())
+        return ast.Call(ast.Subscript(ticks, self._site(kind, node, weight), ast.Load()), [], [])
+
+    def _hook(self, name: str, node: ast.AST, *arguments: ast.expr) -> ast.expr:
+        hook = ast.Name(f"_upsolve_{name}", ast.Load())
+        return ast.copy_location(ast.Call(hook, [self._site("priced", node), *arguments], []), node)
+
+    def _loop(self, node: ast.For | ast.While) -> ast.AST:
+        head = _weight(node.test) if isinstance(node, ast.While) else 2
+        tick = self._tick("loop", node, head + sum(map(_weight, node.body)))
+        self.generic_visit(node)
+        node.body.insert(0, ast.Expr(tick))
+        return node
+
+    visit_For = visit_While = _loop
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        blocks = [it for it in (node.body, node.orelse) if it]
+        ticks = [self._tick("branch", it[0], sum(map(_weight, it))) for it in blocks]
+        self.generic_visit(node)
+        for block in blocks:
+            block.insert(0, ast.Expr(ticks.pop(0)))
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        outer, self._function = self._function, node.name
+        tick = self._tick("loop", node, sum(map(_weight, node.body)))
+        # A paused generator is on the heap, not on the stack.
+        pauses = any(isinstance(it, (ast.Yield, ast.YieldFrom)) for it in ast.walk(node))
+        docstring = node.body[: ast.get_docstring(node) is not None]
+        body = [ast.Expr(tick), *map(self.visit, node.body[len(docstring) :])]
+        if not pauses:
+            frame: Any = ast.parse(_FRAME)
+            for part in ast.walk(frame):
+                ast.copy_location(part, node)
+            frame.body[-1].body, body = body, frame.body
+        node.body = docstring + body
+        self._function = outer
+        return node
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        tick = self._tick("loop", node, _weight(node.body) + _CALL_WEIGHT)
+        node.body = ast.BoolOp(ast.And(), [tick, self.visit(node.body)])
+        return node
+
+    def _comprehension(self, node: Any) -> ast.AST:
+        weight = _weight(node) - _weight(node.generators[0].iter)
+        ticks = [self._tick("loop", node, weight) for _ in node.generators]
+        self.generic_visit(node)
+        for clause in node.generators:
+            clause.ifs.insert(0, ticks.pop(0))
+        return node  # type: ignore[no-any-return]
+
+    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _comprehension
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        # The call itself stays in the program's frame, which super(), eval() and locals() need.
+        self.generic_visit(node)
+        node.func = self._hook("callee", node, node.func)
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, (ast.Add, ast.Sub)) and _is_small_number(node.right):
+            return node
+        name = ast.Constant(type(node.op).__name__)
+        return self._hook("binary", node, name, node.left, node.right)
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        target, value = node.targets[0], node.value
+        appends = (
+            isinstance(value, ast.BinOp)
+            and isinstance(value.op, ast.Add)
+            and isinstance(value.left, ast.Name)
+            and getattr(target, "id", None) == value.left.id
+        )
+        self.generic_visit(node)
+        if appends and isinstance(node.value, ast.Call):
+            node.value.args[1] = ast.Constant("Append")
+        elif any(isinstance(it, ast.Starred) for it in getattr(target, "elts", ())):
+            node.value = self._hook("spread", node, node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        self.generic_visit(node)
+        if not (isinstance(node.op, (ast.Add, ast.Sub)) and _is_small_number(node.value)):
+            # Only a plain name can be looked at twice without any effect.
+            left: ast.expr = ast.Constant(None)
+            if isinstance(node.target, ast.Name):
+                left = ast.Name(node.target.id, ast.Load())
+            name = ast.Constant(type(node.op).__name__)
+            node.value = self._hook("update", node, name, left, node.value)
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if len(node.ops) > 1:
+            return node
+        name, sides = type(node.ops[0]).__name__, (node.left, node.comparators[0])
+        if name in ("In", "NotIn"):
+            found = self._hook("contains", node, *sides)
+            return found if name == "In" else ast.UnaryOp(ast.Not(), found)
+        if name in _COMPARISONS and not any(isinstance(it, ast.Constant) for it in sides):
+            return self._hook("compare", node, ast.Constant(_COMPARISONS[name]), *sides)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        sliced = isinstance(node.slice, ast.Slice)
+        if isinstance(node.ctx, ast.Load):
+            return self._hook("sliced", node, node) if sliced else node
+        if sliced or isinstance(node.ctx, ast.Del):
+            node.value = self._hook("edited", node, node.value)
+        return node
+
+    def visit_Starred(self, node: ast.Starred) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            node.value = self._hook("spread", node, node.value)
+        return node
+
+    def visit_Dict(self, node: ast.Dict) -> ast.AST:
+        self.generic_visit(node)
+        for place, key in enumerate(node.keys):
+            if key is None:
+                node.values[place] = self._hook("spread", node, node.values[place])
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.value = node.value and self.visit(node.value)  # dataclasses read the annotation
+        return node
+
+    def visit_MatchValue(self, node: ast.AST) -> ast.AST:
+        return node  # a pattern may not hold a call
+
+
+def _imports(tree: ast.AST) -> list[str]:
+    names: list[str] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names.append(node.module)
+    return names
+
+
+def main(folder: str) -> None:
+    sys.tracebacklimit = 0
+    sys.setrecursionlimit(20_000)
+    with open(f"{folder}/main.py", "rb") as source:
+        tree = ast.parse(source.read(), "main.py")
+    rewriter, imports = Rewriter(), _imports(tree)
+    rewriter.sites.append(("branch", 1, "", sum(map(_weight, tree.body))))
+    code = compile(
+        ast.fix_missing_locations(rewriter.visit(tree)), "main.py", "exec", dont_inherit=True
+    )
+    with open("counted", "wb") as counted:
+        marshal.dump((code, rewriter.sites, imports), counted)
+    with open("sites.json", "w") as sites:
+        json.dump(rewriter.sites, sites)
+    for name in ("prices", "hooks", "runner"):
+        py_compile.compile(f"{folder}/upsolve_{name}.py", f"upsolve_{name}.pyc", doraise=True)
+
+
+if __name__ == "__main__":
+    main(sys.path[0])

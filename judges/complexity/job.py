@@ -1,0 +1,39 @@
+"""The profiler as a judge job. Importing this loads neither numpy nor scipy."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from upsolve.data.problems import Digest
+from upsolve.data.profiles import Profile, Rules
+from upsolve.judges.toolchains import Toolchain
+from upsolve.judges.workshop import Workshop
+
+LANGUAGES = ("python", "cpp")
+CPU_LIMIT_S = 30.0
+
+
+class Generator(Struct, frozen=True):
+    """A program that prints one input. Its arguments are n, or n and m."""
+
+    code: str
+    toolchain: Toolchain
+    sizes: Literal[1, 2] = 1
+
+
+class ProfileJob(Struct, frozen=True, kw_only=True):
+    sandbox: str
+    code: str
+    language: Literal["python", "cpp"]
+    toolchain: Toolchain
+    examples: tuple[str, ...] = ()  # whole inputs; the most trustworthy first
+    tests: tuple[Digest, ...] = ()  # more of them, in the cache
+    generator: Generator | None = None  # used instead of the examples' shape
+    dataclass_code: str = ""  # a BigO(Bench) row's, for when no inferred shape works
+    rules: Rules = "standard"
+    cpu_limit_s: float = CPU_LIMIT_S
+
+    def run(self, workshop: Workshop) -> Profile:
+        from upsolve.judges.complexity.profiler import Profiler
+
+        return Profiler(self, workshop).run()

@@ -1,0 +1,130 @@
+"""What the meters of all languages share: one run's counts, and the CPU allowance for all runs."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from upsolve.data.text import storable
+from upsolve.judges.contest import common_imports
+from upsolve.judges.sandbox.box import Box
+from upsolve.judges.sandbox.running import Limit, Limits, Running, Usage
+from upsolve.judges.sandbox.streams import Stream
+from upsolve.judges.toolchains import Installed
+
+INSIDE = Path(__file__).with_name("inside")
+STACK_MB = 256
+MOST_REPORT_BYTES = 4 << 20
+
+
+class Unmeasurable(Exception):
+    """No class can be given. That is an answer, not a fault."""
+
+    def __init__(self, reason: str, advice: str = "") -> None:
+        super().__init__(reason)
+        self.reason, self.advice = reason, advice
+
+
+class OutOfTime(Unmeasurable):
+    pass
+
+
+class Counter(NamedTuple):
+    """One thing that is counted. Each is fitted alone, so that none can hide behind another."""
+
+    kind: str
+    site: int = 0
+    coarse: bool = False  # too uneven to show a log factor
+
+
+class Place(NamedTuple):
+    line: int
+    function: str
+
+
+@dataclass(slots=True)
+class Reading:
+    finished: bool = True  # False if it was stopped for doing too much work
+    crash: str = ""
+    time: dict[Counter, float] = field(default_factory=dict)
+    space: dict[Counter, float] = field(default_factory=dict)  # in bytes
+    steps: dict[int, float] = field(default_factory=dict)  # the work at each site, weighted
+    unpriced: set[int] = field(default_factory=set)
+    loops: set[int] = field(default_factory=set)  # the loops and functions that ran
+    output_bytes: int = 0
+    output_lines: int = 0
+
+    @property
+    def work(self) -> float:
+        return sum(self.steps.values())
+
+    @property
+    def peak_bytes(self) -> float:
+        return sum(self.space.values())
+
+
+class Meter(Protocol):
+    budget: float  # the steps after which a curve is long enough
+    longest: int  # the greatest length worth trying
+
+    def measure(self, given: bytes, most_steps: float) -> Reading: ...
+
+    def place(self, site: int) -> Place | None: ...
+
+
+class Allowance:
+    """Runs programs until a profile's CPU time is used up."""
+
+    def __init__(self, limit_s: float) -> None:
+        self._limit_s = limit_s
+        self.runs, self.used_s = 0, 0.0
+
+    def run(self, box: Box, command: Sequence[str], streams: Sequence[int]) -> Usage:
+        box.tidy()
+        left_s = self._limit_s - self.used_s
+        limits = Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
+        usage = Running(box, command, streams, limits).wait()
+        self.runs += 1
+        self.used_s += usage.cpu_s + limits.idle_s * (usage.passed is Limit.IDLE)
+        if self.used_s >= self._limit_s:
+            raise OutOfTime(
+                f"The profile's CPU limit of {self._limit_s:g} s ran out.", "Raise --cpu-limit."
+            )
+        return usage
+
+
+@contextmanager
+def attempt(
+    allowance: Allowance, box: Box, command: Sequence[str], given: bytes, settings: bytes = b""
+) -> Iterator[tuple[Reading, bytes]]:
+    """Run once, and yield a reading to fill in from the report. A bad report makes it a crash."""
+    with Stream() as source, Stream() as output, Stream() as errors, Stream() as report:
+        Path(source.path).write_bytes(given)
+        Path(report.path).write_bytes(settings)
+        usage = allowance.run(box, command, (source.fd, output.fd, errors.fd, report.fd))
+        reading = Reading(output_bytes=output.size, output_lines=len(output.text().splitlines()))
+        if usage.passed in (Limit.MEMORY, Limit.OUTPUT):
+            reading.finished = False
+        elif not usage.ok:
+            said = last_line(errors)
+            reading.crash = usage.ending + (f" ({said})" if said else "")
+        with open(report.path, "rb") as file:
+            reported = file.read(MOST_REPORT_BYTES)
+    try:
+        yield reading, reported
+    except ValueError:
+        if reading.finished:
+            reading.crash = reading.crash or "ended without reporting its counts"
+
+
+def last_line(errors: Stream) -> str:
+    return storable(errors.text().strip().rpartition("\n")[2][-200:])
+
+
+def preloads(installed: Installed, code: str) -> list[str]:
+    """Modules to import before the fork. Only upsolve's own Python is sure to have numpy."""
+    numpy = installed.compiler == sys.executable and re.search(r"(import|from) numpy", code)
+    return [*common_imports(code), *(["numpy"] if numpy else [])]

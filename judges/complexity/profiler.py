@@ -1,0 +1,204 @@
+"""Carries out a profile: tries the examples, chooses the inputs, and words the result."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from upsolve.data.classes import Growth
+from upsolve.data.profiles import Curve, Hotspot, Profile
+from upsolve.data.text import storable
+from upsolve.judges.building import Rejected, build
+from upsolve.judges.complexity import sources
+from upsolve.judges.complexity.cpp import CppMeter
+from upsolve.judges.complexity.fitting import LINEAR
+from upsolve.judges.complexity.meters import Allowance, Meter, OutOfTime, Reading, Unmeasurable
+from upsolve.judges.complexity.python import PythonMeter
+from upsolve.judges.complexity.shapes import Readings, infer_shapes
+from upsolve.judges.complexity.sources import Source
+from upsolve.judges.complexity.studying import GENERATOR_ADVICE, Study, study
+from upsolve.judges.complexity.sweeps import Sweeper
+from upsolve.judges.toolchains import locate, toolchain_for
+from upsolve.judges.workshop import Workshop
+
+if TYPE_CHECKING:
+    from upsolve.judges.complexity.job import ProfileJob
+
+_MOST_EXAMPLES, _MOST_TRIED, _LONG_EXAMPLE = 24, 3, 20_000
+_EXAMPLE_BUDGETS = 100  # room for a table that the program fills whatever the input
+# Whether a token of digits is a number or a string shows only in how the program reads it.
+_READS_TEXT = re.compile(
+    r"^\s*(\w+) *= *(list\()?(input|(sys\.)?stdin\.readline)\(\)(?!.*split)(?![\s\S]*int\(\1\))"
+    r"|string (\w+);\s*(std::)?cin *>> *\5\b",
+    re.MULTILINE,
+)
+
+
+class Profiler:
+    def __init__(self, job: "ProfileJob", workshop: Workshop) -> None:
+        self._job, self._workshop = job, workshop
+        self._allowance = Allowance(job.cpu_limit_s)
+        self._free_lines = job.rules == "bigobench"
+        given = [*job.examples, *map(self._read, job.tests[: 4 * _MOST_EXAMPLES])]
+        examples = [it for it in dict.fromkeys(given) if it.strip()]
+        short = [it for it in examples if len(it) <= _LONG_EXAMPLE]
+        self._examples = short[:_MOST_EXAMPLES] or sorted(examples, key=len)[:1]
+        self._tried: list[tuple[str, Reading]] = []
+        self._meter: Meter
+
+    def _read(self, digest: str) -> str:
+        return self._workshop.cache.read(digest).decode(errors="replace")
+
+    def run(self) -> Profile:
+        try:
+            self._meter = self._build()
+            self._try_examples()
+            return self._worded(self._chosen_study())
+        except Unmeasurable as error:
+            spent = self._allowance
+            return Profile(
+                reason=error.reason, advice=error.advice, runs=spent.runs, cpu_s=spent.used_s
+            )
+
+    def _build(self) -> Meter:
+        job = self._job
+        if job.language == "cpp":
+            return CppMeter(self._workshop, job.toolchain, self._allowance, job.code)
+        installed = locate(job.toolchain)
+        return PythonMeter(self._workshop, installed, self._allowance, job.code, self._free_lines)
+
+    def _try_examples(self) -> None:
+        for example in self._examples[:_MOST_TRIED]:
+            most_steps = _EXAMPLE_BUDGETS * self._meter.budget
+            self._tried.append((example, self._meter.measure(example.encode(), most_steps)))
+            if self._tried[-1][1].work > self._meter.budget:
+                break
+        if self._tried and all(reading.crash for _, reading in self._tried):
+            raise Unmeasurable(
+                f"On its own example the program {self._tried[0][1].crash}.",
+                "Check that the example is a whole input for this program.",
+            )
+
+    def _study(self, source: Source) -> Study:
+        set_up = min((it.work for _, it in self._tried if it.finished), default=0)
+        return study(Sweeper(self._meter, source, self._free_lines, set_up), source)
+
+    def _chosen_study(self) -> Study:
+        job = self._job
+        if generator := job.generator:
+            files = {generator.toolchain.source: generator.code.encode()}
+            program = build(self._workshop, locate(generator.toolchain), files)
+            if isinstance(program, Rejected):
+                raise Unmeasurable(f"The generator does not compile:\n{program.message}")
+            made = sources.from_generator(self._workshop, self._allowance, program, generator.sizes)
+            return self._study(made)
+        failures = []
+        for readings in infer_shapes(self._examples, job.rules, bool(_READS_TEXT.search(job.code))):
+            try:
+                return self._worst_reading(readings)
+            except OutOfTime:
+                raise
+            except Unmeasurable as failure:
+                failures.append(failure)
+        if job.dataclass_code and self._examples:
+            python = locate(
+                job.toolchain if job.language == "python" else toolchain_for("python", {})
+            )
+            row = job.dataclass_code, self._examples[0]
+            return self._study(
+                sources.from_dataclass(self._workshop, self._allowance, python, *row)
+            )
+        failures.append(Unmeasurable("The examples have no clear shape to grow.", GENERATOR_ADVICE))
+        raise failures[0]
+
+    def _worst_reading(self, readings: Readings) -> Study:
+        studies, failures = [], []
+        for shape in readings.shapes:
+            try:
+                studies.append(self._study(sources.from_shape(shape)))
+            except OutOfTime:
+                raise
+            except Unmeasurable as failure:
+                failures.append(failure)
+        if not studies:
+            raise failures[0]
+        worst = max(studies, key=lambda it: (it.time.diagonal, it.space.diagonal))
+        # A program that answers each line by itself may be reading test cases, not a list.
+        answers_each = all(it.output_lines >= len(text.split("\n")) - 2 for text, it in self._tried)
+        if readings.per_case and readings.per_case.names and answers_each:
+            with contextlib.suppress(Unmeasurable):
+                each = self._study(sources.from_shape(readings.per_case))
+                sized = each.time.diagonal >= Growth(power=0.5)
+                if sized and worst.time.diagonal <= max(LINEAR, each.time.diagonal):
+                    return each
+        return worst
+
+    def _worded(self, found: Study) -> Profile:
+        doubt, advice = next(self._doubts(found), ("", ""))
+        erratic = found.erratic
+        if erratic:
+            doubt = "No class fits: the work rises and falls as the input grows."
+            advice = "Write a --generator that makes the worst case at every size."
+        return Profile(
+            time=None if erratic else str(found.time),
+            space=str(found.space),
+            lower_bound=bool(doubt) and not erratic,
+            reason=doubt,
+            advice=advice,
+            time_coefficient=None if erratic else found.time_fit[0],
+            space_coefficient=found.space_coefficient,
+            shape=found.source.shape,
+            variables=found.variables,
+            dominant=self._dominant(found),
+            worst_family=found.slowest.sweep.family,
+            curves=tuple(
+                Curve(
+                    it.sweep.family,
+                    " and ".join(it.sweep.grown),
+                    tuple(it.sweep.sizes),
+                    tuple(round(reading.work, 1) for reading in it.sweep.readings),
+                    tuple(reading.peak_bytes for reading in it.sweep.readings),
+                )
+                for it in found.fitted
+            ),
+            runs=self._allowance.runs,
+            cpu_s=self._allowance.used_s,
+        )
+
+    def _doubts(self, found: Study) -> Iterator[tuple[str, str]]:
+        """Signs that some work went unmeasured."""
+        readings = [reading for it in found.fitted for reading in it.sweep.readings]
+        growing = {at.site for it in found.fitted for at, growth in it.time.items() if any(growth)}
+        for site in sorted(growing & {site for it in readings for site in it.unpriced}):
+            yield (
+                f"A library call on {self._line(site)} has no known cost, and was taken as linear.",
+                "Time the program on two large inputs to see whether that call does more.",
+            )
+        reached = {site for it in readings for site in it.loops}
+        for site in sorted({site for _, it in self._tried for site in it.loops} - reached):
+            yield (
+                f"An example reaches {self._line(site)}, but no grown input does.",
+                GENERATOR_ADVICE,
+            )
+        for sweep in found.sweeps if not found.time.diagonal.doublings else ():
+            if sweep.stopped_at > 64:
+                yield (
+                    f"On {sweep.family} input the work leapt at size {sweep.stopped_at}.",
+                    f"If such input is not allowed, the class stands. {GENERATOR_ADVICE}",
+                )
+
+    def _line(self, site: int) -> str:
+        place = self._meter.place(site)
+        return f"line {place.line}" if place else "a line"
+
+    def _dominant(self, found: Study) -> Hotspot | None:
+        """The busiest site among those that grow the fastest."""
+        slowest = found.slowest
+        steps, top = slowest.sweep.readings[-1].steps, slowest.time_rank[0]
+        leading = {it.site for it, growth in slowest.time.items() if growth == top and it.site}
+        sites = sorted(leading & steps.keys()) or sorted(steps)
+        lines = self._job.code.split("\n")
+        if not sites or not (place := self._meter.place(site := max(sites, key=steps.__getitem__))):
+            return None
+        source = storable("".join(lines[place.line - 1 : place.line]).strip()[:200])
+        return Hotspot(place.line, place.function, source, steps[site] / (sum(steps.values()) or 1))

@@ -1,0 +1,236 @@
+"""Gives a layout its meaning: which sizes grow, and what each value is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias
+
+from upsolve.data.profiles import Rules
+from upsolve.judges.complexity import layouts
+from upsolve.judges.complexity.columns import Column, infer_column
+from upsolve.judges.complexity.layouts import Case, Count, Layout, Part, Rows, Slot, is_integer
+
+# Where a size shows: a field (a count, a number or a string), or a part's free length or rows.
+Key: TypeAlias = tuple[int, int | Literal["length", "times", "cases"]]
+CASES: Key = (-1, "cases")
+
+_MOST_READINGS = 3
+_MOST_NUMERIC_TAGS = 4
+
+
+class Variant(NamedTuple):
+    """One type of row. If `pair` is a field, it and the next are an edge or a range."""
+
+    columns: tuple[Column, ...]
+    pair: int | None = None
+    order: Literal["", "rising", "falling"] = ""  # of those two fields, in every example
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    layout: Layout
+    cases: list[Case]
+    names: dict[Key, str]  # each size is "n" or "m"
+    counts: frozenset[Slot]  # the sizes that are written as a number, not as a string
+    values: frozenset[str]  # the variables that are a number's value, not a length
+    variants: tuple[dict[str, Variant], ...]  # for each part, by the row's first token or ""
+    shares: frozenset[Slot]  # lone numbers that never exceed n, and so grow with it
+
+
+class Readings(NamedTuple):
+    """Ways to read the same layout. All are tried, since the examples cannot tell them apart."""
+
+    shapes: list[Shape]
+    per_case: Shape | None  # if each line may be a test case of its own
+
+
+def infer_shapes(examples: Sequence[str], rules: Rules, reads_text: bool) -> list[Readings]:
+    """The likeliest first. `reads_text` says that the program keeps a line as a string."""
+    lines = list(filter(None, map(layouts.split, examples)))
+    found = []
+    for _, layout, cases in layouts.find_layouts(lines)[:_MOST_READINGS] if lines else ():
+        shapes = [_shape(layout, cases, rules, reads_text, tags) for tags in (True, False)]
+        if shapes[0].variants == shapes[1].variants:
+            shapes.pop()
+        if shapes[0].names:
+            found.append(Readings(shapes, _per_case(layout, cases, rules, reads_text)))
+    return found
+
+
+def _per_case(layout: Layout, cases: list[Case], rules: Rules, reads_text: bool) -> Shape | None:
+    if layout.cases or len(layout.parts) != 2 or rules == "bigobench":
+        return None
+    head, block = layout.parts
+    if head != Part("fields", 1) or block.times != Count((0, 0)) or block.length:
+        return None
+    if block.kind == "typed":
+        return None
+    single = Layout((replace(block, times="once"),), "counted")
+    rows = [[[row]] for case in cases for row in case[1]]
+    return _shape(single, rows, rules, reads_text, tags=False)
+
+
+def _shape(layout: Layout, cases: list[Case], rules: Rules, reads_text: bool, tags: bool) -> Shape:
+    lengths, numbers = _sizes(layout, cases, reads_text)
+    if layout.cases and rules == "bigobench":
+        lengths.insert(0, [CASES])
+    announced = sorted({count.slot for part in layout.parts for count in part.counts})
+    # A graph's node count announces no line, but the edges stay within it.
+    nodes = [it for it in numbers if _bounds_pairs(it, layout, cases, announced)][:1]
+    if nodes:
+        numbers.remove(nodes[0])
+        announced = sorted(announced + nodes)
+        lengths.insert(
+            sum(it[0] == CASES or _place(it[0]) < nodes[0] for it in lengths), [nodes[0]]
+        )
+    names = {key: "nm"[place > 0] for place, keys in enumerate(lengths) for key in keys}
+    shares = frozenset(it for it in numbers if lengths and _within(it, lengths[0][0], cases))
+    varying = [it for it in numbers if it not in shares and not _is_setting(it, cases)]
+    values: dict[Key, str] = {}
+    if len(lengths) < 2:
+        values = {it: "nm"[place + len(lengths) > 0] for place, it in enumerate(varying)}
+    sizes = [{names[it]: Count(it).within(case) for it in reversed(announced)} for case in cases]
+    sizes = [dict(sorted(it.items(), reverse=True)) for it in sizes]
+    variants = tuple(
+        _variants(part, [case[place] for case in cases], sizes, tags)
+        for place, part in enumerate(layout.parts)
+    )
+    counts, valued = frozenset(announced), frozenset(values.values())
+    return Shape(layout, cases, names | values, counts, valued, variants, shares)
+
+
+def _place(key: Key) -> Slot:
+    return key[0], key[1] if isinstance(key[1], int) else 0
+
+
+def _sizes(
+    layout: Layout, cases: list[Case], reads_text: bool
+) -> tuple[list[list[Key]], list[Slot]]:
+    """The lengths, grouped where they are always equal, and the other lone integers."""
+    announced = {count.slot for part in layout.parts for count in part.counts}
+    keys: list[Key] = []
+    numbers: list[Slot] = []
+    for place, part in enumerate(layout.parts):
+        if part.times == "rest":
+            keys.append((place, "times"))
+        if part.kind == "counted" or (part.kind == "list" and not part.length):
+            keys.append((place, "length"))
+        if part.kind == "fields" and part.times == "once":
+            for field in range(part.width):
+                tokens = [case[place][0][field] for case in cases]
+                if (place, field) in announced or _is_text(tokens, reads_text and part.width == 1):
+                    keys.append((place, field))
+                elif all(map(is_integer, tokens)):
+                    numbers.append((place, field))
+    groups: dict[object, list[Key]] = {}
+    for key in keys:
+        extents = tuple(_extent(key, case, text=True) for case in cases)
+        apart = key in announced or sum(extents) < 4
+        groups.setdefault(key if apart else extents, []).append(key)
+    return list(groups.values()), numbers
+
+
+def _is_text(tokens: list[str], reads_text: bool) -> bool:
+    longest = max(map(len, tokens))
+    if not all(map(layouts.is_number, tokens)):
+        return longest > 1
+    binary = all(set(it) <= set("01") for it in tokens) and any("1" in it[1:] for it in tokens)
+    return (binary and longest >= 5) or (reads_text and longest >= 4 and "." not in tokens[0])
+
+
+def _extent(key: Key, case: Case, text: bool = False) -> int:
+    rows, where = case[key[0]], key[1]
+    if isinstance(where, int):
+        token = rows[0][where]
+        return len(token) if text or not is_integer(token) else int(token)
+    return len(rows) if where == "times" else max(map(len, rows), default=0)
+
+
+def _within(slot: Slot, size: Key, cases: list[Case]) -> bool:
+    return size != CASES and all(0 <= _extent(slot, it) <= _extent(size, it) for it in cases)
+
+
+def _is_setting(slot: Slot, cases: list[Case]) -> bool:
+    """A number that no example changes, such as a modulus."""
+    seen = {_extent(slot, case) for case in cases}
+    return len(seen) == 1 and (len(cases) > 3 or seen <= {998244353, 10**9 + 7})
+
+
+def _bounds_pairs(slot: Slot, layout: Layout, cases: list[Case], announced: list[Slot]) -> bool:
+    if any(it < slot for it in announced):
+        return False
+    for place, part in enumerate(layout.parts):
+        if part.times != "once" and part.kind in ("fields", "typed"):
+            rows = [(row, _extent(slot, case)) for case in cases for row in case[place]]
+            for start in (0, 1):
+                ends = [(it, most) for row, most in rows for it in row[start : start + 2]]
+                if ends and all(is_integer(it) and 0 <= int(it) <= most for it, most in ends):
+                    return True
+    # Otherwise the first number of all still counts as a size, as in "n m" and a list of m.
+    return slot == (0, 0) and bool(announced)
+
+
+def _variants(
+    part: Part, blocks: list[Rows], sizes: list[dict[str, int]], tags: bool
+) -> dict[str, Variant]:
+    if part.kind in ("list", "text", "counted"):
+        skip = part.kind == "counted"
+        samples = [row[skip:] for rows in blocks for row in rows]
+        each = [size for rows, size in zip(blocks, sizes, strict=True) for _ in rows]
+        if part.kind == "text" or not samples:
+            return {"": Variant((Column("words", tuple(it[0] for it in samples) or ("a",)),))}
+        column = infer_column(samples, each)
+        if column.role == "parents" and part.times != "once":
+            column = replace(column, role="indices")
+        return {"": Variant((column,))}
+    plain = part.kind != "typed" and not (part.times != "once" and _has_tags(blocks, sizes, tags))
+    variants = {}
+    for tag in dict.fromkeys("" if plain else row[0] for rows in blocks for row in rows):
+        chosen = [[row[not plain :] for row in rows if plain or row[0] == tag] for rows in blocks]
+        variants[tag] = _variant(chosen, sizes)
+    return variants
+
+
+def _has_tags(blocks: list[Rows], sizes: list[dict[str, int]], numeric: bool) -> bool:
+    rows = [row for block in blocks for row in block]
+    firsts = {row[0] for row in rows}
+    if not rows or len(firsts) == len(rows):
+        return False
+    if not all(map(layouts.is_number, firsts)):
+        return len(rows[0]) > 1 and len(firsts) <= _MOST_NUMERIC_TAGS and numeric
+    tree = len(rows[0]) > 1 and all(_is_tree(*it) for it in zip(blocks, sizes, strict=True))
+    small = firsts <= set("0123") and len(firsts) > 1
+    return numeric and len(rows[0]) > 1 and small and not tree
+
+
+def _is_tree(rows: Rows, sizes: dict[str, int]) -> bool:
+    return len({it for row in rows for it in row[:2]}) == len(rows) + 1 == sizes.get("n")
+
+
+def _variant(blocks: list[Rows], sizes: list[dict[str, int]]) -> Variant:
+    rows = [row for block in blocks for row in block]
+    columns = [
+        infer_column([[row[field] for row in block] for block in blocks], sizes)
+        for field in range(len(rows[0]))
+    ]
+    for field, (first, second) in enumerate(pairwise(columns)):
+        ends = [row[field : field + 2] for row in rows]
+        if not all(is_integer(it) for pair in ends for it in pair):
+            continue
+        joint = infer_column(
+            [[it for row in b for it in row[field : field + 2]] for b in blocks], sizes
+        )
+        order: Literal["", "rising", "falling"] = ""
+        if all(int(a) <= int(b) for a, b in ends):
+            order = "rising"
+        elif all(int(a) > int(b) for a, b in ends):
+            order = "falling"
+        if joint.bound:
+            columns[field] = columns[field + 1] = Column("indices", (), joint.bound, joint.base)
+            return Variant(tuple(columns), field, order)
+        if order == "rising" and len(rows) > 1:
+            columns[field : field + 2] = (
+                replace(it, role="integers", bound="") for it in (first, second)
+            )
+            return Variant(tuple(columns), field, order)
+    return Variant(tuple(columns))

@@ -1,0 +1,149 @@
+"""The profiler's accuracy on labelled programs, and its CPU cost in cold interpreter starts.
+
+python perf/complexity.py [SET...] [--only TEXT] [--limit N] [--repeats N] [--bigobench FOLDER]
+"""
+
+import argparse
+import contextlib
+import json
+import random
+import re
+import resource
+import statistics
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from upsolve.data.cache import Cache
+from upsolve.data.classes import parse_class
+from upsolve.data.profiles import Profile
+from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
+from upsolve.judges.toolchains import toolchain_for
+from upsolve.judges.workshop import Workshop
+
+FIXTURES = Path(__file__).parent.parent / "tests/fixtures/complexity"
+AXES = "time", "space"
+
+
+def tree_cpu_s() -> float:
+    """This process, its living descendants, and all that any of them has waited for."""
+    total = 0.0
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def cold_start_s(starts: int = 30) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    for _ in range(starts):
+        subprocess.run([sys.executable, "-c", "pass"], check=True)
+    return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / starts
+
+
+def rows_of(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text().split("\n") if line]
+
+
+def programs(name: str, bigobench: Path | None) -> Iterator[dict[str, Any]]:
+    if name not in (*AXES, "replies"):
+        yield from rows_of(FIXTURES / f"{name}.jsonl")
+        return
+    assert bigobench, "the sets time, space and replies need --bigobench"
+    if name == "replies":
+        yield from passing_replies(bigobench)
+        return
+    for row in rows_of(bigobench / f"{name}.jsonl"):
+        tests = [test["input"] for group in row["tests"].values() for test in group]
+        yield {
+            "id": row["solution_id"],
+            "code": row["solution_code"],
+            "examples": [row["inputs_example"], *tests],
+            "more": {"rules": "bigobench", "dataclass_code": row["dataclass_code"]},
+            name: row[f"{name}_complexity_inferred"],
+        }
+
+
+def passing_replies(bigobench: Path) -> Iterator[dict[str, Any]]:
+    """Shuffled, so that the first few are a fair sample. The label is the other profiler's."""
+    rows = {(axis, it["id"]): it for axis in AXES for it in programs(axis, bigobench)}
+    replies = [it for it in rows_of(bigobench / "replies.jsonl") if it["published_tests_passed"]]
+    random.Random(0).shuffle(replies)
+    for reply in replies:
+        text = re.sub(r"<think>.*?</think>", "", reply["reply"], flags=re.DOTALL)
+        blocks = re.findall(r"```(?:python|py)\n(.*?)```", text, re.DOTALL)
+        blocks += re.findall(r"```.*?\n(.*?)```", text, re.DOTALL)
+        yield rows[reply["axis"], reply["solution_id"]] | {
+            "id": f"#{reply['reply_id']}",
+            "code": blocks[0],
+            reply["axis"]: reply["published_measured_class"] or "unpublished",
+        }
+
+
+def mark(profile: Profile, axis: str, label: str) -> str:
+    found, wanted = parse_class(getattr(profile, axis) or ""), parse_class(label)
+    if found and wanted and found.same_as(wanted):
+        return "right"
+    if found and not wanted:
+        return "unlabelled"
+    return "unknown" if not found else "lower bound" if profile.lower_bound else "WRONG"
+
+
+def measure(workshop: Workshop, rows: list[dict[str, Any]], repeats: int) -> None:
+    marks: Counter[tuple[str, str]] = Counter()
+    costs: dict[str, list[float]] = {}
+    for row in rows:
+        if (language := row.get("language", "python")) not in LANGUAGES:
+            continue
+        job = ProfileJob(
+            sandbox="auto",
+            code=row["code"],
+            language=language,
+            toolchain=toolchain_for(language, {}),
+            examples=tuple(row["examples"]),
+            **row.get("more", {}),
+        )
+        before = tree_cpu_s()
+        profile, *again = (job.run(workshop) for _ in range(repeats))
+        costs.setdefault(language, []).append((tree_cpu_s() - before) / repeats)
+        if again:
+            same = all((it.time, it.space) == (profile.time, profile.space) for it in again)
+            marks["repeats", "same" if same else "DIFFERENT"] += 1
+        for axis in filter(row.get, AXES):
+            marks[axis, result := mark(profile, axis, row[axis])] += 1
+            if result != "right" or (profile.lower_bound and axis == "time"):
+                print(f"  {row['id']} {axis} {result}: {getattr(profile, axis)} for {row[axis]}")
+                print(f"    {profile.shape}. {profile.reason}", flush=True)
+    print(", ".join(f"{axis} {result} {n}" for (axis, result), n in sorted(marks.items())))
+    start_s = cold_start_s()
+    for language, spent in costs.items():
+        median_s = statistics.median(spent)
+        print(
+            f"{language}: median {median_s:.2f} CPU s (most {max(spent):.1f}),"
+            f" or {median_s / start_s:.0f} cold starts of {1000 * start_s:.0f} ms"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=["corpus", "library", "heldout"])
+    parser.add_argument("--only", default="", help="ids that contain any of these, with commas")
+    parser.add_argument("--limit", type=int, help="programs from each set")
+    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--bigobench", type=Path, help="the folder of time.jsonl and space.jsonl")
+    given = parser.parse_args()
+    with contextlib.closing(Workshop("auto", Cache.default())) as workshop:
+        for name in given.sets:
+            print(f"{name}:", flush=True)
+            rows = programs(name, given.bigobench)
+            wanted = [it for it in rows if any(part in it["id"] for part in given.only.split(","))]
+            measure(workshop, wanted[: given.limit], given.repeats)
+
+
+if __name__ == "__main__":
+    main()

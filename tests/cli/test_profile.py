@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.py").write_text("input()\nsorted(input().split())  # [red]\x1b[2J\n")
+    (tmp_path / "a.in").write_text("4\n9 12 7 30\n")
+    (tmp_path / "empty.in").write_text("\n")
+    (tmp_path / "make.py").write_text("import sys\nprint(0)\nprint('ab ' * int(sys.argv[1]))")
+
+
+def test_json(upsolve, files):
+    status, out, _ = upsolve("profile", "a.py", "--input", "a.in", "--json")
+    found = json.loads(out)
+    assert status == 0
+    assert (found["time"], found["space"], found["lower_bound"]) == ("O(n log n)", "O(n)", False)
+
+
+def test_people_get_findings_and_curves_with_the_source_as_plain_text(upsolve, files):
+    _, out, _ = upsolve("profile", "a.py", "--generator", "make.py")
+    assert "O(n log n)" in out
+    assert "steps as n grows" in out
+    assert r"[red]\x1b[2J" in out
+
+
+def test_unknown_is_null_and_not_a_failure(upsolve, files):
+    status, out, _ = upsolve("profile", "make.py", "--input", "a.in", "--json")
+    assert (status, json.loads(out)["time"]) == (0, None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("Main.java --input a.in", "Java programs cannot be profiled"),
+        ("a.py", "--input"),
+        ("b.py --input a.in", "b.py"),
+        ("a.py --input empty.in", "empty.in is empty"),
+        ("a.py --input a.in --cpu-limit 0", "--cpu-limit"),
+        ("a.py --input a.in --rules mine", "--rules"),
+    ],
+)
+def test_bad_usage(upsolve, files, arguments, message):
+    status, _, err = upsolve("profile", *arguments.split())
+    assert status == 2
+    assert message in err

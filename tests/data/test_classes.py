@@ -1,0 +1,128 @@
+import json
+
+import pytest
+
+from upsolve.data.classes import compatible, find_class, parse_class
+
+
+def same(first, second):
+    return parse_class(first).same_as(parse_class(second))
+
+
+@pytest.mark.parametrize(
+    ("written", "printed"),
+    [
+        ("O(nlogn)", "O(n log n)"),
+        (r"O(n \log n)", "O(n log n)"),
+        ("O(N\u202f×\u202fM)", "O(n*m)"),
+        ("O(nm)", "O(n*m)"),
+        ("O(n·m)", "O(n*m)"),
+        (r"O(n \cdot m)", "O(n*m)"),
+        ("O(n²)", "O(n^2)"),
+        ("O(n³)", "O(n^3)"),
+        ("O(n**4)", "O(n^4)"),
+        ("O(n^1.5)", "O(n sqrt n)"),
+        (r"O(\sqrt{n})", "O(sqrt n)"),
+        ("O(2^n)", "O(2^n)"),
+        ("O(n 2^(n+1))", "O(n*2^n)"),
+        ("O(n!)", "O(n!)"),
+        ("O(26)", "O(1)"),
+        ("O(1 + n)", "O(n)"),
+        ("O(n log n + n)", "O(n log n)"),
+        ("O(n^2+n)", "O(n^2)"),
+        ("O(n*n)", "O(n^2)"),
+        ("O(n(n-1)/2)", "O(n^2)"),
+        ("O(n log_2 n)", "O(n log n)"),
+        ("O(log(n)*n)", "O(n log n)"),
+        ("O(log(n!))", "O(n log n)"),
+        ("O(n log^2 n)", "O(n log^2 n)"),
+        ("O(n log log n)", "O(n log log n)"),
+        ("O(max(m, n))", "O(n+m)"),
+        ("O(min(n, 26))", "O(1)"),
+        ("O(n*(m+k))", "O(n*m+n*k)"),
+        ("O((n+m)**2)", "O(n^2+m^2)"),
+        ("O((n+m)log(n+m))", "O(n log n + m log m)"),
+        ("O(n+m)log(n+m)", "O(n log n + m log m)"),
+        ("o((n+mlogm))", "O(n + m log m)"),
+        ("O(n + m log n)", "O(n + m log n)"),
+        ("Θ(n)", "O(n)"),
+        ("O (n)", "O(n)"),
+    ],
+)
+def test_classes_are_simplified_and_read_back(written, printed):
+    assert str(parse_class(written)) == printed
+    assert parse_class(printed) == parse_class(written)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "O()", "O(n", "O(n +)", "O(n^n)", "O(n/0)", "O(9^9^9^9)", "O(a+b+c+d+e+f)", "(" * 150],
+)
+def test_what_cannot_be_read_is_none(text):
+    assert parse_class(text) is None
+
+
+def test_variables_may_be_renamed():
+    assert same("O(k)", "O(n)")
+    assert same("O(n**2+m)", "O(n+m**2)")
+    assert same("O(len(s)+len(t))", "O(n+m)")
+    assert same("O(|V| + |E|)", "O(n+m)")
+    assert same("O(rows * cols)", "O(n*m)")
+    assert not same("O(n+m)", "O(n)")
+    assert not same("O(n*m)", "O(n^2)")
+    assert not same("O(n*(m+k))", "O(n*m+k)")
+    assert not same("O((n+m)**2)", "O(n+m**2)")
+    assert not same("O(n*m+k*l)", "O(n+m*k*l)")
+
+
+def test_order():
+    ladder = ["1", "log n", "sqrt n", "n", "n+m", "n log n", "n log n + m", "n^2", "n*m"]
+    ladder += ["n^3", "n^4", "2^n", "3^n", "n!"]
+    assert sorted(ladder[::-1], key=lambda it: parse_class(it).rank) == ladder
+    assert parse_class("k").at_most(parse_class("n+m"))
+    assert parse_class("n+m").at_most(parse_class("n*m"))
+    assert not parse_class("n^2").at_most(parse_class("n*m"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ("Not O(n^2) but O((n+m)log(n+m)).", "O((n+m)log(n+m))"),
+        ("O(n), since foo(x*y) is cheap", "O(n)"),
+        (r"$\mathcal{O}(n)$", r"\mathcal{O}(n)"),
+        ("It is Θ(n) or O(", "Θ(n)"),
+        ("linear", None),
+    ],
+)
+def test_the_last_class_in_a_reply_is_found(reply, found):
+    assert find_class(reply) == found
+
+
+def test_compatible_mode_keeps_the_original_mistakes():
+    for answer in ("O(2^n)", "O(n!)", "O(sqrt(n))", "O(n^5)", "O(n³)", "O(26)", "O(n·m)"):
+        assert compatible.same_class(compatible.find_class(answer), "O(n)")
+    assert compatible.same_class("O(1+n)", "O(n+m)")
+    assert compatible.same_class("O(n*m+k*l)", "O(n+m*k*l)")
+    assert compatible.same_class("O(n**2+m)", "O(n+m**2)")
+    assert not compatible.same_class("O(n*n)", "O(n**2)")
+    assert not compatible.same_class("O(1)", "O(n)")
+    assert compatible.find_class("O(n), since foo(x*y)") == "o(x*y)"
+    ladder = ["1", "logn", "n", "n+m", "nlogn", "nlogn+m", "n**2", "n*m", "n**3"]
+    assert sorted(ladder[::-1], key=compatible.rank) == ladder
+    assert compatible.rank("O(n**4)") == compatible.rank("O(n)")
+
+
+def test_published_prediction_marks(real_data):
+    lines = (real_data / "bigobench/replies.jsonl").read_text().split("\n")
+    replies = [it for it in map(json.loads, filter(None, lines)) if "prediction" in it["task"]]
+    assert len(replies) == 335
+    differing = set()
+    for reply in replies:
+        answer, label = compatible.find_class(reply["reply"]), reply["row_class"]
+        marked = bool(answer and compatible.same_class(answer, label))
+        assert marked == reply["published_correct"], (reply["reply_id"], answer, label)
+        sound = parse_class(find_class(reply["reply"]) or "")
+        if bool(sound and sound.same_as(parse_class(label))) != marked:
+            differing.add(reply["reply_id"])
+    assert differing >= {145, 716}
+    assert len(differing) < 15

@@ -1,0 +1,160 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from upsolve.data.classes import parse_class
+from upsolve.data.profiles import Profile
+from upsolve.judges.complexity.job import Generator, ProfileJob
+from upsolve.judges.toolchains import toolchain_for
+
+FIXTURES = Path(__file__).parents[2] / "fixtures/complexity"
+PYTHON = toolchain_for("python", {})
+LIST = "4\n9 12 7 30\n"
+READ = "n = int(input())\na = list(map(int, input().split()))\n"
+# One quick family, for tests that are not about growing the input.
+NUMBERS = Generator(
+    "import sys; n = int(sys.argv[1]); print(n); print(*range(999, 999 + n))", PYTHON
+)
+
+
+def profile(workshop, code, *examples, language="python", **more):
+    toolchain = toolchain_for(language, {})
+    job = ProfileJob(
+        sandbox="auto", code=code, language=language, toolchain=toolchain, examples=examples, **more
+    )
+    return job.run(workshop)
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "py-stair-bsearch",
+        "py-is-prime",
+        "py-min-gap",
+        "py-apple-division",
+        "py-count-method",
+        "py-tests-ceil",
+        "cpp-erase-front",
+        "cpp-static-nearest",
+        "cpp-bfs-distance",
+    ],
+)
+def test_corpus(workshop, name):
+    [row] = [it for it in rows(FIXTURES / "corpus.jsonl") if it["id"] == name]
+    found = profile(workshop, row["code"], *row["examples"], language=row["language"])
+    assert (found.time, found.space, found.lower_bound) == (row["time"], row["space"], False)
+
+
+@pytest.mark.parametrize(
+    ("code", "time"),
+    [
+        (READ + "while a: del a[0]", "O(n^2)"),
+        (READ + "while a: first, *a = a", "O(n^2)"),
+        (READ + "for x in a[:]: a[:0] = [x]", "O(n^2)"),
+        (READ + "print(sum(([x] for x in a), []))", "O(n^2)"),
+        (READ + "print(max(a, key=a.count))", "O(n^2)"),
+        (READ + "s = ''\nfor x in a: s = s + 'x'", "O(n)"),
+        (READ + "import heapq\nwhile a: heapq.heappop(a)", "O(n log n)"),
+        (
+            "import sys\nif __name__ == '__main__':\n  sorted(sys.stdin.buffer.read().split())\n  exit()",
+            "O(n log n)",
+        ),
+        ("import os\nsorted(open(0).read().split())\nos._exit(0)", "O(n log n)"),
+        (
+            READ + "import threading\nthreading.Thread(target=lambda: a.sort()).start()",
+            "O(n log n)",
+        ),
+        (
+            READ + "class A(list):\n  def __init__(self):\n    'doc'\n    super().__init__()\n"
+            "    k = 1\n    assert eval('k') and A.__init__.__doc__ == 'doc'\nA()",
+            "O(n)",
+        ),
+    ],
+)
+def test_library_calls_are_priced_and_behaviour_is_kept(workshop, code, time):
+    found = profile(workshop, code, generator=NUMBERS)
+    assert (found.time, found.reason) == (time, "")
+
+
+def test_each_sandbox_gives_the_same_profile_every_time(each_workshop):
+    code = READ + "def pairs():\n    return sum(a.count(x) for x in a)\npairs()"
+    first, second = (profile(each_workshop, code, generator=NUMBERS) for _ in range(2))
+    assert (first.time, first.dominant.line, first.dominant.function) == ("O(n^2)", 4, "pairs")
+    assert first.curves[0].steps == second.curves[0].steps
+    assert msgspec.json.decode(msgspec.json.encode(first), type=Profile) == first
+
+
+def test_the_coefficient_ranks_programs_of_one_class(workshop):
+    once, thrice = (
+        profile(workshop, READ + "for x in a: n += x * x\n" * it, generator=NUMBERS)
+        for it in (1, 3)
+    )
+    assert once.time == thrice.time == "O(n)"
+    assert 1.5 < thrice.time_coefficient / once.time_coefficient < 3
+
+
+def test_an_unpriced_call_makes_a_lower_bound(workshop):
+    found = profile(workshop, "import re\nre.search('[a-z]*[0-9]', input())", "abcabdca\n")
+    assert found.lower_bound
+    assert "line 2" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("code", "more", "reason"),
+    [
+        ("print(", {}, "does not compile"),
+        ("1 / 0", {}, "ZeroDivisionError"),
+        (READ + "assert sum(a) == 58", {}, "crash the program"),
+        (READ + "import os\nos.write(3, b'[' * 9999)", {}, "without reporting"),
+        (READ, {"cpu_limit_s": 0.01}, "CPU limit"),
+        (READ, {"generator": Generator("raise KeyError", PYTHON)}, "The generator"),
+    ],
+)
+def test_unknown_comes_with_its_reason(workshop, code, more, reason):
+    found = profile(workshop, code, LIST, **more)
+    assert (found.time, found.space) == (None, None)
+    assert reason in found.reason
+    assert found.advice
+
+
+def test_bigobench_rules_free_input_lines_and_charge_output(workshop):
+    test = workshop.cache.put(b"abcde\n")
+    held, printed = (
+        profile(workshop, code, tests=(test,), rules="bigobench")
+        for code in ("print(input()[0])", "print(input())")
+    )
+    assert (held.time, held.space, printed.space) == ("O(1)", "O(1)", "O(n)")
+
+
+def test_a_dataclass_grows_what_cannot_be_inferred(workshop):
+    row = (
+        "from dataclasses import dataclass\n@dataclass\nclass Input:\n  a: list\n"
+        "  @classmethod\n  def from_str(cls, text): return cls([*map(int, text.split(','))])\n"
+        "  def __repr__(self): return ','.join(map(str, self.a))"
+    )
+    code = "a = sorted(map(int, input().split(',')))\nassert len(a) > 1 and a[-1] < 10**5"
+    found = profile(workshop, code + "\nassert a[0] > 0", "31,4,15\n", dataclass_code=row)
+    assert found.time == "O(n log n)"
+
+
+def test_the_job_is_light_to_import():
+    probe = "import sys, upsolve.judges.complexity.job; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
+
+
+@pytest.mark.parametrize(("axis", "name"), [("time", "1039_15"), ("space", "2436_787")])
+def test_published_rows(workshop, real_data, axis, name):
+    [row] = [it for it in rows(real_data / f"bigobench/{axis}.jsonl") if it["solution_id"] == name]
+    tests = [test["input"] for group in row["tests"].values() for test in group]
+    found = profile(workshop, row["solution_code"], *tests, rules="bigobench")
+    assert parse_class(getattr(found, axis)).same_as(
+        parse_class(row[f"{axis}_complexity_inferred"])
+    )
