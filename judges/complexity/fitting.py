@@ -100,7 +100,7 @@ def _logs(sizes: Floats, ratios: Floats, major: bool) -> int:
 
 
 def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
-    added, size = np.maximum(held - held[:3].min(), 0), sizes[-1]
+    added, size = np.maximum(held - held[0], 0), sizes[-1]
     if counter.kind == "stack":  # exact, unlike the heap
         return _growth(sizes, added / 32, fine=True, major=False)
     if _is_exponential(sizes, added) and added[-1] > size**3:
@@ -112,6 +112,10 @@ def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
         return CONSTANT
     # Tables grow in leaps of up to four, so one doubling says little.
     slope = float(np.average(slopes[-2:], weights=np.diff(np.log2(sizes))[-2:]))
+    # What each doubling adds is free of any constant that built up early.
+    gains = _slopes(sizes[1:], np.diff(held))[-2:]
+    if np.all(np.abs(gains - 1) < 0.25) and np.ptp(np.diff(np.log2(sizes[-4:]))) == 0:
+        slope = 1.0
     degree = (
         float(np.floor(slope + 0.4)) if size < 1 << 16 or slope > 0.75 else 0.5 * (slope > 0.35)
     )

@@ -33,7 +33,7 @@ _START = b"import upsolve_runner; upsolve_runner.main()"
 
 class PythonMeter:
     budget = 500_000.0
-    longest = 4096
+    longest = 2048
 
     def __init__(
         self,

@@ -14,6 +14,7 @@ _LARGEST_VALUE = 1 << 30  # it must fit an int
 _ENOUGH = 32  # a curve goes this far even when its budget is spent
 _OVERSHOOT = 6  # how many budgets one run may be expected to take
 _HARD_STOP = 16  # and after how many it is stopped
+_LONG = 2048
 _MOST_BYTES = 16 << 20
 _SMALLEST_FAIR = 16  # a program may fairly reject sizes below this
 
@@ -40,17 +41,23 @@ class Sweeper:
         self._meter, self._source, self._free_lines = meter, source, free_lines
         self._most_steps = _HARD_STOP * meter.budget + 2 * set_up
         self._known: dict[bytes, Reading] = {}
+        self._reach = 0
 
     def sweep(self, family: str, grown: Sequence[str]) -> Sweep:
+        if self._reach >= _LONG:  # the small sizes of a long curve decide nothing
+            sweep = self._climb(family, grown, 2, leap=_LONG // 64)
+            if len(sweep.sizes) > 6 and sweep.sizes[0] == 2:
+                return sweep
         sweep = self._climb(family, grown, 2)
+        self._reach = max(sweep.sizes, default=0)
         if 0 < sweep.stopped_at <= _ENOUGH:  # steep: sizes in between may get further
             other = self._climb(family, grown, 3)
             return max(sweep, other, key=lambda it: it.sizes[-1:])
         return sweep
 
-    def _climb(self, family: str, grown: Sequence[str], first: int) -> Sweep:
+    def _climb(self, family: str, grown: Sequence[str], first: int, leap: int = 0) -> Sweep:
         sweep = Sweep(family, grown)
-        for size in self._ladder(sweep, first):
+        for size in self._ladder(sweep, first, leap):
             sizes = {name: size if name in grown else HELD for name in self._source.variables}
             if (given := self._source.make(family, sizes)) is None:
                 break
@@ -78,7 +85,7 @@ class Sweeper:
                 reading.time[INPUT] = len(given)
         return self._known[given]
 
-    def _ladder(self, sweep: Sweep, size: int) -> Iterator[int]:
+    def _ladder(self, sweep: Sweep, size: int, leap: int) -> Iterator[int]:
         """Sizes double, and a number's value leaps on while the work hardly grows."""
         meter, values = self._meter, self._source.values.issuperset(sweep.grown)
         while size <= (_LARGEST_VALUE if values else meter.longest):
@@ -99,4 +106,4 @@ class Sweeper:
                     return
                 if size >= meter.longest and slope >= 0.8 and added > meter.budget / 4:
                     return
-            size *= step
+            size = max(size * step, leap)

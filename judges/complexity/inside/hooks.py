@@ -36,6 +36,7 @@ _OPERATORS = {
     "BitXor": operator.xor,
     "BitAnd": operator.and_,
 }
+_CALL_STEPS = 12.0
 _WORD = 1 << prices.WORD_BITS
 _STRINGS = (str, bytes, bytearray)
 _SCALARS = frozenset((int, float, bool, type(None)))
@@ -91,15 +92,17 @@ class Hooks:
         *given: Any,
         **named: Any,
     ) -> Any:
-        seen, passed, taken = [*receiver, *given], list(given), {}
-        if len(given) == 1 or (function is not min and function is not max):
-            for place in range(len(receiver), len(seen)):
-                if place in range(len(seen))[price.consumes] and _is_lazy(function, seen[place]):
-                    taken[place] = tally = [0.0]
-                    passed[place - len(receiver)] = self._counting(iter(seen[place]), tally)
+        if len(given) > 1 and (function is min or function is max):
+            return function(*given, **named)
+        seen, passed, taken = [*receiver, *given], [*given], {}
+        for place in range(len(seen))[price.consumes]:
+            if place >= len(receiver) and _is_lazy(function, seen[place]):
+                taken[place] = tally = [0.0]
+                passed[place - len(receiver)] = self._counting(iter(seen[place]), tally)
         if named.get("key") is not None:
             named["key"] = self.callee(site, named["key"])
         result = function(*passed, **named)
+        self.steps[site] += _CALL_STEPS
         for place, tally in taken.items():
             seen[place] = range(int(tally[0]))
         try:

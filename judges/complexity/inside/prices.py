@@ -15,6 +15,9 @@ WORD_BITS = 128  # up to here an integer counts as one machine word
 SCAN, COPY, COMPARE = 1.5, 0.1, 3.0  # steps for each item
 
 
+_SIZED = frozenset((list, tuple, str, bytes, set, dict))
+
+
 class Price(NamedTuple):
     items: Callable[[Sequence[Any], Any], float]
     steps: float = SCAN
@@ -28,6 +31,8 @@ def size(value: Any) -> int:
     if kind is int:
         bits: int = value.bit_length()
         return bits // 8 if bits > WORD_BITS else 0
+    if kind in _SIZED:
+        return len(value)
     if kind.__module__ == "numpy":
         return int(getattr(value, "size", 0))
     if kind.__name__ == "Fraction":
@@ -156,8 +161,7 @@ _TABLE: dict[str, Price | None] = {
     locals map memoryview next object open ord property quit range repr reversed round setattr
     slice staticmethod super type vars zip __import__""": None,
     "builtins: list tuple set frozenset dict": Price(_first, consumes=_FIRST),
-    "builtins: min max": Price(lambda it, _: size(it[0]) * (len(it) == 1), consumes=_FIRST),
-    "builtins: any all": Price(_first, consumes=_FIRST),
+    "builtins: min max any all": Price(_first, consumes=_FIRST),
     "builtins: sum": Price(_summed, consumes=_FIRST),
     "builtins: sorted": _SORT,
     "builtins: print": Price(_printed, COPY, text=True),
