@@ -29,3 +29,9 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Quote a CSV cell that a spreadsheet would take for a formula."""
+    risky = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if risky else text

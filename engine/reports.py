@@ -7,42 +7,89 @@ import msgspec
 
 from upsolve.data.problems import Solution
 from upsolve.data.runs import Attempt, Run, Sample
-from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.scores import Tally
+from upsolve.engine.scores import Comparison, Figure, Scorecard, scorecard
 from upsolve.store import Store
 
 
 def summary(store: Store, run: Run) -> dict[str, Any]:
-    tally = Tally(store.samples.of_run(run.id), until_solved=run.plan.until_solved)
+    return summary_of(store, scorecard(store, run, full=False))
+
+
+def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
+    run = card.run
     settings, judging = run.settings, run.plan.judging
-    state = "finished" if not tally.missing else "stopped" if run.stopped else "unfinished"
-    caveats = {
-        "hidden tests were fed back": settings.feedback == "full",
-        "time limits were ignored": judging.ignore_time_limits,
-        f"time limits were multiplied by {judging.time_factor:g}": judging.time_factor != 1,
-    }
-    return {
+    state = "finished" if not card.missing else "stopped" if run.stopped else "unfinished"
+    made = {
         "run": run.id,
         "benchmark": settings.benchmark,
-        "problems": len(tally.problems),
-        "samples": tally.samples,
-        "verdicts": {it.value: tally.verdicts[it] for it in Verdict if tally.verdicts[it]},
-        "scores": tally.scores(),
+        "problems": card.problems,
+        "samples": card.samples,
+        "verdicts": {it.verdict.value: it.samples for it in card.verdicts},
+        **_figures(card.figures),
         "name": run.label,
         "model": settings.model if settings.source == "model" else None,
         "key": run.key,
         "state": "live" if store.owners.get(run.id) else state,
         "stopped": run.stopped or None,
-        "solved": len(tally.solved),
-        "missing": tally.missing,
-        "flagged": tally.flagged,
-        "tokens": tally.tokens,
-        "comparable": not any(caveats.values()),
-        "caveats": [caveat for caveat, applies in caveats.items() if applies],
+        "solved": card.solved,
+        "missing": card.missing,
+        "env_problems": card.env_problems,
+        "truncated": card.truncated,
+        "flagged": card.flagged,
+        "tokens": card.cost.tokens,
+        "cost": card.cost.money,
+        "spend": msgspec.structs.asdict(card.cost),
+        "comparable": not card.caveats,
+        "caveats": list(card.caveats),
+        "remarks": list(card.remarks),
+        "notes": list(card.notes),
         "time_factor": judging.time_factor,
         "ignore_time_limits": judging.ignore_time_limits,
     }
+    return made | {name: number for name, number in card.counts.items() if name not in made}
+
+
+def details_of(card: Scorecard) -> dict[str, Any]:
+    """What a full scorecard adds to the summary."""
+    return {
+        "breakdowns": {
+            way: [_plain(it, "figures") | _figures(it.figures) for it in groups]
+            for way, groups in card.breakdowns.items()
+        },
+        "repair": {
+            "mends": [_plain(it) for it in card.repair.mends],
+            "trades": [_plain(it) for it in card.repair.trades],
+            "note": card.repair.note or None,
+        },
+    }
+
+
+def comparison_of(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "base": comparison.base.id,
+        "other": comparison.other.id,
+        "problems": comparison.problems,
+        "differences": {it.name: _plain(it, "name") for it in comparison.differences},
+        "flips": [_plain(it) for it in comparison.flips],
+        "warnings": list(comparison.warnings),
+    }
+
+
+def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
+    made: dict[str, Any] = {
+        "scores": {it.name: it.value for it in figures},
+        "intervals": {it.name: list(it.interval) for it in figures if it.interval},
+        "missing_by_score": {it.name: it.missing for it in figures if it.missing},
+    }
+    if over_all := {it.name: it.over_all for it in figures if it.over_all is not None}:
+        made["scores_over_all"] = over_all
+    return made
+
+
+def _plain(row: msgspec.Struct, *without: str) -> dict[str, Any]:
+    fields = msgspec.structs.asdict(row)
+    return {name: value for name, value in fields.items() if name not in ("pick", *without)}
 
 
 def record(store: Store, run: Run) -> dict[str, Any]:

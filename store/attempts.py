@@ -41,6 +41,13 @@ class Bought(NamedTuple):
     truncated: int
 
 
+class Usage(NamedTuple):
+    problem: str
+    input: int
+    output: int
+    unmetered: int  # replies that lack either count
+
+
 class Attempts:
     def __init__(self, connection: Connection, samples: Samples) -> None:
         self._db, self._samples = connection, samples
@@ -152,6 +159,36 @@ class Attempts:
             run,
         ).fetchone()
         return Bought(*row)
+
+    def usage_by_problem(self, run: int) -> list[Usage]:
+        rows = self._db.execute(
+            "SELECT problem, coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),"
+            " count(*) - count(input_tokens + output_tokens) FROM samples"
+            " CROSS JOIN replies ON sample = samples.id WHERE run = ? GROUP BY problem",
+            run,
+        )
+        return [Usage(*row) for row in rows]
+
+    def tokens_by_reply(self, run: int) -> Iterator[tuple[str, int, int, int | None]]:
+        """Problem, sample, attempt and tokens, problem by problem."""
+        return self._db.execute(
+            "SELECT problem, sample, attempt, input_tokens + output_tokens FROM samples"
+            " CROSS JOIN replies ON sample = samples.id WHERE run = ? ORDER BY problem",
+            run,
+        )
+
+    def test_shares(self, run: int) -> Iterator[tuple[int, str, float, bool]]:
+        """For each verdict: sample, problem, share of tests passed, and if some were not run."""
+        faults = [verdict for verdict in Verdict if verdict.is_fault]
+        return self._db.execute(
+            "SELECT s.id, problem, iif(verdict = 'AC', 1.0, 1.0 * passed / max(total, 1)),"
+            " iif(verdict = 'AC', 0,"
+            " coalesce(json_array_length(result, '$.outcomes'), 0) BETWEEN 1 AND total - 1)"
+            " FROM samples s CROSS JOIN replies r ON r.sample = s.id"
+            f" CROSS JOIN judgements j ON j.id = {_NEWEST}"
+            f" WHERE run = ? AND verdict NOT IN ({slots(faults)})",
+            *(run, *faults),
+        )
 
     def languages(self, run: int) -> set[str]:
         """Those that its replies name. The empty string stands for the run's own."""

@@ -91,6 +91,11 @@ class Runs:
     def problem_keys(self, run: int) -> set[str]:
         return {key for (key,) in self._db.execute("SELECT key FROM problems WHERE run = ?", run)}
 
+    def grounds(self, run: int) -> dict[str, tuple[str, str]]:
+        """By problem, the hashes of what was asked and of what its verdicts rest on."""
+        rows = self._db.execute("SELECT id, key, basis FROM problems WHERE run = ?", run)
+        return {id: (key, basis) for id, key, basis in rows}
+
     def problem(self, run: int, problem: str, kind: type[P]) -> P:
         body = self._db.value(
             "SELECT text FROM problems JOIN texts ON texts.id = body"

@@ -1,0 +1,42 @@
+"""Scores, from what is stored. A sample that cannot tell is left out, never counted as failed.
+
+`scorecard` scores a run, `compare` pairs runs, and `samples_behind` leads from the `pick` of any
+figure or row to its samples. They read a whole run, so a screen calls them in a worker thread.
+"""
+
+from upsolve.engine.scores.cards import headline, scorecard
+from upsolve.engine.scores.comparing import compare
+from upsolve.engine.scores.picking import samples_behind
+from upsolve.engine.scores.records import (
+    Comparison,
+    Cost,
+    Difference,
+    Figure,
+    Flip,
+    Group,
+    Mend,
+    Pick,
+    Repair,
+    Scorecard,
+    Trade,
+    VerdictCount,
+)
+
+__all__ = [
+    "Comparison",
+    "Cost",
+    "Difference",
+    "Figure",
+    "Flip",
+    "Group",
+    "Mend",
+    "Pick",
+    "Repair",
+    "Scorecard",
+    "Trade",
+    "VerdictCount",
+    "compare",
+    "headline",
+    "samples_behind",
+    "scorecard",
+]

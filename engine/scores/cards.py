@@ -1,0 +1,139 @@
+"""Puts a run's scorecard together."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from upsolve.data.cache import Cache
+from upsolve.data.runs import Run
+from upsolve.data.text import count
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.scores.breakdowns import breakdowns
+from upsolve.engine.scores.costs import cost
+from upsolve.engine.scores.records import Figure, Pick, Scorecard, VerdictCount
+from upsolve.engine.scores.repair import repair
+from upsolve.engine.scores.tally import Tally
+from upsolve.engine.scores.thresholds import threshold_figures
+from upsolve.store import Store
+
+
+def scorecard(
+    store: Store, run: Run, *, thresholds: Sequence[float] = (), full: bool = True
+) -> Scorecard:
+    """Score a run, finished or not. Without `full`, skip the breakdowns and the repair analysis.
+
+    With `thresholds`, it raises `TestsNotRun`, an UpsolveError, unless every test has run.
+    """
+    tally = tally_of(store, run)
+    figures = {it.name: it for it in tally.figures(tally.names(full=full))}
+    if thresholds:
+        figures |= {it.name: it for it in threshold_figures(store, run, tally, thresholds)}
+    benchmark = benchmark_type(run.settings.benchmark)(
+        run.settings, run.plan.judging, Cache.default()
+    )
+    measures = benchmark.measures(store, run)
+    for name, value in measures.items():
+        ours = figures.get(name)
+        unsupported = not figures or (tally.until_solved and name.startswith("pass@"))
+        if isinstance(value, float) and math.isfinite(value) and not unsupported:
+            same = ours and math.isclose(ours.value, value)
+            figures[name] = ours if ours and same else Figure(name, value, None, tally.missing)
+    bought = store.attempts.bought(run.id)
+    card = Scorecard(
+        run=run,
+        problems=len(tally.problems),
+        solved=sum(it.solved for it in tally.problems.values()),
+        samples=tally.samples,
+        missing=tally.missing,
+        env_problems=sum(it.env for it in tally.problems.values()),
+        truncated=bought.truncated,
+        flagged=tally.flagged,
+        figures=tuple(figures.values()),
+        counts={name: value for name, value in measures.items() if isinstance(value, int)},
+        verdicts=tuple(
+            VerdictCount(it, number, number / tally.samples, Pick(verdict=it))
+            for it in Verdict
+            if (number := tally.verdicts[it])
+        ),
+        cost=cost(store, run, tally, bought.replies),
+        caveats=tuple(_caveats(run)),
+        remarks=tuple(benchmark.remarks(store, run)),
+        notes=(),
+    )
+    card = replace(card, notes=tuple(_notes(card, tally)))
+    if not full:
+        return card
+    return replace(
+        card,
+        breakdowns=breakdowns(store.runs.entries(run.id), tally, brief(tally.names())),
+        repair=repair(store, run, tally),
+    )
+
+
+def tally_of(store: Store, run: Run) -> Tally:
+    return Tally(store.samples.of_run(run.id), until_solved=run.plan.until_solved)
+
+
+def headline(names: Iterable[str]) -> list[str]:
+    """Of a run's figures, those worth a column: the usual k of each family, and its last."""
+    names = list(names)
+    wanted = set(brief(names)) | {"pass@5", "pass@10"}
+    return [it for it in names if it in wanted or _family(it) not in ("pass", "refine", "solved")]
+
+
+def brief(names: Sequence[str]) -> list[str]:
+    """The first figure, and the last of each family."""
+    lasts = {_family(name): name for name in names}
+    wanted = {*names[:1], *lasts.values()} - ({"refine@1"} if "pass@1" in names else set())
+    return [name for name in names if name in wanted]
+
+
+def _family(name: str) -> str:
+    return name.partition("@")[0]
+
+
+def _caveats(run: Run) -> Iterator[str]:
+    judging = run.plan.judging
+    if run.settings.feedback == "full":
+        yield "hidden tests were fed back"
+    if judging.ignore_time_limits:
+        yield "time limits were ignored"
+    if judging.time_factor != 1:
+        yield f"time limits were multiplied by {judging.time_factor:g}"
+
+
+def _notes(card: Scorecard, tally: Tally) -> Iterator[str]:
+    if card.problems and card.env_problems == card.problems:
+        yield (
+            f"No score: none of its {count(card.problems, 'problem')} can run here (ENV). This"
+            " machine is at fault, not the model. `upsolve show` gives each problem's reason."
+        )
+    elif card.env_problems:
+        beside = [it for it in card.figures if it.over_all is not None]
+        names = brief([it.name for it in beside])
+        over_all = ", ".join(f"{it.name} {it.over_all:.1%}" for it in beside if it.name in names)
+        yield (
+            f"{card.env_problems:,} of {count(card.problems, 'problem')} cannot run on this machine"
+            " (ENV), and scores are over the rest."
+            + (f" Over all problems: {over_all}." if over_all else "")
+        )
+    if card.missing:
+        faults = [f"{n:,} {it}" for it in (Verdict.API, Verdict.JE) if (n := tally.verdicts[it])]
+        yield (
+            f"Scores are missing {card.missing:,} of {count(card.samples, 'sample')}"
+            f"{' (' + ', '.join(faults) + ')' if faults else ''}: left out, not counted as failed."
+        )
+    if card.truncated:
+        replies = count(card.cost.replies, "reply", "replies")
+        yield f"Cut off at the token limit: {card.truncated:,} of {replies}."
+    if card.flagged:
+        yield f"{count(card.flagged, 'sample')} got feedback that no longer matches."
+    if card.cost.unmetered and tally.metered:
+        replies = count(card.cost.unmetered, "reply", "replies")
+        yield f"Tokens and cost are unknown, as {replies} came with no usage."
+    if tally.until_solved and card.figures:
+        yield "No pass@k, as --until-solved would bias it. solved@N is solved within N samples."
+    yield from (f"Its scores are not comparable, as {caveat}." for caveat in card.caveats)
+    yield from card.remarks

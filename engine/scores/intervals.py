@@ -1,0 +1,62 @@
+"""95% intervals that resample problems: a Bayesian bootstrap, with one problem not yet seen.
+
+Each draw gives every problem an exponential weight. The unseen problem gets the worst value in half
+of the draws and the best in the rest, so few problems, or a score of 0 or 1, never give a falsely
+narrow interval. For pass-or-fail problems this is the mid-p binomial interval.
+"""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from upsolve.engine.scores.records import Interval
+
+Part: TypeAlias = tuple[float, float]  # one problem's numerator and denominator
+
+_DRAWS = 4000
+_MOST_KINDS = 1000
+_SEED = 20
+
+
+def share(parts: Mapping[Part, int]) -> Interval:
+    """For a ratio of sums that lies in 0..1. `parts` counts the problems that gave each part."""
+    return _ratio(tuple(sorted(parts.items())), 0, _mean_size(parts))
+
+
+def difference(differences: Iterable[float]) -> Interval:
+    """For the mean of paired differences of shares."""
+    return _ratio(tuple(sorted(Counter((it, 1.0) for it in differences).items())), -1, 1)
+
+
+def per_solved(parts: Mapping[Part, int]) -> Interval:
+    """For spend per solved problem. A part is whether a problem was solved, and what it spent."""
+    low, high = _ratio(tuple(sorted(parts.items())), 0, 1)
+    return 1 / high, 1 / low
+
+
+def _mean_size(parts: Mapping[Part, int]) -> float:
+    return sum(size * n for (_, size), n in sorted(parts.items())) / sum(parts.values())
+
+
+@functools.lru_cache(maxsize=32)
+def _ratio(parts: tuple[tuple[Part, int], ...], worst: float, best: float) -> Interval:
+    import numpy as np
+
+    random = np.random.default_rng(_SEED)
+    values = np.array([part for part, _ in parts], dtype=float)
+    counts = np.array([n for _, n in parts])
+    totals = (values * counts[:, None]).sum(axis=0)
+    if len(parts) > _MOST_KINDS:  # random batches of problems spread as the problems do
+        problems = random.permutation(np.repeat(values, counts, axis=0))
+        values = np.array([it.sum(axis=0) for it in np.array_split(problems, _MOST_KINDS)])
+        weights = random.standard_exponential((_DRAWS, _MOST_KINDS))
+    else:  # the weights of n equal problems add up to one gamma variate
+        weights = random.standard_gamma(counts, (_DRAWS, len(parts)))
+    above, below = (weights @ values).T
+    unseen = random.standard_exponential(_DRAWS)
+    above = above + unseen * np.tile([worst, best], _DRAWS // 2)
+    draws = np.sort(above / (below + unseen * totals[1] / counts.sum()))
+    estimate, tail = float(totals[0] / totals[1]), _DRAWS // 40
+    low, high = min(float(draws[tail]), estimate), max(float(draws[-tail - 1]), estimate)
+    return round(low, 12), round(high, 12)

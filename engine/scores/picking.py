@@ -1,0 +1,52 @@
+"""From a figure or a row to the samples behind it."""
+
+from collections.abc import Callable, Iterator
+
+from upsolve.data.runs import Run, Sample
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.scores.records import Pick
+from upsolve.engine.scores.tally import course
+from upsolve.store import Store
+
+
+def samples_behind(store: Store, run: Run, pick: Pick) -> Iterator[tuple[Sample, bool | None]]:
+    """Each sample in the problems' order, with whether it counts as a success there.
+
+    None stands for a sample that is missing from the figure, or is ENV.
+    """
+    family, _, number = pick.score.partition("@")
+    succeeded = _success(store, run, family, number)
+    last = None
+    if family == "solved":
+        last = int(number) - 1
+    elif family == "refine" and run.plan.until_solved:
+        last = 0
+    for sample in store.samples.in_order([run.id]):
+        if pick.problems is not None and sample.problem not in pick.problems:
+            continue
+        if (last is not None and sample.number > last) or pick.verdict not in (
+            None,
+            sample.verdict,
+        ):
+            continue
+        if not pick.retried:
+            yield sample, succeeded(sample)
+        elif tries := [mended for it, mended in course(sample).retries if it is pick.retried]:
+            yield sample, any(tries)
+
+
+def _success(store: Store, run: Run, family: str, number: str) -> Callable[[Sample], bool | None]:
+    if family in ("pass", "refine"):
+        return lambda sample: course(sample).fate.within(1 if family == "pass" else int(number))
+    reached = set()
+    if family == "threshold":
+        shares = store.attempts.test_shares(run.id)
+        reached = {sample for sample, _, share, _ in shares if share >= float(number)}
+
+    def succeeded(sample: Sample) -> bool | None:
+        it = course(sample)
+        if it.verdict is Verdict.AC or sample.id in reached:
+            return True
+        return False if it.done and not it.env else None
+
+    return succeeded

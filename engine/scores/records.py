@@ -1,0 +1,160 @@
+"""What scoring and comparing give back. Shares are fractions, and every interval is of 95%."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from upsolve.data.runs import Run
+from upsolve.data.verdicts import Verdict
+
+Interval: TypeAlias = tuple[float, float]
+
+
+class Pick(Struct, frozen=True):
+    """Which of a run's samples something rests on. Give it to `samples_behind`."""
+
+    score: str = ""  # the figure that decides whether a sample passed; else its verdict does
+    problems: frozenset[str] | None = None  # None for all
+    verdict: Verdict | None = None  # samples that stand at this verdict
+    retried: Verdict | None = None  # samples in which another attempt followed this verdict
+
+
+class Figure(Struct, frozen=True):
+    """One score: pass@k, refine@k, solved@N, threshold@T or a benchmark's own."""
+
+    name: str
+    value: float
+    interval: Interval | None = None  # None for a benchmark's own that has no parts to resample
+    missing: int = 0  # samples that could not tell, and were left out
+    over_all: float | None = None  # with ENV problems counted as failed; None if there are none
+    pick: Pick = Pick()
+
+
+class VerdictCount(Struct, frozen=True):
+    verdict: Verdict
+    samples: int
+    share: float  # of all samples
+    pick: Pick
+
+
+class Group(Struct, frozen=True):
+    """A row of a breakdown: one category, difficulty or date."""
+
+    name: str
+    problems: int
+    solved: int
+    figures: tuple[Figure, ...]  # the run's headline figures, over these problems
+    pick: Pick
+
+
+class Mend(Struct, frozen=True):
+    """How often the attempt after a verdict was accepted."""
+
+    verdict: Verdict
+    retried: int
+    mended: int
+    share: float
+    interval: Interval
+    pick: Pick
+
+
+class Trade(Struct, frozen=True):
+    """Repair for up to `attempts`, against fresh samples that spend as many tokens.
+
+    Both stop at the first accepted answer.
+    """
+
+    attempts: int
+    tokens: float  # what either way spends on a problem, on average
+    repair: float
+    fresh: float
+    fresh_samples: float  # how many tries those tokens allow
+    interval: Interval  # of repair minus fresh
+
+
+class Repair(Struct, frozen=True):
+    mends: tuple[Mend, ...] = ()
+    trades: tuple[Trade, ...] = ()
+    note: str = ""  # why some or all trades cannot be given
+
+
+class Cost(Struct, frozen=True):
+    """None is unknown: the run has no prices, a reply came with no usage, or nothing was solved."""
+
+    replies: int = 0
+    unmetered: int = 0  # replies that came with no usage
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    tokens: int | None = None
+    money: float | None = None
+    tokens_per_solved: float | None = None
+    tokens_per_solved_interval: Interval | None = None
+    money_per_solved: float | None = None
+    money_per_solved_interval: Interval | None = None
+
+
+class Scorecard(Struct, frozen=True, kw_only=True):
+    run: Run
+    problems: int
+    solved: int  # problems with an accepted attempt
+    samples: int
+    missing: int  # samples that are unfinished, API and JE among them
+    env_problems: int  # cannot run on this machine
+    truncated: int  # replies cut off at the token limit
+    flagged: int
+    figures: tuple[Figure, ...]  # empty if the samples support none
+    counts: dict[str, int]  # the benchmark's own
+    verdicts: tuple[VerdictCount, ...]
+    cost: Cost
+    caveats: tuple[str, ...]  # why it is not comparable with published scores
+    remarks: tuple[str, ...]  # the benchmark's own
+    notes: tuple[str, ...]  # sentences to show beside the scores; they cover the two above
+    # Only in a full scorecard:
+    breakdowns: dict[str, tuple[Group, ...]] = {}  # by "category", "difficulty" and "date"
+    repair: Repair = Repair()
+
+    @property
+    def refine_curve(self) -> list[Figure]:
+        """refine@1, refine@2 and so on."""
+        return self.family("refine")
+
+    def family(self, name: str) -> list[Figure]:
+        return [it for it in self.figures if it.name.startswith(f"{name}@")]
+
+    def figure(self, name: str) -> Figure | None:
+        return next((it for it in self.figures if it.name == name), None)
+
+
+class Difference(Struct, frozen=True):
+    """One score of two runs, over the problems for which both have it."""
+
+    name: str
+    problems: int
+    base: float
+    other: float
+    difference: float  # other minus base
+    interval: Interval
+    p_value: float  # two-sided
+    test: str
+    better: int  # problems on which the other run scores higher
+    worse: int
+
+
+class Flip(Struct, frozen=True):
+    """A problem that one run solved, in any sample, and the other did not."""
+
+    problem: str
+    title: str
+    change: Literal["gained", "lost"]  # by the other run
+    base: Verdict
+    other: Verdict
+    pick: Pick  # fits either run
+
+
+class Comparison(Struct, frozen=True):
+    base: Run
+    other: Run
+    problems: int  # that both have
+    differences: tuple[Difference, ...]
+    flips: tuple[Flip, ...]
+    warnings: tuple[str, ...]  # what differs besides the model, and what was left out

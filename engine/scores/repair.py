@@ -1,0 +1,104 @@
+"""Whether repair pays: which verdicts get mended, and repair against fresh samples."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from statistics import fmean
+from typing import NamedTuple
+
+from upsolve.data.runs import Run
+from upsolve.data.text import count
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.scores import intervals
+from upsolve.engine.scores.records import Mend, Pick, Repair, Trade
+from upsolve.engine.scores.tally import Standing, Tally, course, pass_at_k, sums
+from upsolve.store import Store
+
+_MOST_ATTEMPTS = 100
+
+
+class _Spend(NamedTuple):
+    """The tokens of one problem, summed over its samples."""
+
+    standing: Standing
+    samples: int
+    passed: int  # at the first attempt
+    on_passed: int  # by those first attempts
+    by_attempt: list[int]
+
+    def on_fresh_try(self, failed: int) -> float:
+        """What to expect of one more first attempt, which is made only if `failed` have failed."""
+        failures = self.samples - self.passed
+        if failed > failures:
+            return 0
+        on_failures = (self.by_attempt[0] - self.on_passed) * (failures - failed) / (failures or 1)
+        return (1 - self.fresh(failed)) * (self.on_passed + on_failures) / (self.samples - failed)
+
+    def fresh(self, tries: int) -> float:
+        return pass_at_k(self.samples, self.passed, tries)
+
+
+def repair(store: Store, run: Run, tally: Tally) -> Repair:
+    mends = []
+    for verdict in Verdict:
+        if parts := tally.retries.get(verdict):
+            mended, retried = map(round, sums(parts.items()))
+            interval, pick = intervals.share(parts), Pick(retried=verdict)
+            mends.append(Mend(verdict, retried, mended, mended / retried, interval, pick))
+    if not mends or tally.attempts < 2:
+        return Repair(tuple(mends))
+    cannot = "Repair cannot be set against fresh samples"
+    if tally.until_solved:
+        return Repair(tuple(mends), note=f"{cannot} after --until-solved.")
+    spends = list(_spends(store, run, tally)) if tally.metered else []
+    if not spends:
+        return Repair(tuple(mends), note=f"{cannot}: no finished problem has all its token counts.")
+    trades = tuple(_trades(spends))
+    notes = []
+    if (reached := len(trades) + 2) <= len(spends[0].by_attempt):
+        fewest = count(min(it.samples for it in spends), "fresh sample")
+        notes.append(
+            f"{cannot} from {reached} attempts on, as that spends more than {fewest} for each"
+            " problem did. Grow the run with more --samples."
+        )
+    if trades and (left := sum(not it.env for it in tally.problems.values()) - len(spends)):
+        notes.append(f"Left out for missing samples or token counts: {count(left, 'problem')}.")
+    return Repair(tuple(mends), trades, " ".join(notes))
+
+
+def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_Spend]:
+    most = min(tally.attempts, _MOST_ATTEMPTS)
+    for problem, replies in groupby(store.attempts.tokens_by_reply(run.id), itemgetter(0)):
+        standing = tally.problems.get(problem)
+        if not standing or standing.missing or standing.env:
+            continue
+        fates = {it.id: course(it).fate for it in store.samples.of_problem(run.id, problem)}
+        on_passed, by_attempt = 0, [0] * most
+        for _, sample, attempt, tokens in replies:
+            if tokens is None:
+                break
+            solved_at = fates[sample].solved_at
+            if attempt <= most and attempt <= solved_at:
+                by_attempt[attempt - 1] += tokens
+                on_passed += tokens * (solved_at == 1)
+        else:
+            passed, samples, _ = standing.within(1)
+            if samples and by_attempt[0]:
+                yield _Spend(standing, samples, passed, on_passed, by_attempt)
+
+
+def _trades(spends: list[_Spend]) -> Iterator[Trade]:
+    fewest = min(it.samples for it in spends)
+    tries, spent, step = 0, 0.0, 0.0  # `spent` pays for all tries but the last, `step` for that
+    for attempts in range(2, len(spends[0].by_attempt) + 1):
+        budget = fmean(sum(it.by_attempt[:attempts]) / it.samples for it in spends)
+        while spent + step < budget * (1 - 1e-9):
+            if tries == fewest:
+                return
+            spent, step = spent + step, fmean(it.on_fresh_try(tries) for it in spends)
+            tries += 1
+        last = min(1, (budget - spent) / step)  # the chance that the last try is allowed
+        fresh = [it.fresh(tries - 1) * (1 - last) + it.fresh(tries) * last for it in spends]
+        repaired = [it.standing.within(attempts)[0] / it.samples for it in spends]
+        interval = intervals.difference(a - b for a, b in zip(repaired, fresh, strict=True))
+        yield Trade(attempts, budget, fmean(repaired), fmean(fresh), tries - 1 + last, interval)

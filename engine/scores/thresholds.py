@@ -1,0 +1,57 @@
+"""The threshold score: the share of problems on which some attempt passed enough of the tests."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Run
+from upsolve.data.text import count
+from upsolve.engine.scores.intervals import Part
+from upsolve.engine.scores.records import Figure
+from upsolve.engine.scores.tally import Tally, figure
+from upsolve.store import Store, database_path
+
+
+class TestsNotRun(UpsolveError):
+    """Judging stopped at a failing test, so the share of tests that pass is not known."""
+
+    __test__ = False
+
+
+def threshold_figures(
+    store: Store, run: Run, tally: Tally, thresholds: Sequence[float]
+) -> list[Figure]:
+    for threshold in thresholds:
+        if not 0 < threshold <= 1:
+            raise UpsolveError(
+                f"--threshold cannot be {threshold:g}.",
+                "It is a share of the tests, above 0 and at most 1, such as 0.9.",
+            )
+    best: dict[str, float] = {}
+    cut_short = 0
+    for _, problem, share, cut in store.attempts.test_shares(run.id):
+        best[problem] = max(best.get(problem, 0), share)
+        cut_short += cut
+    if cut_short:
+        command = ["upsolve", "rejudge", str(run.id), "--all-tests"]
+        command += ["--db", str(store.path)] * (store.path != database_path())
+        raise TestsNotRun(
+            f"A threshold score needs every test to have run, and {count(cut_short, 'attempt')}"
+            f" of run {run.id} stopped at a failing test.",
+            f"This runs them all and asks no model: {shlex.join(command)}",
+        )
+    env = sum(standing.env for standing in tally.problems.values())
+    figures = []
+    for threshold in sorted(set(thresholds)):
+        parts: Counter[Part] = Counter()
+        missing = 0
+        for problem, standing in tally.problems.items():
+            reached = best.get(problem, 0) >= threshold
+            if standing.missing and not reached:
+                missing += standing.missing
+            elif not standing.env:
+                parts[reached, 1] += 1
+        if parts:
+            figures.append(figure(f"threshold@{threshold:.12g}", parts, missing, env))
+    return figures
