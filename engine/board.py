@@ -1,8 +1,9 @@
 """The standings of some runs, kept up to date from the store. Every display reads this."""
 
+import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from upsolve.data.runs import Entry, Event, Gauges, Owner, Run, Sample, Step
@@ -25,6 +26,7 @@ class Cell:
     tokens: int = 0
     fault: Verdict | None = None
     latest: Verdict | None = None
+    verdicts: frozenset[Verdict] = frozenset()  # of any attempt, and the faults
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Cell":
@@ -40,6 +42,7 @@ class Cell:
             tokens=sum(sample.tokens or 0 for sample in samples),
             fault=faults[0] if faults else None,
             latest=earned[-1] if earned else None,
+            verdicts=frozenset(earned + faults),
         )
 
 
@@ -57,7 +60,8 @@ class Row:
     tokens: int = 0
     samples: int = 0
     done: int = 0
-    seen: int = 0  # the last change that was read
+    seen: int = 0  # the last change that was noted
+    stale: dict[str, None] = field(default_factory=dict)  # problems to read again, in order
 
     @property
     def gauges(self) -> Gauges:
@@ -91,6 +95,10 @@ class Board:
         return any(row.owner for row in self.rows)
 
     @property
+    def behind(self) -> bool:
+        return any(row.stale for row in self.rows)
+
+    @property
     def samples(self) -> int:
         return sum(row.samples for row in self.rows)
 
@@ -100,35 +108,52 @@ class Board:
 
     @property
     def eta_s(self) -> float | None:
+        if not self._progress:
+            return None
         (then, before), (now, done) = self._progress[0], self._progress[-1]
         return (self.samples - done) * (now - then) / (done - before) if done > before else None
 
-    def refresh(self, most_events: int = FEED_LINES) -> list[Event]:
+    def refresh(self, most_events: int = FEED_LINES, within_s: float = math.inf) -> list[Event]:
         """Read what has changed, and return the new lines of the feed."""
         for row in self.rows:
-            self._refresh_row(row)
-        self.rows.sort(key=lambda row: (row.merit, row.run.id))
-        for row in self.rows:
-            row.rank = 1 + sum(other.merit < row.merit for other in self.rows)
-        self._progress.append((now := time.monotonic(), self.done))
-        while now - self._progress[0][0] > _RATE_WINDOW_S and self._progress[1][1] < self.done:
-            self._progress.popleft()
+            self._note_changes(row)
+        self.catch_up(within_s)
         latest = self.store.attempts.last_event()
         runs = [row.run.id for row in self.rows]
         events = self.store.attempts.events(runs, self._event, most_events)
         self._event = max([latest, *(event.id for event in events)])
         return events
 
+    def catch_up(self, within_s: float) -> None:
+        """Read stale cells for this long. If some are left, the board is `behind`."""
+        deadline = time.monotonic() + within_s
+        while self.behind and time.monotonic() < deadline:
+            for row in self.rows:
+                if row.stale:
+                    del row.stale[problem := next(iter(row.stale))]
+                    row.put(problem, Cell.of(self.store.samples.of_problem(row.run.id, problem)))
+        self.rows.sort(key=lambda row: (row.merit, row.run.id))
+        for row in self.rows:
+            row.rank = 1 + sum(other.merit < row.merit for other in self.rows)
+        if not self.behind:
+            self._progress.append((now := time.monotonic(), self.done))
+            while now - self._progress[0][0] > _RATE_WINDOW_S and self._progress[1][1] < self.done:
+                self._progress.popleft()
+
     def label(self, run: int) -> str:
         return next(row.run.label for row in self.rows if row.run.id == run)
 
-    def _refresh_row(self, row: Row) -> None:
+    def _note_changes(self, row: Row) -> None:
         run, samples = row.run.id, self.store.samples
         row.owner, row.run = self.store.owners.get(run), self.store.runs.get(run)
-        changed, row.seen = samples.changed_problems(run, row.seen)
-        if not self.problems.keys() >= changed:
+        changed: Iterable[str]
+        if row.seen:
+            changed, row.seen = samples.changed_problems(run, row.seen)
+        else:  # the problems are far fewer than the samples
+            row.seen = samples.last_change(run)
+            changed = [entry.id for entry in self.store.runs.entries(run)]
+        row.stale |= dict.fromkeys(changed)
+        if not self.problems.keys() >= row.stale.keys():
             self.problems |= {entry.id: entry for entry in self.store.runs.entries(run)}
-        for problem in changed:
-            row.put(problem, Cell.of(samples.of_problem(run, problem)))
         row.asking = samples.problems_of(row.gauges.asking)
         row.judging = samples.problems_of(row.gauges.judging)

@@ -1,6 +1,7 @@
 """Judges one program on a contest problem's tests."""
 
 import dataclasses
+import functools
 import os
 from pathlib import Path
 
@@ -12,25 +13,11 @@ from upsolve.judges import call_function, validators
 from upsolve.judges.building import Program, Rejected, build
 from upsolve.judges.comparing import matches
 from upsolve.judges.interactive import Side, converse
-from upsolve.judges.sandbox.running import Limit, Limits, Running, Usage
+from upsolve.judges.sandbox.running import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content, excerpt
 from upsolve.judges.toolchains import Toolchain, locate
 from upsolve.judges.validators import Broken, Habit, Referee, Ruling
 from upsolve.judges.workshop import Workshop
-
-# Other work on the machine can inflate CPU time. Up to this many times the limit, a program
-# gets another run with the machine to itself.
-NEAR = 1.5
-
-_EXCERPT_BYTES = 2000
-_VERDICTS = {
-    Limit.CPU: Verdict.TLE,
-    Limit.IDLE: Verdict.TLE,
-    Limit.MEMORY: Verdict.MLE,
-    Limit.OUTPUT: Verdict.OLE,
-    Limit.DISK: Verdict.OLE,
-    Limit.TASKS: Verdict.RE,
-}
 
 
 class ContestJob(Struct, frozen=True, kw_only=True):
@@ -45,6 +32,7 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     all_tests: bool = False
     checker_toolchains: dict[str, Toolchain] = {}
     testlib: Digest = ""
+    excerpt_bytes: int = 2000  # kept from each end of a failing test's texts
 
     def run(self, workshop: Workshop) -> Result:
         total = len(self.tests)
@@ -75,7 +63,7 @@ class Bench:
         self._referees: dict[int, tuple[object, Referee]] = {}
         self._habit: Habit | None = None
         self._limits = Limits(
-            cpu_s=job.time_limit_s * NEAR,
+            cpu_s=job.time_limit_s,
             idle_s=job.time_limit_s + 1,
             memory_mb=job.memory_mb + job.toolchain.runtime_mb,
             output_mb=job.output_mb,
@@ -91,15 +79,16 @@ class Bench:
         self._command = [*program.command(self._box, job.memory_mb), *arguments]
 
     def judge(self, case: Case) -> tuple[Outcome, Failure | None]:
-        with self._workshop.cores():
-            outcome, failure = self._test(case)
-        if self._job.time_limit_s < outcome.cpu_s <= self._limits.cpu_s:
-            with self._workshop.cores(alone=True):
-                outcome, failure = self._test(case)
-        return outcome, failure
+        test = functools.partial(self._test, case)
+        usage, (verdict, failure) = self._workshop.within(self._job.time_limit_s, test)
+        return Outcome(
+            case.name, verdict, round(usage.cpu_s, 4), round(usage.memory_mb, 1)
+        ), failure
 
-    def _test(self, case: Case) -> tuple[Outcome, Failure | None]:
+    def _test(self, case: Case, kill_at_s: float) -> tuple[Usage, tuple[Verdict, Failure | None]]:
         checker = case.checker or self._job.checker
+        if self._limits.cpu_s != kill_at_s:
+            self._limits = dataclasses.replace(self._limits, cpu_s=kill_at_s)
         self._box.tidy()
         with Stream() as output, Stream() as errors:
             if isinstance(checker, Validator) and checker.interactive:
@@ -109,26 +98,24 @@ class Bench:
                     streams = given.fd, output.fd, errors.fd
                     usage = Running(self._box, self._command, streams, self._limits).wait()
                 ruling = self._mishap(usage, errors) or self._check(case, checker, output)
-            outcome = Outcome(
-                case.name, ruling.verdict, round(usage.cpu_s, 4), round(usage.memory_mb, 1)
-            )
             if ruling.verdict is Verdict.AC:
-                return outcome, None
-            return outcome, Failure(
+                return usage, (ruling.verdict, None)
+            failure = Failure(
                 case.name,
                 case.example,
                 input=self._excerpt(case.input),
                 expected=self._excerpt(case.answer),
-                output=output.text(_EXCERPT_BYTES),
-                stderr=errors.text(_EXCERPT_BYTES).replace(f"{self._box.program}/", ""),
+                output=output.text(self._job.excerpt_bytes),
+                stderr=errors.text(self._job.excerpt_bytes).replace(f"{self._box.program}/", ""),
                 ending="" if usage.ok or ruling.verdict is Verdict.WA else usage.ending,
                 note=ruling.note,
             )
+            return usage, (ruling.verdict, failure)
 
     def _mishap(self, usage: Usage, errors: Stream) -> Ruling | None:
         """The verdict, if the way that the program ran decides it."""
-        if usage.passed:
-            return Ruling(_VERDICTS[usage.passed])
+        if usage.verdict:
+            return Ruling(usage.verdict)
         if usage.cpu_s > self._job.time_limit_s:
             return Ruling(Verdict.TLE)
         if usage.status == 0:
@@ -188,7 +175,7 @@ class Bench:
 
     def _excerpt(self, digest: str) -> str:
         with open(self._cache.path(digest), "rb") as file:
-            return excerpt(file.fileno(), _EXCERPT_BYTES)
+            return excerpt(file.fileno(), self._job.excerpt_bytes)
 
 
 def common_imports(code: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Self
 from upsolve.store.attempts import Attempts
 from upsolve.store.connection import Connection, StoreError
 from upsolve.store.owners import Owners
+from upsolve.store.profiles import Profiles
 from upsolve.store.runs import Runs
 from upsolve.store.samples import Samples
 
@@ -28,12 +29,17 @@ class Store:
         self.samples = Samples(self._connection)
         self.attempts = Attempts(self._connection, self.samples)
         self.owners = Owners(self._connection)
+        self.profiles = Profiles(self._connection)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def revision(self) -> int:
+        """A number that changes whenever another connection has written."""
+        return int(self._connection.value("PRAGMA data_version"))
 
     def close(self) -> None:
         self._connection.db.close()

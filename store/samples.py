@@ -45,6 +45,9 @@ class Samples:
         ).fetchall()
         return {row[0] for row in rows}, max((row[1] for row in rows), default=after)
 
+    def last_change(self, run: int) -> int:
+        return int(self._db.value("SELECT max(changed) FROM samples WHERE run = ?", run) or 0)
+
     def problems_of(self, samples: Sequence[int]) -> set[str]:
         rows = self._db.execute(
             "SELECT problem FROM samples WHERE id IN (SELECT value FROM json_each(?))",

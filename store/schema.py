@@ -75,6 +75,7 @@ def first_schema(db: Database) -> None:
             output_tokens INTEGER,
             usage TEXT NOT NULL,
             seconds REAL NOT NULL,
+            dropped INTEGER NOT NULL DEFAULT 0,
             text TEXT NOT NULL,
             reasoning TEXT NOT NULL,
             UNIQUE (sample, attempt)
@@ -113,6 +114,13 @@ def first_schema(db: Database) -> None:
             run INTEGER NOT NULL REFERENCES runs,
             action TEXT NOT NULL,
             sample INTEGER REFERENCES samples
+        );
+        -- The complexity of attempts that somebody asked about.
+        CREATE TABLE profiles (
+            sample INTEGER NOT NULL REFERENCES samples,
+            attempt INTEGER NOT NULL,
+            profile TEXT NOT NULL,
+            PRIMARY KEY (sample, attempt)
         );
         -- Replies still arriving, for the samples that someone follows.
         CREATE TABLE drafts (
