@@ -6,8 +6,9 @@ import sys
 import click
 
 from upsolve import __version__
-from upsolve.cli import running, viewing
+from upsolve.cli import running, scoring, viewing
 from upsolve.cli.doctor import doctor
+from upsolve.cli.environment import environment
 from upsolve.cli.output import say
 from upsolve.cli.profiling import profile
 from upsolve.data.errors import UpsolveError
@@ -22,8 +23,11 @@ COMMANDS = (
     running.rejudge,
     viewing.list_runs,
     viewing.show,
-    viewing.score,
+    scoring.score,
+    scoring.compare,
+    scoring.report,
     profile,
+    environment,
     doctor,
 )
 

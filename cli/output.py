@@ -35,23 +35,14 @@ class Output:
         terminal = all(it.isatty() for it in (sys.stdin, sys.stdout, sys.stderr) if it)
         screen = terminal and os.environ.get("TERM") != "dumb" and not as_json
         if results:
-            results = Path(results).expanduser()
-            folder = next((it for it in results.absolute().parents if it.exists()), results)
-            if results.is_dir() or not (results.exists() or _can_write_in(folder)):
-                raise UpsolveError(f"--results: {results} cannot be written.")
             database = given.get("db") or os.environ.get("UPSOLVE_DB") or "upsolve.db"
-            for source in (database, given.get("data"), given.get("answers")):
-                if source and Path(source).resolve() == results.resolve():
-                    raise UpsolveError(f"--results would overwrite {source}.")
+            sources = database, given.get("data"), given.get("answers")
+            results = writable("--results", results, *sources)
         return cls(given.pop("headless", None) or not screen, as_json, results)
 
     def write_results(self, lines: Iterable[dict[str, Any]]) -> None:
-        from upsolve.data.cache import replacing
-
         if self.results:
-            special = self.results.exists() and not self.results.is_file()  # such as a pipe
-            with self.results.open("wb") if special else replacing(self.results.resolve()) as file:
-                file.writelines(json.dumps(line).encode() + b"\n" for line in lines)
+            write_file(self.results, (json.dumps(line) + "\n" for line in lines))
 
     def print_summaries(self, summaries: Sequence[dict[str, Any]]) -> None:
         if self.as_json:
@@ -60,6 +51,26 @@ class Output:
             from upsolve.cli.tables import print_scores
 
             print_scores(summaries)
+
+
+def writable(flag: str, given: str, *sources: str | Path | None) -> Path:
+    """Refuse a path that cannot be written, or that is one of the command's own inputs."""
+    path = Path(given).expanduser()
+    folder = next((it for it in path.absolute().parents if it.exists()), path)
+    if path.is_dir() or not (path.exists() or _can_write_in(folder)):
+        raise UpsolveError(f"{flag}: {path} cannot be written.")
+    for source in sources:
+        if source and Path(source).expanduser().resolve() == path.resolve():
+            raise UpsolveError(f"{flag} would overwrite {source}.")
+    return path
+
+
+def write_file(path: Path, pieces: Iterable[str]) -> None:
+    from upsolve.data.cache import replacing
+
+    special = path.exists() and not path.is_file()  # such as a pipe
+    with path.open("wb") if special else replacing(path.resolve()) as file:
+        file.writelines(piece.encode() for piece in pieces)
 
 
 def _can_write_in(folder: Path) -> bool:

@@ -15,19 +15,13 @@ from upsolve.store import Store
 
 
 def show_run(store: Store, run: Run, as_json: bool) -> None:
-    summary, record = reports.summary(store, run), reports.record(store, run)
+    summary = reports.summary(store, run)
     lines = list(reports.result_lines(store, run))
     if as_json:
-        print_json(summary | record | {"results": lines})
+        print_json(summary | reports.record(store, run) | {"results": lines})
         return
-    facts = {"key": run.key, "state": summary["state"], "stopped": run.stopped}
-    facts |= record["settings"] | record["plan"] | {"data_hash": run.data_hash, "prompt": ""}
-    for name, fact in facts.items():
-        if fact not in ("", None):
-            print(printable(f"{name:>12}  {fact}"))
-    for judge in record["judges"]:
-        said = ", ".join(f"{name} {fact}" for name, fact in judge.items() if fact)
-        print(printable(f"{'judge':>12}  {said}"))
+    for name, fact in (("state", summary["state"]), *reports.facts(store, run)):
+        print(printable(f"{name:>12}  {fact}"))
     print()
     print_table(
         ["problem", ">sample", ">attempts", "verdict", ">tests", ">CPU s", ">MB"],

@@ -33,46 +33,35 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     console().print(table)
 
 
-def headline_scores(summaries: Sequence[dict[str, Any]]) -> list[str]:
-    """The usual pass@k, and the last refine@k."""
-    names = dict.fromkeys(name for summary in summaries for name in summary["scores"])
-    lasts = set()
-    for summary in summaries:
-        for family in ("pass@", "refine@"):
-            lasts |= set([name for name in summary["scores"] if name.startswith(family)][-1:])
-    wanted = (lasts | {"pass@1", "pass@5", "pass@10"}) - (
-        {"refine@1"} if "pass@1" in names else set()
-    )
-    return [name for name in names if name in wanted]
-
-
-def percent(score: float | None) -> str | None:
-    return None if score is None else f"{score:.1%}"
-
-
 def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
-    names = headline_scores(summaries)
+    from upsolve.engine.scores import headline
+    from upsolve.engine.scores.sheets import money, percent, whole
+
+    names = list(dict.fromkeys(name for it in summaries for name in headline(it["scores"])))
+    priced = any(it["cost"] is not None for it in summaries)
     print_table(
-        [">run", "name", ">solved", *(f">{name}" for name in names), ">tokens", "verdicts"],
+        [
+            *(">run", "name", ">solved", *(f">{name}" for name in names)),
+            *(">tokens", *([">cost"] * priced), "verdicts"),
+        ],
         (
             [
-                *(it["run"], it["name"], f"{it['solved']}/{it['problems']}"),
-                *(percent(it["scores"].get(name)) for name in names),
-                it["tokens"] and f"{it['tokens']:,}",
+                *(it["run"], it["name"], solved(it)),
+                *(percent(it["scores"].get(name), it["intervals"].get(name)) for name in names),
+                *(whole(it["tokens"]), *([money(it["cost"])] * priced)),
                 ", ".join(f"{number} {verdict}" for verdict, number in it["verdicts"].items()),
             ]
             for it in summaries
         ),
     )
     for it in summaries:
-        notes = []
-        if it["missing"]:
-            notes.append(f"missing {it['missing']:,} of {count(it['samples'], 'sample')}")
-        if it["flagged"]:
-            notes.append(f"{count(it['flagged'], 'sample')} got feedback that no longer matches")
-        notes += [f"not comparable, as {caveat}" for caveat in it["caveats"]]
-        if notes:
-            print(f"Run {it['run']}: {'; '.join(notes)}.")
+        for note in it["notes"]:
+            print(one_line(f"Run {it['run']}: {note}"))
+
+
+def solved(summary: dict[str, Any]) -> str | None:
+    """With no score, 0 solved would blame the model."""
+    return f"{summary['solved']}/{summary['problems']}" if summary["scores"] else None
 
 
 def print_check(lines: Sequence[dict[str, Any]]) -> None:

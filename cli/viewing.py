@@ -45,32 +45,13 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
             sys.exit(1 if any(summary["missing"] for summary in summaries) else 0)
 
 
-@click.command()
-@click.argument("runs", nargs=-1)
-@flags.together(flags.db, flags.as_json, flags.results, flags.always_headless)
-def score(runs: tuple[str, ...], **given: Any) -> None:
-    """Print the scores of runs. Default: those of the latest command.
-
-    \b
-    upsolve score 3 4 --json
-    """
-    from upsolve.engine import reports
-    from upsolve.engine.lookup import find_runs
-    from upsolve.store import Store, database_path
-
-    output = Output.take(given)
-    with Store(database_path(given["db"])) as store:
-        found = find_runs(store, runs)
-        output.write_results(line for run in found for line in reports.result_lines(store, run))
-        output.print_summaries([reports.summary(store, run) for run in found])
-
-
 @click.command("list")
 @flags.together(flags.db, flags.as_json, flags.always_headless)
 def list_runs(db: str | None, as_json: bool) -> None:
     """List the runs in the database."""
-    from upsolve.cli.tables import percent, print_table
+    from upsolve.cli.tables import print_table, solved
     from upsolve.engine import reports
+    from upsolve.engine.scores.sheets import percent
     from upsolve.store import Store, database_path
 
     path = database_path(db)
@@ -90,7 +71,7 @@ def list_runs(db: str | None, as_json: bool) -> None:
                     *(run.id, run.label, it["benchmark"]),
                     time.strftime("%m-%d %H:%M", time.localtime(run.created_at)),
                     *(it["state"], f"{it['samples'] - it['missing']}/{it['samples']}"),
-                    *(f"{it['solved']}/{it['problems']}", percent(it["scores"].get("pass@1"))),
+                    *(solved(it), percent(it["scores"].get("pass@1"))),
                 ]
                 for run, it in listed
             ),

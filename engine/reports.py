@@ -104,6 +104,16 @@ def record(store: Store, run: Run) -> dict[str, Any]:
     }
 
 
+def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
+    """The record, as names and texts for people."""
+    made = record(store, run)
+    known = {"key": run.key, "version": run.version, "stopped": run.stopped}
+    known |= made["settings"] | made["plan"] | {"data_hash": run.data_hash, "prompt": ""}
+    yield from ((name, str(fact)) for name, fact in known.items() if fact not in ("", None, {}))
+    for judge in made["judges"]:
+        yield "judge", ", ".join(f"{name} {fact}" for name, fact in judge.items() if fact)
+
+
 def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     given = run.settings.source != "model"
     for sample in store.samples.in_order([run.id], as_given=given):

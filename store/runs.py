@@ -91,10 +91,10 @@ class Runs:
     def problem_keys(self, run: int) -> set[str]:
         return {key for (key,) in self._db.execute("SELECT key FROM problems WHERE run = ?", run)}
 
-    def grounds(self, run: int) -> dict[str, tuple[str, str]]:
-        """By problem, the hashes of what was asked and of what its verdicts rest on."""
-        rows = self._db.execute("SELECT id, key, basis FROM problems WHERE run = ?", run)
-        return {id: (key, basis) for id, key, basis in rows}
+    def grounds(self, run: int) -> dict[str, tuple[str, int]]:
+        """By problem, what identifies its statement, and all of it with its tests and limits."""
+        rows = self._db.execute("SELECT id, key, body FROM problems WHERE run = ?", run)
+        return {id: (key, body) for id, key, body in rows}
 
     def problem(self, run: int, problem: str, kind: type[P]) -> P:
         body = self._db.value(

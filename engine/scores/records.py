@@ -1,5 +1,6 @@
 """What scoring and comparing give back. Shares are fractions, and every interval is of 95%."""
 
+import re
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -114,12 +115,17 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     repair: Repair = Repair()
 
     @property
+    def names(self) -> list[str]:
+        return [it.name for it in self.figures]
+
+    @property
     def refine_curve(self) -> list[Figure]:
         """refine@1, refine@2 and so on."""
         return self.family("refine")
 
     def family(self, name: str) -> list[Figure]:
-        return [it for it in self.figures if it.name.startswith(f"{name}@")]
+        """The figures that are called `name@` and a number."""
+        return [it for it in self.figures if re.fullmatch(rf"{name}@[\d.]+", it.name)]
 
     def figure(self, name: str) -> Figure | None:
         return next((it for it in self.figures if it.name == name), None)

@@ -1,0 +1,195 @@
+"""Scores as tables of plain text. The terminal, Markdown and the HTML report all draw these."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from upsolve.data.text import count
+from upsolve.engine.scores.cards import headline
+from upsolve.engine.scores.records import Comparison, Cost, Figure, Interval, Scorecard
+from upsolve.engine.scores.standings import Place
+
+
+class Sheet(NamedTuple):
+    title: str
+    headings: Sequence[str] = ()  # one that starts with `>` is a column of numbers
+    rows: Sequence[Sequence[object]] = ()  # None is a value that is not known
+    notes: Sequence[str] = ()
+
+
+def percent(score: float | None, interval: Sequence[float] | None = None) -> str | None:
+    if score is None:
+        return None
+    return f"{score:.1%} ({_span(interval)})" if interval else f"{score:.1%}"
+
+
+def money(amount: float | None) -> str | None:
+    if amount is None:
+        return None
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+
+
+def whole(number: float | None) -> str | None:
+    return None if number is None else f"{number:,.0f}"
+
+
+def of_run(card: Scorecard) -> Iterator[Sheet]:
+    yield _scores(card)
+    if card.verdicts:
+        yield Sheet(
+            "Verdicts",
+            ["verdict", "meaning", ">samples", ">share"],
+            [
+                [it.verdict, it.verdict.meaning, whole(it.samples), percent(it.share)]
+                for it in card.verdicts
+            ],
+        )
+    if card.cost.tokens is not None:
+        yield _cost(card.cost)
+    for way, groups in card.breakdowns.items():
+        names = list(dict.fromkeys(it.name for group in groups for it in group.figures))
+        yield Sheet(
+            f"By {way}",
+            [way, ">solved", *(f">{name}" for name in names)],
+            [[it.name, f"{it.solved}/{it.problems}", *_cells(it.figures, names)] for it in groups],
+        )
+    yield from _repair(card)
+
+
+def of_standings(title: str, places: Sequence[Place]) -> Sheet:
+    cards = [place.card for place in places]
+    names = list(dict.fromkeys(it for card in cards for it in headline(card.names)))
+    priced = any(card.cost.money is not None for card in cards)
+    notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]
+    if len({(card.problems, card.samples, card.run.plan.attempts) for card in cards}) > 1:
+        notes.append("These runs had different numbers of problems, samples or attempts.")
+    return Sheet(
+        f"Standings: {title}",
+        [
+            *(">rank", ">run", "name", ">solved", ">rejected", ">tokens"),
+            *([">cost"] * priced),
+            *(f">{name}" for name in names),
+        ],
+        [
+            [
+                *(rank, card.run.id, card.run.label),
+                *((f"{card.solved}/{card.problems}", rejected) if rank else (None, None)),
+                whole(card.cost.tokens),
+                *([money(card.cost.money)] * priced),
+                *_cells(card.figures, names),
+            ]
+            for card, rank, rejected in places
+        ],
+        notes,
+    )
+
+
+def of_comparison(comparison: Comparison) -> Iterator[Sheet]:
+    base, other = comparison.base, comparison.other
+    notes = [
+        f"{it.name}: higher on {count(it.better, 'problem')} and lower on {it.worse:,} of"
+        f" {it.problems:,}. By the {it.test} test, chance"
+        f" {'is unlikely to' if it.p_value < 0.05 else 'could'} explain that."
+        for it in comparison.differences
+    ]
+    yield Sheet(
+        f"Run {other.id} ({other.label}) against run {base.id} ({base.label}),"
+        f" on {count(comparison.problems, 'problem')}",
+        ["score", f">run {base.id}", f">run {other.id}", ">difference", ">95% interval", ">p"],
+        [
+            [
+                *(it.name, percent(it.base), percent(it.other), _points(it.difference)),
+                *(_signed(it.interval), f"{it.p_value:.3f}" if it.p_value >= 0.001 else "<0.001"),
+            ]
+            for it in comparison.differences
+        ],
+        [*notes, *(f"Warning: {warning}" for warning in comparison.warnings)],
+    )
+    flips = sorted(comparison.flips, key=lambda it: it.change)
+    gained = sum(it.change == "gained" for it in flips)
+    titled = any(it.title != it.problem for it in flips)
+    yield Sheet(
+        f"Problems that flipped: {gained:,} gained and {len(flips) - gained:,} lost",
+        ["change", "problem", *(["title"] * titled), f"run {base.id}", f"run {other.id}"],
+        [[it.change, it.problem, *([it.title] * titled), it.base, it.other] for it in flips],
+    )
+
+
+def _scores(card: Scorecard) -> Sheet:
+    run, env = card.run, bool(card.env_problems)
+    facts = f"{card.solved:,} of {count(card.problems, 'problem')} solved, " * bool(card.figures)
+    counts = ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in card.counts.items())
+    return Sheet(
+        f"Run {run.id} ({run.label}) on {run.settings.benchmark}:"
+        f" {facts}{count(card.samples, 'sample')}",
+        ["score", ">value", ">95% interval", ">missing", *([">over all problems"] * env)],
+        [
+            [
+                *(it.name, percent(it.value), it.interval and _span(it.interval), it.missing),
+                *([percent(it.over_all)] * env),
+            ]
+            for it in card.figures
+        ],
+        [*([f"Counted: {counts}."] if counts else []), *card.notes],
+    )
+
+
+def _cost(cost: Cost) -> Sheet:
+    rows = [
+        [name, show(total), show(each), interval and "–".join(str(show(it)) for it in interval)]
+        for name, show, total, each, interval in (
+            ("tokens", whole, cost.tokens, cost.tokens_per_solved, cost.tokens_per_solved_interval),
+            ("money", money, cost.money, cost.money_per_solved, cost.money_per_solved_interval),
+        )
+        if total is not None
+    ]
+    note = (
+        f"{count(cost.replies, 'reply', 'replies')}: {cost.input_tokens:,} tokens in,"
+        f" {cost.output_tokens:,} out."
+    )
+    return Sheet("Cost", ["spent", ">in all", ">per solved problem", ">95% interval"], rows, [note])
+
+
+def _repair(card: Scorecard) -> Iterator[Sheet]:
+    repair = card.repair
+    if not repair.mends:
+        return
+    yield Sheet(
+        "What the next attempt mended",
+        ["after", ">tried again", ">accepted", ">share"],
+        [
+            [it.verdict, whole(it.retried), whole(it.mended), percent(it.share, it.interval)]
+            for it in repair.mends
+        ],
+    )
+    yield Sheet(
+        "Repair against fresh samples, for the same tokens",
+        [">attempts", ">tokens", ">repair", ">fresh", ">fresh tries", ">gain", ">95% interval"],
+        [
+            [
+                *(it.attempts, whole(it.tokens), percent(it.repair), percent(it.fresh)),
+                *(f"{it.fresh_samples:.1f}", _points(it.repair - it.fresh), _signed(it.interval)),
+            ]
+            for it in repair.trades
+        ],
+        [repair.note] if repair.note else [],
+    )
+
+
+def _cells(figures: Sequence[Figure], names: Sequence[str]) -> list[str | None]:
+    cells = {
+        it.name: f"{percent(it.value, it.interval)}{f', {it.missing:,} missing' * bool(it.missing)}"
+        for it in figures
+    }
+    return [cells.get(name) for name in names]
+
+
+def _span(interval: Sequence[float]) -> str:
+    return f"{interval[0] * 100:.1f}–{interval[1] * 100:.1f}"
+
+
+def _points(difference: float) -> str:
+    return f"{difference * 100:+z.1f}"
+
+
+def _signed(interval: Interval) -> str:
+    return " to ".join(map(_points, interval))
