@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -17,14 +18,34 @@ _SUM_UP_EVERY_S = 30
 _MOST_LINES = 1000  # in one refresh
 
 
+class _Doings(logging.Handler):
+    """Passes on what the engine says it is doing, at most once in a while."""
+
+    def __init__(self, show: Callable[[str], None], every_s: float) -> None:
+        super().__init__()
+        self._show, self._every_s, self._shown = show, every_s, -every_s
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if time.monotonic() - self._shown >= self._every_s:
+            self._shown = time.monotonic()
+            self._show(one_line(record.getMessage()))
+
+
 @contextlib.contextmanager
 def preparing() -> Iterator[None]:
-    if sys.stderr.isatty():
-        from rich.console import Console
+    with contextlib.ExitStack() as stack:
+        doings = _Doings(say, every_s=10)
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.text import Text
 
-        with Console(stderr=True).status("Reading the problems and trying the judge"):
-            yield
-    else:
+            first = "Reading the problems and trying the judge"
+            status = stack.enter_context(Console(stderr=True).status(first))
+            doings = _Doings(lambda doing: status.update(Text(doing)), every_s=0)
+        log = logging.getLogger("upsolve")
+        log.setLevel(logging.INFO)
+        log.addHandler(doings)
+        stack.callback(log.removeHandler, doings)
         yield
 
 

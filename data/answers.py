@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
-from upsolve.data.rows import read_rows
+from upsolve.data.rows import Row, read_rows
 
 
 class Answer(Struct, frozen=True):
@@ -28,16 +28,19 @@ class _Fields(Struct):
 
 
 def read_answers(path: Path) -> Iterator[Answer]:
-    for row in read_rows(path):
-        given = row.parse(_Fields)
-        text = given.reply if given.code is None else given.code
-        if text is None:
-            raise UpsolveError(f"{row.where}: the answer has neither `code` nor `reply`.")
-        yield Answer(
-            problem=given.problem.strip(),
-            text=text,
-            is_code=given.code is not None,
-            language=language_name(given.language) or None,
-            where=row.where,
-            fields=row.fields,
-        )
+    return map(answer_in, read_rows(path))
+
+
+def answer_in(row: Row) -> Answer:
+    given = row.parse(_Fields)
+    text = given.reply if given.code is None else given.code
+    if text is None:
+        raise UpsolveError(f"{row.where}: the answer has neither `code` nor `reply`.")
+    return Answer(
+        problem=given.problem.strip(),
+        text=text,
+        is_code=given.code is not None,
+        language=language_name(given.language) or None,
+        where=row.where,
+        fields=row.fields,
+    )

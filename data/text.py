@@ -1,6 +1,10 @@
 """Outside text made safe to store, bounded and safe to show."""
 
+import json
 import re
+from pathlib import Path
+
+from upsolve.data.errors import UpsolveError
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -35,3 +39,17 @@ def spreadsheet_safe(text: str) -> str:
     """Quote a CSV cell that a spreadsheet would take for a formula."""
     risky = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if risky else text
+
+
+def read_text(path: Path) -> str:
+    try:
+        raw = path.expanduser().read_bytes()
+        return storable(raw.decode(json.detect_encoding(raw))).replace("\r\n", "\n")
+    except OSError as error:
+        raise UpsolveError(f"{path}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise UpsolveError(f"{path} is not UTF-8 or UTF-16 text: {error}.") from error
+
+
+def quoted(text: str, keep: int = 500) -> str:
+    return f"```\n{clip(text, keep).rstrip()}\n```"

@@ -28,6 +28,7 @@ class Grader:
         self.pool = pool
         self._results: OrderedDict[str, asyncio.Future[Result]] = OrderedDict()
         self._facts: dict[SelfTest, dict[str, str]] = {}
+        self._descriptions: dict[object, str] = {}
 
     def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         """Raise now if a language cannot be judged here."""
@@ -59,14 +60,14 @@ class Grader:
         )
 
     async def _describe(self, benchmark: Benchmark[Any], language: str) -> str:
-        test, judging = _self_test(benchmark, language), benchmark.judging
-        if test not in self._facts:
-            self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))
-        limits = {
-            "time_factor": judging.time_factor,
-            "ignore_time_limits": judging.ignore_time_limits,
-        }
-        return json.dumps(self._facts[test] | limits)
+        if (benchmark, language) not in self._descriptions:
+            test, judging = _self_test(benchmark, language), benchmark.judging
+            if test not in self._facts:
+                self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))
+            limits = {it: getattr(judging, it) for it in ("time_factor", "ignore_time_limits")}
+            facts = self._facts[test] | limits | benchmark.facts()
+            self._descriptions[benchmark, language] = json.dumps(facts)
+        return self._descriptions[benchmark, language]
 
     async def _result(self, job: "Job[Result] | Result") -> Result:
         if isinstance(job, Result):

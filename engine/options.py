@@ -1,22 +1,25 @@
 """A command's options, checked once and sorted into the records that they belong to."""
 
+import copy
 import difflib
-import json
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.data.hub import on_hub
 from upsolve.data.languages import language_name
 from upsolve.data.runs import Count, Judging, Plan, Settings
-from upsolve.data.text import storable
+from upsolve.data.text import read_text
 from upsolve.engine.benchmarks import KNOBS, variant_of
+from upsolve.engine.prices import read_prices
 from upsolve.judges.toolchains import read_overrides, toolchain_for
 
 S = TypeVar("S", bound=Struct)
@@ -38,6 +41,18 @@ class Command(Struct, frozen=True, kw_only=True):
     compiler: str = ""
     flags: str | None = None
     std: str = ""
+    protocol: Literal["", "paper"] = ""
+    budget: str | float = ""
+
+
+NAMES = (
+    *(name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__),
+    *KNOBS,
+    "api_key",
+)
+_LISTS = ("models", "problems", "categories", "stop", "base_url")
+_OURS = ("model", "messages", "prompt", "stream", "n")
+_SECRET = re.compile(r'"(api[_-]?key|authorization)":', re.IGNORECASE)
 
 
 class Options:
@@ -48,30 +63,47 @@ class Options:
         self._given = {
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
             for name, value in given.items()
-            if value is not None
+            if value is not None and value != ()
         }
-        known = [name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__]
-        known += KNOBS
-        for name in self._given.keys() - set(known):
-            near = difflib.get_close_matches(name, known, 1)
-            hint = f"Did you mean {near[0]}?" if near else ""
-            raise UpsolveError(f"There is no option called {name}.", hint)
+        for name in self._given.keys() - set(NAMES):
+            raise UpsolveError(f"There is no option called {name}.", did_you_mean(name, NAMES))
+        for name in self._given.keys() & _LISTS:
+            if not isinstance(self._given[name], list | tuple):
+                self._given[name] = (self._given[name],)
+        if self.has("base_url"):
+            first, *others = dict.fromkeys(map(str, self._given["base_url"] or [""]))
+            self._given |= {"base_url": first, "replicas": tuple(others)}
+        if self.has("extra_body"):
+            self._given["extra_body"] = _extra_body(self._given["extra_body"])
+        self.prices = read_prices(self._given.pop("price", ()))
         self.command = self._over(Command())
 
     def has(self, name: str) -> bool:
         return name in self._given
 
+    def with_defaults(self, defaults: dict[str, object]) -> "Options":
+        if self.has("temperature"):  # the user's holds for every attempt
+            defaults = {name: it for name, it in defaults.items() if name != "repair_temperature"}
+        options = copy.copy(self)
+        options._given = defaults | self._given
+        return options
+
     def settings(self, defaults: Settings) -> Settings:
         settings = self._over(defaults, variant=variant_of(defaults.benchmark, self._given))
         prompt = read_text(Path(settings.prompt)) if self.has("prompt") else settings.prompt
+        if self.has("prompt") and not prompt.strip():
+            raise UpsolveError(f"--prompt: {settings.prompt} is empty.")
         language = language_name(settings.language)
         return msgspec.structs.replace(settings, prompt=prompt, language=language)
 
     def plan(self, defaults: Plan, language: str, cache: Cache) -> Plan:
         plan = self._over(defaults)
-        data = str(Path(plan.data).expanduser().absolute()) if plan.data else ""
+        data = plan.data
+        if data and not on_hub(data):
+            data = str(Path(data).expanduser().absolute())
+        revision = plan.revision if data == defaults.data else ""
         judging = self._judging(defaults.judging, language, cache)
-        return msgspec.structs.replace(plan, data=data, judging=judging)
+        return msgspec.structs.replace(plan, data=data, revision=revision, judging=judging)
 
     def _judging(self, before: Judging, language: str, cache: Cache) -> Judging:
         command, toolchains, testlib = self.command, before.toolchains, before.testlib
@@ -110,16 +142,28 @@ class Options:
             raise UpsolveError(f"--{flag} cannot be {fields.get(name)!r}. {cause}.") from error
 
 
-def read_text(path: Path) -> str:
-    try:
-        raw = path.expanduser().read_bytes()
-        return storable(raw.decode(json.detect_encoding(raw))).replace("\r\n", "\n")
-    except OSError as error:
-        raise UpsolveError(f"{path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise UpsolveError(f"{path} is not UTF-8 or UTF-16 text: {error}.") from error
-
-
 def _program(name: str) -> str:
     """A path is made absolute, so that `resume` finds it from any folder."""
     return os.path.abspath(os.path.expanduser(name)) if "/" in name else name
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    near = difflib.get_close_matches(wrong, known, 1)
+    return f"Did you mean {near[0]}?" if near else ""
+
+
+def _extra_body(given: object) -> dict[str, Any]:
+    try:
+        text = given if isinstance(given, str) else json.dumps(given)
+        body = msgspec.json.decode(text, type=dict[str, Any])
+    except (ValueError, TypeError) as error:
+        raise UpsolveError(
+            f"--extra-body is not a JSON object: {error}.", 'It looks like {"top_k": 20}.'
+        ) from error
+    for name in body.keys() & _OURS:
+        raise UpsolveError(f"--extra-body may not set {name!r}: upsolve sets that itself.")
+    if _SECRET.search(json.dumps(body)):
+        raise UpsolveError(
+            "--extra-body is stored with the run, so it may not hold a key.", "Give --api-key."
+        )
+    return body

@@ -89,7 +89,7 @@ class Starter:
         if self._grader is None:
             workers = self.command.workers or _cores()
             self._grader = Grader(Pool(self.cache, (plan.data, str(self.db)), workers))
-        prepared = benchmark.prepare(problems, self._grader.pool)
+        prepared = benchmark.prepare(problems, self._grader.pool, judges=not self.command.no_judge)
         if skipped := [problem for problem in prepared if problem.skipped]:
             self.notices.append(
                 f"{len(skipped):,} of {count(len(prepared), 'problem')} cannot run here (ENV), "

@@ -12,7 +12,8 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_of
 from upsolve.data.profiles import Profile, Rules
 from upsolve.data.runs import Plan
-from upsolve.engine.options import Options, read_text
+from upsolve.data.text import read_text
+from upsolve.engine.options import Options
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
 from upsolve.judges.toolchains import Overrides, toolchain_for
 from upsolve.judges.workshop import Workshop

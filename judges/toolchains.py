@@ -16,6 +16,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.text import read_text
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]  # by language, the keys that differ
 
@@ -89,10 +90,9 @@ def toolchain_for(language: str, overrides: Overrides) -> Toolchain:
 
 def read_overrides(path: Path) -> Overrides:
     try:
-        raw = path.read_bytes()
-        tables = tomllib.loads(raw.decode(json.detect_encoding(raw)))
-    except (OSError, ValueError) as error:
-        raise UpsolveError(f"{path}: {getattr(error, 'strerror', None) or error}.") from error
+        tables = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UpsolveError(f"{path}: {error}.") from error
     for language in tables:
         try:
             toolchain = toolchain_for(language, tables)

@@ -1,6 +1,7 @@
 """What a judge worker keeps between jobs: its boxes, and whatever else is slow to make."""
 
 import contextlib
+import dataclasses
 import fcntl
 import functools
 import os
@@ -17,9 +18,12 @@ from upsolve.data.errors import UpsolveError
 from upsolve.judges.sandbox import box
 from upsolve.judges.sandbox.box import Box, SandboxError, Server
 from upsolve.judges.sandbox.isolation import ISOLATIONS, Isolation, Unavailable, visible_paths
+from upsolve.judges.sandbox.running import Limit, Usage
 from upsolve.judges.toolchains import Installed
 
-_MOST_KEPT = 16
+NEAR = 1.5
+
+_MOST_KEPT = 12
 _TURNSTILE, _ROOM = 0, 1
 
 
@@ -28,6 +32,7 @@ class Closable(Protocol):
 
 
 Kept = TypeVar("Kept", bound=Closable)
+Seen = TypeVar("Seen")
 Made = TypeVar("Made", covariant=True)
 
 
@@ -128,6 +133,22 @@ class Workshop:
             return Server(binary=binary), []
         parts = "bin", "lib", "lib64", "pyvenv.cfg"
         return Server.python(), [f"{a}/{b}" for a in (sys.prefix, sys.base_prefix) for b in parts]
+
+    def within(
+        self, limit_s: float, run: Callable[[float], tuple[Usage, Seen]]
+    ) -> tuple[Usage, Seen]:
+        """Hold a program to a CPU limit. `run` is told when to kill it.
+
+        Other work can inflate CPU time, so a near miss is run again with the cores to itself.
+        """
+        with self.cores():
+            usage, seen = run(limit_s * NEAR)
+        if limit_s < usage.cpu_s <= limit_s * NEAR:
+            with self.cores(alone=True):
+                usage, seen = run(limit_s * NEAR)
+        if usage.cpu_s > limit_s and not usage.passed:
+            usage = dataclasses.replace(usage, passed=Limit.CPU)
+        return usage, seen
 
     @contextlib.contextmanager
     def cores(self, *, alone: bool = False) -> Iterator[None]:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from upsolve.judges.workshop import Job
     from upsolve.store import Store
 
+UNLIMITED_S = 30.0  # even with limits ignored, an endless loop has to end
+
 P = TypeVar("P", bound=Problem)
 
 
@@ -32,6 +34,7 @@ class Benchmark(ABC, Generic[P]):
     default_language: ClassVar[str] = "python"
     default_prompt: ClassVar[str]
     comes_in_parts: ClassVar[bool] = False  # answers may then cover more than the data does
+    stops: ClassVar[tuple[str, ...]] = ()  # where a base model's continuation ends
 
     def __init__(self, settings: Settings, judging: Judging, cache: Cache) -> None:
         self.settings, self.judging, self.cache = settings, judging, cache
@@ -39,6 +42,14 @@ class Benchmark(ABC, Generic[P]):
 
     @abstractmethod
     def read(self, data: Path) -> Iterator[P]: ...
+
+    def published(self) -> str:
+        """The data to use when none is given, as `hf:OWNER/NAME:SPLIT`."""
+        return ""
+
+    def paper(self) -> dict[str, object]:
+        """The options that `--protocol paper` stands for."""
+        return {}
 
     def read_answers(self, path: Path) -> Iterator[Answer]:
         return read_answers(path)
@@ -50,12 +61,20 @@ class Benchmark(ABC, Generic[P]):
     def knob(self, name: str) -> str | bool:
         return self.settings.variant.get(name, KNOBS[name].default)
 
-    def prepare(self, problems: Sequence[P], pool: Pool) -> list[P]:
+    def prepare(self, problems: Sequence[P], pool: Pool, *, judges: bool) -> list[P]:
         """Settle what depends on this machine, and refuse what cannot be judged on it."""
         return list(problems)
 
     def language(self, problem: P) -> str:
         return self.settings.language
+
+    def time_limit_s(self, stated_s: float) -> float:
+        limit_s = stated_s * self.judging.time_factor
+        return max(UNLIMITED_S, 10 * limit_s) if self.judging.ignore_time_limits else limit_s
+
+    def facts(self) -> dict[str, str]:
+        """What else on this machine its verdicts depend on. It is recorded with each."""
+        return {}
 
     def can_run(self, language: str) -> bool:
         try:
@@ -86,7 +105,17 @@ class Benchmark(ABC, Generic[P]):
         """What a reader of its scores must be told."""
         return []
 
+    def base_prompt(self, problem: P) -> str:
+        """What a base model continues. Under `settings.completions`, `extract` gets the rest."""
+        return self._render(problem)
+
     def prompt(self, problem: P) -> str:
+        own = self.settings.prompt in ("", self.default_prompt)
+        if self.settings.completions and own:
+            return self.base_prompt(problem)
+        return self._render(problem)
+
+    def _render(self, problem: P) -> str:
         import jinja2
 
         values = {"title": problem.title, "statement": problem.statement}

@@ -11,16 +11,15 @@ from upsolve.data.cache import fingerprint, replacing
 from upsolve.data.contest import read_problems
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Digest, ReturnValue, TimeRule, Validator
-from upsolve.data.text import clip
+from upsolve.data.text import quoted
 from upsolve.data.verdicts import Failure, Result, Verdict
-from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.benchmarks.base import UNLIMITED_S, Benchmark
 from upsolve.engine.extraction import extract_program
 from upsolve.judges.contest import ContestJob
 from upsolve.judges.pool import Pool
 from upsolve.judges.toolchains import locate
 from upsolve.judges.validators import language_needed
 
-UNLIMITED_S = 30.0  # even with limits ignored, an endless loop has to end
 UNSTATED_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
 
 PROMPT = """\
@@ -71,10 +70,18 @@ class Contest(Benchmark[ContestProblem]):
     def read(self, data: Path) -> Iterator[ContestProblem]:
         return read_problems(data, self.cache)
 
-    def prepare(self, problems: Sequence[ContestProblem], pool: Pool) -> list[ContestProblem]:
+    def published(self) -> str:
+        return "hf:RUC-AIBOX/ICPC-Eval:test"
+
+    def paper(self) -> dict[str, object]:
+        return {"samples": 1, "attempts": 5, "temperature": 0.2, "repair_temperature": 0.3}
+
+    def prepare(
+        self, problems: Sequence[ContestProblem], pool: Pool, *, judges: bool
+    ) -> list[ContestProblem]:
         prepared = []
         for problem in problems:
-            for files in _checker_programs(problem):
+            for files in _checker_programs(problem) if judges else ():
                 locate(self.toolchain(language_needed(files)))
                 if self._lacks_testlib(files) and not self.judging.testlib:
                     raise UpsolveError(
@@ -111,16 +118,13 @@ class Contest(Benchmark[ContestProblem]):
 
     def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
         assert not isinstance(problem.time_limit, TimeRule)
-        limit_s = problem.time_limit * self.judging.time_factor
-        if self.judging.ignore_time_limits:
-            limit_s = max(UNLIMITED_S, 10 * limit_s)
         return ContestJob(
             sandbox=self.judging.sandbox,
             code=code,
             toolchain=self.toolchain(language),
             tests=problem.tests,
             checker=problem.checker,
-            time_limit_s=limit_s,
+            time_limit_s=self.time_limit_s(problem.time_limit),
             memory_mb=problem.memory_mb,
             output_mb=problem.output_mb,
             all_tests=self.judging.all_tests,
@@ -171,10 +175,6 @@ class Contest(Benchmark[ContestProblem]):
         with replacing(path) as file:
             file.write(b"%r" % limit_s)
         return limit_s
-
-
-def quoted(text: str, keep: int = 500) -> str:
-    return f"```\n{clip(text, keep).rstrip()}\n```"
 
 
 def _evidence(verdict: Verdict, failure: Failure) -> str:

@@ -32,6 +32,7 @@ ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONNOUSERSITE": "1",
+    "MPLBACKEND": "Agg",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -54,6 +55,7 @@ class Server:
 
     @classmethod
     def python(cls, interpreter: str = sys.executable, preload: Sequence[str] = ()) -> "Server":
+        """`preload` names modules to import. Source text there becomes the module `_preloaded`."""
         source = Path(__file__).with_name("forkserver.py").read_text()
         return cls((interpreter, "-c", source, *preload))
 
@@ -80,7 +82,11 @@ class Box:
         self.program = "/program" if isolation.private_mounts else str(self._program)
         inner_scratch = "/tmp" if isolation.private_mounts else str(scratch)
         self.work = f"{inner_scratch}/work"
-        environment = {"PATH": search_path, "HOME": inner_scratch, "TMPDIR": inner_scratch}
+        # Older OpenBLAS builds need these on some processors.
+        environment = {
+            k: v for k, v in os.environ.items() if k in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+        }
+        environment |= {"PATH": search_path, "HOME": inner_scratch, "TMPDIR": inner_scratch}
         try:
             self._cleanup.callback(shutil.rmtree, root, ignore_errors=True)
             self._program.mkdir()
@@ -92,7 +98,11 @@ class Box:
             else:
                 self.server_pid = self._group
             self._scratch, self._work = str(scratch), f"{scratch}/work"
-            self._mounts = set(os.listdir(scratch)) - {"work"}
+            self._mounts = (
+                {it.split("/")[2] for it in readable if it.startswith("/tmp/")}
+                if isolation.private_mounts
+                else set()
+            )
             self.load({})
         except BaseException:
             self.close()
@@ -179,7 +189,7 @@ class Box:
         """Replace the program, and leave nothing of the last one."""
         _empty(str(self._program))
         _write(self._program, files)
-        self._reset_scratch()
+        self.reset()
 
     def put(self, files: Mapping[str, bytes]) -> None:
         """Add files to the working folder."""
@@ -217,9 +227,10 @@ class Box:
                         return
                 finally:
                     os.close(folder)
-        self._reset_scratch()
+        self.reset()
 
-    def _reset_scratch(self) -> None:
+    def reset(self) -> None:
+        """Make the writable folders as new."""
         os.chmod(self._scratch, 0o700)
         _empty(self._scratch, keep=self._mounts)
         os.mkdir(self._work)

@@ -23,9 +23,21 @@ WRITERS = io.TextIOWrapper, io.BufferedWriter
 prctl = ctypes.CDLL(None).prctl
 
 
+def preload(wanted: str) -> None:
+    if "\n" in wanted:
+        module = sys.modules["_preloaded"] = type(sys)("_preloaded")
+        exec(wanted, vars(module))
+    else:
+        try:  # noqa: SIM105
+            __import__(wanted)
+        except Exception:
+            pass  # the program will meet the same error itself
+
+
 def serve() -> tuple[list[str], list[int]]:
     """Answer requests for ever. Only a forked child returns, with its request."""
     channel = _socket.socket(fileno=os.dup(0))
+    flush([sys.stdout, sys.stderr])
     os.dup2(1, 0)  # a plain file, as a program's input usually is
     open_standard_streams()
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
@@ -173,7 +185,7 @@ if __name__ == "__main__":
     SERVER = sys.modules["__main__"], sys.stdin, sys.stdout, sys.stderr  # kept from being freed
     del sys.path[0]
     for wanted in sys.argv[1:]:
-        __import__(wanted)
+        preload(wanted)
     hide_own_frames()
     command = settle_in(*serve())
     exit_status = 1

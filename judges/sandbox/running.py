@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from upsolve.data.verdicts import Verdict
 from upsolve.judges.sandbox import processes
 from upsolve.judges.sandbox.box import Box, SandboxError
 from upsolve.judges.sandbox.isolation import DISK_MB
@@ -28,6 +29,16 @@ class Limit(Enum):
     TASKS = "started too many processes or threads"
 
 
+_VERDICTS = {
+    Limit.CPU: Verdict.TLE,
+    Limit.IDLE: Verdict.TLE,
+    Limit.MEMORY: Verdict.MLE,
+    Limit.OUTPUT: Verdict.OLE,
+    Limit.DISK: Verdict.OLE,
+    Limit.TASKS: Verdict.RE,
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Limits:
     cpu_s: float
@@ -44,6 +55,12 @@ class Usage:
     cpu_s: float
     memory_mb: float
     passed: Limit | None
+    idle_s: float = 0.0
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The one for the limit that it passed."""
+        return _VERDICTS[self.passed] if self.passed else None
 
     @property
     def ok(self) -> bool:
@@ -95,7 +112,7 @@ class Running:
         passed = self._passed or self._limit_passed(cpu_s, memory_mb)
         if status == -signal.SIGXFSZ:
             passed = passed or Limit.DISK
-        return Usage(status, cpu_s, memory_mb, passed)
+        return Usage(status, cpu_s, memory_mb, passed, self._idle_s)
 
     def check(self, reading: processes.Reading, elapsed_s: float, idle: bool) -> None:
         self._wall_s += elapsed_s

@@ -26,6 +26,12 @@ class Stream:
         os.close(self.fd)
 
     @classmethod
+    def of(cls, content: bytes) -> Self:
+        stream = cls()
+        os.pwrite(stream.fd, content, 0)
+        return stream
+
+    @classmethod
     def holding(cls, path: str) -> Self:
         """A sealed copy of a file."""
         source = os.open(path, os.O_RDONLY)

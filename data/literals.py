@@ -1,0 +1,32 @@
+"""Reads Python text from outside without running it."""
+
+import ast
+import warnings
+
+NOT_LITERAL = object()
+_MOST_CHARACTERS = 1_000_000
+_UNREADABLE = (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError)
+
+# The parser would print its warnings about a model's code on our terminal.
+warnings.filterwarnings("ignore", module="<unknown>")
+
+
+def parsed(source: str) -> ast.Module | None:
+    try:
+        return ast.parse(source) if len(source) <= _MOST_CHARACTERS else None
+    except _UNREADABLE:
+        return None
+
+
+def expression(source: str) -> ast.expr | None:
+    match parsed(source.strip()):
+        case ast.Module(body=[ast.Expr(value=value)]):
+            return value
+    return None
+
+
+def literal(source: str) -> object:
+    try:
+        return ast.literal_eval(node) if (node := expression(source)) else NOT_LITERAL
+    except _UNREADABLE:
+        return NOT_LITERAL

@@ -1,0 +1,192 @@
+"""CRUXEval: predict what a short function returns, or find an input that makes it return that."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec import Struct
+
+from upsolve.data.answers import Answer, answer_in
+from upsolve.data.errors import UpsolveError
+from upsolve.data.literals import NOT_LITERAL, expression, literal
+from upsolve.data.problems import Problem, Solution
+from upsolve.data.rows import read_rows, with_unique_ids
+from upsolve.data.text import clip, storable
+from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.extraction.assertions import extract_assertion, is_call
+from upsolve.judges.functions.jobs import Call
+
+TIME_LIMIT_S = 3.0
+
+PROMPT = """\
+{% if find_input %}
+Below are a Python function and an assertion with its arguments left out. Find arguments that make
+the assertion hold. Any that work will do.
+{% else %}
+Below are a Python function and an assertion with its value left out. Work out what the call really
+returns, even if the code looks mistaken. Write the value as a literal, with no calls or arithmetic.
+{% endif %}
+{% if cot %}
+First go through the code step by step between [THOUGHT] and [/THOUGHT]. Then give the completed
+assertion between [ANSWER] and [/ANSWER].
+{% else %}
+Reply with the completed assertion between [ANSWER] and [/ANSWER], and nothing else.
+{% endif %}
+
+An example:
+
+[PYTHON]
+def f(word, n):
+    return word[n:] + word[:n]
+assert f({{ "??" if find_input else "'stone', 2" }}) == {{ "'onest'" if find_input else "??" }}
+[/PYTHON]
+{% if cot %}
+[THOUGHT]
+f moves the first n letters to the end. For 'stone' and 2, that is 'one' followed by 'st'.
+[/THOUGHT]
+{% endif %}
+[ANSWER]
+assert f('stone', 2) == 'onest'
+[/ANSWER]
+
+The task:
+
+[PYTHON]
+{{ statement }}
+[/PYTHON]
+"""
+
+# With these, arguments could reach past the function: to the judge, or to a rigged object.
+_REACHING_NAMES = frozenset(
+    {"breakpoint", "compile", "delattr", "eval", "exec", "exit", "getattr", "globals", "locals"}
+    | {"open", "quit", "setattr", "vars"}
+)
+_REACHING_PREFIXES = "__", "gi_", "f_", "cr_", "ag_", "tb_"
+
+
+class Puzzle(Problem, frozen=True, kw_only=True):
+    code: str
+    input: str
+    output: str
+
+
+class _Row(Struct):
+    id: str
+    code: str
+    input: str
+    output: str
+
+
+class CruxEval(Benchmark[Puzzle]):
+    problem_type = Puzzle
+    default_prompt = PROMPT
+    comes_in_parts = True
+    find_input: ClassVar[bool]
+
+    def read(self, data: Path) -> Iterator[Puzzle]:
+        return with_unique_ids(self._puzzles(data))
+
+    def _puzzles(self, data: Path) -> Iterator[Puzzle]:
+        for found in read_rows(data, lambda row: row.has("code", "output")):
+            row = found.parse(_Row)
+            if literal(row.output) is NOT_LITERAL:
+                raise UpsolveError(f"{found.where}: `output` is not a Python literal.")
+            call = f"f({row.input})"
+            asked = f"f(??) == {row.output}" if self.find_input else f"{call} == ??"
+            reference = self.cache.put((call if self.find_input else row.output).encode())
+            yield Puzzle(
+                id=row.id,
+                title=row.id,
+                statement=f"{row.code.rstrip()}\nassert {asked}",
+                solutions=(Solution("reference", "python", reference),),
+                code=row.code,
+                input=row.input,
+                output=row.output,
+            )
+
+    def read_answers(self, path: Path) -> Iterator[Answer]:
+        """Also generations.json, and the scored file that holds one."""
+        for row in read_rows(path):
+            if row.has("problem"):
+                yield answer_in(row)
+                continue
+            for problem, texts in row.fields.get("raw_generations", row.fields).items():
+                where = f"{path}, {problem}"
+                if not isinstance(texts, list) or not all(isinstance(it, str) for it in texts):
+                    raise UpsolveError(f"{where}: expected a list of answers, each a string.")
+                for text in texts:
+                    yield Answer(storable(problem), storable(text), True, None, where, {})
+
+    def plain_id(self, problem: str) -> str:
+        return problem.lower().removeprefix("sample_")
+
+    def prompt_values(self, problem: Puzzle) -> dict[str, object]:
+        return {"find_input": self.find_input, "cot": self.knob("cot")}
+
+    def extract(self, problem: Puzzle, reply: str, language: str) -> str | None:
+        return extract_assertion(reply, call=self.find_input)
+
+    def feedback(self, problem: Puzzle, result: Result, language: str) -> str:
+        said = f"Verdict: {result.verdict.meaning}."
+        if result.verdict is Verdict.NOCODE:
+            said = "Your reply held no assertion."
+        elif result.message:
+            said += f"\n{clip(result.message, 500)}"
+        elif self.find_input and self.settings.feedback == "full" and result.failure:
+            said += f" The call returned {result.failure.output}."
+        return f"{said}\n\nTry again, and give the assertion between [ANSWER] and [/ANSWER]."
+
+
+class PredictInput(CruxEval):
+    find_input = True
+
+    def job(self, problem: Puzzle, code: str, language: str) -> Call | Result:
+        if (call := expression(code)) is None:
+            return Result(Verdict.CE, "The answer is not a Python expression.", 1)
+        if not is_call(call):
+            return _ruled(Verdict.WA, problem, code, "The answer must be one call of f.")
+        if any(map(_reaches_out, ast.walk(call))):
+            return _ruled(Verdict.WA, problem, code, "The arguments must be ordinary values.")
+        return Call(
+            sandbox=self.judging.sandbox,
+            toolchain=self.toolchain("python"),
+            code=problem.code,
+            call=code.strip(),
+            expected=problem.output,
+            time_limit_s=self.time_limit_s(TIME_LIMIT_S),
+        )
+
+
+class PredictOutput(CruxEval):
+    find_input = False
+
+    def job(self, problem: Puzzle, code: str, language: str) -> Result:
+        """Only a literal is a prediction, so there is nothing to run."""
+        if (value := literal(code)) is not NOT_LITERAL:
+            return _ruled(
+                Verdict.AC if value == literal(problem.output) else Verdict.WA, problem, code
+            )
+        if expression(code) is None:
+            return Result(Verdict.CE, "The answer is not a Python expression.", 1)
+        return _ruled(Verdict.WA, problem, code, "The value must be a literal.")
+
+
+def _reaches_out(node: ast.AST) -> bool:
+    match node:
+        case ast.Name(id=name):
+            return name in _REACHING_NAMES or name.startswith("__")
+        case ast.Attribute(attr=name):
+            return name.startswith(_REACHING_PREFIXES)
+        case ast.Constant(value="__eq__" | "__ne__" | "__contains__"):
+            return True
+        case ast.Call(func=ast.Name(id="type"), args=arguments):
+            return len(arguments) != 1 or isinstance(arguments[0], ast.Starred)
+    return False
+
+
+def _ruled(verdict: Verdict, problem: Puzzle, code: str, message: str = "") -> Result:
+    failure = Failure("assertion", False, expected=problem.output, output=clip(code))
+    outcomes = (Outcome("assertion", verdict, 0.0, 0.0),)
+    return Result(verdict, message, 1, outcomes, None if verdict is Verdict.AC else failure)

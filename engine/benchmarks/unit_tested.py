@@ -1,0 +1,168 @@
+"""What benchmarks share whose answer is one Python function, judged by unit tests."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import msgspec
+from msgspec.structs import replace
+
+from upsolve.data.answers import Answer, answer_in
+from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Problem
+from upsolve.data.rows import read_rows
+from upsolve.data.text import quoted, read_text
+from upsolve.data.verdicts import Result, Verdict
+from upsolve.engine import libraries
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.extraction import extract_function, is_body
+from upsolve.judges.functions.jobs import UnitTests
+from upsolve.judges.pool import Pool
+from upsolve.judges.selftest import SelfTest
+from upsolve.judges.toolchains import locate
+
+REFERENCE_LIMIT_S = 60.0
+SLOWER_THAN_REFERENCE = 5  # times, before an answer is stopped
+
+_log = logging.getLogger(__name__)
+
+
+class Task(Problem, frozen=True, kw_only=True):
+    entry: str
+    opening: str  # imports and signature: a bare body continues it, and it precedes any answer
+    tests: str  # defines TestCases
+    imports: tuple[str, ...] = ()  # of the opening, the reference and the tests
+    # Settled by running the reference on this machine:
+    names: tuple[str, ...] = ()
+    time_limit_s: float = REFERENCE_LIMIT_S
+    idle_limit_s: float = REFERENCE_LIMIT_S
+    environment: str = ""
+
+
+class _Sample(msgspec.Struct):
+    task_id: str
+    solution: str | None = None
+    completion: str | None = None
+    reply: str | None = None
+
+
+class UnitTested(Benchmark[Task]):
+    problem_type = Task
+    comes_in_parts = True
+    least_time_s: ClassVar[float]
+
+    def read_answers(self, path: Path) -> Iterator[Answer]:
+        """Also lines of task_id and solution or completion, and folders of TASK/N.py."""
+        programs = sorted(path.glob("*/*.py"), key=_by_numbers) if path.is_dir() else []
+        for file in (it for it in programs if not it.name.startswith(".")):
+            yield Answer(file.parent.name, read_text(file), True, None, str(file), {})
+        for row in () if programs else read_rows(path):
+            if not row.has("task_id") or row.has("problem"):
+                yield answer_in(row)
+                continue
+            sample = row.parse(_Sample)
+            code = sample.completion if sample.solution is None else sample.solution
+            if (text := sample.reply if code is None else code) is None:
+                raise UpsolveError(f"{row.where}: there is neither `solution` nor `completion`.")
+            yield Answer(
+                sample.task_id.strip(), text, code is not None, None, row.where, row.fields
+            )
+
+    def plain_id(self, problem: str) -> str:
+        return problem.lower().replace("_", "/")
+
+    def facts(self) -> dict[str, str]:
+        versions = libraries.installed_versions(locate(self.toolchain("python")))
+        return {"libraries": " ".join(f"{name}=={version}" for name, version in versions.items())}
+
+    def prepare(self, problems: Sequence[Task], pool: Pool, *, judges: bool) -> list[Task]:
+        """A task runs here if its reference passes here. That also gives its limits."""
+        if not judges:
+            return list(problems)
+        judge = pool.submit(SelfTest(self.judging.sandbox, self.toolchain("python"))).result()
+        environment = fingerprint([judge["sandbox"], judge["compiler"], self.facts()])
+        jobs = {task.id: self._reference_job(task) for task in problems}
+        folder = self.cache.root / "references" / environment
+        paths = {id: folder / fingerprint(job) for id, job in jobs.items()}
+        results = {
+            id: msgspec.json.decode(path.read_bytes(), type=Result)
+            for id, path in paths.items()
+            if path.exists()
+        }
+        # Tasks that load the same libraries follow each other, and so share a warm interpreter.
+        untried = sorted(jobs.keys() - results.keys(), key=lambda id: (jobs[id].preload, id))
+        for number, (id, future) in enumerate([(it, pool.submit(jobs[it])) for it in untried]):
+            _log.info("Running the reference solutions: %d of %d", number, len(untried))
+            results[id] = future.result()
+            if results[id].verdict is Verdict.AC:
+                with replacing(paths[id]) as file:
+                    file.write(msgspec.json.encode(results[id]))
+        return [self._settled(task, results[task.id], environment) for task in problems]
+
+    def _reference_job(self, task: Task) -> UnitTests:
+        unsettled = replace(task, names=())
+        job = self.job(unsettled, self.cache.read(task.solutions[0].code).decode(), "python")
+        return replace(job, time_limit_s=REFERENCE_LIMIT_S, idle_limit_s=REFERENCE_LIMIT_S)
+
+    def _settled(self, task: Task, reference: Result, environment: str) -> Task:
+        if reference.verdict is not Verdict.AC:
+            return replace(task, skipped=_why_not(reference), environment=environment)
+        cpu_s, idle_s = reference.cpu_s, float(reference.measures["idle_s"] or 0)
+        return replace(
+            task,
+            skipped="",
+            environment=environment,
+            names=tuple(outcome.test for outcome in reference.outcomes),
+            time_limit_s=max(self.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * cpu_s)),
+            idle_limit_s=max(self.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * idle_s)),
+        )
+
+    def extract(self, problem: Task, reply: str, language: str) -> str | None:
+        shared = set(re.findall(r"\w+", problem.opening + problem.tests)) - {"TestCases", "main"}
+        return extract_function(reply, problem.entry, problem.opening, shared)
+
+    def job(self, problem: Task, code: str, language: str) -> UnitTests:
+        return UnitTests(
+            sandbox=self.judging.sandbox,
+            toolchain=self.toolchain("python"),
+            preamble=f"{problem.opening}\n    pass\n",
+            code=problem.opening + code if is_body(code) else code,
+            tests=problem.tests,
+            entry=problem.entry,
+            names=problem.names,
+            preload=libraries.worth_preloading(problem.imports),
+            time_limit_s=self.time_limit_s(problem.time_limit_s),
+            idle_limit_s=self.time_limit_s(problem.idle_limit_s),
+        )
+
+    def feedback(self, problem: Task, result: Result, language: str) -> str:
+        if result.verdict is Verdict.NOCODE:
+            said = "Your reply held no Python code to judge."
+        elif result.failure is None:
+            said = f"Your code did not compile:\n{quoted(result.message)}"
+        else:
+            detail = result.failure.stderr if self.settings.feedback == "full" else result.message
+            said = (
+                f"Verdict: {result.verdict.meaning}, with {result.passed} of {result.total} hidden "
+                f"tests passed. The deciding failure:\n{quoted(detail, 1000)}"
+            )
+        return (
+            f"{said}\n\nFind the cause, and reply with the whole function in one ```python block."
+        )
+
+
+def _why_not(reference: Result) -> str:
+    detail = reference.failure.stderr if reference.failure else reference.message
+    if missing := re.search(r"ModuleNotFoundError: No module named '([\w.]+)'", detail):
+        return f"The library {missing[1]} is not installed."
+    last = next((line for line in detail.splitlines() if not line.startswith(" ")), "")
+    where = f" on {reference.failure.test}" if reference.failure else ""
+    return f"Its reference solution gets {reference.verdict} here{where}: {last[:300]}"
+
+
+def _by_numbers(path: Path) -> list[tuple[int, str]]:
+    return [(len(part), part) for part in path.parts[-2:]]

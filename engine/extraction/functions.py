@@ -1,0 +1,209 @@
+"""One Python function with all that it needs, and without the demonstrations around it."""
+
+import ast
+import re
+import symtable
+import textwrap
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from upsolve.data.literals import parsed
+from upsolve.engine.extraction.blocks import fenced_blocks, split_reasoning, without_prose
+
+_DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+_IMPORTS = ast.Import, ast.ImportFrom
+_MOST_BLOCKS = 40
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Statement:
+    node: ast.stmt
+    lines: range
+    binds: set[str]
+    changes: set[str]  # the objects whose methods it calls, or whose parts it sets
+    reads: set[str]
+
+
+def extract_function(reply: str, entry: str, opening: str, shared: Collection[str]) -> str | None:
+    """`opening` is what a bare body continues. The tests may use definitions named in `shared`."""
+    answer = split_reasoning(reply)[1]
+    fenced = [it for it in fenced_blocks(answer) if it.code.strip()]
+    blocks = [it.code for it in fenced if it.language in ("python", "")][-_MOST_BLOCKS:]
+    defines = re.compile(rf"^[ \t]*(?:(?:async )?def|class) {entry}\b|^{entry} *=", re.MULTILINE)
+    if (
+        not fenced
+        or parsed(answer)
+        or (defines.search(answer) and not any(map(defines.search, blocks)))
+    ):
+        blocks = [code] if (code := _unfenced(answer, opening)) else []
+    whole = [block for block in blocks if defines.search(block)]
+    if whole:
+        main = next((it for it in reversed(whole) if not _is_stub(it, entry)), whole[-1])
+        code = textwrap.dedent(main) if is_body(main) else main
+    elif bodies := [(it, body) for it in blocks if (body := _as_body(it, opening))]:
+        main, code = bodies[-1][0], opening + bodies[-1][1]
+    else:  # there is code, but not what was asked for
+        others = [block for block in blocks if re.search(r"\b(def|import|return) ", block)]
+        return others[-1] + "\n" if others else None
+    at = max(number for number, block in enumerate(blocks) if block is main)
+    return _trimmed(code, [*reversed(blocks[:at]), *blocks[at + 1 :]], entry, shared)
+
+
+def is_body(code: str) -> bool:
+    """Whether it is indented, and so continues something."""
+    lines = (line for line in code.split("\n") if line.strip() and line.strip()[0] != "#")
+    return next(lines, "x")[0] in " \t"
+
+
+def _unfenced(answer: str, opening: str) -> str | None:
+    if (parsed(answer) and re.search(r"[(=]|return ", answer)) or _as_body(answer, opening):
+        return answer
+    return without_prose(answer)
+
+
+def _as_body(code: str, opening: str) -> str | None:
+    """Indented to continue the opening. Its first line, or every line, may have lost its indent."""
+    code = code.strip("\n") + "\n"
+    if not is_body(code) and not re.search(r"^( {4})?(return|yield)\b", code, re.MULTILINE):
+        return None
+    if not is_body(code) and re.match(r"(?s)(.*\n)?def ", code) and "\nreturn" not in code:
+        return None  # a function of another name
+    forms = (code, textwrap.indent(textwrap.dedent(code), "    "), f"    {code}")
+    for body in forms:
+        if is_body(body) and parsed(opening + body):
+            return body
+    return code if is_body(code) and re.search(r"[(=]|return ", code) else None
+
+
+def _is_stub(block: str, entry: str) -> bool:
+    """A signature that is only quoted."""
+    tree = parsed(block)
+    bodies = (
+        [it.body for it in tree.body if isinstance(it, _DEFINITIONS) and it.name == entry]
+        if tree
+        else []
+    )
+    return bool(bodies) and all(
+        isinstance(it, ast.Pass)
+        or (isinstance(it, ast.Expr) and isinstance(it.value, ast.Constant))
+        for it in bodies[-1]
+    )
+
+
+def _trimmed(code: str, others: list[str], entry: str, shared: Collection[str]) -> str:
+    code = code.strip("\n") + "\n"
+    statements = list(_statements(code))
+    defining = [it for it in statements if entry in it.binds]
+    if not defining:  # it does not parse, which is for the judge to say
+        return code
+    imported = {name for it in statements if isinstance(it.node, _IMPORTS) for name in it.binds}
+    kept = {
+        it
+        for it in statements
+        if isinstance(it.node, _IMPORTS)
+        or (isinstance(it.node, _DEFINITIONS) and it.node.name in shared)
+        or (it.lines.stop <= defining[0].lines.start and _only_sets_up(it, imported))
+    }
+    needed = _grow(statements, kept, {entry}, imported, entry)
+    bound = {name for it in kept for name in it.binds}
+    pieces = [_text(code, statements, kept)]
+    for _ in range(2):  # a helper may need another, from a block that was passed over
+        for other in others:
+            theirs, taken = list(_statements(other)), set[Statement]()
+            needed |= _grow(theirs, taken, needed - bound, imported | bound, entry, bound)
+            bound |= {name for it in taken for name in it.binds}
+            pieces[:0] = [_text(other, theirs, taken)] if taken else []
+    lines = "\n\n".join(pieces).split("\n")
+    if len(pieces) > 1:
+        lines.sort(key=lambda line: not line.startswith("from __future__ "))
+    return "\n".join(lines) + "\n"
+
+
+def _only_sets_up(statement: Statement, imported: set[str]) -> bool:
+    """Such as `sys.setrecursionlimit(9999)`, or an import inside `try`."""
+    guarded_import = isinstance(statement.node, ast.Try) and any(
+        isinstance(node, _IMPORTS) for node in statement.node.body
+    )
+    configures = isinstance(statement.node, ast.Expr | ast.Assign) and not statement.binds
+    return guarded_import or (configures and bool(statement.changes & imported))
+
+
+def _grow(
+    statements: list[Statement],
+    kept: set[Statement],
+    needed: set[str],
+    fixed: set[str],
+    entry: str,
+    settled: Collection[str] = (),
+) -> set[str]:
+    """Keep whatever makes or changes a needed name, until that needs nothing more."""
+    while True:
+        needed = needed.union(*(it.reads for it in kept)).difference(settled)
+        more = {
+            it
+            for it in statements
+            if it not in kept
+            and (it.binds | (it.changes - fixed)) & needed
+            and it.binds.isdisjoint(settled)
+            and (
+                entry not in it.reads
+                or entry in it.binds
+                or isinstance(it.node, _DEFINITIONS)
+                or it.changes == {entry}
+            )
+        }
+        if not more:
+            return needed
+        kept |= more
+
+
+def _text(code: str, statements: list[Statement], kept: set[Statement]) -> str:
+    dropped = {line for it in statements if it not in kept for line in it.lines}
+    dropped -= {line for it in kept for line in it.lines}
+    last = max(it.lines.stop for it in kept)
+    lines = enumerate(code.split("\n")[: last - 1], 1)
+    return "\n".join(line for number, line in lines if number not in dropped).strip("\n")
+
+
+def _statements(code: str) -> Iterator[Statement]:
+    tree = parsed(code) if "\r" not in code else None
+    for node in tree.body if tree else ():
+        decorators = getattr(node, "decorator_list", [])
+        first = min(it.lineno for it in (node, *decorators))
+        try:
+            table = symtable.symtable(ast.unparse(node), "<unknown>", "exec")
+        except (SyntaxError, ValueError, RecursionError):
+            continue  # its lines stay, for the judge to reject
+        binds = {
+            it.get_name() for it in table.get_symbols() if it.is_assigned() or it.is_imported()
+        }
+        outer = decorators if isinstance(node, _DEFINITIONS) else [node]
+        changes = {name for part in outer for name in _changed(part)}
+        lines = range(first, (node.end_lineno or first) + 1)
+        yield Statement(node, lines, binds, changes, set(_globals_read(table)))
+
+
+def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
+    for symbol in table.get_symbols():
+        if symbol.is_referenced() and (symbol.is_global() or table.get_type() != "function"):
+            yield symbol.get_name()
+    for child in table.get_children():
+        yield from _globals_read(child)
+
+
+def _changed(statement: ast.AST) -> Iterator[str]:
+    for node in ast.walk(statement):
+        targets: list[ast.expr] = []
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            call = node.value
+            printing = isinstance(call.func, ast.Name) and call.func.id == "print"
+            targets = [] if printing else [call.func, *call.args]
+        elif isinstance(node, ast.Attribute | ast.Subscript):
+            targets = [node] if node is statement or not isinstance(node.ctx, ast.Load) else []
+        elif node is statement and isinstance(node, ast.Call | ast.Name):  # a decorator
+            targets = [getattr(node, "func", node)]
+        for target in targets:
+            while isinstance(target, ast.Attribute | ast.Subscript | ast.Call):
+                target = target.func if isinstance(target, ast.Call) else target.value
+            if isinstance(target, ast.Name):
+                yield target.id
