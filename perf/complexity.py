@@ -81,7 +81,7 @@ def passing_replies(bigobench: Path) -> Iterator[dict[str, Any]]:
         yield rows[reply["axis"], reply["solution_id"]] | {
             "id": f"#{reply['reply_id']}",
             "code": blocks[0],
-            reply["axis"]: reply["published_measured_class"] or "unpublished",
+            reply["axis"]: reply["published_measured_class"] or "?",
         }
 
 

@@ -37,7 +37,7 @@ _COUNTER_FLAGS = "-O2 -fno-builtin -fno-stack-protector -fno-pie"
 _LIBRARY = re.compile(r"_ZZ?N?[KRO]*(S[tabsiod]|9__gnu_cxx|10__gnu_pbds)|_Z[nd][wal]|_GLOBAL__")
 _TUNING = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+GCC[ \t]+optimize.*", re.MULTILINE)
 _BYTES_PER_STEP = 16
-_HEAD_WORDS = _SITE_WORDS = 5
+_HEAD_WORDS, _SITE_WORDS = 6, 5
 
 
 class CppMeter:
@@ -54,11 +54,14 @@ class CppMeter:
         self._box.load({"main": _compile(workshop, installed, code)})
         self._binary = f"{self._box.program}/main"
         self._starts: list[int] = []
+        self._hashing: set[int] = set()  # functions, by their place among the starts
         self._own: list[int] = []  # the start and end of each of the program's own functions
         for line in self._ask("nm", "--defined-only", "-nS", self._binary):
             if found := re.fullmatch(r"([0-9a-f]+) ([0-9a-f]+) [tTW] (\S+)", line):
                 start = int(found[1], 16)
                 self._starts.append(start)
+                if re.search("_Hash|8__detail", found[3]):
+                    self._hashing.add(len(self._starts))
                 if found[3] == "main" or (found[3][:2] == "_Z" and not _LIBRARY.match(found[3])):
                     self._own += [start, start + int(found[2], 16)]
 
@@ -75,8 +78,8 @@ class CppMeter:
         settings = array("Q", [int(most_steps), *self._own]).tobytes()
         with attempt(self._allowance, self._box, [self._binary], given, settings) as found:
             reading, words = found[0], array("Q", found[1])
-            finished, heap, stack, used, changing = words[:_HEAD_WORDS]
-            reading.finished = bool(finished)
+            finished, heap, stack, used, changing, ran_out = words[:_HEAD_WORDS]
+            reading.finished, reading.ran_out = bool(finished), bool(ran_out)
             for at in range(_HEAD_WORDS, len(words), _SITE_WORDS):
                 self._add(reading, words[at : at + _SITE_WORDS])
             reading.space = {
@@ -95,7 +98,9 @@ class CppMeter:
             reading.time[Counter("bytes", site, coarse=True)] = moved
             reading.steps[site] = runs + library + moved / _BYTES_PER_STEP
         else:  # by function, since one branch of a library's is often rare and erratic
-            function = Counter("function", bisect.bisect(self._starts, site))
+            number = bisect.bisect(self._starts, site)
+            # A hash table grows by slightly more than two, which drifts like a log factor.
+            function = Counter("function", number, coarse=number in self._hashing)
             reading.time[function] = reading.time.get(function, 0) + runs
 
     def place(self, site: int) -> Place | None:

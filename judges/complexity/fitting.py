@@ -15,7 +15,7 @@ Floats: TypeAlias = NDArray[np.float64]
 CONSTANT, LINEAR, EXPONENTIAL = Growth(), Growth(power=1), Growth(doublings=1)
 _RARE = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
 _MINOR = 0.05  # of the largest count: smaller ones may not claim the finer classes
-_LEAST_BYTES = 384
+_LEAST_BYTES, _MASKED_BYTES = 384, 8192
 
 
 def time_growths(sweep: Sweep) -> dict[Counter, Growth]:
@@ -112,6 +112,8 @@ def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
         return CONSTANT
     # Tables grow in leaps of up to four, so one doubling says little.
     slope = float(np.average(slopes[-2:], weights=np.diff(np.log2(sizes))[-2:]))
+    if len(sizes) < 5:  # the first doubling starts from nothing, so it has no slope
+        slope = float(slopes[-1])
     # What each doubling adds is free of any constant that built up early.
     gains = _slopes(sizes[1:], np.diff(held))[-2:]
     if np.all(np.abs(gains - 1) < 0.25) and np.ptp(np.diff(np.log2(sizes[-4:]))) == 0:
@@ -119,6 +121,11 @@ def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
     degree = (
         float(np.floor(slope + 0.4)) if size < 1 << 16 or slope > 0.75 else 0.5 * (slope > 0.35)
     )
+    # A small curve that has only just risen above a constant peak looks steeper than it is.
+    if degree > 1 and added[-1] < _MASKED_BYTES and np.abs(gains - degree).max() > 0.6:
+        degree = 2 if gains.min() > 1.4 and gains.max() < 2.6 else 1
+    if degree > 1 and counter.kind == "heap" and size <= 16 and added[-1] < 6 * size**2:
+        degree = 1  # too little for a table
     while degree > 1 and (added[-1] < size**degree / 10 or slopes[-1] < degree - 0.7):
         degree -= 1
     if degree and added[-1] < size**degree / 10:

@@ -159,7 +159,8 @@ def _proposals(lines: Lines) -> Iterator[tuple[float, Layout]]:
         elif len(parts) > 1 and parts[0].kind == "fields" and parts[1].counts:
             for cases in ("ended", "open"):
                 if read(layout := Layout(parts, cases), lines):
-                    yield cost + 2, layout
+                    # Two lists, each after its length, are commoner than two uncounted cases.
+                    yield (cost + 1 if cases == "ended" else 2 * cost + 1), layout
     for cost, parts, _ in _beginnings(lines, 1) if len(lines[0]) == 1 else ():
         # Cases of one line each are found as a block of lines.
         if len(parts) > 1 and read(layout := Layout(parts, "counted"), lines):
@@ -230,6 +231,8 @@ def _oddness(part: Part, rows: Rows, before: Sequence[Part]) -> float:
             cost += 0.7 * (len(first) <= 3) + 2 * (0 < words < len(first))
     if part.kind == "counted" and all(len(row) == len(first) for row in rows):
         cost += 1.5 * (len(first) <= 3)
+    if part.kind == "typed":  # types are words or small numbers
+        cost += 4 * any(is_number(row[0]) and len(row[0]) > 1 for row in rows)
     if part.kind == "fields" and part.times == "once" and words == len(first) > 2:
         cost += 3
     return cost + 0.8 * (part.times != "once" and len(rows) == 1)

@@ -49,6 +49,7 @@ class Place(NamedTuple):
 class Reading:
     finished: bool = True  # False if it was stopped for doing too much work
     crash: str = ""
+    ran_out: bool = False  # it met the end of the input, which C++ does without crashing
     time: dict[Counter, float] = field(default_factory=dict)
     space: dict[Counter, float] = field(default_factory=dict)  # in bytes
     steps: dict[int, float] = field(default_factory=dict)  # the work at each site, weighted

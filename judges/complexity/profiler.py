@@ -40,7 +40,7 @@ class Profiler:
         self._allowance = Allowance(job.cpu_limit_s)
         self._free_lines = job.rules == "bigobench"
         given = [*job.examples, *map(self._read, job.tests[: 4 * _MOST_EXAMPLES])]
-        examples = [it for it in dict.fromkeys(given) if it.strip()]
+        examples = [it.rstrip("\n") + "\n" for it in dict.fromkeys(given) if it.strip()]
         short = [it for it in examples if len(it) <= _LONG_EXAMPLE]
         self._examples = short[:_MOST_EXAMPLES] or sorted(examples, key=len)[:1]
         self._tried: list[tuple[str, Reading]] = []
@@ -80,8 +80,8 @@ class Profiler:
             )
 
     def _study(self, source: Source) -> Study:
-        set_up = min((it.work for _, it in self._tried if it.finished), default=0)
-        return study(Sweeper(self._meter, source, self._free_lines, set_up), source)
+        examples = [reading for _, reading in self._tried]
+        return study(Sweeper(self._meter, source, self._free_lines, examples), source)
 
     def _chosen_study(self) -> Study:
         job = self._job

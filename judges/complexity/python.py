@@ -57,7 +57,7 @@ class PythonMeter:
         box.load({**made, "main.py": _START})
         mode = "free" if free_lines else "counted"
         self._command = [installed.compiler, f"{box.program}/main.py", mode]
-        self._allowance = allowance
+        self._allowance, self._free_lines = allowance, free_lines
 
     def measure(self, given: bytes, most_steps: float) -> Reading:
         command = [*self._command, str(int(most_steps / _STEPS_PER_TICK))]
@@ -76,6 +76,8 @@ class PythonMeter:
                 if marks & _UNSURE:
                     reading.unpriced.add(site)
             reading.space = {Counter("heap"): peak, Counter("stack"): depth * _FRAME_BYTES}
+            if not self._free_lines:  # on a short curve, the heap's noise would hide a string
+                reading.space[Counter("line", coarse=True)] = max(map(len, given.split(b"\n")))
         return reading
 
     def place(self, site: int) -> Place | None:

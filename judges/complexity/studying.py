@@ -68,8 +68,13 @@ class Study:
 
 def study(sweeper: Sweeper, source: Source) -> Study:
     names = list(source.variables)
-    sweeps = [sweeper.sweep(family, names) for family in source.families]
-    both = _fitted(sweeps)
+    sweeps: list[Sweep] = []
+    both: list[Fitted] = []
+    for family in source.families:
+        sweeps.append(sweeper.sweep(family, names))
+        both += _fitted(sweeps[-1:])
+        if both and both[-1].time_rank[0] == fitting.EXPONENTIAL:
+            break  # no family can be worse, and each is costly
     if not both:
         raise _why_not(sweeps, source)
     slowest = max(both, key=lambda it: it.time_rank)

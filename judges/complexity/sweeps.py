@@ -12,7 +12,7 @@ INPUT, OUTPUT = Counter("input", coarse=True), Counter("output", coarse=True)
 
 _LARGEST_VALUE = 1 << 30  # it must fit an int
 _ENOUGH = 32  # a curve goes this far even when its budget is spent
-_OVERSHOOT = 6  # how many budgets one run may be expected to take
+_OVERSHOOT = 4  # how many budgets one run may be expected to take
 _HARD_STOP = 16  # and after how many it is stopped
 _LONG = 2048
 _MOST_BYTES = 16 << 20
@@ -36,8 +36,12 @@ class Sweep:
 
 
 class Sweeper:
-    def __init__(self, meter: Meter, source: Source, free_lines: bool, set_up: float) -> None:
-        """`set_up` is the work done on an example, which any input may need."""
+    def __init__(
+        self, meter: Meter, source: Source, free_lines: bool, examples: Sequence[Reading]
+    ) -> None:
+        # Any input may need the work that was done on an example, such as filling a table.
+        set_up = min((it.work for it in examples if it.finished), default=0)
+        self._may_run_out = not examples or any(it.ran_out for it in examples)
         self._meter, self._source, self._free_lines = meter, source, free_lines
         self._most_steps = _HARD_STOP * meter.budget + 2 * set_up
         self._known: dict[bytes, Reading] = {}
@@ -79,6 +83,8 @@ class Sweeper:
     def _measure(self, given: bytes) -> Reading:
         if given not in self._known:
             reading = self._known[given] = self._meter.measure(given, self._most_steps)
+            if reading.ran_out and not self._may_run_out:
+                reading.crash = reading.crash or "read past the end of the input"
             if self._free_lines:
                 reading.space[OUTPUT] = reading.output_bytes
             else:

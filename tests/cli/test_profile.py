@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 
@@ -13,22 +11,22 @@ def files(tmp_path, monkeypatch):
 
 
 def test_json(upsolve, files):
-    status, out, _ = upsolve("profile", "a.py", "--input", "a.in", "--json")
-    found = json.loads(out)
-    assert status == 0
+    ran = upsolve("profile", "a.py", "--input", "a.in", "--json")
+    found = ran.json
+    assert ran.status == 0
     assert (found["time"], found["space"], found["lower_bound"]) == ("O(n log n)", "O(n)", False)
 
 
 def test_people_get_findings_and_curves_with_the_source_as_plain_text(upsolve, files):
-    _, out, _ = upsolve("profile", "a.py", "--generator", "make.py")
-    assert "O(n log n)" in out
-    assert "steps as n grows" in out
-    assert r"[red]\x1b[2J" in out
+    ran = upsolve("profile", "a.py", "--generator", "make.py")
+    assert "O(n log n)" in ran.out
+    assert "steps as n grows" in ran.out
+    assert r"[red]\x1b[2J" in ran.out
 
 
 def test_unknown_is_null_and_not_a_failure(upsolve, files):
-    status, out, _ = upsolve("profile", "make.py", "--input", "a.in", "--json")
-    assert (status, json.loads(out)["time"]) == (0, None)
+    ran = upsolve("profile", "make.py", "--input", "a.in", "--json")
+    assert (ran.status, ran.json["time"]) == (0, None)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +41,6 @@ def test_unknown_is_null_and_not_a_failure(upsolve, files):
     ],
 )
 def test_bad_usage(upsolve, files, arguments, message):
-    status, _, err = upsolve("profile", *arguments.split())
-    assert status == 2
-    assert message in err
+    ran = upsolve("profile", *arguments.split())
+    assert ran.status == 2
+    assert message in ran.err

@@ -78,7 +78,7 @@ def test_variables_may_be_renamed():
 def test_order():
     ladder = ["1", "log n", "sqrt n", "n", "n+m", "n log n", "n log n + m", "n^2", "n*m"]
     ladder += ["n^3", "n^4", "2^n", "3^n", "n!"]
-    assert sorted(ladder[::-1], key=lambda it: parse_class(it).rank) == ladder
+    assert sorted(set(ladder), key=lambda it: parse_class(it).rank) == ladder
     assert parse_class("k").at_most(parse_class("n+m"))
     assert parse_class("n+m").at_most(parse_class("n*m"))
     assert not parse_class("n^2").at_most(parse_class("n*m"))
@@ -108,7 +108,7 @@ def test_compatible_mode_keeps_the_original_mistakes():
     assert not compatible.same_class("O(1)", "O(n)")
     assert compatible.find_class("O(n), since foo(x*y)") == "o(x*y)"
     ladder = ["1", "logn", "n", "n+m", "nlogn", "nlogn+m", "n**2", "n*m", "n**3"]
-    assert sorted(ladder[::-1], key=compatible.rank) == ladder
+    assert sorted(set(ladder), key=compatible.rank) == ladder
     assert compatible.rank("O(n**4)") == compatible.rank("O(n)")
 
 

@@ -1,11 +1,13 @@
 /* Compiled as C++, and linked into a C++ program that was compiled with -fsanitize-coverage=trace-pc.
  *
  * Descriptor 3 brings 64-bit words: the most blocks to run, then the start and end of each of the
- * program's own functions. It takes back: finished, heap, stack, used cells, changing cells, and
- * then a `struct site` for each block that ran.
+ * program's own functions. It takes back: finished, heap, stack, used cells, changing cells,
+ * whether the input ran out, and then a `struct site` for each block that ran.
  */
+#include <iostream>
 #include <malloc.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,7 +21,7 @@ struct site { word address, own, runs, library_runs, bytes; };
 
 /* Mapped rather than static, so that it is not taken for the program's data. */
 static struct {
-    word settings[MOST_WORDS], words, blocks, used, stack;
+    word settings[MOST_WORDS], words, blocks, used, stack, local_arrays;
     int64_t heap, peak;
     char *top, *bottom;
     struct site *caller, *slots[SLOTS], sites[SLOTS / 2];
@@ -44,11 +46,10 @@ static void count_cells(char *from, char *to, word *used, word *changing) {
 }
 
 static void report(word finished) {
-    word head[5] = {finished, (word)state->peak, state->stack, 0, 0};
+    word head[6] = {finished, (word)state->peak, state->stack, 0, 0, feof(stdin) || std::cin.eof()};
     count_cells(__data_start, _end, head + 3, head + 4);
-    /* Only a stack this deep can hold an array, and the rest of a stack varies between runs. */
-    if (state->top - state->bottom > 16 * PAGE)
-        count_cells(state->bottom, state->top - 2 * PAGE, head + 3, head + 4);
+    /* The top of the stack is left out, since it varies between runs. */
+    if (state->local_arrays) count_cells(state->bottom, state->top - 2 * PAGE, head + 3, head + 4);
     if (ftruncate(report_fd, 0) || pwrite(report_fd, head, sizeof head, 0) < 0) _exit(1);
     if (pwrite(report_fd, state->sites, state->used * sizeof(struct site), sizeof head) < 0) _exit(1);
 }
@@ -87,7 +88,10 @@ void __sanitizer_cov_trace_pc(void) {
         if (!thread_top) thread_top = frame;
         if (thread_top - frame > (int64_t)state->stack) {
             state->stack = thread_top - frame;
-            if (thread_top == state->top) state->bottom = frame;
+            if (thread_top == state->top) {
+                state->local_arrays |= state->bottom - frame > 3 * PAGE;
+                state->bottom = frame;
+            }
         }
         state->caller = site;
     } else {

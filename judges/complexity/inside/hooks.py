@@ -243,7 +243,7 @@ def _look_up(function: Any) -> tuple[prices.Price | None, tuple[Any, ...]]:
     kind, receiver = type(function), ()
     if kind.__module__ == "__main__" or not callable(function):
         return None, ()
-    owner = getattr(function, "__self__", None)
+    owner = None if isinstance(function, type) else getattr(function, "__self__", None)
     module = getattr(function, "__module__", None) or kind.__module__
     if owner is not None and not isinstance(owner, types.ModuleType):
         receiver = (owner,)  # type: ignore[assignment]

@@ -90,11 +90,6 @@ def _printed(given: Sequence[Any], _: Any) -> float:
     return sum(_deep(it, set()) if isinstance(it, list) else size(it) for it in given)
 
 
-def _parsed(given: Sequence[Any], _: Any) -> float:
-    length = len(given[0]) if given and isinstance(given[0], (str, bytes)) else 0
-    return length if length > 40 else 0
-
-
 def _summed(given: Sequence[Any], result: Any) -> float:
     # Adding lists copies the total so far each time.
     return size(given[0]) * (1 + size(result) / 2)
@@ -157,15 +152,14 @@ MATRIX_PRODUCT = Price(_multiplied, COPY)
 # "owner: names", where the owner is a module or a type. "*" stands for the owner's other names.
 _TABLE: dict[str, Price | None] = {
     """builtins: abs ascii bool callable chr classmethod complex delattr dir divmod enumerate eval
-    exec exit filter float getattr globals hasattr hash id input isinstance issubclass iter len
-    locals map memoryview next object open ord property quit range repr reversed round setattr
+    exec exit filter float getattr globals hasattr hash id input int isinstance issubclass iter
+    len locals map memoryview next object open ord property quit range repr reversed round setattr
     slice staticmethod super type vars zip __import__""": None,
     "builtins: list tuple set frozenset dict": Price(_first, consumes=_FIRST),
     "builtins: min max any all": Price(_first, consumes=_FIRST),
     "builtins: sum": Price(_summed, consumes=_FIRST),
     "builtins: sorted": _SORT,
     "builtins: print": Price(_printed, COPY, text=True),
-    "builtins: int": Price(_parsed, text=True),
     "builtins: str format bin hex oct bytes bytearray": Price(_changed, COPY, text=True),
     "builtins: pow": Price(_power),
     "list: append clear __getitem__ __setitem__ __len__": None,

@@ -20,6 +20,9 @@ finally:
 """
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 _COMPARISONS = {"Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge"}
+# The commonest calls that cost O(1) are left alone, which makes a run several times as fast.
+_FREE = ("int", "float", "len", "range", "abs", "ord", "chr", "enumerate", "zip", "input")
+_FREE_METHODS = ("popleft", "appendleft", "readline")
 _CALL_WEIGHT = 6  # a call costs about as much as this many other nodes
 
 
@@ -107,7 +110,10 @@ class Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         # The call itself stays in the program's frame, which super(), eval() and locals() need.
         self.generic_visit(node)
-        node.func = self._hook("callee", node, node.func)
+        name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+        picks = name in ("min", "max") and len(node.args) > 1 and isinstance(node.func, ast.Name)
+        if not (picks or name in (_FREE if isinstance(node.func, ast.Name) else _FREE_METHODS)):
+            node.func = self._hook("callee", node, node.func)
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:

@@ -41,7 +41,6 @@ def rows(path):
         "py-min-gap",
         "py-apple-division",
         "py-count-method",
-        "py-tests-ceil",
         "cpp-erase-front",
         "cpp-static-nearest",
         "cpp-bfs-distance",
@@ -64,7 +63,8 @@ def test_corpus(workshop, name):
         (READ + "s = ''\nfor x in a: s = s + 'x'", "O(n)"),
         (READ + "import heapq\nwhile a: heapq.heappop(a)", "O(n log n)"),
         (
-            "import sys\nif __name__ == '__main__':\n  sorted(sys.stdin.buffer.read().split())\n  exit()",
+            "import sys\nif __name__ == '__main__':\n"
+            "  sorted(sys.stdin.buffer.read().split())\n  exit()",
             "O(n log n)",
         ),
         ("import os\nsorted(open(0).read().split())\nos._exit(0)", "O(n log n)"),
@@ -143,6 +143,14 @@ def test_a_dataclass_grows_what_cannot_be_inferred(workshop):
     code = "a = sorted(map(int, input().split(',')))\nassert len(a) > 1 and a[-1] < 10**5"
     found = profile(workshop, code + "\nassert a[0] > 0", "31,4,15\n", dataclass_code=row)
     assert found.time == "O(n log n)"
+
+
+@pytest.mark.parametrize("name", ["cpp-matrix-square", "cpp-hash-visits", "cpp-until-zero"])
+def test_misleading_cpp_programs(workshop, name):
+    """A 3 by 3 table looks like triples, rehashing like a log, and a local array like no memory."""
+    [row] = [it for it in rows(FIXTURES / "heldout.jsonl") if it["id"] == name]
+    found = profile(workshop, row["code"], *row["examples"], language="cpp")
+    assert (found.time, found.space) == (row["time"], row["space"])
 
 
 def test_the_job_is_light_to_import():

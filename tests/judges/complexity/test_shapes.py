@@ -27,7 +27,9 @@ SHAPES = {
     "2 4\n..#.\n#...": "n, m; n lines of m characters",
     "2 4\n10 20 7 9\n8 30 6 5": "n, m; n lines of m integers",
     "4\n1 2\n1 3\n3 4": "n; n-1 lines of (edges or ranges within n)",
-    "4 5\n1 2 9\n4 3 7\n2 4 30\n1 3 8\n3 2 11": "n, m; m lines of (edges or ranges within n, integers)",
+    "4 5\n1 2 9\n4 3 7\n2 4 30\n1 3 8\n3 2 11": (
+        "n, m; m lines of (edges or ranges within n, integers)"
+    ),
     "3\n5 20\n7 9\n1 30": "n; n lines of (intervals)",
     "4\npush 50\npush 7\npop\npush 9": "n; n lines of push (integers) or pop",
     "3\n2 50 60\n1 7\n4 9 8 7 30": "n; n lines of m, then m integers",
