@@ -45,7 +45,9 @@ headless = switch("--headless", "Print progress instead of opening the scoreboar
 always_headless = click.option("--headless", is_flag=True, hidden=True, expose_value=False)
 output = together(db, headless, as_json, results)
 
-data = value("--data", "PATH", "The problems: a file or a folder, in any known format.")
+data = value(
+    "--data", "PATH", "A file, a folder or hf:OWNER/NAME[:SPLIT]. Default: the published data."
+)
 language = value("--language", "NAME", "cpp, python, java, c or rust. Default: cpp.")
 name = value("--name", "LABEL", "Tell runs of one model apart, such as checkpoints.")
 new = switch("--new", "Start another run, even if this one exists.")
@@ -61,13 +63,35 @@ growing = together(
     value("--samples", "N", "Independent conversations for each problem. Default: 1.", type=int),
     value("--attempts", "N", "Replies in each, the first included. Default: 5.", type=int),
 )
+sampling = together(
+    value("--protocol", "paper", "The published samples, attempts and sampling values."),
+    value("--temperature", "T", "Sent only if given.", type=float),
+    value("--repair-temperature", "T", "For attempts after the first.", type=float),
+    value("--top-p", "P", "Sent only if given.", type=float),
+    value("--max-tokens", "N", "Sent only if given. It covers reasoning too.", type=int),
+    value("--reasoning-effort", "LEVEL", "Such as low, medium or high. Sent as it is."),
+    value("--extra-body", "JSON", "More fields for each request. null leaves one out."),
+    value("--system", "TEXT", "A system message. Default: none."),
+    switch("--completions", "For a base model: it continues the prompt, with no chat template."),
+    value(
+        "--stop",
+        "TEXT",
+        "Ends a reply; \\n is a newline. May repeat.",
+        multiple=True,
+        callback=lambda _, __, stops: tuple(it.replace("\\n", "\n") for it in stops),
+    ),
+)
 asking = together(
-    value("--base-url", "URL", "An OpenAI-compatible server."),
+    value(
+        "--base-url", "URL", "An OpenAI-compatible server. Several share the load.", multiple=True
+    ),
     value("--api-key", "KEY", "Default: the provider's own variable, or $UPSOLVE_API_KEY."),
     value("--concurrency", "N", "Requests in flight. Default: 16.", type=int),
     value("--timeout", "S", "Seconds to wait for one reply. Default: 3600.", type=float),
     value("--retries", "N", "Further tries after a failed request. Default: 7.", type=int),
     click.option("--stream/--no-stream", default=None, help="Default: stream."),
+    value("--price", "[MODEL=]IN,OUT", "For a million tokens. May repeat.", multiple=True),
+    value("--budget", "AMOUNT", "The most for this command: money ($5, 5usd) or tokens (2M)."),
     switch("--no-judge", "Only ask. `upsolve resume` judges later, anywhere."),
 )
 toolchains = together(

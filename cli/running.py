@@ -44,9 +44,7 @@ def demo(**given: Any) -> None:
 @flags.together(flags.variant, flags.name, flags.language, flags.growing)
 @switch("--until-solved", "Take a problem's samples one by one, and stop at the first success.")
 @flags.choosing
-@value("--temperature", "T", "Sent only if given.", type=float)
-@value("--top-p", "P", "Sent only if given.", type=float)
-@value("--max-tokens", "N", "Sent only if given.", type=int)
+@flags.sampling
 @value("--prompt", "FILE", "A Jinja template for the first message.")
 @value("--feedback", "KIND", "examples (default), or full to reveal hidden tests.")
 @flags.together(flags.asking, flags.judging, flags.new, flags.output)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from upsolve.data.verdicts import Result, Verdict
+from upsolve.data.verdicts import FAULTS, Result, Verdict
 
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=1_000_000)]
 Positive: TypeAlias = Annotated[float, Meta(gt=0, le=1e9)]
@@ -25,6 +25,12 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
     top_p: Annotated[float, Meta(ge=0, le=1)] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    repair_temperature: Annotated[float, Meta(ge=0, le=100)] | None = None  # else `temperature`
+    reasoning_effort: str = ""
+    system: str = ""  # a system message
+    extra_body: dict[str, Any] = {}  # laid over each request; null leaves a field out
+    completions: bool = False  # a base model, which continues the prompt
+    stop: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
 
 
 class Judging(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -42,8 +48,11 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How the latest command carried a run out, so that `resume` can do the same."""
 
     data: str = ""
+    revision: str = ""  # the commit of data on the Hub
     script: str = ""  # the file of a replayed model
     base_url: str = ""
+    replicas: tuple[str, ...] = ()  # further servers of the same model
+    price: tuple[float, float] | None = None  # for a million tokens, in and out
     stream: bool = True
     timeout: Positive = 3600.0  # seconds for one try at a reply
     retries: Annotated[int, Meta(ge=0)] = 7
@@ -108,8 +117,10 @@ class Sample(Struct, frozen=True, gc=False):
     @property
     def unjudged(self) -> int | None:
         """The first attempt that has no verdict, from 1."""
-        waiting = (n for n, mark in enumerate(self.marks, 1) if mark is None or mark.is_fault)
-        return next(waiting, None)
+        for number, mark in enumerate(self.marks, 1):
+            if mark is None or mark in FAULTS:
+                return number
+        return None
 
     @property
     def step(self) -> Step:
@@ -141,6 +152,7 @@ class Reply(Struct, frozen=True, kw_only=True):
     output_tokens: int | None = None
     usage: str = ""  # the provider's own JSON
     seconds: float = 0.0
+    dropped: int = 0  # the oldest attempts, left out of the request to make it fit the context
 
     @property
     def truncated(self) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import json
 import os
 import re
 import shlex

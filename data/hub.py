@@ -1,0 +1,132 @@
+"""Data sets on the Hugging Face Hub: one split's files, fetched once and then read offline."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import quote
+
+from upsolve.data.cache import Cache, replacing
+from upsolve.data.errors import UpsolveError
+
+PREFIX = "hf:"
+
+_ADDRESS = re.compile(
+    r"hf:(?P<repository>\w[\w.-]*/\w[\w.-]*)(?::(?P<split>\w[\w./-]*))?(?:@(?P<revision>\w[\w./-]*))?"
+)
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_SUFFIX = re.compile(r"\.(parquet|(jsonl|ndjson|json)(\.gz)?)$")
+_SHARD = re.compile(r"-\d+-of-\d+(-\w+)?$")
+_NAMES_A_SPLIT = re.compile(r"(?<![a-z])(train|test|dev|val|valid|validation|eval)(?![a-z])")
+
+
+class Fetched(NamedTuple):
+    path: Path  # a file, or a folder that holds only the split's files
+    revision: str  # a commit
+
+
+def on_hub(data: str) -> bool:
+    return data.startswith(PREFIX)
+
+
+def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = False) -> Fetched:
+    """`hf:OWNER/NAME[:SPLIT][@REVISION]`. What is in the cache is used as it is, unless `update`."""
+    parts = _ADDRESS.fullmatch(address)
+    if not parts:
+        raise UpsolveError(
+            f"{address} is not the address of a data set.", "It looks like hf:OWNER/NAME[:SPLIT]."
+        )
+    repository, split = parts["repository"], parts["split"] or ""
+    revision = revision or parts["revision"] or "main"
+    home = cache.root / "hub" / repository / (quote(split, safe="") or "-")
+    pin = home / "revisions" / quote(revision, safe="")  # written last, so it means "all here"
+    if not update and (known := _pinned(home, pin)):
+        return known
+    commit, files = _download(repository, split, revision, home)
+    place = files[0] if len(files) == 1 else str(PurePosixPath(files[0]).parent)
+    for name in (pin.with_name(commit), pin):
+        with replacing(name) as file:
+            file.write(f"{commit}/{place}".encode())
+    return Fetched(home / commit / place, commit)
+
+
+def files_of_split(listing: Iterable[str], split: str, repository: str) -> list[str]:
+    """With no split named: `test`, or else the only one."""
+    stems = {
+        file: _SHARD.sub("", _SUFFIX.sub("", file))
+        for file in sorted(listing)
+        if _SUFFIX.search(file)
+        and not re.search(r"(^|/)(\.|/|dataset_infos?\.json$|state\.json$)", file)
+    }
+    if not stems:
+        raise UpsolveError(
+            f"{repository} holds no JSON, JSON Lines or Parquet files.",
+            "Loading scripts are never run. Download the data, and give its path.",
+        )
+    name = re.escape(split or "test")
+    numbered = r"\d*" if name[-1].isalpha() else ""  # test.jsonl may go on in test2.jsonl
+    files = [split] if split in stems else []
+    for pattern in (
+        rf"(^|/){name}{numbered}$",
+        rf"(^|/){name}/",
+        rf"(^|[/._-]){name}($|[/_-])",
+    ):
+        files = files or [file for file, stem in stems.items() if re.search(pattern, stem)]
+    # By the Hub's convention, files that name no split are all `train`.
+    unnamed = not any(map(_NAMES_A_SPLIT.search, stems.values()))
+    if not files and (
+        (split == "train" and unnamed) or (not split and len({*stems.values()}) == 1)
+    ):
+        files = list(stems)
+    files = [file for file in files if file.endswith(".parquet")] or files  # one format is enough
+    if len({PurePosixPath(file).parent for file in files}) != 1:
+        choices = list(dict.fromkeys(stems[file] for file in files or stems))
+        raise UpsolveError(
+            f"{repository} has {'more than one' if files else 'no'} split {split or 'test'!r}.",
+            f"Write hf:{repository}:SPLIT with one of: {', '.join(choices[:20])}.",
+        )
+    return files
+
+
+def _pinned(home: Path, pin: Path) -> Fetched | None:
+    place = pin.read_text() if pin.exists() else ""
+    if place and (home / place).exists():
+        return Fetched(home / place, place.partition("/")[0])
+    return None
+
+
+def _download(repository: str, split: str, revision: str, home: Path) -> tuple[str, list[str]]:
+    import httpx2
+    from huggingface_hub import HfApi, errors
+
+    hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)
+    try:
+        info = hub.dataset_info(
+            repository, revision=None if revision == "main" else revision, timeout=30
+        )
+        if not _COMMIT.fullmatch(commit := info.sha or ""):
+            raise UpsolveError(f"The Hub named no commit for {repository}.")
+        files = files_of_split((it.rfilename for it in info.siblings or ()), split, repository)
+        for file in files:
+            hub.hf_hub_download(
+                repository, file, repo_type="dataset", revision=commit, local_dir=home / commit
+            )
+    except errors.GatedRepoError as error:
+        raise UpsolveError(
+            f"{repository} is gated.", "Accept its terms on the Hub, and set HF_TOKEN."
+        ) from error
+    except errors.RepositoryNotFoundError as error:
+        raise UpsolveError(
+            f"The Hub has no data set {repository}.", "If it is private, set HF_TOKEN."
+        ) from error
+    except errors.RevisionNotFoundError as error:
+        raise UpsolveError(f"{repository} has no revision {revision}.") from error
+    except (httpx2.HTTPError, errors.EntryNotFoundError, OSError, ValueError, LookupError) as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise UpsolveError(
+            f"{repository} could not be downloaded: {cause}.",
+            "Give --data a local copy, or run `upsolve fetch` on a machine with a network and "
+            "bring its cache here.",
+        ) from error
+    return commit, files

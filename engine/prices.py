@@ -1,0 +1,49 @@
+"""What tokens cost, as the user states it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from upsolve.data.errors import UpsolveError
+
+Price: TypeAlias = tuple[float, float]  # for a million tokens, in and out
+
+EVERY_MODEL = ""
+
+
+def read_prices(given: object) -> dict[str, Price]:
+    """By model, from `[MODEL=]IN,OUT`, a pair of numbers, or a list or table of those."""
+    prices = {}
+    for text in _texts(given):
+        model, _, pair = text.rpartition("=")
+        try:
+            inward, outward = (float(it.strip().removeprefix("$")) for it in pair.split(","))
+        except ValueError:
+            inward = outward = math.nan
+        if not (0 <= inward < math.inf and 0 <= outward < math.inf):
+            raise UpsolveError(
+                f"--price cannot be {text!r}.",
+                "It is IN,OUT or MODEL=IN,OUT, for a million tokens, such as 2.5,10.",
+            )
+        prices[model.strip()] = inward, outward
+    return prices
+
+
+def cost_of(price: Price, input_tokens: float, output_tokens: float) -> float:
+    return (price[0] * input_tokens + price[1] * output_tokens) / 1e6
+
+
+def money(amount: float) -> str:
+    cents = amount >= 1 or amount == round(amount, 2)
+    return f"${amount:,.2f}" if cents else f"${amount:.6f}".rstrip("0").ljust(5, "0")
+
+
+def _texts(given: object) -> Iterator[str]:
+    if isinstance(given, Mapping):
+        yield from (f"{model}={text}" for model, it in given.items() for text in _texts(it))
+    elif not isinstance(given, list | tuple):
+        yield str(given)
+    elif all(isinstance(it, str) for it in given):
+        yield from given
+    else:
+        yield ",".join(map(str, given))
