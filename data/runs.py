@@ -60,7 +60,6 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     samples: Count = 1
     attempts: Count = 1
     until_solved: bool = False
-    price: tuple[float, float] | None = None  # of a million input and output tokens
     judging: Judging = Judging()
 
 
