@@ -30,6 +30,8 @@ def value(name: str, metavar: str, help: str, **more: Any) -> Callable[[F], F]:
 def _knob(knob: Knob) -> Callable[[F], F]:
     users = ", ".join(name for name, listing in BENCHMARKS.items() if knob in listing.knobs)
     flag, help = f"--{knob.name.replace('_', '-')}", f"For {users}: {knob.help}"
+    if knob.judging and not knob.choices:  # a stored run may have it on
+        return click.option(f"{flag}/--no-{flag[2:]}", default=None, help=help)
     if not knob.choices:
         return switch(flag, help)
     return value(
@@ -37,7 +39,7 @@ def _knob(knob: Knob) -> Callable[[F], F]:
     )
 
 
-variant = together(*map(_knob, KNOBS.values()))
+variant = together(*(_knob(it) for it in KNOBS.values() if not it.judging))
 db = value("--db", "FILE", "The database. Default: $UPSOLVE_DB, else ./upsolve.db.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 results = value("--results", "FILE", "Write a JSON line for each sample.")
@@ -114,5 +116,6 @@ judging = together(
         help="Stop a program only after 30 s, or ten times its limit.",
     ),
     value("--testlib", "FILE", "testlib.h, for checkers that include it."),
+    *(_knob(it) for it in KNOBS.values() if it.judging),
     toolchains,
 )

@@ -21,7 +21,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str = ""
     language: str = ""
     prompt: str = ""  # the template's text
-    feedback: Literal["examples", "full"] = "examples"
+    feedback: Literal["examples", "complexity", "full"] = "examples"
     temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
     top_p: Annotated[float, Meta(ge=0, le=1)] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
@@ -42,6 +42,7 @@ class Judging(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ignore_time_limits: bool = False
     testlib: str = ""  # the digest of the user's testlib.h
     toolchains: dict[str, dict[str, Any]] = {}  # by language, what differs from the built-in
+    variant: dict[str, str | bool] = {}  # those of the benchmark's own options that only mark
 
 
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):

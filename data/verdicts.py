@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from upsolve.data.profiles import Profile
+
 
 class Verdict(StrEnum):
     AC = "AC"
@@ -22,13 +24,14 @@ class Verdict(StrEnum):
     @property
     def is_fault(self) -> bool:
         """A fault was not the model's doing, so it is never charged to it or fed back."""
-        return self in (Verdict.API, Verdict.JE, Verdict.ENV)
+        return self in FAULTS
 
     @property
     def meaning(self) -> str:
         return _MEANINGS[self]
 
 
+FAULTS = frozenset({Verdict.API, Verdict.JE, Verdict.ENV})
 _MEANINGS = {
     Verdict.AC: "accepted",
     Verdict.WA: "wrong answer",
@@ -74,6 +77,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
     outcomes: tuple[Outcome, ...] = ()
     failure: Failure | None = None
     measures: dict[str, float | str | None] = {}  # a benchmark's own, for its scores
+    profile: Profile | None = None
+    reference: Profile | None = None  # of the program that this one is to be compared with
 
     @property
     def passed(self) -> int:

@@ -46,7 +46,8 @@ class Grader:
         else:
             try:
                 judge = await self._describe(benchmark, language)
-                result = await self._result(benchmark.job(problem, code, language))
+                found = await self._result(benchmark.job(problem, code, language))
+                result = benchmark.settle(problem, found)
             except JudgeError as error:
                 result = Result(Verdict.JE, str(error))
             except UpsolveError as error:

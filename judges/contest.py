@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
@@ -28,6 +29,7 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     checker: Checker
     time_limit_s: float
     memory_mb: int
+    total_time_s: float | None = None  # for all the tests together
     output_mb: int = 64
     all_tests: bool = False
     checker_toolchains: dict[str, Toolchain] = {}
@@ -40,11 +42,16 @@ class ContestJob(Struct, frozen=True, kw_only=True):
         program = build(workshop, locate(self.toolchain), files)
         if isinstance(program, Rejected):
             return Result(Verdict.CE, program.message, total)
-        outcomes, failure, verdict = [], None, Verdict.AC
+        outcomes, failure, verdict, spent_s = [], None, Verdict.AC, 0.0
         try:
             bench = Bench(workshop, self, program)
             for case in self.tests:
                 outcome, evidence = bench.judge(case)
+                spent_s += outcome.cpu_s
+                if not evidence and self.total_time_s and spent_s > self.total_time_s:
+                    outcome = replace(outcome, verdict=Verdict.TLE)
+                    ending = f"used up the {self.total_time_s:g} s that all the tests share"
+                    evidence = Failure(case.name, case.example, ending=ending)
                 outcomes.append(outcome)
                 if evidence and not failure:
                     verdict, failure = outcome.verdict, evidence

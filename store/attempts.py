@@ -190,6 +190,16 @@ class Attempts:
             *(run, *faults),
         )
 
+    def first_measures(self, run: int) -> dict[int, dict[str, float | str | None]]:
+        """By sample, the benchmark's own measures of its first attempt, if it has any."""
+        rows = self._db.execute(
+            "SELECT s.id, json_extract(result, '$.measures')"
+            " FROM samples s CROSS JOIN replies r ON r.sample = s.id AND r.attempt = 1"
+            f" CROSS JOIN judgements j ON j.id = {_NEWEST} WHERE run = ?",
+            run,
+        )
+        return {sample: msgspec.json.decode(measures) for sample, measures in rows if measures}
+
     def languages(self, run: int) -> set[str]:
         """Those that its replies name. The empty string stands for the run's own."""
         rows = self._db.execute(

@@ -16,6 +16,7 @@ class Knob(NamedTuple):
     help: str
     choices: tuple[str, ...] = ()
     default: str | bool = False
+    judging: bool = False  # it changes marks and not replies, so it is no part of a run's identity
 
 
 class Listing(NamedTuple):
@@ -27,6 +28,11 @@ class Listing(NamedTuple):
 _COT = Knob("cot", "ask for reasoning before the answer.")
 _SPLIT = Knob("split", "a docstring or prose.", ("complete", "instruct"), "complete")
 _SUBSET = Knob("subset", "which tasks.", ("full", "hard"), "full")
+_AXIS = Knob("axis", "which complexity. Default: that of the data.", ("time", "space"), "")
+_COMPATIBLE = Knob("compatible", "read answers and compare classes as text.", judging=True)
+_DETAILED = Knob("detailed_instructions", "add that the statement's size limits do not hold.")
+_BASELINE = Knob("baseline", "ask no model, and always answer O(n).")
+_UNCONDITIONED = Knob("no_conditioning", "do not name the required class, as the baseline.")
 
 BENCHMARKS = {
     "contest": Listing("contest:Contest"),
@@ -34,6 +40,9 @@ BENCHMARKS = {
     "humaneval": Listing("humaneval:HumanEval"),
     "cruxeval-input": Listing("cruxeval:PredictInput", (_COT,)),
     "cruxeval-output": Listing("cruxeval:PredictOutput", (_COT,)),
+    "bigo-predict": Listing("bigo.predict:Predict", (_AXIS, _COMPATIBLE, _DETAILED, _BASELINE)),
+    "bigo-generate": Listing("bigo.generate:Generate", (_AXIS, _COMPATIBLE, _UNCONDITIONED)),
+    "bigo-rank": Listing("bigo.generate:Rank", (_AXIS, _COMPATIBLE)),
 }
 KNOBS = {knob.name: knob for listing in BENCHMARKS.values() for knob in listing.knobs}
 
@@ -54,8 +63,16 @@ def benchmark_type(name: str) -> "type[Benchmark[Any]]":
 
 
 def variant_of(name: str, given: dict[str, Any]) -> dict[str, str | bool]:
-    """The knobs among `given` that are off their defaults."""
-    variant = {}
+    """The knobs among `given` that are off their defaults, and shape the benchmark's replies."""
+    turned = turned_knobs(given)
+    for knob in turned:
+        if knob not in BENCHMARKS[name].knobs:
+            raise UpsolveError(f"--{knob.name.replace('_', '-')} has no meaning for {name}.")
+    return {knob.name: value for knob, value in turned.items() if not knob.judging}
+
+
+def turned_knobs(given: dict[str, Any]) -> dict[Knob, str | bool]:
+    turned = {}
     for knob in (KNOBS[it] for it in KNOBS if it in given):
         flag, value = f"--{knob.name.replace('_', '-')}", given[knob.name]
         value = value.lower() if isinstance(value, str) else value
@@ -65,7 +82,5 @@ def variant_of(name: str, given: dict[str, Any]) -> dict[str, str | bool]:
             choices = " or ".join(knob.choices or ("true", "false"))
             raise UpsolveError(f"{flag} cannot be {value!r}.", f"It is {choices}.")
         if value != knob.default:
-            if knob not in BENCHMARKS[name].knobs:
-                raise UpsolveError(f"{flag} has no meaning for {name}.")
-            variant[knob.name] = value
-    return variant
+            turned[knob] = value
+    return turned

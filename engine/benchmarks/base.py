@@ -59,7 +59,12 @@ class Benchmark(ABC, Generic[P]):
         return problem
 
     def knob(self, name: str) -> str | bool:
-        return self.settings.variant.get(name, KNOBS[name].default)
+        holder = self.judging if KNOBS[name].judging else self.settings
+        return holder.variant.get(name, KNOBS[name].default)
+
+    def models(self, given: Sequence[str]) -> Sequence[str]:
+        """Who is asked. A variant may be a baseline that needs no model."""
+        return given
 
     def prepare(self, problems: Sequence[P], pool: Pool, *, judges: bool) -> list[P]:
         """Settle what depends on this machine, and refuse what cannot be judged on it."""
@@ -93,9 +98,17 @@ class Benchmark(ABC, Generic[P]):
     def job(self, problem: P, code: str, language: str) -> "Job[Result] | Result":
         """A result at once, if no code has to run for it."""
 
+    def settle(self, problem: P, result: Result) -> Result:
+        """The last word on what a job found."""
+        return result
+
     @abstractmethod
     def feedback(self, problem: P, result: Result, language: str) -> str:
         """What the model is told of a rejected answer."""
+
+    def scores_by_problem(self, store: "Store", run: "Run") -> dict[str, dict[str, float]]:
+        """Scores that it averages over units of its own, with what each unit earned."""
+        return {}
 
     def measures(self, store: "Store", run: "Run") -> dict[str, float]:
         """Scores of its own, beside pass@k and refine@k. Counts are ints, shares are floats."""

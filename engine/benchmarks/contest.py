@@ -5,19 +5,22 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from upsolve.data.cache import fingerprint, replacing
 from upsolve.data.contest import read_problems
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Digest, ReturnValue, TimeRule, Validator
+from upsolve.data.profiles import Profile
 from upsolve.data.text import quoted
 from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.engine.benchmarks.base import UNLIMITED_S, Benchmark
 from upsolve.engine.extraction import extract_program
+from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.contest import ContestJob
 from upsolve.judges.pool import Pool
-from upsolve.judges.toolchains import locate
+from upsolve.judges.profiled import ProfiledJob
+from upsolve.judges.toolchains import Toolchain, locate
 from upsolve.judges.validators import language_needed
 
 UNSTATED_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
@@ -117,6 +120,13 @@ class Contest(Benchmark[ContestProblem]):
         return extract_program(reply, language, entry)
 
     def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
+        job = self.tests_job(problem, code, language)
+        if self.settings.feedback != "complexity":
+            return job
+        profile = profile_job(problem, code, language, job.toolchain, job.sandbox)
+        return ProfiledJob(**asdict(job), profile=profile, after=Verdict.TLE) if profile else job
+
+    def tests_job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
         assert not isinstance(problem.time_limit, TimeRule)
         return ContestJob(
             sandbox=self.judging.sandbox,
@@ -146,6 +156,8 @@ class Contest(Benchmark[ContestProblem]):
             said = f"Verdict on {where}: {verdict.meaning}.\n{_evidence(verdict, failure)}"
         else:
             said = f"Verdict on a hidden test: {verdict.meaning}."
+        if result.profile and result.profile.time:
+            said += f"\n{measured(result.profile, 'time')}"
         return (
             f"{said}\n\nFind the cause, and reply with all of the code in one ```{language} block."
         )
@@ -162,7 +174,7 @@ class Contest(Benchmark[ContestProblem]):
         for solution in problem.solutions:
             if solution.accepted and self.can_run(solution.language):
                 code = self.cache.read(solution.code).decode(errors="replace")
-                job = self.job(replace(problem, time_limit=1.0), code, solution.language)
+                job = self.tests_job(replace(problem, time_limit=1.0), code, solution.language)
                 jobs.append(replace(job, time_limit_s=2 * UNLIMITED_S, all_tests=False))
         path = self.cache.root / "time-limits" / fingerprint([jobs, rule])
         if path.exists():
@@ -175,6 +187,35 @@ class Contest(Benchmark[ContestProblem]):
         with replacing(path) as file:
             file.write(b"%r" % limit_s)
         return limit_s
+
+
+def profile_job(
+    problem: ContestProblem, code: str, language: str, toolchain: Toolchain, sandbox: str
+) -> ProfileJob | None:
+    """None for another language, or where there is no standard input to grow."""
+    checker = problem.checker
+    interactive = isinstance(checker, Validator) and checker.interactive
+    if interactive or isinstance(checker, ReturnValue) or language not in LANGUAGES:
+        return None
+    return ProfileJob(
+        sandbox=sandbox,
+        code=code,
+        language="cpp" if language == "cpp" else "python",
+        toolchain=toolchain,
+        tests=tuple(case.input for case in problem.tests),
+    )
+
+
+def measured(profile: Profile, axis: str) -> str:
+    """For the model. The shape and the reason are left out, as they may quote a hidden test."""
+    found = profile.time if axis == "time" else profile.space
+    said = f"Its {axis} complexity was measured as {'at least ' * profile.lower_bound}{found}"
+    used = set(re.findall(r"\w+", found or ""))
+    if meanings := [f"{name} is {it}" for name, it in profile.variables.items() if name in used]:
+        said += f", where {' and '.join(meanings)}"
+    if profile.dominant and axis == "time":
+        return f"{said}.\nThe work is dominated by {profile.dominant}"
+    return f"{said}."
 
 
 def _evidence(verdict: Verdict, failure: Failure) -> str:

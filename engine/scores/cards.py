@@ -1,6 +1,7 @@
 """Puts a run's scorecard together."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from upsolve.engine.scores.breakdowns import breakdowns
 from upsolve.engine.scores.costs import cost
 from upsolve.engine.scores.records import Figure, Pick, Scorecard, VerdictCount
 from upsolve.engine.scores.repair import repair
-from upsolve.engine.scores.tally import Tally
+from upsolve.engine.scores.tally import Tally, figure
 from upsolve.engine.scores.thresholds import threshold_figures
 from upsolve.store import Store
 
@@ -33,6 +34,10 @@ def scorecard(
     benchmark = benchmark_type(run.settings.benchmark)(
         run.settings, run.plan.judging, Cache.default()
     )
+    for name, earned in benchmark.scores_by_problem(store, run).items():
+        if earned:
+            parts = Counter((share, 1.0) for share in earned.values())
+            figures[name] = figure(name, parts, tally.missing, 0)
     measures = benchmark.measures(store, run)
     for name, value in measures.items():
         ours = figures.get(name)

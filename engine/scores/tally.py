@@ -162,13 +162,13 @@ class Tally:
         names = []
         if not self.until_solved:  # stopping at a success would bias it
             judged = [known for it in runnable if (known := it.within(1)[1])]
-            names += [f"pass@{k}" for k in _usual_up_to(min(judged, default=0))]
+            names += [f"pass@{k}" for k in usual_up_to(min(judged, default=0))]
         curve = {*range(1, min(self.attempts, _LONGEST_CURVE) + 1), self.attempts} - {0}
         names += [f"refine@{k}" for k in sorted(curve)]
         if self.until_solved:
             ended = [it.samples for it in runnable if not it.solved and not it.missing]
             most = min(ended, default=max((it.samples for it in runnable), default=0))
-            names += [f"solved@{k}" for k in _usual_up_to(most)]
+            names += [f"solved@{k}" for k in usual_up_to(most)]
         elif full and self.attempts > 1:  # with one attempt it says no more than pass@k
             fewest = min(it.samples for it in runnable)
             names += [f"solved@{fewest}"] * (fewest > 1)
@@ -208,5 +208,5 @@ def sums(parts: Collection[tuple[Part, int]]) -> Part:
     return math.fsum(it[0] * n for it, n in parts), math.fsum(it[1] * n for it, n in parts)
 
 
-def _usual_up_to(most: int) -> list[int]:
+def usual_up_to(most: int) -> list[int]:
     return [k for k in sorted({*_USUAL_K, most}) if 0 < k <= most]

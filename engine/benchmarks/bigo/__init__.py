@@ -1,0 +1,1 @@
+"""BigO(Bench): name a program's complexity class, or write a program of a given class."""

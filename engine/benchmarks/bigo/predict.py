@@ -1,0 +1,131 @@
+"""Name the class of a human's program. Nothing has to run."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from upsolve.data.classes import compatible, find_class, parse_class
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Problem, Solution
+from upsolve.data.runs import Run
+from upsolve.data.text import clip
+from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.engine.benchmarks.bigo import scoring
+from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, class_of
+from upsolve.engine.extraction import split_reasoning
+from upsolve.engine.models import REFERENCE
+
+if TYPE_CHECKING:
+    from upsolve.store import Store
+
+BASELINE = "O(n)"
+
+PROMPT = f"""\
+Give the {{{{ axis }}}} complexity of the Python program below, which solves the problem before it.
+
+{RULES}\
+{{% if detailed_instructions %}}
+- Disregard the statement's limits on sizes and values: let every input grow without bound.
+{{% endif %}}
+
+{{{{ statement }}}}
+
+Reply with the big-O class alone, in the form O(...).
+"""
+
+
+class Reading(Problem, frozen=True, kw_only=True):
+    axis: Axis
+    label: str
+    code: str
+
+
+class Predict(BigO[Reading]):
+    problem_type = Reading
+    default_prompt = PROMPT
+    task = "complexity_prediction"
+
+    def paper(self) -> dict[str, object]:
+        return super().paper() | {"detailed_instructions": True}
+
+    def models(self, given: Sequence[str]) -> Sequence[str]:
+        if not self.knob("baseline"):
+            return given
+        if set(given) - {REFERENCE}:
+            raise UpsolveError(f"--baseline always answers {BASELINE}.", "Leave out --model.")
+        return [REFERENCE]
+
+    def problem(self, row: Fields, axis: Axis, where: str) -> Reading:
+        answer = BASELINE if self.knob("baseline") else row.label(axis)
+        return Reading(
+            id=row.solution_id,
+            title=row.problem_name,
+            statement=(
+                f"{row.description.strip()}\n\n"
+                f"The program whose {axis} complexity is wanted:\n\n"
+                f"```python\n{row.solution_code.rstrip()}\n```"
+            ),
+            categories=(row.label(axis),),
+            solutions=(Solution("label", "python", self.cache.put(answer.encode())),),
+            axis=axis,
+            label=row.label(axis),
+            code=row.solution_code,
+        )
+
+    def prompt_values(self, problem: Reading) -> dict[str, object]:
+        detailed = self.knob("detailed_instructions")
+        return {"axis": problem.axis, "code": problem.code, "detailed_instructions": detailed}
+
+    def extract(self, problem: Reading, reply: str, language: str) -> str | None:
+        if self.knob("compatible"):
+            return compatible.find_class(reply)
+        return find_class(split_reasoning(reply)[1])
+
+    def job(self, problem: Reading, code: str, language: str) -> Result:
+        message = ""
+        if self.knob("compatible"):
+            right = compatible.same_class(code.strip(), problem.label)
+        elif (answer := parse_class(code)) is None:
+            right, message = False, f"{clip(code.strip(), 100)} cannot be read as a class."
+        else:
+            right = answer.same_as(class_of(problem.label))
+        verdict = Verdict.AC if right else Verdict.WA
+        failure = Failure("the class", False, expected=problem.label, output=clip(code))
+        return Result(
+            verdict,
+            message,
+            total=1,
+            outcomes=(Outcome(failure.test, verdict, 0.0, 0.0),),
+            failure=None if right else failure,
+            measures={"unreadable": 1} if message else {},
+        )
+
+    def feedback(self, problem: Reading, result: Result, language: str) -> str:
+        said = result.message or f"That is not the program's {problem.axis} complexity."
+        if result.verdict is Verdict.NOCODE:
+            said = "Your reply held no complexity class."
+        return f"{said}\n\nTry again, and reply with the big-O class alone, in the form O(...)."
+
+    def scores_by_problem(self, store: "Store", run: Run) -> scoring.ByProblem:
+        return scoring.scores(scoring.marked(store, run), run, {})
+
+    def measures(self, store: "Store", run: Run) -> dict[str, float]:
+        marks = scoring.every_mark(scoring.marked(store, run))
+        unreadable = sum("unreadable" in it.measures for it in marks)
+        return {"unreadable_classes": unreadable} if unreadable else {}
+
+    def remarks(self, store: "Store", run: Run) -> list[str]:
+        sheet = scoring.marked(store, run)
+        hits = [
+            [class_of(row.label).same_as(class_of(BASELINE)) for row in rows]
+            for rows in sheet.values()
+        ]
+        if not hits:
+            return []
+        return [
+            scoring.averaging(sheet),
+            f"Always answering {BASELINE} would give pass@1 {fmean(map(fmean, hits)):.2%}, best@1 "
+            f"{fmean(it[0] for it in hits):.2%} and all@1 {fmean(map(all, hits)):.2%}.",
+            *["Classes were read and compared as text, as BigO(Bench) does, mistakes included."]
+            * bool(self.knob("compatible")),
+        ]

@@ -1,0 +1,169 @@
+"""What the three tasks share: the test sets' rows, answers made elsewhere, and the rules."""
+
+import functools
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar, Literal, TypeAlias
+
+from msgspec import Struct
+
+from upsolve.data.answers import Answer, answer_in
+from upsolve.data.classes import Complexity, parse_class
+from upsolve.data.errors import UpsolveError
+from upsolve.data.rows import Row, read_rows, with_unique_ids
+from upsolve.engine.benchmarks.base import Benchmark, P
+
+Axis: TypeAlias = Literal["time", "space"]
+AXES: tuple[Axis, ...] = ("time", "space")
+
+RULES = """\
+Count by these rules:
+- Take the worst case over every input of the right types on which the program does not crash,
+  even inputs that break the statement's other constraints.
+- Reading a line with input() costs no time and no memory, but whatever is done with the line
+  afterwards counts. Holding the line is O(1) space; a list made from it is O(n).
+- Printed output counts as memory.
+- CPython's own optimisations apply, so allow for them.
+"""
+
+
+class Test(Struct):
+    input: str
+    output: str
+
+
+class Tests(Struct):
+    public_tests: list[Test] = []
+    private_tests: list[Test] = []
+    generated_tests: list[Test] = []
+
+
+class Fields(Struct):
+    """One class of one problem, with a human solution in that class."""
+
+    solution_id: str
+    problem_name: str
+    description: str
+    solution_code: str
+    dataclass_code: str = ""
+    inputs_example: str = ""
+    tests: Tests | None = None
+    time_complexity_inferred: str | None = None
+    space_complexity_inferred: str | None = None
+    time_curve_coefficient: float | None = None
+    space_curve_coefficient: float | None = None
+    problem_time_curve_coefficient_list: list[float | None] | None = None
+    problem_space_curve_coefficient_list: list[float | None] | None = None
+
+    def label(self, axis: Axis) -> str:
+        label = self.time_complexity_inferred if axis == "time" else self.space_complexity_inferred
+        return (label or "").strip()
+
+    def coefficient(self, axis: Axis) -> float | None:
+        own = self.time_curve_coefficient if axis == "time" else self.space_curve_coefficient
+        return own if own is not None and math.isfinite(own) else None
+
+    def human_coefficients(self, axis: Axis) -> tuple[float, ...]:
+        listed = getattr(self, f"problem_{axis}_curve_coefficient_list") or ()
+        return tuple(sorted(it for it in listed if it is not None and math.isfinite(it)))
+
+
+class _Message(Struct):
+    body: str | None = None
+
+
+class _Origin(Struct):
+    sample: int = 0
+
+
+class _Saved(Struct):
+    """A line of the original's eval_results, or a reply that names its row in the same way."""
+
+    solution_id: str
+    dialog: list[_Message] = []
+    raw: _Origin | None = None
+    reply: str | None = None
+    solution_code: str | None = None
+    code_content: str | None = None
+    task: str = ""
+    axis: str = ""
+
+
+@functools.lru_cache(maxsize=256)
+def class_of(label: str) -> Complexity:
+    """For a label that was checked when its row was read, or that the profiler printed."""
+    found = parse_class(label)
+    assert found is not None, label
+    return found
+
+
+class BigO(Benchmark[P]):
+    """A problem here is a row. Its title names the original's problem, its category the class."""
+
+    task: ClassVar[str]  # the original's name
+
+    @abstractmethod
+    def problem(self, row: Fields, axis: Axis, where: str) -> P: ...
+
+    def published(self) -> str:
+        return f"hf:facebook/BigOBench:{self.knob('axis') or 'time'}_complexity_test_set"
+
+    def paper(self) -> dict[str, object]:
+        sampling = {"temperature": 0.8, "top_p": 0.95, "max_tokens": 16384}
+        return {"samples": 20, "attempts": 1, **sampling}
+
+    def read(self, data: Path) -> Iterator[P]:
+        return with_unique_ids(self._problems(data))
+
+    def _problems(self, data: Path) -> Iterator[P]:
+        wanted = self.knob("axis")
+        seen: set[Axis] = set()
+        for found in read_rows(data, lambda row: row.has("solution_id", "description")):
+            row = found.parse(Fields)
+            axes = [axis for axis in AXES if row.label(axis)]
+            if not axes:
+                raise UpsolveError(
+                    f"{found.where}: the row has neither `time_complexity_inferred` nor "
+                    "`space_complexity_inferred`."
+                )
+            seen.update(axes)
+            if not wanted and len(seen) > 1:
+                raise UpsolveError(
+                    f"{found.where}: the data has classes for both time and space.",
+                    "Choose one with --axis.",
+                )
+            for axis in axes:
+                if parse_class(row.label(axis)) is None and wanted in ("", axis):
+                    raise UpsolveError(
+                        f"{found.where}: {row.label(axis)[:80]!r} is not a complexity class."
+                    )
+                if wanted in ("", axis):
+                    yield self.problem(row, axis, found.where)
+        if wanted and wanted not in seen:
+            raise UpsolveError(
+                f"{data} has no {wanted} classes.", "Leave out --axis, or give the other test set."
+            )
+
+    def read_answers(self, path: Path) -> Iterator[Answer]:
+        """The original saves samples as they finish. all@k needs them in their own order."""
+        numbered = [found for row in read_rows(path) if (found := self._answer(row))]
+        return (answer for _, answer in sorted(numbered, key=lambda it: it[0]))
+
+    def _answer(self, row: Row) -> tuple[int, Answer] | None:
+        if row.has("problem") or not row.has("solution_id"):
+            return 0, answer_in(row)
+        saved, axis = row.parse(_Saved), self.knob("axis")
+        if saved.task not in ("", self.task) or (axis and saved.axis not in ("", axis)):
+            return None
+        name, number = saved.solution_id, saved.raw.sample if saved.raw else 0
+        if saved.raw or name.count("_") == 2:
+            name = name.rpartition("_")[0] or name
+        reply = (saved.dialog[-1].body or "") if saved.dialog else saved.reply
+        code = saved.code_content if saved.solution_code is None else saved.solution_code
+        if (text := code if reply is None else reply) is None:
+            raise UpsolveError(
+                f"{row.where}: the answer has no `dialog`, `reply` or `solution_code`."
+            )
+        return number, Answer(name, text, reply is None, None, row.where, row.fields)

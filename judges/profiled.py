@@ -1,0 +1,33 @@
+"""Judges a program on its tests, and then profiles it."""
+
+import functools
+
+import msgspec
+from msgspec.structs import replace
+
+from upsolve.data.profiles import Profile
+from upsolve.data.verdicts import Result, Verdict
+from upsolve.judges.complexity.job import ProfileJob
+from upsolve.judges.contest import ContestJob
+from upsolve.judges.workshop import Workshop
+
+
+class ProfiledJob(ContestJob, frozen=True, kw_only=True):
+    profile: ProfileJob
+    after: Verdict  # the one that calls for a profile
+    reference: str = ""  # another program to profile in the same way, whatever the verdict
+
+    def run(self, workshop: Workshop) -> Result:
+        result = super().run(workshop)
+        if result.verdict is self.after:
+            result = replace(result, profile=_profile(workshop, msgspec.json.encode(self.profile)))
+        if self.reference and not result.verdict.is_fault:
+            job = msgspec.json.encode(replace(self.profile, code=self.reference))
+            result = replace(result, reference=_profile(workshop, job))
+        return result
+
+
+@functools.lru_cache(maxsize=32)
+def _profile(workshop: Workshop, job: bytes) -> Profile:
+    """Remembered, since all of a problem's samples have one reference."""
+    return msgspec.json.decode(job, type=ProfileJob).run(workshop)
