@@ -6,9 +6,10 @@ import sys
 import click
 
 from upsolve import __version__
-from upsolve.cli import running, scoring, viewing
+from upsolve.cli import app, flags, running, scoring, viewing
 from upsolve.cli.doctor import doctor
 from upsolve.cli.environment import environment
+from upsolve.cli.fetching import fetch
 from upsolve.cli.output import say
 from upsolve.cli.profiling import profile
 from upsolve.data.errors import UpsolveError
@@ -21,6 +22,7 @@ COMMANDS = (
     running.judge,
     running.check,
     running.rejudge,
+    fetch,
     viewing.list_runs,
     viewing.show,
     scoring.score,
@@ -47,14 +49,20 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     commands=COMMANDS,
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="upsolve")
-def upsolve() -> None:
+@flags.together(flags.db, click.pass_context)
+def upsolve(context: click.Context, db: str | None) -> None:
     """Enter language models in programming contests.
 
-    Start with `upsolve demo`: it needs no key and no network.
+    With no command, it opens the app. Start with `upsolve demo`: it needs no key and no network.
     """
+    if context.invoked_subcommand is None:
+        app.open_app(context, db)
+    elif db:
+        raise click.UsageError("--db goes after the command's name.")
 
 
 def main() -> None:

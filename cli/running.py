@@ -1,6 +1,7 @@
 """Commands that ask models or judge."""
 
-import shlex
+import pkgutil
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,26 +20,19 @@ def demo(**given: Any) -> None:
     Only the replies are scripted: every verdict comes from the real judge.
     """
     from upsolve.cli.driving import drive
-    from upsolve.engine.demo import start_demo
-
-    def farewell(data: str) -> str:
-        return (
-            "To enter a real model in the same contest:\n"
-            f"  upsolve run contest --data {shlex.quote(data)} \\\n"
-            "    --model NAME --base-url http://localhost:8000/v1"
-        )
+    from upsolve.engine.demo import farewell, start_demo
 
     output = Output.take(given)
     drive(lambda: start_demo(**given), output, farewell=farewell)
 
 
 @click.command()
-@click.argument("benchmark")
+@click.argument("benchmark", metavar="BENCHMARK|FILE")
 @flags.data
 @value(
     "--model models",
     "MODEL",
-    "NAME with --base-url, PROVIDER:NAME, replay:FILE or reference. May repeat.",
+    "NAME with --base-url, PROVIDER:NAME, hf:NAME, replay:FILE or reference. May repeat.",
     multiple=True,
 )
 @flags.together(flags.variant, flags.name, flags.language, flags.growing)
@@ -46,20 +40,48 @@ def demo(**given: Any) -> None:
 @flags.choosing
 @flags.sampling
 @value("--prompt", "FILE", "A Jinja template for the first message.")
-@value("--feedback", "KIND", "examples (default), or full to reveal hidden tests.")
+@value(
+    "--feedback",
+    "KIND",
+    "examples (default); complexity, to add a TLE's measured class; full, to reveal hidden tests.",
+)
+@switch("--dry-run", "Show the first prompt, the most requests and a cost range. Send nothing.")
 @flags.together(flags.asking, flags.judging, flags.new, flags.output)
 def run(benchmark: str, **given: Any) -> None:
-    """Enter models in a benchmark. The same command again continues the run.
+    """Enter models in a benchmark, or play a saved run. The same command again continues it.
 
     \b
     upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
     """
     from upsolve.cli.driving import drive
     from upsolve.engine.options import Options
-    from upsolve.engine.starting import start_run
+    from upsolve.engine.saved import read_saved_run
+    from upsolve.engine.starting import start_runs
 
-    output = Output.take(given)
-    drive(lambda: start_run(benchmark, Options(**given)), output)
+    path = Path(benchmark).expanduser()
+    is_file = bool(path.suffix or len(path.parts) > 1)  # no benchmark has a dot or a slash
+    if is_file and _is_json(path):
+        pkgutil.resolve_name("upsolve.cli.compat.ccb:run_config")(path, given)
+        return
+    saved = read_saved_run(path) if is_file else None
+    if saved:
+        given["as_json"] = given["as_json"] or bool(saved.shared.get("json"))
+        for name in ("results", "headless", "db"):
+            given[name] = given[name] or saved.shared.get(name)
+    dry, output = given.pop("dry_run"), Output.take(given)
+    jobs = saved.jobs(given) if saved else [(benchmark, Options(**given))]
+    if dry:
+        from upsolve.cli.forecasting import dry_run
+
+        dry_run(jobs, output.as_json)
+    else:
+        drive(lambda: start_runs(jobs), output)
+
+
+def _is_json(path: Path) -> bool:
+    from upsolve.data.text import read_text
+
+    return path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{")
 
 
 @click.command()

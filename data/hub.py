@@ -1,10 +1,11 @@
 """Data sets on the Hugging Face Hub: one split's files, fetched once and then read offline."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from upsolve.data.cache import Cache, replacing
@@ -20,6 +21,8 @@ _SUFFIX = re.compile(r"\.(parquet|(jsonl|ndjson|json)(\.gz)?)$")
 _SHARD = re.compile(r"-\d+-of-\d+(-\w+)?$")
 _NAMES_A_SPLIT = re.compile(r"(?<![a-z])(train|test|dev|val|valid|validation|eval)(?![a-z])")
 
+_log = logging.getLogger(__name__)
+
 
 class Fetched(NamedTuple):
     path: Path  # a file, or a folder that holds only the split's files
@@ -31,7 +34,7 @@ def on_hub(data: str) -> bool:
 
 
 def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = False) -> Fetched:
-    """`hf:OWNER/NAME[:SPLIT][@REVISION]`. What is in the cache is used as it is, unless `update`."""
+    """`hf:OWNER/NAME[:SPLIT][@REVISION]`. What is cached is used as it is, unless `update`."""
     parts = _ADDRESS.fullmatch(address)
     if not parts:
         raise UpsolveError(
@@ -96,6 +99,22 @@ def _pinned(home: Path, pin: Path) -> Fetched | None:
     return None
 
 
+def _bar(title: str) -> Any:
+    """A progress bar that goes to the log, so that the command decides how to show it."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, **given: Any) -> None:
+            sizes = {name: given[name] for name in ("total", "initial") if name in given}
+            super().__init__(**sizes, desc=title, unit="B", unit_scale=True, leave=False)
+
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if msg is None:
+                _log.info("%s", self)
+
+    return Bar
+
+
 def _download(repository: str, split: str, revision: str, home: Path) -> tuple[str, list[str]]:
     import httpx2
     from huggingface_hub import HfApi, errors
@@ -110,7 +129,12 @@ def _download(repository: str, split: str, revision: str, home: Path) -> tuple[s
         files = files_of_split((it.rfilename for it in info.siblings or ()), split, repository)
         for file in files:
             hub.hf_hub_download(
-                repository, file, repo_type="dataset", revision=commit, local_dir=home / commit
+                repository,
+                file,
+                repo_type="dataset",
+                revision=commit,
+                local_dir=home / commit,
+                tqdm_class=_bar(f"Downloading {repository} {file}"),
             )
     except errors.GatedRepoError as error:
         raise UpsolveError(

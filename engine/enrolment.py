@@ -18,6 +18,7 @@ from upsolve.engine.entrant import Entrant
 from upsolve.engine.loop import open_next_sample
 from upsolve.engine.models.asking import Asker
 from upsolve.engine.models.base import Model
+from upsolve.engine.models.budget import Meter
 from upsolve.store import Store
 from upsolve.store.runs import problem_key
 
@@ -31,8 +32,8 @@ class Given(NamedTuple):
 
 
 class DataSet:
-    def __init__(self, problems: Sequence[Problem]) -> None:
-        self.problems = problems
+    def __init__(self, problems: Sequence[Problem], revision: str = "") -> None:
+        self.problems, self.revision = problems, revision
         self.keys = {problem_key(problem) for problem in problems}
         self.hash = fingerprint(sorted(self.keys))
         self.positions = {problem.id: position for position, problem in enumerate(problems)}
@@ -49,6 +50,7 @@ class Application:
     data: DataSet | None  # None if it can no longer be read
     run: Run | None = None  # if it was named
     model: Model | None = None
+    meter: Meter | None = None
     given: Sequence[Given] = ()
     rejudge: bool = False
 
@@ -59,6 +61,9 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
     found = entry.run or (None if new else _find(store, entry))
     run = found or store.runs.get(store.runs.create(settings, entry.label))
     store.owners.claim(run.id)
+    if entry.data:
+        plan = replace(plan, revision=entry.data.revision)
+    plan = replace(plan, price=plan.price or run.plan.price)
     store.runs.update(run, plan, entry.data.hash if entry.data else run.data_hash)
     positions: Mapping[str, int] = store.runs.positions(run.id)
     if entry.data:
@@ -79,7 +84,7 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
             redo = bool(found) and sample.problem in stale
             again += len(sample.marks) * redo
             _reset(store, sample, problems[sample.problem].skipped, redo)
-    asker = Asker(entry.model, plan.retries) if entry.model else None
+    asker = Asker(entry.model, plan.retries, plan.concurrency, entry.meter) if entry.model else None
     entrant = Entrant(run.id, plan, entry.benchmark, set(problems), asker, judges)
     return entrant, _notice(store, run, found is not None, 0 if entry.rejudge else again)
 

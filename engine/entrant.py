@@ -36,11 +36,15 @@ class Entrant:
 
     def pause(self) -> None:
         self._unpaused = self._unpaused or asyncio.Event()
+        if self.asker:
+            self.asker.paused = True
 
     def unpause(self) -> None:
         if self._unpaused:
             self._unpaused.set()
         self._unpaused = None
+        if self.asker:
+            self.asker.paused = False
 
     def stop(self) -> None:
         """Start nothing more. Replies in flight are still awaited and stored."""

@@ -32,6 +32,8 @@ class Loop:
 
     async def _ask(self, entrant: Entrant, sample: Sample) -> Sample | None:
         assert entrant.asker
+        if entrant.asker.halted.is_set():
+            return None
         async with entrant.turn(self.requests):
             question = self._question(entrant, sample)
             try:
@@ -44,7 +46,8 @@ class Loop:
                 entrant.asker.halted.set()
                 self._store.runs.stop(entrant.run, str(error))
             except Withdrawn:
-                pass
+                if not entrant.asker.halted.is_set():
+                    return sample  # it waits out the pause without holding a slot
         return None
 
     async def _judge(self, entrant: Entrant, sample: Sample) -> Sample | None:
@@ -64,8 +67,14 @@ class Loop:
             return Question(problem, sample.number, (entrant.benchmark.prompt(problem),))
         attempts = self._store.attempts.of_sample(sample.id)
         assert attempts[-1].judgement
-        said = [text for it in attempts for text in (it.prompt, as_history(it.reply))]
-        return Question(problem, sample.number, (*said, attempts[-1].judgement.feedback))
+        base = entrant.benchmark.settings.completions  # its text goes on from the prompt as it is
+        said = [
+            text
+            for it in attempts
+            for text in (it.prompt, it.reply.text if base else as_history(it.reply))
+        ]
+        question = Question(problem, sample.number, (*said, attempts[-1].judgement.feedback))
+        return question.without_oldest(attempts[-1].reply.dropped)
 
     def _load_problem(self, run: int, problem: str) -> Problem:
         kind: type[Problem] = self._entrants[run].benchmark.problem_type

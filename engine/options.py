@@ -19,8 +19,9 @@ from upsolve.data.hub import on_hub
 from upsolve.data.languages import language_name
 from upsolve.data.runs import Count, Judging, Plan, Settings
 from upsolve.data.text import read_text
-from upsolve.engine.benchmarks import KNOBS, variant_of
-from upsolve.engine.prices import read_prices
+from upsolve.engine.benchmarks import KNOBS, turned_knobs, variant_of
+from upsolve.engine.models.providers import canonical
+from upsolve.engine.prices import EVERY_MODEL, Price, read_prices
 from upsolve.judges.toolchains import read_overrides, toolchain_for
 
 S = TypeVar("S", bound=Struct)
@@ -43,7 +44,7 @@ class Command(Struct, frozen=True, kw_only=True):
     flags: str | None = None
     std: str = ""
     protocol: Literal["", "paper"] = ""
-    budget: str | float = ""
+    budget: str | int | float | None = None
 
 
 NAMES = (
@@ -76,11 +77,21 @@ class Options:
             self._given |= {"base_url": first, "replicas": tuple(others)}
         if self.has("extra_body"):
             self._given["extra_body"] = _extra_body(self._given["extra_body"])
-        self.prices = read_prices(self._given.pop("price", ()))
+        prices = read_prices(self._given.pop("price", ()))
+        self.prices = {canonical(model): price for model, price in prices.items()}
         self.command = self._over(Command())
 
     def has(self, name: str) -> bool:
         return name in self._given
+
+    def check(self) -> None:
+        """Raise now if a value is of the wrong kind."""
+        for defaults in (Settings(benchmark=""), Judging(), Plan()):
+            self._over(defaults)
+
+    def price_of(self, *names: str) -> Price | None:
+        """For a model that goes by any of these names."""
+        return next((self.prices[it] for it in (*names, EVERY_MODEL) if it in self.prices), None)
 
     def with_defaults(self, defaults: dict[str, object]) -> "Options":
         if self.has("temperature"):  # the user's holds for every attempt
@@ -129,7 +140,9 @@ class Options:
         ):
             if given:
                 toolchains = toolchains | {name: toolchains.get(name, {}) | {key: value}}
-        return self._over(before, toolchains=toolchains, testlib=testlib)
+        turned = turned_knobs(before.variant | self._given)
+        variant = {knob.name: value for knob, value in turned.items() if knob.judging}
+        return self._over(before, toolchains=toolchains, testlib=testlib, variant=variant)
 
     def _over(self, defaults: S, **settled: Any) -> S:
         fields = msgspec.structs.asdict(defaults)

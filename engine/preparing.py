@@ -8,10 +8,11 @@ from typing import Any, Literal, Self
 
 from msgspec.structs import replace
 
+from upsolve.data import hub
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Settings
+from upsolve.data.runs import Judging, Plan, Settings
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks import benchmark_name, benchmark_type
@@ -19,6 +20,8 @@ from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.enrolment import Application, DataSet, Given, enrol
 from upsolve.engine.grading import Grader
 from upsolve.engine.models.base import Model
+from upsolve.engine.models.budget import Budget, Meter
+from upsolve.engine.models.local import LocalModel
 from upsolve.engine.options import Options
 from upsolve.engine.selection import refuse_unsupported
 from upsolve.engine.session import Session
@@ -26,60 +29,92 @@ from upsolve.judges.pool import Pool
 from upsolve.judges.toolchains import known_languages
 from upsolve.store import Store, database_path
 
+BASE_MAX_TOKENS = 1024  # on the completions route, servers otherwise stop after 16
+
 
 class Starter:
-    def __init__(self, options: Options) -> None:
-        self.options, self.command = options, options.command
+    """If `dry`, it opens no database and no model."""
+
+    def __init__(self, options: Options, *, dry: bool = False) -> None:
+        self.options, self.command, self.dry = options, options.command, dry
         self.cache = Cache.default()
         self.db = database_path(self.command.db)
+        self.budget = None if self.command.budget is None else Budget(self.command.budget)
         self.notices: list[str] = []
+        self.private = {str(self.db)}  # the paths to hide from judged programs
         self._data: dict[object, DataSet] = {}
         self._grader: Grader | None = None
-        if self.db.exists() and self.db.stat().st_size:
+        if not dry and self.db.exists() and self.db.stat().st_size:
             Store(self.db).close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if error and self._grader:
+        if (error or self.dry) and self._grader:
             self._grader.pool.close()
         if isinstance(error, JudgeError):
             raise UpsolveError(f"The judge does not work here: {error}") from error
 
-    def benchmark(self, name: str) -> tuple[Benchmark[Any], Plan]:
-        kind = benchmark_type(name)
-        settings = self.options.settings(
-            Settings(
-                benchmark=benchmark_name(name),
-                language=kind.default_language,
-                prompt=kind.default_prompt,
-            )
+    @property
+    def _judges(self) -> bool:
+        return not (self.dry or self.command.no_judge)
+
+    def benchmark(self, name: str, options: Options | None = None) -> tuple[Benchmark[Any], Plan]:
+        kind, options = benchmark_type(name), options or self.options
+        defaults = Settings(
+            benchmark=benchmark_name(name),
+            language=kind.default_language,
+            prompt=kind.default_prompt,
         )
-        plan = self.options.plan(
-            Plan(attempts=kind.default_attempts), settings.language, self.cache
+        draft = kind(options.settings(defaults), Judging(), self.cache)
+        if options.command.protocol:
+            options = options.with_defaults(draft.paper())
+        if draft.settings.completions:
+            options = options.with_defaults({"stop": kind.stops, "max_tokens": BASE_MAX_TOKENS})
+        settings = options.settings(defaults)
+        plan = options.plan(
+            Plan(data=draft.published(), attempts=kind.default_attempts),
+            settings.language,
+            self.cache,
         )
+        self.private.add(plan.data)
         return kind(settings, plan.judging, self.cache), plan
 
-    def open_models(self, runs: Sequence[tuple[Settings, Plan]]) -> list[Model]:
-        keyed = models.key_owners(runs) if self.options.api_key else set()
+    def open_models(
+        self, runs: Sequence[tuple[Settings, Plan]], api_key: str
+    ) -> list[Model | None]:
+        for settings, _ in runs:
+            self.notices += [it for it in models.caveats(settings) if it not in self.notices]
+        if self.dry:
+            return [None] * len(runs)
+        places = [(settings.model, plan.base_url) for settings, plan in runs]
+        keyed = models.key_owners(places) if api_key else set()
         return [
             models.open_model(
                 settings,
                 plan,
-                self.options.api_key if settings.model in keyed else "",
+                api_key if place in keyed else "",
                 self.cache,
                 [settings.language, *known_languages(plan.judging.toolchains)],
             )
-            for settings, plan in runs
+            for (settings, plan), place in zip(runs, places, strict=True)
         ]
+
+    def meter(self, settings: Settings, plan: Plan) -> Meter | None:
+        if self.budget is None or models.is_scripted(settings.model):
+            return None
+        return Meter(self.budget, settings, plan.price)
 
     def read(self, benchmark: Benchmark[Any], plan: Plan) -> DataSet:
         if not plan.data:
             raise UpsolveError("No data set was given.", "Add --data with a file or a folder.")
-        key = type(benchmark), plan.data, *benchmark.settings.variant.items()
+        key = type(benchmark), plan.data, plan.revision, *benchmark.settings.variant.items()
         if key not in self._data:
-            self._data[key] = DataSet(list(benchmark.read(Path(plan.data))))
+            path, revision = Path(plan.data), ""
+            if hub.on_hub(plan.data):
+                path, revision = hub.fetch(plan.data, self.cache, plan.revision)
+            self._data[key] = DataSet(list(benchmark.read(path)), revision)
         return self._data[key]
 
     def prepare(
@@ -88,8 +123,9 @@ class Starter:
         refuse_unsupported(problems)
         if self._grader is None:
             workers = self.command.workers or _cores()
-            self._grader = Grader(Pool(self.cache, (plan.data, str(self.db)), workers))
-        prepared = benchmark.prepare(problems, self._grader.pool, judges=not self.command.no_judge)
+            private = sorted(it for it in {plan.data, *self.private} if it and not hub.on_hub(it))
+            self._grader = Grader(Pool(self.cache, private, workers))
+        prepared = benchmark.prepare(problems, self._grader.pool, judges=self._judges)
         if skipped := [problem for problem in prepared if problem.skipped]:
             self.notices.append(
                 f"{len(skipped):,} of {count(len(prepared), 'problem')} cannot run here (ENV), "
@@ -99,7 +135,7 @@ class Starter:
 
     def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         assert self._grader
-        if not self.command.no_judge:
+        if self._judges:
             self._grader.prove(benchmark, languages)
 
     def begin_given(
@@ -134,17 +170,20 @@ class Starter:
 
     def begin(self, applications: Sequence[Application]) -> Session:
         assert self._grader
+        for application in applications:
+            if isinstance(application.model, LocalModel):
+                application.model.load()
         entrants = []
         with Store(self.db, create=True) as store, store.writing():
             for application in applications:
                 entrant, notice = enrol(
-                    store, application, new=self.command.new, judges=not self.command.no_judge
+                    store, application, new=self.command.new, judges=self._judges
                 )
                 entrants.append(entrant)
                 self.notices += [notice] if notice else []
             store.runs.group([entrant.run for entrant in entrants])
             since = store.attempts.last_event()
-        return Session(self.db, self._grader, entrants, self.notices, since)
+        return Session(self.db, self._grader, entrants, list(dict.fromkeys(self.notices)), since)
 
 
 def _cores() -> int:

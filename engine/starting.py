@@ -1,13 +1,16 @@
 """Turns a command into a session. Whatever can be wrong is found before the store is touched."""
 
+import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
+from upsolve.data.hub import on_hub
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Run, Settings
 from upsolve.data.text import count
@@ -16,9 +19,10 @@ from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.enrolment import Application, DataSet, Given
 from upsolve.engine.lookup import find_runs
-from upsolve.engine.models.providers import base_url_for
+from upsolve.engine.models.providers import split_model, takes_base_url
 from upsolve.engine.options import Options
 from upsolve.engine.preparing import Starter
+from upsolve.engine.prices import EVERY_MODEL
 from upsolve.engine.selection import refuse_unsupported, select, suggest
 from upsolve.engine.session import Session
 from upsolve.judges.toolchains import known_languages
@@ -27,43 +31,94 @@ from upsolve.store import Store
 
 def start_run(name: str, options: Options) -> Session:
     """Ask each model for solutions."""
-    with Starter(options) as starter:
-        benchmark, plan = starter.benchmark(name)
-        names = list(dict.fromkeys(options.command.models))
-        if not names:
-            raise UpsolveError("No model was given.", "Add --model.")
-        entrants = []
-        for model in names:
-            identity, script = models.identify(model)
-            url = base_url_for(model, [it for it in names if models.is_served(it)], plan.base_url)
-            own_plan = replace(plan, script=script, base_url=url if models.is_served(model) else "")
-            entrants.append((replace(benchmark.settings, model=identity), own_plan))
-        opened = starter.open_models(entrants)
+    return start_runs([(name, options)])
+
+
+def start_runs(jobs: Sequence[tuple[str, Options]]) -> Session:
+    """Benchmarks, each with its options, as one command: one budget and one pool of judges."""
+    with Starter(jobs[0][1]) as starter:
+        return starter.begin(apply(starter, jobs))
+
+
+def apply(starter: Starter, jobs: Sequence[tuple[str, Options]]) -> list[Application]:
+    """A run for each model of each job. What is quick to check is checked for all of them first."""
+    fields = [(options, _entrants(starter, name, options)) for name, options in jobs]
+    everyone = [entrant for _, entrants in fields for entrant in entrants]
+    _check_prices([options for _, options in jobs], [it.benchmark.settings for it in everyone])
+    if len({fingerprint([it.benchmark.settings, it.plan.data]) for it in everyone}) < len(everyone):
+        raise UpsolveError(
+            "Two of these runs have the same model, data and settings.", "Give each a name."
+        )
+    applications = []
+    for options, entrants in fields:
+        benchmark, plan = entrants[0].benchmark, entrants[0].plan
         data = starter.read(benchmark, plan)
         problems = starter.prepare(
             benchmark, plan, select(data.problems, options.command, plan.data)
         )
+        asks = any(it.benchmark.settings.model != models.REFERENCE for it in entrants)
         for problem in problems:
-            if not problem.statement.strip() and names != [models.REFERENCE]:
+            if asks and not problem.statement.strip():
                 raise UpsolveError(
                     f"Problem {problem.id} has no statement in text, so there is nothing to ask.",
                     "Add one as Markdown or LaTeX, or choose the others with --problems.",
                 )
             benchmark.prompt(problem)
         starter.prove(benchmark, {benchmark.language(problem) for problem in problems})
-        return starter.begin(
-            [
-                Application(
-                    label=_label(settings, len(names)),
-                    benchmark=type(benchmark)(settings, plan.judging, starter.cache),
-                    plan=own_plan,
-                    problems=problems,
-                    data=data,
-                    model=model,
-                )
-                for (settings, own_plan), model in zip(entrants, opened, strict=True)
-            ]
+        applications += [
+            dataclasses.replace(it, label=_label(it, everyone), problems=problems, data=data)
+            for it in entrants
+        ]
+    return applications
+
+
+def _entrants(starter: Starter, name: str, options: Options) -> list[Application]:
+    """They have their models, but as yet no problems."""
+    benchmark, plan = starter.benchmark(name, options)
+    scripts = dict(map(models.identify, benchmark.models(options.command.models)))
+    if not scripts:
+        raise UpsolveError("No model was given.", "Add --model.")
+    runs = []
+    for model, script in scripts.items():
+        settings = replace(benchmark.settings, model=model)
+        own = replace(plan, script=script, price=options.price_of(*_names(settings)))
+        runs.append((settings, own if _takes_url(model, scripts) else _at(own, Plan())))
+    return [
+        Application(
+            label="",
+            benchmark=type(benchmark)(settings, plan.judging, starter.cache),
+            plan=own,
+            problems=(),
+            data=None,
+            model=model,
+            meter=starter.meter(settings, own),
         )
+        for (settings, own), model in zip(
+            runs, starter.open_models(runs, options.api_key), strict=True
+        )
+    ]
+
+
+def _takes_url(model: str, others: Iterable[str]) -> bool:
+    served = [it for it in others if models.is_served(it)]
+    return model in served and takes_base_url(model, served)
+
+
+def _at(plan: Plan, place: Plan) -> Plan:
+    return replace(plan, base_url=place.base_url, replicas=place.replicas)
+
+
+def _names(settings: Settings) -> list[str]:
+    """What `--price NAME=` may call it."""
+    model = settings.model
+    bare = split_model(model)[1].removeprefix(models.LOCAL)
+    return [it for it in (settings.name, model, models.short_name(model), bare) if it]
+
+
+def _check_prices(options: Sequence[Options], runs: Sequence[Settings]) -> None:
+    known = {name for settings in runs for name in _names(settings)}
+    for name in {name for it in options for name in it.prices} - known - {EVERY_MODEL}:
+        raise UpsolveError(f"--price names {name!r}, which is not entered.", suggest(name, known))
 
 
 def start_judge(name: str, options: Options) -> Session:
@@ -142,13 +197,16 @@ def start_again(names: Sequence[str], options: Options, *, rejudge: bool = False
     """Continue stored runs, or judge their replies again."""
     with Starter(options) as starter, Store(starter.db) as store:
         runs = find_runs(store, names)
-        plans = [options.plan(run.plan, run.settings.language, starter.cache) for run in runs]
+        _check_prices([options], [run.settings for run in runs])
+        plans = [_plan_again(starter, run, runs) for run in runs]
         asking = [
             (run, plan)
             for run, plan in zip(runs, plans, strict=True)
             if not rejudge and _may_ask(store, run, plan)
         ]
-        opened = starter.open_models([(run.settings, plan) for run, plan in asking])
+        opened = starter.open_models(
+            [(run.settings, plan) for run, plan in asking], options.api_key
+        )
         model_of = {run.id: model for (run, _), model in zip(asking, opened, strict=True)}
         applications = []
         for run, plan in zip(runs, plans, strict=True):
@@ -171,10 +229,23 @@ def start_again(names: Sequence[str], options: Options, *, rejudge: bool = False
                     data=data,
                     run=run,
                     model=model_of.get(run.id),
+                    meter=starter.meter(run.settings, plan) if run.id in model_of else None,
                     rejudge=rejudge,
                 )
             )
         return starter.begin(applications)
+
+
+def _plan_again(starter: Starter, run: Run, runs: Sequence[Run]) -> Plan:
+    options = starter.options
+    plan = options.plan(run.plan, run.settings.language, starter.cache)
+    starter.private.add(plan.data)
+    # A new address is for the runs that had one, and must not draw another provider's key.
+    moved = [it for it in runs if it.plan.base_url]
+    named = (it.settings.model for it in runs if it.settings.source == "model")
+    if not (run in moved if moved else _takes_url(run.settings.model, named)):
+        plan = _at(plan, run.plan)
+    return replace(plan, price=options.price_of(*_names(run.settings)) or plan.price)
 
 
 def _may_ask(store: Store, run: Run, plan: Plan) -> bool:
@@ -198,6 +269,11 @@ def _problems_now(
     data = None
     if plan.data != run.plan.data or os.path.exists(plan.data):
         data = starter.read(benchmark, plan)
+    elif on_hub(plan.data):
+        try:
+            data = starter.read(benchmark, plan)
+        except UpsolveError as error:
+            starter.notices.append(f"{error.message} The tests come from the cache.")
     else:
         starter.notices.append(f"{plan.data} is gone, so the tests come from the cache.")
     fresh = {problem.id: problem for problem in data.problems} if data else {}
@@ -213,8 +289,8 @@ def _problems_now(
     return data, [fresh.get(it) or store.runs.problem(run.id, it, kind) for it in ids]
 
 
-def _label(settings: Settings, entrants: int) -> str:
+def _label(application: Application, everyone: Sequence[Application]) -> str:
+    settings, others = application.benchmark.settings, (it.benchmark.settings for it in everyone)
     model = models.short_name(settings.model)
-    return (
-        f"{settings.name} ({model})" if settings.name and entrants > 1 else settings.name or model
-    )
+    shared = any(it.name == settings.name and it.model != settings.model for it in others)
+    return f"{settings.name} ({model})" if settings.name and shared else settings.name or model

@@ -83,7 +83,24 @@ class CruxEval(Benchmark[Puzzle]):
     problem_type = Puzzle
     default_prompt = PROMPT
     comes_in_parts = True
+    stops = ("[/ANSWER]",)
     find_input: ClassVar[bool]
+
+    def published(self) -> str:
+        return "hf:cruxeval-org/cruxeval:test"
+
+    def paper(self) -> dict[str, object]:
+        """As for its pass@1. Only its local models were given a top-p."""
+        return {
+            "samples": 10,
+            "attempts": 1,
+            "temperature": 0.2,
+            "top_p": 0.95 if self.settings.completions else None,
+            "max_tokens": 1000 if self.knob("cot") else 100,
+        }
+
+    def base_prompt(self, problem: Puzzle) -> str:
+        return f"{super().base_prompt(problem)}\n[{'THOUGHT' if self.knob('cot') else 'ANSWER'}]\n"
 
     def read(self, data: Path) -> Iterator[Puzzle]:
         return with_unique_ids(self._puzzles(data))

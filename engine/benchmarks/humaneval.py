@@ -43,6 +43,12 @@ class HumanEval(UnitTested):
     default_prompt = PROMPT
     least_time_s = 3.0
 
+    def published(self) -> str:
+        return "hf:openai/openai_humaneval:test"
+
+    def paper(self) -> dict[str, object]:
+        return {"samples": 200, "attempts": 1, "temperature": 0.2, "top_p": 0.95}
+
     def read(self, data: Path) -> Iterator[Task]:
         rows = read_rows(data, lambda row: row.has("entry_point"))
         return with_unique_ids(self._task(row.parse(_Row)) for row in rows)

@@ -53,7 +53,14 @@ class _Sample(msgspec.Struct):
 class UnitTested(Benchmark[Task]):
     problem_type = Task
     comes_in_parts = True
+    stops = tuple(
+        f"\n{start}"
+        for start in ("def ", "class ", "if __name__", "print(", "import ", "from ", "assert ")
+    )
     least_time_s: ClassVar[float]
+
+    def base_prompt(self, problem: Task) -> str:
+        return f"{problem.statement.rstrip()}\n"
 
     def read_answers(self, path: Path) -> Iterator[Answer]:
         """Also lines of task_id and solution or completion, and folders of TASK/N.py."""

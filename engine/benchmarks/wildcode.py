@@ -49,6 +49,17 @@ class WildCode(UnitTested):
     default_prompt = PROMPT
     least_time_s = 10.0
 
+    def published(self) -> str:
+        return f"hf:bigcode/bigcodebench{'-hard' if self.knob('subset') == 'hard' else ''}:v0.1.4"
+
+    def paper(self) -> dict[str, object]:
+        return {"samples": 1, "attempts": 1, "temperature": 0.0, "max_tokens": 1280}
+
+    def base_prompt(self, problem: Task) -> str:
+        if self.knob("split") == "instruct":
+            raise UpsolveError("A base model cannot continue prose.", "Use --split complete.")
+        return super().base_prompt(problem)
+
     def read(self, data: Path) -> Iterator[Task]:
         rows = read_rows(data, lambda row: row.has("entry_point"))
         tasks = list(with_unique_ids(map(self._task, rows)))

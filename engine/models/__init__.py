@@ -1,27 +1,42 @@
 """Models: `--model` and its options in, something that answers out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Plan, Settings
 from upsolve.engine.models.base import Model
-from upsolve.engine.models.providers import endpoint_for
+from upsolve.engine.models.local import LocalModel
+from upsolve.engine.models.providers import (
+    ANY_SERVER,
+    canonical,
+    check_url,
+    endpoint_for,
+    split_model,
+)
 from upsolve.engine.models.scripted import Reference, Replay
 
 REPLAY = "replay:"
+LOCAL = "hf:"
 REFERENCE = "reference"
 
 
+def is_scripted(model: str) -> bool:
+    return model == REFERENCE or model.startswith(REPLAY)
+
+
 def is_served(model: str) -> bool:
-    return model != REFERENCE and not model.startswith(REPLAY)
+    return not (is_scripted(model) or model.startswith(LOCAL))
 
 
 def identify(model: str) -> tuple[str, str]:
     """A name for the model that is the same on every machine, and its script if it has one."""
+    if model.startswith(LOCAL):
+        folder = Path(model.removeprefix(LOCAL)).expanduser()
+        return f"{LOCAL}{folder.resolve()}" if folder.is_dir() else model, ""
     if not model.startswith(REPLAY):
-        return model, ""
+        return canonical(model), ""
     script = Path(model.removeprefix(REPLAY)).expanduser().absolute()
     return f"{REPLAY}{script.stem}@{Replay(script).identity[:12]}", str(script)
 
@@ -30,16 +45,25 @@ def short_name(model: str) -> str:
     return model.removeprefix(REPLAY).rpartition("@")[0] if model.startswith(REPLAY) else model
 
 
-def key_owners(runs: Sequence[tuple[Settings, Plan]]) -> set[str]:
-    """The models that `--api-key` is for: they must all be on one server."""
-    served = [(it.model, plan.base_url) for it, plan in runs if is_served(it.model)]
+def key_owners(places: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Which of these models, each with its URL, one key is for. They must share a server."""
+    served = [(model, url) for model, url in places if is_served(model)]
     served = [(model, url) for model, url in served if url] or served
-    if len({url or model.partition(":")[0] for model, url in served}) > 1:
+    if len({url or split_model(model)[0] for model, url in served}) > 1:
         raise UpsolveError(
             "--api-key is one key, but these models are on several servers.",
             "Set each provider's own variable instead.",
         )
-    return {model for model, _ in served}
+    return set(served)
+
+
+def caveats(settings: Settings) -> Iterator[str]:
+    provider = split_model(settings.model)[0] if is_served(settings.model) else ANY_SERVER
+    if provider.caveat:
+        yield provider.caveat
+    ignores = not provider.takes_reasoning_effort or settings.model.startswith(LOCAL)
+    if settings.reasoning_effort and ignores:
+        yield f"{settings.model} ignores --reasoning-effort. Use --extra-body instead."
 
 
 def open_model(
@@ -49,6 +73,10 @@ def open_model(
         return Replay(Path(plan.script))
     if settings.model == REFERENCE:
         return Reference(cache, languages)
+    if settings.model.startswith(LOCAL):
+        return LocalModel(settings.model.removeprefix(LOCAL), settings, plan.concurrency)
+    for replica in plan.replicas:
+        check_url(replica)
     endpoint = endpoint_for(settings.model, plan.base_url, api_key)
     from upsolve.engine.models.chat import ChatModel  # importing openai takes most of a second
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,11 +13,13 @@ from msgspec.structs import replace
 from upsolve.data.runs import Plan, Reply, Settings
 from upsolve.data.text import storable
 from upsolve.engine.models import failures
-from upsolve.engine.models.base import NoReply, Question, Refused, Transient
-from upsolve.engine.models.providers import PROVIDERS, Endpoint
+from upsolve.engine.models.base import NoReply, Question, Refused, Transient, before_stops
+from upsolve.engine.models.providers import Endpoint
+from upsolve.engine.models.servers import Server, Servers
 
 MOST_CHARACTERS = 16_000_000
 
+_COUNTS = ("prompt", "completion", "total")
 _FAILED_FINISHES = ("", "error", "insufficient_system_resource", "aborted", "abort")
 
 
@@ -37,12 +38,13 @@ class Heard:
     def add(self, body: Any) -> None:
         choice = (body.get("choices") or [{}])[0]
         self.error = body.get("error") or choice.get("error") or self.error
-        self.usage = body.get("usage") or self.usage
+        if (usage := body.get("usage")) and isinstance(usage, dict):
+            self.usage = usage
         self.finish = choice.get("finish_reason") or self.finish
         part = choice.get("delta") or choice.get("message") or {}
         self._keep(self.reasoning, part.get("reasoning_content") or part.get("reasoning"))
         self._keep(self.refusal, part.get("refusal"))
-        self._keep(self.text, part.get("content"))
+        self._keep(self.text, part.get("content") if part else choice.get("text"))
 
     def _keep(self, pieces: list[str], content: Any) -> None:
         if isinstance(content, str):
@@ -68,61 +70,83 @@ class Heard:
             finish=finish,
             final=f"The model refused. {refusal}".strip() if refused else "",
             input_tokens=_count(self.usage.get("prompt_tokens")),
-            output_tokens=_count(self.usage.get("completion_tokens")),
+            output_tokens=_output_tokens(self.usage),
             usage=json.dumps(self.usage) if self.usage else "",
         )
 
 
 class ChatModel:
     def __init__(self, endpoint: Endpoint, settings: Settings, plan: Plan) -> None:
-        self._endpoint, self._plan = endpoint, plan
-        sampling = {
-            "temperature": settings.temperature,
-            "top_p": settings.top_p,
-            endpoint.provider.token_limit: settings.max_tokens,
-        }
-        self._body: dict[str, Any] = {"model": endpoint.model}
-        self._body |= {name: value for name, value in sampling.items() if value is not None}
-        if plan.stream:
-            self._body["stream"] = True
-            if endpoint.provider.takes_stream_options:
-                self._body["stream_options"] = {"include_usage": True}
-        self._client = _client(endpoint, plan.concurrency)
+        self._key, self._settings, self._timeout_s = endpoint.api_key, settings, plan.timeout
+        self._route = "/completions" if settings.completions else "/chat/completions"
+        self._first, self._repair = (
+            _body(endpoint, settings, plan.stream, temperature)
+            for temperature in (settings.temperature, settings.repair_temperature)
+        )
+        if settings.repair_temperature is None:
+            self._repair = self._first
+        self._servers = Servers([endpoint.base_url, *plan.replicas], endpoint.api_key)
 
     async def close(self) -> None:
-        await self._client.close()
+        for server in self._servers.all:
+            await server.close()
 
     async def reply(self, question: Question) -> Reply:
         started = time.monotonic()
         try:
-            reply = await self._request(question)
+            reply = await self._from_any_server(question)
         except (NoReply, Refused) as error:
-            error.args = (self._without_key(str(error))[:600],)
+            error.args = (self._without_key(str(error), shortest=4)[:600],)
+            error.__cause__ = error.__context__ = None  # they hold the server's own words
             raise
+        if self._settings.completions:  # a server may take fewer stops than there are, or none
+            kept = before_stops(reply.text, self._settings.stop)
+            reply = reply if kept == reply.text else replace(reply, text=kept, finish="stop")
         return replace(
             reply,
             text=self._without_key(reply.text),
             reasoning=self._without_key(reply.reasoning),
-            final=self._without_key(reply.final)[:600],
+            finish=self._without_key(reply.finish),
+            final=self._without_key(reply.final, shortest=4)[:600],
+            usage=self._without_key(reply.usage),
             seconds=round(time.monotonic() - started, 3),
         )
 
-    async def _request(self, question: Question) -> Reply:
+    async def _from_any_server(self, question: Question) -> Reply:
+        """A server that fails before any text has come costs no retry while others are left."""
+        tried: list[Server] = []
+        answered: Transient | None = None
+        while True:
+            tried.append(server := self._servers.pick(tried))
+            try:
+                reply = await self._request(server, question)
+            except Transient as error:
+                server.failed()
+                answered = answered if error.unreachable else error
+                begun = question.draft.text or question.draft.reasoning
+                if begun or error.wait_s or len(tried) == len(self._servers.all):
+                    raise answered or error from None
+            else:
+                server.failures = 0
+                return reply
+
+    async def _request(self, server: Server, question: Question) -> Reply:
         heard = Heard()
         question.draft.text, question.draft.reasoning = heard.text, heard.reasoning
         try:
-            # The client's own timeout is per read, and keep-alive comments reset it.
-            async with asyncio.timeout(self._plan.timeout):
-                await self._listen(question, heard)
+            with server.client() as client:
+                # The client's own timeout is per read, and keep-alive comments reset it.
+                async with asyncio.timeout(self._timeout_s):
+                    await self._listen(client, question, heard)
         except openai.APIStatusError as error:
             return failures.outcome_of(error.status_code, error.body, error.response.headers)
         except (openai.APIConnectionError, httpx2.HTTPError, TimeoutError) as error:
             if not heard.finish:  # otherwise the reply is whole, and only its usage is lost
                 cause = error.__cause__ or error
                 if isinstance(error, TimeoutError):
-                    raise Transient(f"No whole reply within {self._plan.timeout:g} s.") from error
+                    raise Transient(f"No whole reply within {self._timeout_s:g} s.") from error
                 raise Transient(
-                    f"The connection to {self._endpoint.base_url} failed ({cause}).",
+                    f"The connection to {server.url} failed ({cause}).",
                     unreachable=isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout),
                 ) from error
         except openai.APIError as error:
@@ -131,15 +155,16 @@ class ChatModel:
             raise Transient(f"The server's answer is not a completion ({error}).") from error
         return heard.reply()
 
-    async def _listen(self, question: Question, heard: Heard) -> None:
-        messages = [
-            {"role": "assistant" if turn % 2 else "user", "content": text}
-            for turn, text in enumerate(question.messages)
-        ]
+    async def _listen(self, client: openai.AsyncOpenAI, question: Question, heard: Heard) -> None:
+        body = self._first if question.attempt == 1 else self._repair
+        if self._settings.completions:
+            body = body | {"prompt": question.as_text(self._settings)}
+        else:
+            body = body | {"messages": question.as_chat(self._settings)}
         # Plain dictionaries: building the library's typed objects costs more than all the rest.
-        stream = await self._client.post(
-            "/chat/completions",
-            body=self._body | {"messages": messages},
+        stream = await client.post(
+            self._route,
+            body=body,
             cast_to=object,
             stream=True,
             stream_cls=openai.AsyncStream[object],
@@ -154,30 +179,33 @@ class ChatModel:
                 question.on_start()
                 heard.add(chunk)
 
-    def _without_key(self, text: str) -> str:
-        key = self._endpoint.api_key
-        return text.replace(key, "[key]") if len(key) >= 8 else text  # a shorter one is a dummy
+    def _without_key(self, text: str, shortest: int = 8) -> str:
+        """A shorter key is a dummy, such as `x`, which an answer may well hold."""
+        return text.replace(self._key, "[key]") if len(self._key) >= shortest else text
 
 
-def _client(endpoint: Endpoint, connections: int) -> openai.AsyncOpenAI:
-    key = endpoint.api_key or "EMPTY"
-    headers: dict[str, Any] = {}
-    if endpoint.base_url != PROVIDERS["openai"].base_url:
-        # The library would send what is in its own variables to any host.
-        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
-        names = ["OpenAI-Organization", "OpenAI-Project", *custom]
-        headers = {name: openai.omit for name in names if name.lower() != "authorization"}
-        headers["Authorization"] = f"Bearer {key}"
-    limits = httpx2.Limits(max_connections=connections, max_keepalive_connections=connections)
-    return openai.AsyncOpenAI(
-        api_key=key,
-        base_url=endpoint.base_url,
-        default_headers=headers,
-        max_retries=0,
-        timeout=httpx2.Timeout(None, connect=30),
-        http_client=openai.DefaultAsyncHttpxClient(limits=limits),
-    )
+def _body(
+    endpoint: Endpoint, settings: Settings, stream: bool, temperature: float | None
+) -> dict[str, Any]:
+    provider = endpoint.provider
+    usage = {"include_usage": True} if stream and provider.takes_stream_options else None
+    body = {
+        "model": endpoint.model,
+        "temperature": temperature,
+        "top_p": settings.top_p,
+        "max_tokens" if settings.completions else provider.token_limit: settings.max_tokens,
+        "reasoning_effort": settings.reasoning_effort or None,
+        "stop": settings.stop[: provider.most_stops] or None,
+        "stream": stream or None,
+        "stream_options": usage,
+    }
+    return {name: it for name, it in (body | settings.extra_body).items() if it is not None}
+
+
+def _output_tokens(usage: dict[str, Any]) -> int | None:
+    """Some providers leave reasoning out of `completion_tokens`, but bill it in the total."""
+    taken, made, total = (_count(usage.get(f"{it}_tokens")) for it in _COUNTS)
+    return max(made or 0, total - taken) if total and taken is not None else made
 
 
 def _count(value: object) -> int | None:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
-from upsolve.engine.models.base import Refused, Transient
+from upsolve.engine.models.base import TOO_LONG, Refused, Transient
 
 LONGEST_WAIT_S = 900
 
@@ -21,9 +21,13 @@ _NO_CREDIT = re.compile(
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size_error|maximum context length"
     r"|prompt is too long|exceeds the (available )?context|input token count.*exceeds"
+    r"|maximum model length|context (window|length|limit) exceeded|exceed context limit"
+    r"|`inputs` tokens \+ `max_new_tokens`|too large for model with"
 )
 _BLOCKED = re.compile(r"content_filter|content_policy|invalid_prompt|moderation|flagged")
-_BAD_KEY = re.compile(r"invalid_api_key|authentication_error|api key not valid")
+_BAD_KEY = re.compile(
+    r"invalid_api_key|authentication_error|api key not valid|pass a valid api key"
+)
 
 
 def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> Reply:
@@ -41,7 +45,7 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
     if _NO_CREDIT.search(words) or (status == 402 and wait_s is None):
         raise Refused(f"The provider reports no credit left ({said}).")
     if status == 413 or (status != 429 and _TOO_LONG.search(words)):
-        return Reply(text="", finish="context", final=f"The prompt does not fit ({said}).")
+        return Reply(text="", finish=TOO_LONG, final=f"The prompt does not fit ({said}).")
     if status in (None, 400, 403) and _BLOCKED.search(words):
         return Reply(text="", finish="content_filter", final=f"The prompt was blocked ({said}).")
     if status in (401, 403) or _BAD_KEY.search(words):
@@ -52,7 +56,7 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
         raise Refused(f"The provider refused the request ({said}).")
     if wait_s and wait_s > LONGEST_WAIT_S:
         raise Refused(f"The provider asks for a wait of {wait_s / 60:.0f} minutes ({said}).")
-    raise Transient(said, wait_s or 0.0)
+    raise Transient(said, wait_s or 0.0, crowded=status in (402, 429))
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float | None:

@@ -80,10 +80,6 @@ def takes_base_url(model: str, models: Sequence[str]) -> bool:
     return need(model) == max(map(need, models))
 
 
-def base_url_for(model: str, models: Sequence[str], base_url: str) -> str:
-    return base_url if takes_base_url(model, [model, *models]) else ""
-
-
 def endpoint_for(model: str, base_url: str, api_key: str) -> Endpoint:
     provider, name = split_model(model)
     if not (base_url or provider.base_url):
@@ -93,7 +89,7 @@ def endpoint_for(model: str, base_url: str, api_key: str) -> Endpoint:
         )
     if not name.strip():
         raise UpsolveError(f"--model {model!r} names no model.")
-    _check_url(base_url or provider.base_url)
+    check_url(base_url or provider.base_url)
     key = api_key or os.environ.get(provider.key_variable, "")
     if base_url:
         key = key or os.environ.get(ANY_SERVER.key_variable, "")
@@ -107,7 +103,7 @@ def endpoint_for(model: str, base_url: str, api_key: str) -> Endpoint:
     return Endpoint(provider, name, base_url or provider.base_url, key)
 
 
-def _check_url(url: str) -> None:
+def check_url(url: str) -> None:
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

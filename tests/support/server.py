@@ -14,6 +14,8 @@ class Request:
 
     @property
     def messages(self):
+        if "prompt" in self.body:
+            return [self.body["prompt"]]
         return [message["content"] for message in self.body["messages"]]
 
     @property
@@ -46,6 +48,9 @@ def error(status, message, headers=None, **fields):
 
 def completion(request, text, finish="stop"):
     usage = {"prompt_tokens": 10, "completion_tokens": 5}
+    if "prompt" in request.body:
+        body = {"choices": [{"text": text, "finish_reason": finish}], "usage": usage}
+        return events(body) if request.body.get("stream") else Raw(200, body)
     if not request.body.get("stream"):
         choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish}
         return Raw(200, {"choices": [choice], "usage": usage})

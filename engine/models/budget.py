@@ -1,0 +1,129 @@
+"""The most that one command may spend, with the requests in flight allowed for."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Reply, Settings
+from upsolve.engine.models.base import Question, Refused
+from upsolve.engine.prices import Price, cost_of, money
+
+_AMOUNT = re.compile(
+    r"(?P<sign>\$?)(?P<number>(\d+(,\d{3})*\.?\d*|\.\d+)(e\d\d?)?)(?P<scale>[kmb]?)"
+    r"(?P<unit>usd|\$|tokens?|)"
+)
+_SCALES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}
+_TEMPLATE_TOKENS = 16  # what a chat template may put around one message
+_UNSEEN_INPUT, _UNSEEN_OUTPUT = 4096, 32768  # set aside until a model's first reply says more
+_BYTES_IN_A_TOKEN = 3  # on the dear side, for a server that reports no usage
+
+
+class Budget:
+    def __init__(self, given: str | float) -> None:
+        parts = _AMOUNT.fullmatch(re.sub(r"[\s_]", "", str(given)).lower())
+        self.in_money = bool(parts and (parts["sign"] or parts["unit"] in ("usd", "$")))
+        self.limit = (
+            float(parts["number"].replace(",", "")) * _SCALES[parts["scale"]] if parts else 0
+        )
+        if not self.limit or not (self.in_money or self.limit >= 1):
+            raise UpsolveError(
+                f"--budget cannot be {given!r}.",
+                "Give money ('$5' in quotes, or 5usd) or tokens (200000, 200k, 2M).",
+            )
+        self.spent = self.held = 0.0
+        self.in_flight = 0
+        self.settled = asyncio.Event()
+
+    def show(self, amount: float) -> str:
+        return money(amount) if self.in_money else f"{amount:,.0f} tokens"
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    size: int  # of the request, in bytes: no tokenizer makes more tokens than that
+    amount: float
+
+
+class Meter:
+    """One run's draw on the budget. It learns what that model's replies tend to cost."""
+
+    def __init__(self, budget: Budget, settings: Settings, price: Price | None) -> None:
+        if budget.in_money and price is None:
+            raise UpsolveError(
+                f"--budget is in money, but {settings.model} has no price.",
+                "Add --price IN,OUT for a million tokens, or give the budget in tokens.",
+            )
+        self.budget = budget
+        self._price = price if budget.in_money else None
+        self._cap = output_cap(settings)
+        self._system = len(settings.system.encode())
+        self._replies = self._bytes = self._input = self._output = 0
+        self._longest = self._surplus = 0  # surplus: input that the server adds of its own
+
+    def hold(self, question: Question) -> Hold | None:
+        """None if it must wait for the requests in flight. Raises once the budget is spent."""
+        budget = self.budget
+        size = self._system + sum(len(it.encode()) + _TEMPLATE_TOKENS for it in question.messages)
+        size += _TEMPLATE_TOKENS
+        if self._replies:
+            amount = self._cost(size + self._surplus, self._most_output(2 * self._longest))
+        else:
+            amount = self._cost(size + _UNSEEN_INPUT, self._most_output(_UNSEEN_OUTPUT))
+        left = budget.limit - budget.spent
+        if amount and amount > left - budget.held:
+            if budget.in_flight:
+                return None
+            if (needed := self._needed_alone(size)) > left or left <= 0:
+                more = f", and the next request may take {budget.show(needed)}" if left > 0 else ""
+                raise Refused(
+                    f"The budget of {budget.show(budget.limit)} is spent: "
+                    f"{budget.show(budget.spent)} used{more}. A resume takes its own --budget."
+                )
+        budget.held += amount
+        budget.in_flight += 1
+        return Hold(size, amount)
+
+    def settle(self, hold: Hold, question: Question, reply: Reply | None) -> None:
+        """A reply that broke off is billed too, so it counts as far as it came."""
+        budget, draft = self.budget, question.draft
+        budget.in_flight -= 1
+        budget.held = budget.held - hold.amount if budget.in_flight else 0.0
+        budget.settled.set()
+        taken, made = (reply.input_tokens, reply.output_tokens) if reply else (None, None)
+        if taken is None or made is None:
+            pieces = (reply.text, reply.reasoning) if reply else (*draft.text, *draft.reasoning)
+            if not (heard := sum(map(len, pieces))) and taken is None and made is None:
+                return
+            guess = heard // _BYTES_IN_A_TOKEN + 1
+            taken = hold.size // _BYTES_IN_A_TOKEN if taken is None else taken
+            made = min(guess, self._cap or guess) if made is None else made
+        budget.spent += self._cost(taken, made)
+        if reply:
+            self._replies += 1
+            self._bytes += hold.size
+            self._input += taken
+            self._output += made
+            self._longest = max(self._longest, made)
+            self._surplus = max(self._surplus, taken - hold.size)
+
+    def _most_output(self, uncapped: int) -> int:
+        return max(self._cap, self._longest) if self._cap else uncapped
+
+    def _needed_alone(self, size: int) -> float:
+        """With a cap, the worst case. Without one there is none, so the usual case must fit."""
+        if self._cap:
+            return self._cost(size + self._surplus, self._most_output(0))
+        if not self._replies:
+            return 0.0
+        return self._cost(size * self._input / self._bytes, self._output / self._replies)
+
+    def _cost(self, taken: float, made: float) -> float:
+        return cost_of(self._price, taken, made) if self._price else taken + made
+
+
+def output_cap(settings: Settings) -> int | None:
+    """The token limit that is really sent."""
+    body = {"max_tokens": settings.max_tokens} | settings.extra_body
+    caps = body["max_tokens"], body.get("max_completion_tokens")
+    return max((cap for cap in caps if isinstance(cap, int) and cap > 0), default=None)

@@ -1,0 +1,201 @@
+"""Local weights through transformers. Requests that wait together are answered as one batch."""
+
+import asyncio
+import functools
+import importlib.util
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Reply, Settings
+from upsolve.data.text import storable
+from upsolve.engine.models.base import TOO_LONG, NoReply, Question, Refused, before_stops
+
+DEFAULT_MAX_TOKENS = 2048
+_GATHER_S = 0.05
+
+_log = logging.getLogger(__name__)
+_device = threading.Lock()  # one batch at a time, whatever the number of models
+
+
+class _Waiting(NamedTuple):
+    question: Question
+    reply: "asyncio.Future[Reply]"
+
+
+class LocalModel:
+    def __init__(self, name: str, settings: Settings, batch: int) -> None:
+        if not all(map(importlib.util.find_spec, ("torch", "transformers", "accelerate"))):
+            raise UpsolveError(
+                f"hf:{name} needs torch and transformers.", "Run: pip install 'upsolve[local]'"
+            )
+        self._name, self._settings, self._batch = name, settings, batch
+        self._waiting: list[_Waiting] = []
+        self._serving: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def load(self) -> None:
+        """Slow, so it is left until all else has been checked."""
+        self._tokenizer, self._model = _load(self._name)
+        if not (self._settings.completions or self._tokenizer.chat_template):
+            raise UpsolveError(
+                f"hf:{self._name} has no chat template.", "For a base model, add --completions."
+            )
+
+    async def reply(self, question: Question) -> Reply:
+        question.on_start()
+        self._waiting.append(mine := _Waiting(question, asyncio.Future()))
+        if self._serving is None or self._serving.done():
+            self._serving = asyncio.create_task(self._serve())
+        return await mine.reply
+
+    async def close(self) -> None:
+        self._closed = True
+        self._waiting.clear()
+
+    async def _serve(self) -> None:
+        import torch
+
+        while True:
+            await asyncio.sleep(_GATHER_S)
+            if not self._waiting:
+                return
+            heat = self._waiting[0].question.temperature(self._settings)
+            alike = [it for it in self._waiting if it.question.temperature(self._settings) == heat]
+            batch = alike[: self._batch]
+            outcomes: Sequence[Reply | Exception]
+            try:
+                outcomes = await asyncio.to_thread(
+                    self._answer, [it.question for it in batch], heat
+                )
+            except torch.OutOfMemoryError:
+                if len(batch) > 1:
+                    self._batch = len(batch) // 2
+                    continue
+                outcomes = [NoReply("The device ran out of memory on this conversation alone.")]
+            except Exception as error:  # a template or a setting can raise anything
+                outcomes = [Refused(f"hf:{self._name} cannot answer: {error}") for _ in batch]
+            for waiting, outcome in zip(batch, outcomes, strict=True):
+                if isinstance(outcome, Exception) and not waiting.reply.done():
+                    waiting.reply.set_exception(outcome)
+                elif isinstance(outcome, Reply) and not waiting.reply.done():
+                    waiting.reply.set_result(outcome)
+            self._waiting = [it for it in self._waiting if not it.reply.done()]
+
+    def _answer(self, questions: list[Question], temperature: float | None) -> list[Reply]:
+        with _device:
+            config = self._model.config.get_text_config()
+            context = getattr(config, "max_position_embeddings", None) or 1 << 30
+            most = self._settings.max_tokens or DEFAULT_MAX_TOKENS
+            prompts = [self._encode(question) for question in questions]
+            # Prompts are padded to one length, so a batch has only the room of its longest.
+            groups: dict[int, list[int]] = {}
+            for number, prompt in enumerate(prompts):
+                room = min(most, context - len(prompt))
+                if room == most or (room > 0 and not questions[number].can_drop):
+                    groups.setdefault(room, []).append(number)
+            final = f"The prompt does not fit the context of {context:,} tokens."
+            replies = [Reply(text="", finish=TOO_LONG, final=final)] * len(prompts)
+            for room, numbers in groups.items():
+                made = self._generate([prompts[it] for it in numbers], room, temperature)
+                for number, reply in zip(numbers, made, strict=True):
+                    replies[number] = reply
+            return replies
+
+    def _encode(self, question: Question) -> list[int]:
+        if self._settings.completions:
+            return list(self._tokenizer(question.as_text(self._settings))["input_ids"])
+        text = self._tokenizer.apply_chat_template(
+            question.as_chat(self._settings),
+            add_generation_prompt=True,
+            tokenize=False,
+            **self._settings.extra_body.get("chat_template_kwargs") or {},
+        )
+        return list(self._tokenizer(text, add_special_tokens=False)["input_ids"])
+
+    def _generate(
+        self, prompts: list[list[int]], room: int, temperature: float | None
+    ) -> list[Reply]:
+        import torch
+        import transformers
+
+        settings, tokenizer, started = self._settings, self._tokenizer, time.monotonic()
+        wanted = {
+            "max_new_tokens": room,
+            "do_sample": None if temperature is None else temperature > 0,
+            "temperature": temperature or None,
+            "top_p": settings.top_p if temperature != 0 else None,
+            # transformers would otherwise cut to the 50 likeliest tokens, as no server does.
+            "top_k": 0 if temperature and not self._model.generation_config.top_k else None,
+            "stop_strings": list(settings.stop) or None,
+            "pad_token_id": tokenizer.pad_token_id,
+        } | settings.extra_body
+        wanted.pop("chat_template_kwargs", None)
+        inputs = tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(self._model.device)
+
+        def closed(ids: Any, *_: Any, **__: Any) -> Any:
+            return torch.full((len(ids),), self._closed, device=ids.device)
+
+        rows = self._model.generate(
+            **inputs,
+            **{name: value for name, value in wanted.items() if value is not None},
+            tokenizer=tokenizer,
+            stopping_criteria=transformers.StoppingCriteriaList([closed]),
+        )[:, inputs["input_ids"].shape[1] :].tolist()
+        ends = self._model.generation_config.eos_token_id
+        ends = {tokenizer.pad_token_id, *(ends if isinstance(ends, list) else [ends])}
+        replies = []
+        for prompt, row in zip(prompts, rows, strict=True):
+            end = next((at for at, token in enumerate(row) if token in ends), len(row))
+            text = self._decode(prompt[-4:], row[:end])
+            kept = before_stops(text, settings.stop)
+            replies.append(
+                Reply(
+                    text=storable(kept),
+                    finish="length" if end == room and kept == text else "stop",
+                    input_tokens=len(prompt),
+                    output_tokens=end,
+                    seconds=round(time.monotonic() - started, 3),
+                )
+            )
+        return replies
+
+    def _decode(self, before: list[int], tokens: list[int]) -> str:
+        """Decoded alone, a continuation would lose its first space under some tokenizers."""
+        decode = functools.partial(
+            self._tokenizer.decode, skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        lead, whole = decode(before), decode(before + tokens)
+        return str(whole[len(lead) :] if whole.startswith(lead) else decode(tokens))
+
+
+@functools.lru_cache(maxsize=1)  # the runs of one model share its weights
+def _load(name: str) -> tuple[Any, Any]:
+    _log.info("Loading %s", name)
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, padding_side="left", trust_remote_code=False
+        )
+        model = transformers.AutoModelForCausalLM.from_pretrained(
+            name, trust_remote_code=False, **_placement()
+        )
+    except Exception as error:  # each file format has errors of its own
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise UpsolveError(f"hf:{name} could not be loaded: {cause}") from error
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    return tokenizer, model
+
+
+def _placement() -> dict[str, object]:
+    import torch
+
+    if torch.cuda.is_available() or torch.backends.mps.is_available():
+        return {"device_map": "auto", "dtype": "auto"}
+    return {"dtype": torch.float32}  # most processors are slow at half precision

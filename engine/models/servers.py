@@ -1,0 +1,93 @@
+"""The servers of one model, and the connections to each."""
+
+import functools
+import os
+import ssl
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+import openai
+
+from upsolve.engine.models.providers import PROVIDERS
+
+# A client rescans all its connections at every request, so small ones cost less than one big one.
+_CONNECTIONS = 64
+_LONGEST_REST_S = 30
+
+
+class Server:
+    def __init__(self, url: str, key: str) -> None:
+        self.url, self._key = url, key
+        self.in_flight = self.failures = 0
+        self._rests_until = 0.0
+        self._clients: list[openai.AsyncOpenAI] = []
+        self._free: list[openai.AsyncOpenAI] = []  # each client once for each spare connection
+
+    @property
+    def resting(self) -> bool:
+        """After a failure it is left alone for a while, and then gets one request as a trial."""
+        return self.failures > 0 and (self.in_flight > 0 or time.monotonic() < self._rests_until)
+
+    def failed(self) -> None:
+        self.failures += 1
+        self._rests_until = time.monotonic() + min(_LONGEST_REST_S, self.failures**2)
+
+    @contextmanager
+    def client(self) -> Iterator[openai.AsyncOpenAI]:
+        if not self._free:
+            self._clients.append(_client(self.url, self._key))
+            self._free = self._clients[-1:] * _CONNECTIONS
+        client = self._free.pop()
+        self.in_flight += 1
+        try:
+            yield client
+        finally:
+            self.in_flight -= 1
+            self._free.append(client)
+
+    async def close(self) -> None:
+        for client in self._clients:
+            await client.close()
+
+
+class Servers:
+    def __init__(self, urls: Sequence[str], key: str) -> None:
+        self.all = [Server(url, key) for url in urls]
+
+    def pick(self, tried: Collection[Server]) -> Server:
+        """The least busy of those that work. Equals take turns."""
+        left = (server for server in self.all if server not in tried)
+        best = min(left, key=lambda server: (server.resting, server.in_flight))
+        self.all.remove(best)
+        self.all.append(best)
+        return best
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    """Shared, since loading the certificates is most of what a client costs to build."""
+    return httpx2.create_ssl_context()
+
+
+def _client(url: str, key: str) -> openai.AsyncOpenAI:
+    key = key or "EMPTY"
+    headers: dict[str, Any] = {}
+    if url != PROVIDERS["openai"].base_url:
+        # The library would send what is in its own variables to any host.
+        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+        names = ["OpenAI-Organization", "OpenAI-Project", *custom]
+        headers = {name: openai.omit for name in names if name.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {key}"
+    limits = httpx2.Limits(max_connections=_CONNECTIONS, max_keepalive_connections=_CONNECTIONS)
+    return openai.AsyncOpenAI(
+        api_key=key,
+        base_url=url,
+        default_headers=headers,
+        max_retries=0,
+        timeout=httpx2.Timeout(None, connect=30),
+        http_client=openai.DefaultAsyncHttpxClient(limits=limits, verify=_tls()),
+    )

@@ -1,0 +1,100 @@
+"""The real Hub client against a loopback server."""
+
+import json
+import shutil
+
+import pytest
+from helpers import RIGHT, fenced, sum_row
+from hub_server import Hub
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.hub import files_of_split
+from upsolve.store import Store
+
+ICPC = "RUC-AIBOX/ICPC-Eval"
+
+
+def rows(ids):
+    return "".join(json.dumps(sum_row(id)) + "\n" for id in ids).encode()
+
+
+@pytest.fixture
+def hub(monkeypatch, shared_cache, tmp_path):
+    hub = Hub()
+    monkeypatch.setenv("HF_ENDPOINT", hub.url)
+    monkeypatch.setenv("UPSOLVE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+    yield hub
+    hub.close()
+
+
+@pytest.mark.parametrize(
+    ("listing", "split", "files"),
+    [
+        (
+            "README.md data/test-00000-of-00001-ab12.parquet data/train-00000-of-00001.parquet",
+            "",
+            [1],
+        ),
+        ("load.py test.jsonl test2.jsonl", "test", [1, 2]),
+        ("test.jsonl test2.jsonl", "test2", [1]),
+        ("test.jsonl test2.jsonl", "test.jsonl", [0]),
+        ("data/v0.1.4-00000-of-00001.parquet data/v0.1.40.parquet", "v0.1.4", [0]),
+        ("data/time_test_set.jsonl data/space_test_set.jsonl", "time_test_set", [0]),
+        ("sorted_problems.jsonl dataset_infos.json", "train", [0]),
+        ("only.json.gz", "", [0]),
+        ("test/0.parquet test/1.parquet train/0.parquet", "test", [0, 1]),
+        ("test.jsonl data/test.parquet", "test", [1]),
+        ("a/test.parquet b/test.parquet", "b/test", [1]),
+        ("../test.jsonl /test.jsonl latest.jsonl test.jsonl", "test", [3]),
+    ],
+)
+def test_a_splits_files_are_found_in_the_listing(listing, split, files):
+    listing = listing.split()
+    assert files_of_split(listing, split, "o/n") == [listing[it] for it in files]
+
+
+@pytest.mark.parametrize(
+    ("listing", "said"),
+    [("load.py", "never run"), ("dev.jsonl", "one of: dev"), ("a/test.json b/test.json", "a/test")],
+)
+def test_a_split_that_is_not_plain_is_refused(listing, said):
+    with pytest.raises(UpsolveError, match=said):
+        files_of_split(listing.split(), "test", "o/n")
+
+
+def test_the_published_data_is_the_default_and_stays_pinned(upsolve, hub, server, db, tmp_path):
+    files = {"test-0-of-2.jsonl": rows("a"), "test-1-of-2.jsonl": rows("b")}
+    first = hub.publish(ICPC, files | {"train.jsonl": rows("z"), "load.py": b""})
+    server.reply_with(fenced(RIGHT))
+    command = "run", "contest", "--language", "python", "--model", "m", "--base-url", server.url
+    ran = upsolve(*command, "--json")
+    assert (ran.json["verdicts"], hub.downloads) == ({"AC": 2}, list(files))
+    assert "Downloading" in ran.err
+
+    asked = len(hub.requests)
+    assert upsolve(*command).status == 0
+    assert (len(hub.requests), len(server.requests)) == (asked, 2)
+
+    second = hub.publish(ICPC, {"test.jsonl": rows("c")})
+    assert upsolve("fetch", "contest", "--json").json["revision"] == second
+    shutil.rmtree(tmp_path / "cache/hub" / ICPC / "test" / first)
+    assert upsolve("resume", "--samples", 2, "--json").json["verdicts"] == {"AC": 4}
+    with Store(db) as store:
+        assert store.runs.get(1).plan.revision == first
+
+
+def test_fetched_data_needs_no_network_and_other_data_says_so(upsolve, hub, db):
+    hub.publish("o/n", {"dev.jsonl": rows("ab")})
+    assert upsolve("fetch", "contest", "--data", "hf:o/n:dev").status == 0
+    assert not db.exists()
+    assert "no data set o/x" in upsolve("fetch", "contest", "--data", "hf:o/x").err
+    assert "no revision v2" in upsolve("fetch", "contest", "--data", "hf:o/n@v2").err
+    assert "OWNER/NAME" in upsolve("fetch", "contest", "--data", "hf:../n").err
+    hub.close()
+    command = "run", "contest", "--model", "m", "--dry-run", "--json", "--data"
+    assert upsolve(*command, "hf:o/n:dev").json["problems"] == 2
+    ran = upsolve(*command, "hf:o/other")
+    assert ran.status == 2 and "upsolve fetch" in ran.err
