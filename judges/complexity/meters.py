@@ -14,6 +14,7 @@ from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import Limit, Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.toolchains import Installed
+from upsolve.judges.workshop import Workshop
 
 INSIDE = Path(__file__).with_name("inside")
 STACK_MB = 256
@@ -79,15 +80,16 @@ class Meter(Protocol):
 class Allowance:
     """Runs programs until a profile's CPU time is used up."""
 
-    def __init__(self, limit_s: float) -> None:
-        self._limit_s = limit_s
+    def __init__(self, workshop: Workshop, limit_s: float) -> None:
+        self._workshop, self._limit_s = workshop, limit_s
         self.runs, self.used_s = 0, 0.0
 
     def run(self, box: Box, command: Sequence[str], streams: Sequence[int]) -> Usage:
         box.tidy()
         left_s = self._limit_s - self.used_s
         limits = Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
-        usage = Running(box, command, streams, limits).wait()
+        with self._workshop.cores():
+            usage = Running(box, command, streams, limits).wait()
         self.runs += 1
         self.used_s += usage.cpu_s + limits.idle_s * (usage.passed is Limit.IDLE)
         if self.used_s >= self._limit_s:

@@ -1,6 +1,5 @@
 """Carries out a profile: tries the examples, chooses the inputs, and words the result."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ from upsolve.judges.complexity.cpp import CppMeter
 from upsolve.judges.complexity.fitting import LINEAR
 from upsolve.judges.complexity.meters import Allowance, Meter, OutOfTime, Reading, Unmeasurable
 from upsolve.judges.complexity.python import PythonMeter
-from upsolve.judges.complexity.shapes import Readings, infer_shapes
+from upsolve.judges.complexity.shapes import Readings, Shape, infer_shapes
 from upsolve.judges.complexity.sources import Source
 from upsolve.judges.complexity.studying import GENERATOR_ADVICE, Study, study
 from upsolve.judges.complexity.sweeps import Sweeper
@@ -37,13 +36,14 @@ _READS_TEXT = re.compile(
 class Profiler:
     def __init__(self, job: "ProfileJob", workshop: Workshop) -> None:
         self._job, self._workshop = job, workshop
-        self._allowance = Allowance(job.cpu_limit_s)
+        self._allowance = Allowance(workshop, job.cpu_limit_s)
         self._free_lines = job.rules == "bigobench"
         given = [*job.examples, *map(self._read, job.tests[: 4 * _MOST_EXAMPLES])]
         examples = [it.rstrip("\n") + "\n" for it in dict.fromkeys(given) if it.strip()]
         short = [it for it in examples if len(it) <= _LONG_EXAMPLE]
         self._examples = short[:_MOST_EXAMPLES] or sorted(examples, key=len)[:1]
         self._tried: list[tuple[str, Reading]] = []
+        self._failures: list[Unmeasurable] = []  # of the shapes tried so far
         self._meter: Meter
 
     def _read(self, digest: str) -> str:
@@ -92,14 +92,9 @@ class Profiler:
                 raise Unmeasurable(f"The generator does not compile:\n{program.message}")
             made = sources.from_generator(self._workshop, self._allowance, program, generator.sizes)
             return self._study(made)
-        failures = []
         for readings in infer_shapes(self._examples, job.rules, bool(_READS_TEXT.search(job.code))):
-            try:
-                return self._worst_reading(readings)
-            except OutOfTime:
-                raise
-            except Unmeasurable as failure:
-                failures.append(failure)
+            if found := self._worst_reading(readings):
+                return found
         if job.dataclass_code and self._examples:
             python = locate(
                 job.toolchain if job.language == "python" else toolchain_for("python", {})
@@ -108,30 +103,30 @@ class Profiler:
             return self._study(
                 sources.from_dataclass(self._workshop, self._allowance, python, *row)
             )
-        failures.append(Unmeasurable("The examples have no clear shape to grow.", GENERATOR_ADVICE))
-        raise failures[0]
+        unclear = Unmeasurable("The examples have no clear shape to grow.", GENERATOR_ADVICE)
+        raise self._failures[0] if self._failures else unclear
 
-    def _worst_reading(self, readings: Readings) -> Study:
-        studies, failures = [], []
-        for shape in readings.shapes:
-            try:
-                studies.append(self._study(sources.from_shape(shape)))
-            except OutOfTime:
-                raise
-            except Unmeasurable as failure:
-                failures.append(failure)
-        if not studies:
-            raise failures[0]
-        worst = max(studies, key=lambda it: (it.time.diagonal, it.space.diagonal))
+    def _try_shape(self, shape: Shape) -> Study | None:
+        try:
+            return self._study(sources.from_shape(shape))
+        except OutOfTime:
+            raise
+        except Unmeasurable as failure:
+            self._failures.append(failure)
+            return None
+
+    def _worst_reading(self, readings: Readings) -> Study | None:
         # A program that answers each line by itself may be reading test cases, not a list.
         answers_each = all(it.output_lines >= len(text.split("\n")) - 2 for text, it in self._tried)
+        each = None
         if readings.per_case and readings.per_case.names and answers_each:
-            with contextlib.suppress(Unmeasurable):
-                each = self._study(sources.from_shape(readings.per_case))
-                sized = each.time.diagonal >= Growth(power=0.5)
-                if sized and worst.time.diagonal <= max(LINEAR, each.time.diagonal):
-                    return each
-        return worst
+            each = self._try_shape(readings.per_case)
+        if each and each.time.diagonal > LINEAR:
+            return each
+        studies = filter(None, map(self._try_shape, readings.shapes))
+        worst = max(studies, key=lambda it: (it.time.diagonal, it.space.diagonal), default=None)
+        sized = each and each.time.diagonal >= Growth(power=0.5)
+        return each if sized and (not worst or worst.time.diagonal <= LINEAR) else worst
 
     def _worded(self, found: Study) -> Profile:
         doubt, advice = next(self._doubts(found), ("", ""))

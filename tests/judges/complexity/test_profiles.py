@@ -9,7 +9,9 @@ import pytest
 from upsolve.data.classes import parse_class
 from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.job import Generator, ProfileJob
-from upsolve.judges.toolchains import toolchain_for
+from upsolve.judges.complexity.meters import Allowance
+from upsolve.judges.complexity.sources import from_dataclass
+from upsolve.judges.toolchains import locate, toolchain_for
 
 FIXTURES = Path(__file__).parents[2] / "fixtures/complexity"
 PYTHON = toolchain_for("python", {})
@@ -151,6 +153,14 @@ def test_misleading_cpp_programs(workshop, name):
     [row] = [it for it in rows(FIXTURES / "heldout.jsonl") if it["id"] == name]
     found = profile(workshop, row["code"], *row["examples"], language="cpp")
     assert (found.time, found.space) == (row["time"], row["space"])
+
+
+def test_a_published_dataclass_grows_its_example(workshop, real_data):
+    row = rows(real_data / "bigobench/time.jsonl")[0]
+    given = row["dataclass_code"], row["inputs_example"]
+    source = from_dataclass(workshop, Allowance(workshop, 30), locate(PYTHON), *given)
+    count, *values = source.make("random", {"n": 64}).split()
+    assert int(count) == len(values) == 64
 
 
 def test_the_job_is_light_to_import():
