@@ -17,6 +17,7 @@ lint: .venv/.dev
 
 perf: .venv/.installed
 	$(BIN)/python perf/judge.py
+	$(BIN)/python perf/scores.py
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

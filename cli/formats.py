@@ -24,7 +24,7 @@ def print_sheets(sheets: Iterable[Sheet], format: str) -> None:
             continue
         print(one_line(sheet.title))
         if sheet.rows:
-            print_table(sheet.headings, sheet.rows)
+            print_table(sheet.headings, sheet.rows, sheet.keys)
         for note in sheet.notes:
             print(one_line(note))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -19,8 +20,31 @@ def console() -> Console:
     return Console(highlight=False, markup=False, width=None if sys.stdout.isatty() else 200)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A heading that starts with `>` is a column of numbers."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], keys: int = 0) -> None:
+    """A heading that starts with `>` is a column of numbers.
+
+    With `keys`, a table too wide for the terminal goes on below, under those first columns again.
+    """
+    texts = [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
+    for number, columns in enumerate(_fitting(headings, texts, keys)):
+        if number:
+            print()
+        _print([headings[it] for it in columns], ([row[it] for it in columns] for row in texts))
+
+
+def _fitting(headings: Sequence[str], rows: list[list[str]], keys: int) -> list[list[int]]:
+    if not keys:
+        return [list(range(len(headings)))]
+    widths = [2 + max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
+    parts, room = [list(range(keys + 1))], console().width + 2
+    for column in range(keys + 1, len(headings)):
+        if sum(widths[it] for it in parts[-1]) + widths[column] > room:
+            parts.append(list(range(keys)))
+        parts[-1].append(column)
+    return parts
+
+
+def _print(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in headings:
         numeric = heading.startswith(">")
@@ -28,8 +52,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
             heading.lstrip(">"), justify="right" if numeric else "left", overflow="fold"
         )
     for row in rows:
-        cells = ("-" if cell is None else one_line(str(cell)) for cell in row)
-        table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in cells))
+        table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
     console().print(table)
 
 
@@ -53,6 +76,7 @@ def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
             ]
             for it in summaries
         ),
+        keys=2,
     )
     for it in summaries:
         for note in it["notes"]:

@@ -14,7 +14,7 @@ from upsolve.data.runs import Attempt, Entry, Run, Sample
 from upsolve.data.text import clip, printable
 from upsolve.engine import reports
 from upsolve.engine.page import charts
-from upsolve.engine.scores import Figure, Scorecard, compare, headline, scorecard, sheets
+from upsolve.engine.scores import Figure, Scorecard, compare, scorecard, sheets
 from upsolve.engine.scores.cards import tally_of
 from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
 from upsolve.engine.scores.thresholds import TestsNotRun, threshold_figures
@@ -68,7 +68,6 @@ def render(store: Store, runs: Sequence[Run], max_attempts: int) -> Iterator[str
         contests=[_contest(store, title, its) for title, its in contests(cards).items()],
         kept=kept,
         leading=leading,
-        headline=headline,
         sheets_of=sheets.of_run,
         sections=reports.sections,
         facts=lambda run: reports.facts(store, run),

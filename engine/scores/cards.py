@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -19,6 +20,11 @@ from upsolve.engine.scores.tally import Tally, figure
 from upsolve.engine.scores.thresholds import threshold_figures
 from upsolve.store import Store
 
+if TYPE_CHECKING:
+    from upsolve.engine.benchmarks.base import Benchmark
+
+_OURS = ("pass", "refine", "solved")
+
 
 def scorecard(
     store: Store, run: Run, *, thresholds: Sequence[float] = (), full: bool = True
@@ -31,9 +37,8 @@ def scorecard(
     figures = {it.name: it for it in tally.figures(tally.names(full=full))}
     if thresholds:
         figures |= {it.name: it for it in threshold_figures(store, run, tally, thresholds)}
-    benchmark = benchmark_type(run.settings.benchmark)(
-        run.settings, run.plan.judging, Cache.default()
-    )
+    benchmark = benchmark_of(run)
+    plain = dict(figures)
     for name, earned in benchmark.scores_by_problem(store, run).items():
         if earned:
             parts = Counter((share, 1.0) for share in earned.values())
@@ -56,6 +61,7 @@ def scorecard(
         truncated=bought.truncated,
         flagged=tally.flagged,
         figures=tuple(figures.values()),
+        own=tuple(name for name, it in figures.items() if it is not plain.get(name)),
         counts={name: value for name, value in measures.items() if isinstance(value, int)},
         verdicts=tuple(
             VerdictCount(it, number, number / tally.samples, Pick(verdict=it))
@@ -77,15 +83,24 @@ def scorecard(
     )
 
 
+def benchmark_of(run: Run) -> "Benchmark[Any]":
+    return benchmark_type(run.settings.benchmark)(run.settings, run.plan.judging, Cache.default())
+
+
 def tally_of(store: Store, run: Run) -> Tally:
     return Tally(store.samples.of_run(run.id), until_solved=run.plan.until_solved)
 
 
 def headline(names: Iterable[str]) -> list[str]:
-    """Of a run's figures, those worth a column: the usual k of each family, and its last."""
+    """Of a run's figures, those worth a column. Of a family with many k, only the usual ones."""
     names = list(names)
-    wanted = set(brief(names)) | {"pass@5", "pass@10"}
-    return [it for it in names if it in wanted or _family(it) not in ("pass", "refine", "solved")]
+    usual = {*brief([it for it in names if _family(it) in _OURS]), "pass@5", "pass@10"}
+
+    def wanted(name: str) -> bool:
+        family, _, k = name.partition("@")
+        return name in usual if family in _OURS else family == "threshold" or k in ("", "1")
+
+    return list(filter(wanted, names))
 
 
 def brief(names: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Pairs runs problem by problem."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from upsolve.data.errors import UpsolveError
@@ -9,7 +9,7 @@ from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.scores import intervals
-from upsolve.engine.scores.cards import brief, tally_of
+from upsolve.engine.scores.cards import benchmark_of, brief, tally_of
 from upsolve.engine.scores.mismatches import mismatches
 from upsolve.engine.scores.records import Comparison, Difference, Flip, Pick
 from upsolve.engine.scores.tally import Tally
@@ -38,9 +38,20 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
             f"Runs {base.id} and {other.id} have no problem in common, so they cannot be paired.",
             "`upsolve score` and `upsolve report` set any runs side by side.",
         )
+    ours_own, theirs_own = (benchmark_of(it).scores_by_problem(store, it) for it in (base, other))
+    own = [name for name in ours_own if name in theirs_own]
     supported = theirs.names()
     names = brief([name for name in ours.names() if name in supported])
-    differences = [it for name in names if (it := _difference(name, list(titles), ours, theirs))]
+    differences = []
+    for name in dict.fromkeys(
+        [*names, *(it for it in own if it.endswith("@1") and it != "refine@1")]
+    ):
+        if name in own:
+            earned = ours_own[name], theirs_own[name]
+        else:
+            earned = _earned(ours, name), _earned(theirs, name)
+        if made := _difference(name, *earned):
+            differences.append(made)
     warnings = list(mismatches(store, base, other))
     for run, tally in ((base, ours), (other, theirs)):
         if alone := len(tally.problems) - len(titles):
@@ -69,14 +80,13 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
     return Comparison(base, other, len(titles), tuple(differences), tuple(flips), tuple(warnings))
 
 
-def _difference(name: str, problems: list[str], ours: Tally, theirs: Tally) -> Difference | None:
-    def pairs() -> Iterator[tuple[float, float]]:
-        for problem in sorted(problems):
-            a, b = ours.problems[problem].part(name)[0], theirs.problems[problem].part(name)[0]
-            if a and b:
-                yield a[0] / a[1], b[0] / b[1]
+def _earned(tally: Tally, name: str) -> dict[str, float]:
+    parts = ((problem, standing.part(name)[0]) for problem, standing in tally.problems.items())
+    return {problem: part[0] / part[1] for problem, part in parts if part}
 
-    if not (paired := list(pairs())):
+
+def _difference(name: str, ours: dict[str, float], theirs: dict[str, float]) -> Difference | None:
+    if not (paired := [(ours[it], theirs[it]) for it in sorted(ours) if it in theirs]):
         return None
     changes = [b - a for a, b in paired]
     return Difference(

@@ -1,8 +1,10 @@
 """95% intervals that resample problems: a Bayesian bootstrap, with one problem not yet seen.
 
-Each draw gives every problem an exponential weight. The unseen problem gets the worst value in half
-of the draws and the best in the rest, so few problems, or a score of 0 or 1, never give a falsely
-narrow interval. For pass-or-fail problems this is the mid-p binomial interval.
+Each draw gives every problem an exponential weight. The unseen problem gets the worst or the best
+value, so few problems, or a score of 0 or 1, never give a falsely narrow interval. For each limit
+it takes that limit's side in three draws of five. With pass-or-fail problems, always doing so would
+give the Clopper-Pearson interval, which is too wide, and half the time the mid-p interval, whose
+coverage dips to 92% for 16 problems.
 """
 
 import functools
@@ -55,8 +57,11 @@ def _ratio(parts: tuple[tuple[Part, int], ...], worst: float, best: float) -> In
         weights = random.standard_gamma(counts, (_DRAWS, len(parts)))
     above, below = (weights @ values).T
     unseen = random.standard_exponential(_DRAWS)
-    above = above + unseen * np.tile([worst, best], _DRAWS // 2)
-    draws = np.sort(above / (below + unseen * totals[1] / counts.sum()))
+    below = below + unseen * totals[1] / counts.sum()
+    sided = np.arange(_DRAWS) % 5 < 3
+    lows = np.sort((above + unseen * np.where(sided, worst, best)) / below)
+    highs = np.sort((above + unseen * np.where(sided, best, worst)) / below)
     estimate, tail = float(totals[0] / totals[1]), _DRAWS // 40
-    low, high = min(float(draws[tail]), estimate), max(float(draws[-tail - 1]), estimate)
-    return round(low, 12), round(high, 12)
+    low, high = float(lows[tail]), float(highs[-tail - 1])
+    # Rounding hides the last bits, which may differ between machines.
+    return min(float(f"{low:.10g}"), estimate), max(float(f"{high:.10g}"), estimate)

@@ -21,7 +21,7 @@ def mismatches(store: Store, base: Run, other: Run) -> Iterator[str]:
     elif base.data_hash != other.data_hash:
         yield "The data differs: the runs were made from different data sets or versions."
     if retested := sum(a[1] != b[1] for a, b in shared):
-        yield f"The tests or limits differ on {count(retested, 'problem')}."
+        yield f"The data's tests, limits or labels differ on {count(retested, 'problem')}."
     if base.settings.prompt != other.settings.prompt:
         yield "The prompts differ: the runs have different templates."
     settings = [name for name in base.settings.__struct_fields__ if name not in _WHO]

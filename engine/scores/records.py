@@ -46,6 +46,7 @@ class Group(Struct, frozen=True):
     solved: int
     figures: tuple[Figure, ...]  # the run's headline figures, over these problems
     pick: Pick
+    missing: int = 0  # samples
 
 
 class Mend(Struct, frozen=True):
@@ -104,6 +105,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     truncated: int  # replies cut off at the token limit
     flagged: int
     figures: tuple[Figure, ...]  # empty if the samples support none
+    own: tuple[str, ...] = ()  # the figures that the benchmark defines in its own way
     counts: dict[str, int]  # the benchmark's own
     verdicts: tuple[VerdictCount, ...]
     cost: Cost

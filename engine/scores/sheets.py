@@ -14,6 +14,7 @@ class Sheet(NamedTuple):
     headings: Sequence[str] = ()  # one that starts with `>` is a column of numbers
     rows: Sequence[Sequence[object]] = ()  # None is a value that is not known
     notes: Sequence[str] = ()
+    keys: int = 1  # the first columns, which name a row
 
 
 def percent(score: float | None, interval: Sequence[float] | None = None) -> str | None:
@@ -47,10 +48,20 @@ def of_run(card: Scorecard) -> Iterator[Sheet]:
         yield _cost(card.cost)
     for way, groups in card.breakdowns.items():
         names = list(dict.fromkeys(it.name for group in groups for it in group.figures))
+        gaps = bool(card.missing)
+        own = [name for name in names if name in card.own]
         yield Sheet(
             f"By {way}",
-            [way, ">solved", *(f">{name}" for name in names)],
-            [[it.name, f"{it.solved}/{it.problems}", *_cells(it.figures, names)] for it in groups],
+            [way, ">solved", *([">missing"] * gaps), *(f">{name}" for name in names)],
+            [
+                [
+                    *(it.name, f"{it.solved}/{it.problems}" if it.figures else None),
+                    *([it.missing] * gaps),
+                    *_cells(it.figures, names),
+                ]
+                for it in groups
+            ],
+            [f"{', '.join(own)}: the plain estimate, not the benchmark's own."] if own else [],
         )
     yield from _repair(card)
 
@@ -59,6 +70,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Sheet:
     cards = [place.card for place in places]
     names = list(dict.fromkeys(it for card in cards for it in headline(card.names)))
     priced = any(card.cost.money is not None for card in cards)
+    gaps = any(card.missing for card in cards)
     notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]
     if len({(card.problems, card.samples, card.run.plan.attempts) for card in cards}) > 1:
         notes.append("These runs had different numbers of problems, samples or attempts.")
@@ -67,19 +79,22 @@ def of_standings(title: str, places: Sequence[Place]) -> Sheet:
         [
             *(">rank", ">run", "name", ">solved", ">rejected", ">tokens"),
             *([">cost"] * priced),
+            *([">missing"] * gaps),
             *(f">{name}" for name in names),
         ],
         [
             [
                 *(rank, card.run.id, card.run.label),
-                *((f"{card.solved}/{card.problems}", rejected) if rank else (None, None)),
+                *((f"{card.solved}/{card.problems}", whole(rejected)) if rank else (None, None)),
                 whole(card.cost.tokens),
                 *([money(card.cost.money)] * priced),
+                *([whole(card.missing)] * gaps),
                 *_cells(card.figures, names),
             ]
             for card, rank, rejected in places
         ],
         notes,
+        keys=3,
     )
 
 
@@ -111,6 +126,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Sheet]:
         f"Problems that flipped: {gained:,} gained and {len(flips) - gained:,} lost",
         ["change", "problem", *(["title"] * titled), f"run {base.id}", f"run {other.id}"],
         [[it.change, it.problem, *([it.title] * titled), it.base, it.other] for it in flips],
+        keys=0,
     )
 
 
@@ -176,10 +192,7 @@ def _repair(card: Scorecard) -> Iterator[Sheet]:
 
 
 def _cells(figures: Sequence[Figure], names: Sequence[str]) -> list[str | None]:
-    cells = {
-        it.name: f"{percent(it.value, it.interval)}{f', {it.missing:,} missing' * bool(it.missing)}"
-        for it in figures
-    }
+    cells = {it.name: percent(it.value, it.interval) for it in figures}
     return [cells.get(name) for name in names]
 
 
