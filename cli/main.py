@@ -6,7 +6,7 @@ import sys
 import click
 
 from upsolve import __version__
-from upsolve.cli import app, flags, running, scoring, viewing
+from upsolve.cli import app, exchanging, flags, running, scoring, viewing
 from upsolve.cli.doctor import doctor
 from upsolve.cli.environment import environment
 from upsolve.cli.fetching import fetch
@@ -28,6 +28,7 @@ COMMANDS = (
     scoring.score,
     scoring.compare,
     scoring.report,
+    exchanging.export,
     profile,
     environment,
     doctor,
@@ -53,7 +54,8 @@ class Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="upsolve")
-@flags.together(flags.db, click.pass_context)
+@flags.db
+@click.pass_context
 def upsolve(context: click.Context, db: str | None) -> None:
     """Enter language models in programming contests.
 

@@ -44,6 +44,7 @@ class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
     categories: tuple[str, ...] = ()
     difficulty: str = ""
     date: str = ""
+    origin: dict[str, str | int] = {}  # fields of its row that only exports need
     solutions: tuple[Solution, ...] = ()
     notes: tuple[str, ...] = ()  # what the reader passed over, for `check` to report
     skipped: str = ""  # why it cannot run on this machine; its samples are ENV

@@ -16,7 +16,8 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     benchmark: str
     variant: dict[str, str | bool] = {}  # the benchmark's own options
-    source: Literal["model", "answers", "solutions"] = "model"
+    source: Literal["model", "answers", "solutions", "imported"] = "model"
+    imported: str = ""  # the hash of what an imported file holds
     model: str = ""  # for answers made elsewhere, their hash
     name: str = ""
     language: str = ""
@@ -62,6 +63,8 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempts: Count = 1
     until_solved: bool = False
     judging: Judging = Judging()
+    data_size: int = 0  # problems in the whole data set
+    header: dict[str, Any] = {}  # what another tool's file says of the run as a whole
 
 
 class Run(Struct, frozen=True):
@@ -153,6 +156,7 @@ class Reply(Struct, frozen=True, kw_only=True):
     usage: str = ""  # the provider's own JSON
     seconds: float = 0.0
     dropped: int = 0  # the oldest attempts, left out of the request to make it fit the context
+    original: str = ""  # JSON: its entry in the file that it was imported from, by format
 
     @property
     def truncated(self) -> bool:

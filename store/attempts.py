@@ -133,6 +133,10 @@ class Attempts:
             for number, code, language, result, feedback, judge in rows
         ]
 
+    def judged_at(self, sample: int, attempt: int) -> float:
+        query = "SELECT max(at) FROM judgements WHERE sample = ? AND attempt = ?"
+        return float(self._db.value(query, sample, attempt))
+
     def figures(self, sample: Sample) -> Figures:
         """Those of the judgement that gave the sample its verdict."""
         if sample.verdict is None:

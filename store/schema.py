@@ -78,6 +78,7 @@ def first_schema(db: Database) -> None:
             dropped INTEGER NOT NULL DEFAULT 0,
             text TEXT NOT NULL,
             reasoning TEXT NOT NULL,
+            original TEXT NOT NULL DEFAULT '',
             UNIQUE (sample, attempt)
         );
         -- Only ever added to. A row with no reply is a fault: API or ENV.

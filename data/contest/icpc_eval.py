@@ -27,6 +27,9 @@ class _Fields(Struct):
     examples: tuple[tuple[str, str], ...] = ()
     test_cases: tuple[tuple[str, str], ...] = ()
     spj_code: str = ""
+    source: str = ""
+    problem_label: str = ""
+    qoj_url: str = ""
 
 
 def read(row: Row, cache: Cache) -> ContestProblem:
@@ -41,6 +44,12 @@ def read(row: Row, cache: Cache) -> ContestProblem:
         ),
         categories=tuple(tag.strip() for tag in given.tags),
         date=given.year,
+        origin={
+            "source": given.source,
+            "problem_label": given.problem_label,
+            "url": given.qoj_url,
+            "problem_len": len(given.description),
+        },
         unsupported="" if known else f"{kind} problems are not supported",
         time_limit=given.time_limit_ms / 1000,
         memory_mb=given.memory_limit_mb,

@@ -1,0 +1,63 @@
+"""Runs as files: upsolve's own tables, and the formats of the tools that it replaces."""
+
+from pathlib import Path
+
+from upsolve.data.cache import replacing
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Run
+from upsolve.engine.exchange import ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
+from upsolve.engine.exchange.records import Format, Ledger
+from upsolve.store import Store
+
+# A file is taken for the first format that recognises it, so the looser tests come last.
+FORMATS = {
+    it.name: it
+    for it in (
+        tables.JSONL,
+        tables.CSV,
+        tables.PARQUET,
+        icpc_eval.RESULTS,
+        ccb.LOG,
+        wildcode.RESULTS,
+        cruxeval.SCORED,
+        humaneval.RESULTS,
+        humaneval.SAMPLES,
+        wildcode.SAMPLES,
+        cruxeval.GENERATIONS,
+    )
+}
+
+
+def format_called(name: str) -> Format:
+    name = name.strip().lower().replace("_", "-").replace("bigcodebench", "wildcode")
+    if name not in FORMATS:
+        raise UpsolveError(
+            f"There is no format called {name!r}.", f"Choose from {', '.join(FORMATS)}."
+        )
+    return FORMATS[name]
+
+
+def formats_for(run: Run) -> list[Format]:
+    """Those that fit a run. Each has a `name`, a `title` and a file name's usual `suffix`."""
+    benchmark = run.settings.benchmark
+    return [it for it in FORMATS.values() if not it.benchmarks or benchmark in it.benchmarks]
+
+
+def export(store: Store, run: Run, format: str, path: Path) -> int:
+    """Write a run atomically. Returns how many samples the format had no way to hold."""
+    chosen, fitting = format_called(format), formats_for(run)
+    if chosen not in fitting:
+        raise UpsolveError(
+            f"The format {chosen.name} cannot hold a run of {run.settings.benchmark}.",
+            f"Choose from {', '.join(it.name for it in fitting)}.",
+        )
+    if path.resolve() == store.path.resolve():
+        raise UpsolveError(f"{path} is the database itself.")
+    ledger = Ledger(store, run)
+    try:
+        special = path.exists() and not path.is_file()  # such as a pipe
+        with path.open("wb") if special else replacing(path.resolve()) as file:
+            file.writelines(chosen.write(ledger))
+    except OSError as error:
+        raise UpsolveError(f"{path} cannot be written: {error.strerror}.") from error
+    return ledger.left_out

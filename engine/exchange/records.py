@@ -1,0 +1,196 @@
+"""What every format is written from, and read into."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import ContestProblem, Problem
+from upsolve.data.rows import Row, read_rows
+from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings
+from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.store import Store
+
+IMPORTED = '{"marks": "imported"}'  # stands for the judge of a verdict that a file gave
+
+
+class Played(Struct, frozen=True):
+    """A sample, with all that was said in it."""
+
+    problem: str
+    number: int
+    attempts: list[Attempt]
+    allowed: int = 1
+    closed: bool = False
+    fault: Result | None = None  # where no reply holds it
+
+
+class Archive(Struct, frozen=True, kw_only=True):
+    """What a file says of a run."""
+
+    settings: Settings
+    plan: Plan = Plan()
+    problems: list[Problem]  # no more than their names and tags
+    samples: list[Played]
+    finished: frozenset[str] = frozenset()  # the problems that its tool would not take up again
+
+
+class Ledger:
+    """A stored run, as formats read it."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self.store, self.run = store, run
+        self.problem = lru_cache(maxsize=64)(self._problem)
+        self.left_out = 0  # samples that a format has no way to write
+
+    @cached_property
+    def benchmark(self) -> Benchmark[Any]:
+        settings = self.run.settings
+        return benchmark_type(settings.benchmark)(settings, self.run.plan.judging, Cache.default())
+
+    def date(self, form: str, at: float | None = None) -> str:
+        return time.strftime(form, time.localtime(at or self.run.created_at))
+
+    def by_problem(self) -> dict[str, list[Sample]]:
+        """In the order in which the problems entered the run."""
+        grouped: dict[str, list[Sample]] = {}
+        for sample in self.store.samples.in_order([self.run.id], as_given=True):
+            grouped.setdefault(sample.problem, []).append(sample)
+        return grouped
+
+    def samples(self) -> Iterable[Sample]:
+        given = self.run.settings.source != "model"
+        return self.store.samples.in_order([self.run.id], as_given=given)
+
+    def attempts(self, sample: Sample) -> list[Attempt]:
+        """A verdict that waits to be replaced counts as none."""
+        stored = zip(self.store.attempts.of_sample(sample.id), sample.marks, strict=False)
+        return [
+            it if mark else Attempt(it.number, it.prompt, it.reply, None) for it, mark in stored
+        ]
+
+    def first_attempts(self, *, judged: bool) -> Iterator[tuple[Sample, Attempt]]:
+        """For formats that know no repair. A fault is left out, as they would call it a failure."""
+        for sample in self.samples():
+            attempts = self.attempts(sample)
+            if attempts and (not judged or earned(attempts[0])):
+                yield sample, attempts[0]
+            else:
+                self.left_out += 1
+
+    def code(self, sample: Sample, attempt: Attempt) -> str:
+        reply = attempt.reply
+        if attempt.judgement or reply.is_code:
+            return attempt.judgement.code if attempt.judgement else reply.text
+        problem = self.problem(sample.problem)
+        language = reply.language or self.benchmark.language(problem)
+        return self.benchmark.extract(problem, reply.text, language) or ""
+
+    def _problem(self, id: str) -> Any:
+        return self.store.runs.problem(self.run.id, id, self.benchmark.problem_type)
+
+
+class Format(NamedTuple):
+    name: str
+    title: str
+    suffix: str  # how such a file's name usually ends
+    benchmarks: tuple[str, ...]  # those that it fits; none means all
+    write: Callable[[Ledger], Iterable[bytes]]
+    recognises: Callable[[Row], bool]  # by a file's first row
+    read: Callable[[Path], Archive]
+
+
+def earned(attempt: Attempt) -> Result | None:
+    """Its result, unless it has none or that is a fault."""
+    result = attempt.judgement.result if attempt.judgement else None
+    return None if result is None or result.verdict.is_fault else result
+
+
+def keep(format: str, entry: object) -> str:
+    """For `Reply.original`, so that an imported entry can be written back as it came."""
+    return json.dumps({format: entry}, default=str)
+
+
+def original(format: str, attempt: Attempt, *, marked: bool = True) -> Any:
+    """The entry that an attempt came from. One that holds a mark lapses at a rejudge."""
+    if marked and not (attempt.judgement and attempt.judgement.judge == IMPORTED):
+        return None
+    return json.loads(attempt.reply.original or "{}").get(format)
+
+
+def imported(number: int, reply: Reply, result: Result | None, code: str | None = None) -> Attempt:
+    judgement = result and Judgement(
+        code=reply.text if code is None else code,
+        language=reply.language,
+        result=result,
+        feedback="",
+        judge=IMPORTED,
+    )
+    return Attempt(number, "", reply, judgement)
+
+
+def mark(verdict: Verdict, detail: str = "", test: str = "tests") -> Result:
+    """The result of a format that gives one mark for all tests."""
+    failure = None if verdict is Verdict.AC else Failure(test, False, stderr=detail)
+    return Result(verdict, "", 1, (Outcome(test, verdict, 0.0, 0.0),), failure)
+
+
+def single_attempts(settings: Settings, answers: Iterable[tuple[str, Attempt]]) -> Archive:
+    """For formats in which each answer is a sample of its own."""
+    counts: dict[str, int] = {}
+    samples = []
+    for problem, attempt in answers:
+        counts[problem] = counts.get(problem, 0) + 1
+        samples.append(Played(problem, counts[problem] - 1, [attempt]))
+    return Archive(
+        settings=settings,
+        plan=Plan(samples=max(counts.values(), default=1)),
+        problems=[Problem(id=id, title=id, statement="") for id in counts],
+        samples=samples,
+    )
+
+
+def json_lines(rows: Iterable[object]) -> Iterator[bytes]:
+    return (f"{json.dumps(row)}\n".encode() for row in rows)
+
+
+def only_row(path: Path) -> Row:
+    """The one object that a file is."""
+    first, *more = islice(read_rows(path), 2)
+    if more:
+        raise UpsolveError(f"{more[0].where}: the file should be one JSON object, not several.")
+    return Row(first.fields, str(path))
+
+
+def example_names(problem: ContestProblem, result: Result) -> set[str]:
+    """A problem that was imported without its data has no tests to ask."""
+    named = {case.name for case in problem.tests if case.example}
+    return named or {it.test for it in result.outcomes if it.test.startswith("sample/")}
+
+
+def from_samples(
+    format: str,
+    settings: Settings,
+    path: Path,
+    result_of: Callable[[Row], Result | None] = lambda _: None,
+) -> Archive:
+    """For files that the benchmark itself reads as answers."""
+    benchmark = benchmark_type(settings.benchmark)(settings, Judging(), Cache.default())
+    answers = []
+    for answer in benchmark.read_answers(path):
+        reply = Reply(
+            text=answer.text, is_code=answer.is_code, original=keep(format, answer.fields)
+        )
+        answers.append(
+            (answer.problem, imported(1, reply, result_of(Row(answer.fields, answer.where))))
+        )
+    return single_attempts(settings, answers)
