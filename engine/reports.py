@@ -109,7 +109,7 @@ def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
     made = record(store, run)
     known = {"key": run.key, "version": run.version, "stopped": run.stopped}
     known |= made["settings"] | made["plan"] | {"data_hash": run.data_hash, "prompt": ""}
-    yield from ((name, str(fact)) for name, fact in known.items() if fact not in ("", None, {}))
+    yield from ((name, str(fact)) for name, fact in known.items() if fact not in ("", None, {}, ()))
     for judge in made["judges"]:
         yield "judge", ", ".join(f"{name} {fact}" for name, fact in judge.items() if fact)
 
