@@ -1,6 +1,7 @@
 """Reads Python text from outside without running it."""
 
 import ast
+import functools
 import warnings
 
 NOT_LITERAL = object()
@@ -11,6 +12,7 @@ _UNREADABLE = (SyntaxError, ValueError, TypeError, OverflowError, RecursionError
 warnings.filterwarnings("ignore", module="<unknown>")
 
 
+@functools.lru_cache(maxsize=16)  # samples repeat each other; callers never change a tree
 def parsed(source: str) -> ast.Module | None:
     try:
         return ast.parse(source) if len(source) <= _MOST_CHARACTERS else None

@@ -135,14 +135,14 @@ class Workshop:
         return Server.python(), [f"{a}/{b}" for a in (sys.prefix, sys.base_prefix) for b in parts]
 
     def within(
-        self, limit_s: float, run: Callable[[float], tuple[Usage, Seen]]
+        self, limit_s: float, run: Callable[[float], tuple[Usage, Seen]], near: float = NEAR
     ) -> tuple[Usage, Seen]:
         """Hold a program to a CPU limit. `run` is told when to kill it.
 
         Other work can inflate CPU time, so a near miss is run again with the cores to itself.
         """
         with self.cores():
-            usage, seen = run(limit_s * NEAR)
+            usage, seen = run(limit_s * near)
         if limit_s < usage.cpu_s <= limit_s * NEAR:
             with self.cores(alone=True):
                 usage, seen = run(limit_s * NEAR)

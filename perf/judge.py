@@ -6,6 +6,7 @@ import sys
 
 from measure import (
     cpu_of,
+    cpu_of_bare,
     empty_python,
     read_lines,
     real_data,
@@ -86,16 +87,12 @@ def baseline(folder, language, programs):
         "java": ("Main.java", ["javac", "Main.java"], ["java", "Main"]),
     }[language]
 
-    def work():
-        for code, tests in programs:
-            (folder / source).write_text(code)
-            if build:
-                subprocess.run(build, cwd=folder, check=True, capture_output=True)
-            for given, answer in tests:
-                done = subprocess.run(run, cwd=folder, input=given, capture_output=True, text=True)
-                assert done.stdout.split() == answer.split()
-
-    return cpu_of(work)
+    steps = []
+    for code, tests in programs:
+        runs = [{"command": run, "input": given, "output": answer} for given, answer in tests]
+        first, *rest = [{"command": build}, *runs] if build else runs
+        steps += [first | {"files": {source: code}}, *rest]
+    return cpu_of_bare(folder, steps)
 
 
 def ours(folder, data, answers):

@@ -11,8 +11,19 @@ import tempfile
 import venv
 from pathlib import Path
 
+from upsolve.judges.sandbox.isolation import visible_paths
+
 UPSOLVE = [sys.executable, "-m", "upsolve"]
 PR_SET_CHILD_SUBREAPER = 36
+_BARE = """
+import json, pathlib, subprocess, sys
+for step in json.load(sys.stdin):
+    for name, text in step.get("files", {}).items():
+        pathlib.Path(name).write_text(text)
+    given = step.get("input", "").encode()
+    done = subprocess.run(step["command"], input=given, capture_output=True)
+    assert "output" not in step or done.stdout.decode().split() == step["output"].split(), done
+"""
 
 
 def cpu_of(work):
@@ -73,3 +84,19 @@ def read_lines(path):
 def report(work, ours, baseline, unit="s"):
     ratio = f"{baseline / ours:.1f}x less" if ours < baseline else f"{ours / baseline:.2f}x as much"
     print(f"{work:<58} {ours:9.2f} {unit} against {baseline:9.2f} {unit}: {ratio}", flush=True)
+
+
+def cpu_of_bare(folder, steps):
+    """A baseline: each step writes `files`, then runs `command` on `input` as a plain process.
+
+    Published answers are untrusted, so all the steps together sit inside one outer sandbox.
+    """
+    (work := folder / "baseline").mkdir(exist_ok=True)
+    jail = ["bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]
+    jail += ["--clearenv", "--setenv", "PATH", "/usr/bin:/bin", "--proc", "/proc", "--dev", "/dev"]
+    jail += ["--tmpfs", "/tmp", "--setenv", "OPENBLAS_NUM_THREADS", "1"]
+    for path in visible_paths([sys.prefix, sys.base_prefix, str(folder / "empty")], []):
+        jail += ["--ro-bind", path, path]
+    command = [*jail, "--bind", work, work, "--chdir", work, sys.executable, "-c", _BARE]
+    plan = json.dumps(steps, default=str)
+    return cpu_of(lambda: subprocess.run(command, input=plan, text=True, check=True))

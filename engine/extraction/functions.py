@@ -104,7 +104,8 @@ def _trimmed(code: str, others: list[str], entry: str, shared: Collection[str]) 
         or (isinstance(it.node, _DEFINITIONS) and it.node.name in shared)
         or (it.lines.stop <= defining[0].lines.start and _only_sets_up(it, imported))
     }
-    needed = _grow(statements, kept, {entry}, imported, entry)
+    candidates = [it for it in statements if not _is_demonstration(it, statements, defining[0])]
+    needed = _grow(candidates, kept, {entry}, imported, entry)
     bound = {name for it in kept for name in it.binds}
     pieces = [_text(code, statements, kept)]
     for _ in range(2):  # a helper may need another, from a block that was passed over
@@ -117,6 +118,14 @@ def _trimmed(code: str, others: list[str], entry: str, shared: Collection[str]) 
     if len(pieces) > 1:
         lines.sort(key=lambda line: not line.startswith("from __future__ "))
     return "\n".join(lines) + "\n"
+
+
+def _is_demonstration(statement: Statement, others: list[Statement], function: Statement) -> bool:
+    """After the function, it gives a new value to a name that already had one before."""
+    before = {name for it in others if it.lines.stop <= function.lines.start for name in it.binds}
+    after = statement.lines.start >= function.lines.stop
+    resets = isinstance(statement.node, ast.Assign) and statement.binds & before - statement.reads
+    return after and bool(resets)
 
 
 def _only_sets_up(statement: Statement, imported: set[str]) -> bool:

@@ -6,12 +6,14 @@ while the machinery that ran it is untouched.
 
 from __future__ import annotations
 
+import ast
 import builtins
 import functools
 import json
 import linecache
 import operator
 import os
+import signal
 import sys
 import traceback
 import types
@@ -26,6 +28,11 @@ PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 CONTAINERS = list, tuple, set, frozenset
 ODD = 0x5EED_F00D_C0DE
 STRANGERS = object(), ODD, ODD / 7, str(ODD), b"%d" % ODD, [ODD], (ODD,), {ODD}, {ODD: ODD}
+QUESTIONS: dict[str, Callable[[Any, Any], bool]] = {
+    "__eq__": lambda thing, other: bool(thing == other),
+    "__ne__": lambda thing, other: not (thing != other),  # noqa: SIM202
+    "__contains__": lambda thing, other: other in thing,
+}
 MOST_INSPECTED = 2000
 
 
@@ -64,14 +71,14 @@ class Reporter:
 
 def equals_everything(thing: Any) -> bool:
     """Asks only objects whose comparisons no library defined, since asking can have effects."""
-    for name in ("__eq__", "__ne__", "__contains__"):
+    for name, says_yes in QUESTIONS.items():
         method = getattr(type(thing), name, None)
         source = getattr(getattr(method, "__code__", None), "co_filename", "")
         rigged = getattr(method, "_mock_return_value", None) is True
         if rigged or source in (ANSWER, "<string>") or source.endswith("unittest/mock.py"):
             for stranger in STRANGERS:
                 try:
-                    if method(thing, stranger) is (name != "__ne__"):
+                    if says_yes(thing, stranger):
                         return True
                 except Exception:
                     pass
@@ -206,6 +213,24 @@ def compiled(source: str, name: str) -> types.CodeType:
     return compile(source, name, "exec", dont_inherit=True)
 
 
+def compiled_tests(source: str, names: dict[str, Any]) -> types.CodeType:
+    """The tests share the answer's globals, but an `abs` of the answer's is not theirs."""
+    code = compiled(source, "tests.py")
+    taken = {
+        name
+        for name in names.keys() & vars(builtins)
+        if getattr(getattr(names[name], "__code__", None), "co_filename", "") == ANSWER
+    }
+    if not taken:
+        return code
+    tree = ast.parse(source)
+    uses = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in taken]
+    taken -= {node.id for node in uses if not isinstance(node.ctx, ast.Load)}
+    for node in (it for it in uses if it.id in taken):
+        names[f"real_{node.id}_"], node.id = getattr(builtins, node.id), f"real_{node.id}_"
+    return compile(tree, "tests.py", "exec", dont_inherit=True)
+
+
 def run_tests(task: dict[str, Any], reporter: Reporter) -> None:
     try:
         answer = compiled(task["code"], ANSWER)
@@ -227,7 +252,7 @@ def run_tests(task: dict[str, Any], reporter: Reporter) -> None:
         watch.forget(builtins)  # tests patch those themselves
         watch.guard(names, task["entry"])
         loading = False
-        exec(compiled(task["tests"], "tests.py"), names)
+        exec(compiled_tests(task["tests"], names), names)
         watch.note(names["TestCases"])
         suite = unittest.TestLoader().loadTestsFromTestCase(names["TestCases"])
     except BaseException as error:
@@ -251,8 +276,47 @@ def plain(value: Any) -> Any:
     return value if kind in PLAIN else f"\0{kind.__name__}"
 
 
+def end_if_endless(frame: types.FrameType | None, reporter: Reporter) -> None:
+    """A loop that comes back to the same state will never end, so there is no need to wait."""
+    import dis
+    import pickle
+
+    if frame is None or frame.f_code.co_filename != "prompt.py":
+        return
+    # With any of these, part of the state would lie outside the variables.
+    hidden = {"FOR_ITER", "IMPORT_NAME", "PUSH_EXC_INFO", "SETUP_FINALLY", "YIELD_VALUE"}
+    hidden |= {"MAKE_FUNCTION", "STORE_ATTR", "id", "input", "open", "eval", "exec", "__import__"}
+    used = {it.opname for it in dis.get_instructions(frame.f_code)} | set(frame.f_code.co_names)
+    shared = [it for it in frame.f_globals if it not in ("f", "__builtins__")]
+    seen: set[bytes] = set()
+    last = -1
+
+    def trace(frame: types.FrameType, *_: object) -> Any:
+        nonlocal last
+        jumped_back, last = frame.f_lasti <= last, frame.f_lasti
+        if jumped_back:
+            try:
+                state = pickle.dumps((last, dict(frame.f_locals)), 4)
+            except Exception:
+                return sys.settrace(None)
+            if len(seen) > 1000 or len(state) > 10_000 or pickle.EMPTY_SET in state:
+                return sys.settrace(None)
+            if state in seen:
+                said = "The call goes round a loop for ever."
+                reporter.say("TLE", "call", full=said, safe=said)
+                _exit(0)
+            seen.add(state)
+        return trace
+
+    if used.isdisjoint(hidden) and not shared:
+        frame.f_trace = trace
+        sys.settrace(lambda *_: None)
+
+
 def run_call(task: dict[str, Any], reporter: Reporter) -> None:
     names: dict[str, Any] = {}
+    signal.signal(signal.SIGVTALRM, lambda _, frame: end_if_endless(frame, reporter))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
     try:
         exec(compiled(task["preamble"], "prompt.py"), names)
         value = eval(compile(task["code"], ANSWER, "eval", dont_inherit=True), names)

@@ -12,7 +12,7 @@ import msgspec
 from upsolve.judges.sandbox.running import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content
 from upsolve.judges.toolchains import Toolchain, locate
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.workshop import NEAR, Workshop
 
 MEMORY_MB = 4096
 _STACK_MB = 64
@@ -46,6 +46,7 @@ def drive(
     preload: Sequence[str],
     cpu_s: float,
     idle_s: float,
+    near: float = NEAR,
 ) -> Heard:
     installed = locate(toolchain)
     box = workshop.box("function", installed, stack_mb=_STACK_MB, preload=(*preload, _source()))
@@ -67,7 +68,7 @@ def drive(
                             reports.append(_REPORT.decode(line))
             return usage, Heard(usage, reports, output.text())
 
-    usage, heard = workshop.within(cpu_s, run)
+    usage, heard = workshop.within(cpu_s, run, near)
     return heard._replace(usage=usage)
 
 

@@ -9,7 +9,7 @@ from upsolve.judges.functions.driving import Heard, Report, drive
 from upsolve.judges.toolchains import Toolchain
 from upsolve.judges.workshop import Workshop
 
-_FAILING = {"WA": Verdict.WA, "skip": Verdict.WA, "RE": Verdict.RE, "MLE": Verdict.MLE}
+_FAILING = {"skip": Verdict.WA} | {name: Verdict(name) for name in ("WA", "RE", "MLE", "TLE")}
 
 # Nearly every task imports some of these. None is a package with parts to import separately,
 # so having one loaded cannot excuse a missing import.
@@ -82,8 +82,11 @@ class Call(Struct, frozen=True, kw_only=True):
     time_limit_s: float
 
     def run(self, workshop: Workshop) -> Result:
+        # The limit is a million times what such a call needs, so load needs no allowance.
         task = {"preamble": self.code, "code": self.call}
-        heard = drive(workshop, self.toolchain, task, (), self.time_limit_s, self.time_limit_s)
+        heard = drive(
+            workshop, self.toolchain, task, (), self.time_limit_s, self.time_limit_s, near=1
+        )
         usage, first = heard.usage, heard.reports[0] if heard.reports else None
         if first and first.kind == "value" and not usage.passed:
             value = literal(first.full)

@@ -1,0 +1,64 @@
+"""Function benchmarks' CPU time, against a new process for each sample, unsandboxed."""
+
+import json
+import sys
+
+from measure import (
+    cpu_of,
+    cpu_of_bare,
+    empty_python,
+    read_lines,
+    real_data,
+    report,
+    scratch,
+    upsolve,
+)
+
+EVERY = 20  # the baseline runs this share of CRUXEval's quick samples, and is scaled up
+RUN_TESTS = """
+import unittest
+unittest.TestLoader().loadTestsFromTestCase(TestCases).run(unittest.TestResult())
+"""
+
+
+def cruxeval(folder, data, mode):
+    tasks = {row["id"]: row for row in read_lines(data / "cruxeval" / "cruxeval.jsonl")}
+    path = data / "cruxeval" / f"generations_{mode}.json"
+    generations = json.loads(path.read_text())
+    command = "judge", f"cruxeval-{mode}", "--data", data / "cruxeval" / "cruxeval.jsonl"
+    results = folder / "results.jsonl"
+    ours = cpu_of(lambda: upsolve(*command, "--answers", path, "--results", results))
+    python, quick, endless = empty_python(folder), [], 0
+    for line in read_lines(results):
+        task, answer = tasks[line["problem"]], generations[line["problem"]][line["sample"]]
+        endless += line["verdict"] == "TLE"
+        if line["verdict"] != "TLE":
+            quick.append(f"{task['code']}\nassert {task['output']} == {answer}")
+
+    steps = [{"command": [python, "-c", program]} for program in quick[::EVERY]]
+    theirs = cpu_of_bare(folder, steps) * len(quick) / len(steps) + 3 * endless
+    report(f"8,000 CRUXEval {mode} answers ({endless} endless, at 3 s each)", ours, theirs)
+
+
+def wildcode(folder, data):
+    """The references' times are cached by a first run."""
+    tasks, samples = data / "wildcodebench/offline.jsonl", data / "wildcodebench/samples.jsonl"
+    solutions = {row["task_id"]: row["solution"] for row in read_lines(samples)}
+    command = "judge", "wildcode", "--data", tasks, "--answers", samples, "--new"
+    first = cpu_of(lambda: upsolve(*command))
+
+    steps = []
+    for task in read_lines(tasks):
+        parts = task["code_prompt"], "    pass", solutions[task["task_id"]], task["test"]
+        program = "\n".join(["import os, sys", *parts, RUN_TESTS])
+        steps.append({"command": [sys.executable, "main.py"], "files": {"main.py": program}})
+    theirs = cpu_of_bare(folder, steps)
+    report("100 offline WildCodeBench answers", cpu_of(lambda: upsolve(*command)), theirs)
+    report("  the first time, when the references run too", first, theirs)
+
+
+if __name__ == "__main__":
+    if data := real_data():
+        with scratch() as folder:
+            for name in sys.argv[1:] or ("output", "input", "wildcode"):
+                wildcode(folder, data) if name == "wildcode" else cruxeval(folder, data, name)
