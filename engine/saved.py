@@ -83,8 +83,10 @@ def _layered(
     served = [it for it in layers if models.is_served(it[0])]
     homeless = [model for model, own, _ in served if "base_url" not in own]
     for model, own, given in served:
-        if not takes_base_url(model, [model, *homeless]):
-            given["base_url"] = own.get("base_url")
+        if "base_url" in own and len(served) > 1:
+            given["base_url"] = own["base_url"]
+        elif not takes_base_url(model, [model, *homeless]):
+            given.pop("base_url", None)
     keyless = []
     for model, own, given in served:
         if "api_key" in own and len(served) > 1:
