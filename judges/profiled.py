@@ -5,6 +5,7 @@ import functools
 import msgspec
 from msgspec.structs import replace
 
+from upsolve.data.errors import UpsolveError
 from upsolve.data.profiles import Profile
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.judges.complexity.job import ProfileJob
@@ -14,13 +15,19 @@ from upsolve.judges.workshop import Workshop
 
 class ProfiledJob(ContestJob, frozen=True, kw_only=True):
     profile: ProfileJob
-    after: Verdict  # the one that calls for a profile
+    after: tuple[Verdict, ...]  # those that call for a profile
     reference: str = ""  # another program to profile in the same way, whatever the verdict
 
     def run(self, workshop: Workshop) -> Result:
         result = super().run(workshop)
-        if result.verdict is self.after:
-            result = replace(result, profile=_profile(workshop, msgspec.json.encode(self.profile)))
+        if result.verdict in self.after:
+            try:
+                profile = _profile(workshop, msgspec.json.encode(self.profile))
+            except UpsolveError as error:
+                if result.verdict is Verdict.AC:
+                    raise
+                profile = Profile(reason=str(error))  # a rejection stands without one
+            result = replace(result, profile=profile)
         if self.reference and not result.verdict.is_fault:
             job = msgspec.json.encode(replace(self.profile, code=self.reference))
             result = replace(result, reference=_profile(workshop, job))

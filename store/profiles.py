@@ -12,7 +12,11 @@ class Profiles:
 
     def get(self, sample: int, attempt: int) -> Profile | None:
         query = "SELECT profile FROM profiles WHERE sample = ? AND attempt = ?"
-        found = self._db.value(query, sample, attempt)
+        judged = (
+            "SELECT json_extract(result, '$.profile') FROM judgements"
+            " WHERE sample = ? AND attempt = ? AND reply ORDER BY id DESC"
+        )
+        found = self._db.value(query, sample, attempt) or self._db.value(judged, sample, attempt)
         return msgspec.json.decode(found, type=Profile) if found else None
 
     def put(self, sample: int, attempt: int, profile: Profile) -> None:

@@ -124,7 +124,7 @@ class Contest(Benchmark[ContestProblem]):
         if self.settings.feedback != "complexity":
             return job
         profile = profile_job(problem, code, language, job.toolchain, job.sandbox)
-        return ProfiledJob(**asdict(job), profile=profile, after=Verdict.TLE) if profile else job
+        return ProfiledJob(**asdict(job), profile=profile, after=(Verdict.TLE,)) if profile else job
 
     def tests_job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
         assert not isinstance(problem.time_limit, TimeRule)

@@ -15,7 +15,8 @@ from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.bigo import scoring
-from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests, class_of
+from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests
+from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.benchmarks.contest import Contest, measured
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.pool import Pool
@@ -131,7 +132,7 @@ class Generate(BigO[Commission]):
                 dataclass_code=problem.dataclass_code,
                 rules="bigobench",
             ),
-            after=Verdict.AC,
+            after=(Verdict.AC, *[Verdict.TLE] * (self.settings.feedback == "complexity")),
             reference=self.cache.read(problem.solutions[0].code).decode(),
         )
 
@@ -144,7 +145,7 @@ class Generate(BigO[Commission]):
             "reference_agrees": int(bool(theirs and class_of(theirs).same_as(required))),
         }
         settled = replace(result, measures=measures, reference=None)
-        if not (profile := result.profile):
+        if result.verdict is not Verdict.AC or not (profile := result.profile):
             return settled
         measures["measured"] = mine = _class(profile, axis)
         if mine is None:
@@ -182,10 +183,10 @@ class Generate(BigO[Commission]):
             "tests_only": lambda mark: mark.verdict in (Verdict.AC, Verdict.BIGO),
             "at_least_as_good": lambda mark: bool(mark.measures.get("as_good")),
         }
-        return scoring.scores(scoring.marked(store, run), run, beside)
+        return scoring.scores(self.sheet(store, run), run, beside)
 
     def measures(self, store: "Store", run: Run) -> dict[str, float]:
-        sheet = scoring.marked(store, run)
+        sheet = self.sheet(store, run)
         every = [mark.measures for mark in scoring.every_mark(sheet)]
         own = _agreements(sheet)
         return {
@@ -196,7 +197,7 @@ class Generate(BigO[Commission]):
         }
 
     def remarks(self, store: "Store", run: Run) -> list[str]:
-        sheet = scoring.marked(store, run)
+        sheet = self.sheet(store, run)
         agreement = "None of the rows' own solutions has been profiled yet."
         if own := _agreements(sheet):
             agreement = (
@@ -246,12 +247,12 @@ class Rank(Generate):
     def scores_by_problem(self, store: "Store", run: Run) -> scoring.ByProblem:
         percentiles = scoring.means(
             (problem, [it for it in map(_percentile, rows) if it is not None])
-            for problem, rows in scoring.marked(store, run).items()
+            for problem, rows in self.sheet(store, run).items()
         )
         return super().scores_by_problem(store, run) | {"percentile_estimate": percentiles}
 
     def measures(self, store: "Store", run: Run) -> dict[str, float]:
-        rows = [row for rows in scoring.marked(store, run).values() for row in rows if row.marks]
+        rows = [row for rows in self.sheet(store, run).values() for row in rows if row.marks]
         unranked = sum(_percentile(row) is None for row in rows)
         return super().measures(store, run) | {"rows_not_ranked": unranked}
 

@@ -11,7 +11,8 @@ from upsolve.data.runs import Run
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.bigo import scoring
-from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, class_of
+from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields
+from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.extraction import split_reasoning
 from upsolve.engine.models import REFERENCE
 
@@ -85,7 +86,7 @@ class Predict(BigO[Reading]):
         message = ""
         if self.knob("compatible"):
             right = compatible.same_class(code.strip(), problem.label)
-        elif (answer := parse_class(code)) is None:
+        elif (answer := parse_class(find_class(code) or "")) is None:
             right, message = False, f"{clip(code.strip(), 100)} cannot be read as a class."
         else:
             right = answer.same_as(class_of(problem.label))
@@ -107,15 +108,15 @@ class Predict(BigO[Reading]):
         return f"{said}\n\nTry again, and reply with the big-O class alone, in the form O(...)."
 
     def scores_by_problem(self, store: "Store", run: Run) -> scoring.ByProblem:
-        return scoring.scores(scoring.marked(store, run), run, {})
+        return scoring.scores(self.sheet(store, run), run, {})
 
     def measures(self, store: "Store", run: Run) -> dict[str, float]:
-        marks = scoring.every_mark(scoring.marked(store, run))
+        marks = scoring.every_mark(self.sheet(store, run))
         unreadable = sum("unreadable" in it.measures for it in marks)
         return {"unreadable_classes": unreadable} if unreadable else {}
 
     def remarks(self, store: "Store", run: Run) -> list[str]:
-        sheet = scoring.marked(store, run)
+        sheet = self.sheet(store, run)
         hits = [
             [class_of(row.label).same_as(class_of(BASELINE)) for row in rows]
             for rows in sheet.values()

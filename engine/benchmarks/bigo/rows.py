@@ -1,19 +1,23 @@
 """What the three tasks share: the test sets' rows, answers made elsewhere, and the rules."""
 
-import functools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
 from upsolve.data.answers import Answer, answer_in
-from upsolve.data.classes import Complexity, parse_class
+from upsolve.data.classes import parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.rows import Row, read_rows, with_unique_ids
+from upsolve.data.runs import Run
 from upsolve.engine.benchmarks.base import Benchmark, P
+from upsolve.engine.benchmarks.bigo import scoring
+
+if TYPE_CHECKING:
+    from upsolve.store import Store
 
 Axis: TypeAlias = Literal["time", "space"]
 AXES: tuple[Axis, ...] = ("time", "space")
@@ -85,24 +89,18 @@ class _Saved(Struct):
     dialog: list[_Message] = []
     raw: _Origin | None = None
     reply: str | None = None
+    infered_complexity: str | None = None  # spelled as the original does
     solution_code: str | None = None
     code_content: str | None = None
     task: str = ""
     axis: str = ""
 
 
-@functools.lru_cache(maxsize=256)
-def class_of(label: str) -> Complexity:
-    """For a label that was checked when its row was read, or that the profiler printed."""
-    found = parse_class(label)
-    assert found is not None, label
-    return found
-
-
 class BigO(Benchmark[P]):
     """A problem here is a row. Its title names the original's problem, its category the class."""
 
     task: ClassVar[str]  # the original's name
+    _sheet: tuple[object, scoring.Sheet] | None = None
 
     @abstractmethod
     def problem(self, row: Fields, axis: Axis, where: str) -> P: ...
@@ -113,6 +111,13 @@ class BigO(Benchmark[P]):
     def paper(self) -> dict[str, object]:
         sampling = {"temperature": 0.8, "top_p": 0.95, "max_tokens": 16384}
         return {"samples": 20, "attempts": 1, **sampling}
+
+    def sheet(self, store: "Store", run: Run) -> scoring.Sheet:
+        """Read once for all the parts of a scorecard."""
+        state = run.id, store.samples.last_change(run.id)
+        if not self._sheet or self._sheet[0] != state:
+            self._sheet = state, scoring.marked(store, run, as_text=bool(self.knob("compatible")))
+        return self._sheet[1]
 
     def read(self, data: Path) -> Iterator[P]:
         return with_unique_ids(self._problems(data))
@@ -135,12 +140,13 @@ class BigO(Benchmark[P]):
                     "Choose one with --axis.",
                 )
             for axis in axes:
-                if parse_class(row.label(axis)) is None and wanted in ("", axis):
+                if wanted not in ("", axis):
+                    continue
+                if parse_class(row.label(axis)) is None:
                     raise UpsolveError(
                         f"{found.where}: {row.label(axis)[:80]!r} is not a complexity class."
                     )
-                if wanted in ("", axis):
-                    yield self.problem(row, axis, found.where)
+                yield self.problem(row, axis, found.where)
         if wanted and wanted not in seen:
             raise UpsolveError(
                 f"{data} has no {wanted} classes.", "Leave out --axis, or give the other test set."
@@ -161,8 +167,8 @@ class BigO(Benchmark[P]):
         if saved.raw or name.count("_") == 2:
             name = name.rpartition("_")[0] or name
         reply = (saved.dialog[-1].body or "") if saved.dialog else saved.reply
-        code = saved.code_content if saved.solution_code is None else saved.solution_code
-        if (text := code if reply is None else reply) is None:
+        texts = reply, saved.infered_complexity, saved.solution_code, saved.code_content
+        if (text := next((it for it in texts if it is not None), None)) is None:
             raise UpsolveError(
                 f"{row.where}: the answer has no `dialog`, `reply` or `solution_code`."
             )

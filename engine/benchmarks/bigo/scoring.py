@@ -1,15 +1,15 @@
 """BigO(Bench)'s scores. They average over a problem's rows first, and then over problems."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from upsolve.data.classes import compatible
+from upsolve.data.classes import Complexity, compatible, parse_class
 from upsolve.data.runs import Run, Sample
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks.bigo.rows import class_of
 from upsolve.engine.scores.tally import course, pass_at_k, usual_up_to
 
 if TYPE_CHECKING:
@@ -37,11 +37,19 @@ Sheet: TypeAlias = dict[str, list[Marked]]  # each problem's rows, the lowest cl
 Rule: TypeAlias = Callable[[Mark], bool]
 
 
+@functools.lru_cache(maxsize=256)
+def class_of(label: str) -> Complexity:
+    """For a label that was checked when its row was read, or that the profiler printed."""
+    found = parse_class(label)
+    assert found is not None, label
+    return found
+
+
 def accepted(mark: Mark) -> bool:
     return mark.verdict is Verdict.AC
 
 
-def marked(store: "Store", run: Run) -> Sheet:
+def marked(store: "Store", run: Run, *, as_text: bool) -> Sheet:
     entries = store.runs.entries(run.id)
     rows = {entry.id: Marked(entry.categories[0], {}, []) for entry in entries}
     measures = store.attempts.first_measures(run.id)
@@ -51,7 +59,6 @@ def marked(store: "Store", run: Run) -> Sheet:
         if course(sample).fate.within(1) is not None and (verdict := sample.marks[0]):
             row.marks[sample.number] = Mark(verdict, measures.get(sample.id, {}))
     labels = {row.label for row in rows.values()}
-    as_text = run.plan.judging.variant.get("compatible")
     ranks = {it: compatible.rank(it) if as_text else class_of(it).rank for it in labels}
     sheet: Sheet = defaultdict(list)
     for entry in sorted(entries, key=lambda it: ranks[it.categories[0]]):
