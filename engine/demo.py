@@ -1,5 +1,6 @@
 """The starter contest: scripted replies, real verdicts."""
 
+import shlex
 from typing import Any
 
 from upsolve.data.cache import Cache
@@ -28,3 +29,11 @@ def start_demo(language: str | None = None, **given: Any) -> Session:
     session = start_run("contest", Options(**demo, **given, language=language, new=True))
     session.notices += notices
     return session
+
+
+def farewell(data: str) -> str:
+    return (
+        "To enter a real model in the same contest:\n"
+        f"  upsolve run contest --data {shlex.quote(data)} \\\n"
+        "    --model NAME --base-url http://localhost:8000/v1"
+    )

@@ -1,36 +1,161 @@
-"""The app. It reads the store, and steers only a session that its own process started."""
+"""The app. Its screens read the store, so a run looks the same whichever process owns it."""
 
-from collections.abc import Sequence
+import functools
+import signal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual.app import App
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.screen import Screen
+from textual.theme import Theme
 
-from upsolve.engine.board import Board
-from upsolve.engine.session import Session
+from upsolve.engine.steering import Helm
 from upsolve.store import Store
-from upsolve.tui.dialogs import ConfirmQuit
+from upsolve.tui.dialogs import ConfirmQuit, Help
+from upsolve.tui.home import Home
 from upsolve.tui.scoreboard import Scoreboard
+from upsolve.tui.view import View, noticing, tell
+
+if TYPE_CHECKING:
+    from textual.actions import ActionParseResult
+
+    from upsolve.engine.session import Session
+
+_TICK_S = 0.25
+_THEMES = (
+    Theme("upsolve-dark", "#58a6ff", background="#0f1218", surface="#0f1218", panel="#1e2430",
+          foreground="#dfe5ee", accent="#f2cc60", warning="#f2cc60", error="#ff9a92", dark=True),
+    Theme("upsolve-light", "#0857b8", background="#fcfcfd", surface="#fcfcfd", panel="#e3e8ef",
+          foreground="#1c2128", accent="#7a5200", warning="#7a5200", error="#a8141f", dark=False),
+)  # fmt: skip
 
 
 class Upsolve(App[None]):
+    """With no runs it opens Home. `parting` is shown once the given runs are finished."""
+
+    TITLE = "upsolve"
     CSS_PATH = "app.tcss"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark", "help", "Help"),
+        Binding("ctrl+t", "switch_theme", "Light or dark", show=False),
+        Binding("ctrl+q", "quit", "Quit", priority=True, tooltip="Asks if it owns a live run."),
+    ]
 
     def __init__(
-        self, store: Store, runs: Sequence[int], session: Session | None = None, parting: str = ""
+        self, store: Store, runs: Sequence[int], session: "Session | None" = None, parting: str = ""
     ) -> None:
         super().__init__()
-        self._scoreboard = Scoreboard(Board(store, runs), parting)
-        self._session = session
+        self.store, self.helm = store, Helm(store.path)
+        self.helm.sessions += [session] if session else []
+        self._first, self._parting = runs, parting
+        self._revision: int | None = None
+        self._mourned: set[Session] = set()
+        self._signalled = False
+        self.animation_level = "none"
+        for theme in _THEMES:
+            self.register_theme(theme)
+        self.theme = _THEMES[0].name
+
+    def run(self, **options: Any) -> None:
+        """However the screen ends, the replies in flight are stored before this returns."""
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            numbers.append(signal.SIGHUP)
+        before = {number: signal.signal(number, self._on_signal) for number in numbers}
+        try:
+            super().run(**options)
+        finally:
+            self.helm.close()
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _on_signal(self, number: int, _: object) -> None:
+        again = number == signal.SIGINT and self.helm.stopping
+        self.helm.stop_own(now=again or number == signal.SIGTERM)
+        self._signalled = True
 
     def on_mount(self) -> None:
-        self.push_screen(self._scoreboard)
-        self.set_interval(0.25, self._leave_if_signalled)
+        self.push_screen(Scoreboard(self._first, self._parting) if self._first else Home())
+        self.set_interval(_TICK_S, self.tick)
+
+    def tick(self) -> None:
+        if self._signalled or (self.helm.stopping and not self.helm.live):
+            self.exit()
+        with noticing(self):
+            for session in set(self.helm.sessions) - self._mourned - set(self.helm.live):
+                self._mourned.add(session)
+                session.check()
+            before, self._revision = self._revision, self.store.revision()
+            views = [it for it in self.screen_stack if isinstance(it, View)]
+            if views and views[-1].ready:
+                views[-1].tick(self._revision != before)
+
+    def tick_again(self) -> None:
+        """Have the next tick count as a change."""
+        self._revision = None
+
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        with noticing(self):
+            return await super().run_action(action, default_namespace, namespaces)
+        return True
+
+    def go_back(self) -> None:
+        if len(self.screen_stack) > 2:
+            self.pop_screen()
+        elif not isinstance(self.screen, Home):
+            self.switch_screen(Home())
+
+    def open_problem(
+        self, run: int, problem: str, sample: int | None = None, attempt: int | None = None
+    ) -> None:
+        """`sample` is its number within the problem."""
+        from upsolve.tui.problem import ProblemView
+
+        with noticing(self):
+            self.push_screen(ProblemView(run, problem, sample, attempt))
+
+    def open_session(self, session: "Session", parting: str = "") -> None:
+        while len(self.screen_stack) > 2:
+            self.pop_screen()
+        self.push_screen(Scoreboard(session.runs, parting))
+        tell(self, "\n".join(session.notices))
 
     async def action_quit(self) -> None:
-        if not self._session or self._session.wait(0) or isinstance(self.screen, ConfirmQuit):
+        if not self.helm.live:
             self.exit()
+        elif isinstance(self.screen, ConfirmQuit):
+            self.screen.action_stop()
         else:
-            self.push_screen(ConfirmQuit(), lambda sure: self.exit() if sure else None)
+            self.push_screen(ConfirmQuit(self.helm))
 
-    def _leave_if_signalled(self) -> None:
-        if self._session and self._session.stopping:
-            self.exit()
+    def action_switch_theme(self) -> None:
+        self.theme = _THEMES[self.current_theme.dark].name
+
+    def action_help(self) -> None:
+        self.push_screen(Help([(keys, it) for keys, it, _ in self._keys(self.screen)]))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for keys, binding, node in self._keys(screen):
+            if isinstance(node, View | App) and binding.action != "command_palette":
+                act = functools.partial(self.run_action, binding.action, node)
+                yield SystemCommand(binding.description, f"{keys}  {binding.tooltip}", act)
+        yield SystemCommand("Theme", "Choose from all the themes.", self.search_themes)
+
+    def _keys(self, screen: Screen[Any]) -> list[tuple[str, Binding, DOMNode]]:
+        """Each action once, with all its keys. The screen's own come before those that move."""
+        found: dict[str, tuple[list[str], Binding, DOMNode]] = {}
+        for node, binding, *_ in screen.active_bindings.values():
+            inherited = binding.action.startswith(("scroll", "page", "screen.copy", "help_quit"))
+            if binding.description and not inherited:
+                keys = found.setdefault(binding.action, ([], binding, node))[0]
+                keys.append(self.get_key_display(binding))
+        listed = [(" ".join(dict.fromkeys(keys)), it, node) for keys, it, node in found.values()]
+        return sorted(listed, key=lambda it: not (it[1].show or it[2] is screen))

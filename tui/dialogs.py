@@ -1,21 +1,157 @@
+"""Small windows over a screen."""
+
+from collections.abc import Sequence
 from typing import ClassVar
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import Vertical
 from textual.screen import ModalScreen
-from textual.widgets import Footer, Static
+from textual.widgets import Footer, Input, Static
+
+from upsolve.data.text import count, one_line, printable
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.steering import Helm
+from upsolve.tui.lines import Listing, Pager
+from upsolve.tui.marks import BOLD, LEGEND, fit
+from upsolve.tui.page import Page
+from upsolve.tui.view import ink_of
 
 
-class ConfirmQuit(ModalScreen[bool]):
+def _box(title: str) -> Vertical:
+    box = Vertical(classes="dialog")
+    box.border_title = Text(one_line(title))
+    return box
+
+
+def _footer() -> Footer:
+    return Footer(compact=True, show_command_palette=False)
+
+
+class ConfirmQuit(ModalScreen[None]):
+    """Asks, and then stays until the replies in flight are stored."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y,enter", "dismiss(True)", "Stop and quit"),
-        Binding("n,escape", "dismiss(False)", "Keep running"),
+        Binding("y,enter", "stop", "Stop and quit"),
+        Binding("n,escape", "stay", "Keep running"),
+        Binding("ctrl+c", "drop", "Drop them and quit now", priority=True),
     ]
 
+    def __init__(self, helm: Helm) -> None:
+        super().__init__()
+        self._helm = helm
+
     def compose(self) -> ComposeResult:
-        yield Static(
-            "Quit? The run stops once the replies in flight are stored, and `upsolve resume` "
-            "continues it.",
-            id="question",
-        )
-        yield Footer()
+        with _box("Quit?"):
+            yield Static(markup=False)
+        yield _footer()
+
+    def on_mount(self) -> None:
+        self._explain()
+        self.set_interval(0.25, self._explain)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (action == "drop") == self._helm.stopping
+
+    def action_stop(self) -> None:
+        self._helm.stop_own()
+        self._explain()
+        self.refresh_bindings()
+
+    def action_stay(self) -> None:
+        self.dismiss()
+
+    def action_drop(self) -> None:
+        self._helm.stop_own(now=True)
+
+    def _explain(self) -> None:
+        live = self._helm.live
+        flying = count(sum(session.in_flight for session in live), "reply", "replies")
+        runs = " ".join(str(run) for session in live for run in session.runs)
+        if self._helm.stopping:
+            said = f"Waiting for {flying} in flight, as they are already paid for."
+            keys = "Ctrl-C: drop them and quit now"
+        else:
+            said = (
+                f"The run stops with the app, once what is in flight ({flying}) is stored. "
+                f"Nothing is lost: `upsolve resume {runs}` continues it."
+            )
+            keys = "y: stop and quit    n: keep running"
+        self.query_one(Static).update(f"{said}\n\n{keys}")
+
+
+class Ask(ModalScreen[str]):
+    """A line of text. Escape gives None."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, title: str, question: str, value: str = "", example: str = "") -> None:
+        super().__init__()
+        self._title, self._question = title, question
+        self._input = Input(value, example, compact=True)
+
+    def compose(self) -> ComposeResult:
+        with _box(self._title):
+            yield Static(printable(self._question) + "\n", markup=False)
+            yield self._input
+        yield _footer()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value)
+
+
+class Pick(ModalScreen[str]):
+    """One of some names, each with a few words about it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, title: str, choices: dict[str, str]) -> None:
+        super().__init__()
+        self._title, self._choices = title, choices
+
+    def compose(self) -> ComposeResult:
+        listing = Listing(self._draw)
+        listing.styles.height = min(len(self._choices), 14)
+        listing.show(list(self._choices))
+        with _box(self._title):
+            yield listing
+        yield _footer()
+
+    def _draw(self, name: str, width: int) -> Text:
+        names = max(map(len, self._choices)) + 2
+        about = fit(self._choices[name], width - names)
+        return Text.assemble(name.ljust(names), (about, ink_of(self).faint))
+
+    def on_listing_chosen(self, event: Listing.Chosen) -> None:
+        self.dismiss(event.item)
+
+
+class Help(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,question_mark,q", "dismiss", "Close")]
+
+    def __init__(self, keys: Sequence[tuple[str, Binding]]) -> None:
+        super().__init__()
+        self._keys = keys
+
+    def compose(self) -> ComposeResult:
+        with _box("Help"):
+            yield Pager()
+        yield _footer()
+
+    def on_mount(self) -> None:
+        self.query_one(Pager).show(self._write)
+
+    def _write(self, width: int) -> list[Text]:
+        page = Page(ink := ink_of(self), width)
+        page.heading("Keys on this screen")
+        for keys, binding in self._keys:
+            said = Text.assemble(f"{binding.description}. ", (binding.tooltip, ink.faint))
+            page.line(said, Text(fit(keys, 12), BOLD + ink.accent))
+        page.heading("Cells")
+        for mark, meaning in LEGEND.items():
+            page.line(Text(meaning), Text(fit(mark, 12), BOLD))
+        page.heading("Verdicts")
+        for verdict in Verdict:
+            page.line(Text(verdict.meaning), Text(fit(verdict, 12), ink.verdict(verdict)))
+        return page.lines

@@ -1,98 +1,236 @@
-"""A row for each model and a cell for each problem, above the feed of verdicts."""
+"""The standings, above the feed of verdicts and the gauges."""
 
+import datetime
 import time
+from collections.abc import Sequence
 from typing import ClassVar
 
+import psutil
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.coordinate import Coordinate
-from textual.screen import Screen
-from textual.widgets import DataTable, Footer, RichLog, Static
+from textual.containers import Horizontal
+from textual.widgets import Static
 
 from upsolve.data.runs import Event
-from upsolve.data.text import one_line
-from upsolve.engine.board import FEED_LINES, Board, Row
-from upsolve.tui.attempts import AttemptsScreen
-from upsolve.tui.marks import LEGEND, cell_text, verdict_style
+from upsolve.data.text import clip, count, one_line, printable
+from upsolve.engine.board import FEED_LINES, Board, Cell
+from upsolve.tui.controls import Controls
+from upsolve.tui.grid import Grid
+from upsolve.tui.lines import Listing, Pager
+from upsolve.tui.marks import BOLD, bar, clock, fit, short
+from upsolve.tui.page import Page
+from upsolve.tui.view import Label, noticing
 
-_REFRESH_S = 0.25
-_CELL_WIDTH = 5
-_FIXED = 3
+_SLICE_S = 0.008  # of reading, between two chances to answer a key
+_LOAD_EVERY_S = 2.0
+_AROUND_GRID = 12  # the lines that the rest of the screen needs
 
 
-class Scoreboard(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "open", "Attempts", priority=True)]
+class Scoreboard(Controls):
+    AUTO_FOCUS = "Grid"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
+    ]
 
-    def __init__(self, board: Board, parting: str = "") -> None:
+    def __init__(self, runs: Sequence[int], parting: str = "") -> None:
         super().__init__()
-        self._board, self._parting = board, parting
-        self._columns: list[str] = []
+        self.board = Board(self.app.store, runs)
+        self._parting = parting
+        self._events: list[Event] = []  # newest first
+        self._grid = Grid(self.board)
+        self._feed = Listing(self._feed_line, id="feed", empty="No verdict yet.")
+        self._load, self._load_at = (0.0, 0), 0.0
+        self._catching_up = False
+        self._peek = Pager(id="peek")
+        self._peeked: tuple[int, str | None, Cell | None] | None = None
 
-    def compose(self) -> ComposeResult:
-        yield Static(id="status", markup=False)
-        yield DataTable(fixed_columns=_FIXED, cell_padding=1)
-        yield Static(LEGEND, id="legend", markup=False)
-        yield RichLog(max_lines=FEED_LINES, min_width=20)
-        yield Static(id="parting", markup=False)
-        yield Footer()
+    def body(self) -> ComposeResult:
+        yield self._grid
+        yield Label(id="cursor")
+        yield Static(id="notice", markup=False)
+        gauges = Label(id="gauges")
+        self._feed.border_title, gauges.border_title = "Verdicts", "Now"
+        self._peek.border_title = "Under the cursor"
+        self._feed.border_subtitle = "+ solved -2 tries … thinking ? judging ! fault"
+        yield Horizontal(self._feed, self._peek, gauges, id="below")
 
-    def on_mount(self) -> None:
-        self._update()
-        self.set_interval(_REFRESH_S, self._update)
+    def runs(self) -> list[int]:
+        return sorted(row.run.id for row in self.board.rows)
 
-    def action_open(self) -> None:
-        at = self.query_one(DataTable).cursor_coordinate
-        run, problem = self._board.rows[at.row].run, self._columns[max(at.column - _FIXED, 0)]
-        self.app.push_screen(AttemptsScreen(self._board.store, run, problem))
+    def run_at_cursor(self) -> int:
+        return self._grid.row.run.id
 
-    def _update(self) -> None:
-        board, table = self._board, self.query_one(DataTable)
-        for event in board.refresh():
-            self.query_one(RichLog).write(self._feed_line(event))
-        if self._columns != list(board.problems):
-            self._lay_out(table)
-        for number, row in enumerate(board.rows):
-            for column, text in enumerate(self._cells(row)):
-                if table.get_cell_at(at := Coordinate(number, column)) != text:
-                    table.update_cell_at(at, text)
-        self.query_one("#status", Static).update(self._status())
-        parting = self.query_one("#parting", Static)
-        parting.display = bool(self._parting) and board.done == board.samples
-        parting.update(self._parting)
+    def tick(self, changed: bool) -> None:
+        if due := time.monotonic() - self._load_at > _LOAD_EVERY_S:
+            self._load, self._load_at = machine_load(), time.monotonic()
+        if changed or (due and self.board.live):  # an owner that is killed writes nothing
+            fresh = self.board.refresh(within_s=_SLICE_S)
+            self._events = (fresh[::-1] + self._events)[:FEED_LINES]
+            self.redraw()
+            self._catch_up_soon()
+        elif due:
+            self._show_gauges()
+        self._show_peek()
 
-    def _lay_out(self, table: DataTable[Text]) -> None:
-        self._columns = list(self._board.problems)
-        table.clear(columns=True)
-        names = max(len(one_line(row.run.label)) for row in self._board.rows)
-        for heading, width in (("model", min(names, 24) + 3), ("solved", 6), ("tries", 5)):
-            table.add_column(heading, width=max(width, len(heading)))
-        for problem in self._columns:
-            table.add_column(Text(one_line(problem)), width=max(_CELL_WIDTH, min(len(problem), 12)))
-        table.add_rows(self._cells(row) for row in self._board.rows)
-        table.move_cursor(row=0, column=_FIXED)
+    def _show_peek(self) -> None:
+        """On a tick rather than on a key, so that the cursor never waits for it."""
+        row, problem = self._grid.row, self._grid.problem
+        wanted = row.run.id, problem, row.cells.get(problem or "")
+        if wanted == self._peeked or not self._peek.display:
+            return
+        self._peeked, store = wanted, self.app.store
+        samples = store.samples.of_problem(row.run.id, problem or "")
+        attempts = store.attempts.of_sample(samples[0].id) if samples else []
+        judged = [it.judgement for it in attempts if it.judgement]
 
-    def _cells(self, row: Row) -> list[Text]:
-        cells = [
-            cell_text(row.cells.get(it), asking=it in row.asking, judging=it in row.judging)
-            for it in self._columns
-        ]
-        name = Text(f"{row.rank} {one_line(row.run.label)}")
-        return [name, Text(str(row.solved)), Text(str(row.tries)), *cells]
+        def write(width: int) -> list[Text]:
+            page = Page(ink := self.ink, width - 1)
+            for number, result in enumerate((it.result for it in judged), 1):
+                said = Text(f"#{number} ").append(f"{result.verdict} ", ink.verdict(result.verdict))
+                page.line(Text(one_line(result.summary), ink.faint), said)
+            if judged and judged[-1].code:
+                page.heading("Latest code")
+                page.code(clip(judged[-1].code, 2000), judged[-1].language)
+            elif not judged:
+                page.note("No verdict yet.")
+            return page.lines
 
-    def _status(self) -> str:
-        board = self._board
-        state = "live" if board.live else "finished" if board.done == board.samples else "stopped"
-        status = f"upsolve · {state} · {board.done}/{board.samples} samples"
-        if any(row.run.plan.script for row in board.rows):
-            status += " · scripted replies, real verdicts"
-        troubles = (row.run.stopped or row.gauges.trouble for row in board.rows)
-        return "\n".join([status, *map(one_line, filter(None, troubles))])
+        self._peek.show(write)
 
-    def _feed_line(self, event: Event) -> Text:
-        return Text.assemble(
-            (time.strftime("%H:%M:%S ", time.localtime(event.at)), "dim"),
-            (f"{event.verdict:<6} ", verdict_style(event.verdict)),
-            one_line(f"{self._board.label(event.run)} {event.problem} #{event.attempt} "),
-            (one_line(event.detail), "dim"),
+    def _catch_up_soon(self) -> None:
+        if self.board.behind and not self._catching_up:
+            self._catching_up = True
+            self.set_timer(_SLICE_S / 4, self._catch_up)
+
+    def _catch_up(self) -> None:
+        self._catching_up = False
+        with noticing(self):
+            self.board.catch_up(_SLICE_S)
+            if self.board.behind:
+                self.app.tick_again()
+            else:
+                self.redraw()
+            self._catch_up_soon()
+
+    def redraw(self) -> None:
+        board, (width, height) = self.board, self.app.size
+        notice, box = self._notice(), self.query_one("#notice", Static)
+        if box.content != notice or box.display != bool(notice):
+            box.display = bool(notice)
+            box.update(notice)
+        spare = height - _AROUND_GRID - (notice.count("\n") + 1 if notice else 0)
+        problems = [it for it in board.problems if not self.filter or self._fits(it)]
+        self._grid.show(problems, width, max(spare, 4))
+        self._show_feed()
+        scripted = any(row.run.plan.script for row in board.rows)
+        self.entitle(
+            ", ".join(dict.fromkeys(row.run.settings.benchmark for row in board.rows)),
+            self._state(),
+            "only the replies are scripted" * scripted,
         )
+        self.on_grid_moved()
+        self._show_gauges()
+
+    def _fits(self, problem: str) -> bool:
+        entry = self.board.problems[problem]
+        cells = [row.cells[problem] for row in self.board.rows if problem in row.cells]
+        verdicts = (verdict for cell in cells for verdict in cell.verdicts)
+        return self.filter.fits(verdicts, problem, entry.title, entry.difficulty, *entry.categories)
+
+    def _show_feed(self) -> None:
+        def fits(event: Event) -> bool:
+            entry = self.board.problems.get(event.problem)
+            about = (entry.title, entry.difficulty, *entry.categories) if entry else ()
+            return self.filter.fits([event.verdict], event.problem, *about)
+
+        feed = self._feed
+        events = list(filter(fits, self._events)) if self.filter else self._events
+        if events != feed.items:
+            held = feed.has_focus and feed.current in events  # new lines must not move the choice
+            feed.show(events, events.index(feed.current) if held and feed.current else None)
+
+    def _state(self) -> Text:
+        board, ink = self.board, self.ink
+        gauges = [row.gauges for row in board.rows if row.owner]
+        if not gauges:
+            if board.behind:
+                return Text("reading", ink.faint)
+            return Text("finished", ink.good) if board.done == board.samples else Text("stopped")
+        if all(it.stopping for it in gauges):
+            return Text("stopping", ink.busy)
+        paused = all(it.paused for it in gauges)
+        return Text("paused", ink.busy + BOLD) if paused else Text("● live", ink.good + BOLD)
+
+    def _notice(self) -> str:
+        board = self.board
+        troubles = {row.run.stopped or row.gauges.trouble: row.run.label for row in board.rows}
+        lines = [one_line(f"{label}: {said}")[:300] for said, label in troubles.items() if said][:2]
+        if not board.behind and board.done == board.samples:
+            lines += printable(self._parting).splitlines()
+        elif not board.behind and not board.live:
+            lines.append(f"{count(board.samples - board.done, 'sample')} to go. Press r to resume.")
+        return "\n".join(lines)
+
+    def _show_gauges(self) -> None:
+        board, ink = self.board, self.ink
+        gauges = [row.gauges for row in board.rows]
+        eta = board.eta_s if board.live and board.done < board.samples else None
+        judging, queued = sum(len(it.judging) for it in gauges), sum(it.queued for it in gauges)
+        facts = {
+            "samples": f"{board.done:,}/{board.samples:,}",
+            "in flight": f"{sum(len(it.asking) for it in gauges):,}",
+            "judging": f"{judging}, {queued:,} queued",
+            "tokens": short(sum(row.tokens for row in board.rows)),
+            "ETA": "–" if eta is None else str(datetime.timedelta(seconds=round(eta))),
+            "CPU, RAM": f"{self._load[0]:.0f}%, {self._load[1] / 2**30:.1f} GB",
+        }
+        lines = [Text.assemble((k, ink.faint), v.rjust(23 - len(k))) for k, v in facts.items()]
+        progress = bar(board.done / max(board.samples, 1), 23, ink.accent, ink)
+        self.query_one("#gauges", Label).put(Text("\n").join([progress, *lines]))
+
+    def _feed_line(self, event: Event, width: int) -> Text:
+        ink, rows = self.ink, self.board.rows
+        text = Text.assemble(
+            (clock(event.at) + " " if width > 60 else "", ink.faint),
+            (f"{event.verdict:<{6 if width > 60 else 3}} ", ink.verdict(event.verdict) + BOLD),
+        )
+        if len(rows) > 1:
+            names = min(max(len(row.run.label) for row in rows), width // 4)
+            text.append(fit(one_line(self.board.label(event.run)), names) + " ")
+        text.append(one_line(f"{event.problem} #{event.attempt} "))
+        text.append(one_line(event.detail), ink.faint)
+        text.truncate(width, overflow="ellipsis")
+        return text
+
+    def on_grid_moved(self) -> None:
+        row, problem, ink = self._grid.row, self._grid.problem, self.ink
+        text = Text("No problem fits the filter.", ink.faint)
+        if problem is not None:
+            entry, cell = self.board.problems[problem], row.cells.get(problem)
+            text = Text.assemble((one_line(" ".join(dict.fromkeys([problem, entry.title]))), BOLD))
+            text.append(f" · {one_line(row.run.label)}")
+            if cell and (verdict := cell.fault or cell.latest):
+                tries = count(cell.tries, "try", "tries")
+                text.append(f" · {verdict.meaning}, {tries}", ink.verdict(verdict))
+            text.append(one_line("".join(f" · {it}" for it in entry.categories)), ink.faint)
+        self.query_one("#cursor", Label).put(text)
+
+    def on_grid_chosen(self) -> None:
+        if self._grid.problem in self._grid.row.cells:
+            self.app.open_problem(self.run_at_cursor(), self._grid.problem)
+
+    def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
+        event: Event = chosen.item
+        self.app.open_problem(event.run, event.problem, event.sample, event.attempt)
+
+    def action_more(self) -> None:
+        run, problem, helm = self.run_at_cursor(), self._grid.problem, self.app.helm
+        if problem is not None:
+            self.steer(lambda: helm.more_attempts(run, problem))
+
+
+def machine_load() -> tuple[float, int]:
+    """The share of CPU time in use since the last call, in percent, and the bytes in use."""
+    memory = psutil.virtual_memory()
+    return psutil.cpu_percent(), memory.total - memory.available

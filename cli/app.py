@@ -1,0 +1,27 @@
+"""Bare `upsolve`: the app."""
+
+import shlex
+import sys
+
+import click
+
+from upsolve.cli.output import Output, say
+
+
+def open_app(context: click.Context, db: str | None) -> None:
+    if Output.take({"as_json": False}).headless:
+        click.echo(context.get_help())
+        return
+    from upsolve.store import Store, database_path
+    from upsolve.tui.app import Upsolve
+
+    with Store(database_path(db), create=True) as store:
+        app = Upsolve(store, [])
+        app.run()
+        unfinished = [it for it in app.helm.sessions if it.unfinished(store)]
+    if runs := sorted({run for session in unfinished for run in session.runs}):
+        words = ["upsolve", "resume", *map(str, runs)]
+        words += ["--db", db] if db else []
+        say(f"Continue with: {shlex.join(words)}")
+        if any(session.stopping for session in unfinished):
+            sys.exit(130)

@@ -1,0 +1,206 @@
+"""The form for a new run."""
+
+import glob
+import os
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Horizontal, VerticalScroll
+from textual.suggester import Suggester
+from textual.timer import Timer
+from textual.widgets import Input, Select, Static
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.text import one_line
+from upsolve.engine.forms import FIELDS, Field, Form
+from upsolve.store import database_path
+from upsolve.tui.lines import Pager
+from upsolve.tui.page import Page
+from upsolve.tui.view import Label, View, background, tell
+
+_SETTLE_S = 0.15
+
+
+class Choice(Select[str], inherit_bindings=False):
+    """Up and down are left to the form."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,space", "show_overlay", "Choose"),
+        Binding("left", "turn(-1)", show=False),
+        Binding("right", "turn(1)", show=False),
+    ]
+
+    def __init__(self, field: Field) -> None:
+        self._choices = field.choices
+        options = [(it, it) for it in field.choices]
+        tooltip = field.hint or None
+        super().__init__(options, allow_blank=False, compact=True, id=field.name, tooltip=tooltip)
+
+    def action_turn(self, by: int) -> None:
+        self.value = self._choices[(self._choices.index(str(self.value)) + by) % len(self._choices)]
+
+
+class Fields(VerticalScroll, can_focus=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "app.focus_previous", "Field above", show=False),
+        Binding("down", "app.focus_next", "Field below", show=False),
+    ]
+
+
+class PathSuggester(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        typed = os.path.expanduser(value)
+        found = min(glob.iglob(glob.escape(typed) + "*"), default="")
+        return value + found[len(typed) :] if found.isprintable() and found else None
+
+
+class Findings(NamedTuple):
+    command: str = ""
+    prompt: str = ""
+    fault: str = ""
+    estimate: str = ""
+
+
+class NewRun(View):
+    AUTO_FOCUS = "#benchmark"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+s", "start", "Start", priority=True, tooltip="Start the run, and watch it."),
+        Binding("ctrl+r", "estimate", "Estimate", priority=True, tooltip="Requests and cost."),
+        Binding("ctrl+y", "copy", "Copy command", priority=True),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._findings = Findings()
+        self._timer: Timer | None = None
+        self._checks = 0
+        self._starting = False
+
+    def body(self) -> ComposeResult:
+        with Container(id="form"):
+            with Fields(id="fields"):
+                for field in FIELDS:
+                    name = Static(field.label, classes="name")
+                    yield Horizontal(name, _editor(field), classes="field", id=f"{field.name}-row")
+            yield Pager(id="preview")
+        yield Label(id="check")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "filter"
+
+    def _form(self) -> Form:
+        editors = (self.query_one(f"#{field.name}") for field in FIELDS)
+        values = {str(it.id): str(it.value) for it in editors if isinstance(it, Input | Select)}
+        return Form(values, self.app.store.path)
+
+    @on(Input.Changed)
+    @on(Input.Blurred, "#data")
+    @on(Select.Changed)
+    def _edited(self) -> None:
+        form = self._form()
+        for field in FIELDS:
+            self.query_one(f"#{field.name}-row").display = form.asks_for(field)
+        if self._timer:
+            self._timer.stop()
+        self._timer = self.set_timer(_SETTLE_S, self._check)
+
+    def _check(self) -> None:
+        self._checks = check = self._checks + 1
+        form, with_db = self._form(), self.app.store.path != database_path()
+        folders = not self.query_one("#data").has_focus  # half a path may name a huge folder
+
+        def look() -> Findings:
+            found = Findings()
+            try:
+                found = found._replace(command=form.command_line(with_db=with_db))
+                found = found._replace(prompt=form.first_prompt(folders=folders))
+                form.check()
+            except (UpsolveError, OSError) as error:
+                return found._replace(fault=str(error))
+            return found
+
+        def show(findings: Findings) -> None:
+            if check == self._checks:
+                self._findings = findings
+                self.redraw()
+
+        background(self, look, show)
+
+    def on_descendant_focus(self) -> None:
+        for row in self.query(".field"):
+            row.query_one(".name").set_class(row.has_focus_within, "-current")
+
+    def on_input_submitted(self) -> None:
+        self.focus_next()
+
+    def redraw(self) -> None:
+        self.entitle("New run")
+        self.query_one(Pager).show(self._write)
+        said = Text("✓ Ready. Ctrl-S starts." * bool(self._findings.command), self.ink.good)
+        if self._starting:
+            said = Text("… Reading the problems and trying the judge.", self.ink.busy)
+        elif self._findings.fault:
+            said = Text(f"✗ {one_line(self._findings.fault)}", self.ink.bad)
+        self.query_one("#check", Label).put(said)
+
+    def _write(self, width: int) -> list[Text]:
+        page = Page(self.ink, width - 1)
+        page.section("Command", self._findings.command)
+        page.section("Estimate", self._findings.estimate)
+        page.heading("First prompt")
+        if self._findings.prompt:
+            page.text(self._findings.prompt)
+        else:
+            page.note("It shows here once Data names a file. Ctrl-R fetches published data.")
+        return page.lines
+
+    def action_estimate(self) -> None:
+        def show(made: tuple[str, str]) -> None:
+            if check == self._checks:
+                self._findings = self._findings._replace(prompt=made[0], estimate=made[1])
+                self.redraw()
+
+        check = self._checks
+        tell(self, "Reading the problems. Nothing is sent to a model.")
+        background(self, self._form().estimate, show)
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._findings.command)
+        tell(self, "Copied the command.")
+
+    def action_start(self) -> None:
+        def failed(error: Exception) -> None:
+            self._starting, self._findings = False, self._findings._replace(fault=str(error))
+            self.redraw()
+
+        if not self._starting:
+            form, helm = self._form(), self.app.helm
+            self._starting = True
+            self._checks += 1
+            self.redraw()
+            background(
+                self,
+                lambda: helm.launch(form.start, form.options().api_key),
+                self.app.open_session,
+                failed,
+            )
+
+
+def _editor(field: Field) -> Input | Choice:
+    if field.choices:
+        return Choice(field)
+    editor = Input(
+        placeholder=field.hint,
+        id=field.name,
+        password=field.name == "api_key",
+        suggester=PathSuggester() if field.name == "data" else None,
+        compact=True,
+    )
+    editor.cursor_blink = False
+    return editor

@@ -1,0 +1,271 @@
+"""Past and live runs."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Owner, Run
+from upsolve.data.text import count, one_line
+from upsolve.store import Store
+from upsolve.tui.controls import Controls
+from upsolve.tui.dialogs import Ask
+from upsolve.tui.lines import Listing
+from upsolve.tui.marks import BOLD, bar, clock, fit, short
+from upsolve.tui.scoreboard import Scoreboard
+from upsolve.tui.view import Label, background, complain, noticing, tell
+
+if TYPE_CHECKING:
+    from upsolve.engine.scores import Scorecard
+    from upsolve.engine.session import Session
+
+_REST = 10  # times as long as scoring took, before live runs are scored again
+_OWNERS_EVERY_S = 2.0
+_WIDE = 120
+
+
+class Scored(NamedTuple):
+    change: int
+    card: "Scorecard"
+
+
+class Home(Controls):
+    AUTO_FOCUS = "Listing"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "new", "New run", tooltip="Enter models in a benchmark."),
+        Binding("space", "mark", "Choose", tooltip="Several, for one scoreboard or to compare."),
+        Binding("d", "demo", "Demo", show=False, tooltip="It needs no key and no network."),
+        Binding("f", "saved", "Play a saved run", show=False, tooltip="From its .toml file."),
+        Binding("escape", "back", "Clear the filter", show=False),
+        Binding("p", "pause", "Pause", show=False, tooltip="Start nothing more, or continue."),
+        Binding("e", "export", "Export", show=False, tooltip="Write the run to a file."),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._runs: list[Run] = []
+        self._owners: dict[int, Owner | None] = {}
+        self._scored: dict[int, Scored] = {}
+        self._chosen: list[int] = []
+        self._listing = Listing(self._line, empty="No run fits the filter.")
+        self._outdated, self._score_after, self._read_at = True, 0.0, 0.0
+        self._starting = False
+
+    def body(self) -> ComposeResult:
+        yield Label(id="columns")
+        yield self._listing
+        yield Label(id="about")
+        yield Label(id="welcome")
+
+    def runs(self) -> list[int]:
+        return list(self._chosen) or [self.run_at_cursor()]
+
+    def run_at_cursor(self) -> int:
+        if not self._listing.current:
+            raise UpsolveError("There is no run here.", "Press n for a new one, or d for the demo.")
+        return self._listing.current.id
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._runs) or action in ("new", "demo", "saved")
+
+    def tick(self, changed: bool) -> None:
+        store, now = self.app.store, time.monotonic()
+        if changed or (any(self._owners.values()) and now - self._read_at > _OWNERS_EVERY_S):
+            had_runs, self._runs = bool(self._runs), store.runs.all()[::-1]
+            self._owners = {run.id: store.owners.get(run.id) for run in self._runs}
+            self._outdated, self._read_at = True, now
+            if had_runs != bool(self._runs):
+                self.refresh_bindings()
+            self.redraw()
+        if self._outdated and self._runs and now > self._score_after:
+            self._outdated, self._score_after = False, float("inf")
+            self.call_after_refresh(background, self, self._score, self._rest, self._give_up)
+
+    def _score(self) -> float:
+        """In a thread. Each card shows as soon as it is made."""
+        from upsolve.engine.scores import scorecard
+
+        began = time.thread_time()
+        with Store(self.app.store.path) as store:
+            for run in self._runs:
+                change, known = store.samples.last_change(run.id), self._scored.get(run.id)
+                if not known or known.change != change:
+                    self._scored[run.id] = Scored(change, scorecard(store, run, full=False))
+                    self.call_later(self.redraw)
+        return time.thread_time() - began
+
+    def _rest(self, took_s: float) -> None:
+        self._score_after = time.monotonic() + _REST * took_s
+
+    def _give_up(self, error: Exception) -> None:
+        complain(self, error)
+        self._rest(3)
+
+    def redraw(self) -> None:
+        for widget in self.query("#columns, Listing, #about, #welcome"):
+            widget.display = bool(self._runs) != (widget.id == "welcome")
+        if self._runs and not self.focused:
+            self.set_focus(self._listing)
+        before, runs = self._listing.current, list(filter(self._fits, self._runs))
+        ids = [run.id for run in runs]
+        self._listing.cursor = ids.index(before.id) if before and before.id in ids else 0
+        self._listing.show(runs)
+        live = sum(map(bool, self._owners.values()))
+        self.entitle(
+            count(len(self._runs), "run"),
+            Text(f"● {live} live" * bool(live), self.ink.good),
+            f"{len(self._chosen)} chosen" * bool(self._chosen),
+            self.app.store.path.name,
+        )
+        titles = (
+            "run",
+            "name",
+            "benchmark",
+            "state",
+            "progress",
+            "solved",
+            "score",
+            "tok",
+            "started",
+        )
+        columns = self._row(self.app.size.width - 2, " ", *map(Text, titles))
+        self.query_one("#columns", Label).put(columns)
+        self.query_one("#welcome", Label).put(self._welcome())
+        self.on_listing_moved()
+
+    def _card(self, run: Run) -> "Scorecard | None":
+        return self._scored[run.id].card if run.id in self._scored else None
+
+    def _fits(self, run: Run) -> bool:
+        card, settings = self._card(run), run.settings
+        return self.filter.fits(
+            [it.verdict for it in card.verdicts] if card else [],
+            *(str(run.id), run.label, settings.model, settings.benchmark, settings.language),
+            *(run.plan.data, self._state(run).plain),
+        )
+
+    def _state(self, run: Run) -> Text:
+        card, owner, ink = self._card(run), self._owners.get(run.id), self.ink
+        if owner and (owner.gauges.stopping or owner.gauges.paused):
+            return Text("stopping" if owner.gauges.stopping else "paused", ink.busy)
+        if owner:
+            return Text("● live", ink.good + BOLD)
+        if not card:
+            return Text("…", ink.faint)
+        return Text("stopped", ink.busy) if card.missing else Text("finished", ink.faint)
+
+    def _line(self, run: Run, width: int) -> Text:
+        card, ink = self._card(run), self.ink
+        figures = [Text()] * 4
+        if card:
+            share = 1 - card.missing / max(card.samples, 1)
+            progress = bar(share, 20 if width > _WIDE else 5, ink.accent, ink)
+            score = card.figures[0] if card.figures else None
+            name = f"{score.name} " if score and width > _WIDE else ""
+            figures = [
+                progress.append(f"{int(share * 100):>4}%"),
+                Text(f"{card.solved}/{card.problems}"),
+                Text(f"{name}{score.value:.1%}" if score else "–"),
+                Text(short(card.cost.tokens)),
+            ]
+        return self._row(
+            width,
+            "✓" if run.id in self._chosen else " ",
+            *(Text(str(run.id), ink.faint), Text(one_line(run.label), BOLD)),
+            *(Text(run.settings.benchmark), self._state(run), *figures),
+            Text(clock(run.created_at, "%Y-%m-%d %H:%M"), ink.faint),
+        )
+
+    def _row(self, width: int, mark: str, *cells: Text) -> Text:
+        """A negative width sets the cell to the right."""
+        widths = [-3, 0, 18, 10, 25, -11, -16, -7, -18]
+        if width <= _WIDE:
+            widths = [-3, 0, 10, 8, 10, -9, -6, -4]
+        widths[1] = max(width - sum(map(abs, widths)) - len(widths) - 2, 8)
+        row = Text(mark)
+        for cell, room in zip(cells, widths, strict=False):
+            if room < 0:
+                cell = Text.assemble(" " * (-room - cell.cell_len), cell)
+            elif cell.cell_len != room:
+                cell = Text(fit(cell.plain, room), cell.style)
+            row.append_text(cell).append(" ")
+        return row
+
+    def _welcome(self) -> Text:
+        key = BOLD + self.ink.accent
+        demo = "starting…" if self._starting else "it needs no key and no network"
+        return Text.assemble(
+            ("Enter language models in programming contests.\n\n", BOLD),
+            "There are no runs here yet.\n\n",
+            *(("d", key), "  Play the demo contest: ", (demo + "\n", self.ink.faint)),
+            *(("n", key), "  Start a run with a real model\n"),
+            *(("?", key), "  See the keys"),
+        )
+
+    def on_listing_moved(self) -> None:
+        text = Text()
+        if run := self._listing.current:
+            plan, owner, card = run.plan, self._owners.get(run.id), self._card(run)
+            facts = [
+                run.settings.model if run.settings.source == "model" else run.settings.source,
+                run.settings.language,
+                f"{count(plan.samples, 'sample')} × {count(plan.attempts, 'attempt')}",
+                *(f"{it.name} {it.value:.1%}" for it in (card.figures[:1] if card else ())),
+                f"process {owner.pid} on {owner.host}" if owner else "",
+            ]
+            text.append(one_line(" · ".join(filter(None, facts))) + "\n")
+            text.append(one_line(run.stopped or plan.data), self.ink.faint)
+        self.query_one("#about", Label).put(text)
+
+    def on_listing_chosen(self) -> None:
+        with noticing(self):
+            self.app.push_screen(Scoreboard(self.runs()))
+
+    def action_mark(self) -> None:
+        run = self.run_at_cursor()
+        if run in self._chosen:
+            self._chosen.remove(run)
+        else:
+            self._chosen.append(run)
+        self._listing.action_step(1)
+        self.redraw()
+
+    def action_new(self) -> None:
+        from upsolve.tui.form import NewRun
+
+        self.app.push_screen(NewRun())
+
+    def action_saved(self) -> None:
+        from upsolve.engine.saved import read_saved_run
+        from upsolve.engine.starting import start_runs
+
+        def play(typed: str | None) -> None:
+            def start() -> "Session":
+                saved = read_saved_run(Path(typed or "").expanduser())
+                return start_runs(saved.jobs({"db": helm.db}))
+
+            if typed:
+                background(self, lambda: helm.launch(start), self.app.open_session)
+
+        helm = self.app.helm
+        self.app.push_screen(Ask("Play a saved run", "Its file:", example="run.toml"), play)
+
+    def action_demo(self) -> None:
+        from upsolve.engine.demo import farewell, start_demo
+
+        def started(session: "Session") -> None:
+            self._starting = False
+            self.app.open_session(session, farewell(session.entrants[0].plan.data))
+
+        def failed(error: Exception) -> None:
+            self._starting = False
+            complain(self, error)
+
+        if not self._starting:
+            self._starting, helm = True, self.app.helm
+            tell(self, "Writing the starter contest and trying the judge.")
+            background(self, lambda: helm.launch(lambda: start_demo(db=helm.db)), started, failed)

@@ -1,0 +1,123 @@
+"""Builds a page, line by line. All outside text comes through here, and stays text."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+
+from rich.console import Console
+from rich.style import Style
+from rich.syntax import Syntax
+from rich.text import Text
+
+from upsolve.data.text import clip, one_line, printable
+from upsolve.engine.charts import Series, line_chart
+from upsolve.tui.marks import BOLD, REVERSE, Ink
+
+KEEP = 50_000  # characters from each end of a text
+_AROUND = 3  # lines on each side of a marked word
+
+
+def safe(text: str, keep: int = KEEP) -> str:
+    return printable(clip(text, keep)).expandtabs(4).rstrip("\n")
+
+
+class Page:
+    def __init__(self, ink: Ink, width: int) -> None:
+        self.ink, self.width = ink, width
+        self.lines: list[Text] = []
+        self._console = Console(width=width, color_system=None)
+
+    def line(self, text: Text, gutter: Text | None = None) -> None:
+        """What does not fit goes on below, clear of the gutter."""
+        gutter = gutter or Text()
+        room = max(self.width - gutter.cell_len, 8)
+        pieces = [text] if text.cell_len <= room else text.wrap(self._console, room)
+        for piece in pieces:
+            self.lines.append(Text.assemble(gutter, piece))
+            gutter = Text(" " * gutter.cell_len)
+
+    def heading(self, title: str) -> None:
+        if self.lines:
+            self.lines.append(Text())
+        text = Text(one_line(title) + " ", BOLD + self.ink.accent)
+        rule = "─" * (self.width - text.cell_len)
+        self.lines.append(Text.assemble(text, (rule, self.ink.faint + Style(bold=False))))
+
+    def text(self, text: str, style: Style | str = "", keep: int = KEEP) -> None:
+        for line in safe(text, keep).split("\n"):
+            self.line(Text(line, style))
+
+    def note(self, text: str) -> None:
+        self.text(text, self.ink.faint)
+
+    def section(self, title: str, text: str, keep: int = KEEP) -> None:
+        if text:
+            self.heading(title)
+            self.text(text, keep=keep)
+
+    def code(self, code: str, language: str) -> None:
+        code = safe(code)
+        syntax = Syntax("", language or "text", theme=self.ink.syntax)
+        lit = syntax.highlight(code) if len(code) < KEEP // 2 else Text(code)
+        lit.style = ""
+        lit.spans = [it._replace(style=_foreground(it.style)) for it in lit.spans]
+        lines = lit.split("\n")
+        for number, line in enumerate(lines, 1):
+            self.line(line, self._number(number, len(lines)))
+
+    def diff(self, before: str, after: str) -> None:
+        old, new = (safe(it, KEEP // 2).split("\n") for it in (before, after))
+        styles = {"+": self.ink.good_wash, "-": self.ink.bad_wash, "@": self.ink.faint}
+        changes = list(difflib.unified_diff(old, new, n=5, lineterm=""))[2:]
+        for line in changes:
+            self.line(Text(line, styles.get(line[0], "")))
+        if not changes:
+            self.note("The code is the same.")
+
+    def marked(self, text: str, span: tuple[int, int], style: Style) -> None:
+        """The lines around a span, however long the text is, with carets under the span."""
+        start, end = span
+        first = text.rfind("\n", 0, start) + 1
+        number = text.count("\n", 0, first) + 1
+        above = text[max(first - KEEP, 0) : first].split("\n")[-_AROUND - 1 : -1]
+        rest, *below = text[end : end + KEEP].rstrip("\n").split("\n", _AROUND + 1)
+        last = number + len(below)
+        room = self.width - len(str(last)) - 4
+
+        def plain(at: int, line: str) -> None:
+            shown = Text(one_line(line[: room + 1]))
+            shown.truncate(room, overflow="ellipsis")
+            self.line(shown, self._number(at, last))
+
+        for at, line in enumerate(above, number - len(above)):
+            plain(at, line)
+        lead = Text(one_line(text[max(first, start - room // 2) : start]))
+        if start - first > room // 2:
+            lead = Text.assemble("…", lead)
+        word = one_line(text[start : min(end, start + room // 3)]) or "(ends here)"
+        shown = Text.assemble(lead, (word, style + REVERSE), one_line(rest[:room]))
+        shown.truncate(room, overflow="ellipsis")
+        gutter = self._number(number, last)
+        self.line(shown, gutter)
+        carets = " " * (gutter.cell_len + lead.cell_len) + "^" * len(word)
+        self.lines.append(Text(carets, style))
+        for at, line in enumerate(below[:_AROUND], number + 1):
+            plain(at, line)
+        if len(below) > _AROUND:
+            self.note("…")
+
+    def chart(
+        self,
+        series: Sequence[Series],
+        x_ticks: Mapping[float, str],
+        y_ticks: Mapping[float, str],
+        height: int,
+    ) -> None:
+        drawn = line_chart(series, x_ticks, y_ticks, (min(self.width, 100), height))
+        self.lines += Text.from_ansi(drawn).split("\n")
+
+    def _number(self, number: int, last: int) -> Text:
+        return Text(f"{number:>{len(str(last))}} │ ", self.ink.faint)
+
+
+def _foreground(style: Style | str) -> Style | str:
+    return "" if isinstance(style, str) else Style(color=style.color, bold=style.bold)

@@ -1,0 +1,204 @@
+"""Scores and comparisons. Each of their lines leads to the samples behind it."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from upsolve.data.runs import Run
+from upsolve.data.text import one_line
+from upsolve.engine import scores
+from upsolve.engine.charts import Series
+from upsolve.engine.scores import Pick, Scorecard, sheets
+from upsolve.engine.scores.sheets import Sheet
+from upsolve.engine.scores.standings import contests, standings
+from upsolve.store import Store
+from upsolve.tui.behind import Behind
+from upsolve.tui.lines import Listing
+from upsolve.tui.marks import bar, fit
+from upsolve.tui.page import Page
+from upsolve.tui.view import View, background, complain
+
+_BAR = (8, 30)
+
+
+class Lead(NamedTuple):
+    """Where Enter on a row goes."""
+
+    runs: Sequence[Run]
+    pick: Pick = Pick()
+    share: float | None = None  # drawn as a bar
+
+
+class Table(NamedTuple):
+    sheet: Sheet
+    leads: Sequence[Lead]  # one for each row
+    curves: Sequence[Scorecard] = ()  # whose refine@k is drawn under it
+
+
+class Line(NamedTuple):
+    text: Text
+    lead: Lead | None = None
+    about: str = ""
+
+
+class Report(View):
+    AUTO_FOCUS = "Listing"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("s", "again", "Score again", tooltip="Take in what has happened since."),
+    ]
+    heading: ClassVar[str]
+
+    def __init__(self, runs: Sequence[int]) -> None:
+        super().__init__()
+        self._runs = runs
+        self._tables: list[Table] = []
+        self._listing = Listing[Line](
+            lambda line, _: line.text, empty="Scoring…", can_choose=lambda it: bool(it.lead)
+        )
+
+    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
+        raise NotImplementedError
+
+    def body(self) -> ComposeResult:
+        yield self._listing
+
+    def on_mount(self) -> None:
+        self.action_again()
+
+    def action_again(self) -> None:
+        db = self.app.store.path
+
+        def work() -> list[Table]:
+            with Store(db) as store:
+                return list(self.tables(store, [store.runs.get(it) for it in self._runs]))
+
+        def done(tables: list[Table]) -> None:
+            self._tables = tables
+            self.redraw()
+
+        def failed(error: Exception) -> None:
+            self._listing.empty = one_line(str(error))
+            self._listing.refresh()
+            complain(self, error)
+
+        background(self, work, done, failed)
+
+    def redraw(self) -> None:
+        self.entitle(self.heading, "Enter leads to the attempts behind a line")
+        page = Page(self.ink, self.app.size.width - 3)
+        leads: dict[int, tuple[Lead, str]] = {}
+        for sheet, its_leads, curves in self._tables:
+            cells = [["–" if it is None else one_line(str(it)) for it in row] for row in sheet.rows]
+            rows = [
+                it for it in zip(cells, its_leads, strict=False) if self.filter.fits(it[0], *it[0])
+            ]
+            if self.filter and not rows:
+                continue
+            page.heading(sheet.title)
+            widths = _widths(sheet.headings, cells, page.width)
+            room = min(page.width - sum(widths) - 2 * len(widths), _BAR[1])
+            if rows:
+                titles = [it.lstrip(">") for it in sheet.headings]
+                page.lines.append(
+                    Text.assemble((_row(titles, sheet.headings, widths), self.ink.faint))
+                )
+            for row, lead in rows:
+                text = Text(_row(row, sheet.headings, widths))
+                if lead.share is not None and room >= _BAR[0]:
+                    text.append("  ").append(bar(lead.share, room, self.ink.accent, self.ink))
+                leads[len(page.lines)] = lead, _about(sheet, row, lead)
+                page.lines.append(text)
+            if not self.filter:
+                for note in sheet.notes:
+                    page.note(note)
+                _refine_curves(page, curves)
+        self._listing.show([Line(it, *leads.get(n, ())) for n, it in enumerate(page.lines)])
+
+    def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
+        line: Line = chosen.item
+        assert line.lead
+        self.app.push_screen(Behind(line.lead.runs, line.lead.pick, line.about))
+
+
+class Scores(Report):
+    heading = "Scores"
+
+    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
+        cards = [scores.scorecard(store, run) for run in runs]
+        for title, its in contests(cards).items() if len(cards) > 1 else ():
+            places = standings(store, its)
+            leads = [Lead([place.card.run]) for place in places]
+            yield Table(sheets.of_standings(title, places)._replace(notes=()), leads, its)
+        for card in cards:
+            for number, sheet in enumerate(sheets.of_run(card)):
+                alone = not number and len(cards) == 1
+                yield Table(sheet, _leads(card, sheet), [card] * alone)
+
+
+class Comparison(Report):
+    heading = "Comparison"
+
+    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
+        for it in scores.compare(store, runs):
+            pair = it.base, it.other
+            differences, flips = sheets.of_comparison(it)
+            yield Table(differences, [Lead(pair, Pick(str(row[0]))) for row in differences.rows])
+            picks = {flip.problem: flip.pick for flip in it.flips}
+            yield Table(flips, [Lead(pair, picks[str(row[1])]) for row in flips.rows])
+
+
+def _leads(card: Scorecard, sheet: Sheet) -> list[Lead]:
+    """A sheet is known by the heading of its first column."""
+    parts: dict[str, list[tuple[Pick, float]]] = {
+        "score": [(it.pick, it.value) for it in card.figures],
+        "verdict": [(it.pick, it.share) for it in card.verdicts],
+        "after": [(it.pick, it.share) for it in card.repair.mends],
+    }
+    for way, groups in card.breakdowns.items():
+        parts[way] = [(it.pick, it.solved / max(it.problems, 1)) for it in groups]
+    known = parts.get(sheet.headings[0] if sheet.headings else "")
+    return [Lead([card.run], *it) for it in known or itertools.repeat((), len(sheet.rows))]
+
+
+def _about(sheet: Sheet, row: Sequence[str], lead: Lead) -> str:
+    names = " and ".join(run.label for run in lead.runs)
+    return names if lead.pick == Pick() else f"{names}, {sheet.headings[0].lstrip('>')} {row[0]}"
+
+
+def _refine_curves(page: Page, cards: Sequence[Scorecard]) -> None:
+    series = [
+        Series(
+            one_line(card.run.label)[:20] * (len(cards) > 1),
+            [int(it.name.partition("@")[2]) for it in curve],
+            [it.value for it in curve],
+        )
+        for card in cards
+        if len(curve := card.refine_curve) > 1
+    ]
+    if series:
+        ks = sorted({k for it in series for k in it.xs})
+        page.heading("refine@k: the share solved within k attempts")
+        shares = {it / 4: f"{it * 25}%" for it in range(5)}
+        page.chart(series, {k: str(k) for k in ks}, shares, 12 if page.width < 90 else 16)
+
+
+def _widths(headings: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[int]:
+    """If they do not fit, the widest columns give way."""
+    titles = [it.lstrip(">") for it in headings]
+    widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
+    while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 6:
+        widths[widths.index(max(widths))] -= 1
+    return widths
+
+
+def _row(cells: Sequence[str], headings: Sequence[str], widths: Sequence[int]) -> str:
+    def cell(text: str, heading: str, width: int) -> str:
+        if not heading.startswith(">"):
+            return fit(text, width)
+        return fit((text if len(text) <= width else text.partition(" (")[0]).rjust(width), width)
+
+    return "  ".join(map(cell, cells, headings, widths))
