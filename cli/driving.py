@@ -89,7 +89,8 @@ def _conclude(store: Store, session: Session, output: Output, changes: bool) -> 
         say(f"{'Interrupted. ' if interrupted else ''}Continue with: {shlex.join(resume)}")
     if interrupted:
         return 130
-    return 1 if unfinished or any(summary.get("disagreements") for summary in summaries) else 0
+    disagrees = any(summary.get("disagreements") for summary in summaries)
+    return 1 if unfinished or disagrees else 0
 
 
 def explain_faults(store: Store, run: Run) -> None:

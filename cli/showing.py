@@ -2,15 +2,11 @@
 
 import textwrap
 
-import msgspec
-
 from upsolve.cli.output import print_json
 from upsolve.cli.tables import print_scores, print_table
-from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import printable
 from upsolve.engine import reports
-from upsolve.engine.selection import suggest
 from upsolve.store import Store
 
 
@@ -38,22 +34,11 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
 
 
 def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
-    samples = store.samples.of_problem(run.id, problem)
-    if not samples:
-        known = [entry.id for entry in store.runs.entries(run.id)]
-        raise UpsolveError(f"Run {run.id} has no problem {problem!r}.", suggest(problem, known))
     if as_json:
-        described = [
-            {
-                "sample": sample.number,
-                "verdict": sample.verdict,
-                "attempts": msgspec.to_builtins(store.attempts.of_sample(sample.id)),
-            }
-            for sample in samples
-        ]
-        print_json({"run": run.id, "problem": problem, "samples": described})
+        lines = list(reports.attempt_lines(store, run, problem))
+        print_json({"run": run.id, "problem": problem, "attempts": lines})
         return
-    for sample in samples:
+    for sample in reports.samples_of(store, run, problem):
         attempts = store.attempts.of_sample(sample.id)
         for attempt in attempts:
             judgement = attempt.judgement

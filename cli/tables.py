@@ -101,6 +101,9 @@ def print_check(lines: Sequence[dict[str, Any]]) -> None:
             for it in lines
         ),
     )
+    for line in lines:
+        if "reason" in line:
+            print(one_line(f"{line['problem']}, {line['solution']}: {line['reason'][:300]}"))
     agreeing = sum(line["agrees"] for line in lines)
     print(f"{agreeing:,} of {count(len(lines), 'solution')} got the expected verdict.")
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import msgspec
 
+from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Solution
 from upsolve.data.runs import Attempt, Run, Sample
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.scores import Comparison, Figure, Scorecard, scorecard
+from upsolve.engine.selection import suggest
 from upsolve.store import Store
 
 
@@ -137,6 +139,38 @@ def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
         if run.settings.source == "solutions":
             line |= _expectation(store, run, sample)
         yield line
+
+
+def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, Any]]:
+    """Every attempt at a problem. The keys are spelt out, since scripts rely on them."""
+    for sample in samples_of(store, run, problem):
+        for attempt in store.attempts.of_sample(sample.id):
+            reply, judged = attempt.reply, attempt.judgement
+            result = judged.result if judged else None
+            yield {
+                "sample": sample.number,
+                "attempt": attempt.number,
+                "prompt": attempt.prompt,
+                "reply": reply.text,
+                "reasoning": reply.reasoning,
+                "finish": reply.finish,
+                "input_tokens": reply.input_tokens,
+                "output_tokens": reply.output_tokens,
+                "code": judged and judged.code,
+                "language": judged and judged.language,
+                "verdict": result and result.verdict.value,
+                "message": result and result.message,
+                "feedback": judged and judged.feedback,
+                "failure": result and result.failure and msgspec.structs.asdict(result.failure),
+                "tests": [msgspec.structs.asdict(it) for it in result.outcomes] if result else [],
+            }
+
+
+def samples_of(store: Store, run: Run, problem: str) -> list[Sample]:
+    if samples := store.samples.of_problem(run.id, problem):
+        return samples
+    known = [entry.id for entry in store.runs.entries(run.id)]
+    raise UpsolveError(f"Run {run.id} has no problem {problem!r}.", suggest(problem, known))
 
 
 def sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[str, str]]:

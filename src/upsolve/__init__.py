@@ -1,3 +1,22 @@
-"""Enter language models in programming contests and code benchmarks."""
+"""Enter language models in programming contests and code benchmarks.
+
+What is exported here is the public API. All the rest is private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from upsolve.data.errors import UpsolveError
+
+if TYPE_CHECKING:
+    from upsolve.engine.api import Database, judge, open_store, profile, run
 
 __version__ = "0.1.0"
+__all__ = ["Database", "UpsolveError", "judge", "open_store", "profile", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, since judge workers and --help import this package too.
+    if name not in __all__:
+        raise AttributeError(f"module 'upsolve' has no attribute {name!r}")
+    return getattr(importlib.import_module("upsolve.engine.api"), name)
