@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint perf
+.PHONY: demo test lint perf screenshot
 
 demo: .venv/.installed
 	$(BIN)/upsolve demo
@@ -18,6 +18,10 @@ lint: .venv/.dev
 perf: .venv/.installed
 	$(BIN)/python perf/judge.py
 	$(BIN)/python perf/scores.py
+	$(BIN)/python perf/app.py
+
+screenshot: .venv/.installed
+	$(BIN)/python docs/screenshot.py
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
