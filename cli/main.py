@@ -7,6 +7,7 @@ import click
 
 from upsolve import __version__
 from upsolve.cli import app, exchanging, flags, running, scoring, viewing
+from upsolve.cli.caching import cache
 from upsolve.cli.doctor import doctor
 from upsolve.cli.environment import environment
 from upsolve.cli.fetching import fetch
@@ -23,12 +24,14 @@ COMMANDS = (
     running.check,
     running.rejudge,
     fetch,
+    cache,
     viewing.list_runs,
     viewing.show,
     scoring.score,
     scoring.compare,
     scoring.report,
     exchanging.export,
+    exchanging.import_file,
     profile,
     environment,
     doctor,

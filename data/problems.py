@@ -17,6 +17,11 @@ class Solution(Struct, frozen=True, omit_defaults=True):
     code: Digest
     required: tuple[Verdict, ...] = (Verdict.AC,)  # some test must get one of these
     permitted: tuple[Verdict, ...] = (Verdict.AC,)  # every test must get one of these
+    timed: bool = True  # whether a derived time limit has to allow for it
+
+    @property
+    def sets_time_limit(self) -> bool:
+        return self.accepted and self.timed
 
     @property
     def accepted(self) -> bool:

@@ -3,14 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from msgspec.structs import replace
 
 from upsolve.data import hub
-from upsolve.data.cache import Cache, fingerprint
+from upsolve.data.cache import Cache, download_is_intact, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.index import indexed
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Judging, Plan, Settings
 from upsolve.data.text import count
@@ -114,7 +116,12 @@ class Starter:
             path, revision = Path(plan.data), ""
             if hub.on_hub(plan.data):
                 path, revision = hub.fetch(plan.data, self.cache, plan.revision)
-            self._data[key] = DataSet(list(benchmark.read(path)), revision)
+                if not download_is_intact(path):
+                    path, revision = hub.fetch(plan.data, self.cache, revision, update=True)
+            reader = benchmark.settings.benchmark, benchmark.settings.variant, plan.judging.variant
+            sources, read = benchmark.sources(path), partial(benchmark.read, path)
+            problems = indexed(self.cache, sources, reader, benchmark.problem_type, read, self.db)
+            self._data[key] = DataSet(problems, revision)
         return self._data[key]
 
     def prepare(

@@ -101,7 +101,7 @@ class Bench:
             if isinstance(checker, Validator) and checker.interactive:
                 usage, ruling = self._interact(case, checker, errors)
             else:
-                with Stream.holding(self._cache.path(case.input)) as given:
+                with Stream.holding(self._cache.checked(case.input)) as given:
                     streams = given.fd, output.fd, errors.fd
                     usage = Running(self._box, self._command, streams, self._limits).wait()
                 ruling = self._mishap(usage, errors) or self._check(case, checker, output)
@@ -133,7 +133,7 @@ class Bench:
 
     def _check(self, case: Case, checker: Checker, output: Stream) -> Ruling:
         if not isinstance(checker, Validator):
-            answer = os.open(self._cache.path(case.answer), os.O_RDONLY)
+            answer = os.open(self._cache.checked(case.answer), os.O_RDONLY)
             try:
                 with content(output.fd) as got, content(answer) as want:
                     return Ruling(Verdict.AC if matches(checker, got, want) else Verdict.WA)
@@ -181,7 +181,7 @@ class Bench:
         return self._referees[number][1]
 
     def _excerpt(self, digest: str) -> str:
-        with open(self._cache.path(digest), "rb") as file:
+        with open(self._cache.checked(digest), "rb") as file:
             return excerpt(file.fileno(), self._job.excerpt_bytes)
 
 

@@ -11,7 +11,7 @@ import re
 import shutil
 from pathlib import Path
 
-from upsolve.data.cache import Cache, fingerprint, replacing
+from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import run_tool
 from upsolve.judges.toolchains import Installed
@@ -70,19 +70,18 @@ def options(cache: Cache, box: Box, installed: Installed, source: bytes) -> list
     key = fingerprint([installed.compiler, installed.version, installed.toolchain.flags, text])
     header = folder(cache) / key / "opening.h"
     compiled = header.with_suffix(".h.gch")
-    if not compiled.exists():
+    if not (is_intact(compiled) and is_intact(header)):
         header.parent.mkdir(exist_ok=True)
         with open(header.parent / "lock", "wb") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:  # another worker is building it: quicker to do without
                 return []
-            if not header.exists():
+            if not is_intact(header):
                 # Written once and with a fixed time, since clang checks that it has not changed.
-                with replacing(header) as file:
-                    file.write(text.encode())
+                keep(header, text.encode())
                 os.utime(header, (1, 1))
-            if not compiled.exists() and not _build(box, installed, header):
+            if not is_intact(compiled) and not _build(box, installed, header):
                 return []
     with contextlib.suppress(OSError):
         os.utime(header.parent)
@@ -99,8 +98,7 @@ def _build(box: Box, installed: Installed, header: Path) -> bool:
         failed.touch()
         return False
     _prune(header.parent.parent)
-    with replacing(header.with_suffix(".h.gch")) as compiled:
-        compiled.write(made)
+    keep(header.with_suffix(".h.gch"), made)
     return True
 
 

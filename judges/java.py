@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.cache import fingerprint, is_intact, keep
 from upsolve.data.text import clip
 from upsolve.judges.sandbox.box import SandboxError
 from upsolve.judges.sandbox.running import run_tool
@@ -35,22 +35,20 @@ def with_archive(workshop: Workshop, installed: Installed) -> Installed:
     source = Path(__file__).with_name("WarmUp.java").read_bytes()
     built = os.stat(installed.compiler).st_mtime
     archive = workshop.cache.root / "java" / fingerprint([installed.home, built, source])
-    if not archive.exists():
+    if not is_intact(archive):
         archive.parent.mkdir(parents=True, exist_ok=True)
         with open(archive.with_suffix(".lock"), "wb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not archive.exists():
-                with (
-                    contextlib.closing(workshop.new_box(installed)) as box,
-                    replacing(archive) as file,
-                ):
+            if not is_intact(archive):
+                with contextlib.closing(workshop.new_box(installed)) as box:
                     box.put({"WarmUp.java": source})
-                    if not any(run_tool(box, installed.command(step)) for step in _ARCHIVING):
-                        file.write(box.take("archive") or b"")
+                    failed = any(run_tool(box, installed.command(step)) for step in _ARCHIVING)
+                    keep(archive, b"" if failed else box.take("archive") or b"")
     if not archive.stat().st_size:
         return installed
     options = (f"-XX:SharedArchiveFile={archive}",)
-    return replace(installed, cached=(str(archive),), options=options)
+    # Its folder is shown, so that a running box sees an archive that has been repaired.
+    return replace(installed, cached=(str(archive.parent),), options=options)
 
 
 class JavaCompiler:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.data.languages import language_of
 from upsolve.data.problems import Case, Digest, Validator
 from upsolve.data.verdicts import Verdict
@@ -108,11 +108,12 @@ class Referee:
 
     def find_habit(self, cases: Sequence[Case]) -> Habit:
         """The way of calling under which it accepts a stored answer and rejects an empty output."""
-        answered = [it for it in cases if os.path.getsize(self._cache.path(it.answer)) > 1]
+        answered = [it for it in cases if os.path.getsize(self._cache.checked(it.answer)) > 1]
         habits = [Habit(given, prints) for prints in (True, False) for given in (True, False)]
         for case in answered[:3] or cases[:3]:
             for habit in habits:
-                if self._accepts(habit, case, self._cache.path(case.answer)) and not self._accepts(
+                answer = self._cache.checked(case.answer)
+                if self._accepts(habit, case, answer) and not self._accepts(
                     habit, case, os.devnull
                 ):
                     return habit
@@ -128,7 +129,7 @@ class Referee:
             return False
 
     def _show(self, name: str, digest: Digest) -> str:
-        return self.box.link(f".{name}", self._cache.path(digest))
+        return self.box.link(f".{name}", self._cache.checked(digest))
 
     def _call(self, *arguments: str) -> list[str]:
         return [*self._program.command(self.box, LIMITS.memory_mb // 2), *arguments]
@@ -143,14 +144,13 @@ def _prepare(workshop: Workshop, files: Mapping[str, Digest], toolchain: Toolcha
     """Build a checker once for all workers and all runs."""
     installed = locate(toolchain)
     path = workshop.cache.root / "checkers" / fingerprint([files, toolchain, installed.version])
-    if not path.exists():
+    if not (packed := kept(path)):
         content = {name: workshop.cache.read(digest) for name, digest in files.items()}
         made = _build(workshop, content, toolchain)
         if isinstance(made, Rejected):
             raise Broken(f"The checker does not compile.\n{made.message}")
-        with replacing(path) as file:
-            file.write(msgspec.msgpack.encode([made.files, made.run]))
-    built, run = msgspec.msgpack.decode(path.read_bytes(), type=tuple[dict[str, bytes], str])
+        keep(path, packed := msgspec.msgpack.encode([made.files, made.run]))
+    built, run = msgspec.msgpack.decode(packed, type=tuple[dict[str, bytes], str])
     return Program(installed, built, run)
 
 

@@ -14,7 +14,7 @@ from upsolve.judges.workshop import Job, Workshop
 def carry_out(job: Job[object], workshop: Workshop) -> object:
     try:
         return job.run(workshop)
-    except UpsolveError as error:
+    except (UpsolveError, JudgeError) as error:
         return error
     except Exception as error:
         workshop.close()  # a box may be broken, or still running something

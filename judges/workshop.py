@@ -9,11 +9,12 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from upsolve.data.cache import Cache, fingerprint, replacing
+from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.data.errors import UpsolveError
 from upsolve.judges.sandbox import box
 from upsolve.judges.sandbox.box import Box, SandboxError, Server
@@ -125,11 +126,12 @@ class Workshop:
         name = fingerprint([source.read_text(), platform.machine(), platform.libc_ver()])
         binary = self.cache.root / "launchers" / name
         compiler = next(filter(None, map(shutil.which, ("gcc", "g++", "clang", "clang++"))), None)
-        if compiler and not binary.exists():
-            with contextlib.suppress(subprocess.CalledProcessError), replacing(binary) as part:
-                command = [compiler, "-x", "c", "-O2", "-o", part.name, str(source)]
-                subprocess.run(command, capture_output=True, check=True)
-        if binary.exists():
+        if compiler and not is_intact(binary):
+            with tempfile.TemporaryDirectory() as folder:
+                command = [compiler, "-x", "c", "-O2", "-o", f"{folder}/made", str(source)]
+                if subprocess.run(command, capture_output=True).returncode == 0:
+                    keep(binary, Path(folder, "made").read_bytes(), executable=True)
+        if is_intact(binary):
             return Server(binary=binary), []
         parts = "bin", "lib", "lib64", "pyvenv.cfg"
         return Server.python(), [f"{a}/{b}" for a in (sys.prefix, sys.base_prefix) for b in parts]

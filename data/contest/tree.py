@@ -171,7 +171,7 @@ def open_tree(path: Path) -> Iterator[Tree]:
 def _walk(folder: str, prefix: str, tree: Tree) -> None:
     for entry in list(os.scandir(folder)):
         name = prefix + storable(entry.name)
-        if _is_clutter(entry.name):
+        if is_clutter(entry.name):
             continue
         if entry.is_symlink():
             tree.links[name] = storable(os.path.relpath(os.path.realpath(entry), folder))
@@ -208,7 +208,7 @@ def _index(archive: zipfile.ZipFile, tree: Tree) -> None:
         name = posixpath.normpath(written)
         if name.startswith(("/", "../")):
             raise UpsolveError(f"{tree.where}: the entry {written!r} leads outside the archive.")
-        if written.endswith("/") or any(map(_is_clutter, name.split("/"))):
+        if written.endswith("/") or any(map(is_clutter, name.split("/"))):
             continue
         if stat.S_ISLNK(member.external_attr >> 16):
             with archive.open(member) as link:
@@ -217,7 +217,7 @@ def _index(archive: zipfile.ZipFile, tree: Tree) -> None:
             tree.files[name] = partial(archive.open, member)
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name in ("__MACOSX", "__pycache__") or (name.startswith(".") and name != ".timelimit")
 
 

@@ -43,6 +43,10 @@ class Benchmark(ABC, Generic[P]):
     @abstractmethod
     def read(self, data: Path) -> Iterator[P]: ...
 
+    def sources(self, data: Path) -> list[Path]:
+        """All that `read` looks at. Its result is reused until one of these changes."""
+        return [data]
+
     def published(self) -> str:
         """The data to use when none is given, as `hf:OWNER/NAME:SPLIT`."""
         return ""

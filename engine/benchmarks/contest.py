@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.data.contest import read_problems
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Digest, ReturnValue, TimeRule, Validator
@@ -172,20 +172,19 @@ class Contest(Benchmark[ContestProblem]):
         """Measured once on each machine, so that the limit does not drift between commands."""
         jobs = []
         for solution in problem.solutions:
-            if solution.accepted and self.can_run(solution.language):
+            if solution.sets_time_limit and self.can_run(solution.language):
                 code = self.cache.read(solution.code).decode(errors="replace")
                 job = self.tests_job(replace(problem, time_limit=1.0), code, solution.language)
                 jobs.append(replace(job, time_limit_s=2 * UNLIMITED_S, all_tests=False))
         path = self.cache.root / "time-limits" / fingerprint([jobs, rule])
-        if path.exists():
-            return float(path.read_text())
+        if known := kept(path):
+            return float(known)
         results = [future.result() for future in [pool.submit(job) for job in jobs]]
         times = [result.cpu_s for result in results if result.verdict is Verdict.AC]
         if not times:
             return UNSTATED_S
         limit_s = max(1, math.ceil(max(times) * rule.factor / rule.step_s)) * rule.step_s
-        with replacing(path) as file:
-            file.write(b"%r" % limit_s)
+        keep(path, b"%r" % limit_s)
         return limit_s
 
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from upsolve.data.answers import Answer, answer_in
-from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.rows import read_rows
@@ -96,9 +96,9 @@ class UnitTested(Benchmark[Task]):
         folder = self.cache.root / "references" / environment
         paths = {id: folder / fingerprint(job) for id, job in jobs.items()}
         results = {
-            id: msgspec.json.decode(path.read_bytes(), type=Result)
+            id: msgspec.json.decode(saved, type=Result)
             for id, path in paths.items()
-            if path.exists()
+            if (saved := kept(path))
         }
         # Tasks that load the same libraries follow each other, and so share a warm interpreter.
         untried = sorted(jobs.keys() - results.keys(), key=lambda id: (jobs[id].preload, id))
@@ -106,8 +106,7 @@ class UnitTested(Benchmark[Task]):
             _log.info("Running the reference solutions: %d of %d", number, len(untried))
             results[id] = future.result()
             if results[id].verdict is Verdict.AC:
-                with replacing(paths[id]) as file:
-                    file.write(msgspec.json.encode(results[id]))
+                keep(paths[id], msgspec.json.encode(results[id]))
         return [self._settled(task, results[task.id], environment) for task in problems]
 
     def _reference_job(self, task: Task) -> UnitTests:

@@ -65,6 +65,9 @@ class WildCode(UnitTested):
         tasks = list(with_unique_ids(map(self._task, rows)))
         return iter(self._hard(tasks, data) if self.knob("subset") == "hard" else tasks)
 
+    def sources(self, data: Path) -> list[Path]:
+        return [data, (data if data.is_dir() else data.parent) / "hard_ids.json"]
+
     def _task(self, found: Row) -> Task:
         row = found.parse(_Row)
         complete, instruct = (
@@ -91,7 +94,7 @@ class WildCode(UnitTested):
 
     def _hard(self, tasks: list[Task], data: Path) -> list[Task]:
         """Rows do not say whether they are hard, so that takes a list, or the hard set itself."""
-        listed = (data if data.is_dir() else data.parent) / "hard_ids.json"
+        _, listed = self.sources(data)
         if listed.exists():
             try:
                 hard = {self.plain_id(str(id)) for id in json.loads(read_text(listed))}

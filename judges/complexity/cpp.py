@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, replacing
+from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.judges.building import Rejected, build
 from upsolve.judges.complexity.meters import (
     INSIDE,
@@ -120,15 +120,15 @@ def _compile(workshop: Workshop, installed: Installed, code: str) -> bytes:
 
     runtime = (INSIDE / "counter.c").read_text()
     counter = workshop.cache.root / "counters" / fingerprint([runtime, installed.version])
-    if not counter.exists():
-        with replacing(counter) as file:
-            file.write(step(_COUNTER_FLAGS, "-c -o made", {"counter.cpp": runtime.encode()}))
+    if not (compiled := kept(counter)):
+        compiled = step(_COUNTER_FLAGS, "-c -o made", {"counter.cpp": runtime.encode()})
+        keep(counter, compiled)
     given = shlex.split(installed.toolchain.flags)
-    kept = shlex.join(it for it in given if it.startswith(("-std=", "-D", "-I")))
+    flags = shlex.join(it for it in given if it.startswith(("-std=", "-D", "-I")))
     source = {installed.toolchain.source: _TUNING.sub("", code).encode()}
     objects = {
-        "main.o": step(f"{kept} {_FLAGS}", "-c -o made", source),
-        "counter.o": counter.read_bytes(),
+        "main.o": step(f"{flags} {_FLAGS}", "-c -o made", source),
+        "counter.o": compiled,
     }
     wrapped = ["free", *re.findall(r"^WRAP\([^,]+, (\w+)", runtime, re.MULTILINE)]
     return step("-static -Wl," + ",".join(f"--wrap={it}" for it in wrapped), "-o made", objects)

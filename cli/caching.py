@@ -1,0 +1,117 @@
+"""`upsolve cache`: its size, and making it smaller."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.output import print_json
+from upsolve.data.errors import UpsolveError
+from upsolve.data.text import count, printable
+
+_BYTES = {"": 1, "b": 1} | {
+    letter + ending: (1024 if ending == "ib" else 1000) ** power
+    for power, letter in enumerate("kmgt", 1)
+    for ending in ("", "b", "ib")
+}
+_DAY = 86400
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600, "w": 7 * _DAY, "week": 7 * _DAY}
+_SECONDS |= dict.fromkeys(("", "d", "day"), _DAY)
+
+_common = flags.together(
+    flags.as_json, flags.always_headless, click.option("--db", hidden=True, expose_value=False)
+)
+_removing = flags.together(
+    flags.value("--kind", "KIND", "Only this kind of entry.", multiple=True),
+    flags.switch("--dry-run", "Say what would go, and remove nothing."),
+    _common,
+)
+
+
+@click.group(invoke_without_command=True)
+@flags.together(_common, click.pass_context)
+def cache(context: click.Context, as_json: bool) -> None:
+    """Show the cache's size by kind, prune it or clear it."""
+    if context.invoked_subcommand:
+        return
+    from upsolve.data.cache import Cache
+    from upsolve.data.pruning import KINDS, entries
+
+    store = Cache.default()
+    held = entries(store)
+    sizes = {name: [it.size for it in held if it.kind == name] for name in KINDS}
+    total = sum(it.size for it in held)
+    if as_json:
+        kinds = {name: {"entries": len(its), "bytes": sum(its)} for name, its in sizes.items()}
+        print_json({"path": str(store.root), "bytes": total, "kinds": kinds})
+        return
+    print(printable(f"{store.root} holds {_size(total)}."))
+    for name, its in sorted(sizes.items(), key=lambda it: -sum(it[1])):
+        if its:
+            print(f"  {name:<12}{_size(sum(its)):>10}{len(its):>10,}  {KINDS[name].holds}")
+
+
+@cache.command()
+@flags.value("--max-size", "SIZE", "Remove the least recently used until it fits, such as 20GB.")
+@flags.value("--older-than", "AGE", "Remove what has not been used for this long, such as 30d.")
+@_removing
+def prune(
+    max_size: str | None, older_than: str | None, kind: Sequence[str], dry_run: bool, as_json: bool
+) -> None:
+    """Make the cache smaller. What a run needs again is read, built or downloaded again."""
+    if max_size is None and older_than is None:
+        raise UpsolveError(
+            "Say how much to keep.",
+            "Give --max-size 20GB or --older-than 30d. `upsolve cache clear` removes everything.",
+        )
+    most_bytes = _amount("--max-size", max_size, _BYTES, "500MB or 20GB")
+    most_age_s = _amount("--older-than", older_than, _SECONDS, "12h, 30d or 2w")
+    _shrink(most_bytes, most_age_s, kind, dry_run, as_json)
+
+
+@cache.command()
+@_removing
+def clear(kind: Sequence[str], dry_run: bool, as_json: bool) -> None:
+    """Remove everything, downloads included. Replies and verdicts are not in the cache."""
+    _shrink(-1, math.inf, kind, dry_run, as_json)
+
+
+def _shrink(
+    most_bytes: float, most_age_s: float, kinds: Sequence[str], dry_run: bool, as_json: bool
+) -> None:
+    from upsolve.data.cache import Cache
+    from upsolve.data.pruning import KINDS, entries, remove, surplus
+
+    for name in set(kinds) - KINDS.keys():
+        raise UpsolveError(f"--kind cannot be {name!r}.", f"Choose from {', '.join(KINDS)}.")
+    held = entries(Cache.default())
+    chosen = [it for it in held if it.kind in (kinds or KINDS)]
+    unwanted = list(surplus(chosen, most_bytes, most_age_s))
+    if not dry_run:
+        remove(unwanted)
+    freed = sum(it.size for it in unwanted)
+    left = sum(it.size for it in held) - freed
+    if as_json:
+        print_json({"removed": len(unwanted), "freed_bytes": freed, "bytes": left})
+    else:
+        verb, number = "Would remove" if dry_run else "Removed", len(unwanted)
+        print(
+            f"{verb} {count(number, 'entry', 'entries')} ({_size(freed)}), leaving {_size(left)}."
+        )
+
+
+def _amount(flag: str, text: str | None, units: dict[str, int], examples: str) -> float:
+    if text is None:
+        return math.inf
+    found = re.fullmatch(r"(\d*\.?\d+) *([a-z]*)", text.strip().lower())
+    unit = found and (found[2][:-1] if re.fullmatch("...+s", found[2]) else found[2])
+    if not found or unit not in units:
+        raise UpsolveError(f"{flag} cannot be {text!r}.", f"It looks like {examples}.")
+    return float(found[1]) * units[unit]
+
+
+def _size(size: int) -> str:
+    power = min(4, (len(str(size)) - 1) // 3)
+    return f"{size / 1000**power:.1f} {' kMGT'[power]}B" if power else f"{size} B"

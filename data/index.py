@@ -1,0 +1,122 @@
+"""A data set's problems as they were last read, so that a second start need not read it again."""
+
+import functools
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from upsolve.data.cache import Cache, Stamp, fingerprint, keep, kept, stamp
+from upsolve.data.contest.tree import is_clutter
+from upsolve.data.problems import Digest, Problem
+
+_DIGEST = re.compile(rb"\xd9\x40([0-9a-f]{64})")  # as MessagePack writes one
+_READERS = ("data", "engine")  # the parts of upsolve whose code shapes a problem
+
+P = TypeVar("P", bound=Problem)
+
+
+class _Index(msgspec.Struct):
+    source: str  # a hash of the state of the files, and of the code that read them
+    blobs: dict[Digest, Stamp]
+    problems: bytes
+
+
+def indexed(
+    cache: Cache,
+    sources: Sequence[Path],
+    reader: object,
+    kind: type[P],
+    read: Callable[[], Iterable[P]],
+    database: Path | None = None,
+) -> list[P]:
+    """What `read` yields. `reader` is plain data that names it and whatever sets its result.
+
+    The `database` changes with every run, so it does not count as part of a folder of data.
+    """
+    if not (sources[0].is_file() or sources[0].is_dir()):
+        return list(read())  # a pipe, or something for the reader to complain of
+    ignored = (f"{cache.root}/", *([os.path.realpath(database)] if database else []))
+    try:
+        source = fingerprint([_code(), [sorted(_state(it, ignored)) for it in sources]])
+    except (OSError, RecursionError):
+        return list(read())
+    names = [os.fsencode(it.absolute()) for it in sources]
+    path = cache.root / "indexes" / fingerprint([names, reader])
+    decode = msgspec.msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
+
+    index = _load(path)
+    if index and index.source == source and (blobs := _sound(cache, index.blobs)) is not None:
+        if blobs != index.blobs:
+            _save(path, _Index(source, blobs, index.problems))
+        return decode(index.problems)
+
+    problems = list(read())
+    encoded = msgspec.msgpack.encode(problems)
+    digests = {it.decode() for it in _DIGEST.findall(encoded)} - {it.id for it in problems}
+    with suppress(OSError):  # an index must not vouch for a blob that has gone meanwhile
+        _save(path, _Index(source, {it: stamp(cache.path(it)) for it in digests}, encoded))
+    return decode(encoded)  # exactly as the next start will have them
+
+
+def blobs_named_in(path: Path) -> Iterable[Digest]:
+    """Without counting as a use of the index."""
+    with suppress(OSError, ValueError):
+        return msgspec.msgpack.decode(path.read_bytes(), type=_Index).blobs
+    return ()
+
+
+def _load(path: Path) -> _Index | None:
+    with suppress(msgspec.DecodeError):
+        return msgspec.msgpack.decode(kept(path) or b"", type=_Index)
+    return None
+
+
+def _save(path: Path, index: _Index) -> None:
+    with suppress(OSError):  # it only saves time
+        keep(path, msgspec.msgpack.encode(index))
+
+
+def _sound(cache: Cache, blobs: dict[Digest, Stamp]) -> dict[Digest, Stamp] | None:
+    """The blobs' stamps now, if all are still as they were. Only changed ones are hashed."""
+    try:
+        now = {digest: stamp(cache.path(digest)) for digest in blobs}
+    except OSError:
+        return None
+    return now if all(now[it] == blobs[it] or cache.holds(it) for it in blobs) else None
+
+
+def _state(path: Path, ignored: tuple[str, ...]) -> Iterator[tuple[bytes, str]]:
+    """Each file that a reader could reach, and where each link leads."""
+
+    def walk(folder: str, follow: bool) -> Iterator[tuple[bytes, str]]:
+        for entry in list(os.scandir(folder)):
+            if is_clutter(entry.name) or f"{entry.path}/".startswith(ignored):
+                continue
+            name = os.fsencode(entry.path)
+            if entry.is_symlink():
+                yield name, ascii(os.path.realpath(entry))
+            if entry.is_file():
+                yield name, str(stamp(entry.path))
+            elif entry.is_dir() and (follow or not entry.is_symlink()):
+                yield from walk(entry.path, follow=False)
+
+    if path.is_dir():
+        yield from walk(os.path.realpath(path), follow=True)
+    elif path.exists():
+        yield b"", str(stamp(path))
+
+
+@functools.cache
+def _code() -> str:
+    package, hasher = Path(__file__).parents[1], hashlib.sha256(sys.version.encode())
+    for file in sorted(it for part in _READERS for it in (package / part).rglob("*")):
+        if file.suffix in (".py", ".toml"):
+            hasher.update(file.read_bytes())
+    return hasher.hexdigest()
