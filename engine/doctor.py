@@ -9,6 +9,7 @@ from typing import NamedTuple
 from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.runs import Plan
+from upsolve.engine.models.local import INSTALL, is_installed
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS
 from upsolve.engine.options import Options
 from upsolve.judges.pool import Pool
@@ -56,6 +57,10 @@ def examine(options: Options) -> Iterator[Finding]:
             yield Finding("key", name, True, f"{variable} is set")
         elif provider.needs_key:
             yield Finding("key", name, False, f"{variable} is not set")
+    if is_installed():
+        yield Finding("model", "hf:NAME", True, "torch and transformers are installed")
+    else:
+        yield Finding("model", "hf:NAME", False, "torch or transformers is missing", INSTALL)
     yield _cache(cache.root)
     yield _database(database_path(options.command.db))
 

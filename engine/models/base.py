@@ -54,8 +54,10 @@ class Question:
     def as_text(self, settings: Settings) -> str:
         """For a base model. It ends with the prompt, so every attempt continues the same text."""
         prompt, parts = self.messages[0], [settings.system] if settings.system else []
+        # A closing tag is put back, or the model learns to run on into feedback of its own.
+        closing = next((stop for stop in settings.stop if not stop[0].isspace()), "")
         for reply, feedback in zip(self.messages[1::2], self.messages[2::2], strict=True):
-            parts += [prompt + reply, feedback]
+            parts += [prompt + reply + closing, feedback]
         return "\n\n".join([*parts, prompt])
 
 

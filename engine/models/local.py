@@ -15,10 +15,15 @@ from upsolve.data.text import storable
 from upsolve.engine.models.base import TOO_LONG, NoReply, Question, Refused, before_stops
 
 DEFAULT_MAX_TOKENS = 2048
+INSTALL = "Run: pip install 'upsolve[local]'"
 _GATHER_S = 0.05
 
 _log = logging.getLogger(__name__)
 _device = threading.Lock()  # one batch at a time, whatever the number of models
+
+
+def is_installed() -> bool:
+    return all(map(importlib.util.find_spec, ("torch", "transformers")))
 
 
 class _Waiting(NamedTuple):
@@ -28,10 +33,8 @@ class _Waiting(NamedTuple):
 
 class LocalModel:
     def __init__(self, name: str, settings: Settings, batch: int) -> None:
-        if not all(map(importlib.util.find_spec, ("torch", "transformers", "accelerate"))):
-            raise UpsolveError(
-                f"hf:{name} needs torch and transformers.", "Run: pip install 'upsolve[local]'"
-            )
+        if not is_installed():
+            raise UpsolveError(f"hf:{name} needs torch and transformers.", INSTALL)
         self._name, self._settings, self._batch = name, settings, batch
         self._waiting: list[_Waiting] = []
         self._serving: asyncio.Task[None] | None = None

@@ -253,6 +253,12 @@ def test_a_base_model_is_led_up_to_its_assertion(upsolve, server, tmp_path):
     assert ran.json["verdicts"] == {"AC": 10}
 
 
+def test_a_base_models_repair_turn_closes_its_answer_and_asks_again():
+    question = Question(QUESTION.problem, 0, ("Q [A]", "1", "Wrong."))
+    settings = Settings(benchmark="contest", stop=("\ndef ", "[/A]"))
+    assert question.as_text(settings) == "Q [A]1[/A]\n\nWrong.\n\nQ [A]"
+
+
 @pytest.mark.parametrize("way", ["flag", "file", "environment"])
 def test_a_key_is_sent_and_then_appears_nowhere(
     upsolve, server, sums, db, tmp_path, monkeypatch, shared_cache, way
@@ -280,6 +286,9 @@ def test_a_key_is_sent_and_then_appears_nowhere(
     assert rans[0].status == 1 and "provided: [key]" in rans[0].err
     rans += [upsolve(*it) for it in (["list", "--json"], ["show", 1, "c"], ["show", 1, "--json"])]
     rans += [upsolve("run", saved, *flag, "--dry-run"), upsolve("run", saved, *flag, "--top-p", 7)]
+    rans += [upsolve("report", 1, "--out", out / "report.html")]
+    rans += [upsolve("export", 1, "--format", it, "--out", out / it) for it in ("jsonl", "csv")]
+    assert [it.status for it in rans[-3:]] == [0, 0, 0], rans[-3:]
     assert {it.headers["authorization"] for it in server.requests} == {f"Bearer {KEY}"}
     assert KEY not in str(rans)
     for file in (*db.parent.iterdir(), *out.iterdir()):
