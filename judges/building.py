@@ -77,9 +77,9 @@ def _compile(
 
 def _shortcuts(installed: Installed) -> list[str]:
     """Options that change how long a compile takes, and not what the program does."""
-    options = ["-Wl,--build-id=none"]
+    options = ["-s", "-Wl,--build-id=none"]
     if "clang" not in installed.version:  # collecting garbage would copy the precompiled header
-        options.append("--param=ggc-min-heapsize=400000")
+        options += ["--param=ggc-min-heapsize=400000", "-fno-use-linker-plugin"]
     if os.uname().machine == "x86_64" and shutil.which("ld.gold", path="/usr/bin"):
         options.append("-fuse-ld=gold")
     return options

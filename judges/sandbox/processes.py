@@ -30,7 +30,7 @@ def descendants(pid: int) -> Iterator[int]:
         parents += found
 
 
-def read(server_pid: int, most_tasks: int) -> Reading:
+def read(server_pid: int, most_tasks: int, most_mb: int) -> Reading:
     """Everything below the server. Counting stops once `most_tasks` is passed."""
     ticks = tasks = 0
     busy = False
@@ -42,10 +42,14 @@ def read(server_pid: int, most_tasks: int) -> Reading:
             pages[pid] = int(fields[21])
             if tasks > most_tasks:
                 break
-            states = ([fields[0]], *(_stat(f"{pid}/task/{it}")[:1] for it in _threads(pid)))
-            busy = busy or [b"R"] in states or [b"D"] in states
-    memory_kb = max(pages.values(), default=0) * os.sysconf("SC_PAGE_SIZE") // 1024
-    if 1 < len(pages) <= most_tasks:
+            states = [fields[0]]
+            if fields[17] != b"1":
+                states += [it for task in _threads(pid) for it in _stat(f"{pid}/task/{task}")[:1]]
+            busy = busy or b"R" in states or b"D" in states
+    page_kb = os.sysconf("SC_PAGE_SIZE") // 1024
+    memory_kb = max(pages.values(), default=0) * page_kb
+    # Dividing up shared pages is slow, so it is done only when it can decide a verdict.
+    if 1 < len(pages) <= most_tasks and sum(pages.values()) * page_kb > most_mb * 1024:
         memory_kb = max(memory_kb, sum(_own_share_kb(pid) for pid in _separate(pages)))
     return Reading(ticks / os.sysconf("SC_CLK_TCK"), memory_kb / 1024, tasks, busy)
 

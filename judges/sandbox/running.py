@@ -155,7 +155,10 @@ def first_to_end(programs: Sequence[Running]) -> tuple[Running, Usage]:
         # A long gap means that we were suspended, which says nothing about the program.
         now = time.monotonic()
         elapsed_s, looked = min(now - looked, 5 * _LOOK_EVERY_MS / 1000), now
-        readings = [processes.read(it.box.server_pid, it.limits.tasks) for it in programs]
+        readings = [
+            processes.read(it.box.server_pid, it.limits.tasks, it.limits.memory_mb)
+            for it in programs
+        ]
         idle = not any(reading.busy for reading in readings)
         for program, reading in zip(programs, readings, strict=True):
             program.check(reading, elapsed_s, idle)
