@@ -55,6 +55,13 @@ def wildcode(folder, data):
     theirs = cpu_of_bare(folder, steps)
     report("100 offline WildCodeBench answers", cpu_of(lambda: upsolve(*command)), theirs)
     report("  the first time, when the references run too", first, theirs)
+    copies = [
+        {"task_id": task, "solution": f"{code}\n# {number}"}  # no two are identical
+        for task, code in solutions.items()
+        for number in range(10)
+    ]
+    ten = "--answers", write_lines(folder / "ten.jsonl", copies)
+    report("  ten samples a task", cpu_of(lambda: upsolve(*command, *ten)), 10 * theirs)
 
 
 if __name__ == "__main__":
