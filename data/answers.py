@@ -10,6 +10,9 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.rows import Row, read_rows
 
+MAX_ANSWER_CHARS = 16_000_000
+_MAX_LINE_CHARS = 1 << 27  # room for the longest answer with all of its characters escaped
+
 
 class Answer(Struct, frozen=True):
     problem: str
@@ -17,7 +20,13 @@ class Answer(Struct, frozen=True):
     is_code: bool  # else a whole reply, which goes through extraction
     language: str | None
     where: str
-    fields: dict[str, Any]  # the row as it was written
+    fields: dict[str, Any]  # the whole row
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_ANSWER_CHARS:
+            raise UpsolveError(
+                f"{self.where}: the answer is longer than {MAX_ANSWER_CHARS:,} characters."
+            )
 
 
 class _Fields(Struct):
@@ -28,19 +37,22 @@ class _Fields(Struct):
 
 
 def read_answers(path: Path) -> Iterator[Answer]:
-    return map(answer_in, read_rows(path))
+    return map(answer_in, read_rows(path, most_chars=_MAX_LINE_CHARS))
 
 
 def answer_in(row: Row) -> Answer:
     given = row.parse(_Fields)
     text = given.reply if given.code is None else given.code
     if text is None:
-        raise UpsolveError(f"{row.where}: the answer has neither `code` nor `reply`.")
+        raise UpsolveError(
+            f"{row.where}: the answer has neither `code` nor `reply`.",
+            row.misspelling("code", "reply"),
+        )
     return Answer(
         problem=given.problem.strip(),
         text=text,
         is_code=given.code is not None,
         language=language_name(given.language) or None,
         where=row.where,
-        fields=row.fields,
+        fields={key.strip().lower(): it for key, it in row.fields.items() if it not in ("", None)},
     )

@@ -13,8 +13,8 @@ from typing import TypeVar
 import msgspec
 
 from upsolve.data.cache import Cache, Stamp, fingerprint, keep, kept, stamp
-from upsolve.data.contest.tree import is_clutter
 from upsolve.data.problems import Digest, Problem
+from upsolve.data.rows import is_clutter
 
 _DIGEST = re.compile(rb"\xd9\x40([0-9a-f]{64})")  # as MessagePack writes one
 _READERS = ("data", "engine")  # the parts of upsolve whose code shapes a problem

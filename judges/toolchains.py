@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.text import read_text
+from upsolve.data.language_tables import read_language_tables
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]  # by language, the keys that differ
 
@@ -89,10 +89,7 @@ def toolchain_for(language: str, overrides: Overrides) -> Toolchain:
 
 
 def read_overrides(path: Path) -> Overrides:
-    try:
-        tables = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UpsolveError(f"{path}: {error}.") from error
+    tables = read_language_tables(path, Toolchain)
     for language in tables:
         try:
             toolchain = toolchain_for(language, tables)

@@ -48,9 +48,11 @@ def _read_row(row: Row, cache: Cache) -> ContestProblem:
         if row.has(*keys):
             return read(row, cache)
     known = "; ".join(f"{' and '.join(keys)} ({name})" for name, keys, _ in _ROW_FORMATS)
+    halves = [keys for _, keys, _ in _ROW_FORMATS if any(map(row.has, keys))]
+    hint = row.misspelling(*(key for keys in halves for key in keys))
     raise UpsolveError(
         f"{row.where}: this is not a contest problem in a known format.",
-        f"A row needs the keys {known}.",
+        f"{hint} A row needs the keys {known}.".lstrip(),
     )
 
 

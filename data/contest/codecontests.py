@@ -72,6 +72,11 @@ def read(row: Row, cache: Cache) -> ContestProblem:
     public = given.public_tests.pairs()
     page, _ = split_limits(given.description)
     statement = without_examples(page, public)
+    tests = (
+        *cases("public", public, cache, example=True),
+        *cases("private", given.private_tests.pairs(), cache),
+        *cases("generated", given.generated_tests.pairs(), cache),
+    )
     return ContestProblem(
         id=given.id.strip() or given.name.strip(),
         title=given.name.strip(),
@@ -83,12 +88,11 @@ def read(row: Row, cache: Cache) -> ContestProblem:
             *islice(_solutions(given.incorrect_solutions, cache, right=False), SOLUTIONS_KEPT),
         ),
         notes=tuple(_notes(given)),
+        skipped="" if tests else "The data set has no tests for it.",
         unsupported=_unsupported(given),
         time_limit=seconds or DEFAULT_TIME_S,
         memory_mb=_memory_mb(given.memory_limit_bytes) or DEFAULT_MEMORY_MB,
-        tests=cases("public", public, cache, example=True)
-        + cases("private", given.private_tests.pairs(), cache)
-        + cases("generated", given.generated_tests.pairs(), cache),
+        tests=tests,
         checker=Tokens(ignore_case=True, absolute=1e-5),
         examples=public if statement != page else (),  # else the statement still shows them
     )

@@ -48,7 +48,7 @@ def cases(
 def checked(problem: ContestProblem, where: str) -> ContestProblem:
     if not problem.id:
         raise UpsolveError(f"{where}: the problem has neither an id nor a title.")
-    if not problem.tests and not problem.unsupported:
+    if not (problem.tests or problem.unsupported or problem.skipped):
         raise UpsolveError(f"{where}: problem {problem.id} has no tests.")
     time = problem.time_limit
     for seconds in (time.factor, time.step_s) if isinstance(time, TimeRule) else (time,):

@@ -21,7 +21,7 @@ def read_statement(tree: Tree, name: str | None) -> tuple[str, str, tuple[str, .
         return "", "", ("there is no statement",)
     if name.lower().endswith(".pdf"):
         return "", "", (f"the only statement is {name}, and a PDF cannot be read",)
-    text = tree.text(name)
+    text = tree.text(name, "strict")
     if name.lower().endswith(".tex"):
         text = latex_to_markdown(_with_inputs(text, tree, name))
     elif name.lower().endswith((".html", ".htm")):
@@ -72,6 +72,6 @@ def _with_inputs(text: str, tree: Tree, name: str) -> str:
 
     def content(found: re.Match[str]) -> str:
         file = folder + found[2].removesuffix(".tex") + ".tex"
-        return found[1] + tree.text(file) if file in tree else found[0]
+        return found[1] + tree.text(file, "strict") if file in tree else found[0]
 
     return re.sub(r"^([^%\n]*?)\\input\{([^}]+)\}", content, text, flags=re.MULTILINE)

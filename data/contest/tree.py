@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import lzma
 import os
 import posixpath
 import re
@@ -12,7 +13,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -21,17 +22,20 @@ from typing import IO, TypeAlias, TypeVar
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Digest
+from upsolve.data.rows import is_clutter
 from upsolve.data.text import storable
 
 ARCHIVES = (".zip", ".kpp")
 MAX_FILES = 1_000_000
 MAX_DEPTH = 32  # of folders and archives within each other
-MAX_UNPACKED_BYTES = 64 << 30
+MAX_UNPACKED_BYTES = 32 << 30  # of an archive, with all the archives inside it
+MAX_ENTRY_BYTES = 1 << 30
 MAX_TEXT_BYTES = 64 << 20  # of a statement, a program, an example or a settings file
 
+_UTF8_NAMES = 1 << 11
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # RuntimeError stands for a password or an unknown compression method.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, lzma.LZMAError)
 
 Opener: TypeAlias = Callable[[], IO[bytes]]
 T = TypeVar("T")
@@ -46,6 +50,7 @@ class Tree:
     files: dict[str, Opener] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)  # to targets, as `readlink` gives them
     depth: int = 0
+    unpacked: list[int] = field(default_factory=list)  # the sizes of the archives that it is among
 
     def __post_init__(self) -> None:
         if self.depth > MAX_DEPTH:
@@ -62,7 +67,7 @@ class Tree:
 
     def folder(self, name: str) -> "Tree":
         files, links = _under(self.files, name), _under(self.links, name)
-        return Tree(posixpath.basename(name), f"{self.where}/{name}", files, links, self.depth + 1)
+        return replace(self._inner(posixpath.basename(name), name), files=files, links=links)
 
     def with_links_resolved(self) -> "Tree":
         """Turn links into the files that they name. Those that lead outside or nowhere remain."""
@@ -104,7 +109,7 @@ class Tree:
         with tempfile.TemporaryFile() as copy:
             with self.open(name) as file:
                 shutil.copyfileobj(file, copy)
-            with _open_zip(copy, Path(name).stem, f"{self.where}/{name}", self.depth + 1) as tree:
+            with _open_zip(copy, self._inner(Path(name).stem, name)) as tree:
                 yield tree
 
     def read(self, name: str) -> bytes:
@@ -114,9 +119,16 @@ class Tree:
             raise UpsolveError(f"{self.where}/{name} is larger than {MAX_TEXT_BYTES >> 20} MiB.")
         return content
 
-    def text(self, name: str) -> str:
+    def text(self, name: str, errors: str = "replace") -> str:
         content = self.read(name)
-        return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
+        try:
+            return content.decode(json.detect_encoding(content), errors).replace("\r\n", "\n")
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
+            raise UpsolveError(
+                f"{self.where}/{name}, line {line}: this is not UTF-8 or UTF-16 text.",
+                "Save it as UTF-8.",
+            ) from None
 
     def put_test(self, name: str, cache: Cache) -> Digest:
         """Store test data as it is, unless it was saved with a byte-order mark or CRLF."""
@@ -136,6 +148,10 @@ class Tree:
                     clean.write(part.encode("utf-8" if marked else encoding))
                 clean.seek(0)
                 return cache.put_file(clean)
+
+    def _inner(self, name: str, path: str) -> "Tree":
+        # Archives that merely share a folder are each limited on their own.
+        return Tree(name, f"{self.where}/{path}", {}, {}, self.depth + 1, self.unpacked or [])
 
     def _bad_link(self, name: str) -> UpsolveError:
         return UpsolveError(
@@ -164,11 +180,14 @@ def open_tree(path: Path) -> Iterator[Tree]:
         _walk(os.path.realpath(path), "", tree)
         yield tree
     else:
-        with path.open("rb") as file, _open_zip(file, storable(path.stem), str(path), 0) as tree:
+        empty = Tree(storable(path.stem), storable(str(path)))
+        with path.open("rb") as file, _open_zip(file, empty) as tree:
             yield tree
 
 
 def _walk(folder: str, prefix: str, tree: Tree) -> None:
+    if prefix.count("/") > 4 * MAX_DEPTH:
+        raise UpsolveError(f"{tree.where} is nested more than {MAX_DEPTH} levels deep.")
     for entry in list(os.scandir(folder)):
         name = prefix + storable(entry.name)
         if is_clutter(entry.name):
@@ -187,13 +206,12 @@ def _open_file(path: str) -> IO[bytes]:
 
 
 @contextmanager
-def _open_zip(file: IO[bytes], name: str, where: str, depth: int) -> Iterator[Tree]:
-    tree = Tree(name, where, depth=depth)
+def _open_zip(file: IO[bytes], tree: Tree) -> Iterator[Tree]:
     try:
         archive = zipfile.ZipFile(file)
         _index(archive, tree)
     except (*_ZIP_ERRORS, UnicodeError) as error:
-        raise UpsolveError(f"{where} is damaged or cut off midway: {error}.") from None
+        raise UpsolveError(f"{tree.where} is damaged or cut off midway: {error}.") from None
     with archive:
         yield tree
 
@@ -201,15 +219,24 @@ def _open_zip(file: IO[bytes], name: str, where: str, depth: int) -> Iterator[Tr
 def _index(archive: zipfile.ZipFile, tree: Tree) -> None:
     members = archive.infolist()
     _limit_files(len(members), tree.where)
-    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+    tree.unpacked.append(sum(member.file_size for member in members))
+    if sum(tree.unpacked) > MAX_UNPACKED_BYTES:
         raise UpsolveError(f"{tree.where} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB.")
+    checksums: dict[str, int] = {}
     for member in members:
-        written = member.filename.replace("\\", "/")
+        written = _entry_name(member)
         name = posixpath.normpath(written)
-        if name.startswith(("/", "../")):
+        if re.match(r"/|\.\.(/|$)|[A-Za-z]:/", name):
             raise UpsolveError(f"{tree.where}: the entry {written!r} leads outside the archive.")
         if written.endswith("/") or any(map(is_clutter, name.split("/"))):
             continue
+        if member.file_size > MAX_ENTRY_BYTES:
+            raise UpsolveError(
+                f"{tree.where}/{name} unpacks to more than {MAX_ENTRY_BYTES >> 30} GiB.",
+                "If that is meant, unpack the archive and give its folder.",
+            )
+        if checksums.setdefault(name, member.CRC) != member.CRC:
+            raise UpsolveError(f"{tree.where} holds {name} twice, with different contents.")
         if stat.S_ISLNK(member.external_attr >> 16):
             with archive.open(member) as link:
                 tree.links[name] = link.read(4096).decode()
@@ -217,8 +244,12 @@ def _index(archive: zipfile.ZipFile, tree: Tree) -> None:
             tree.files[name] = partial(archive.open, member)
 
 
-def is_clutter(name: str) -> bool:
-    return name in ("__MACOSX", "__pycache__") or (name.startswith(".") and name != ".timelimit")
+def _entry_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename
+    if not member.flag_bits & _UTF8_NAMES:
+        with suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/")
 
 
 def _under(entries: dict[str, T], folder: str) -> dict[str, T]:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import Struct
 
-from upsolve.data import rows
+from upsolve.data import json_rows
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.rows import Row, read_rows, with_unique_ids
@@ -90,7 +90,7 @@ def test_a_hub_folder_is_read_in_name_order(tmp_path):
 
 
 def test_an_array_on_one_line_is_not_held_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "_LINE_CHARS", 1 << 16)
+    monkeypatch.setattr(json_rows, "_BLOCK_BYTES", 1 << 16)
     (tmp_path / "rows").write_text(json.dumps([{"a": "x" * 10_000}] * 1000))
     tracemalloc.start()
     try:
@@ -101,18 +101,18 @@ def test_an_array_on_one_line_is_not_held_in_memory(tmp_path, monkeypatch):
 
 
 def test_an_endless_row_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "_LINE_CHARS", 10)
-    monkeypatch.setattr(rows, "MAX_ROW_CHARS", 100)
+    monkeypatch.setattr(json_rows, "_BLOCK_BYTES", 10)
+    (tmp_path / "rows").write_bytes(b'{"a": "' + b"x" * 1000 + b'"}')
     with pytest.raises(UpsolveError, match="longer than 100"):
-        read(tmp_path, b'{"a": "' + b"x" * 1000 + b'"}')
+        list(read_rows(tmp_path / "rows", most_chars=100))
 
 
 @QUICK
 @given(TABLES, st.sampled_from([None, 1]), st.integers(1, 30))
 def test_rows_survive_being_read_in_any_pieces(tmp_path_factory, table, indent, piece):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rows, "_LINE_CHARS", piece)
-        content = json.dumps(table, indent=indent).encode()
+        patch.setattr(json_rows, "_BLOCK_BYTES", piece)
+        content = json.dumps(table, indent=indent, ensure_ascii=bool(piece % 2)).encode()
         assert read(tmp_path_factory.getbasetemp(), content) == table
 
 
@@ -137,7 +137,7 @@ class Fields(Struct):
     [
         ({"task_id": 3, "size": " 4 ", "flag": "True", "other": 0}, Fields("3", 4, True)),
         ({"TaskId": "a", "SIZE": None, "flag": ""}, Fields("a")),
-        ({"task_id": "a", "Task_ID": "b", "tags": '["x"]'}, Fields("a", tags=("x",))),
+        ({"task_id": "a", "Task_ID": None, "tags": '["x"]'}, Fields("a", tags=("x",))),
         ({"task_id": "\ud800", "tags": ["\udc00"]}, Fields("\ufffd", tags=("\ufffd",))),
     ],
 )

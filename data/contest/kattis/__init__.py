@@ -35,7 +35,7 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
 
     solutions, skipped = read_submissions(package, cache)
     time_limit = _time_limit(package)
-    if isinstance(time_limit, TimeRule) and not any(each.accepted for each in solutions):
+    if isinstance(time_limit, TimeRule) and not any(each.sets_time_limit for each in solutions):
         time_limit = _FALLBACK_TIME_S
         notes += (default_note("time", f"{time_limit:g} s: no accepted solution can set it"),)
 

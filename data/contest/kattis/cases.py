@@ -28,7 +28,7 @@ def read_cases(
 
     @functools.cache
     def group(file: str) -> _Group:
-        return package.yaml(file).parse(_Group)
+        return package.yaml(file).parse(_Group, options=True)
 
     def checker(files: list[str]) -> Checker:
         flags, source = words(package.settings.validator_flags), "problem.yaml"

@@ -11,6 +11,9 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.rows import Row
 from upsolve.data.text import storable
 
+MAX_YAML_CHARS = 1 << 18
+MAX_YAML_VALUES = 100_000  # with aliases written out
+
 
 class _Multipliers(Struct, frozen=True):
     ac_to_time_limit: float | None = None
@@ -45,9 +48,10 @@ class Package:
     @classmethod
     def load(cls, tree: Tree) -> "Package":
         def text(name: str) -> str:
-            return tree.text(name) if name in tree else ""
+            return tree.text(name, "strict") if name in tree else ""
 
-        settings = _yaml_row(text("problem.yaml"), f"{tree.where}/problem.yaml").parse(Settings)
+        row = _yaml_row(text("problem.yaml"), f"{tree.where}/problem.yaml")
+        settings = row.parse(Settings, options=True)
         pairs = re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*=(.*)", text("domjudge-problem.ini"))
         return cls(tree, settings, {key.lower(): _unquoted(value) for key, value in pairs})
 
@@ -93,7 +97,7 @@ class Package:
         return self.fill(text).encode("utf-8", "surrogateescape")
 
     def yaml(self, name: str) -> Row:
-        text = self.fill(self.tree.text(name)) if name in self.tree else ""
+        text = self.fill(self.tree.text(name, "strict")) if name in self.tree else ""
         return _yaml_row(text, f"{self.tree.where}/{name}")
 
 
@@ -108,6 +112,8 @@ def _unquoted(value: str) -> str:
 def _yaml_row(text: str, where: str) -> Row:
     if not text:
         return Row({}, where)
+    if len(text) > MAX_YAML_CHARS:
+        raise UpsolveError(f"{where} is longer than {MAX_YAML_CHARS:,} characters.")
     import yaml
 
     class TextLoader(yaml.SafeLoader):
@@ -118,13 +124,37 @@ def _yaml_row(text: str, where: str) -> Row:
             for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
         }
 
+        def construct_document(self, node: yaml.Node) -> Any:
+            _inspect(node, where)
+            return super().construct_document(node)
+
     try:
         fields = yaml.load(text, TextLoader) or {}
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UpsolveError(f"{where}{line}: not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except RecursionError:
+        raise UpsolveError(f"{where} is nested too deeply.") from None
+    except (yaml.YAMLError, ValueError):
         raise UpsolveError(f"{where}: not valid YAML.") from None
     if not isinstance(fields, dict):
         raise UpsolveError(f"{where}: expected lines of `key: value`.")
     return Row(fields, where)
+
+
+def _inspect(root: Any, where: str) -> None:
+    """Refuse a repeated key, of which PyYAML would keep the last, and aliases that multiply."""
+    waiting, seen = [root], 1
+    while waiting:
+        node = waiting.pop()
+        inside = [] if node.id == "scalar" else node.value
+        if node.id == "mapping":
+            values: dict[str, object] = {}
+            for key, value in (it for it in inside if it[0].id == "scalar" and it[0].value != "<<"):
+                if values.setdefault(key.value, value.value) != value.value:
+                    line = key.start_mark.line + 1
+                    raise UpsolveError(f"{where}, line {line}: `{key.value}` is given twice.")
+            inside = [it for pair in inside for it in pair]
+        if (seen := seen + len(inside)) > MAX_YAML_VALUES:
+            raise UpsolveError(f"{where} expands to more than {MAX_YAML_VALUES:,} values.")
+        waiting += inside

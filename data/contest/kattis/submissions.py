@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
 from upsolve.data.contest.kattis.package import Package, words
@@ -37,6 +38,12 @@ _LEGACY_FOLDERS = _FOLDERS | {
     "time_limit_exceeded": ("TLE", "AC WA TLE"),
     "run_time_error": ("RTE", _ANY),
 }
+_DOMJUDGE = {
+    **dict.fromkeys(("CORRECT", "ACCEPTED"), "AC"),
+    **dict.fromkeys(("WRONG-ANSWER", "NO-OUTPUT", "OUTPUT-LIMIT"), "WA"),
+    **dict.fromkeys(("TIMELIMIT", "TIME-LIMIT-EXCEEDED"), "TLE"),
+    **dict.fromkeys(("RUN-ERROR", "RUN-TIME-ERROR", "MEMORY-LIMIT"), "RTE"),
+}
 _RULES = "submissions/submissions.yaml"
 
 
@@ -44,6 +51,7 @@ class _Rule(Struct):
     required: str | list[str] = ""
     permitted: str | list[str] = ""
     language: str = ""
+    use_for_time_limit: str | bool = ""
 
 
 class _Skipped(Exception):
@@ -56,7 +64,7 @@ def read_submissions(
     """The solutions, and a note for each one left out."""
     given = package.yaml(_RULES)
     rules = {
-        str(glob): Row(fields, f"{given.where}, {glob}").parse(_Rule)
+        str(glob): Row(fields, f"{given.where}, {glob}").parse(_Rule, options=True)
         for glob, fields in given.fields.items()
         if isinstance(fields, dict)
     }
@@ -69,16 +77,18 @@ def read_submissions(
     for name, files in submissions.items():
         rule = _rule_for(name, rules, package.legacy)
         try:
+            language, code = _program(package, files, language_name(rule.language))
+            rule = _annotated(rule, code)
             if not rule.required and not rule.permitted:
                 raise _Skipped("its folder has no expected verdict")
-            language, code = _program(package, files, language_name(rule.language))
         except _Skipped as reason:
             notes.append(f"skipped {name}: {reason}")
             continue
         permitted = _verdicts(words(rule.permitted or _ANY), given.where)
         required = _verdicts(words(rule.required or _ANY), given.where)
         required = tuple(each for each in required if each in permitted) or permitted
-        solutions.append(Solution(name, language, cache.put(code), required, permitted))
+        timed = str(rule.use_for_time_limit).lower() not in ("false", "no", "off", "upper")
+        solutions.append(Solution(name, language, cache.put(code), required, permitted, timed))
     return tuple(solutions), tuple(notes)
 
 
@@ -93,8 +103,23 @@ def _rule_for(name: str, rules: dict[str, _Rule], legacy: bool) -> _Rule:
                 new.required or rule.required,
                 new.permitted or rule.permitted,
                 new.language or rule.language,
+                rule.use_for_time_limit if new.use_for_time_limit == "" else new.use_for_time_limit,
             )
     return rule
+
+
+def _annotated(rule: _Rule, code: bytes) -> _Rule:
+    """DOMjudge lets a comment in a program list the verdicts that it may end with."""
+    if not (found := re.search(rb"@EXPECTED_(?:RESULTS|SCORE)@:?([\w ,\t-]*)", code, re.I)):
+        return rule
+    names = re.findall(r"[A-Z][\w-]*", found[1].decode().upper().replace("_", "-"))
+    if not names:
+        return rule
+    if unknown := [name for name in names if name not in _DOMJUDGE]:
+        raise _Skipped(f"it expects {unknown[0]}, which cannot be checked")
+    expected = [_DOMJUDGE[name] for name in names]
+    # The first failure decides there, so later tests are free unless it may pass them all.
+    return replace(rule, required=expected, permitted=expected if "AC" in expected else _ANY)
 
 
 def _matches(name: str, glob: str) -> bool:

@@ -1,0 +1,206 @@
+"""JSON objects one at a time, from lines, arrays or indented text, in memory bounded by a row."""
+
+import codecs
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from upsolve.data.errors import UpsolveError
+
+MAX_DEPTH = 200
+MAX_VALUES = 10_000_000  # in a row: each takes far more memory than its text
+MAX_BLANK_CHARS = 1 << 26
+EXPECTED = "Expected JSON objects (one a line, or in an array), gzip of those, or Parquet."
+
+_BLOCK_BYTES = 1 << 20
+_HELD_BYTES = 1 << 27  # of a row whose end is not yet in sight; more waits on disk
+_CONTENT = re.compile(r"[^\s\ufeff]")  # files joined with `cat` have byte-order marks inside
+_MARK = re.compile(r'["{}\[\]]')
+_WIDE = re.compile(r"(?<!\\)[^\0-\x7f]+")
+
+
+class Unclear(Exception):
+    """Why a row's meaning is in doubt, and perhaps a hint. The catcher knows where it is."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        for key, value in pairs:
+            if value is not fields[key] and value != fields[key]:
+                raise Unclear(f"the key {key[:80]!r} is given twice, with different values")
+    return fields
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+class _Extent:
+    """Finds where an object ends without parsing it. No piece may end inside an escape."""
+
+    def __init__(self) -> None:
+        self.depth = self.values = 0
+        self._quoted = False
+
+    def end_in(self, piece: str) -> int | None:
+        if '"' in piece:
+            piece = piece.replace("\\\\", "__").replace('\\"', "__")
+        at = 0
+        while self.depth <= MAX_DEPTH:
+            if self._quoted:
+                close = piece.find('"', at)
+                if (broken := piece.find("\n", at, None if close < 0 else close)) >= 0:
+                    return broken + 1  # for the parser to complain of
+                if close < 0:
+                    return None
+                self._quoted, at = False, close + 1
+            mark = _MARK.search(piece, at)
+            self.values += piece.count(",", at, mark.start() if mark else None) + 1
+            if not mark:
+                return None
+            at = mark.end()
+            if mark[0] == '"':
+                self._quoted = True
+            else:
+                self.depth += 1 if mark[0] in "{[" else -1
+                if not self.depth:
+                    return at
+        return None
+
+
+class JsonRows:
+    """Yields each object with where it is. `start` is what has already been read of the stream."""
+
+    def __init__(self, start: bytes, stream: IO[bytes], path: Path, most_chars: int) -> None:
+        self._unread, self._stream, self._path, self._most_chars = start, stream, path, most_chars
+        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(start))()
+        self._text, self._at, self._line = "", 0, 1
+
+    def __iter__(self) -> Iterator[tuple[dict[str, Any], str]]:
+        while mark := self._peek():
+            if mark == "[":
+                yield from self._array()
+            else:
+                yield self._row()
+
+    def _array(self) -> Iterator[tuple[dict[str, Any], str]]:
+        self._at += 1
+        number = commas = 0
+        while (mark := self._peek()) != "]":
+            if not mark:
+                raise self._error("the file is cut off midway: its array never ends")
+            if mark == "," and commas < number:
+                self._at, commas = self._at + 1, number
+            else:
+                number += 1
+                yield self._row(f", row {number}")
+        self._at += 1
+
+    def _row(self, place: str = "") -> tuple[dict[str, Any], str]:
+        text, at, line = self._text, self._at, self._line
+        if text[at] != "{":
+            found = text[at : at + 30].partition("\n")[0]
+            raise self._error(f"{found!r} is not a JSON object", EXPECTED)
+        fields, end = self._parse(text, at, line)
+        if fields is not None and end - at <= self._most_chars and _is_shallow(text, at, end):
+            self._advance(end)
+        elif (fields := self._parse(self._gather(), 0, line)[0]) is None:
+            cut = not self._peek()
+            cause = "the file is cut off midway, inside this row" if cut else "not valid JSON"
+            raise self._error(cause, line=line)
+        return fields, f"{self._path}, line {line}{place}"
+
+    def _parse(self, text: str, at: int, line: int) -> tuple[dict[str, Any] | None, int]:
+        """None if the text may only have run out."""
+        try:
+            return DECODER.raw_decode(text, at)
+        except RecursionError:
+            raise self._too_deep(line) from None
+        except Unclear as error:
+            raise self._error(str(error), line=line) from None
+        except json.JSONDecodeError as error:
+            rest = text[error.pos : error.pos + 13]
+            if error.msg.startswith("Unterminated") or (len(rest) < 13 and "\n" not in rest):
+                return None, at
+            line += text.count("\n", at, error.pos)
+            cause = error.msg.removesuffix(" at").lower()
+            if cause == "invalid control character" and rest[0] in "\r\n":
+                cause = "the line is cut off inside a string"
+            raise self._error(f"not valid JSON: {cause}", line=line) from None
+        except ValueError:
+            raise self._error("a number in the row has too many digits", line=line) from None
+
+    def _gather(self) -> str:
+        """The text of the row that starts here. It is measured before it is held or parsed."""
+        extent, line, size, more = _Extent(), self._line, 0, True
+        with tempfile.SpooledTemporaryFile(_HELD_BYTES) as spool:
+            while True:
+                piece = self._text[self._at :]
+                if more and (len(piece) - len(piece.rstrip("\\"))) % 2:
+                    piece = piece[:-1]
+                piece = piece[: (end := extent.end_in(piece))]
+                self._advance(self._at + len(piece))
+                if extent.depth > MAX_DEPTH:
+                    raise self._too_deep(line)
+                if extent.values > MAX_VALUES:
+                    cause = f"the row holds more than {MAX_VALUES:,} strings, brackets and commas"
+                    raise self._error(cause, line=line)
+                if (size := size + len(piece)) > self._most_chars:
+                    cause = f"the row is longer than {self._most_chars:,} characters"
+                    raise self._error(cause, line=line)
+                spool.write(_narrow(piece).encode())
+                if end is not None or not more:
+                    break
+                more = self._read()
+            spool.seek(0)
+            return spool.read().decode()
+
+    def _peek(self) -> str:
+        """Move to the next character that is not white space; "" at the end of the file."""
+        blank, line = 0, self._line
+        while not (found := _CONTENT.search(self._text, self._at)):
+            if (blank := blank + len(self._text) - self._at) > MAX_BLANK_CHARS:
+                raise self._error(f"more than {MAX_BLANK_CHARS:,} blanks follow", line=line)
+            self._advance(len(self._text))
+            if not self._read():
+                return ""
+        self._advance(found.start())
+        return found[0]
+
+    def _advance(self, to: int) -> None:
+        if self._text.find("\n", self._at, to) >= 0:  # far quicker than counting none
+            self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+    def _read(self) -> bool:
+        block, self._unread = self._unread + self._stream.read(_BLOCK_BYTES), b""
+        self._text, self._at = self._text[self._at :], 0
+        try:
+            self._text += self._decoder.decode(block, final=not block)
+        except UnicodeDecodeError as error:
+            before = self._text + error.object[: error.start].decode(error.encoding, "replace")
+            line = self._line + before.count("\n")
+            if not block:
+                cause = "the file is cut off midway, inside a character"
+                raise self._error(cause, line=line) from None
+            cause = f"byte 0x{error.object[error.start]:02x} is not UTF-8 or UTF-16 text"
+            raise self._error(cause, f"{EXPECTED} Save text as UTF-8.", line) from None
+        return bool(block)
+
+    def _too_deep(self, line: int) -> UpsolveError:
+        return self._error(f"the row is nested too deeply: over {MAX_DEPTH} levels", line=line)
+
+    def _error(self, cause: str, hint: str = "", line: int = 0) -> UpsolveError:
+        return UpsolveError(f"{self._path}, line {line or self._line}: {cause}.", hint)
+
+
+def _is_shallow(text: str, start: int, end: int) -> bool:
+    return text.count("{", start, end) + text.count("[", start, end) <= MAX_DEPTH
+
+
+def _narrow(piece: str) -> str:
+    """Escape what is not ASCII: one emoji would make the whole row take four bytes a character."""
+    return piece if piece.isascii() else _WIDE.sub(lambda it: json.dumps(it[0])[1:-1], piece)
