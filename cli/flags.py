@@ -55,6 +55,8 @@ name = value("--name", "LABEL", "Tell runs of one model apart, such as checkpoin
 new = switch("--new", "Start another run, even if this one exists.")
 sandbox = value("--sandbox", "KIND", "auto (default), bwrap, landlock or none.")
 workers = value("--workers", "N", "Judges. Default: one for each core.", type=int)
+ray = value("--ray", "ADDRESS", "Judge on a Ray cluster: HOST:PORT, auto, or local to start one.")
+shard = value("--shard", "I/N", "Only this part of the problems, or slurm. `merge` joins parts.")
 
 choosing = together(
     value("--problems", "ID,ID", "Only these problems.", multiple=True),
@@ -105,6 +107,8 @@ toolchains = together(
 )
 judging = together(
     workers,
+    ray,
+    shard,
     sandbox,
     click.option(
         "--all-tests/--no-all-tests", default=None, help="Go on after the first failing test."

@@ -17,6 +17,7 @@ from upsolve.cli.output import print_json
     flags.value("--rules", "NAME", "standard (default), or bigobench: input lines are free."),
     flags.value("--cpu-limit", "S", "CPU seconds for all the runs. Default: 30.", type=float),
     flags.sandbox,
+    flags.ray,
     flags.toolchains,
     flags.as_json,
     flags.always_headless,

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from upsolve.data.shards import Shard
 from upsolve.data.verdicts import FAULTS, Result, Verdict
 
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -62,7 +63,9 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     samples: Count = 1
     attempts: Count = 1
     until_solved: bool = False
+    shards: tuple[Shard, ...] = ()  # those that this database holds; none if it was not split
     judging: Judging = Judging()
+    files: dict[str, str] = {}  # by format, the files of another tool that are kept up to date
     data_size: int = 0  # problems in the whole data set
     header: dict[str, Any] = {}  # what another tool's file says of the run as a whole
 

@@ -1,5 +1,6 @@
 """Finds or creates a command's runs in the store, and brings them up to date with its data."""
 
+import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +8,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Run, Sample
+from upsolve.data.shards import together
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.adoption import Overlap, blank, continue_from
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.control import Action, edited
 from upsolve.engine.entrant import Entrant
@@ -53,21 +57,29 @@ class Application:
     meter: Meter | None = None
     given: Sequence[Given] = ()
     rejudge: bool = False
+    earlier: Archive | None = None  # a file to go on from, with the ids of `data`
 
 
 def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple[Entrant, str]:
     """The run, claimed, and what the user should be told of it."""
     settings, plan = entry.benchmark.settings, entry.plan
     found = entry.run or (None if new else _find(store, entry))
+    if found and entry.earlier and Overlap(store, found.id, entry.benchmark, entry.earlier).clashes:
+        found = None  # the file is of another run, and the stored one stays as it is
     run = found or store.runs.get(store.runs.create(settings, entry.label))
     store.owners.claim(run.id)
     if entry.data:
-        plan = replace(plan, revision=entry.data.revision)
+        plan = replace(plan, revision=entry.data.revision, data_size=len(entry.data.problems))
     plan = replace(plan, price=plan.price or run.plan.price)
+    if found and not entry.run:
+        plan = replace(plan, shards=together([run.plan.shards, plan.shards]))
     store.runs.update(run, plan, entry.data.hash if entry.data else run.data_hash)
     positions: Mapping[str, int] = store.runs.positions(run.id)
+    added = {problem.id for problem in entry.problems} - positions.keys()
     if entry.data:
         positions = {**positions, **entry.data.positions}
+    if entry.earlier:
+        entry = _go_on_from(store, run.id, entry, entry.earlier)
     stale = set()
     for problem in entry.problems:
         basis = fingerprint([problem, plan.judging])
@@ -75,13 +87,12 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
             stale.add(problem.id)
         if entry.model:
             _add_samples(store, run.id, problem.id, plan)
-    if not found:
-        _add_given(store, run.id, entry.given)
+    _add_given(store, run.id, entry.given, added)
     problems = {problem.id: problem for problem in entry.problems}
     again = 0
     for sample in list(store.samples.of_run(run.id)):
         if sample.problem in problems:
-            redo = bool(found) and sample.problem in stale
+            redo = sample.problem in stale and sample.problem not in added
             again += len(sample.marks) * redo
             _reset(store, sample, problems[sample.problem].skipped, redo)
     asker = Asker(entry.model, plan.retries, plan.concurrency, entry.meter) if entry.model else None
@@ -102,6 +113,21 @@ def _find(store: Store, entry: Application) -> Run | None:
     return same[0] if same else next(grown, None)
 
 
+def _go_on_from(store: Store, run: int, entry: Application, earlier: Archive) -> Application:
+    """Take in all that the file holds. The problems that it has finished are not played again."""
+    assert entry.data
+    benchmark, entered = entry.benchmark, store.runs.positions(run)
+    known = {it.id: blank(benchmark.problem_type, it) for it in earlier.problems}
+    known |= {it.id: it for it in (*entry.data.problems, *entry.problems) if it.id in known}
+    for place, problem in enumerate(known.values(), len(entry.data.problems)):
+        if problem.id not in entered:
+            position = entry.data.positions.get(problem.id, place)
+            store.runs.enter(run, problem, position, fingerprint([problem, entry.plan.judging]))
+    continue_from(store, run, benchmark, entry.plan, Overlap(store, run, benchmark, earlier), known)
+    left = [problem for problem in entry.problems if problem.id not in earlier.finished]
+    return dataclasses.replace(entry, problems=left)
+
+
 def _add_samples(store: Store, run: int, problem: str, plan: Plan) -> None:
     if plan.until_solved:
         store.samples.add(
@@ -112,11 +138,13 @@ def _add_samples(store: Store, run: int, problem: str, plan: Plan) -> None:
         store.samples.add(run, problem, range(plan.samples), plan.attempts)
 
 
-def _add_given(store: Store, run: int, answers: Sequence[Given]) -> None:
+def _add_given(store: Store, run: int, answers: Sequence[Given], problems: set[str]) -> None:
     numbers: dict[str, int] = {}
-    for answer in answers:
+    for place, answer in enumerate(answers):
+        if answer.problem not in problems:
+            continue
         numbers[answer.problem] = number = numbers.get(answer.problem, -1) + 1
-        sample = store.samples.add_single(run, answer.problem, number, answer.label)
+        sample = store.samples.add_single(run, answer.problem, number, answer.label, place)
         store.attempts.add_reply(sample, "", answer.reply)
 
 

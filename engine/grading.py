@@ -1,9 +1,10 @@
 """From a stored reply to its judgement."""
 
 import asyncio
+import functools
 import json
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
@@ -11,11 +12,13 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Judgement, Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.judges.pool import Pool
-from upsolve.judges.selftest import SelfTest
+from upsolve.judges.pool import Executor
+from upsolve.judges.selftest import SelfTest, Signed
 
 if TYPE_CHECKING:
     from upsolve.judges.workshop import Job
+
+Facts: TypeAlias = dict[str, str]
 
 _REMEMBERED = 4096
 _CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
@@ -24,15 +27,15 @@ _CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shor
 class Grader:
     """Shared by the runs of one command, so that identical programs are judged once."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Executor) -> None:
         self.pool = pool
-        self._results: OrderedDict[str, asyncio.Future[Result]] = OrderedDict()
-        self._facts: dict[SelfTest, dict[str, str]] = {}
-        self._descriptions: dict[object, str] = {}
+        self._results: OrderedDict[str, asyncio.Future[tuple[Result, Facts]]] = OrderedDict()
+        self._facts: dict[SelfTest, Facts] = {}
+        self._own_facts = functools.cache(lambda benchmark: benchmark.facts())
 
     def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         """Raise now if a language cannot be judged here."""
-        wanted = [_self_test(benchmark, language) for language in sorted(languages)]
+        wanted = [self._self_test(benchmark, language) for language in sorted(languages)]
         tests = {it: self.pool.submit(it) for it in wanted if it not in self._facts}
         self._facts |= {key: test.result() for key, test in tests.items()}
 
@@ -45,8 +48,10 @@ class Grader:
             result = Result(Verdict.NOCODE, reply.final or why)
         else:
             try:
-                judge = await self._describe(benchmark, language)
-                found = await self._result(benchmark.job(problem, code, language))
+                facts = await self._facts_of(benchmark, language)
+                job = benchmark.job(problem, code, language)
+                found, facts = (job, facts) if isinstance(job, Result) else await self._result(job)
+                judge = self._describe(benchmark, facts)
                 result = benchmark.settle(problem, found)
             except JudgeError as error:
                 result = Result(Verdict.JE, str(error))
@@ -60,27 +65,27 @@ class Grader:
             code=code or "", language=language, result=result, feedback=feedback, judge=judge
         )
 
-    async def _describe(self, benchmark: Benchmark[Any], language: str) -> str:
-        if (benchmark, language) not in self._descriptions:
-            test, judging = _self_test(benchmark, language), benchmark.judging
-            if test not in self._facts:
-                self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))
-            limits = {it: getattr(judging, it) for it in ("time_factor", "ignore_time_limits")}
-            facts = self._facts[test] | limits | benchmark.facts()
-            self._descriptions[benchmark, language] = json.dumps(facts)
-        return self._descriptions[benchmark, language]
+    async def _facts_of(self, benchmark: Benchmark[Any], language: str) -> Facts:
+        """Those of a judge that has proved itself in this language."""
+        test = self._self_test(benchmark, language)
+        if test not in self._facts:
+            self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))
+        return self._facts[test]
 
-    async def _result(self, job: "Job[Result] | Result") -> Result:
-        if isinstance(job, Result):
-            return job
+    def _describe(self, benchmark: Benchmark[Any], facts: Facts) -> str:
+        judging = benchmark.judging
+        limits = {it: getattr(judging, it) for it in ("time_factor", "ignore_time_limits")}
+        return json.dumps(facts | limits | self._own_facts(benchmark))
+
+    def _self_test(self, benchmark: Benchmark[Any], language: str) -> SelfTest:
+        libraries = self._own_facts(benchmark).get("libraries", "")
+        return SelfTest(benchmark.judging.sandbox, benchmark.toolchain(language), libraries)
+
+    async def _result(self, job: "Job[Result]") -> tuple[Result, Facts]:
         key = fingerprint([type(job).__name__, job])
         if key not in self._results:
-            self._results[key] = future = asyncio.wrap_future(self.pool.submit(job))
+            self._results[key] = future = asyncio.wrap_future(self.pool.submit(Signed(job)))
             future.add_done_callback(lambda it: it.cancelled() or it.exception())  # may be unheard
             if len(self._results) > _REMEMBERED:
                 self._results.popitem(last=False)
         return await asyncio.shield(self._results[key])
-
-
-def _self_test(benchmark: Benchmark[Any], language: str) -> SelfTest:
-    return SelfTest(benchmark.judging.sandbox, benchmark.toolchain(language))

@@ -39,6 +39,8 @@ class Command(Struct, frozen=True, kw_only=True):
     new: bool = False
     no_judge: bool = False
     workers: Annotated[int, Meta(ge=1, le=4096)] | None = None
+    ray: str = ""
+    shard: str | None = None
     python: str = ""
     compiler: str = ""
     flags: str | None = None

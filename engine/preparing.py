@@ -1,6 +1,5 @@
 """The steps that every kind of command takes before its session begins."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -15,10 +14,12 @@ from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.index import indexed
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Judging, Plan, Settings
+from upsolve.data.shards import read_shard
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks import benchmark_name, benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.cluster import open_executor
 from upsolve.engine.enrolment import Application, DataSet, Given, enrol
 from upsolve.engine.grading import Grader
 from upsolve.engine.models.base import Model
@@ -27,7 +28,6 @@ from upsolve.engine.models.local import LocalModel
 from upsolve.engine.options import Options
 from upsolve.engine.selection import refuse_unsupported
 from upsolve.engine.session import Session
-from upsolve.judges.pool import Pool
 from upsolve.judges.toolchains import known_languages
 from upsolve.store import Store, database_path
 
@@ -42,6 +42,7 @@ class Starter:
         self.cache = Cache.default()
         self.db = database_path(self.command.db)
         self.budget = None if self.command.budget is None else Budget(self.command.budget)
+        self.shard = None if self.command.shard is None else read_shard(self.command.shard)
         self.notices: list[str] = []
         self.private = {str(self.db)}  # the paths to hide from judged programs
         self._data: dict[object, DataSet] = {}
@@ -80,6 +81,7 @@ class Starter:
             settings.language,
             self.cache,
         )
+        plan = replace(plan, shards=(self.shard,) if self.shard else ())
         self.private.add(plan.data)
         return kind(settings, plan.judging, self.cache), plan
 
@@ -128,10 +130,16 @@ class Starter:
         self, benchmark: Benchmark[Any], plan: Plan, problems: Sequence[Problem]
     ) -> list[Problem]:
         refuse_unsupported(problems)
+        if self.shard:
+            whole, problems = len(problems), [it for it in problems if self.shard.holds(it.id)]
+            self.notices.append(
+                f"Shard {self.shard} has {len(problems):,} of {count(whole, 'problem')}."
+            )
         if self._grader is None:
-            workers = self.command.workers or _cores()
+            ray, workers = self.command.ray if self._judges else "", self.command.workers
             private = sorted(it for it in {plan.data, *self.private} if it and not hub.on_hub(it))
-            self._grader = Grader(Pool(self.cache, private, workers))
+            pool = open_executor(ray, self.cache, private, workers, self.notices.append)
+            self._grader = Grader(pool)
         prepared = benchmark.prepare(problems, self._grader.pool, judges=self._judges)
         if skipped := [problem for problem in prepared if problem.skipped]:
             self.notices.append(
@@ -160,9 +168,10 @@ class Starter:
         benchmark = type(benchmark)(settings, plan.judging, self.cache)
         answered = [problem for problem in data.problems if problem.id in counts]
         problems = {problem.id: problem for problem in self.prepare(benchmark, plan, answered)}
+        ours = (answer for answer in given if answer.problem in problems)
         self.prove(
             benchmark,
-            {it.reply.language or benchmark.language(problems[it.problem]) for it in given},
+            {it.reply.language or benchmark.language(problems[it.problem]) for it in ours},
         )
         application = Application(
             label=settings.name or label,
@@ -191,8 +200,3 @@ class Starter:
             store.runs.group([entrant.run for entrant in entrants])
             since = store.attempts.last_event()
         return Session(self.db, self._grader, entrants, list(dict.fromkeys(self.notices)), since)
-
-
-def _cores() -> int:
-    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-    return len(allowed) or os.cpu_count() or 1

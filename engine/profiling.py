@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from upsolve.data.cache import Cache
-from upsolve.data.errors import UpsolveError
+from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.languages import language_of
 from upsolve.data.profiles import Profile, Rules
 from upsolve.data.runs import Plan
 from upsolve.data.text import read_text
+from upsolve.engine.cluster import open_executor
 from upsolve.engine.options import Options
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
 from upsolve.judges.toolchains import Overrides, toolchain_for
@@ -45,7 +46,8 @@ def profile(
     if not 0 < cpu_limit < math.inf:
         raise UpsolveError(f"--cpu-limit cannot be {cpu_limit}.", "Give a number of seconds.")
     cache = Cache.default()
-    judging = Options(**options).plan(Plan(), language, cache).judging
+    given = Options(**options)
+    judging = given.plan(Plan(), language, cache).judging
     job = ProfileJob(
         sandbox=judging.sandbox,
         code=read_text(Path(program)),
@@ -56,6 +58,12 @@ def profile(
         rules=rules,
         cpu_limit_s=cpu_limit,
     )
+    if given.command.ray:
+        with open_executor(given.command.ray, cache, (), 1, lambda _: None) as cluster:
+            try:
+                return cluster.submit(job).result()
+            except JudgeError as error:
+                raise UpsolveError(f"The profile could not be made: {error}.") from error
     with contextlib.closing(Workshop(job.sandbox, cache)) as workshop:
         return job.run(workshop)
 

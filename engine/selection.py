@@ -27,7 +27,7 @@ def select(problems: Sequence[P], command: Command, source: str) -> list[P]:
         wanted = {category.casefold() for category in command.categories}
         chosen = [it for it in chosen if wanted & set(map(str.casefold, it.categories))]
     chosen = chosen[: command.limit]
-    if not chosen:
+    if problems and not chosen:  # a shard may have none to begin with
         raise UpsolveError(f"No problem in {source} fits these options.")
     return chosen
 

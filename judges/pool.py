@@ -1,14 +1,16 @@
 """Carries out judge jobs in worker processes, one job at a time in each."""
 
 import contextlib
+import os
 import pickle
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Self, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
@@ -19,8 +21,32 @@ if TYPE_CHECKING:
 Made = TypeVar("Made")
 
 
+class Executor(Protocol):
+    """This machine's pool, or a cluster."""
+
+    workers: int
+
+    def submit(self, job: "Job[Made]") -> Future[Made]:
+        """The future fails with UpsolveError if set-up is at fault, else with JudgeError."""
+
+    def close(self) -> None:
+        """Stop at once. Jobs under way are abandoned, and their programs killed."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *_: object) -> None: ...
+
+
 class Pool:
-    def __init__(self, cache: Cache, private: Sequence[str], workers: int) -> None:
+    def __init__(
+        self,
+        cache: Cache,
+        private: Sequence[str],
+        workers: int,
+        lock: Path | None = None,  # to share the cores with other pools
+        environment: Mapping[str, str] | None = None,  # laid over ours, for the workers
+    ) -> None:
+        self._environment = environment or {}
         self.workers = workers
         self._site = cache, private
         self._threads = ThreadPoolExecutor(workers, "judge")
@@ -28,7 +54,7 @@ class Pool:
         self._processes: list[subprocess.Popen[bytes]] = []
         self._starting = threading.Lock()
         self._closed = False
-        self._lock_file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock_file = lock.open("a+b") if lock else tempfile.TemporaryFile()  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self
@@ -37,11 +63,9 @@ class Pool:
         self.close()
 
     def submit(self, job: "Job[Made]") -> Future[Made]:
-        """The future fails with UpsolveError if set-up is at fault, else with JudgeError."""
         return self._threads.submit(self._carry_out, job)
 
     def close(self) -> None:
-        """Stop at once. Jobs under way are abandoned, and their programs killed."""
         with self._starting:
             self._closed = True
         for process in self._processes:
@@ -91,6 +115,7 @@ class Pool:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 pass_fds=[lock],
+                env={**os.environ, **self._environment},
                 start_new_session=True,  # Ctrl-C is for the engine to handle
             )
             self._processes.append(process)

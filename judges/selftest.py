@@ -1,5 +1,6 @@
 """Proves that a language works in the sandbox, before any reply is paid for."""
 
+import os
 import platform
 
 from msgspec import Struct
@@ -8,30 +9,35 @@ from upsolve import __version__
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Case, Tokens
 from upsolve.data.text import clip
-from upsolve.data.verdicts import Verdict
+from upsolve.data.verdicts import Result, Verdict
 from upsolve.judges.contest import ContestJob
 from upsolve.judges.sandbox.box import ENVIRONMENT, SandboxError
 from upsolve.judges.toolchains import Toolchain, locate
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.workshop import Job, Workshop
 
 
 class SelfTest(Struct, frozen=True):
     sandbox: str
     toolchain: Toolchain
+    libraries: str = ""  # where verdicts depend on them, a cluster's node must have just these
 
     def run(self, workshop: Workshop) -> dict[str, str]:
-        """What a reader needs to know of this judge in order to trust its verdicts."""
-        installed = locate(self.toolchain)
-        sandbox = workshop.isolation.name
+        facts = self.facts(workshop)
         if self.toolchain.self_test and (said := self._complaint(workshop)):
             raise UpsolveError(
-                f"{self.toolchain.title} does not work in the sandbox ({sandbox}, "
-                f"{installed.version}):\n{clip(said, 500)}\n",
+                f"{self.toolchain.title} does not work in the sandbox ({facts['sandbox']}, "
+                f"{facts['compiler']}):\n{clip(said, 500)}\n",
                 "Its compiler and flags are settings: see --help.",
             )
+        return facts
+
+    def facts(self, workshop: Workshop) -> dict[str, str]:
+        """What a reader needs to know of this judge in order to trust its verdicts."""
+        installed, node = locate(self.toolchain), os.environ.get("UPSOLVE_NODE")
         return {
+            **({"node": node} if node else {}),
             "upsolve": __version__,
-            "sandbox": sandbox,
+            "sandbox": workshop.isolation.name,
             "compiler": installed.version,
             "flags": self.toolchain.flags,
             "hash_seed": ENVIRONMENT["PYTHONHASHSEED"],
@@ -58,3 +64,20 @@ class SelfTest(Struct, frozen=True):
         failure = result.failure
         said = failure and (failure.stderr or failure.output or failure.ending)
         return result.message or said or result.verdict.meaning
+
+
+class Signed(Struct, frozen=True):
+    """A job whose result comes with the facts of the judge that really carried it out."""
+
+    job: Job[Result]
+
+    @property
+    def sandbox(self) -> str:
+        return self.job.sandbox
+
+    @property
+    def toolchain(self) -> Toolchain:
+        return self.job.toolchain
+
+    def run(self, workshop: Workshop) -> tuple[Result, dict[str, str]]:
+        return self.job.run(workshop), SelfTest(self.sandbox, self.toolchain).facts(workshop)

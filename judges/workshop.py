@@ -20,7 +20,7 @@ from upsolve.judges.sandbox import box
 from upsolve.judges.sandbox.box import Box, SandboxError, Server
 from upsolve.judges.sandbox.isolation import ISOLATIONS, Isolation, Unavailable, visible_paths
 from upsolve.judges.sandbox.running import Limit, Usage
-from upsolve.judges.toolchains import Installed
+from upsolve.judges.toolchains import Installed, Toolchain
 
 NEAR = 1.5
 
@@ -42,6 +42,9 @@ class Job(Protocol[Made]):
 
     @property
     def sandbox(self) -> str: ...
+
+    @property
+    def toolchain(self) -> Toolchain: ...
 
     def run(self, workshop: "Workshop") -> Made: ...
 

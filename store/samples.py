@@ -34,7 +34,7 @@ class Samples:
         return self._select(
             "JOIN problems ON problems.run = samples.run AND problems.id = problem"
             f" WHERE samples.run IN ({slots(runs)})"
-            f" ORDER BY {'samples.id' if as_given else 'position, number, samples.run'}",
+            f" ORDER BY {'place, samples.id' if as_given else 'position, number, samples.run'}",
             *runs,
         )
 
@@ -64,12 +64,12 @@ class Samples:
             ((run, problem, number, allowed) for number in numbers),
         )
 
-    def add_single(self, run: int, problem: str, number: int, label: str) -> Sample:
+    def add_single(self, run: int, problem: str, number: int, label: str, place: int = 0) -> Sample:
         """A sample of one attempt, for an answer that is given rather than asked for."""
         made = self._db.execute(
-            "INSERT INTO samples (run, problem, number, allowed, label, changed)"
-            f" VALUES (?1, ?2, ?3, 1, ?4, {_NEXT_CHANGE})",
-            *(run, problem, number, label),
+            "INSERT INTO samples (run, problem, number, allowed, label, place, changed)"
+            f" VALUES (?1, ?2, ?3, 1, ?4, ?5, {_NEXT_CHANGE})",
+            *(run, problem, number, label, place),
         )
         assert made.lastrowid
         return Sample(made.lastrowid, run, problem, number, 1, (), False, None, False, None, label)

@@ -56,6 +56,7 @@ def first_schema(db: Database) -> None:
             flagged INTEGER NOT NULL DEFAULT 0,
             tokens INTEGER,
             label TEXT NOT NULL DEFAULT '',
+            place INTEGER NOT NULL DEFAULT 0, -- among answers that were given, over all shards
             changed INTEGER NOT NULL, -- rises within a run, so that a viewer reads only what is new
             UNIQUE (run, problem, number),
             FOREIGN KEY (run, problem) REFERENCES problems

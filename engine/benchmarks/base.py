@@ -13,7 +13,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Judging, Settings
 from upsolve.data.verdicts import Result
 from upsolve.engine.benchmarks import KNOBS
-from upsolve.judges.pool import Pool
+from upsolve.judges.pool import Executor
 from upsolve.judges.toolchains import Toolchain, locate, toolchain_for
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Benchmark(ABC, Generic[P]):
         """Who is asked. A variant may be a baseline that needs no model."""
         return given
 
-    def prepare(self, problems: Sequence[P], pool: Pool, *, judges: bool) -> list[P]:
+    def prepare(self, problems: Sequence[P], pool: Executor, *, judges: bool) -> list[P]:
         """Settle what depends on this machine, and refuse what cannot be judged on it."""
         return list(problems)
 

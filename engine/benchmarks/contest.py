@@ -18,7 +18,7 @@ from upsolve.engine.benchmarks.base import UNLIMITED_S, Benchmark
 from upsolve.engine.extraction import extract_program
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.contest import ContestJob
-from upsolve.judges.pool import Pool
+from upsolve.judges.pool import Executor
 from upsolve.judges.profiled import ProfiledJob
 from upsolve.judges.toolchains import Toolchain, locate
 from upsolve.judges.validators import language_needed
@@ -80,7 +80,7 @@ class Contest(Benchmark[ContestProblem]):
         return {"samples": 1, "attempts": 5, "temperature": 0.2, "repair_temperature": 0.3}
 
     def prepare(
-        self, problems: Sequence[ContestProblem], pool: Pool, *, judges: bool
+        self, problems: Sequence[ContestProblem], pool: Executor, *, judges: bool
     ) -> list[ContestProblem]:
         prepared = []
         for problem in problems:
@@ -168,7 +168,7 @@ class Contest(Benchmark[ContestProblem]):
         including = re.compile(rb'^\s*#\s*include\s*["<]testlib\.h', re.MULTILINE)
         return any(including.search(self.cache.read(digest)) for digest in files.values())
 
-    def _derive_time_limit(self, problem: ContestProblem, rule: TimeRule, pool: Pool) -> float:
+    def _derive_time_limit(self, problem: ContestProblem, rule: TimeRule, pool: Executor) -> float:
         """Measured once on each machine, so that the limit does not drift between commands."""
         jobs = []
         for solution in problem.solutions:

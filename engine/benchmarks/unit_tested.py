@@ -21,7 +21,7 @@ from upsolve.engine import libraries
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.extraction import extract_function, is_body
 from upsolve.judges.functions.jobs import UnitTests
-from upsolve.judges.pool import Pool
+from upsolve.judges.pool import Executor
 from upsolve.judges.selftest import SelfTest
 from upsolve.judges.toolchains import locate
 
@@ -86,11 +86,12 @@ class UnitTested(Benchmark[Task]):
         versions = libraries.installed_versions(locate(self.toolchain("python")))
         return {"libraries": " ".join(f"{name}=={version}" for name, version in versions.items())}
 
-    def prepare(self, problems: Sequence[Task], pool: Pool, *, judges: bool) -> list[Task]:
+    def prepare(self, problems: Sequence[Task], pool: Executor, *, judges: bool) -> list[Task]:
         """A task runs here if its reference passes here. That also gives its limits."""
         if not judges:
             return list(problems)
-        judge = pool.submit(SelfTest(self.judging.sandbox, self.toolchain("python"))).result()
+        test = SelfTest(self.judging.sandbox, self.toolchain("python"), self.facts()["libraries"])
+        judge = pool.submit(test).result()
         environment = fingerprint([judge["sandbox"], judge["compiler"], self.facts()])
         jobs = {task.id: self._reference_job(task) for task in problems}
         folder = self.cache.root / "references" / environment

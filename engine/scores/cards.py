@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
 from upsolve.data.runs import Run
+from upsolve.data.shards import lacking, listed
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks import benchmark_type
@@ -125,6 +126,8 @@ def _caveats(run: Run) -> Iterator[str]:
 
 
 def _notes(card: Scorecard, tally: Tally) -> Iterator[str]:
+    if absent := lacking(card.run.plan.shards):
+        yield f"This is part of a run: it lacks {listed(absent, most=12)}."
     if card.problems and card.env_problems == card.problems:
         yield (
             f"No score: none of its {count(card.problems, 'problem')} can run here (ENV). This"

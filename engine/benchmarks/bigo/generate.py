@@ -19,7 +19,7 @@ from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests
 from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.benchmarks.contest import Contest, measured
 from upsolve.judges.complexity.job import ProfileJob
-from upsolve.judges.pool import Pool
+from upsolve.judges.pool import Executor
 from upsolve.judges.profiled import ProfiledJob
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Generate(BigO[Commission]):
         )
 
     def prepare(
-        self, problems: Sequence[Commission], pool: Pool, *, judges: bool
+        self, problems: Sequence[Commission], pool: Executor, *, judges: bool
     ) -> list[Commission]:
         _refuse_unless_python(self.settings.language)
         return list(problems)
@@ -271,7 +271,9 @@ def _refuse_unless_python(language: str) -> None:
 
 
 def _class(profile: Profile | None, axis: Axis) -> str | None:
-    return profile and (profile.time if axis == "time" else profile.space)
+    if profile is None:
+        return None
+    return profile.time if axis == "time" else profile.space
 
 
 def _coefficient(profile: Profile, axis: Axis) -> float | None:

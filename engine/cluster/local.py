@@ -1,0 +1,52 @@
+"""The process behind `--ray local`: a one-node cluster that lasts until its input closes."""
+
+import contextlib
+import logging
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+
+_STORE_BYTES = 1 << 30
+_LONGEST_FOLDER = 24  # Ray puts sockets deep inside it, and their paths end at 107 bytes
+
+
+def main() -> None:
+    answer = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    short = len(tempfile.gettempdir()) <= _LONGEST_FOLDER
+    with tempfile.TemporaryDirectory(
+        prefix="ray", dir=None if short else "/tmp", ignore_cleanup_errors=True
+    ) as folder:
+        # Even with usage statistics off, Ray asks the clouds' metadata addresses where it is,
+        # unless it finds this file in its home.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        os.environ["HOME"] = folder
+        import ray
+
+        try:
+            cluster = ray.init(
+                address="local",
+                num_cpus=int(sys.argv[1]),
+                num_gpus=0,
+                resources={"TPU": 0},  # finding one's kind asks a metadata address too
+                object_store_memory=_STORE_BYTES,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+                _temp_dir=folder,
+            )
+            print(cluster.address_info["gcs_address"], file=answer, flush=True)
+            sys.stdin.read()
+        finally:
+            family = psutil.Process().children(recursive=True)
+            ray.shutdown()
+            for process in family:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+
+
+if __name__ == "__main__":
+    main()
