@@ -1,5 +1,6 @@
 """Sees a session through: signals, the live display, the report and the exit status."""
 
+import contextlib
 import shlex
 import signal
 import sys
@@ -23,6 +24,7 @@ def drive(
     *,
     changes: bool = False,
     farewell: Callable[[str], str] | None = None,
+    asks_for_files: bool = False,
 ) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with preparing():
@@ -31,7 +33,11 @@ def drive(
     for notice in session.notices:
         say(notice)
     parting = farewell(session.entrants[0].plan.data) if farewell else ""
-    with Store(session.db) as store:
+    with Store(session.db) as store, contextlib.ExitStack() as files:
+        if any(entrant.plan.files for entrant in session.entrants) and not changes:
+            from upsolve.cli.keeping import keeping
+
+            files.enter_context(keeping(store, session, asked=asks_for_files))
         session.start()
         try:
             if not output.headless:
@@ -47,6 +53,7 @@ def drive(
             if not session.wait(0):  # the display broke, which must not cost a reply
                 session.stop()
                 session.wait()
+        files.close()
         status = _conclude(store, session, output, changes)
     if parting and status == 0:
         say(f"\n{parting}")

@@ -1,10 +1,14 @@
 """Commands that turn runs into files, and files into runs."""
 
+import shlex
+from pathlib import Path
+from typing import Any
+
 import click
 
 from upsolve.cli import flags
 from upsolve.cli.flags import value
-from upsolve.cli.output import print_json, say, writable
+from upsolve.cli.output import Output, print_json, say, writable
 from upsolve.data.text import count
 
 
@@ -41,6 +45,45 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
     if as_json:
         print_json({"run": found[0].id, "format": format, "out": str(path), "left_out": left_out})
     say(wrote(path, left_out))
+
+
+@click.command("import")
+@click.argument("file")
+@value("--data", "PATH", "The problems, so that `rejudge` needs no more. Default: none.")
+@value("--format", "NAME", "As for export. Default: recognised from the content.")
+@value("--benchmark", "NAME", "Where the file leaves it open, such as cruxeval-input.")
+@value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
+@flags.together(flags.name, flags.new, flags.db, flags.as_json, flags.results)
+@flags.always_headless
+def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
+    """Make a run of another tool's results, or of an export. It keeps the file's marks.
+
+    \b
+    upsolve import benchmark/openai_gpt-4o_cpp_log.json
+    """
+    from upsolve.engine import exchange, reports
+    from upsolve.engine.exchange.importing import import_archive
+    from upsolve.engine.options import Options
+    from upsolve.store import Store, database_path
+
+    path, output = Path(file).expanduser(), Output.take(given)
+    if output.results:
+        writable("--results", str(output.results), path)
+    archive = exchange.read_file(path, format or "", benchmark or "")
+    run, is_new, notices = import_archive(archive, path, Options(**given))
+    with Store(database_path(given["db"])) as store:
+        summary = reports.summary(store, run)
+        output.write_results(reports.result_lines(store, run))
+    output.print_summaries([summary])
+    for notice in notices:
+        say(notice)
+    say(f"{path} {'is now' if is_new else 'was already imported as'} run {run.id}.")
+    rest = [str(run.id), *(() if run.plan.data else ("--data", "DATA"))]
+    rest += ["--db", given["db"]] if given["db"] else []
+    if summary["missing"]:
+        say(f"To judge the answers that have no verdict: upsolve resume {shlex.join(rest)}")
+    if summary["verdicts"]:
+        say(f"To judge them all here: upsolve rejudge {shlex.join(rest)}")
 
 
 def wrote(path: object, left_out: int) -> str:

@@ -8,9 +8,11 @@ import click
 from upsolve import __version__
 from upsolve.cli import app, exchanging, flags, running, scoring, viewing
 from upsolve.cli.caching import cache
+from upsolve.cli.compat import compat
 from upsolve.cli.doctor import doctor
 from upsolve.cli.environment import environment
 from upsolve.cli.fetching import fetch
+from upsolve.cli.merging import merge
 from upsolve.cli.output import say
 from upsolve.cli.profiling import profile
 from upsolve.data.errors import UpsolveError
@@ -32,7 +34,9 @@ COMMANDS = (
     scoring.report,
     exchanging.export,
     exchanging.import_file,
+    merge,
     profile,
+    compat,
     environment,
     doctor,
 )

@@ -163,8 +163,8 @@ def _program(name: str) -> str:
     return os.path.abspath(os.path.expanduser(name)) if "/" in name else name
 
 
-def did_you_mean(wrong: str, known: Iterable[str]) -> str:
-    near = difflib.get_close_matches(wrong, known, 1)
+def did_you_mean(wrong: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    near = difflib.get_close_matches(wrong, known, 1, cutoff)
     return f"Did you mean {near[0]}?" if near else ""
 
 

@@ -30,7 +30,7 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         "verdicts": {it.verdict.value: it.samples for it in card.verdicts},
         **_figures(card.figures),
         "name": run.label,
-        "model": settings.model if settings.source == "model" else None,
+        "model": settings.model or None if settings.source in ("model", "imported") else None,
         "key": run.key,
         "state": "live" if store.owners.get(run.id) else state,
         "stopped": run.stopped or None,

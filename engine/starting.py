@@ -15,6 +15,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Run, Settings
 from upsolve.data.text import count
 from upsolve.engine import models
+from upsolve.engine.adoption import WITHOUT_DATA, matched
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.enrolment import Application, DataSet, Given
@@ -267,6 +268,8 @@ def _problems_now(
 ) -> tuple[DataSet | None, list[Problem]]:
     """A run's problems as its data has them now, or else as they were stored."""
     data = None
+    if not plan.data:
+        raise UpsolveError(f"Run {run.id} was imported without its data.", "Give --data.")
     if plan.data != run.plan.data or os.path.exists(plan.data):
         data = starter.read(benchmark, plan)
     elif on_hub(plan.data):
@@ -276,8 +279,13 @@ def _problems_now(
             starter.notices.append(f"{error.message} The tests come from the cache.")
     else:
         starter.notices.append(f"{plan.data} is gone, so the tests come from the cache.")
+    entries = store.runs.entries(run.id)
     fresh = {problem.id: problem for problem in data.problems} if data else {}
-    ids = [entry.id for entry in store.runs.entries(run.id)]
+    if data and run.settings.source == "imported":
+        fresh = {
+            id: replace(it, id=id) for id, it in matched(benchmark, entries, data.problems).items()
+        }
+    ids = [entry.id for entry in entries]
     if data and (lost := [it for it in ids if it not in fresh]):
         if len(lost) == len(ids):
             raise UpsolveError(f"{plan.data} holds none of the problems of run {run.id}.")
@@ -286,7 +294,8 @@ def _problems_now(
             f"{lost[0]}. Those keep their old tests."
         )
     kind = benchmark.problem_type
-    return data, [fresh.get(it) or store.runs.problem(run.id, it, kind) for it in ids]
+    problems = (fresh.get(it) or store.runs.problem(run.id, it, kind) for it in ids)
+    return data, [problem for problem in problems if problem.unsupported != WITHOUT_DATA]
 
 
 def _label(application: Application, everyone: Sequence[Application]) -> str:

@@ -28,6 +28,7 @@ class Listing(NamedTuple):
 _COT = Knob("cot", "ask for reasoning before the answer.")
 _SPLIT = Knob("split", "a docstring or prose.", ("complete", "instruct"), "complete")
 _SUBSET = Knob("subset", "which tasks.", ("full", "hard"), "full")
+_UNCALIBRATED = Knob("uncalibrated", "put no imports or signature before an answer.", judging=True)
 _AXIS = Knob("axis", "which complexity. Default: that of the data.", ("time", "space"), "")
 _COMPATIBLE = Knob("compatible", "read answers and compare classes as text.", judging=True)
 _DETAILED = Knob("detailed_instructions", "add that the statement's size limits do not hold.")
@@ -36,7 +37,7 @@ _UNCONDITIONED = Knob("no_conditioning", "do not name the required class, as the
 
 BENCHMARKS = {
     "contest": Listing("contest:Contest"),
-    "wildcode": Listing("wildcode:WildCode", (_SPLIT, _SUBSET), alias="bigcodebench"),
+    "wildcode": Listing("wildcode:WildCode", (_SPLIT, _SUBSET, _UNCALIBRATED), alias="bigcodebench"),
     "humaneval": Listing("humaneval:HumanEval"),
     "cruxeval-input": Listing("cruxeval:PredictInput", (_COT,)),
     "cruxeval-output": Listing("cruxeval:PredictOutput", (_COT,)),

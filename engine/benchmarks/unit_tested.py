@@ -132,11 +132,15 @@ class UnitTested(Benchmark[Task]):
         shared = set(re.findall(r"\w+", problem.opening + problem.tests)) - {"TestCases", "main"}
         return extract_function(reply, problem.entry, problem.opening, shared)
 
+    def calibration(self, problem: Task) -> str:
+        """Runs first, and so restores the imports and helpers that an answer did not repeat."""
+        return "" if self.knob("uncalibrated") else f"{problem.opening}\n    pass\n"
+
     def job(self, problem: Task, code: str, language: str) -> UnitTests:
         return UnitTests(
             sandbox=self.judging.sandbox,
             toolchain=self.toolchain("python"),
-            preamble=f"{problem.opening}\n    pass\n",
+            preamble=self.calibration(problem),
             code=problem.opening + code if is_body(code) else code,
             tests=problem.tests,
             entry=problem.entry,

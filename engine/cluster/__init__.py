@@ -14,19 +14,19 @@ def open_executor(
 ) -> Executor:
     """The cluster at `ray`, or else this machine's cores. `tell` hears of nodes left out."""
     if not ray:
-        return Pool(cache, private, workers or _cores())
+        return Pool(cache, private, workers or cores())
     if importlib.util.find_spec("ray") is None:
         raise UpsolveError(
             "--ray needs Ray, which is not installed.", "pip install 'upsolve[cluster]'"
         )
     from upsolve.engine.cluster.joining import joined
 
-    connection = joined(ray, cache, workers or _cores())
+    connection = joined(ray, cache, workers or cores())
     from upsolve.engine.cluster.executor import Cluster
 
     return Cluster(connection, cache, private, workers, tell)
 
 
-def _cores() -> int:
+def cores() -> int:
     allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
     return len(allowed) or os.cpu_count() or 1

@@ -2,10 +2,15 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from upsolve.data.archives import Archive
 from upsolve.data.cache import replacing
 from upsolve.data.errors import UpsolveError
+from upsolve.data.rows import read_rows
 from upsolve.data.runs import Run
-from upsolve.engine.exchange import ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
+from upsolve.engine.benchmarks import benchmark_name
+from upsolve.engine.exchange import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
 from upsolve.engine.exchange.records import Format, Ledger
 from upsolve.store import Store
 
@@ -20,6 +25,7 @@ FORMATS = {
         ccb.LOG,
         wildcode.RESULTS,
         cruxeval.SCORED,
+        bigobench.RESULTS,
         humaneval.RESULTS,
         humaneval.SAMPLES,
         wildcode.SAMPLES,
@@ -61,3 +67,44 @@ def export(store: Store, run: Run, format: str, path: Path) -> int:
     except OSError as error:
         raise UpsolveError(f"{path} cannot be written: {error.strerror}.") from error
     return ledger.left_out
+
+
+def recognise(path: Path) -> Format:
+    """By content, whatever the file is called."""
+    if path.is_dir() and any(path.glob("*/*.py")):
+        named = any(it.name.lower().startswith("humaneval") for it in path.iterdir())
+        return humaneval.SAMPLES if named else wildcode.SAMPLES
+    try:
+        first = next(read_rows(path))
+    except UpsolveError:
+        if tables.is_csv(path):
+            return tables.CSV
+        raise
+    if found := next((it for it in FORMATS.values() if it.recognises(first)), None):
+        return found
+    answers = " For answers, use `upsolve judge`." * first.has("problem")
+    raise UpsolveError(
+        f"{first.where}: these are not results in a known format.",
+        f"The formats are {', '.join(FORMATS)}.{answers}",
+    )
+
+
+def read_file(path: Path, format: str = "", benchmark: str = "") -> Archive:
+    chosen = format_called(format) if format else recognise(path)
+    archive = chosen.read(path)
+    name = benchmark_name(benchmark or archive.settings.benchmark)
+    if name not in (*chosen.benchmarks, archive.settings.benchmark):
+        raise UpsolveError(f"{path} holds a run of {archive.settings.benchmark}, not of {name}.")
+    return replace(archive, settings=replace(archive.settings, benchmark=name))
+
+
+def read_begun(path: Path, format: str) -> Archive | None:
+    """A file to go on from. None if it is missing, or as yet empty."""
+    if not path.exists() or (not path.is_dir() and not path.stat().st_size):
+        return None
+    try:
+        return read_file(path, format)
+    except UpsolveError as error:
+        raise UpsolveError(
+            error.message, "It was left as it is. Mend it, or move it away to start afresh."
+        ) from error

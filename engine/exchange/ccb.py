@@ -10,15 +10,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from upsolve.data.archives import Archive, Played
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.rows import Row
 from upsolve.data.runs import Attempt, Judging, Plan, Reply, Settings
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.exchange.records import (
-    Archive,
     Format,
     Ledger,
-    Played,
     earned,
     example_names,
     imported,

@@ -8,14 +8,7 @@ from msgspec import Struct
 from upsolve.data.rows import Row
 from upsolve.data.runs import Attempt, Sample, Settings
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.exchange.records import (
-    Format,
-    Ledger,
-    from_samples,
-    json_lines,
-    mark,
-    original,
-)
+from upsolve.engine.exchange.records import Format, Ledger, from_samples, json_lines, mark, original
 
 _SETTINGS = Settings(benchmark="humaneval")
 _TIMED_OUT = "timed out"

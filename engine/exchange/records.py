@@ -8,40 +8,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec import Struct
-
+from upsolve.data.archives import IMPORTED, Archive, Played
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.engine.adoption import code_of
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.store import Store
-
-IMPORTED = '{"marks": "imported"}'  # stands for the judge of a verdict that a file gave
-
-
-class Played(Struct, frozen=True):
-    """A sample, with all that was said in it."""
-
-    problem: str
-    number: int
-    attempts: list[Attempt]
-    allowed: int = 1
-    closed: bool = False
-    fault: Result | None = None  # where no reply holds it
-
-
-class Archive(Struct, frozen=True, kw_only=True):
-    """What a file says of a run."""
-
-    settings: Settings
-    plan: Plan = Plan()
-    problems: list[Problem]  # no more than their names and tags
-    samples: list[Played]
-    finished: frozenset[str] = frozenset()  # the problems that its tool would not take up again
 
 
 class Ledger:
@@ -88,12 +65,7 @@ class Ledger:
                 self.left_out += 1
 
     def code(self, sample: Sample, attempt: Attempt) -> str:
-        reply = attempt.reply
-        if attempt.judgement or reply.is_code:
-            return attempt.judgement.code if attempt.judgement else reply.text
-        problem = self.problem(sample.problem)
-        language = reply.language or self.benchmark.language(problem)
-        return self.benchmark.extract(problem, reply.text, language) or ""
+        return code_of(self.benchmark, self.problem(sample.problem), attempt)
 
     def _problem(self, id: str) -> Any:
         return self.store.runs.problem(self.run.id, id, self.benchmark.problem_type)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import typing
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,6 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
+from upsolve.data.archives import IMPORTED, Archive, Played
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.rows import Row, read_rows
@@ -19,7 +21,7 @@ from upsolve.data.runs import Attempt, Judgement, Plan, Reply, Sample, Settings
 from upsolve.data.text import read_text, spreadsheet_safe
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import benchmark_name, variant_of
-from upsolve.engine.exchange.records import IMPORTED, Archive, Format, Ledger, Played, json_lines
+from upsolve.engine.exchange.records import Format, Ledger, json_lines
 
 
 class Line(Struct, kw_only=True):
@@ -219,6 +221,16 @@ def _is_risky(cell: str) -> bool:
 
 def _guarded(cell: str) -> str:
     return f"'{cell}" if _is_risky(cell) else cell
+
+
+def is_csv(path: Path) -> bool:
+    try:
+        heading = read_text(path).lstrip().partition("\n")[0].lower()
+    except UpsolveError:
+        return False
+    return {"benchmark", "problem", "sample"} <= {
+        it.strip('" ') for it in re.split("[,;\t]", heading)
+    }
 
 
 def csv_rows(path: Path) -> Iterator[Row]:

@@ -9,13 +9,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
 from upsolve.data.rows import Row
 from upsolve.data.runs import Attempt, Reply, Sample, Settings
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Result, Verdict
+from upsolve.engine.benchmarks.unit_tested import UnitTested
 from upsolve.engine.exchange.records import (
-    Archive,
     Format,
     Ledger,
     from_samples,
@@ -57,8 +58,14 @@ def _write_results(ledger: Ledger) -> Iterator[bytes]:
 
 def _entry(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     assert attempt.judgement
-    result, opening = attempt.judgement.result, ledger.problem(sample.problem).opening
-    calibration, code = f"{opening}\n    pass\n" * bool(opening), program(ledger, sample, attempt)
+    benchmark, task, result = (
+        ledger.benchmark,
+        ledger.problem(sample.problem),
+        attempt.judgement.result,
+    )
+    assert isinstance(benchmark, UnitTested)
+    calibration = benchmark.calibration(task) if task.opening else ""
+    code = program(ledger, sample, attempt)
     return {
         "task_id": sample.problem,
         "solution": calibration + code.removeprefix(calibration),
@@ -80,10 +87,16 @@ def _details(result: Result) -> dict[str, str]:
     return details | {test: said}
 
 
-class _Entry(Struct):
+class Entry(Struct):
     solution: str
     status: str
     details: Any = None
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """By test. The earliest files have a list of marks here instead."""
+        details = self.details if isinstance(self.details, dict) else {}
+        return {storable(test): storable(str(said)) for test, said in details.items()}
 
 
 class _Results(Struct):
@@ -91,22 +104,33 @@ class _Results(Struct):
     date: str = ""
 
 
-def _read_results(path: Path) -> Archive:
+def results_in(path: Path) -> tuple[str, dict[str, list[tuple[Entry, Row]]]]:
+    """A file's date, and its entries by task."""
     file = only_row(path).parse(_Results)
-    answers = []
+    results: dict[str, list[tuple[Entry, Row]]] = {}
     for task, entries in file.eval.items():
         for number, fields in enumerate(entries):
             row = Row(fields, f"{path}, {task}, sample {number}")
-            entry = row.parse(_Entry)
-            if not (verdict := _STATUSES.get(entry.status.strip().lower())):
+            entry = row.parse(Entry)
+            entry.status = entry.status.strip().lower()
+            if entry.status not in _STATUSES:
                 raise UpsolveError(f"{row.where}: `status` is pass, fail or timeout.")
-            details = entry.details if isinstance(entry.details, dict) else {}
-            test, said = next(iter(details.items()), ("tests", ""))
-            reply = Reply(text=entry.solution, is_code=True, original=keep(RESULTS.name, fields))
-            result = mark(verdict, storable(str(said)), storable(test))
-            answers.append((storable(task), imported(1, reply, result)))
+            results.setdefault(storable(task), []).append((entry, row))
+    return file.date, results
+
+
+def _read_results(path: Path) -> Archive:
+    date, results = results_in(path)
+    answers = []
+    for task, entries in results.items():
+        for entry, row in entries:
+            test, said = next(iter(entry.failures.items()), ("tests", ""))
+            reply = Reply(
+                text=entry.solution, is_code=True, original=keep(RESULTS.name, row.fields)
+            )
+            answers.append((task, imported(1, reply, mark(_STATUSES[entry.status], said, test))))
     archive = single_attempts(settings_named(path), answers)
-    return replace(archive, plan=replace(archive.plan, header={"date": file.date}))
+    return replace(archive, plan=replace(archive.plan, header={"date": date}))
 
 
 def settings_named(path: Path) -> Settings:

@@ -8,7 +8,7 @@ from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.store import Store
 
-_WHO = ("model", "name", "source", "prompt")
+_WHO = ("model", "name", "source", "imported", "prompt")
 _LIMITS = ("time_factor", "ignore_time_limits", "toolchains")
 _PLAN = ("samples", "attempts", "until_solved")
 

@@ -71,6 +71,7 @@ class Predict(BigO[Reading]):
             axis=axis,
             label=row.label(axis),
             code=row.solution_code,
+            origin={"inputs_example": row.inputs_example, "dataclass_code": row.dataclass_code},
         )
 
     def prompt_values(self, problem: Reading) -> dict[str, object]:

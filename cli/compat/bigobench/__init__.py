@@ -1,0 +1,1 @@
+"""BigO(Bench)'s three steps: ask and test, profile, and post-process."""

@@ -1,0 +1,138 @@
+"""The Competitive-Coding-Benchmark's config.json, for `upsolve run`."""
+
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from upsolve.cli.compat import common
+from upsolve.cli.driving import drive
+from upsolve.cli.forecasting import dry_run
+from upsolve.cli.output import Output, say, writable
+from upsolve.data.archives import Archive
+from upsolve.data.errors import UpsolveError
+from upsolve.data.languages import language_name
+from upsolve.data.rows import Row
+from upsolve.data.runs import Count
+from upsolve.engine.enrolment import Application
+from upsolve.engine.exchange import read_begun
+from upsolve.engine.exchange.ccb import NAME
+from upsolve.engine.exchange.records import only_row
+from upsolve.engine.models.providers import PROVIDERS, canonical
+from upsolve.engine.options import Options, did_you_mean
+
+DATA = "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl"
+
+_TEMPERATURES = {"openai": 0.7, "anthropic": 0.7}
+
+
+class Config(Struct):
+    provider: str
+    model: str
+    api_key: str = ""
+    ignore_time_limits: bool = False
+    base_prompt: str = ""
+    categories: list[str] | str = []
+    shots: Count = 1
+    language: str = "cpp"
+    continue_from_log: str | bool = False
+
+
+def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
+    """`given` are the options of `upsolve run`, which win over the file."""
+    config = _read(path)
+    dry, output = given.pop("dry_run"), Output.take(given)
+    given = {name: it for name, it in given.items() if it is not None and it != ()}
+    if len(given.get("models", ())) > 1 or given.get("attempts", 1) != 1:
+        raise UpsolveError(
+            "CCB's log is of one model, and its shots get no feedback.",
+            "For several --model or --attempts, use `upsolve run contest`.",
+        )
+    listed = config.categories if isinstance(config.categories, list) else [config.categories]
+    header = {
+        "ignore_time_limits": given.get("ignore_time_limits", config.ignore_time_limits),
+        "model": given.get("models", [config.model])[0],
+        "provider": config.provider,
+        "categories": [it for it in given.get("categories", listed) if it],
+        "shots": given.get("samples", config.shots),
+    }
+    language = language_name(given.get("language", config.language))
+    parts = (
+        re.sub(r"[^A-Za-z0-9_-]", "", it) for it in (config.provider, header["model"], language)
+    )
+    log = writable("The log", f"benchmark/{'_'.join(parts)}_log.json", path)
+    translated = {
+        "data": DATA,
+        "models": [_model(config, served="base_url" in given)],
+        "api_key": config.api_key,
+        "language": language,
+        "prompt": common.prompt_after(config.base_prompt, "contest")
+        if config.base_prompt
+        else None,
+        "temperature": _TEMPERATURES.get(config.provider),
+        "categories": header["categories"],
+        "samples": config.shots,
+        "until_solved": header["shots"] > 1,
+        "attempts": 1,
+        "all_tests": True,
+        "ignore_time_limits": config.ignore_time_limits,
+        "files": {NAME: str(log.absolute())},
+        "header": {"initial_config": header},
+    }
+    jobs = [("contest", Options(**translated | given))]
+    if dry:
+        dry_run(jobs, output.as_json)
+        raise SystemExit(0)
+    earlier, source = _earlier(config.continue_from_log, path, log, language)
+
+    def adapt(application: Application) -> Application:
+        return common.going_on(application, earlier, source)
+
+    drive(lambda: common.start_asking(jobs, adapt), output, asks_for_files=True)
+
+
+def _read(path: Path) -> Config:
+    row = only_row(path)
+    unset = [name for name in Config.__struct_fields__ if not row.has(name)]
+    for key in row.fields:
+        if not any(Row({key: None}, "").has(name) for name in Config.__struct_fields__):
+            if meant := did_you_mean(key.lower(), unset, cutoff=0.8):
+                raise UpsolveError(f"{path}: there is no setting called {key!r}.", meant)
+            say(f"{path}: {key!r} is no setting of CCB's, and has no effect here.")
+    config = row.parse(Config)
+    provider = canonical(f"{config.provider.strip().lower()}:")[:-1]
+    if provider not in PROVIDERS:
+        raise UpsolveError(
+            f"{path}: there is no provider called {config.provider!r}.",
+            did_you_mean(provider, PROVIDERS) or f"Choose from {', '.join(PROVIDERS)}.",
+        )
+    return replace(config, provider=provider, model=config.model.strip())
+
+
+def _model(config: Config, *, served: bool) -> str:
+    local = config.provider == "huggingface" and not served
+    return f"{'hf' if local else config.provider}:{config.model}"
+
+
+def _earlier(
+    wanted: str | bool, config: Path, log: Path, language: str
+) -> tuple[Archive | None, Path]:
+    """CCB goes on from its usual log, whatever the setting names. A named file counts too."""
+    if str(wanted).strip().lower() in ("", "false", "null", "none"):
+        return None, log
+    usual = read_begun(log, NAME)
+    places = (Path(str(wanted)).expanduser(), config.parent / str(wanted))
+    path = next((it for it in places if it.is_file() and it.resolve() != log.resolve()), None)
+    if not (path and (named := read_begun(path, NAME))):
+        if not usual:
+            say(f"continue_from_log: there is no log yet, so {log} starts empty.")
+        return usual, log
+    if named.samples and named.settings.language != language:
+        raise UpsolveError(f"{path} holds programs in {named.settings.language}, not {language}.")
+    return (usual, log) if usual and _shots(named) <= _shots(usual) else (named, path)
+
+
+def _shots(archive: Archive) -> set[tuple[str, str]]:
+    return {(sample.problem, sample.attempts[0].reply.text) for sample in archive.samples}

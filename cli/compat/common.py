@@ -1,0 +1,174 @@
+"""What all the tools' commands share: flags in their style, and the way onto the engine."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from upsolve.cli import flags
+from upsolve.cli.driving import drive
+from upsolve.cli.flags import F, switch, value
+from upsolve.cli.output import Output, say, write_file
+from upsolve.data.archives import Archive
+from upsolve.data.cache import Cache
+from upsolve.data.text import count, printable
+from upsolve.engine.adoption import renamed
+from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.enrolment import Application
+from upsolve.engine.exchange.records import Ledger
+from upsolve.engine.options import Options
+from upsolve.engine.preparing import Starter
+from upsolve.engine.session import Session
+from upsolve.engine.starting import apply
+from upsolve.store import Store
+
+INTERRUPTED = 130
+NO_SERVER = {"base_url": "this step asks no model"}
+NO_RUN = NO_SERVER | {"db": "this step stores no run"}
+
+
+class Tool(click.Command):
+    """A flag that may repeat also takes several values in a row, as argparse's do."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        lists = {
+            name.replace("_", "-")
+            for it in self.params
+            if isinstance(it, click.Option) and it.multiple
+            for name in it.opts
+        }
+        spread: list[str] = []
+        flag = ""
+        for word in args:
+            if word.startswith("-"):
+                flag = word.partition("=")[0]
+            elif flag.replace("_", "-") in lists and spread[-1] != flag:
+                spread.append(flag)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+def option(name: str, default: Any, help: str, **more: Any) -> Callable[[F], F]:
+    """With the tool's own default, which also gives its type."""
+    key = name.removeprefix("--").replace(".", "_").replace("-", "_")
+    if isinstance(default, bool):  # alone, or followed by True or False
+        more = {"type": click.BOOL, "is_flag": False, "flag_value": True, "metavar": "[BOOL]"}
+    shown = default not in (None, "", ()) and default is not False
+    return click.option(name, key, default=default, show_default=shown, help=help, **more)
+
+
+def idle_options(reasons: Mapping[str, str], switches: Sequence[str] = ()) -> Callable[[F], F]:
+    """Flags that are taken so that old commands still run. `tell_idle` speaks for them."""
+    return flags.together(
+        *(
+            option(f"--{name}", False if name in switches else None, f"No effect: {reason}.")
+            for name, reason in reasons.items()
+        )
+    )
+
+
+def was_given(*names: str) -> bool:
+    context = click.get_current_context()
+    return any(context.get_parameter_source(it) is ParameterSource.COMMANDLINE for it in names)
+
+
+def tell_idle(reasons: Mapping[str, str]) -> None:
+    for name, reason in reasons.items():
+        if was_given(name.replace(".", "_")):
+            say(f"--{name} has no effect here: {reason}.")
+
+
+places = flags.together(
+    flags.data, flags.db, value("--base_url", "URL", "An OpenAI-compatible server.")
+)
+printing = flags.together(flags.as_json, flags.results, flags.always_headless)
+asking = flags.together(
+    value("--retries", "N", "Further tries after a failed request. Default: 7.", type=int),
+    value("--price", "IN,OUT", "For a million tokens."),
+    value("--budget", "AMOUNT", "The most for this command: money ($5, 5usd) or tokens (2M)."),
+)
+judging = flags.together(
+    flags.workers,
+    flags.sandbox,
+    value("--python", "PATH", "The interpreter. Default: upsolve's own."),
+    value("--time-factor", "X", "Multiply every time limit.", type=float),
+)
+new = switch("--new", "Start another run, even if the database has this one.")
+_OURS = {
+    *("data", "db", "base_url", "api_key", "retries", "price", "budget", "workers", "sandbox"),
+    *("python", "time_factor", "new"),
+}
+
+
+def options(given: Mapping[str, Any], **translated: Any) -> Options:
+    """The tool's flags, `translated`, under those of upsolve's own that were given with them."""
+    ours = {name: it for name, it in given.items() if name in _OURS and it is not None}
+    return Options(**translated | ours)
+
+
+def output_of(given: dict[str, Any]) -> Output:
+    """Never the app: the old commands run from scripts, which must not wait for a key."""
+    return Output.take({"as_json": False, "headless": True} | given)
+
+
+def start_asking(
+    jobs: Sequence[tuple[str, Options]], adapt: Callable[[Application], Application]
+) -> Session:
+    with Starter(jobs[0][1]) as starter:
+        return starter.begin([adapt(application) for application in apply(starter, jobs)])
+
+
+def going_on(application: Application, archive: Archive | None, path: Path) -> Application:
+    """The run takes in a file's replies, and so never asks for them again."""
+    if archive is None or not archive.samples:
+        return application
+    assert application.data
+    replies = count(sum(len(it.attempts) for it in archive.samples), "reply", "replies")
+    say(f"Continuing {path}, which holds {replies}.")
+    earlier = renamed(application.benchmark, archive, application.data.problems)
+    return dataclasses.replace(application, earlier=earlier)
+
+
+@contextmanager
+def played(start: Callable[[], Session], output: Output) -> Iterator[tuple[int, list[Ledger]]]:
+    """See a session through. Gives its exit status and its runs."""
+    session, status = None, 0
+
+    def remembered() -> Session:
+        nonlocal session
+        session = start()
+        return session
+
+    try:
+        drive(remembered, output, asks_for_files=True)
+    except SystemExit as leaving:
+        status = int(leaving.code or 0)
+    assert session
+    with Store(session.db) as store:
+        yield status, [Ledger(store, store.runs.get(run)) for run in session.runs]
+
+
+def tell(text: str, output: Output) -> None:
+    """What the tool printed. Under --json, standard output is taken."""
+    if output.as_json:
+        say(text)
+    else:
+        print(printable(text), flush=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_file(path, [json.dumps(content, indent=4), "\n"])
+    say(f"Wrote {path}.")
+
+
+def prompt_after(opening: str, benchmark: str) -> str:
+    """The file of a template that is the benchmark's own, after a text that stays text."""
+    quoted = json.dumps(opening.strip(), ensure_ascii=False)
+    template = f"{{{{ {quoted} }}}}\n\n{benchmark_type(benchmark).default_prompt}"
+    cache = Cache.default()
+    return cache.path(cache.put(template.encode(errors="replace")))

@@ -1,0 +1,128 @@
+"""CRUXEval's evaluate_generations.py and read_results.py."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec import Struct
+
+from upsolve.cli import flags
+from upsolve.cli.compat import common
+from upsolve.cli.compat.common import option
+from upsolve.cli.exchanging import wrote
+from upsolve.cli.formats import print_sheets
+from upsolve.cli.output import Output, print_json, say, writable
+from upsolve.data.errors import UpsolveError
+from upsolve.data.text import count
+from upsolve.engine import exchange
+from upsolve.engine.exchange.cruxeval import GENERATIONS, SCORED, scored
+from upsolve.engine.exchange.records import only_row
+from upsolve.engine.scores.sheets import Sheet
+from upsolve.engine.starting import start_judge
+
+MODES = "input", "output"
+RESULTS = "evaluation_results"
+
+
+@click.command("cruxeval", cls=common.Tool)
+@option("--generations_path", None, "generations.json, or a folder of runs that each have one.")
+@option("--scored_results_path", None, f"For a folder of runs, a folder. Default there: {RESULTS}.")
+@option("--mode", None, "Default: as the answers look.", type=click.Choice(MODES, False))
+@common.places
+@common.judging
+@common.new
+@common.printing
+def evaluate(generations_path: str | None, scored_results_path: str | None, **given: Any) -> None:
+    """Score CRUXEval generations. Without any, print the table of results."""
+    common.tell_idle(common.NO_SERVER)
+    output = common.output_of(given)
+    folder = Path(scored_results_path or RESULTS).expanduser()
+    if not generations_path:
+        idle = (it for it in given if it not in ("as_json", "base_url"))
+        common.tell_idle(dict.fromkeys(idle, "without --generations_path, nothing is scored"))
+        _print_tables(folder, output.as_json)
+        return
+    source = Path(generations_path).expanduser()
+    runs = sorted(source.glob("*/generations.json")) if source.is_dir() else []
+    if not runs:
+        source = source / "generations.json" if source.is_dir() else source
+        sys.exit(_score(source, scored_results_path, given, output))
+    if output.as_json or output.results:
+        raise click.UsageError("--json and --results are for one file of generations.")
+    worst = 0
+    for file in runs:
+        worst = max(worst, _score(file, str(folder / f"{file.parent.name}.json"), given, output))
+        if worst == common.INTERRUPTED:
+            sys.exit(worst)
+    _print_tables(folder, as_json=False)
+    sys.exit(worst)
+
+
+def _score(source: Path, target: str | None, given: dict[str, Any], output: Output) -> int:
+    path = target and writable("--scored_results_path", target, source, given["data"], given["db"])
+    seen = GENERATIONS.read(source).settings
+    benchmark = f"cruxeval-{given['mode']}" if given["mode"] else seen.benchmark
+    if benchmark != seen.benchmark:
+        say(f"Scoring as --mode {given['mode']}, though the answers look like the other mode's.")
+    options = common.options(given | {"base_url": None}, answers=source, name=seen.name)
+    with common.played(lambda: start_judge(benchmark, options), output) as (status, (ledger,)):
+        if status == common.INTERRUPTED:
+            return status
+        results = scored(ledger)
+        if lacking := ledger.run.plan.data_size - len(ledger.by_problem()):
+            say(f"The scores leave out {count(lacking, 'task')} with no generations.")
+        common.tell(
+            " ".join(f"pass@{k}: {_shown(results[f'pass_at_{k}'])}" for k in (1, 5)), output
+        )
+        if path:
+            say(wrote(path, exchange.export(ledger.store, ledger.run, SCORED.name, path)))
+    return status
+
+
+@click.command("cruxeval.read-results", cls=common.Tool)
+@click.argument("folder", default=RESULTS)
+@flags.together(common.places, flags.as_json, flags.always_headless)
+def read_results(folder: str, as_json: bool, **_: object) -> None:
+    """Print CRUXEval's tables from a folder of scored files. Default: evaluation_results."""
+    common.tell_idle(common.NO_RUN | {"data": "the files hold their scores"})
+    _print_tables(Path(folder).expanduser(), as_json)
+
+
+class _Scores(Struct):
+    pass_at_1: float | None
+    pass_at_5: float | None = None
+
+
+def _print_tables(folder: Path, as_json: bool) -> None:
+    """As on the leaderboard, pass@1 is of the run at temperature 0.2 and pass@5 of that at 0.8."""
+    files = [it for it in sorted(folder.glob("*.json")) if not it.name.startswith(".")]
+    if not files:
+        raise UpsolveError(f"{folder} holds no scored files.", "Give --generations_path to score.")
+    tables: dict[str, dict[str, dict[str, float | None]]] = {mode: {} for mode in MODES}
+    for file in files:
+        model, _, rest = file.stem.rpartition("_temp")
+        temperature, _, mode = rest.partition("_")
+        if not (model and mode in MODES and temperature in ("0.2", "0.8")):
+            say(f"Left out {file}: it is not called MODEL_temp0.2_MODE or MODEL_temp0.8_MODE.")
+            continue
+        scores = only_row(file).parse(_Scores)
+        row = tables[mode].setdefault(model, {"pass@1": None, "pass@5": None})
+        row |= (
+            {"pass@1": scores.pass_at_1} if temperature == "0.2" else {"pass@5": scores.pass_at_5}
+        )
+    if as_json:
+        print_json(tables)
+        return
+    sheets = []
+    for mode, table in tables.items():
+        ranked = sorted(
+            table.items(), key=lambda it: (it[1]["pass@1"] is not None, it[1]["pass@1"] or 0)
+        )
+        rows = [[model, *map(_shown, row.values())] for model, row in ranked]
+        sheets.append(Sheet(f"CRUXEval-{mode.title()}", ["Model", ">Pass@1", ">Pass@5"], rows))
+    print_sheets(sheets, "markdown")
+
+
+def _shown(percent: object) -> str:
+    return "n/a" if percent is None else f"{percent:.1f}"

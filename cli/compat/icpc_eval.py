@@ -1,0 +1,164 @@
+"""ICPC-Eval's eval_local.py."""
+
+import asyncio
+import copy
+import dataclasses
+import os
+import sys
+import time
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import click
+
+from upsolve.cli.compat import common
+from upsolve.cli.compat.common import option
+from upsolve.cli.output import say, writable
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Reply
+from upsolve.data.text import count, one_line
+from upsolve.engine.enrolment import Application
+from upsolve.engine.exchange import read_begun
+from upsolve.engine.exchange.icpc_eval import NAME, TIME
+from upsolve.engine.exchange.records import Ledger
+from upsolve.engine.models import is_served
+from upsolve.engine.models.base import Model, Question
+from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, split_model
+from upsolve.engine.session import Session
+
+DEFAULT_URL = "https://api.deepseek.com/v1"
+LOG = Path("logs", "eval_local.log")
+
+_IDLE = {"reasoning_history": "reasoning is never sent back, as in ICPC-Eval itself"}
+_DATASET = "dataset_name", "dataset_config_name", "dataset_split"
+_COUNT = click.IntRange(min=1)
+
+
+@click.command("icpc-eval", cls=common.Tool)
+@option("--api_key", None, "Default: $UPSOLVE_API_KEY, or $DEEPSEEK_API_KEY without --base_url.")
+@option("--model", "deepseek-reasoner", f"Without --base_url, it is asked at {DEFAULT_URL}.")
+@option("--timeout", 10000.0, "Seconds for a request.")
+@option("--num_threads", 1, "Requests in flight.", type=_COUNT)
+@option("--dataset_name", "RUC-AIBOX/ICPC-Eval", "On the Hub, or a file or folder.")
+@option("--dataset_config_name", None, "Its folder on the Hub.")
+@option("--dataset_split", "test", "Its split on the Hub.")
+@option("--results_file", None, "Continued if it exists. Default: eval_results_MODEL.json.")
+@option("--max_attempts", 5, "Replies in a conversation, the first included.", type=_COUNT)
+@option("--max_generate", 1, "Conversations for a problem, until one succeeds.", type=_COUNT)
+@option("--auto_choose", False, "All problems that are not yet completed, the last first.")
+@option("--problem_ids", (), "Only these problems.", multiple=True, metavar="ID...")
+@option("--stream", False, "Stream the replies.")
+@option("--sleep", 0.0, "Seconds from a reply to the next request.", type=click.FloatRange(0, 1e6))
+@common.idle_options(_IDLE, switches=list(_IDLE))
+@common.places
+@common.asking
+@common.judging
+@common.new
+@common.printing
+def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
+    """ICPC-Eval's repair loop, with its results file and its log."""
+    if not (auto_choose or given["problem_ids"]):
+        raise click.UsageError("No problem was chosen. Give --auto_choose or --problem_ids.")
+    common.tell_idle(_IDLE | ({"problem_ids": "--auto_choose takes all"} if auto_choose else {}))
+    output, data = common.output_of(given), _data(given)
+    name = given["results_file"] or f"eval_results_{model.replace('/', '_')}.json"
+    path = writable("--results_file", name, given["db"], data)
+    writable("The log", str(LOG))
+    earlier = read_begun(path, NAME)
+    options = common.options(
+        given | _server(model, given),
+        data=data,
+        models=[model],
+        protocol="paper",
+        timeout=given["timeout"],
+        concurrency=given["num_threads"],
+        attempts=given["max_attempts"],
+        samples=given["max_generate"],
+        until_solved=given["max_generate"] > 1,
+        problems=() if auto_choose else given["problem_ids"],
+        stream=given["stream"],
+        files={NAME: str(path.absolute())},
+        header={"timestamp": time.strftime(TIME)},
+    )
+
+    def adapt(application: Application) -> Application:
+        assert application.data and application.model
+        data, asked = copy.copy(application.data), application.model
+        if auto_choose:
+            data.positions = {id: len(data.problems) - 1 - at for id, at in data.positions.items()}
+        if given["sleep"]:
+            asked = Resting(asked, given["sleep"])
+        application = dataclasses.replace(application, data=data, model=asked)
+        application = common.going_on(application, earlier, path)
+        finished = application.earlier.finished if application.earlier else ()
+        if done := sum(problem.id in finished for problem in application.problems):
+            say(f"Already completed, and kept as they are: {count(done, 'problem')}.")
+        return application
+
+    since = 0
+
+    def start() -> Session:
+        nonlocal since
+        session = common.start_asking([("contest", options)], adapt)
+        since = session.since
+        _log([f"{time.strftime(TIME)} Started run {session.runs[0]} of {model}, into {path}."])
+        return session
+
+    with common.played(start, output) as (status, (ledger,)):
+        _log([*_verdicts(ledger, since), f"{time.strftime(TIME)} Ended with status {status}."])
+    sys.exit(status)
+
+
+def _data(given: dict[str, Any]) -> str:
+    name, config, split = (given[it] for it in _DATASET)
+    if given["data"]:
+        common.tell_idle(dict.fromkeys(_DATASET, "--data names the problems"))
+        return str(given["data"])
+    if os.path.exists(name):
+        common.tell_idle(dict.fromkeys(_DATASET[1:], f"all of {name} is read"))
+        return str(name)
+    return f"hf:{name}:{f'{config}/' if config else ''}{split}"
+
+
+def _server(model: str, given: dict[str, Any]) -> dict[str, str]:
+    if given["base_url"] or not is_served(model) or split_model(model)[0] is not ANY_SERVER:
+        return {}
+    variable = PROVIDERS["deepseek"].key_variable
+    if not (key := given["api_key"] or os.environ.get(variable)):
+        raise UpsolveError(
+            f"There is no key for {DEFAULT_URL}.", f"Give --api_key or set {variable}."
+        )
+    return {"base_url": DEFAULT_URL, "api_key": key}
+
+
+class Resting:
+    """Rests before the next request rather than after a reply, which has to be stored at once."""
+
+    def __init__(self, model: Model, rest_s: float) -> None:
+        self._model, self._rest_s = model, rest_s
+        self._rested_at: deque[float] = deque()
+
+    async def reply(self, question: Question) -> Reply:
+        if self._rested_at:
+            await asyncio.sleep(self._rested_at.popleft() - time.monotonic())
+        reply = await self._model.reply(question)
+        self._rested_at.append(time.monotonic() + self._rest_s)
+        return reply
+
+    async def close(self) -> None:
+        await self._model.close()
+
+
+def _verdicts(ledger: Ledger, since: int) -> list[str]:
+    return [
+        f"{ledger.date(TIME, it.at)} Problem {it.problem}, generation {it.sample + 1},"
+        f" attempt {it.attempt}: {it.verdict.meaning} {it.detail}"
+        for it in ledger.store.attempts.events([ledger.run.id], since, sys.maxsize)
+    ]
+
+
+def _log(lines: list[str]) -> None:
+    LOG.parent.mkdir(exist_ok=True)
+    with LOG.open("a", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(f"{one_line(line)}\n" for line in lines)

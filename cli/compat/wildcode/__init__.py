@@ -1,0 +1,45 @@
+"""WildCodeBench's five commands, with their flags from before and after it became BigCodeBench."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.compat.common import option
+from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
+from upsolve.engine.options import Options
+from upsolve.engine.preparing import Starter
+
+BENCHMARK = "wildcode"
+
+dataset = option(
+    "--dataset", None, "Old.", type=click.Choice(("wildcodebench", "bigcodebench"), False)
+)
+variant = flags.together(
+    option(
+        "--split", None, "Default: complete.", type=click.Choice(("complete", "instruct"), False)
+    ),
+    option("--subset", None, "Default: full.", type=click.Choice(("full", "hard"), False)),
+)
+
+
+def data_of(given: dict[str, Any]) -> str | None:
+    """None stands for the published tasks."""
+    named = (os.environ.get(f"{it}CODEBENCH_OVERRIDE_PATH") for it in ("BIG", "WILD"))
+    return given["data"] or next(filter(None, named), None)
+
+
+def read_tasks(given: dict[str, Any]) -> tuple[UnitTested, dict[str, Task]]:
+    """By their plain ids."""
+    with Starter(Options(data=data_of(given), subset=given.get("subset")), dry=True) as starter:
+        benchmark, plan = starter.benchmark(BENCHMARK)
+        tasks: Any = starter.read(benchmark, plan).problems
+    assert isinstance(benchmark, UnitTested)
+    return benchmark, {benchmark.plain_id(task.id): task for task in tasks}
+
+
+def stem_of(samples: Path) -> str:
+    """The name that the files made from these samples start with."""
+    return samples.name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(".json")

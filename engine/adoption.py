@@ -1,0 +1,161 @@
+"""Takes the samples of a file into a stored run, without ever holding one of them twice."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from upsolve.data.archives import Archive, Played
+from upsolve.data.problems import Problem
+from upsolve.data.runs import Attempt, Entry, Plan, Sample
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.benchmarks.base import Benchmark, P
+from upsolve.store import Store
+
+WITHOUT_DATA = "it was imported without its data"
+
+Named = TypeVar("Named", Problem, Entry)
+
+
+def blank(kind: type[P], heading: Problem) -> P:
+    """A problem that can be listed and scored, but not judged."""
+    fields = asdict(heading) | {"unsupported": WITHOUT_DATA}
+    for field in msgspec.inspect.type_info(kind).fields:  # type: ignore[attr-defined]
+        if field.required and field.name not in fields:
+            fields[field.name] = _empty(field.type)
+    return kind(**fields)
+
+
+def _empty(kind: msgspec.inspect.Type) -> object:
+    match kind:
+        case msgspec.inspect.LiteralType(values=values):
+            return values[0]
+        case msgspec.inspect.StrType():
+            return ""
+        case msgspec.inspect.CollectionType():
+            return ()
+    return 0
+
+
+def matched(
+    benchmark: Benchmark[Any], headings: Sequence[Problem | Entry], problems: Sequence[Named]
+) -> dict[str, Named]:
+    """By a file's ids, the problems that they mean. Some files know a problem only by its title."""
+    by_id = {benchmark.plain_id(it.id): it for it in problems} | {it.id: it for it in problems}
+    uses: Counter[str] = Counter()
+    by_title = {}
+    for problem in problems:
+        uses[problem.title] += 1
+        by_title[problem.title + f"#{uses[problem.title]}" * (uses[problem.title] > 1)] = problem
+    found = (
+        (it.id, by_id.get(it.id) or by_id.get(benchmark.plain_id(it.id)) or by_title.get(it.id))
+        for it in headings
+    )
+    return {id: problem for id, problem in found if problem}
+
+
+def renamed(benchmark: Benchmark[Any], archive: Archive, problems: Sequence[Named]) -> Archive:
+    """With the ids that these problems have."""
+    ids = {it.id: it.id for it in archive.problems}
+    ids |= {id: it.id for id, it in matched(benchmark, archive.problems, problems).items()}
+    return replace(
+        archive,
+        problems=[replace(it, id=ids[it.id]) for it in archive.problems],
+        samples=[replace(it, problem=ids[it.problem]) for it in archive.samples],
+        finished=frozenset(ids[it] for it in archive.finished),
+    )
+
+
+def code_of(benchmark: Benchmark[P], problem: P, attempt: Attempt) -> str:
+    """The answer in a reply, whether or not it has been judged."""
+    reply = attempt.reply
+    if attempt.judgement or reply.is_code:
+        return attempt.judgement.code if attempt.judgement else reply.text
+    language = reply.language or benchmark.language(problem)
+    return benchmark.extract(problem, reply.text, language) or ""
+
+
+class Overlap:
+    """How a file's samples line up with a run's. They pair by what was said, not by number."""
+
+    def __init__(self, store: Store, run: int, benchmark: Benchmark[Any], archive: Archive) -> None:
+        self.pairs: list[tuple[Played, Sample | None]] = []
+        self.clashes = False  # on some problem, each has a conversation that the other lacks
+        unpaired: dict[str, list[tuple[Sample, list[tuple[str, str]]]]] = {}
+        for played in archive.samples:
+            if played.problem not in unpaired:
+                unpaired[played.problem] = list(_said(store, run, benchmark, played.problem))
+            stored = unpaired[played.problem]
+            twin = next((it for it in stored if _agrees(played, it[1])), None)
+            if twin:
+                stored.remove(twin)
+            self.pairs.append((played, twin[0] if twin else None))
+        self.clashes = any(unpaired[it.problem] for it, twin in self.pairs if not twin)
+
+    @property
+    def news(self) -> int:
+        """How many of the file's replies the run lacks."""
+        held = ((played, len(twin.marks) if twin else 0) for played, twin in self.pairs)
+        return sum(len(played.attempts[number:]) for played, number in held)
+
+
+def _said(
+    store: Store, run: int, benchmark: Benchmark[Any], id: str
+) -> Iterator[tuple[Sample, list[tuple[str, str]]]]:
+    samples = [it for it in store.samples.of_problem(run, id) if it.marks]
+    problem = store.runs.problem(run, id, benchmark.problem_type) if samples else None
+    for sample in samples:
+        attempts = store.attempts.of_sample(sample.id)
+        yield sample, [(it.reply.text, code_of(benchmark, problem, it)) for it in attempts]
+
+
+def _agrees(played: Played, said: list[tuple[str, str]]) -> bool:
+    return all(it.reply.text in texts for it, texts in zip(played.attempts, said, strict=False))
+
+
+def continue_from(
+    store: Store,
+    run: int,
+    benchmark: Benchmark[Any],
+    plan: Plan,
+    overlap: Overlap,
+    problems: Mapping[str, Problem],
+) -> None:
+    """Add what the run lacks, so that its conversations can go on from there."""
+    for played, sample in overlap.pairs:
+        if sample is None:
+            others = store.samples.of_problem(run, played.problem)
+            sample = next((it for it in others if not it.marks), None)
+            sample = sample or store.samples.add_single(run, played.problem, len(others), "")
+        if len(played.attempts) <= len(sample.marks):
+            continue
+        problem = problems[played.problem]
+        prompt = "" if problem.unsupported else benchmark.prompt(problem)
+        attempts = []
+        for attempt in played.attempts:
+            attempts.append(replace(attempt, prompt=prompt))
+            prompt = ""
+            if (made := attempt.judgement) and not made.result.verdict.is_fault:
+                if made.result.verdict is not Verdict.AC:
+                    prompt = benchmark.feedback(problem, made.result, benchmark.language(problem))
+                attempts[-1] = replace(attempts[-1], judgement=replace(made, feedback=prompt))
+        goes_on = not played.closed and len(attempts) < plan.attempts and prompt
+        if goes_on and sample.number < plan.samples and not problem.unsupported:
+            # A file lacks the evidence that feedback quotes.
+            attempts[-1] = replace(attempts[-1], judgement=None)
+        allowed = max(plan.attempts, len(attempts))
+        write(store, sample, replace(played, attempts=attempts, allowed=allowed))
+
+
+def write(store: Store, sample: Sample, played: Played) -> None:
+    """Store those of its attempts that the sample lacks."""
+    for attempt in played.attempts[len(sample.marks) :]:
+        sample = store.attempts.add_reply(sample, attempt.prompt, attempt.reply)
+        if attempt.judgement:
+            sample = store.attempts.add_judgement(sample, attempt.number, attempt.judgement)
+    if played.fault:
+        sample = store.attempts.add_fault(sample, played.fault.verdict, played.fault.message)
+    if (sample.allowed, sample.closed) != (played.allowed, played.closed):
+        store.samples.save(replace(sample, allowed=played.allowed, closed=played.closed))
