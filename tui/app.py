@@ -120,7 +120,8 @@ class Upsolve(App[None]):
         from upsolve.tui.problem import ProblemView
 
         with noticing(self):
-            self.push_screen(ProblemView(run, problem, sample, attempt))
+            if not isinstance(self.screen, ProblemView):  # as after a second, hasty Enter
+                self.push_screen(ProblemView(run, problem, sample, attempt))
 
     def open_session(self, session: "Session", parting: str = "") -> None:
         while len(self.screen_stack) > 2:

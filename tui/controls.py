@@ -66,7 +66,7 @@ class Controls(View):
     def action_export(self) -> None:
         from upsolve.tui.exporting import export
 
-        export(self, self.run_at_cursor())
+        export(self, self.run_at_cursor(), self.runs())
 
     def _with_options(
         self, verb: str, example: str, act: Callable[[list[int], dict[str, object]], str]

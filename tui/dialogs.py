@@ -34,7 +34,7 @@ class ConfirmQuit(ModalScreen[None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y,enter", "stop", "Stop and quit"),
-        Binding("n,escape", "stay", "Keep running"),
+        Binding("n,escape", "dismiss", "Keep running"),
         Binding("ctrl+c", "drop", "Drop them and quit now", priority=True),
     ]
 
@@ -58,9 +58,6 @@ class ConfirmQuit(ModalScreen[None]):
         self._helm.stop_own()
         self._explain()
         self.refresh_bindings()
-
-    def action_stay(self) -> None:
-        self.dismiss()
 
     def action_drop(self) -> None:
         self._helm.stop_own(now=True)
@@ -98,7 +95,8 @@ class Ask(ModalScreen[str]):
         yield _footer()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(event.value)
+        if self.is_active:  # a second Enter would close the screen below
+            self.dismiss(event.value)
 
 
 class Pick(ModalScreen[str]):
@@ -124,7 +122,8 @@ class Pick(ModalScreen[str]):
         return Text.assemble(name.ljust(names), (about, ink_of(self).faint))
 
     def on_listing_chosen(self, event: Listing.Chosen) -> None:
-        self.dismiss(event.item)
+        if self.is_active:
+            self.dismiss(event.item)
 
 
 class Help(ModalScreen[None]):

@@ -2,8 +2,11 @@
 
 import functools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
+from upsolve.data.cache import replacing
+from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count
 from upsolve.engine import exchange
 from upsolve.store import Store
@@ -11,7 +14,10 @@ from upsolve.tui.dialogs import Ask, Pick
 from upsolve.tui.view import View, background, tell
 
 
-def export(view: View, run_id: int) -> None:
+_REPORT, _REPORTED_ATTEMPTS = "report", 50_000
+
+
+def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
     app = view.app
     run = app.store.runs.get(run_id)
     formats = {it.name: it for it in exchange.formats_for(run)}
@@ -19,16 +25,19 @@ def export(view: View, run_id: int) -> None:
     def write(format: str, typed: str) -> str:
         path = Path(typed).expanduser()
         with Store(app.store.path) as store:
-            left_out = exchange.export(store, run, format, path)
+            if format == _REPORT:
+                left_out = _write_report(store, in_sight, path)
+            else:
+                left_out = exchange.export(store, run, format, path)
         rest = f" The format cannot hold {count(left_out, 'sample')}." * bool(left_out)
         return f"Wrote {path.absolute()}.{rest}"
 
     def ask_for_file(format: str | None, taken: str = "") -> None:
         if format:
             question = f"{taken} exists. Enter replaces it." if taken else "To which file?"
-            usual = taken or f"run-{run.id}{formats[format].suffix}"
+            usual = "report.html" if format == _REPORT else f"run-{run.id}{formats[format].suffix}"
             answered = functools.partial(write_unless_taken, format, taken)
-            app.push_screen(Ask(f"Export as {format}", question, usual), answered)
+            app.push_screen(Ask(f"Export as {format}", question, taken or usual), answered)
 
     def write_unless_taken(format: str, allowed: str, typed: str | None) -> None:
         if typed and typed != allowed and os.path.lexists(os.path.expanduser(typed)):
@@ -37,4 +46,16 @@ def export(view: View, run_id: int) -> None:
             background(app, lambda: write(format, typed), lambda said: tell(app, said))
 
     choices = {name: it.title for name, it in formats.items()}
+    choices[_REPORT] = f"one HTML page on {count(len(in_sight), 'run')}, with charts and code"
     app.push_screen(Pick(f"Export run {run.id} ({run.label})", choices), ask_for_file)
+
+
+def _write_report(store: Store, runs: Sequence[int], path: Path) -> int:
+    from upsolve.engine.page import render
+
+    if path.resolve() == store.path.resolve():
+        raise UpsolveError(f"{path} is the database itself.")
+    with replacing(path.resolve()) as file:
+        parts = render(store, [store.runs.get(it) for it in runs], _REPORTED_ATTEMPTS)
+        file.writelines(it.encode() for it in parts)
+    return 0

@@ -44,10 +44,23 @@ class Choice(Select[str], inherit_bindings=False):
 
 
 class Fields(VerticalScroll, can_focus=False):
+    # With priority the focus moves at once, so keys that are typed ahead reach the right field.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "app.focus_previous", "Field above", show=False),
-        Binding("down", "app.focus_next", "Field below", show=False),
+        Binding("up,shift+tab", "move(-1)", "Field above", show=False, priority=True),
+        Binding("down,tab", "move(1)", "Field below", show=False, priority=True),
+        Binding("enter", "enter", show=False, priority=True),
     ]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "enter":
+            return isinstance(self.screen.focused, Input)
+        return not any(it.expanded for it in self.query(Choice))
+
+    def action_move(self, by: int) -> None:
+        self.screen.focus_next() if by > 0 else self.screen.focus_previous()
+
+    def action_enter(self) -> None:
+        self.action_move(1)
 
 
 class PathSuggester(Suggester):
@@ -135,9 +148,6 @@ class NewRun(View):
     def on_descendant_focus(self) -> None:
         for row in self.query(".field"):
             row.query_one(".name").set_class(row.has_focus_within, "-current")
-
-    def on_input_submitted(self) -> None:
-        self.focus_next()
 
     def redraw(self) -> None:
         self.entitle("New run")

@@ -19,6 +19,7 @@ from upsolve.tui.view import ink_of
 
 _FIGURES = 18  # the width of solved, tries and tokens
 _NAMES, _WIDEST_CELL = (12, 32), 14
+_BRIEF = {"judging": "judge", "thinking": "think", "NOCODE": "none"}
 
 
 class Shape(NamedTuple):
@@ -162,7 +163,9 @@ class Grid(Lines):
             if cell := row.cells.get(problem):
                 busy = {"asking": problem in row.asking, "judging": problem in row.judging}
                 mark, word, style = cell_mark(cell, ink, **busy)
-            said = {0: mark, 1: word if len(word) <= width else word[:5]}.get(part, "")
+            said = {0: mark, 1: word if len(word) <= width else _BRIEF.get(word, word)}.get(
+                part, ""
+            )
             text.append("▸" if column == cursor and not part else " ")
             if column == cursor:
                 style += REVERSE

@@ -108,8 +108,9 @@ class Home(Controls):
     def redraw(self) -> None:
         for widget in self.query("#columns, Listing, #about, #welcome"):
             widget.display = bool(self._runs) != (widget.id == "welcome")
-        if self._runs and not self.focused:
-            self.set_focus(self._listing)
+        self._listing.can_focus = bool(self._runs)
+        if bool(self._runs) != bool(self.focused):
+            self.set_focus(self._listing if self._runs else None)
         before, runs = self._listing.current, list(filter(self._fits, self._runs))
         ids = [run.id for run in runs]
         self._listing.cursor = ids.index(before.id) if before and before.id in ids else 0
@@ -223,7 +224,8 @@ class Home(Controls):
 
     def on_listing_chosen(self) -> None:
         with noticing(self):
-            self.app.push_screen(Scoreboard(self.runs()))
+            if self.is_active:
+                self.app.push_screen(Scoreboard(self.runs()))
 
     def action_mark(self) -> None:
         run = self.run_at_cursor()

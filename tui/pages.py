@@ -76,7 +76,7 @@ def diff(page: Page, subject: Subject) -> None:
     if not subject.judgement or not subject.judgement.code:
         page.note("There is no code here to compare.")
     elif not before or not before.judgement:
-        page.note("No attempt with code came before this one. Press ] for the next.")
+        page.note("No attempt with code came before this one.")
     else:
         page.heading(f"From attempt {before.number} ({before.judgement.result.verdict})")
         page.diff(before.judgement.code, subject.judgement.code)

@@ -61,7 +61,14 @@ class ProblemView(View):
         Binding("c,y", "copy", "Copy", tooltip="The code, or the reply or prompt on their tabs."),
         Binding("f", "whole", "Find the difference", show=False, tooltip="Run a long test again."),
         Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
-        Binding("slash", "filter", "Filter", show=False, tooltip="The attempts, by verdict."),
+        Binding(
+            "slash",
+            "filter",
+            "Filter",
+            show=False,
+            priority=True,
+            tooltip="The attempts, by verdict.",
+        ),
     ]
 
     def __init__(self, run: int, problem: str, sample: int | None, attempt: int | None) -> None:

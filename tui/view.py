@@ -89,7 +89,9 @@ class Label(Static):
 class View(Screen[None]):
     app: "Upsolve"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "filter", "Filter", tooltip="By verdict, category or text."),
+        Binding(
+            "slash", "filter", "Filter", priority=True, tooltip="By verdict, category or text."
+        ),
         Binding("escape", "back", "Back", tooltip="Clear the filter, or go back."),
     ]
 

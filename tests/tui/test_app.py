@@ -79,6 +79,8 @@ async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monk
         await person.press("enter")
         await person.sees("Wrote")
         assert {it["problem"] for it in read_lines(taken)} == set("abc")
+        await person.press("e G enter enter")
+        await person.until((tmp_path / "report.html").exists)
     assert b"sk-private" not in b"".join(it.read_bytes() for it in db.parent.iterdir())
 
 

@@ -1,6 +1,7 @@
 """Each screen's text in both sizes. UPDATE_SNAPSHOTS=1 accepts what is there now."""
 
 import os
+import re
 import time
 from pathlib import Path
 
@@ -64,7 +65,8 @@ def contest(db):
 async def matches(person, name):
     path = FOLDER / "{}-{}x{}.txt".format(name, *person.app.size)
     if os.environ.get("UPDATE_SNAPSHOTS"):
-        await person.pilot.pause(3)
+        await person.until(lambda: not re.search("Scoring…|Reading…|contest +…", person.screen))
+        await person.pilot.pause(1.5)
         path.write_text(person.screen + "\n", encoding="utf-8")
     expected = path.read_text(encoding="utf-8")
     try:
