@@ -42,7 +42,7 @@ def read_language_tables(path: Path, record: type[msgspec.Struct]) -> dict[str, 
         for key in (it for it in table if not any(map(Row({it: ""}, "").has, names))):
             near = difflib.get_close_matches(key.lower(), names, 1)
             hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(names)}."
-            raise UpsolveError(f"{where(key)}: there is no option called {key}.", hint)
+            raise UpsolveError(f"{where(key)}: unknown field `{key}`.", hint)
         given = Row(table, f"{where(title)}, [{title}]").parse(partial)
         tables[language] = msgspec.json.decode(msgspec.json.encode(given))  # without the unset
     return tables

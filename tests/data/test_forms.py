@@ -1,0 +1,263 @@
+"""Every reader gets every form in which people save a file: the same result, or a cause."""
+
+import gzip
+import json
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from samples import BIGO, CCB, CODE_CONTESTS, CRUX, FUNCTION, ICPC, LIVE_CODE, PACKAGE, PLAIN
+
+from upsolve.data.cache import Cache
+from upsolve.data.contest import read_problems
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Judging, Settings
+from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type
+from upsolve.engine.models.scripted import Replay
+from upsolve.engine.options import Options
+from upsolve.engine.saved import read_saved_run
+from upsolve.judges.toolchains import read_overrides
+
+
+class Reader(NamedTuple):
+    read: Callable[[Path], Any]
+    sample: Any  # rows, text, or a package's files by name
+    retyped: str = ""  # the same text with other letter cases, and numbers in quotes
+
+
+def benchmark(name):
+    return benchmark_type(name)(Settings(benchmark=name), Judging(), Cache.default())
+
+
+def problems(name, row):
+    return Reader(lambda path: list(benchmark(name).read(path)), [row, row])
+
+
+def answers(name, *rows):
+    def read(path):
+        found = benchmark(name).read_answers(path)
+        return [(it.problem, it.text, it.is_code, it.language) for it in found]
+
+    return Reader(read, list(rows * 2))
+
+
+def saved_run(path):
+    [(name, options)] = read_saved_run(path).jobs({})
+    return options.command, options.settings(Settings(benchmark=name))
+
+
+def prompt(path):
+    return Options(prompt=path).settings(Settings(benchmark="contest")).prompt.strip()
+
+
+def package(path):
+    return list(read_problems(path, Cache.default()))
+
+
+ANSWER = {"problem": "7", "code": "print('é')\n", "language": "python"}
+REPLY = {"problem": "8", "reply": "Voilà.", "language": "cpp"}
+ROWS = {
+    "ICPC-Eval": problems("contest", ICPC),
+    "CCB": problems("contest", CCB),
+    "LiveCodeBench": problems("contest", LIVE_CODE),
+    "CodeContests": problems("contest", CODE_CONTESTS),
+    "wildcode": problems("wildcode", FUNCTION),
+    "humaneval": problems("humaneval", FUNCTION),
+    **{it: problems(it, CRUX) for it in ("cruxeval-input", "cruxeval-output")},
+    **{it: problems(it, BIGO) for it in ("bigo-predict", "bigo-generate", "bigo-rank")},
+    **{f"answers to {it}": answers(it, ANSWER, REPLY) for it in BENCHMARKS},
+    "wildcode samples": answers("wildcode", {"task_id": "7", "solution": "é = 1"}),
+    "humaneval samples": answers("humaneval", {"task_id": "7", "completion": "    return 'é'"}),
+    "bigo results": answers("bigo-predict", {"solution_id": "7", "dialog": [{"body": "O(n) é"}]}),
+    "replay": Reader(lambda it: Replay(it).identity, [ANSWER | {"sample": 1}, REPLY]),
+}
+TEXTS = {
+    "toolchains": Reader(
+        read_overrides,
+        '# é\n[cpp]\nflags = "-O1"\nruntime_mb = 8\n',
+        '["C++"]\nFlags = "-O1"\nRuntime-MB = "8"\n',
+    ),
+    "saved run": Reader(
+        saved_run,
+        'benchmark = "contest"\nmodel = "é"\nlanguage = "cpp"\nlimit = 2\nnew = true\n',
+        'benchmark = "Contest"\nmodel = "é"\nlanguage = "C++"\nlimit = "2"\nnew = "True"\n',
+    ),
+    "prompt": Reader(prompt, "Résous:\n{{ statement }}\n"),
+}
+PACKAGES = {"package": Reader(package, PACKAGE), "plain folder": Reader(package, PLAIN)}
+
+
+def lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def each(change):
+    """The form in which every key and value, at any depth, has gone through `change`."""
+
+    def walk(value):
+        if isinstance(value, dict):
+            return dict(change(key, walk(item)) for key, item in value.items())
+        return list(map(walk, value)) if isinstance(value, list) else value
+
+    return lambda rows: lines(walk(rows)).encode()
+
+
+def ids_as(kind):
+    named = ("id", "problem", "task_id", "question_id", "solution_id")
+    return each(lambda key, it: (key, kind(it) if key in named else it))
+
+
+def parquet(rows):
+    keys, sink = {key for row in rows for key in row}, pyarrow.BufferOutputStream()
+    table = pyarrow.table({key: [row.get(key) for row in rows] for key in keys})
+    pyarrow.parquet.write_table(table, sink)
+    return sink.getvalue().to_pybytes()
+
+
+SPELLINGS = {"python": "Python3", "cpp": "C++", "spj": "SPJ", "stdin": "STDIN"}
+ENCODINGS = {
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "UTF-16 big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+}
+TEXT_FORMS = ENCODINGS | {
+    "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
+    "no final newline": lambda text: text.rstrip("\n").encode(),
+}
+ROW_FORMS = {
+    **{name: lambda rows, save=save: save(lines(rows)) for name, save in TEXT_FORMS.items()},
+    "blank lines between": lambda rows: lines(rows).replace("\n", "\n \n").encode(),
+    "array": lambda rows: json.dumps(rows).encode(),
+    "indented array": lambda rows: json.dumps(rows, indent=2).encode(),
+    "indented objects": lambda rows: "".join(json.dumps(it, indent=2) for it in rows).encode(),
+    "gzip": lambda rows: gzip.compress(lines(rows).encode()),
+    "gzip of a UTF-16 array": lambda rows: gzip.compress(json.dumps(rows).encode("utf-16")),
+    "Parquet": parquet,
+    "numbers as strings": each(lambda key, it: (key, str(it) if type(it) in (int, float) else it)),
+    "whole numbers as floats": each(lambda key, it: (key, float(it) if type(it) is int else it)),
+    "keys in capitals": each(lambda key, it: (key.upper(), it)),
+    "values in another case": each(lambda key, it: (key, SPELLINGS.get(str(it), it))),
+    "ids as numbers": ids_as(int),
+    "ids as floats": ids_as(float),
+    "unknown keys": lambda rows: lines({"_id": 0, "seen": [{}]} | it for it in rows).encode(),
+}
+
+
+def last_with(ending):
+    return lambda rows: f"{lines(rows)[:-2]}, {ending(next(iter(rows[-1])))}}}\n".encode()
+
+
+# Each spoils the last row.
+BAD_ROWS = {
+    "cut off": (lambda rows: lines(rows).encode()[:-4], "cut off"),
+    "array cut off": (
+        lambda rows: ("[" + lines(rows)[:-1].replace("\n", ",\n")).encode(),
+        "cut off",
+    ),
+    "broken": (last_with(lambda _: "oops"), "not valid JSON"),
+    "repeated key": (last_with(lambda key: f'"{key}": "9"'), "given twice"),
+    "keys that differ in case": (last_with(lambda key: f'"{key.upper()}": "9"'), "disagree"),
+    "deep": (last_with(lambda _: f'"x": {"[" * 300}{"]" * 300}'), "nested too deeply"),
+    "Latin-1": (lambda rows: lines(rows).encode()[:-2] + b', "x": "\xe9"}', "0xe9 is not UTF-8"),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Every path has spaces and another script in it."""
+    folder = tmp_path / "мои 数据 1"
+    folder.mkdir()
+
+    def write(content, name="a file"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+        return folder / name
+
+    return write
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_rows_give_the_same_in_every_form(name, save):
+    read, rows, _ = ROWS[name]
+    expected = read(save(lines(rows).encode()))
+    assert expected
+    for form, saved in ROW_FORMS.items():
+        assert read(save(saved(rows))) == expected, form
+    save(b"\0\5\26\7", "folder/__MACOSX/rows.jsonl")
+    assert read(save(lines(rows).encode(), "folder/rows.jsonl").parent) == expected
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_unclear_rows_are_refused_with_file_line_and_cause(name, save):
+    read, rows, _ = ROWS[name]
+    for form, (saved, cause) in BAD_ROWS.items():
+        with pytest.raises(UpsolveError, match=f"a file, line {len(rows)}: .*{cause}"):
+            read(save(saved(rows)))
+            pytest.fail(form)
+    with pytest.raises(UpsolveError, match="a file is cut off"):
+        read(save(ROW_FORMS["gzip"](rows)[:-9]))
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_text_gives_the_same_in_every_form(name, save):
+    read, text, retyped = TEXTS[name]
+    expected = read(save(text.encode()))
+    assert expected
+    for form, saved in TEXT_FORMS.items():
+        assert read(save(saved(text))) == expected, form
+    assert read(save((retyped or text).encode())) == expected
+    with pytest.raises(UpsolveError, match=r"a file.* is not UTF-8"):
+        read(save(text.encode("latin-1")))
+
+
+@pytest.mark.parametrize("name", PACKAGES)
+def test_packages_give_the_same_in_every_form(name, save):
+    read, files, _ = PACKAGES[name]
+
+    def folder(saved):
+        first, *_ = [save(saved(text), f"сумма 1/{it}") for it, text in files.items()]
+        return first.parent
+
+    expected = read(path := folder(str.encode))
+    assert [(it.id, it.time_limit, len(it.tests)) for it in expected] == [("сумма 1", 1.5, 1)]
+    for form, saved in ENCODINGS.items():
+        assert read(folder(saved)) == expected, form
+    for inside in ("", "сумма 1/", "contest\\сумма 1\\"):
+        with zipfile.ZipFile(f"{path}.zip", "w") as archive:
+            for file, text in files.items():
+                archive.writestr(inside + file, text)
+                archive.writestr(f"__MACOSX/{inside}{file}", b"\0\5")
+            archive.writestr(f"{inside}.DS_Store", b"\0")
+        assert read(Path(f"{path}.zip")) == expected, inside
+    with pytest.raises(UpsolveError, match="cut off"):
+        read(save(Path(f"{path}.zip").read_bytes()[:-30]))
+    with pytest.raises(UpsolveError, match=r"\.(md|yaml), line 1: this is not UTF-8"):
+        read(folder(lambda text: text.encode("latin-1")))
+
+
+@pytest.mark.parametrize(
+    ("reader", "content", "message"),
+    [
+        (ROWS["replay"], '{"problme": "a", "code": ""}', "line 1: .* Did you mean `problem`"),
+        (ROWS["replay"], '{"problem": "a", "relpy": ""}', "line 1: .* Did you mean `reply`"),
+        (ROWS["replay"], '{"problem": 1.10, "code": ""}', "line 1: .* Put it in quotes"),
+        (ROWS["CCB"], '{"description": "", "test_case": []}', "Did you mean `test_cases`"),
+        (TEXTS["toolchains"], '[cpp]\nflasg = ""', "line 2: .* Did you mean flags"),
+        (TEXTS["toolchains"], '[cpp]\n["C++"]', "line 2: cpp is given twice"),
+        (TEXTS["toolchains"], '[cpp]\nflags = "a"\nFlags = "b"', "line 1.* disagree"),
+        (TEXTS["toolchains"], 'flags = "a"', "line 1: flags belongs under a language"),
+        (TEXTS["toolchains"], '[cpp]\nflags = "-O', "cut off"),
+        (TEXTS["toolchains"], "[cpp]\nflags = " + "[" * 5000, "nested too deeply"),
+        (TEXTS["saved run"], 'model = "m"\nsampels = 2', "line 2: .* Did you mean samples"),
+    ],
+    ids=lambda it: it[:30] if isinstance(it, str) else "",
+)
+def test_a_slip_is_named(reader, content, message, save):
+    with pytest.raises(UpsolveError, match=f"a file.*{message}"):
+        reader.read(save(content.encode()))
