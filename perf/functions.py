@@ -12,6 +12,7 @@ from measure import (
     report,
     scratch,
     upsolve,
+    write_lines,
 )
 
 EVERY = 20  # the baseline runs this share of CRUXEval's quick samples, and is scaled up
