@@ -6,6 +6,7 @@ from typing import Self
 
 from upsolve.store.attempts import Attempts
 from upsolve.store.connection import Connection, StoreError
+from upsolve.store.merging import Merging
 from upsolve.store.owners import Owners
 from upsolve.store.profiles import Profiles
 from upsolve.store.runs import Runs
@@ -30,6 +31,7 @@ class Store:
         self.attempts = Attempts(self._connection, self.samples)
         self.owners = Owners(self._connection)
         self.profiles = Profiles(self._connection)
+        self.merging = Merging(self._connection)
 
     def __enter__(self) -> Self:
         return self

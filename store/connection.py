@@ -12,6 +12,7 @@ from sqlite_utils import Database
 
 from upsolve.data.errors import UpsolveError
 from upsolve.store import schema
+from upsolve.store.places import on_network
 
 BUSY_TIMEOUT_S = 60
 
@@ -37,6 +38,8 @@ class Connection:
             raise
 
     def _set_up(self, path: Path) -> None:
+        if shared := on_network(path):
+            self.execute("PRAGMA locking_mode = EXCLUSIVE")  # read a log with no shared memory
         application, version, tables = self.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
@@ -46,10 +49,17 @@ class Connection:
         if version > schema.VERSION:
             raise UpsolveError(f"{path} was written by a newer upsolve.", "Upgrade to open it.")
         self.execute("PRAGMA foreign_keys = ON")
-        # A commit survives any crash of ours. `sync` covers a crash of the machine.
-        self.execute("PRAGMA synchronous = NORMAL")
-        if version < schema.VERSION:
+        if shared:
+            # A write-ahead log needs memory that every process shares, and so one machine.
+            self.execute("PRAGMA journal_mode = DELETE").fetchall()
+            self.execute("PRAGMA locking_mode = NORMAL").fetchall()
+            self.value("PRAGMA user_version")  # the next read is what lets the lock go
+        elif not version:
             self.db.enable_wal()
+        if self.db.journal_mode == "wal":
+            # A commit survives any crash of ours. `sync` covers a crash of the machine.
+            self.execute("PRAGMA synchronous = NORMAL")
+        if version < schema.VERSION:
             with self.writing():
                 schema.migrations.apply(self.db)
 
