@@ -77,11 +77,13 @@ def read_rows(
     empty = True
     for choosy in (True, False) if len(files) > 1 else (False,):
         for file in files:
-            for number, row in enumerate(_file_rows(file, most_chars)):
-                if choosy and not number and not belongs(row):
+            in_doubt = choosy
+            for row in _file_rows(file, most_chars):
+                if in_doubt and not belongs(row):
                     break
-                empty = False
+                empty = in_doubt = False
                 yield row
+                del row  # it may be large, and the next is about to be read
         if not empty:
             return
     raise UpsolveError(f"{path} is empty: it holds no rows.")
@@ -91,10 +93,10 @@ def with_unique_ids(problems: Iterable[P]) -> Iterator[P]:
     """Give the second problem with some id the suffix `#2`, and so on."""
     uses: dict[str, int] = {}
     for problem in problems:
-        name = problem.id
+        name = own = problem.id.strip()
         while name in uses:
-            uses[problem.id] += 1
-            name = f"{problem.id}#{uses[problem.id]}"
+            uses[own] += 1
+            name = f"{own}#{uses[own]}"
         uses[name] = 1
         yield msgspec.structs.replace(problem, id=name)
 
@@ -127,6 +129,7 @@ def _file_rows(path: Path, most_chars: int) -> Iterator[Row]:
             stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
             for fields, where in JsonRows(stream.read(4), stream, path, most_chars):
                 yield Row(fields, where)
+                del fields
     except FileNotFoundError:
         raise UpsolveError(f"{path} does not exist.") from None
     except EOFError:
@@ -140,7 +143,7 @@ def _parquet_rows(file: IO[bytes], path: Path, most_bytes: int) -> Iterator[Row]
     import pyarrow
     import pyarrow.parquet
 
-    number = 0
+    number, release = 0, pyarrow.default_memory_pool().release_unused
     try:
         # Without a buffer size, pyarrow loads a whole row group, which can be the whole file.
         table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
@@ -153,12 +156,18 @@ def _parquet_rows(file: IO[bytes], path: Path, most_bytes: int) -> Iterator[Row]
             values = sum(group.column(it).num_values for it in range(group.num_columns))
             _limit_parquet(group.total_byte_size // rows, values // rows, most_bytes, path, number)
             size = max(1, min(16, _BATCH_BYTES * rows // (group.total_byte_size + 1)))
-            for batch in table.iter_batches(size, row_groups=[index], use_threads=False):
+            batches = table.iter_batches(size, row_groups=[index], use_threads=False)
+            # Reading a group to its end frees the pages, which are several times its size.
+            for batch in list(batches) if rows <= size else batches:
                 _limit_parquet(batch.nbytes // max(1, len(batch)), 0, most_bytes, path, number)
-                for fields in batch.to_pylist():
+                if size == 1:
+                    release()
+                found = batch.to_pylist()[::-1]
+                while found:
                     number += 1
-                    yield Row(fields, f"{path}, row {number}")
-                pyarrow.default_memory_pool().release_unused()
+                    yield Row(found.pop(), f"{path}, row {number}")
+            batch = None
+            release()
     except (pyarrow.ArrowException, UnicodeError) as error:
         raise UpsolveError(f"{path} is damaged or cut off midway: {error}") from None
 

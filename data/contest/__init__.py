@@ -41,6 +41,7 @@ def _read_path(path: Path, cache: Cache) -> Iterator[ContestProblem]:
             raise UpsolveError(f"{path} holds no problem package and no `.in` files.")
     for row in read_rows(path, lambda row: any(row.has(keys[0]) for _, keys, _ in _ROW_FORMATS)):
         yield checked(_read_row(row, cache), row.where)
+        del row  # it may be large, and the next is about to be read
 
 
 def _read_row(row: Row, cache: Cache) -> ContestProblem:

@@ -11,7 +11,13 @@ from upsolve.data.contest.common import (
     mebibytes,
     quantity,
 )
-from upsolve.data.contest.statements import SUFFIXES, read_statement, split_limits, without_examples
+from upsolve.data.contest.statements import (
+    SUFFIXES,
+    read_statement,
+    split_limits,
+    unread_limit,
+    without_examples,
+)
 from upsolve.data.contest.tree import Tree, natural_order
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Case, Checker, ContestProblem, Tokens, Validator
@@ -34,6 +40,12 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
     tree.refuse_links(r".*")
     title, page, notes = read_statement(tree, _statement_file(tree))
     page, limits = split_limits(page)
+    for what in ("time", "memory"):
+        if what not in limits and (line := unread_limit(page, what)):
+            raise UpsolveError(
+                f"{tree.where}/{_statement_file(tree)}: the line {line!r} is not clear.",
+                "Write `Time limit: 1.5 s` and `Memory limit: 256 MB`, each on a line of its own.",
+            )
     if "time" not in limits:
         notes += (default_note("time", f"{DEFAULT_TIME_S:g} s"),)
     if "memory" not in limits:

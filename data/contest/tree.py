@@ -122,7 +122,7 @@ class Tree:
     def text(self, name: str, errors: str = "replace") -> str:
         content = self.read(name)
         try:
-            return content.decode(json.detect_encoding(content), errors).replace("\r\n", "\n")
+            return re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content), errors))
         except UnicodeDecodeError as error:
             line = error.object[: error.start].count(b"\n") + 1
             raise UpsolveError(

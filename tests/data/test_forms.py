@@ -10,12 +10,16 @@ from typing import Any, NamedTuple
 import pyarrow
 import pyarrow.parquet
 import pytest
+from helpers import RIGHT, sum_row, write_lines
 from samples import BIGO, CCB, CODE_CONTESTS, CRUX, FUNCTION, ICPC, LIVE_CODE, PACKAGE, PLAIN
 
+from upsolve.cli.compat import ccb
 from upsolve.data.cache import Cache
 from upsolve.data.contest import read_problems
 from upsolve.data.errors import UpsolveError
+from upsolve.data.rows import read_rows
 from upsolve.data.runs import Judging, Settings
+from upsolve.engine import exchange
 from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type
 from upsolve.engine.models.scripted import Replay
 from upsolve.engine.options import Options
@@ -118,6 +122,7 @@ def parquet(rows):
     return sink.getvalue().to_pybytes()
 
 
+SCALARS = int, float, bool
 SPELLINGS = {"python": "Python3", "cpp": "C++", "spj": "SPJ", "stdin": "STDIN"}
 ENCODINGS = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -139,13 +144,19 @@ ROW_FORMS = {
     "gzip": lambda rows: gzip.compress(lines(rows).encode()),
     "gzip of a UTF-16 array": lambda rows: gzip.compress(json.dumps(rows).encode("utf-16")),
     "Parquet": parquet,
-    "numbers as strings": each(lambda key, it: (key, str(it) if type(it) in (int, float) else it)),
+    "numbers and booleans as strings": each(
+        lambda key, it: (key, str(it) if type(it) in SCALARS else it)
+    ),
     "whole numbers as floats": each(lambda key, it: (key, float(it) if type(it) is int else it)),
     "keys in capitals": each(lambda key, it: (key.upper(), it)),
     "values in another case": each(lambda key, it: (key, SPELLINGS.get(str(it), it))),
     "ids as numbers": ids_as(int),
     "ids as floats": ids_as(float),
     "unknown keys": lambda rows: lines({"_id": 0, "seen": [{}]} | it for it in rows).encode(),
+}
+# For files that are one object, whose keys may be ids and whose ids are not numbers.
+DOCUMENT_FORMS = {
+    name: saved for name, saved in ROW_FORMS.items() if not name.startswith(("Parquet", "ids"))
 }
 
 
@@ -202,6 +213,65 @@ def test_unclear_rows_are_refused_with_file_line_and_cause(name, save):
             pytest.fail(form)
     with pytest.raises(UpsolveError, match="a file is cut off"):
         read(save(ROW_FORMS["gzip"](rows)[:-9]))
+
+
+def imported(path):
+    archive = exchange.read_file(path)
+    attempts = [(it.problem, each) for it in archive.samples for each in it.attempts]
+    return archive.settings.benchmark, [
+        (problem.lower(), it.reply.text, it.judgement and it.judgement.result.verdict)
+        for problem, it in attempts
+    ]
+
+
+RUNS = {
+    "contest": (sum_row("7"), f"{RIGHT}  # é"),
+    "wildcode": (FUNCTION | {"task_id": "BigCodeBench/7"}, "    return a + b  # é"),
+    "humaneval": (FUNCTION | {"task_id": "HumanEval/7"}, "    return a + b  # é"),
+    "cruxeval-output": (CRUX | {"id": "sample_7"}, "'aé'"),
+    "bigo-predict": (BIGO | {"solution_id": "7_1"}, "O(n)"),
+}
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_results_are_imported_alike_in_every_form(name, save, upsolve, tmp_path):
+    row, code = RUNS[name]
+    data = write_lines(tmp_path / "data", [row])
+    given = [{"problem": next(iter(row.values())), "code": it} for it in (code, "wrong")]
+    given = "--answers", write_lines(tmp_path / "answers", given), "--language", "python"
+    assert upsolve("judge", name, "--data", data, *given, "--workers", 1).status == 0
+    for format in (
+        it for it in exchange.FORMATS.values() if name in (it.benchmarks or ["contest"])
+    ):
+        assert upsolve("export", 1, "--format", format.name, "--out", save(b"")).status == 0
+        path = tmp_path / "мои 数据 1" / "a file"
+        expected = imported(path)
+        assert expected[1]
+        if format.name == "csv":
+            sample, forms = path.read_text("utf-8-sig"), TEXT_FORMS
+        else:
+            sample, forms = [it.fields for it in read_rows(path)], DOCUMENT_FORMS
+        # Every key of CRUXEval's generations is a problem's id, so none is unknown or repeated.
+        moot = ("unknown keys", "keys that differ in case") * ("generations" in format.name)
+        for form, saved in (it for it in forms.items() if it[0] not in moot):
+            assert imported(save(saved(sample))) == expected, (format.name, form)
+        bad = {} if format.name == "csv" else BAD_ROWS
+        for form, (saved, cause) in (it for it in bad.items() if it[0] not in moot):
+            with pytest.raises(UpsolveError, match=f"a file(, line {len(sample)})?: .*{cause}"):
+                imported(save(saved(sample)))
+                pytest.fail(f"{format.name}: {form}")
+
+
+def test_a_ccb_configuration_is_the_same_in_every_form(save):
+    config = {"provider": "openai", "model": "é", "shots": 2, "ignore_time_limits": True}
+    expected = ccb.Config(**config)
+    for form, saved in DOCUMENT_FORMS.items():
+        assert ccb._read(save(saved([config]))) == expected, form
+    for saved, cause in BAD_ROWS.values():
+        with pytest.raises(UpsolveError, match=f"a file(, line 1)?: .*{cause}"):
+            ccb._read(save(saved([config])))
+    with pytest.raises(UpsolveError, match="Did you mean shots"):
+        ccb._read(save(b'{"provider": "openai", "model": "m", "shot": 2}'))
 
 
 @pytest.mark.parametrize("name", TEXTS)

@@ -135,6 +135,13 @@ def test_archives_within_an_archive_share_its_limit(read, monkeypatch):
         read(inner)
 
 
+def test_a_limit_in_a_statement_is_never_passed_over(read):
+    [problem] = read(PLAIN | {"statement.md": "# Sum\rTime limit:\xa03\xa0s\rAdd."})
+    assert (problem.title, problem.time_limit) == ("Sum", 3)
+    with pytest.raises(UpsolveError, match=r"statement\.md: .*'Time limit: 1,5 s' is not clear"):
+        read(PLAIN | {"statement.md": "Add.\nTime limit: 1,5 s\n"})
+
+
 def test_an_id_is_never_a_path(upsolve, tmp_path, monkeypatch):
     ids = ["../../escaped", str(tmp_path / "escaped"), "a\0b", "x" * 300]
     (work := tmp_path / "a" / "b").mkdir(parents=True)

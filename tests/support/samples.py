@@ -38,7 +38,8 @@ FUNCTION = {
     "prompt": 'def add(a, b):\n    """Addé."""\n',
     "entry_point": "add",
     "canonical_solution": "    return a + b\n",
-    "test": "def check(f):\n    assert f(1, 2) == 3\n",
+    "test": "import unittest\ndef check(f):\n    assert f(1, 2) == 3\n"
+    "class TestCases(unittest.TestCase):\n    def test_it(self):\n        check(add)\n",
 }
 CRUX = {"id": "7", "code": "def f(a):\n    return a + 'é'", "input": "'a'", "output": "'aé'"}
 BIGO = {
