@@ -64,6 +64,8 @@ class CppMeter:
                     self._hashing.add(len(self._starts))
                 if found[3] == "main" or (found[3][:2] == "_Z" and not _LIBRARY.match(found[3])):
                     self._own += [start, start + int(found[2], 16)]
+        if not self._own:
+            raise Unmeasurable("nm found none of the program's functions.", "Check binutils.")
 
     def _ask(self, tool: str, *arguments: str) -> list[str]:
         """These tools read a file that untrusted code shaped, so they run in the box too."""
@@ -113,6 +115,8 @@ def _compile(workshop: Workshop, installed: Installed, code: str) -> bytes:
     def step(flags: str, output: str, files: dict[str, bytes]) -> bytes:
         recipe = f"{{compiler}} {{flags}} {output} {{sources}}"
         toolchain = replace(installed.toolchain, flags=flags, build=recipe)
+        if "-c" not in output.split():  # a judge's quick link strips the symbols that are read here
+            toolchain = replace(toolchain, speedup="")
         made = build(workshop, replace(installed, toolchain=toolchain), files, list(files))
         if isinstance(made, Rejected):
             raise Unmeasurable(f"The program does not compile:\n{made.message}", "Mend it first.")
