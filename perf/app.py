@@ -11,6 +11,7 @@ import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 import psutil
 from measure import UPSOLVE, report, scratch, write_lines
@@ -60,6 +61,10 @@ class Terminal:
 
     def cpu_s(self):
         return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
+    def drawing_ms(self):
+        """CPU time of the screen's thread. Other work on the machine barely changes it."""
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e6
 
     def close(self):
         self.process.terminate()
@@ -128,16 +133,20 @@ def keys_under_load(folder):
         terminal.rest(2)
         with Store(db) as store:
             began, before, waits = time.perf_counter(), store.attempts.last_event(), []
+            costs = []
             for n in range(1, 201):
-                pressed = time.perf_counter()
+                pressed, spent = time.perf_counter(), terminal.drawing_ms()
                 terminal.press("l")
                 waits.append(1000 * (terminal.wait_for(f"title{n}end") - pressed))
+                costs.append(terminal.drawing_ms() - spent)
                 terminal.rest(random.uniform(0.03, 0.12))
             rate = (store.attempts.last_event() - before) / (time.perf_counter() - began)
     slow = statistics.quantiles(waits, n=20)[-1]
     report(
         f"A key at {rate:.0f} verdicts/s, 95th percentile, to 3 frames", slow, 3 * FRAME_MS, "ms"
     )
+    cost = statistics.quantiles(costs, n=20)[-1]
+    report("The same, in CPU time of the screen's thread", cost, 3 * FRAME_MS, "ms")
 
 
 def watched_run(folder):

@@ -1,7 +1,9 @@
 """The app. Its screens read the store, so a run looks the same whichever process owns it."""
 
 import functools
+import gc
 import signal
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from upsolve.engine.session import Session
 
 _TICK_S = 0.25
+_SWITCH_S = 0.001  # a key crosses three threads, and each may wait this long for the engine's
 _THEMES = (
     Theme("upsolve-dark", "#58a6ff", background="#0f1218", surface="#0f1218", panel="#1e2430",
           foreground="#dfe5ee", accent="#f2cc60", warning="#f2cc60", error="#ff9a92", dark=True),
@@ -65,6 +68,8 @@ class Upsolve(App[None]):
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             numbers.append(signal.SIGHUP)
         before = {number: signal.signal(number, self._on_signal) for number in numbers}
+        gc.freeze()  # a full collection over all that is imported would stall a key
+        sys.setswitchinterval(_SWITCH_S)
         try:
             super().run(**options)
         finally:

@@ -51,7 +51,7 @@ class Grid(Lines):
         self._shape = Shape()
         self._column = 0
         self._run: int | None = None  # once moved, the cursor stays with a run as ranks change
-        self._drawn: dict[int, Text] = {}
+        self._drawn: dict[int, object] = {}  # the facts that each line in sight shows
 
     @property
     def row(self) -> Row:
@@ -99,19 +99,31 @@ class Grid(Lines):
         return Shape(left, least, across - across % 5 or across, dense=len(rows) == 1)
 
     def _repaint(self) -> None:
-        """Most lines are as they were, and sending them to the terminal again is the slow part."""
-        top, before = self.scroll_offset.y, self._drawn
-        self._drawn = {}
+        """Most lines are as they were, and drawing them again would keep a key waiting."""
+        top = self.scroll_offset.y
+        self._drawn = {n: it for n, it in self._drawn.items() if 0 <= n - top < self.size.height}
         for number in range(top, top + self.size.height):
-            if self.line(number) != before.get(number):
+            if self._drawn.get(number) != self._facts(number):
                 self.refresh_line(number)
 
-    def line(self, number: int) -> Text:
-        if number not in self._drawn:
-            self._drawn[number] = self._draw(number)
-        return self._drawn[number]
+    def _facts(self, number: int) -> object:
+        """All that can change in a line while the shape stays."""
+        band, at, _ = self._place(number)
+        if not 0 <= at < len(self._board.rows):
+            return ()
+        row, across = self._board.rows[at], self._shape.across
+        problems = self._problems[band * across : (band + 1) * across] if band >= 0 else ()
+        standing = row.run.id, row.rank, row.solved, row.tries, row.tokens
+        return (
+            standing if band < 0 or not self._shape.dense else None,
+            row is self.row,
+            [row.cells.get(it) for it in problems],
+            row.asking.intersection(problems),
+            row.judging.intersection(problems),
+        )
 
-    def _draw(self, number: int) -> Text:
+    def line(self, number: int) -> Text:
+        self._drawn[number] = self._facts(number)
         shape, faint = self._shape, ink_of(self).faint
         if shape.dense and number < 3:
             names = self.columns // 3
@@ -194,17 +206,26 @@ class Grid(Lines):
                 self.action_choose()
 
     def _move(self, row: int, column: int) -> None:
+        left = self._cursor_top
         self._run = self._board.rows[row].run.id
         self._column = max(min(column, len(self._problems) - 1), 0)
-        self._repaint()
+        for top in {left, self._cursor_top}:
+            for number in range(top, top + self._shape.tall):
+                self.refresh_line(number)
         self._reveal_cursor()
         self.post_message(self.Moved())
 
+    @property
+    def _cursor_top(self) -> int:
+        shape, band = self._shape, self._column // self._shape.across
+        if shape.dense:
+            return band + 3
+        return band * self._band_lines + 1 + self._row_number * shape.tall
+
     def _reveal_cursor(self) -> None:
-        shape, row = self._shape, self._row_number
-        band = self._column // shape.across
-        top = band + 3 if shape.dense else band * self._band_lines + 1 + row * shape.tall
-        above = (0 if band else 3) if shape.dense else 0 if row else 1
+        """With the headings, if they are just above it."""
+        shape, top = self._shape, self._cursor_top
+        above = 3 * (top == 3) if shape.dense else int(not self._row_number)
         self.reveal(top - above, above + shape.tall)
 
 

@@ -164,7 +164,7 @@ class Home(Controls):
         figures = [Text()] * 4
         if card:
             share = 1 - card.missing / max(card.samples, 1)
-            progress = bar(share, 20 if width > _WIDE else 5, ink.accent, ink)
+            progress = bar(share, 20 if width > _WIDE else 4, ink.accent, ink)
             score = card.figures[0] if card.figures else None
             name = f"{score.name} " if score and width > _WIDE else ""
             figures = [
@@ -185,7 +185,7 @@ class Home(Controls):
         """A negative width sets the cell to the right."""
         widths = [-3, 0, 18, 10, 25, -11, -16, -7, -18]
         if width <= _WIDE:
-            widths = [-3, 0, 10, 8, 10, -9, -6, -4]
+            widths = [-3, 0, 15, 8, 9, -9, -6, -4]
         widths[1] = max(width - sum(map(abs, widths)) - len(widths) - 2, 8)
         row = Text(mark)
         for cell, room in zip(cells, widths, strict=False):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -29,6 +30,8 @@ class Lines(ScrollView, can_focus=True):
         Binding("end,G", "step(1000000000)", "Last", show=False),
     ]
 
+    _base = Style()
+
     @property
     def columns(self) -> int:
         return self.scrollable_content_region.width
@@ -36,17 +39,23 @@ class Lines(ScrollView, can_focus=True):
     def line(self, number: int) -> Text:
         raise NotImplementedError
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.rich_style  # which takes longer to work out than a line does
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        text = self.line(y + self.scroll_offset.y)
-        strip = Strip(Text.assemble(text).render(self.app.console))
-        return strip.adjust_cell_length(self.columns, Style()).apply_style(self.rich_style)
+        text = Text.assemble(self.line(y + self.scroll_offset.y))
+        segments = list(Segment.apply_style(text.render(self.app.console), self._base))
+        return Strip(Segment.adjust_line_length(segments, self.columns, self._base), self.columns)
 
     def set_length(self, lines: int) -> None:
         self.virtual_size = Size(1, lines)
         self.refresh()
 
     def reveal(self, top: int, height: int = 1) -> None:
-        self.scroll_to_region(Region(0, top, 1, height), animate=False, immediate=True, force=True)
+        if not 0 <= top - self.scroll_offset.y <= self.size.height - height:
+            region = Region(0, top, 1, height)
+            self.scroll_to_region(region, animate=False, immediate=True, force=True)
 
     def action_step(self, by: int) -> None:
         self.scroll_to(y=self.scroll_offset.y + by, animate=False, immediate=True)

@@ -22,7 +22,7 @@ from upsolve.tui.marks import BOLD, bar, clock, fit, short
 from upsolve.tui.page import Page
 from upsolve.tui.view import Label, noticing
 
-_SLICE_S = 0.008  # of reading, between two chances to answer a key
+_SLICE_S = 0.005  # of reading, between two chances to answer a key
 _LOAD_EVERY_S = 2.0
 _AROUND_GRID = 12  # the lines that the rest of the screen needs
 
@@ -43,6 +43,7 @@ class Scoreboard(Controls):
         self._load, self._load_at = (0.0, 0), 0.0
         self._catching_up = False
         self._peek = Pager(id="peek")
+        self._rested_on: tuple[int, str | None] | None = None
         self._peeked: tuple[int, str | None, Cell | None] | None = None
 
     def body(self) -> ComposeResult:
@@ -74,10 +75,11 @@ class Scoreboard(Controls):
         self._show_peek()
 
     def _show_peek(self) -> None:
-        """On a tick rather than on a key, so that the cursor never waits for it."""
+        """Only once the cursor rests, so that a key never waits for it."""
         row, problem = self._grid.row, self._grid.problem
         wanted = row.run.id, problem, row.cells.get(problem or "")
-        if wanted == self._peeked or not self._peek.display:
+        moving, self._rested_on = wanted[:2] != self._rested_on, wanted[:2]
+        if moving or wanted == self._peeked or not self._peek.display:
             return
         self._peeked, store = wanted, self.app.store
         samples = store.samples.of_problem(row.run.id, problem or "")
@@ -107,10 +109,7 @@ class Scoreboard(Controls):
         self._catching_up = False
         with noticing(self):
             self.board.catch_up(_SLICE_S)
-            if self.board.behind:
-                self.app.tick_again()
-            else:
-                self.redraw()
+            self.app.tick_again()
             self._catch_up_soon()
 
     def redraw(self) -> None:
