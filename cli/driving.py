@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from upsolve.cli.output import Output, say
 from upsolve.cli.progress import follow, preparing
+from upsolve.cli.streams import forgiving
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import count
@@ -18,6 +19,7 @@ from upsolve.engine.session import Session
 from upsolve.store import Store, database_path
 
 
+@forgiving()
 def drive(
     start: Callable[[], Session],
     output: Output,
@@ -38,6 +40,7 @@ def drive(
             from upsolve.cli.keeping import keeping
 
             files.enter_context(keeping(store, session, asked=asks_for_files))
+        board = Board(store, session.runs, since=session.since)
         session.start()
         try:
             if not output.headless:
@@ -48,7 +51,7 @@ def drive(
                     session.stop()
                 _handle_signals(session)
             if not session.wait(0):
-                follow(Board(store, session.runs, since=session.since), session)
+                follow(board, session)
         finally:
             if not session.wait(0):  # the display broke, which must not cost a reply
                 session.stop()
@@ -104,7 +107,7 @@ def explain_faults(store: Store, run: Run) -> None:
     if run.stopped:
         say(f"Run {run.id} ({run.label}) stopped. {run.stopped}")
     told = set()
-    for sample in store.samples.of_run(run.id):
+    for sample in store.samples.with_faults(run.id):
         if sample.verdict and sample.verdict.is_fault and sample.verdict not in told:
             told.add(sample.verdict)
             reason = "\n".join(store.attempts.fault_reason(sample).splitlines()[:6])

@@ -15,6 +15,7 @@ from upsolve.cli.fetching import fetch
 from upsolve.cli.merging import merge
 from upsolve.cli.output import say
 from upsolve.cli.profiling import profile
+from upsolve.cli.streams import open_missing
 from upsolve.data.errors import UpsolveError
 
 COMMANDS = (
@@ -77,6 +78,7 @@ def upsolve(context: click.Context, db: str | None) -> None:
 def main() -> None:
     # sqlite-utils imports numpy, whose thread pool would otherwise spin up on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    open_missing()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

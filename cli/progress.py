@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import logging
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from upsolve.data.runs import Event
 from upsolve.data.text import count, one_line
 from upsolve.engine.board import Board
 from upsolve.engine.session import Session
+from upsolve.store import StoreError
 
 _REFRESH_S = 0.25
 _SUM_UP_EVERY_S = 30
@@ -54,19 +56,28 @@ def follow(board: Board, session: Session | None = None) -> None:
     if any(row.run.plan.script for row in board.rows):
         say("The replies are scripted. Every verdict comes from the real judge.")
     told: set[str] = set()
-    with _bar(board) if sys.stderr.isatty() else _log(board) as show:
+    trouble = ""
+    # A log needs the standings only now and then, and reading them is most of what it would cost.
+    display, within_s = (_bar, _REFRESH_S / 5) if sys.stderr.isatty() else (_log, 0)
+    with display(board) as show, board.store.waiting_for_locks(_REFRESH_S):
         while True:
             if session:
                 ended = session.wait(_REFRESH_S)
             else:
                 time.sleep(_REFRESH_S)
-            show(board.refresh(_MOST_LINES))
-            if ended if session else not board.live:
+                ended = False
+            with contextlib.suppress(StoreError):  # it is locked for now, and the run goes on
+                show(board.refresh(_MOST_LINES, within_s))
+                ended = ended or not (session or board.live)
+            if ended:
                 return
-            for trouble in (row.gauges.trouble for row in board.rows):
-                if trouble and trouble[:20] not in told:  # the rest may differ each time
-                    told.add(trouble[:20])
-                    say(f"Trying again after: {trouble}")
+            if session and session.trouble != trouble and not session.wait(0):
+                trouble = session.trouble
+                say(trouble or "The database can be written again.")
+            for failure in (row.gauges.trouble for row in board.rows):
+                if failure and failure[:20] not in told:  # the rest may differ each time
+                    told.add(failure[:20])
+                    say(f"Trying again after: {failure}")
             if session and session.stopping and "stopping" not in told:
                 told.add("stopping")
                 waiting = count(session.in_flight, "reply", "replies")
@@ -83,6 +94,7 @@ def _log(board: Board) -> Iterator[Callable[[list[Event]], None]]:
             say("\n".join(_line(board, event) for event in events))
         if time.monotonic() - summed_up > _SUM_UP_EVERY_S:
             summed_up = time.monotonic()
+            board.catch_up(math.inf)
             say(
                 f"{time.strftime('%H:%M:%S')} {board.done}/{board.samples} samples, {_state(board)}"
             )
@@ -100,6 +112,7 @@ def _bar(board: Board) -> Iterator[Callable[[list[Event]], None]]:
         task = progress.add_task("", total=None)
 
         def show(_: list[Event]) -> None:
+            board.catch_up(0 if board.live else math.inf)
             progress.update(task, total=board.samples, completed=board.done)
             with contextlib.suppress(OSError):
                 progress.update(task, description=_state(board), refresh=True)

@@ -19,6 +19,7 @@ import msgspec
 
 from upsolve.data.errors import JudgeError
 from upsolve.data.problems import Digest
+from upsolve.data.scratch import HERE, lock
 
 PART = ".part-"  # starts the name of a file that is still being written
 SEAL = ".seal"
@@ -39,8 +40,9 @@ def fingerprint(value: object) -> str:
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write a file so that readers see all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=PART, delete=False) as part:
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=PART + HERE, delete=False) as part:
         try:
+            lock(part.fileno())
             yield part
             part.flush()
             os.chmod(part.name, os.stat(part.name).st_mode & 0o100 | 0o666 & ~_UMASK)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from upsolve.data.cache import PART, SEAL, Cache, seal_of
 from upsolve.data.index import blobs_named_in
+from upsolve.data.scratch import HERE, sweep
 
 
 class Kind(NamedTuple):
@@ -73,6 +74,13 @@ def remove(unwanted: Iterable[Entry]) -> None:
             else:
                 entry.path.unlink()
                 seal_of(entry.path).unlink()
+
+
+def sweep_parts(cache: Cache) -> None:
+    """Remove the files that killed commands on this machine left half written."""
+    for kind in KINDS:
+        for folder, _, names in os.walk(cache.root / kind):
+            sweep(Path(folder, name) for name in names if name.startswith(PART + HERE))
 
 
 def _entry(kind: str, path: Path) -> Entry:

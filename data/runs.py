@@ -129,6 +129,10 @@ class Sample(Struct, frozen=True, gc=False):
         return None
 
     @property
+    def has_fault(self) -> bool:
+        return bool(self.fault) or not FAULTS.isdisjoint(self.marks)
+
+    @property
     def step(self) -> Step:
         if self.fault is Verdict.ENV:
             return Step.DONE

@@ -80,24 +80,41 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
         positions = {**positions, **entry.data.positions}
     if entry.earlier:
         entry = _go_on_from(store, run.id, entry, entry.earlier)
+    again = _enter(store, run.id, entry, plan, positions, added)
+    asker = Asker(entry.model, plan.retries, plan.concurrency, entry.meter) if entry.model else None
+    entrant = Entrant(
+        run.id, plan, entry.benchmark, {it.id for it in entry.problems}, asker, judges
+    )
+    return entrant, _notice(store, run, found is not None, 0 if entry.rejudge else again)
+
+
+def _enter(
+    store: Store,
+    run: int,
+    entry: Application,
+    plan: Plan,
+    positions: Mapping[str, int],
+    added: set[str],
+) -> int:
+    """Write only what has changed. It returns how many replies are to be judged again."""
+    bases, complete = store.runs.bases(run), store.samples.complete_problems(run, plan)
+    faulty = {sample.problem for sample in store.samples.with_faults(run)}
     stale = set()
     for problem in entry.problems:
-        basis = fingerprint([problem, plan.judging])
-        if store.runs.enter(run.id, problem, positions[problem.id], basis) or entry.rejudge:
+        now = positions[problem.id], fingerprint([problem, plan.judging])
+        changed = bases.get(problem.id) != now and store.runs.enter(run, problem, *now)
+        if (changed or entry.rejudge) and problem.id not in added:
             stale.add(problem.id)
-        if entry.model:
-            _add_samples(store, run.id, problem.id, plan)
-    _add_given(store, run.id, entry.given, added)
-    problems = {problem.id: problem for problem in entry.problems}
+        if entry.model and problem.id not in complete:
+            _add_samples(store, run, problem.id, plan)
+    _add_given(store, run, entry.given, added)
     again = 0
-    for sample in list(store.samples.of_run(run.id)):
-        if sample.problem in problems:
-            redo = sample.problem in stale and sample.problem not in added
-            again += len(sample.marks) * redo
-            _reset(store, sample, problems[sample.problem].skipped, redo)
-    asker = Asker(entry.model, plan.retries, plan.concurrency, entry.meter) if entry.model else None
-    entrant = Entrant(run.id, plan, entry.benchmark, set(problems), asker, judges)
-    return entrant, _notice(store, run, found is not None, 0 if entry.rejudge else again)
+    for problem in entry.problems:
+        if (redo := problem.id in stale) or problem.skipped or problem.id in faulty:
+            for sample in store.samples.of_problem(run, problem.id):
+                again += len(sample.marks) * redo
+                _reset(store, sample, problem.skipped, redo)
+    return again
 
 
 def _find(store: Store, entry: Application) -> Run | None:

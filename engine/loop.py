@@ -1,8 +1,7 @@
 """The repair loop: ask, store, judge, store, and ask again with the feedback."""
 
-import asyncio
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Sample, Step
@@ -12,53 +11,57 @@ from upsolve.engine.extraction import split_reasoning
 from upsolve.engine.grading import Grader
 from upsolve.engine.models.asking import Withdrawn
 from upsolve.engine.models.base import NoReply, Question, Refused
+from upsolve.engine.scribe import Scribe
 from upsolve.store import Store
 
 
 class Loop:
-    def __init__(self, store: Store, grader: Grader, entrants: Mapping[int, Entrant]) -> None:
-        self._store, self._grader, self._entrants = store, grader, entrants
-        self.requests = asyncio.Semaphore(max(it.plan.concurrency for it in entrants.values()))
-        self.judges = asyncio.Semaphore(2 * grader.pool.workers)  # so that no worker is ever idle
+    def __init__(
+        self, scribe: Scribe, grader: Grader, entrants: Sequence[Entrant], freed: Callable[[], None]
+    ) -> None:
+        self._scribe, self._store, self._grader, self._freed = scribe, scribe.store, grader, freed
+        self._kinds = {it.run: it.benchmark.problem_type for it in entrants}
         self._problem = functools.lru_cache(maxsize=256)(self._load_problem)
 
-    async def play(self, entrant: Entrant, sample: Sample) -> None:
-        """Take a sample as far as it goes. After a fault it rests until it is tried again."""
-        while entrant.wants(sample) and not entrant.stopping:
-            step = self._judge if sample.step is Step.JUDGE else self._ask
-            if (moved := await step(entrant, sample)) is None:
-                return
-            sample = moved
+    async def step(self, entrant: Entrant, sample: Sample) -> Sample | None:
+        """The sample after its next step, or None after a fault: it rests until tried again."""
+        return await (self._judge if sample.step is Step.JUDGE else self._ask)(entrant, sample)
 
     async def _ask(self, entrant: Entrant, sample: Sample) -> Sample | None:
         assert entrant.asker
-        if entrant.asker.halted.is_set():
-            return None
-        async with entrant.turn(self.requests):
-            question = self._question(entrant, sample)
-            try:
-                with entrant.paying(sample, question.draft):
-                    reply = await entrant.asker.ask(question)
-                return self._store.attempts.add_reply(sample, question.messages[-1], reply)
-            except NoReply as error:
-                self._store.attempts.add_fault(sample, Verdict.API, str(error))
-            except Refused as error:
-                entrant.asker.halted.set()
-                self._store.runs.stop(entrant.run, str(error))
-            except Withdrawn:
-                if not entrant.asker.halted.is_set():
-                    return sample  # it waits out the pause without holding a slot
+        scribe, store = self._scribe, self._store
+        question = await scribe.read(lambda: self._question(entrant, sample))
+        entrant.asking[sample.id] = question.draft
+        try:
+            reply = await entrant.asker.ask(question, lambda: entrant.paused or bool(scribe.error))
+        except NoReply as error:
+            fault = sample, Verdict.API, str(error)
+            await scribe.write(lambda: store.attempts.add_fault(*fault))
+        except Refused as error:
+            entrant.asker.halted.set()
+            await scribe.write(functools.partial(store.runs.stop, entrant.run, str(error)))
+        except Withdrawn:
+            return sample  # it waits in line, without holding a slot
+        else:
+            return await scribe.add_reply(sample, question.messages[-1], reply)
         return None
 
     async def _judge(self, entrant: Entrant, sample: Sample) -> Sample | None:
-        async with entrant.judge_turn(self.judges, sample):
-            problem = self._problem(sample.run, sample.problem)
-            for attempt, mark in enumerate(sample.marks, 1):
-                if mark is None or mark.is_fault:
-                    _, reply = self._store.attempts.reply(sample.id, attempt)
-                    judgement = await self._grader.grade(entrant.benchmark, problem, reply)
-                    sample = self._store.attempts.add_judgement(sample, attempt, judgement)
-        return None if sample.step is Step.JUDGE else sample
+        scribe, attempts = self._scribe, self._store.attempts
+        due = [n for n, mark in enumerate(sample.marks, 1) if mark is None or mark.is_fault]
+        for attempt in due:
+            problem, reply = await scribe.read(functools.partial(self._answer, sample, attempt))
+            judgement = await self._grader.grade(entrant.benchmark, problem, reply)
+            if attempt == due[-1]:  # the next sample need not wait for the commit
+                entrant.judging.discard(sample.id)
+                self._freed()
+            add = functools.partial(attempts.add_judgement, sample, attempt, judgement)
+            sample = await scribe.write(add)
+        return None if sample.unjudged else sample
+
+    def _answer(self, sample: Sample, attempt: int) -> tuple[Problem, Reply]:
+        _, reply = self._store.attempts.reply(sample.id, attempt)
+        return self._problem(sample.run, sample.problem), reply
 
     def _question(self, entrant: Entrant, sample: Sample) -> Question:
         """The conversation as it really went, and then the newest feedback."""
@@ -77,7 +80,7 @@ class Loop:
         return question.without_oldest(attempts[-1].reply.dropped)
 
     def _load_problem(self, run: int, problem: str) -> Problem:
-        kind: type[Problem] = self._entrants[run].benchmark.problem_type
+        kind: type[Problem] = self._kinds[run]
         return self._store.runs.problem(run, problem, kind)
 
 

@@ -1,5 +1,8 @@
 """The steps that every kind of command takes before its session begins."""
 
+import contextlib
+import os
+import resource
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +16,9 @@ from upsolve.data.cache import Cache, download_is_intact, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.index import indexed
 from upsolve.data.problems import Problem
+from upsolve.data.pruning import sweep_parts
 from upsolve.data.runs import Judging, Plan, Settings
+from upsolve.data.scratch import sweep_folders
 from upsolve.data.shards import read_shard
 from upsolve.data.text import count
 from upsolve.engine import models
@@ -21,17 +26,21 @@ from upsolve.engine.benchmarks import benchmark_name, benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.cluster import open_executor
 from upsolve.engine.enrolment import Application, DataSet, Given, enrol
+from upsolve.engine.entrant import Entrant
 from upsolve.engine.grading import Grader
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.budget import Budget, Meter
 from upsolve.engine.models.local import LocalModel
+from upsolve.engine.models.served import ServedModel
 from upsolve.engine.options import Options
+from upsolve.engine.rescue import Rescue
 from upsolve.engine.selection import refuse_unsupported
 from upsolve.engine.session import Session
 from upsolve.judges.toolchains import known_languages
 from upsolve.store import Store, database_path
 
 BASE_MAX_TOKENS = 1024  # on the completions route, servers otherwise stop after 16
+_OTHER_FILES = 32
 
 
 class Starter:
@@ -47,6 +56,9 @@ class Starter:
         self.private = {str(self.db)}  # the paths to hide from judged programs
         self._data: dict[object, DataSet] = {}
         self._grader: Grader | None = None
+        if not dry:
+            sweep_folders()
+            sweep_parts(self.cache)
         if not dry and self.db.exists() and self.db.stat().st_size:
             Store(self.db).close()
 
@@ -94,7 +106,7 @@ class Starter:
             return [None] * len(runs)
         places = [(settings.model, plan.base_url) for settings, plan in runs]
         keyed = models.key_owners(places) if api_key else set()
-        return [
+        opened = [
             models.open_model(
                 settings,
                 plan,
@@ -104,6 +116,16 @@ class Starter:
             )
             for (settings, plan), place in zip(runs, places, strict=True)
         ]
+        for (settings, _), model in zip(runs, opened, strict=True):
+            if isinstance(model, ServedModel) and not self._may_continue(settings):
+                model.require_key()
+        return [*opened]
+
+    def _may_continue(self, settings: Settings) -> bool:
+        if self.command.new or not self.db.exists():
+            return False
+        with Store(self.db) as store:
+            return bool(store.runs.alike(settings))
 
     def meter(self, settings: Settings, plan: Plan) -> Meter | None:
         if self.budget is None or models.is_scripted(settings.model):
@@ -189,14 +211,54 @@ class Starter:
         for application in applications:
             if isinstance(application.model, LocalModel):
                 application.model.load()
+        _allow_open_files(applications, self._grader.pool.workers)
         entrants = []
-        with Store(self.db, create=True) as store, store.writing():
-            for application in applications:
-                entrant, notice = enrol(
-                    store, application, new=self.command.new, judges=self._judges
-                )
-                entrants.append(entrant)
-                self.notices += [notice] if notice else []
-            store.runs.group([entrant.run for entrant in entrants])
-            since = store.attempts.last_event()
-        return Session(self.db, self._grader, entrants, list(dict.fromkeys(self.notices)), since)
+        with Store(self.db, create=True) as store:
+            with store.writing():
+                for application in applications:
+                    entrant, notice = enrol(
+                        store, application, new=self.command.new, judges=self._judges
+                    )
+                    entrants.append(entrant)
+                    self.notices += [notice] if notice else []
+                rescue = Rescue(self.db, self.cache, [store.runs.get(it.run) for it in entrants])
+                if taken := rescue.take_in(store):
+                    replies = count(taken, "reply", "replies")
+                    self.notices.append(f"Took in {replies} that could not be stored last time.")
+                needed = _needed_models(store, entrants)
+                store.runs.group([entrant.run for entrant in entrants])
+                since = store.attempts.last_event()
+            rescue.discard()
+        for model in needed:
+            model.open()
+        notices = list(dict.fromkeys(self.notices))
+        return Session(self.db, self._grader, rescue, entrants, notices, since)
+
+
+def _needed_models(store: Store, entrants: Sequence[Entrant]) -> list[ServedModel]:
+    asked = (it for it in entrants if store.samples.may_need_replies(it.run, it.plan))
+    models = (it.asker.model for it in asked if it.asker)
+    needed = [model for model in models if isinstance(model, ServedModel)]
+    for model in needed:
+        model.require_key()
+    return needed
+
+
+def _allow_open_files(applications: Sequence[Application], workers: int) -> None:
+    """Each request in flight holds a descriptor."""
+    served = [it for it in applications if isinstance(it.model, ServedModel)]
+    concurrency = max(it.plan.concurrency for it in applications)
+    requests = min(concurrency, sum(len(it.problems) * it.plan.samples for it in served))
+    others = _OTHER_FILES + 2 * min(workers, os.cpu_count() or 1)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for limit in (hard, max(soft, requests + others)):  # macOS refuses its own hard limit
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+            soft = limit
+            break
+    if requests and soft != resource.RLIM_INFINITY and soft < requests + others:
+        raise UpsolveError(
+            f"--concurrency {concurrency} needs {requests + others} open files, but the open-file "
+            f"limit here is {soft}.",
+            f"Raise the hard limit (ulimit -n), or give --concurrency {max(1, soft - others)}.",
+        )

@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
-import resource
+import functools
 import threading
 import time
 from pathlib import Path
 
-from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Gauges
 from upsolve.engine.entrant import Entrant
 from upsolve.engine.grading import Grader
+from upsolve.engine.rescue import Rescue
 from upsolve.engine.scheduling import Scheduler
+from upsolve.engine.scribe import BLOCK_S, Scribe
 from upsolve.store import Store, StoreError
 
 _TICK_S = 0.1
@@ -22,14 +23,21 @@ class Session:
     """Its runs are already claimed. Displays learn of its progress from the store."""
 
     def __init__(
-        self, db: Path, grader: Grader, entrants: list[Entrant], notices: list[str], since: int
+        self,
+        db: Path,
+        grader: Grader,
+        rescue: Rescue,
+        entrants: list[Entrant],
+        notices: list[str],
+        since: int,
     ) -> None:
         self.db, self.entrants, self.notices = db, entrants, notices
         self.runs = [entrant.run for entrant in entrants]
         self.since = since  # the last event before this command
         self.stopping = self.aborting = False
         self.dropped = 0
-        self._grader = grader
+        self.trouble = ""  # with the database, which therefore cannot tell of it
+        self._grader, self._rescue = grader, rescue
         self._failure: BaseException | None = None
         self._ended = threading.Event()
 
@@ -54,8 +62,6 @@ class Session:
         failure = self._failure
         while isinstance(failure, BaseExceptionGroup):
             failure = failure.exceptions[0]
-        if isinstance(failure, StoreError):
-            raise UpsolveError(f"{self.db} could not be written: {failure}.") from failure
         if failure:
             raise failure
 
@@ -64,58 +70,76 @@ class Session:
         return sum(
             entrant.wants(sample)
             for entrant in self.entrants
-            for sample in store.samples.of_run(entrant.run)
+            for sample in store.samples.unfinished(entrant.run)
         )
 
     def _run(self) -> None:
         try:
-            _raise_open_file_limit()
-            with Store(self.db) as store, self._grader.pool:
+            with Store(self.db) as store, store.waiting_for_locks(BLOCK_S), self._grader.pool:
+                scribe = Scribe(store, self._rescue)
                 try:
-                    asyncio.run(self._play(store))
+                    asyncio.run(self._play(scribe))
                 finally:
-                    for run in self.runs:
-                        store.owners.release(run)
+                    try:
+                        scribe.close()
+                    finally:
+                        self._release(store)
         except BaseException as failure:
             self._failure = failure
         finally:
             self._ended.set()
 
-    async def _play(self, store: Store) -> None:
-        scheduler = Scheduler(store, self._grader, self.entrants)
-        playing = asyncio.create_task(scheduler.play())
-        shown: dict[int, Gauges] = {}
-        beaten = 0.0
+    def _release(self, store: Store) -> None:
+        """If the claim cannot be given up, it still ends with this process."""
+        with contextlib.suppress(StoreError), store.waiting_for_locks(_BEAT_S), store.writing():
+            for run in self.runs:
+                store.owners.release(run)
+
+    async def _play(self, scribe: Scribe) -> None:
+        scheduler = Scheduler(scribe, self._grader, self.entrants)
+        duties = scheduler.play(), scribe.serve(), self._beat(scribe), self._obey(scribe, scheduler)
+        tasks = [asyncio.create_task(duty) for duty in duties]
         try:
-            while not (await asyncio.wait([playing], timeout=_TICK_S))[0]:
-                if playing.done():
-                    break
-                scheduler.serve_viewers()
-                for entrant in self.entrants:
-                    if self.stopping and not entrant.stopping:
-                        entrant.stop()
-                if self.aborting:
-                    self.dropped = self.in_flight
-                    return
-                if time.monotonic() - beaten > _BEAT_S:
-                    beaten, shown = time.monotonic(), {}
-                    store.sync()
-                for entrant in self.entrants:
-                    if (gauges := entrant.gauges()) != shown.get(entrant.run):
-                        shown[entrant.run] = gauges
-                        if not store.owners.beat(entrant.run, gauges):
-                            entrant.stop()
-            await playing
+            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+                task.result()
         finally:
-            playing.cancel()
-            await asyncio.wait([playing])
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
             for entrant in self.entrants:
                 if entrant.asker:
                     await entrant.asker.model.close()
 
+    async def _obey(self, scribe: Scribe, scheduler: Scheduler) -> None:
+        """Carry out what the user and viewers ask. It returns if the session must end now."""
+        while True:
+            await asyncio.sleep(_TICK_S)
+            self.trouble = scribe.trouble
+            for entrant in self.entrants:
+                if self.stopping and not entrant.stopping:
+                    entrant.stop()
+            if self.aborting:
+                self.dropped = self.in_flight
+                return
+            if not self.in_flight and scribe.is_hopeless(hurry=self.stopping):
+                return
+            if not scribe.error:
+                with contextlib.suppress(StoreError):
+                    scheduler.serve_viewers()
 
-def _raise_open_file_limit() -> None:
-    """Each request in flight holds a descriptor."""
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    async def _beat(self, scribe: Scribe) -> None:
+        store, beaten = scribe.store, time.monotonic()
+        shown: dict[int, Gauges] = {}
+        while True:
+            in_play = sum(len(entrant.tasks) for entrant in self.entrants)
+            await asyncio.sleep(min(_BEAT_S, _TICK_S * (1 + in_play // 512)))  # gauges list them
+            if time.monotonic() - beaten > _BEAT_S:
+                beaten, shown = time.monotonic(), {}
+                with contextlib.suppress(StoreError):  # the log still has it all
+                    store.sync()
+            for entrant in self.entrants:
+                if (gauges := entrant.gauges()) != shown.get(entrant.run):
+                    shown[entrant.run] = gauges
+                    beat = functools.partial(store.owners.beat, entrant.run, gauges)
+                    if not await scribe.write(beat, vital=False):
+                        entrant.stop()

@@ -253,14 +253,7 @@ def _may_ask(store: Store, run: Run, plan: Plan) -> bool:
     if run.settings.source != "model":
         return False
     grows = plan.samples > run.plan.samples or plan.attempts > run.plan.attempts
-    return grows or any(
-        not (sample.solved_at or sample.closed)
-        and (
-            len(sample.marks) < sample.allowed
-            or (plan.until_solved and sample.number + 1 < plan.samples)
-        )
-        for sample in store.samples.of_run(run.id)
-    )
+    return grows or store.samples.may_need_replies(run.id, plan)
 
 
 def _problems_now(

@@ -85,6 +85,7 @@ class JavaCompiler:
         with contextlib.suppress(ConnectionError):
             self._channel.send(b".")
             if self._channel.recv(1):
+                self._box.require_room(self._log.text)
                 if packed := self._box.take("main.zip"):
                     with zipfile.ZipFile(io.BytesIO(packed)) as classes:
                         return {name: classes.read(name) for name in classes.namelist()}

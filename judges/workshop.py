@@ -9,13 +9,13 @@ import platform
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.data.errors import UpsolveError
+from upsolve.data.scratch import scratch_folder
 from upsolve.judges.sandbox import box
 from upsolve.judges.sandbox.box import Box, SandboxError, Server
 from upsolve.judges.sandbox.isolation import ISOLATIONS, Isolation, Unavailable, visible_paths
@@ -130,7 +130,7 @@ class Workshop:
         binary = self.cache.root / "launchers" / name
         compiler = next(filter(None, map(shutil.which, ("gcc", "g++", "clang", "clang++"))), None)
         if compiler and not is_intact(binary):
-            with tempfile.TemporaryDirectory() as folder:
+            with scratch_folder() as folder:
                 command = [compiler, "-x", "c", "-O2", "-o", f"{folder}/made", str(source)]
                 if subprocess.run(command, capture_output=True).returncode == 0:
                     keep(binary, Path(folder, "made").read_bytes(), executable=True)

@@ -1,9 +1,12 @@
 """SQLite: schema, migrations and queries. The only place with SQL."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from upsolve.data.errors import UpsolveError
 from upsolve.store.attempts import Attempts
 from upsolve.store.connection import Connection, StoreError
 from upsolve.store.merging import Merging
@@ -12,11 +15,15 @@ from upsolve.store.profiles import Profiles
 from upsolve.store.runs import Runs
 from upsolve.store.samples import Samples
 
-__all__ = ["Store", "StoreError", "database_path"]
+__all__ = ["Store", "StoreError", "database_path", "is_locked"]
 
 
 def database_path(given: str | os.PathLike[str] | None = None) -> Path:
     return Path(given or os.environ.get("UPSOLVE_DB") or "upsolve.db").expanduser().absolute()
+
+
+def is_locked(error: StoreError) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 class Store:
@@ -36,8 +43,20 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.close()
+        if isinstance(error, StoreError):
+            raise UpsolveError(f"{self.path} could not be used: {error}.") from error
+
+    @contextmanager
+    def waiting_for_locks(self, seconds: float) -> Iterator[None]:
+        """For a thread that has more to do than wait. After this long it gets a StoreError."""
+        before = self._connection.value("PRAGMA busy_timeout")
+        self._connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+        try:
+            yield
+        finally:
+            self._connection.execute(f"PRAGMA busy_timeout = {before}")
 
     def revision(self) -> int:
         """A number that changes whenever another connection has written."""

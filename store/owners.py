@@ -58,12 +58,12 @@ class Owners:
         with self._db.writing():
             self._db.execute("INSERT INTO requests VALUES (NULL, ?, ?, ?)", run, action, sample)
 
-    def take_requests(self, run: int) -> list[tuple[str, int | None]]:
+    def requests(self, run: int) -> list[tuple[int, str, int | None]]:
         query = "SELECT id, action, sample FROM requests WHERE run = ? ORDER BY id"
-        if rows := self._db.execute(query, run).fetchall():
-            with self._db.writing():
-                self._db.execute("DELETE FROM requests WHERE run = ? AND id <= ?", run, rows[-1][0])
-        return [(action, sample) for _, action, sample in rows]
+        return self._db.execute(query, run).fetchall()
+
+    def drop_request(self, request: int) -> None:
+        self._db.execute("DELETE FROM requests WHERE id = ?", request)
 
     def draft(self, sample: int, text: str, reasoning: str) -> None:
         draft = storable(text), storable(reasoning)

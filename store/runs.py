@@ -88,6 +88,11 @@ class Runs:
     def positions(self, run: int) -> dict[str, int]:
         return dict(self._db.execute("SELECT id, position FROM problems WHERE run = ?", run))
 
+    def bases(self, run: int) -> dict[str, tuple[int, str]]:
+        """By problem, the position and the basis that it was entered with."""
+        rows = self._db.execute("SELECT id, position, basis FROM problems WHERE run = ?", run)
+        return {id: (position, basis) for id, position, basis in rows}
+
     def problem_keys(self, run: int) -> set[str]:
         return {key for (key,) in self._db.execute("SELECT key FROM problems WHERE run = ?", run)}
 

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from upsolve.data.runs import Sample
-from upsolve.data.verdicts import Verdict
+from upsolve.data.runs import Plan, Sample
+from upsolve.data.verdicts import FAULTS, Verdict
 from upsolve.store.connection import Connection, slots, to_json
 
 _COLUMNS = (
@@ -14,6 +14,14 @@ _COLUMNS = (
 )
 _NEXT_CHANGE = "(SELECT coalesce(max(changed), 0) + 1 FROM samples WHERE run = ?1)"
 _UNJUDGED = "?"
+# What `Sample` works out, in SQL, so that finished samples are never read.
+_FAULTY_MARK = " OR ".join(f"instr(marks, '{fault}')" for fault in sorted(FAULTS))
+_OPEN = "NOT closed AND NOT instr(marks, 'AC')"
+_ATTEMPTS_LEFT = "length(marks) - length(replace(marks, ' ', '')) + (marks != '') < allowed"
+_UNFINISHED = (
+    f"fault IS NOT 'ENV' AND (instr(marks, '{_UNJUDGED}') OR {_FAULTY_MARK}"
+    f" OR {_OPEN} AND {_ATTEMPTS_LEFT})"
+)
 
 
 class Samples:
@@ -37,6 +45,38 @@ class Samples:
             f" ORDER BY {'place, samples.id' if as_given else 'position, number, samples.run'}",
             *runs,
         )
+
+    def unfinished(self, run: int) -> Iterator[Sample]:
+        """Those with a step left, problem by problem."""
+        return self._select(
+            "CROSS JOIN problems ON problems.run = samples.run AND problems.id = problem"
+            f" WHERE samples.run = ? AND {_UNFINISHED} ORDER BY position, number",
+            run,
+        )
+
+    def with_faults(self, run: int) -> Iterator[Sample]:
+        clause = f"WHERE run = ? AND (fault NOTNULL OR {_FAULTY_MARK}) ORDER BY problem, number"
+        return self._select(clause, run)
+
+    def may_need_replies(self, run: int, plan: Plan) -> bool:
+        """Now, or once what is stored has been judged."""
+        return bool(
+            self._db.value(
+                f"SELECT 1 FROM samples WHERE run = ?1 AND {_OPEN} AND ({_ATTEMPTS_LEFT} OR ?2"
+                " AND (SELECT count(*) < ?3 AND NOT max(instr(marks, 'AC')) FROM samples others"
+                " WHERE run = ?1 AND problem = samples.problem)) LIMIT 1",
+                *(run, plan.until_solved, plan.samples),
+            )
+        )
+
+    def complete_problems(self, run: int, plan: Plan) -> set[str]:
+        """Those that have every sample and attempt that the plan allows."""
+        rows = self._db.execute(
+            "SELECT problem FROM samples WHERE run = ?1 AND number < ?2 AND allowed >= ?3"
+            " GROUP BY problem HAVING count(*) = ?2",
+            *(run, plan.samples, plan.attempts),
+        )
+        return {problem for (problem,) in rows}
 
     def changed_problems(self, run: int, after: int) -> tuple[set[str], int]:
         """The problems whose samples changed since an earlier call, and `after` for the next."""

@@ -8,14 +8,9 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Plan, Settings
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.local import LocalModel
-from upsolve.engine.models.providers import (
-    ANY_SERVER,
-    canonical,
-    check_url,
-    endpoint_for,
-    split_model,
-)
+from upsolve.engine.models.providers import ANY_SERVER, canonical, split_model
 from upsolve.engine.models.scripted import Reference, Replay
+from upsolve.engine.models.served import ServedModel
 
 REPLAY = "replay:"
 LOCAL = "hf:"
@@ -75,9 +70,4 @@ def open_model(
         return Reference(cache, languages)
     if settings.model.startswith(LOCAL):
         return LocalModel(settings.model.removeprefix(LOCAL), settings, plan.concurrency)
-    for replica in plan.replicas:
-        check_url(replica)
-    endpoint = endpoint_for(settings.model, plan.base_url, api_key)
-    from upsolve.engine.models.chat import ChatModel  # importing openai takes most of a second
-
-    return ChatModel(endpoint, settings, plan)
+    return ServedModel(settings, plan, api_key)

@@ -3,16 +3,13 @@
 import asyncio
 import contextlib
 import math
+import random
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception_type,
-    wait_random_exponential,
-)
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from upsolve.data.runs import Reply
 from upsolve.engine.models.base import TOO_LONG, Model, Question, Refused, Transient
@@ -21,8 +18,13 @@ from upsolve.engine.models.budget import Hold, Meter
 _HEAD_START_S = 2.0
 _TRIES_TO_FIND_THE_SERVER = 3
 _FAILURES_IN_A_ROW = 20
+_ABSENCE_S = 15  # for each retry allowed, how long a server that was there may be gone
+_KNOCK_S = 0.5
 
-_jitter = wait_random_exponential(multiplier=0.5, max=30)
+
+def _jitter(failures: int) -> float:
+    """Seconds until the next try. Seven of these last a little over a minute."""
+    return min(0.25 * 2.0 ** min(failures, 8), 30) * random.uniform(1, 1.3)
 
 
 class Withdrawn(Exception):
@@ -53,34 +55,56 @@ class Asker:
     ) -> None:
         self.model = model
         self.halted = asyncio.Event()
-        self.paused = False
         self.in_flight = 0
         self.trouble = ""
         self.throttle = Throttle(concurrency)
         self._retries, self._meter = retries, meter
-        self._first_sent = False
+        self._alone_until: float | None = None
+        self._reached = False
+        self._gone_since: float | None = None
         self._answering = asyncio.Event()
         self._line = asyncio.Lock()
         self._landed = asyncio.Event()
         self._replies = self._failures = 0
 
-    async def ask(self, question: Question) -> Reply:
-        # The first request goes alone, to find a bad key or parameter once rather than 256 times.
-        if self._first_sent and not self._answering.is_set():
-            await _wait(self._answering, _HEAD_START_S)
-        self._first_sent = True
-        question = replace(question, on_start=self._answering.set)
-        while (reply := await self._persist(question)).finish == TOO_LONG and question.can_drop:
-            question = question.without_oldest()
-        return msgspec.structs.replace(reply, dropped=question.dropped)
+    @property
+    def probing(self) -> bool:
+        """The first request goes alone, to find a bad key or parameter once and not 256 times."""
+        return not self._answering.is_set() and time.monotonic() < (self._alone_until or math.inf)
 
-    async def _persist(self, question: Question) -> Reply:
-        left, replies = self._retries, self._replies
+    async def ask(self, question: Question, paused: Callable[[], bool] = bool) -> Reply:
+        """While `paused` says so, no request starts."""
+        if self._alone_until is None:
+            self._alone_until = time.monotonic() + _HEAD_START_S
+        elif self.probing:
+            await _wait(self._answering, self._alone_until - time.monotonic())
+        question = replace(question, on_start=self._answering.set)
+        while True:
+            reply = await self._persist(question, paused)
+            if reply.finish != TOO_LONG or not question.can_drop:
+                return msgspec.structs.replace(reply, dropped=question.dropped)
+            question = question.without_oldest()
+
+    async def _persist(self, question: Question, paused: Callable[[], bool]) -> Reply:
+        left, replies, failures = self._retries, self._replies, 0
+
+        def pause(state: RetryCallState) -> float:
+            nonlocal failures
+            error = _error(state)
+            self.trouble = str(error)
+            if self._is_away(error):
+                return _jitter(1)
+            failures += 1
+            if error.unreachable and not self._reached and failures >= _TRIES_TO_FIND_THE_SERVER:
+                raise Refused(f"{error} Is the server running?")
+            return error.wait_s + _jitter(failures)
 
         def exhausted(state: RetryCallState) -> bool:
             nonlocal left, replies
+            error = _error(state)
             # A 429 while others are being answered only means that it was not this one's turn.
-            if not (left and _error(state).crowded and self._replies > replies):
+            passed_over = left and error.crowded and self._replies > replies
+            if not (passed_over or self._is_away(error)):
                 left -= 1
             replies = self._replies
             return left < 0
@@ -88,20 +112,20 @@ class Asker:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Transient),
             stop=exhausted,
-            wait=self._pause,
+            wait=pause,
             sleep=lambda seconds: _wait(self.halted, seconds),
             reraise=True,
         )
         try:
-            return await retrying(self._try, question)
+            return await retrying(self._try, question, paused)
         except Transient as error:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
                 raise Refused(f"{self._failures} samples in a row got no reply. {error}") from error
             raise
 
-    async def _try(self, question: Question) -> Reply:
-        hold = await self._admit(question)
+    async def _try(self, question: Question, paused: Callable[[], bool]) -> Reply:
+        hold = await self._admit(question, paused)
         round, reply = self.throttle.round, None
         self.in_flight += 1
         try:
@@ -109,6 +133,10 @@ class Asker:
         except Transient as error:
             if error.crowded:
                 self.throttle.lower(round, self.in_flight, error.wait_s)
+            if self._is_away(error):
+                self._await_return(error)
+            elif not error.unreachable:
+                self._reached, self._gone_since = True, None
             raise
         except Refused:
             self.halted.set()
@@ -123,12 +151,13 @@ class Asker:
         self.throttle.rise()
         self._replies += 1
         self._failures, self.trouble = 0, ""
+        self._reached, self._gone_since = True, None
         return reply
 
-    async def _admit(self, question: Question) -> Hold | None:
+    async def _admit(self, question: Question, paused: Callable[[], bool]) -> Hold | None:
         """Wait in line until the provider and the budget both have room."""
         async with self._line:
-            while not (self.halted.is_set() or self.paused):
+            while not (self.halted.is_set() or paused()):
                 if (wait_s := self.throttle.not_before - time.monotonic()) > 0:
                     await _wait(self.halted, wait_s)
                 elif self.in_flight + 1 > self.throttle.limit:
@@ -141,13 +170,17 @@ class Asker:
                     await _next(self._meter.budget.settled)
         raise Withdrawn
 
-    def _pause(self, state: RetryCallState) -> float:
-        error = _error(state)
-        never_there = error.unreachable and not self._answering.is_set()
-        if never_there and state.attempt_number >= _TRIES_TO_FIND_THE_SERVER:
-            raise Refused(f"{error} Is the server running?")
-        self.trouble = str(error)
-        return error.wait_s + _jitter(state)
+    def _is_away(self, error: Transient) -> bool:
+        """A server that was there is gone. That is no one request's failure, and costs no retry."""
+        return error.unreachable and self._reached and self._retries > 0
+
+    def _await_return(self, error: Transient) -> None:
+        """Hold the line, so that a few requests knock and not thousands."""
+        now = time.monotonic()
+        self._gone_since = self._gone_since or now
+        if (gone_s := now - self._gone_since) > _ABSENCE_S * self._retries:
+            raise Refused(f"The server has been gone for {gone_s:.0f} s. {error}") from error
+        self.throttle.not_before = max(self.throttle.not_before, now + _KNOCK_S)
 
 
 def _error(state: RetryCallState) -> Transient:

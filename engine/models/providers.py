@@ -8,6 +8,10 @@ from urllib.parse import urlsplit
 from upsolve.data.errors import UpsolveError
 
 
+class NoKey(UpsolveError):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Provider:
     base_url: str
@@ -94,7 +98,7 @@ def endpoint_for(model: str, base_url: str, api_key: str) -> Endpoint:
     if base_url:
         key = key or os.environ.get(ANY_SERVER.key_variable, "")
     elif provider.needs_key and not key:
-        raise UpsolveError(
+        raise NoKey(
             f"There is no key for {model}.", f"Set {provider.key_variable} or give --api-key."
         )
     key = key.strip()

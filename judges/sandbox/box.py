@@ -16,13 +16,13 @@ import socket
 import stat
 import subprocess
 import sys
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from upsolve.data.scratch import remove, scratch_folder
 from upsolve.judges.sandbox import processes
-from upsolve.judges.sandbox.isolation import Isolation, Unavailable
+from upsolve.judges.sandbox.isolation import DISK_MB, Isolation, Unavailable
 
 SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 ENVIRONMENT = {
@@ -37,6 +37,7 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
 }
 _START_TIMEOUT_S = 120
+_NO_ROOM = "No space left on device", "Disk quota exceeded"
 
 # Waits for its input to close, which happens however we die, and then clears up after us.
 _KEEPER = 'read -r _; kill -9 "-$1"; rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }'
@@ -77,7 +78,8 @@ class Box:
     ) -> None:
         self._cleanup = contextlib.ExitStack()
         self.server_pid = 0
-        root = Path(tempfile.mkdtemp(prefix="upsolve-")).resolve()
+        self._shares_disk = not isolation.private_mounts
+        root = self._cleanup.enter_context(scratch_folder())
         self._program, scratch = root / "program", root / "tmp"
         self.program = "/program" if isolation.private_mounts else str(self._program)
         inner_scratch = "/tmp" if isolation.private_mounts else str(scratch)
@@ -88,7 +90,6 @@ class Box:
         }
         environment |= {"PATH": search_path, "HOME": inner_scratch, "TMPDIR": inner_scratch}
         try:
-            self._cleanup.callback(shutil.rmtree, root, ignore_errors=True)
             self._program.mkdir()
             scratch.mkdir()
             self._start(isolation, server, readable, ENVIRONMENT | environment, stack_mb)
@@ -249,6 +250,17 @@ class Box:
                             folders.append(entry.path)
         return total
 
+    def require_room(self, last_words: Callable[[], str]) -> None:
+        """A program or compiler that found the machine's disk full has earned no verdict."""
+        if not self._shares_disk:
+            return
+        disk = os.statvfs(self._scratch)
+        free_mb = disk.f_bavail * disk.f_frsize >> 20
+        full = not free_mb or (disk.f_files and disk.f_favail < 16)
+        # A compiler deletes what it could not finish, so there may be some room again.
+        if full or (free_mb < DISK_MB and any(sign in last_words() for sign in _NO_ROOM)):
+            raise SandboxError(f"the temporary folder {self._program.parents[1]} is full")
+
     def start(
         self, command: Sequence[str], streams: Sequence[int], stack_mb: int, file_bytes: int
     ) -> None:
@@ -286,13 +298,5 @@ def _write(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def _empty(folder: str, keep: frozenset[str] | set[str] = frozenset()) -> None:
     for entry in list(os.scandir(folder)):
-        if entry.name in keep:
-            continue
-        if not entry.is_dir(follow_symlinks=False):
-            os.unlink(entry.path)
-            continue
-        try:
-            shutil.rmtree(entry.path)
-        except (OSError, RecursionError):  # locked by its mode, or nested very deep
-            subprocess.run(["chmod", "-R", "u+rwx", entry.path], capture_output=True)
-            subprocess.run(["rm", "-rf", entry.path], capture_output=True, check=True)
+        if entry.name not in keep:
+            remove(entry.path)

@@ -12,7 +12,7 @@ from upsolve.data.verdicts import Verdict
 from upsolve.judges.sandbox import processes
 from upsolve.judges.sandbox.box import Box, SandboxError
 from upsolve.judges.sandbox.isolation import DISK_MB
-from upsolve.judges.sandbox.streams import Stream
+from upsolve.judges.sandbox.streams import Stream, excerpt
 
 _LOOK_EVERY_MS = 20
 _MOST_FILES = 10_000
@@ -110,6 +110,8 @@ class Running:
         status = os.waitstatus_to_exitcode(wait_status)
         cpu_s, memory_mb = cpu_us / 1e6, max(peak_kb / 1024, self._memory_mb)
         passed = self._passed or self._limit_passed(cpu_s, memory_mb)
+        if not passed:
+            self.box.require_room(lambda: excerpt(self._streams[2], 2000) if status else "")
         if status == -signal.SIGXFSZ:
             passed = passed or Limit.DISK
         return Usage(status, cpu_s, memory_mb, passed, self._idle_s)

@@ -154,11 +154,8 @@ async def test_retry_after_holds_back_every_request():
 async def test_a_paused_run_starts_no_retry():
     model = Crowded(room=0)
     asker = Asker(model, retries=5)
-    trying = asyncio.create_task(asker.ask(QUESTION))
-    await asyncio.sleep(0)
-    asker.paused = True
     with pytest.raises(Withdrawn):
-        await trying
+        await asker.ask(QUESTION, paused=lambda: model.refused > 0)
     assert model.refused == 1
 
 

@@ -1,0 +1,69 @@
+"""Temporary files that are locked while in use, so that those of a killed command can be told."""
+
+import contextlib
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+# Some network file systems show a lock only on the machine that took it.
+HERE = f"{zlib.crc32(platform.node().encode()):08x}-"
+
+_FOLDER = f"upsolve-{HERE}"
+_UNLOCKED_S = 10  # how long something new and empty may be about to get its lock
+
+
+def lock(descriptor: int) -> bool:
+    """Until it is closed. False if another process holds it, or there are no locks here."""
+    with contextlib.suppress(ImportError, OSError):
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix=_FOLDER)).resolve()
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        lock(descriptor)
+        yield folder
+
+
+def sweep_folders() -> None:
+    with contextlib.suppress(OSError):
+        sweep(Path(tempfile.gettempdir()).glob(f"{_FOLDER}*"))
+
+
+def sweep(paths: Iterable[Path]) -> None:
+    """Remove those that are this user's and that no process holds."""
+    for path in paths:
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            stack.callback(os.close, descriptor)
+            found = os.fstat(descriptor)
+            begun = os.listdir(descriptor) if path.is_dir() else found.st_size
+            settled = begun or time.time() - found.st_mtime > _UNLOCKED_S
+            if found.st_uid == os.getuid() and settled and lock(descriptor):
+                remove(str(path))
+
+
+def remove(path: str) -> None:
+    """A file, a link or a folder, whatever a judged program has done to it."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        os.unlink(path)
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):  # locked by its mode, or nested very deep
+        subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
+        if subprocess.run(["rm", "-rf", path], capture_output=True).returncode:
+            raise
