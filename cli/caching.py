@@ -31,7 +31,8 @@ _removing = flags.together(
 
 
 @click.group(invoke_without_command=True)
-@flags.together(_common, click.pass_context)
+@_common
+@click.pass_context
 def cache(context: click.Context, as_json: bool) -> None:
     """Show the cache's size by kind, prune it or clear it."""
     if context.invoked_subcommand:

@@ -6,7 +6,6 @@ One form is on disk at a time, with the cache that it fills. Both are deleted af
 """
 
 import argparse
-import json
 import multiprocessing
 import os
 import random
@@ -15,6 +14,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+import msgspec
 from measure import UPSOLVE, cpu_of, report, scratch, write_lines
 
 TESTS = 20  # in a row
@@ -53,11 +53,11 @@ def write(form, path, number, row_mb):
             for row in rows(number, row_mb):
                 writer.write_table(pyarrow.Table.from_pylist([row]))
         return
-    start, between, end = ("", "\n", "\n") if form == "lines" else ("[", ", ", "]")
-    with path.open("w", encoding="utf-8") as file:
+    start, between, end = (b"", b"\n", b"\n") if form == "lines" else (b"[", b", ", b"]")
+    with path.open("wb") as file:
         for count, row in enumerate(rows(number, row_mb)):
             file.write(between if count else start)
-            json.dump(row, file, ensure_ascii=False)
+            file.write(msgspec.json.encode(row))
         file.write(end)
 
 
