@@ -41,11 +41,10 @@ def spreadsheet_safe(text: str) -> str:
     return f"'{text}" if risky else text
 
 
-def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
+def read_text(path: Path) -> str:
     try:
         raw = path.expanduser().read_bytes()
-        text = storable(raw.decode(json.detect_encoding(raw)))
-        return text if keep_line_ends else text.replace("\r\n", "\n")
+        return storable(raw.decode(json.detect_encoding(raw))).replace("\r\n", "\n")
     except OSError as error:
         raise UpsolveError(f"{path}: {error.strerror}.") from error
     except UnicodeError as error:

@@ -21,7 +21,7 @@ Named = TypeVar("Named", Problem, Entry)
 
 def blank(kind: type[P], heading: Problem) -> P:
     """A problem that can be listed and scored, but not judged."""
-    fields = asdict(heading) | {"unsupported": WITHOUT_DATA}
+    fields: dict[str, Any] = asdict(heading) | {"unsupported": WITHOUT_DATA}
     for field in msgspec.inspect.type_info(kind).fields:  # type: ignore[attr-defined]
         if field.required and field.name not in fields:
             fields[field.name] = _empty(field.type)

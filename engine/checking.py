@@ -37,5 +37,5 @@ def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -
 def _pool(pid: int, cache: Cache) -> Pool:
     """Kept, since callers check thousands of programs. A fork has to start its own."""
     pool = Pool(cache, (), cores())
-    atexit.register(lambda: os.getpid() == pid and pool.close())
+    atexit.register(lambda: pool.close() if os.getpid() == pid else None)
     return pool

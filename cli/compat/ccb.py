@@ -20,7 +20,8 @@ from upsolve.engine.enrolment import Application
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.ccb import NAME
 from upsolve.engine.exchange.records import only_row
-from upsolve.engine.models.providers import PROVIDERS, canonical
+from upsolve.engine.models import is_served
+from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, canonical, split_model
 from upsolve.engine.options import Options, did_you_mean
 
 DATA = "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl"
@@ -50,10 +51,19 @@ def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
             "CCB's log is of one model, and its shots get no feedback.",
             "For several --model or --attempts, use `upsolve run contest`.",
         )
+    model = given.pop("models", [config.model])[0]
+    if model == config.model or (is_served(model) and split_model(model)[0] is ANY_SERVER):
+        local = config.provider == "huggingface" and "base_url" not in given
+        entrant = {
+            "models": f"{'hf' if local else config.provider}:{model}",
+            "api_key": config.api_key,
+        }
+    else:  # the file's key is for its own provider
+        entrant = {"models": model}
     listed = config.categories if isinstance(config.categories, list) else [config.categories]
     header = {
         "ignore_time_limits": given.get("ignore_time_limits", config.ignore_time_limits),
-        "model": given.get("models", [config.model])[0],
+        "model": model,
         "provider": config.provider,
         "categories": [it for it in given.get("categories", listed) if it],
         "shots": given.get("samples", config.shots),
@@ -65,8 +75,7 @@ def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
     log = writable("The log", f"benchmark/{'_'.join(parts)}_log.json", path)
     translated = {
         "data": DATA,
-        "models": [_model(config, served="base_url" in given)],
-        "api_key": config.api_key,
+        **entrant,
         "language": language,
         "prompt": common.prompt_after(config.base_prompt, "contest")
         if config.base_prompt
@@ -109,11 +118,6 @@ def _read(path: Path) -> Config:
             did_you_mean(provider, PROVIDERS) or f"Choose from {', '.join(PROVIDERS)}.",
         )
     return replace(config, provider=provider, model=config.model.strip())
-
-
-def _model(config: Config, *, served: bool) -> str:
-    local = config.provider == "huggingface" and not served
-    return f"{'hf' if local else config.provider}:{config.model}"
 
 
 def _earlier(

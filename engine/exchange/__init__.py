@@ -1,5 +1,7 @@
 """Runs as files: upsolve's own tables, and the formats of the tools that it replaces."""
 
+import gzip
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +14,7 @@ from upsolve.data.runs import Run
 from upsolve.engine.benchmarks import benchmark_name
 from upsolve.engine.exchange import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
 from upsolve.engine.exchange.records import Format, Ledger
+from upsolve.engine.exchange.spreadsheets import csv_heading
 from upsolve.store import Store
 
 # A file is taken for the first format that recognises it, so the looser tests come last.
@@ -60,13 +63,22 @@ def export(store: Store, run: Run, format: str, path: Path) -> int:
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
     ledger = Ledger(store, run)
+    write(path, chosen.write(ledger))
+    return ledger.left_out
+
+
+def write(path: Path, pieces: Iterable[bytes]) -> None:
+    """Atomically, and with gzip if the name says so."""
+    special = path.exists() and not path.is_file()  # such as a pipe
     try:
-        special = path.exists() and not path.is_file()  # such as a pipe
         with path.open("wb") if special else replacing(path.resolve()) as file:
-            file.writelines(chosen.write(ledger))
+            if path.suffix == ".gz":
+                with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+                    packed.writelines(pieces)
+            else:
+                file.writelines(pieces)
     except OSError as error:
         raise UpsolveError(f"{path} cannot be written: {error.strerror}.") from error
-    return ledger.left_out
 
 
 def recognise(path: Path) -> Format:
@@ -77,7 +89,7 @@ def recognise(path: Path) -> Format:
     try:
         first = next(read_rows(path))
     except UpsolveError:
-        if tables.is_csv(path):
+        if tables.CSV.recognises(csv_heading(path)):
             return tables.CSV
         raise
     if found := next((it for it in FORMATS.values() if it.recognises(first)), None):

@@ -176,8 +176,9 @@ def _attempt(line: Line, kept: str) -> Attempt:
     said = [it.body or "" for it in line.dialog]
     reply = Reply(text=said[-1] if said else code, is_code=not said, original=kept)
     result = None  # passing the tests is not yet a verdict: the class has to be measured
-    if line.upsolve:
-        result = replace(mark(line.upsolve.verdict), measures=line.upsolve.measures)
+    if ours := line.upsolve:
+        profile = ours.profile or (Profile() if ours.verdict is Verdict.BIGO else None)
+        result = replace(mark(ours.verdict), measures=ours.measures, profile=profile)
     elif not line.pass_at_1:
         failed = Verdict.CE if line.compiles_at_1 == 0 else Verdict.WA
         result = mark(failed if code.strip() else Verdict.NOCODE)

@@ -21,6 +21,7 @@ from upsolve.engine.exchange.records import (
     example_names,
     imported,
     keep,
+    mark,
     only_row,
     original,
 )
@@ -76,14 +77,14 @@ def _entry(ledger: Ledger, id: str, samples: list[Sample]) -> dict[str, Any]:
         for entry, (sample, attempt) in zip(kept, played, strict=True)
     ]
     if all(kept) and kept[0]["problem"].get("eval_status") == "Completed":
-        return {**kept[0]["problem"], "attempts": attempts}
+        return {**kept[0]["problem"], "attempts": [it for it in attempts if it is not None]}
     solved = any(sample.solved_at for sample in samples)
     over = len(samples) >= ledger.run.plan.samples and all(it.step is Step.DONE for it in samples)
     entry = _described(ledger.problem(id))
     entry["eval_status"] = "Completed" if solved or over else "Running"
     if any(attempt.judgement for _, attempt in played):
         entry["final_status"] = "Accepted" if solved else "Failed"
-    return entry | {"attempts": attempts}
+    return entry | {"attempts": [it for it in attempts if it is not None]}
 
 
 def _described(problem: ContestProblem) -> dict[str, Any]:
@@ -237,16 +238,20 @@ def _read(path: Path) -> Archive:
             finished.add(entry.id)
         head = {name: it for name, it in fields.items() if name.lower() != "attempts"}
         head |= {"id": _number(entry.id), "eval_status": "Completed" if done else "Running"}
-        given = [
+        given: list[tuple[_Attempt, object]] = [
             (Row(it, f"{row.where}, attempt {number}").parse(_Attempt), it)
             for number, it in enumerate(entry.attempts, 1)
         ]
         given.sort(key=lambda pair: pair[0].generation)
+        if done and not given:  # a file cut down to its outcomes
+            given = [(_Attempt(), None)]
         for number, (generation, its) in enumerate(groupby(given, lambda it: it[0].generation)):
             attempts = []
             for position, (attempt, raw) in enumerate(its, 1):
                 kept = keep(NAME, {"problem": head, "attempt": raw})
-                attempts.append(_imported(position, attempt, kept))
+                won = attempt is given[-1][0] and _verdict(entry.final_status) is Verdict.AC
+                outcome = mark(Verdict.AC if won else Verdict.WA) if done else None
+                attempts.append(_imported(position, attempt, kept, outcome))
                 if generation > 1:
                     spacings.append((attempt.attempt_number - position) // (generation - 1))
             samples.append(Played(entry.id, number, attempts, closed=done))
@@ -281,7 +286,8 @@ def _problem(entry: _Entry) -> Problem:
     )
 
 
-def _imported(number: int, attempt: _Attempt, kept: str) -> Attempt:
+def _imported(number: int, attempt: _Attempt, kept: str, outcome: Result | None) -> Attempt:
+    """`outcome` stands in if the attempt has no result of its own."""
     reply = Reply(
         text=attempt.output or attempt.code,
         is_code=bool(attempt.code and not attempt.output),
@@ -289,7 +295,7 @@ def _imported(number: int, attempt: _Attempt, kept: str) -> Attempt:
         output_tokens=attempt.token_count or None,
         original=kept,
     )
-    return imported(number, reply, _result(attempt), attempt.code)
+    return imported(number, reply, _result(attempt) or outcome, attempt.code)
 
 
 def _result(attempt: _Attempt) -> Result | None:

@@ -100,13 +100,15 @@ def original(format: str, attempt: Attempt, *, marked: bool = True) -> Any:
 
 
 def imported(number: int, reply: Reply, result: Result | None, code: str | None = None) -> Attempt:
-    judgement = result and Judgement(
-        code=reply.text if code is None else code,
-        language=reply.language,
-        result=result,
-        feedback="",
-        judge=IMPORTED,
-    )
+    judgement = None
+    if result:
+        judgement = Judgement(
+            code=reply.text if code is None else code,
+            language=reply.language,
+            result=result,
+            feedback="",
+            judge=IMPORTED,
+        )
     return Attempt(number, "", reply, judgement)
 
 

@@ -1,27 +1,27 @@
 """upsolve's own table, with a row for each attempt: as JSON Lines, CSV or Parquet."""
 
-import csv
 import io
 import json
-import re
-import typing
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from upsolve.data.archives import IMPORTED, Archive, Played
+from upsolve.data.classes import parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Plan, Reply, Sample, Settings
-from upsolve.data.text import read_text, spreadsheet_safe
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import benchmark_name, variant_of
+from upsolve.engine.exchange import bigobench
 from upsolve.engine.exchange.records import Format, Ledger, json_lines
+from upsolve.engine.exchange.spreadsheets import csv_line, read_csv
 
 
 class Line(Struct, kw_only=True):
@@ -120,7 +120,7 @@ def _with_result(line: Line, result: Result) -> Line:
     )
 
 
-def _archive(rows: Iterable[Row]) -> Archive:
+def _archive(rows: Iterable[Row], path: Path) -> Archive:
     problems: dict[str, Problem] = {}
     samples: dict[tuple[str, int], Played] = {}
     first = None
@@ -131,12 +131,14 @@ def _archive(rows: Iterable[Row]) -> Archive:
                 first, settings = line, _settings(line)
             if (line.benchmark, line.name) != (first.benchmark, first.name):
                 raise ValueError("the row belongs to another run than the first row does")
-            problems.setdefault(line.problem, _problem(line))
+            if line.problem not in problems:
+                problems[line.problem] = _problem(line)
             key = line.problem, line.sample
             samples[key] = _extended(samples.get(key) or Played(*key, []), line)
         except (ValueError, UpsolveError) as error:
             raise UpsolveError(f"{row.where}: {str(error).rstrip('.')}.") from error
-    assert first
+    if first is None:
+        raise UpsolveError(f"{path} is empty: it holds no rows.")
     plan = Plan(
         samples=max(number for _, number in samples) + 1,
         attempts=min(it.allowed for it in samples.values()),
@@ -160,11 +162,15 @@ def _settings(line: Line) -> Settings:
 
 
 def _problem(line: Line) -> Problem:
+    categories = msgspec.json.decode(line.categories or "[]", type=tuple[str, ...])
+    needs_class = benchmark_name(line.benchmark) in bigobench.RESULTS.benchmarks
+    if needs_class and not (categories and parse_class(categories[0])):
+        raise ValueError("`categories` must start with the row's complexity class")
     return Problem(
         id=line.problem,
         title=line.title or line.problem,
         statement="",
-        categories=msgspec.json.decode(line.categories or "[]", type=tuple[str, ...]),
+        categories=categories,
         difficulty=line.difficulty,
         date=line.date,
     )
@@ -190,71 +196,21 @@ def _extended(sample: Played, line: Line) -> Played:
         language=line.language,
         **{name: getattr(line, name) for name in _REPLY},
     )
-    judgement = result and Judgement(
-        code=line.code,
-        language=line.language,
-        result=result,
-        feedback=line.feedback,
-        judge=IMPORTED,
-    )
+    judgement = None
+    if result:
+        judgement = Judgement(
+            code=line.code,
+            language=line.language,
+            result=result,
+            feedback=line.feedback,
+            judge=IMPORTED,
+        )
     sample.attempts.append(Attempt(line.attempt, line.prompt, reply, judgement))
     return sample
 
 
 def _write_csv(ledger: Ledger) -> Iterator[bytes]:
-    yield _csv_row(Line.__struct_fields__)
-    for line in _lines(ledger):
-        yield _csv_row(_guarded(it) if isinstance(it, str) else it for it in astuple(line))
-
-
-def _csv_row(cells: Iterable[object]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerow(cells)
-    return text.getvalue().encode()
-
-
-def _is_risky(cell: str) -> bool:
-    """Also behind quotes of its own, so that the guard can always be told from the text."""
-    bare = cell.lstrip("'")
-    return spreadsheet_safe(bare) != bare
-
-
-def _guarded(cell: str) -> str:
-    return f"'{cell}" if _is_risky(cell) else cell
-
-
-def is_csv(path: Path) -> bool:
-    try:
-        heading = read_text(path).lstrip().partition("\n")[0].lower()
-    except UpsolveError:
-        return False
-    return {"benchmark", "problem", "sample"} <= {
-        it.strip('" ') for it in re.split("[,;\t]", heading)
-    }
-
-
-def csv_rows(path: Path) -> Iterator[Row]:
-    text = read_text(path, keep_line_ends=True)
-    csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    heading = text.lstrip().partition("\n")[0]
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=max(",;\t", key=heading.count), strict=True
-    )
-    try:
-        records = filter(None, reader)
-        names, empty = next(records, []), True
-        for cells in records:
-            where, empty = f"{path}, line {reader.line_num}", False
-            if len(cells) != len(names):
-                raise csv.Error(f"the row has {len(cells)} cells, not {len(names)}")
-            plain = (cell.removeprefix("'") if _is_risky(cell) else cell for cell in cells)
-            yield Row(dict(zip(names, plain, strict=True)), where)
-    except csv.Error as error:
-        raise UpsolveError(
-            f"{path}, line {reader.line_num}: {error}.", "Is the file cut off midway?"
-        ) from error
-    if empty:
-        raise UpsolveError(f"{path} is empty: it holds no rows.")
+    return map(csv_line, chain([Line.__struct_fields__], map(astuple, _lines(ledger))))
 
 
 def _write_parquet(ledger: Ledger) -> Iterator[bytes]:
@@ -263,7 +219,7 @@ def _write_parquet(ledger: Ledger) -> Iterator[bytes]:
 
     kinds = {str: "string", int: "int64", float: "double", bool: "bool"}
     schema = pyarrow.schema(
-        (field.name, kinds[(typing.get_args(field.type) or [field.type])[0]])
+        (field.name, kinds[(get_args(field.type) or [field.type])[0]])
         for field in msgspec.structs.fields(Line)
     )
     file, lines = io.BytesIO(), map(asdict, _lines(ledger))
@@ -273,14 +229,14 @@ def _write_parquet(ledger: Ledger) -> Iterator[bytes]:
     yield file.getvalue()
 
 
-JSONL = Format(
+JSONL: Format = Format(
     "jsonl",
     "JSON Lines, a row for each attempt",
     ".jsonl",
     (),
     lambda ledger: json_lines(map(asdict, _lines(ledger))),
     lambda row: row.has("benchmark", "problem", "sample"),
-    lambda path: _archive(read_rows(path)),
+    lambda path: _archive(read_rows(path), path),
 )
 PARQUET = JSONL._replace(
     name="parquet", title="Parquet, a row for each attempt", suffix=".parquet", write=_write_parquet
@@ -290,5 +246,5 @@ CSV = JSONL._replace(
     title="CSV, a row for each attempt",
     suffix=".csv",
     write=_write_csv,
-    read=lambda path: _archive(csv_rows(path)),
+    read=lambda path: _archive(read_csv(path), path),
 )

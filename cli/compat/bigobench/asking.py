@@ -18,7 +18,7 @@ from upsolve.cli.output import say, writable
 from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import Row, read_rows
+from upsolve.data.rows import read_rows
 from upsolve.engine.enrolment import Application
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.bigobench import AXES, NAME, TASKS, Line, lines
@@ -126,7 +126,9 @@ def evaluate(**given: Any) -> None:
         )
         for task in tasks
     ]
-    same_model = not params.exists() or only_row(params).parse(_Params).model == given["model"]
+    before = only_row(params).parse(_Params) if params.exists() else _Params(given["model"])
+    first_model = before.first_model or before.model
+    same_model = first_model == given["model"]
 
     def adapt(application: Application) -> Application:
         settings = application.benchmark.settings
@@ -134,7 +136,7 @@ def evaluate(**given: Any) -> None:
         return common.going_on(application, _earlier(path, fingerprint(settings), same_model), path)
 
     with common.played(lambda: common.start_asking(jobs, adapt), output) as (status, ledgers):
-        common.write_json(params, _params(given, data))
+        common.write_json(params, _params(given, data) | {"first_model": first_model})
         if status != common.INTERRUPTED:
             metrics = {
                 f"task/{task.text}/{name}": score
@@ -192,6 +194,7 @@ def _results_path(folder: Path, task: Task, data: str | None) -> Path:
 
 class _Params(Struct):
     model: str = ""
+    first_model: str = ""  # of this folder, and so of any line that upsolve did not write
 
 
 def _earlier(path: Path, settings: str, same_model: bool) -> Archive | None:
@@ -199,15 +202,14 @@ def _earlier(path: Path, settings: str, same_model: bool) -> Archive | None:
     found = next((it for it in (path, path.with_suffix("")) if it.exists()), path)
     if (archive := read_begun(found, NAME)) is None:
         return None
-    stamps = {line.upsolve and line.upsolve.settings for line in _parsed(read_rows(found))}
+    stamps = {
+        line.upsolve and line.upsolve.settings
+        for line in (row.parse(Line) for row in read_rows(found))
+    }
     if stamps <= {settings, None} and (same_model or settings in stamps):
         return archive
     say(f"{found} is of another model or other settings, so it is not continued.")
     return None
-
-
-def _parsed(rows: Iterator[Row]) -> Iterator[Line]:
-    return (row.parse(Line) for row in rows)
 
 
 def _params(given: dict[str, Any], data: str | None) -> dict[str, object]:
@@ -240,11 +242,11 @@ def _metrics(ledger: Ledger, most: int) -> Iterator[tuple[str, float]]:
         if k >= 10 and (enough := [its for its in rows.values() if len(its) >= k]):
             yield (
                 f"pass_{submitted}_at_{k}",
-                100 * fmean(_filtered(its, submitted, k) for its in enough),
+                100 * fmean(filtered_pass(its, submitted, k) for its in enough),
             )
 
 
-def _filtered(samples: list[dict[str, Any]], submitted: int, k: int) -> float:
+def filtered_pass(samples: list[dict[str, Any]], submitted: int, k: int) -> float:
     """The chance of a pass, if of k samples a few that pass the public tests are submitted."""
     passed = sum(bool(it["pass_at_1"]) for it in samples)
     public = sum(bool(it.get("public_pass_at_1") or it["pass_at_1"]) for it in samples)

@@ -147,8 +147,8 @@ def profiles_of(
 
 def _label(program: Program, fields: dict[str, Any], found: Profile) -> dict[str, Any]:
     return {name: getattr(program, name) for name in _NAMED} | {
-        "time_complexity_inferred": _spelled(found.time),
-        "space_complexity_inferred": _spelled(found.space),
+        "time_complexity_inferred": spelled(found.time),
+        "space_complexity_inferred": spelled(found.space),
         "time_curve_coefficient": found.time_coefficient,
         "space_curve_coefficient": found.space_coefficient,
         "additional_data_from_input": {
@@ -158,6 +158,6 @@ def _label(program: Program, fields: dict[str, Any], found: Profile) -> dict[str
     }
 
 
-def _spelled(name: str | None) -> str | None:
+def spelled(name: str | None) -> str | None:
     """As the original's labels are: O(n log n) is o(nlogn)."""
     return name and name.lower().replace("^", "**").replace(" ", "")

@@ -127,7 +127,7 @@ def _chosen(given: dict[str, Any]) -> list[str]:
     if not names:
         return []
     benchmark, tasks = read_tasks(given)
-    return [tasks[id].id if (id := benchmark.plain_id(it)) in tasks else it for it in names]
+    return [task.id if (task := tasks.get(benchmark.plain_id(it))) else it for it in names]
 
 
 def _beside(samples: Path, ending: str) -> Path:

@@ -1,7 +1,6 @@
 """wildcode.sanitize and wildcode.syncheck. Neither runs any code."""
 
 import ast
-import json
 import sys
 import warnings
 from collections import Counter
@@ -19,6 +18,8 @@ from upsolve.data.answers import Answer
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count, one_line, printable
 from upsolve.engine.benchmarks.unit_tested import Task
+from upsolve.engine.exchange import write
+from upsolve.engine.exchange.records import json_lines
 from upsolve.engine.extraction import is_body
 
 _IDLE = {"parallel": "one process is quick enough"}
@@ -62,7 +63,7 @@ def sanitize(samples: str, inplace: bool, debug_task: str | None, **given: Any) 
             for number, it in enumerate(answers)
             if number in cleaned or inplace  # there, to leave a sample out would be to lose it
         )
-        write_file(target, (json.dumps(line) + "\n" for line in lines))
+        write(target, json_lines(lines))
     if unknown := sum(benchmark.plain_id(it.problem) not in tasks for it in answers):
         say(f"Skipped {count(unknown, 'sample')} of tasks that are not in the data.")
     changed = sum(code.strip() != answers[number].text.strip() for number, code in cleaned.items())

@@ -306,7 +306,7 @@ def _costs(profile: Profile, axis: Axis) -> dict[int, float]:
 def _agreements(sheet: scoring.Sheet) -> list[bool]:
     """For each row whose own solution was profiled, whether it got its published class."""
     found = (
-        [it.measures["reference_agrees"] for it in row.marks.values() if it.measures]
+        [it.measures["reference_agrees"] for it in row.marks.values() if "reference" in it.measures]
         for rows in sheet.values()
         for row in rows
     )

@@ -1,0 +1,73 @@
+"""CSV that is safe to open in a spreadsheet, and that reads back as it was written."""
+
+import csv
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.rows import MAX_ROW_CHARS, Row
+from upsolve.data.text import spreadsheet_safe
+
+_CUT = "Is the file cut off midway?"
+
+
+def csv_line(cells: Iterable[object]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerow(_guarded(it) if isinstance(it, str) else it for it in cells)
+    return text.getvalue().encode()
+
+
+def _is_risky(cell: str) -> bool:
+    """Also behind quotes of its own, so that the guard can always be told from the text."""
+    bare = cell.lstrip("'")
+    return spreadsheet_safe(bare) != bare
+
+
+def _guarded(cell: str) -> str:
+    return f"'{cell}" if _is_risky(cell) else cell
+
+
+def csv_heading(path: Path) -> Row:
+    """A row with the file's keys. It has none if this is no CSV."""
+    try:
+        return Row(dict.fromkeys(next(_records(path))[1]), str(path))
+    except (UpsolveError, StopIteration):
+        return Row({}, str(path))
+
+
+def read_csv(path: Path) -> Iterator[Row]:
+    records = _records(path)
+    names = next(records, ("", []))[1]
+    for where, cells in records:
+        if len(cells) != len(names):
+            raise UpsolveError(f"{where}: the row has {len(cells)} cells, not {len(names)}.", _CUT)
+        plain = (cell.removeprefix("'") if _is_risky(cell) else cell for cell in cells)
+        yield Row(dict(zip(names, plain, strict=True)), where)
+
+
+def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Not through `read_text`, since the line ends inside a cell belong to it."""
+    csv.field_size_limit(max(MAX_ROW_CHARS, csv.field_size_limit()))
+    where = str(path)
+    try:
+        with path.open("rb") as file:
+            stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), newline="")
+            lines = iter(lambda: text.readline(MAX_ROW_CHARS), "")
+            heading = next((line for line in lines if line.strip()), "")
+            delimiter = max(",;\t", key=heading.count)  # spreadsheets choose by locale
+            reader = csv.reader(chain([heading], lines), delimiter=delimiter, strict=True)
+            for cells in reader:
+                if any(cell.strip() for cell in cells):
+                    yield f"{path}, line {reader.line_num}", cells
+                where = f"{path}, line {reader.line_num + 1}"
+    except OSError as error:
+        raise UpsolveError(f"{path} cannot be read: {error.strerror or error}.") from error
+    except (csv.Error, EOFError, UnicodeError, zlib.error) as error:
+        raise UpsolveError(f"{where}: {error}.", _CUT) from error
