@@ -28,6 +28,7 @@ from upsolve.judges.workshop import Workshop
 
 FIXTURES = Path(__file__).parent.parent / "tests/fixtures/complexity"
 AXES = "time", "space"
+SLOW_S = 6
 
 
 def tree_cpu_s() -> float:
@@ -111,6 +112,8 @@ def measure(workshop: Workshop, rows: list[dict[str, Any]], repeats: int) -> Non
         before = tree_cpu_s()
         profile, *again = (job.run(workshop) for _ in range(repeats))
         costs.setdefault(language, []).append((tree_cpu_s() - before) / repeats)
+        if costs[language][-1] > SLOW_S:
+            print(f"  {row['id']} took {costs[language][-1]:.0f} CPU s in {profile.runs} runs")
         if again:
             same = all((it.time, it.space) == (profile.time, profile.space) for it in again)
             marks["repeats", "same" if same else "DIFFERENT"] += 1

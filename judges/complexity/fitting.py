@@ -15,6 +15,7 @@ Floats: TypeAlias = NDArray[np.float64]
 CONSTANT, LINEAR, EXPONENTIAL = Growth(), Growth(power=1), Growth(doublings=1)
 _RARE = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
 _MINOR = 0.05  # of the largest count: smaller ones may not claim the finer classes
+_SHORT = 32
 _LEAST_BYTES, _MASKED_BYTES = 384, 8192
 
 
@@ -103,6 +104,13 @@ def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
     added, size = np.maximum(held - held[0], 0), sizes[-1]
     if counter.kind == "stack":  # exact, unlike the heap
         return _growth(sizes, added / 32, fine=True, major=False)
+    if counter.kind == "longest":  # a count of items, which shows what is too small for the heap
+        return min(_growth(sizes, added, fine=True, major=False), LINEAR)
+    if counter.kind == "malloc" and added[-1] < _LEAST_BYTES:  # small, but free of noise
+        if size <= _SHORT and added[-1] >= size and added[-1] > added[-2]:
+            return LINEAR
+        if size >= 1 << 24 and added[-1] > added[sizes <= 1024][-1]:
+            return Growth(logs=1)
     if _is_exponential(sizes, added) and added[-1] > size**3:
         return EXPONENTIAL
     slopes = _slopes(sizes, added)
@@ -124,7 +132,7 @@ def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
     # A small curve that has only just risen above a constant peak looks steeper than it is.
     if degree > 1 and added[-1] < _MASKED_BYTES and np.abs(gains - degree).max() > 0.6:
         degree = 2 if gains.min() > 1.4 and gains.max() < 2.6 else 1
-    if degree > 1 and counter.kind == "heap" and size <= 16 and added[-1] < 6 * size**2:
+    if degree > 1 and counter.kind in ("heap", "malloc") and size <= 16 and added[-1] < 6 * size**2:
         degree = 1  # too little for a table
     while degree > 1 and (added[-1] < size**degree / 10 or slopes[-1] < degree - 0.7):
         degree -= 1

@@ -21,6 +21,9 @@ Kind: TypeAlias = Literal["fields", "list", "text", "counted", "typed", "end"]
 _MOST_PARTS, _MOST_STEPS, _MOST_TRIED, _MOST_TYPES = 9, 600, 60, 6
 _AGREEING = 0.75  # a problem's generated tests do not always keep to its format
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,18})")
+_COMMAS = re.compile(
+    r"(?P<opening>[\[(]?)(?P<values>(-?\w+(\.\d+)?(?P<comma>, ?))+-?\w+(\.\d+)?)(?P<closing>[\])]?)"
+)
 
 
 def is_integer(token: str) -> bool:
@@ -70,8 +73,27 @@ class Match(NamedTuple):
     cases: list[Case]  # of every example
 
 
+class _Punctuated(list[str]):
+    """The values of a line such as `[4, 1, 7]`, and what stands around and between them."""
+
+    marks: tuple[str, ...]
+
+
 def split(example: str) -> Lines:
-    return [tokens for line in example.splitlines() if (tokens := line.split())]
+    return [tokens for line in example.splitlines() if (tokens := _tokens(line.strip()))]
+
+
+def _tokens(line: str) -> list[str]:
+    if not (found := _COMMAS.fullmatch(line)):
+        return line.split()
+    tokens = _Punctuated(re.split(", ?", found["values"]))
+    tokens.marks = found.group("opening", "comma", "closing")
+    return tokens
+
+
+def joined(tokens: list[str], like: list[str]) -> str:
+    opening, between, closing = like.marks if isinstance(like, _Punctuated) else ("", " ", "")
+    return opening + between.join(tokens) + closing
 
 
 def find_layouts(examples: Sequence[Lines]) -> list[Match]:
@@ -181,7 +203,7 @@ def _beginnings(lines: Lines, start: int) -> Iterator[tuple[float, tuple[Part, .
             for price, part in _choices(parts, case, lines[at]):
                 rows = _take(part, case, lines, at)
                 if rows and (part.times != "rest" or len(rows) > 2):
-                    more = price + _oddness(part, rows, parts)
+                    more = price + _oddness(part, rows, parts) + _counts_nodes(part, rows, case)
                     longer = (*parts, part), [*case, rows], at + len(rows)
                     heapq.heappush(queue, (cost + more, next(arrival), *longer))
 
@@ -230,12 +252,20 @@ def _oddness(part: Part, rows: Rows, before: Sequence[Part]) -> float:
         if part.times != "once":  # pairs and triples are commoner than tables so narrow
             cost += 0.7 * (len(first) <= 3) + 2 * (0 < words < len(first))
     if part.kind == "counted" and all(len(row) == len(first) for row in rows):
-        cost += 1.5 * (len(first) <= 3)
+        cost += 1.5 * (len(first) <= 3) + 4 * isinstance(first, _Punctuated)
     if part.kind == "typed":  # types are words or small numbers
         cost += 4 * any(is_number(row[0]) and len(row[0]) > 1 for row in rows)
     if part.kind == "fields" and part.times == "once" and words == len(first) > 2:
         cost += 3
     return cost + 0.8 * (part.times != "once" and len(rows) == 1)
+
+
+def _counts_nodes(part: Part, rows: Rows, case: Case) -> float:
+    """In "4 4" and four pairs within 4, it is the second number that counts the pairs."""
+    if not isinstance(part.times, Count) or part.times.slot[1] or part.width < 2:
+        return 0
+    most = part.times.within(case)
+    return 0.1 * all(is_integer(it) and 0 <= int(it) <= most for row in rows for it in row[:2])
 
 
 def _unexplained(parts: Sequence[Part]) -> float:

@@ -56,8 +56,8 @@ class Reading:
     steps: dict[int, float] = field(default_factory=dict)  # the work at each site, weighted
     unpriced: set[int] = field(default_factory=set)
     loops: set[int] = field(default_factory=set)  # the loops and functions that ran
+    output: str = ""  # its head and tail
     output_bytes: int = 0
-    output_lines: int = 0
 
     @property
     def work(self) -> float:
@@ -108,7 +108,7 @@ def attempt(
         Path(source.path).write_bytes(given)
         Path(report.path).write_bytes(settings)
         usage = allowance.run(box, command, (source.fd, output.fd, errors.fd, report.fd))
-        reading = Reading(output_bytes=output.size, output_lines=len(output.text().splitlines()))
+        reading = Reading(output=output.text(), output_bytes=output.size)
         if usage.passed in (Limit.MEMORY, Limit.OUTPUT):
             reading.finished = False
         elif not usage.ok:

@@ -1,7 +1,8 @@
 """Carries out a profile: tries the examples, chooses the inputs, and words the result."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from upsolve.data.classes import Growth
@@ -17,6 +18,7 @@ from upsolve.judges.complexity.shapes import Readings, Shape, infer_shapes
 from upsolve.judges.complexity.sources import Source
 from upsolve.judges.complexity.studying import GENERATOR_ADVICE, Study, study
 from upsolve.judges.complexity.sweeps import Sweeper
+from upsolve.judges.complexity.trials import Trials
 from upsolve.judges.toolchains import locate, toolchain_for
 from upsolve.judges.workshop import Workshop
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from upsolve.judges.complexity.job import ProfileJob
 
 _MOST_EXAMPLES, _MOST_TRIED, _LONG_EXAMPLE = 24, 3, 20_000
+_MOST_STUDIED = 3  # layouts
 _EXAMPLE_BUDGETS = 100  # room for a table that the program fills whatever the input
 # Whether a token of digits is a number or a string shows only in how the program reads it.
 _READS_TEXT = re.compile(
@@ -44,6 +47,7 @@ class Profiler:
         self._examples = short[:_MOST_EXAMPLES] or sorted(examples, key=len)[:1]
         self._tried: list[tuple[str, Reading]] = []
         self._failures: list[Unmeasurable] = []  # of the shapes tried so far
+        self._unconfirmed = False  # whether the shape is one that the program did not bear out
         self._meter: Meter
 
     def _read(self, digest: str) -> str:
@@ -92,23 +96,55 @@ class Profiler:
                 raise Unmeasurable(f"The generator does not compile:\n{program.message}")
             made = sources.from_generator(self._workshop, self._allowance, program, generator.sizes)
             return self._study(made)
-        for readings in infer_shapes(self._examples, job.rules, bool(_READS_TEXT.search(job.code))):
+        fitting, others = self._readings()
+        for readings in fitting:
             if found := self._worst_reading(readings):
                 return found
-        if job.dataclass_code and self._examples:
-            python = locate(
-                job.toolchain if job.language == "python" else toolchain_for("python", {})
-            )
-            row = job.dataclass_code, self._examples[0]
-            return self._study(
-                sources.from_dataclass(self._workshop, self._allowance, python, *row)
-            )
+        if job.dataclass_code and self._examples and (found := self._try(self._from_dataclass)):
+            return found
+        self._unconfirmed = True
+        for readings in others[:_MOST_STUDIED]:
+            if found := self._worst_reading(readings):
+                return found
         unclear = Unmeasurable("The examples have no clear shape to grow.", GENERATOR_ADVICE)
         raise self._failures[0] if self._failures else unclear
 
+    def _readings(self) -> tuple[Iterator[Readings], list[Readings]]:
+        """Those that the program bears out, and a list that meanwhile fills with the others."""
+        job = self._job
+        sound = (it for it in self._tried if it[1].finished and not it[1].crash)
+        trials = next((Trials(self._meter, *it) for it in sound), None)
+        if trials and not self._free_lines and trials.ignores_input():
+            raise Unmeasurable(
+                "The program does the same with no input, so its work has no size to depend on.",
+                "It must read the example from standard input.",
+            )
+        text = bool(_READS_TEXT.search(job.code) or (trials and trials.reads_digits()))
+        others: list[Readings] = []
+
+        def fitting() -> Iterator[Readings]:
+            for readings in infer_shapes(self._examples, job.rules, text):
+                if trials and trials.takes_longer_lines(readings.shapes[0]):
+                    continue
+                if not trials or any(map(trials.fits, readings.shapes)):
+                    yield readings
+                else:
+                    others.append(readings)
+
+        return islice(fitting(), _MOST_STUDIED), others
+
+    def _from_dataclass(self) -> Source:
+        job = self._job
+        python = locate(job.toolchain if job.language == "python" else toolchain_for("python", {}))
+        row = job.dataclass_code, self._examples[0]
+        return sources.from_dataclass(self._workshop, self._allowance, python, *row)
+
     def _try_shape(self, shape: Shape) -> Study | None:
+        return self._try(lambda: sources.from_shape(shape))
+
+    def _try(self, source: Callable[[], Source]) -> Study | None:
         try:
-            return self._study(sources.from_shape(shape))
+            return self._study(source())
         except OutOfTime:
             raise
         except Unmeasurable as failure:
@@ -117,7 +153,9 @@ class Profiler:
 
     def _worst_reading(self, readings: Readings) -> Study | None:
         # A program that answers each line by itself may be reading test cases, not a list.
-        answers_each = all(it.output_lines >= len(text.split("\n")) - 2 for text, it in self._tried)
+        answers_each = all(
+            len(it.output.splitlines()) >= text.count("\n") - 1 for text, it in self._tried
+        )
         each = None
         if readings.per_case and readings.per_case.names and answers_each:
             each = self._try_shape(readings.per_case)
@@ -162,6 +200,11 @@ class Profiler:
 
     def _doubts(self, found: Study) -> Iterator[tuple[str, str]]:
         """Signs that some work went unmeasured."""
+        if self._unconfirmed:
+            yield (
+                "The program does not read small inputs of this shape as it reads the example.",
+                GENERATOR_ADVICE,
+            )
         readings = [reading for it in found.fitted for reading in it.sweep.readings]
         growing = {at.site for it in found.fitted for at, growth in it.time.items() if any(growth)}
         for site in sorted(growing & {site for it in readings for site in it.unpriced}):

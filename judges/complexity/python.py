@@ -21,9 +21,10 @@ from upsolve.judges.workshop import Workshop
 
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
 _Amounts = list[_Amount]
-# Finished; for each site its ticks, items, steps and marks; the heap's peak and the call depth.
+# Finished; for each site its ticks, items, steps and marks; the heap's peak, the call depth
+# and the longest list that was appended to.
 _REPORT = msgspec.json.Decoder(
-    tuple[bool, _Amounts, _Amounts, _Amounts, list[int], _Amount, _Amount]
+    tuple[bool, _Amounts, _Amounts, _Amounts, list[int], _Amount, _Amount, _Amount]
 )
 _TEXT, _UNSURE = 1, 2
 _FRAME_BYTES = 120
@@ -62,7 +63,8 @@ class PythonMeter:
     def measure(self, given: bytes, most_steps: float) -> Reading:
         command = [*self._command, str(int(most_steps / _STEPS_PER_TICK))]
         with attempt(self._allowance, self._box, command, given) as (reading, reported):
-            reading.finished, turns, counts, costs, flags, peak, depth = _REPORT.decode(reported)
+            report = _REPORT.decode(reported)
+            reading.finished, turns, counts, costs, flags, peak, depth, longest = report
             rows = zip(self._sites, turns, counts, costs, flags, strict=True)
             for site, ((kind, _, _, weight), ticks, items, steps, marks) in enumerate(rows):
                 if ticks or items:
@@ -76,6 +78,7 @@ class PythonMeter:
                 if marks & _UNSURE:
                     reading.unpriced.add(site)
             reading.space = {Counter("heap"): peak, Counter("stack"): depth * _FRAME_BYTES}
+            reading.space[Counter("longest")] = longest
             if not self._free_lines:  # on a short curve, the heap's noise would hide a string
                 reading.space[Counter("line", coarse=True)] = max(map(len, given.split(b"\n")))
         return reading

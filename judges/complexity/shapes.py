@@ -1,6 +1,6 @@
 """Gives a layout its meaning: which sizes grow, and what each value is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
@@ -14,7 +14,7 @@ from upsolve.judges.complexity.layouts import Case, Count, Layout, Part, Rows, S
 Key: TypeAlias = tuple[int, int | Literal["length", "times", "cases"]]
 CASES: Key = (-1, "cases")
 
-_MOST_READINGS = 3
+_MOST_READINGS = 16
 _MOST_NUMERIC_TAGS = 4
 
 
@@ -44,17 +44,15 @@ class Readings(NamedTuple):
     per_case: Shape | None  # if each line may be a test case of its own
 
 
-def infer_shapes(examples: Sequence[str], rules: Rules, reads_text: bool) -> list[Readings]:
+def infer_shapes(examples: Sequence[str], rules: Rules, reads_text: bool) -> Iterator[Readings]:
     """The likeliest first. `reads_text` says that the program keeps a line as a string."""
     lines = list(filter(None, map(layouts.split, examples)))
-    found = []
     for _, layout, cases in layouts.find_layouts(lines)[:_MOST_READINGS] if lines else ():
         shapes = [_shape(layout, cases, rules, reads_text, tags) for tags in (True, False)]
         if shapes[0].variants == shapes[1].variants:
             shapes.pop()
         if shapes[0].names:
-            found.append(Readings(shapes, _per_case(layout, cases, rules, reads_text)))
-    return found
+            yield Readings(shapes, _per_case(layout, cases, rules, reads_text))
 
 
 def _per_case(layout: Layout, cases: list[Case], rules: Rules, reads_text: bool) -> Shape | None:
@@ -135,7 +133,7 @@ def _is_text(tokens: list[str], reads_text: bool) -> bool:
     if not all(map(layouts.is_number, tokens)):
         return longest > 1
     binary = all(set(it) <= set("01") for it in tokens) and any("1" in it[1:] for it in tokens)
-    return (binary and longest >= 5) or (reads_text and longest >= 4 and "." not in tokens[0])
+    return (binary and longest >= 5) or (reads_text and longest >= 3 and "." not in tokens[0])
 
 
 def _extent(key: Key, case: Case, text: bool = False) -> int:
@@ -228,7 +226,8 @@ def _variant(blocks: list[Rows], sizes: list[dict[str, int]]) -> Variant:
         if joint.bound:
             columns[field] = columns[field + 1] = Column("indices", (), joint.bound, joint.base)
             return Variant(tuple(columns), field, order)
-        if order == "rising" and len(rows) > 1:
+        # Beside a list, an index and a larger number are an update, not an interval.
+        if order == "rising" and len(rows) > 1 and not (first.bound and len(sizes[0]) > 1):
             columns[field : field + 2] = (
                 replace(it, role="integers", bound="") for it in (first, second)
             )

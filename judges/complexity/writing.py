@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from upsolve.judges.complexity.columns import Column, Family, Maker
-from upsolve.judges.complexity.layouts import Count, Part, Rows
+from upsolve.judges.complexity.layouts import Count, Part, Rows, Slot, joined
 from upsolve.judges.complexity.shapes import CASES, Shape, Variant
 
 FIXED_CASES = 2
@@ -22,7 +22,8 @@ def write(shape: Shape, family: Family, sizes: Mapping[str, int]) -> str:
     lines = [str(cases)] if layout.cases == "counted" else []
     for _ in range(cases if layout.cases else 1):
         for place, part in enumerate(layout.parts):
-            lines += map(" ".join, writer.rows(place, part))
+            like = next((row for case in shape.cases for row in case[place]), [])
+            lines += (joined(row, like) for row in writer.rows(place, part))
     if layout.cases == "ended":
         lines.append(" ".join("0" * layout.parts[0].width))
     return "\n".join(lines) + "\n"
@@ -82,10 +83,25 @@ class _Writer:
             elif slot in shape.counts:
                 yield str(self._size[slot])
             else:
-                texts = tuple(case[place][0][field] for case in shape.cases)
-                yield self._maker.text(Column("words", texts), self._size[slot])
+                yield self._text(slot)
 
-    def _share(self, slot: tuple[int, int]) -> int:
+    def _text(self, slot: Slot) -> str:
+        shape, size = self._shape, self._size[slot]
+        texts = {
+            (place, field): tuple(case[place][0][field] for case in shape.cases)
+            for (place, field), name in shape.names.items()
+            if isinstance(field, int) and (place, field) not in shape.counts
+            if name not in shape.values
+        }
+        own = texts[slot]
+        if self._family == "equal":  # a search is slowest if a shorter pattern matches everywhere
+            others = [it for it in texts.values() if set("".join(it)) & set("".join(own))]
+            if any(all(len(a) < len(b) for a, b in zip(own, it, strict=True)) for it in others):
+                size = max(1, size // 2)
+            own = sum(others, ())
+        return self._maker.text(Column("words", own), size)
+
+    def _share(self, slot: Slot) -> int:
         """A number that stays within n: a window, a rank, or a node to start from."""
         size, seen = self._maker.sizes["n"], int(self._shape.cases[0][slot[0]][0][slot[1]])
         if self._family == "example" or (seen <= 1 and len(self._shape.shares) > 1):

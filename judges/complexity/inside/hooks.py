@@ -51,6 +51,7 @@ class Hooks:
     def __init__(self, sites: int, most_steps: float, give_up: Callable[[], None]) -> None:
         self.items, self.steps = [0.0] * sites, [0.0] * sites
         self.marks = [0] * sites
+        self.longest = 0.0
         self._most_steps, self._give_up = most_steps, give_up
         self._last: list[tuple[Any, Any]] = [(None, None)] * sites
 
@@ -64,6 +65,10 @@ class Hooks:
     def callee(self, site: int, function: Any) -> Any:
         kind = type(function)
         if kind is types.FunctionType and function.__module__ == "__main__":
+            return function
+        if kind is types.BuiltinMethodType and function.__name__ == "append":
+            if len(function.__self__) >= self.longest:
+                self.longest = len(function.__self__) + 1.0
             return function
         known, ready = self._last[site]
         if function is known:

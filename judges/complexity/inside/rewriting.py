@@ -170,6 +170,12 @@ class Rewriter(ast.NodeTransformer):
             node.value = self._hook("edited", node, node.value)
         return node
 
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        for part in node.values:
+            if isinstance(part, ast.FormattedValue):  # its format must stay a plain f-string
+                part.value = self.visit(part.value)
+        return self._hook("sliced", node, node)
+
     def visit_Starred(self, node: ast.Starred) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Load):

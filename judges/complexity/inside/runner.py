@@ -21,6 +21,7 @@ else:
 
 _HOOKS = "callee", "binary", "update", "compare", "contains", "sliced", "spread", "edited"
 _STEPS_PER_TICK = 12
+_CHUNK = 128
 
 
 class FreeLines:
@@ -69,13 +70,21 @@ class FreeLines:
         return getattr(sys.__stdin__, name)
 
 
-_real_input = input
+_real_input, _real_open = input, open
+
+
+def _open(*given: Any, **named: Any) -> Any:
+    file = _real_open(*given, **named)
+    if isinstance(file, io.TextIOWrapper):
+        file._CHUNK_SIZE = _CHUNK  # type: ignore[attr-defined]
+    return file
 
 
 def _prepare_streams(free_lines: bool) -> None:
     # Text waiting in a stream's buffer would look like memory that grows with the input.
     sys.stdout.reconfigure(write_through=True)  # type: ignore[union-attr]
-    sys.stdin._CHUNK_SIZE = 128  # type: ignore[union-attr]
+    sys.stdin._CHUNK_SIZE = _CHUNK  # type: ignore[union-attr]
+    builtins.open = _open
     if free_lines:
         whole, position = os.pread(0, os.fstat(0).st_size, 0), [0]
         lines = sys.stdin = FreeLines(whole.decode(errors="replace"), position)
@@ -101,7 +110,16 @@ def main() -> None:
         vars(os)["_exit"] = leave  # or the interpreter's own exit would report again
         ticks = [most_ticks - it.__length_hint__() for it in allowances]
         ticks[0] = 1  # the top level
-        found = [finished, ticks, tally.items, tally.steps, tally.marks, peak, depth[1]]
+        found = [
+            finished,
+            ticks,
+            tally.items,
+            tally.steps,
+            tally.marks,
+            peak,
+            depth[1],
+            tally.longest,
+        ]
         os.pwrite(report_fd, json.dumps(found).encode(), 0)
 
     def give_up() -> None:

@@ -39,7 +39,7 @@ SHAPES = {
 
 
 def shape_of(*examples, rules="standard"):
-    return infer_shapes(examples, rules, False)[0].shapes[0]
+    return next(infer_shapes(examples, rules, False)).shapes[0]
 
 
 def grown(example, family="random", size=16):
