@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import psutil
-from measure import UPSOLVE, report, scratch, write_lines
+from measure import UPSOLVE, cpu_of, report, scratch, write_lines
 
 from upsolve.data.problems import ContestProblem
 from upsolve.data.runs import Judgement, Plan, Reply, Settings
@@ -151,12 +151,16 @@ def keys_under_load(folder):
 
 def watched_run(folder):
     command = contest(folder, "work", 1140, lambda n: f"{CODE}  # {n}")
-    times = {"--headless": [], "--new": []}
-    for _ in range(2):
-        for way, end in (("--headless", "pass@1"), ("--new", "finished")):
-            with contextlib.closing(Terminal(*command, way)) as terminal:
-                times[way].append(terminal.wait_for(end) - terminal.began)
-    report("A run of 1,140 programs, watched against headless", *map(min, [*times.values()][::-1]))
+    waits = []
+
+    def play(end, *more):
+        with contextlib.closing(Terminal(*command, *more)) as terminal:
+            waits.append(terminal.wait_for(end) - terminal.began)
+
+    watched = cpu_of(lambda: play("finished"))
+    headless = cpu_of(lambda: play("pass@1", "--headless"))
+    report("A run of 1,140 programs, watched against headless", *waits)
+    report("The same, in CPU time of all its processes", watched, headless)
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ async def matches(person, name):
     path = FOLDER / "{}-{}x{}.txt".format(name, *person.app.size)
     if os.environ.get("UPDATE_SNAPSHOTS"):
         await person.until(lambda: not re.search("Scoring…|Reading…|contest +…", person.screen))
-        await person.pilot.pause(1.5)
+        await person.pilot.pause(0.8)
         path.write_text(person.screen + "\n", encoding="utf-8")
     expected = path.read_text(encoding="utf-8")
     try:
