@@ -5,10 +5,10 @@ from pathlib import Path
 
 import psutil
 
-_NETWORK = frozenset(
+_NETWORK = (
     "9p afpfs afs beegfs blobfuse blobfuse2 ceph ceph-fuse cifs daos dfuse gcsfuse glusterfs gpfs"
     " juicefs lustre mfs nfs nfs4 orangefs panfs pvfs2 quobyte rclone s3fs smb3 smbfs sshfs"
-    " virtiofs webdav wekafs".split()  # noqa: SIM905
+    " virtiofs webdav wekafs"
 )
 
 
@@ -24,4 +24,4 @@ def on_network(path: Path) -> bool:
     for mount in mounts:  # a later one covers an earlier one, as NFS does its automounter
         if len(mount.mountpoint) >= depth and real.is_relative_to(mount.mountpoint):
             depth, kind = len(mount.mountpoint), mount.fstype
-    return kind.lower().removeprefix("fuse.") in _NETWORK
+    return kind.lower().removeprefix("fuse.") in _NETWORK.split()

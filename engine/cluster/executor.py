@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import secrets
 import threading
@@ -20,7 +21,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Digest
 from upsolve.data.text import clip
-from upsolve.engine.cluster.node import Answer, Depot, Site, carry_out, size_of
+from upsolve.engine.cluster.node import Answer, Depot, Site, carry_out
 from upsolve.judges.selftest import SelfTest
 from upsolve.judges.workshop import Job
 
@@ -171,6 +172,8 @@ class Cluster:
             except (RayError, OSError) as error:
                 trouble, supplied = _brief(error), []
                 await asyncio.sleep(min(0.1 * 2**tries, 10))  # Ray takes a while to miss a node
+        if len(failed) == _TRIES:
+            raise next(iter(failed.values()))
         raise JudgeError(f"the cluster failed this job {_TRIES} times: {trouble}")
 
     async def _run(self, job: Job[object], blobs: dict[Digest, int], nodes: list[Node]) -> Answer:
@@ -231,8 +234,11 @@ class Cluster:
 
 def blobs_of(job: object, cache: Cache) -> dict[Digest, int]:
     """With their sizes: every string anywhere in the job that names something in the cache."""
-    named = {found.decode() for found in _DIGEST.findall(msgspec.json.encode(job))}
-    return {it: size for it in named if (size := size_of(cache, it)) is not None}
+    sizes = {}
+    for digest in map(bytes.decode, _DIGEST.findall(msgspec.json.encode(job))):
+        with contextlib.suppress(FileNotFoundError):
+            sizes[digest] = os.stat(cache.path(digest)).st_size
+    return sizes
 
 
 def _parcels(digests: Iterable[Digest], sizes: dict[Digest, int]) -> Iterator[list[Digest]]:

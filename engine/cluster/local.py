@@ -27,7 +27,7 @@ def main() -> None:
         import ray
 
         try:
-            cluster = ray.init(
+            ray.init(
                 address="local",
                 num_cpus=int(sys.argv[1]),
                 num_gpus=0,
@@ -38,7 +38,7 @@ def main() -> None:
                 logging_level=logging.ERROR,
                 _temp_dir=folder,
             )
-            print(cluster.address_info["gcs_address"], file=answer, flush=True)
+            print(ray.get_runtime_context().gcs_address, file=answer, flush=True)
             sys.stdin.read()
         finally:
             family = psutil.Process().children(recursive=True)

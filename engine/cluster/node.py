@@ -103,14 +103,7 @@ def _node_id() -> str:
 
 def _lacking(blobs: dict[Digest, int]) -> list[Digest]:
     cache = Cache.default()
-    return [digest for digest, size in blobs.items() if size_of(cache, digest) != size]
-
-
-def size_of(cache: Cache, digest: Digest) -> int | None:
-    try:
-        return os.stat(cache.path(digest)).st_size
-    except FileNotFoundError:
-        return None
+    return [digest for digest in blobs if not cache.holds(digest)]
 
 
 def _compare_libraries(test: SelfTest) -> None:

@@ -1,0 +1,90 @@
+"""A head and two worker nodes on loopback: what a verdict costs the engine, and a lost node."""
+
+import contextlib
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+from measure import UPSOLVE, read_lines, real_data, report, scratch, write_lines
+
+sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
+from helpers import RIGHT, sum_row
+from nodes import QUIET, Cluster
+
+FEW, MANY = 100, 1100
+
+
+def judge(folder, name, data, answers, *more, meanwhile=lambda db: None):
+    """The verdicts, and the CPU seconds of the engine's own process."""
+    db, results = folder / f"{name}.db", folder / f"{name}.out"
+    command = "judge", "contest", "--data", data, "--answers", answers, "--db", db
+    with open(folder / "log", "w") as log:
+        words = [*UPSOLVE, *map(str, command), "--results", results, *more]
+        engine = subprocess.Popen(words, stdout=log, stderr=log, env=os.environ | QUIET)
+    while (process := psutil.Process(engine.pid)).status() != psutil.STATUS_ZOMBIE:
+        meanwhile(db)
+        time.sleep(0.2)
+    cpu_s = sum(process.cpu_times()[:2])
+    if engine.wait():
+        sys.exit((folder / "log").read_text()[-2000:])
+    return [line["verdict"] for line in read_lines(results)], cpu_s
+
+
+def by_node(db):
+    query = (
+        "SELECT json_extract(text, '$.node'), count(*) FROM judgements"
+        " JOIN texts ON texts.id = judge GROUP BY 1"
+    )
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"file:{db}?mode=ro", uri=True)) as reader,
+    ):
+        return dict(reader.execute(query))
+    return {}
+
+
+def engine_cost(folder, cluster):
+    data = write_lines(folder / "sums.jsonl", [sum_row(str(n)) for n in range(20)])
+    each_ms = {}
+    for way, more in (("pool", ()), ("ray", ("--ray", cluster.address))):
+        spent = []
+        for size in (FEW, MANY):
+            rows = [{"problem": str(n % 20), "code": f"{RIGHT} # {n}"} for n in range(size)]
+            answers = write_lines(folder / "answers.jsonl", rows)
+            name = f"{way}{size}"
+            spent.append(judge(folder, name, data, answers, "--language", "python", *more)[1])
+        each_ms[way] = 1000 * (spent[1] - spent[0]) / (MANY - FEW)
+    report("the engine's CPU for a verdict: Ray, the local pool", *reversed(each_ms.values()), "ms")
+
+
+def lost_node(folder, cluster, cses):
+    def kill_midway(db):
+        if "two" in cluster.nodes and sum(by_node(db).values()) >= 30:
+            cluster.kill("two")
+
+    files = cses / "problems.jsonl", cses / "answers.jsonl"
+    there, _ = judge(folder, "there", *files, "--ray", cluster.address, meanwhile=kill_midway)
+    before = sum(os.times()[2:4])
+    here, _ = judge(folder, "here", *files)
+    each_s = (sum(os.times()[2:4]) - before) / len(here)
+    same = sum(a == b for a, b in zip(there, here, strict=True))
+    print(f"CSES, with node two killed midway: {same} of {len(here)} verdicts are the local ones")
+    print(f"  by node: {by_node(folder / 'there.db')}; {each_s:.2f} s of CPU an answer locally")
+
+
+def main():
+    with scratch() as folder, contextlib.closing(Cluster()) as cluster:
+        cluster.start("head", cpus=0)
+        cluster.start("one")
+        cluster.start("two")
+        if data := real_data():
+            lost_node(folder, cluster, data / "cses")
+        engine_cost(folder, cluster)
+
+
+if __name__ == "__main__":
+    main()
