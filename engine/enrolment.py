@@ -157,12 +157,12 @@ def _add_samples(store: Store, run: int, problem: str, plan: Plan) -> None:
 
 def _add_given(store: Store, run: int, answers: Sequence[Given], problems: set[str]) -> None:
     numbers: dict[str, int] = {}
+    rows = []
     for place, answer in enumerate(answers):
-        if answer.problem not in problems:
-            continue
-        numbers[answer.problem] = number = numbers.get(answer.problem, -1) + 1
-        sample = store.samples.add_single(run, answer.problem, number, answer.label, place)
-        store.attempts.add_reply(sample, "", answer.reply)
+        if answer.problem in problems:
+            numbers[answer.problem] = number = numbers.get(answer.problem, -1) + 1
+            rows.append((answer.problem, number, answer.label, place, answer.reply))
+    store.attempts.add_given(run, rows)
 
 
 def _reset(store: Store, sample: Sample, skipped: str, rejudge: bool) -> None:

@@ -32,7 +32,7 @@ class Line:
         return self._front.pop()
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Entrant:
     run: int
     plan: Plan

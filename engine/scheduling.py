@@ -44,19 +44,19 @@ class Scheduler:
                 if not self._scribe.error:
                     self._fill(Step.ASK, self._concurrency)
                     self._fill(Step.JUDGE, 2 * self._pool.workers)  # so no worker is ever idle
-                await asyncio.sleep(0)
-                await self._changed.wait()
+                await (asyncio.sleep(0) if self._changed.is_set() else self._changed.wait())
 
     def _fill(self, step: Step, slots: int) -> None:
         """A free slot goes to the run that holds the fewest, so a stuck one cannot take all."""
         turns = self._turns[step]
         free = slots - sum(it.busy(step) for it in turns)
         for _ in range(min(free, _AT_ONCE)):
-            if not (ready := [it for it in turns if it.is_ready(step)]):
+            ready = (it for it in turns if it.is_ready(step))
+            if not (entrant := min(ready, key=lambda it: it.busy(step), default=None)):
                 return
-            place = min(range(len(ready)), key=lambda it: ready[it].busy(step))
-            turns.sort(key=lambda it: it is ready[place])
-            self._start(ready[place], step)
+            turns.remove(entrant)
+            turns.append(entrant)
+            self._start(entrant, step)
         if free > _AT_ONCE:
             self._changed.set()
 
@@ -71,7 +71,7 @@ class Scheduler:
         else:
             entrant.judging.add(sample)
         entrant.tasks[sample] = task = self._tasks.create_task(self._play(entrant, step, sample))
-        task.add_done_callback(lambda it: self._end(entrant, sample, it))
+        task.add_done_callback(functools.partial(self._end, entrant, sample))
 
     def _end(self, entrant: Entrant, sample: int, task: asyncio.Task[None]) -> None:
         if entrant.tasks.get(sample) is task:

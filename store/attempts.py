@@ -13,6 +13,10 @@ from upsolve.store.connection import Connection, slots, to_json
 from upsolve.store.samples import Samples
 
 _REPLY = Reply.__struct_fields__
+_READ_REPLY = (
+    f"SELECT coalesce((SELECT text FROM texts WHERE id = prompt), ''), {', '.join(_REPLY)}"
+    " FROM replies WHERE sample = ? AND attempt = ?"
+)
 _NEWEST = (
     "(SELECT max(id) FROM judgements WHERE sample = r.sample AND attempt = r.attempt AND reply)"
 )
@@ -74,6 +78,16 @@ class Attempts:
                 )
             )
 
+    def add_given(self, run: int, given: Sequence[tuple[str, int, str, int, Reply]]) -> None:
+        """New samples of one reply each: their problem, number, label, place and reply."""
+        self._samples.add_answered(run, (it[:4] for it in given))
+        now = time.time()
+        self._db.each(
+            f"INSERT INTO replies (sample, attempt, at, {', '.join(_REPLY)}) VALUES ((SELECT id"
+            f" FROM samples WHERE run = ? AND problem = ? AND number = ?), 1, ?, {slots(_REPLY)})",
+            ((run, *it[:2], now, *msgspec.structs.astuple(it[4])) for it in given),
+        )
+
     def add_judgement(self, sample: Sample, attempt: int, judgement: Judgement) -> Sample:
         marks = list(sample.marks)
         marks[attempt - 1] = verdict = judgement.result.verdict
@@ -103,11 +117,7 @@ class Attempts:
 
     def reply(self, sample: int, attempt: int) -> tuple[str, Reply]:
         """A reply, after the message that it answers."""
-        prompt, *fields = self._db.execute(
-            f"SELECT coalesce((SELECT text FROM texts WHERE id = prompt), ''), {', '.join(_REPLY)}"
-            " FROM replies WHERE sample = ? AND attempt = ?",
-            *(sample, attempt),
-        ).fetchone()
+        prompt, *fields = self._db.execute(_READ_REPLY, sample, attempt).fetchone()
         return prompt, Reply(**dict(zip(_REPLY, fields, strict=True)))
 
     def of_sample(self, sample: int) -> list[Attempt]:

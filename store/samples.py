@@ -29,7 +29,8 @@ class Samples:
         self._db = connection
 
     def get(self, sample: int) -> Sample:
-        return next(self._select("WHERE id = ?", sample))
+        query = f"SELECT {_COLUMNS} FROM samples WHERE id = ?"
+        return _sample(*self._db.execute(query, sample).fetchone())
 
     def of_run(self, run: int) -> Iterator[Sample]:
         return self._select("WHERE run = ? ORDER BY problem, number", run)
@@ -104,15 +105,24 @@ class Samples:
             ((run, problem, number, allowed) for number in numbers),
         )
 
-    def add_single(self, run: int, problem: str, number: int, label: str, place: int = 0) -> Sample:
+    def add_single(self, run: int, problem: str, number: int, label: str) -> Sample:
         """A sample of one attempt, for an answer that is given rather than asked for."""
         made = self._db.execute(
-            "INSERT INTO samples (run, problem, number, allowed, label, place, changed)"
-            f" VALUES (?1, ?2, ?3, 1, ?4, ?5, {_NEXT_CHANGE})",
-            *(run, problem, number, label, place),
+            "INSERT INTO samples (run, problem, number, allowed, label, changed)"
+            f" VALUES (?1, ?2, ?3, 1, ?4, {_NEXT_CHANGE})",
+            *(run, problem, number, label),
         )
         assert made.lastrowid
         return Sample(made.lastrowid, run, problem, number, 1, (), False, None, False, None, label)
+
+    def add_answered(self, run: int, rows: Iterable[tuple[str, int, str, int]]) -> None:
+        """Problem, number, label and place of samples whose one reply is about to be added."""
+        changed = self.last_change(run) + 1
+        self._db.each(
+            "INSERT INTO samples (run, changed, problem, number, label, place, allowed, marks)"
+            f" VALUES (?, ?, ?, ?, ?, ?, 1, '{_UNJUDGED}')",
+            ((run, changed, *row) for row in rows),
+        )
 
     def save(self, sample: Sample) -> Sample:
         marks = " ".join(mark or _UNJUDGED for mark in sample.marks)
