@@ -13,7 +13,6 @@ from upsolve.store import Store
 from upsolve.tui.dialogs import Ask, Pick
 from upsolve.tui.view import View, background, tell
 
-
 _REPORT, _REPORTED_ATTEMPTS = "report", 50_000
 
 
