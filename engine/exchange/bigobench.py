@@ -52,7 +52,7 @@ class Ours(Struct, omit_defaults=True):
 def lines(ledger: Ledger) -> Iterator[dict[str, Any]]:
     for sample in ledger.samples():
         first = next(iter(ledger.attempts(sample)), None)
-        if first and (kept := original(NAME, first, marked=first.judgement is not None)):
+        if first and (kept := original(NAME, first)):
             yield kept
         elif first and (result := earned(first)):
             yield _line(ledger, sample, first, result)

@@ -76,7 +76,8 @@ def _entry(ledger: Ledger, id: str, samples: list[Sample]) -> dict[str, Any]:
         entry["attempt"] if entry else _attempt(ledger, sample, attempt)
         for entry, (sample, attempt) in zip(kept, played, strict=True)
     ]
-    if all(kept) and kept[0]["problem"].get("eval_status") == "Completed":
+    goes_on = ledger.run.settings.source == "model"
+    if all(kept) and (kept[0]["problem"]["eval_status"] == "Completed" or not goes_on):
         return {**kept[0]["problem"], "attempts": [it for it in attempts if it is not None]}
     solved = any(sample.solved_at for sample in samples)
     over = len(samples) >= ledger.run.plan.samples and all(it.step is Step.DONE for it in samples)

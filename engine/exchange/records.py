@@ -94,7 +94,7 @@ def keep(format: str, entry: object) -> str:
 
 def original(format: str, attempt: Attempt, *, marked: bool = True) -> Any:
     """The entry that an attempt came from. One that holds a mark lapses at a rejudge."""
-    if marked and not (attempt.judgement and attempt.judgement.judge == IMPORTED):
+    if marked and attempt.judgement and attempt.judgement.judge != IMPORTED:
         return None
     return json.loads(attempt.reply.original or "{}").get(format)
 
