@@ -71,12 +71,14 @@ class Bubblewrap:
         for number, stream in enumerate(("stdin", "stdout", "stderr")):
             words += ["--symlink", f"/proc/self/fd/{number}", f"/dev/{stream}"]
         words += ["--symlink", "/proc/self/fd", "/dev/fd", "--symlink", "/tmp", "/dev/shm"]
+        rules = _in_memory(seccomp.for_bubblewrap())
+        made_up = {path: _in_memory(text.encode()) for path, text in _made_up_files().items()}
+        for path, descriptor in made_up.items():
+            words += ["--file", str(descriptor), path]
         for folder in (*stems, "/proc", "/"):
             words += ["--remount-ro", folder]
-        rules = os.memfd_create("seccomp")
-        os.pwrite(rules, seccomp.for_bubblewrap(), 0)
         words += ["--seccomp", str(rules), "--"]
-        return Launch(tuple(words), kernel.freeze_devices, (rules,))
+        return Launch(tuple(words), kernel.freeze_devices, (rules, *made_up.values()))
 
 
 class Landlock:
@@ -109,6 +111,21 @@ class Unconfined:
 ISOLATIONS: dict[str, Isolation] = {
     kind.name: kind for kind in (Bubblewrap(), Landlock(), Unconfined())
 }
+
+
+def _made_up_files() -> dict[str, str]:
+    """So that a test can name its own server and its own user."""
+    return {
+        "/etc/hosts": "127.0.0.1 localhost sandbox\n",
+        "/etc/passwd": f"user:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/sh\n",
+        "/etc/group": f"user:x:{os.getgid()}:\n",
+    }
+
+
+def _in_memory(content: bytes) -> int:
+    descriptor = os.memfd_create("bwrap")
+    os.pwrite(descriptor, content, 0)
+    return descriptor
 
 
 def visible_paths(extra: Iterable[str], private: Iterable[str]) -> list[str]:

@@ -244,7 +244,7 @@ def test_another_interpreter_is_used_and_its_versions_recorded(verdicts, upsolve
 
 def test_a_server_of_its_own_works_only_where_the_loopback_is_private(verdicts, each_workshop):
     test = (
-        "def check(f):\n    import socket\n    with socket.create_server(('127.0.0.1', 0)) as s:\n"
+        "def check(f):\n    import socket\n    with socket.create_server(('localhost', 0)) as s:\n"
     )
     task = HUMAN | {"test": test + "        socket.create_connection(s.getsockname())\n"}
     sandbox = each_workshop.isolation.name
