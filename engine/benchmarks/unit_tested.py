@@ -25,7 +25,7 @@ from upsolve.judges.pool import Executor
 from upsolve.judges.selftest import SelfTest
 from upsolve.judges.toolchains import locate
 
-REFERENCE_LIMIT_S = 60.0
+REFERENCE_LIMIT_S = 240.0  # some published tests sleep for over a minute
 SLOWER_THAN_REFERENCE = 5  # times, before an answer is stopped
 
 _log = logging.getLogger(__name__)
