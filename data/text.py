@@ -1,10 +1,14 @@
 """Outside text made safe to store, bounded and safe to show."""
 
+import gzip
 import json
 import re
+import zlib
 from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
+
+MAX_TEXT_BYTES = 256 << 20
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -43,12 +47,21 @@ def spreadsheet_safe(text: str) -> str:
 
 def read_text(path: Path) -> str:
     try:
-        raw = path.expanduser().read_bytes()
+        with path.expanduser().open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            raw = stream.read(MAX_TEXT_BYTES + 1)
+        if len(raw) > MAX_TEXT_BYTES:
+            raise UpsolveError(f"{path} is larger than {MAX_TEXT_BYTES >> 20} MiB.")
         return storable(raw.decode(json.detect_encoding(raw))).replace("\r\n", "\n")
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise UpsolveError(f"{path} is damaged or cut off midway.") from error
     except OSError as error:
         raise UpsolveError(f"{path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise UpsolveError(f"{path} is not UTF-8 or UTF-16 text: {error}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UpsolveError(
+            f"{path}, line {line}: this is not UTF-8 or UTF-16 text.", "Save it as UTF-8."
+        ) from error
 
 
 def quoted(text: str, keep: int = 500) -> str:

@@ -65,6 +65,8 @@ def read_saved_run(path: Path) -> SavedRun:
         shared = _tidy(tomllib.loads(text), path, text)
     except tomllib.TOMLDecodeError as error:
         raise UpsolveError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise UpsolveError(f"{path} is nested too deeply.") from None
     benchmarks, entrants = (
         _entries(shared.pop(f"{kind}s", []), kind, path, text) for kind in ("benchmark", "model")
     )
@@ -120,7 +122,7 @@ def _entries(given: object, kind: str, path: Path, text: str) -> list[tuple[str,
 def _tidy(written: Table, path: Path, text: str) -> Table:
     table = {}
     for key, value in written.items():
-        if (name := key.replace("-", "_")) not in _KEYS:
+        if (name := key.lower().replace("-", "_")) not in _KEYS:
             raise UpsolveError(
                 f"{_where(path, text, key)}: there is no option called {key}.",
                 did_you_mean(name, _KEYS),

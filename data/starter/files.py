@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from upsolve.data.cache import Cache, fingerprint, replacing
+from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.data.errors import UpsolveError
 from upsolve.data.starter.generators import hidden_inputs
 from upsolve.data.starter.sheets import LANGUAGES, PROBLEM_IDS, Language, Sheet, read_sheet
@@ -49,11 +49,8 @@ def _content_hash() -> str:
 
 
 def _write_once(path: Path, rows: Iterable[object]) -> None:
-    if path.exists():
-        return
-    with replacing(path) as file:
-        for row in rows:
-            file.write(msgspec.json.encode(row) + b"\n")
+    if not is_intact(path):
+        keep(path, b"".join(msgspec.json.encode(row) + b"\n" for row in rows))
 
 
 def _problem_rows(sheets: dict[str, Sheet]) -> Iterator[object]:

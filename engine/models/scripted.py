@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from upsolve.data.answers import read_answers
 from upsolve.data.cache import Cache, fingerprint
-from upsolve.data.errors import UpsolveError
+from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.runs import Reply
 from upsolve.engine.models.base import NoReply, Question
 
@@ -75,7 +75,10 @@ class Reference:
         for language in self._languages:
             for solution in question.problem.solutions:
                 if solution.accepted and solution.language == language:
-                    code = self._cache.read(solution.code).decode(errors="replace")
+                    try:
+                        code = self._cache.read(solution.code).decode(errors="replace")
+                    except JudgeError as error:
+                        raise NoReply(str(error)) from error
                     return Reply(text=code, is_code=True, language=language, finish="stop")
         raise NoReply("The data set has no accepted solution to this problem.")
 

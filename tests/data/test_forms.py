@@ -88,7 +88,7 @@ TEXTS = {
     "saved run": Reader(
         saved_run,
         'benchmark = "contest"\nmodel = "é"\nlanguage = "cpp"\nlimit = 2\nnew = true\n',
-        'benchmark = "Contest"\nmodel = "é"\nlanguage = "C++"\nlimit = "2"\nnew = "True"\n',
+        'Benchmark = "Contest"\nmodel = "é"\nlanguage = "C++"\nlimit = "2"\nnew = "True"\n',
     ),
     "prompt": Reader(prompt, "Résous:\n{{ statement }}\n"),
 }
@@ -134,6 +134,7 @@ ENCODINGS = {
 TEXT_FORMS = ENCODINGS | {
     "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
     "no final newline": lambda text: text.rstrip("\n").encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
 }
 ROW_FORMS = {
     **{name: lambda rows, save=save: save(lines(rows)) for name, save in TEXT_FORMS.items()},
@@ -141,7 +142,6 @@ ROW_FORMS = {
     "array": lambda rows: json.dumps(rows).encode(),
     "indented array": lambda rows: json.dumps(rows, indent=2).encode(),
     "indented objects": lambda rows: "".join(json.dumps(it, indent=2) for it in rows).encode(),
-    "gzip": lambda rows: gzip.compress(lines(rows).encode()),
     "gzip of a UTF-16 array": lambda rows: gzip.compress(json.dumps(rows).encode("utf-16")),
     "Parquet": parquet,
     "numbers and booleans as strings": each(
@@ -282,7 +282,7 @@ def test_text_gives_the_same_in_every_form(name, save):
     for form, saved in TEXT_FORMS.items():
         assert read(save(saved(text))) == expected, form
     assert read(save((retyped or text).encode())) == expected
-    with pytest.raises(UpsolveError, match=r"a file.* is not UTF-8"):
+    with pytest.raises(UpsolveError, match=r"a file, line \d: this is not UTF-8"):
         read(save(text.encode("latin-1")))
 
 
