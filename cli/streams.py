@@ -41,10 +41,14 @@ def forgiving() -> Iterator[None]:
     """Results that do not fit on a disk are still an error. Progress that does not is none."""
     out: Any = _Forgiving(sys.stdout, _GONE)
     err: Any = _Forgiving(sys.stderr, _GONE + _FULL)
+    # Textual draws on this one, from a thread that it would wait for for ever if that died.
+    original = sys.__stderr__
+    vars(sys)["__stderr__"] = original and _Forgiving(original, _GONE)
     try:
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             yield
     finally:
+        vars(sys)["__stderr__"] = original
         for stream in (sys.stdout, sys.stderr):
             try:
                 stream.flush()

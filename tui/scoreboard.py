@@ -165,6 +165,7 @@ class Scoreboard(Controls):
         board = self.board
         troubles = {row.run.stopped or row.gauges.trouble: row.run.label for row in board.rows}
         lines = [one_line(f"{label}: {said}")[:300] for said, label in troubles.items() if said][:2]
+        lines += [one_line(it.trouble) for it in self.app.helm.live if it.trouble][:1]
         if not board.behind and board.done == board.samples:
             lines += printable(self._parting).splitlines()
         elif not board.behind and not board.live:
