@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import msgspec
 
 from upsolve.engine import profiling, reports
+from upsolve.engine.checking import check_correctness as check_correctness
 from upsolve.engine.lookup import find_runs
 from upsolve.engine.options import Options
 from upsolve.engine.session import Session

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from upsolve.data.errors import UpsolveError
 
 if TYPE_CHECKING:
-    from upsolve.engine.api import Database, judge, open_store, profile, run
+    from upsolve.engine.api import Database, check_correctness, judge, open_store, profile, run
 
 __version__ = "0.1.0"
-__all__ = ["Database", "UpsolveError", "judge", "open_store", "profile", "run"]
+__all__ = ["Database", "UpsolveError", "check_correctness", "judge", "open_store", "profile", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -30,3 +30,7 @@ def test_profile(tmp_path):
 def test_a_misspelt_option_is_an_error(sums):
     with pytest.raises(api.UpsolveError, match="Did you mean attempts"):
         api.run("contest", sums, "reference", atempts=2)
+
+
+def test_check_correctness():
+    assert [api.check_correctness(f"assert 1 + 1 == {it}") for it in (2, 3)] == [True, False]
