@@ -134,7 +134,7 @@ def measure(workshop: Workshop, rows: list[dict[str, Any]], repeats: int) -> Non
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["corpus", "library", "heldout"])
+    parser.add_argument("sets", nargs="*", default=["corpus", "library", "unseen"])
     parser.add_argument("--only", default="", help="ids that contain any of these, with commas")
     parser.add_argument("--limit", type=int, help="programs from each set")
     parser.add_argument("--repeats", type=int, default=1)

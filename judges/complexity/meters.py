@@ -94,7 +94,8 @@ class Allowance:
         self.used_s += usage.cpu_s + limits.idle_s * (usage.passed is Limit.IDLE)
         if self.used_s >= self._limit_s:
             raise OutOfTime(
-                f"The profile's CPU limit of {self._limit_s:g} s ran out.", "Raise --cpu-limit."
+                f"The profile's CPU limit of {self._limit_s:g} s ran out.",
+                "Raise --cpu-limit, unless the program loops for ever.",
             )
         return usage
 

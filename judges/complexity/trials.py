@@ -33,7 +33,11 @@ class Trials:
         return bool(reading.crash) or reading.ran_out > self._reading.ran_out
 
     def ignores_input(self) -> bool:
-        return not self._reading.ran_out and self._run("") == self._reading
+        return (
+            not (self._reading.ran_out or self._breaks(""))
+            and self._run("").time == self._reading.time
+            and not self._differs("")
+        )
 
     def reads_digits(self) -> bool:
         """Whether a line of digits is a string. Leading zeros make no difference to a number."""

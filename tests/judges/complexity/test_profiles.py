@@ -114,6 +114,7 @@ def test_an_unpriced_call_makes_a_lower_bound(workshop):
     [
         ("print(", {}, "does not compile"),
         ("1 / 0", {}, "ZeroDivisionError"),
+        ("print(42)", {}, "the same with no input"),
         (READ + "assert sum(a) == 58", {}, "crash the program"),
         (READ + "import os\nos.write(3, b'[' * 9999)", {}, "without reporting"),
         (READ, {"cpu_limit_s": 0.01}, "CPU limit"),
@@ -139,11 +140,11 @@ def test_bigobench_rules_free_input_lines_and_charge_output(workshop):
 def test_a_dataclass_grows_what_cannot_be_inferred(workshop):
     row = (
         "from dataclasses import dataclass\n@dataclass\nclass Input:\n  a: list\n"
-        "  @classmethod\n  def from_str(cls, text): return cls([*map(int, text.split(','))])\n"
-        "  def __repr__(self): return ','.join(map(str, self.a))"
+        "  @classmethod\n  def from_str(cls, text): return cls([*map(int, text.split(';'))])\n"
+        "  def __repr__(self): return ';'.join(map(str, self.a))"
     )
-    code = "a = sorted(map(int, input().split(',')))\nassert len(a) > 1 and a[-1] < 10**5"
-    found = profile(workshop, code + "\nassert a[0] > 0", "31,4,15\n", dataclass_code=row)
+    code = "a = sorted(map(int, input().split(';')))\nassert len(a) > 1 and a[-1] < 10**5"
+    found = profile(workshop, code + "\nassert a[0] > 0", "31;4;15\n", dataclass_code=row)
     assert found.time == "O(n log n)"
 
 
@@ -153,6 +154,30 @@ def test_misleading_cpp_programs(workshop, name):
     [row] = [it for it in rows(FIXTURES / "heldout.jsonl") if it["id"] == name]
     found = profile(workshop, row["code"], *row["examples"], language="cpp")
     assert (found.time, found.space) == (row["time"], row["space"])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "py-query-count",  # a count that fits by chance
+        "py-bare-lists",
+        "py-two-words",
+        "py-digit-string",
+        "py-naive-match",
+        "py-binary-digits",
+        "py-fstring-reverse",
+        "py-open-stream",
+        "cpp-power-three",  # three numbers that look like a counted list
+        "cpp-to-binary",
+        "cpp-permutations",
+        "cpp-fenwick-queries",
+    ],
+)
+def test_one_small_example_is_enough(workshop, name):
+    [row] = [it for it in rows(FIXTURES / "probes.jsonl") if it["id"] == name]
+    found = profile(workshop, row["code"], *row["examples"], language=row["language"])
+    assert parse_class(found.time).same_as(parse_class(row["time"]))
+    assert parse_class(found.space).same_as(parse_class(row["space"]))
 
 
 def test_a_published_dataclass_grows_its_example(workshop, real_data):

@@ -13,6 +13,8 @@ SHAPES = {
     "12 18": "n, m",
     "4\n9 12 7 30": "n; n integers",
     "9 12 7 30 5 8": "n integers",
+    "[9, 12, 7, 30, 5, 8]": "n integers",
+    "4 4\n1 2\n3 2\n4 3\n4 1": "n, m; m lines of (edges or ranges within n)",
     "4 2\n9 12 7 30": "n, a number up to n; n integers",
     "4\n2 4 1 3": "n; n values of a permutation",
     "5\n2 5 1 2 2": "n; n indices up to n",
@@ -64,6 +66,11 @@ def test_every_family_keeps_the_promises_of_the_example(family):
     assert sorted(int(child) for _, child in edges) == list(range(2, 17))
     cells = "".join(row for [row] in grown("3 4\nS..#\n.#..\n...T", family)[1:])
     assert (cells.count("S"), cells.count("T")) == (1, 1)
+
+
+def test_commas_and_brackets_are_kept():
+    text = write(shape_of("[9, 12, 7, 30, 5, 8]"), "ascending", {"n": 3})
+    assert text == "[1000, 1001, 1002]\n"
 
 
 def test_a_few_malformed_tests_are_outvoted():
