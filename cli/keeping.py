@@ -11,7 +11,7 @@ from upsolve.cli.output import say
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.exchange.keeping import KeptFile
 from upsolve.engine.session import Session
-from upsolve.store import Store
+from upsolve.store import Store, StoreError
 
 _LEAST_PAUSE_S = 1.0
 _PAUSE_FACTOR = 20  # so that a large file takes little of the run's time
@@ -30,7 +30,7 @@ def keeping(store: Store, session: Session, *, asked: bool) -> Iterator[None]:
         with Store(session.db) as own:
             while not ended.wait(pause_s):
                 began = time.monotonic()
-                with contextlib.suppress(UpsolveError, OSError):  # the last write reports it
+                with contextlib.suppress(UpsolveError, OSError, StoreError):  # told at the end
                     _update(own, files)
                 pause_s = max(_LEAST_PAUSE_S, _PAUSE_FACTOR * (time.monotonic() - began))
 

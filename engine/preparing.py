@@ -122,7 +122,7 @@ class Starter:
         return [*opened]
 
     def _may_continue(self, settings: Settings) -> bool:
-        if self.command.new or not self.db.exists():
+        if self.command.new or not (self.db.exists() and self.db.stat().st_size):
             return False
         with Store(self.db) as store:
             return bool(store.runs.alike(settings))

@@ -34,6 +34,7 @@ class Scribe:
         self.store, self._rescue = store, rescue
         self.error: StoreError | None = None  # why what is waiting has not been written
         self._since = 0.0
+        self._given_up: StoreError | None = None
         self._waiting: list[Write] = []
         self._wanted = asyncio.Event()
 
@@ -80,8 +81,9 @@ class Scribe:
         patience_s: float = _PATIENCE_WITH_LOCKS_S if is_locked(self.error) else _PATIENCE_S
         with contextlib.suppress(KeyError, ValueError):
             patience_s = float(os.environ["UPSOLVE_PATIENCE_S"])
-        safe = self._rescue.kept == len(self._held())
-        return (hurry and safe) or time.monotonic() - self._since > patience_s
+        if time.monotonic() - self._since > patience_s:
+            self._given_up = self.error
+        return bool(self._given_up) or (hurry and self._rescue.kept == len(self._held()))
 
     def close(self) -> None:
         """A last try. If that fails, it raises, saying what became of the replies."""
@@ -93,14 +95,14 @@ class Scribe:
                 time.sleep(BLOCK_S if self.error else 0)
         finally:
             self._rescue.keep(held := self._held())
-        if self._waiting:
+        if self._waiting or self._given_up:
             fates = []
             if kept := self._rescue.kept:
                 replies, places = count(kept, "reply", "replies"), self._rescue.places
                 fates.append(f"Kept {replies} in {places}, for the next resume to take in.")
             if lost := len(held) - kept:
                 fates.append(f"Lost {count(lost, 'reply', 'replies')}: no other folder had room.")
-            message = f"{self.store.path} could not be written: {self.error}."
+            message = f"{self.store.path} could not be written: {self.error or self._given_up}."
             raise UpsolveError(message, " ".join(fates) or "No reply was lost.")
 
     def _held(self) -> list[Held]:

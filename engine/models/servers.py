@@ -14,7 +14,7 @@ import openai
 from upsolve.engine.models.providers import PROVIDERS
 
 # A client rescans all its connections at every request, so small ones cost less than one big one.
-_CONNECTIONS = 64
+_CONNECTIONS = 16
 _LONGEST_REST_S = 30
 
 
