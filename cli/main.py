@@ -79,7 +79,7 @@ def upsolve(context: click.Context, db: str | None) -> None:
 def main() -> None:
     # sqlite-utils imports numpy, whose thread pool would otherwise spin up on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(20_000)  # each request in flight is hundreds of objects, and none is garbage
+    gc.set_threshold(5000)  # a request in flight is hundreds of objects, and none is garbage
     open_missing()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
