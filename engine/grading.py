@@ -32,6 +32,7 @@ class Grader:
         self._results: OrderedDict[str, asyncio.Future[tuple[Result, Facts]]] = OrderedDict()
         self._facts: dict[SelfTest, Facts] = {}
         self._own_facts = functools.cache(lambda benchmark: benchmark.facts())
+        self._described = functools.cache(self._describe)
 
     def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         """Raise now if a language cannot be judged here."""
@@ -51,9 +52,9 @@ class Grader:
                 facts = await self._facts_of(benchmark, language)
                 job = benchmark.job(problem, code, language)
                 found, facts = (job, facts) if isinstance(job, Result) else await self._result(job)
-                judge = self._describe(benchmark, facts)
+                judge = self._described(benchmark, tuple(facts.items()))
                 result = benchmark.settle(problem, found)
-            except JudgeError as error:
+            except (JudgeError, OSError) as error:
                 result = Result(Verdict.JE, str(error))
             except UpsolveError as error:
                 result = Result(Verdict.ENV, str(error))
@@ -72,10 +73,10 @@ class Grader:
             self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))
         return self._facts[test]
 
-    def _describe(self, benchmark: Benchmark[Any], facts: Facts) -> str:
+    def _describe(self, benchmark: Benchmark[Any], facts: tuple[tuple[str, str], ...]) -> str:
         judging = benchmark.judging
         limits = {it: getattr(judging, it) for it in ("time_factor", "ignore_time_limits")}
-        return json.dumps(facts | limits | self._own_facts(benchmark))
+        return json.dumps(dict(facts) | limits | self._own_facts(benchmark))
 
     def _self_test(self, benchmark: Benchmark[Any], language: str) -> SelfTest:
         libraries = self._own_facts(benchmark).get("libraries", "")
@@ -85,7 +86,12 @@ class Grader:
         key = fingerprint([type(job).__name__, job])
         if key not in self._results:
             self._results[key] = future = asyncio.wrap_future(self.pool.submit(Signed(job)))
-            future.add_done_callback(lambda it: it.cancelled() or it.exception())  # may be unheard
+            future.add_done_callback(functools.partial(self._forget_if_failed, key))
             if len(self._results) > _REMEMBERED:
                 self._results.popitem(last=False)
         return await asyncio.shield(self._results[key])
+
+    def _forget_if_failed(self, key: str, future: asyncio.Future[Any]) -> None:
+        """A full disk or a lost worker says nothing of the next try."""
+        if future.cancelled() or future.exception():
+            self._results.pop(key, None)

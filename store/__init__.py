@@ -1,14 +1,12 @@
 """SQLite: schema, migrations and queries. The only place with SQL."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from upsolve.data.errors import UpsolveError
 from upsolve.store.attempts import Attempts
-from upsolve.store.connection import Connection, StoreError
+from upsolve.store.connection import Connection, StoreError, is_locked
 from upsolve.store.merging import Merging
 from upsolve.store.owners import Owners
 from upsolve.store.profiles import Profiles
@@ -22,10 +20,6 @@ def database_path(given: str | os.PathLike[str] | None = None) -> Path:
     return Path(given or os.environ.get("UPSOLVE_DB") or "upsolve.db").expanduser().absolute()
 
 
-def is_locked(error: StoreError) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-
-
 class Store:
     """A database, for use by one thread. A method that does not commit needs `writing()`."""
 
@@ -33,6 +27,7 @@ class Store:
         self.path = path
         self._connection = Connection(path, create=create)
         self.writing, self.sync = self._connection.writing, self._connection.sync
+        self.waiting_for_locks = self._connection.waiting
         self.runs = Runs(self._connection)
         self.samples = Samples(self._connection)
         self.attempts = Attempts(self._connection, self.samples)
@@ -47,16 +42,6 @@ class Store:
         self.close()
         if isinstance(error, StoreError):
             raise UpsolveError(f"{self.path} could not be used: {error}.") from error
-
-    @contextmanager
-    def waiting_for_locks(self, seconds: float) -> Iterator[None]:
-        """For a thread that has more to do than wait. After this long it gets a StoreError."""
-        before = self._connection.value("PRAGMA busy_timeout")
-        self._connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
-        try:
-            yield
-        finally:
-            self._connection.execute(f"PRAGMA busy_timeout = {before}")
 
     def revision(self) -> int:
         """A number that changes whenever another connection has written."""

@@ -1,32 +1,41 @@
 """One connection to an upsolve database. It serves the thread that made it."""
 
 import hashlib
+import logging
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlite_utils import Database
 
 from upsolve.data.errors import UpsolveError
 from upsolve.store import schema
 from upsolve.store.places import on_network
 
 BUSY_TIMEOUT_S = 60
+_DEAF_S = 0.2  # while SQLite waits for a lock, no signal is heard
 
 StoreError = sqlite3.Error
+
+_log = logging.getLogger(__name__)
+
+
+def is_locked(error: StoreError) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 class Connection:
     def __init__(self, path: Path, *, create: bool) -> None:
+        self._path, self._patience_s = path, float(BUSY_TIMEOUT_S)
         if not create and not path.exists():
             raise UpsolveError(f"There is no database at {path}.", "Start a run, or give --db.")
         try:
             if create:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            self.db = Database(sqlite3.connect(path, BUSY_TIMEOUT_S), execute_plugins=False)
+            self.db = sqlite3.connect(path, _DEAF_S)
         except (OSError, sqlite3.Error) as error:
             raise UpsolveError(f"{path} cannot be opened as a database: {error}.") from error
         try:
@@ -55,19 +64,43 @@ class Connection:
             self.execute("PRAGMA locking_mode = NORMAL").fetchall()
             self.value("PRAGMA user_version")  # the next read is what lets the lock go
         elif not version:
-            self.db.enable_wal()
-        if self.db.journal_mode == "wal":
+            self.execute("PRAGMA journal_mode = WAL").fetchall()
+        if self.value("PRAGMA journal_mode") == "wal":
             # A commit survives any crash of ours. `sync` covers a crash of the machine.
             self.execute("PRAGMA synchronous = NORMAL")
         if version < schema.VERSION:
             with self.writing():
-                schema.migrations.apply(self.db)
+                schema.migrate(self.db)
 
     def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
-        return self.db.conn.execute(sql, values)
+        began = time.monotonic()
+        while True:
+            try:
+                return self.db.execute(sql, values)
+            except sqlite3.OperationalError as error:
+                waited_s = time.monotonic() - began
+                if not is_locked(error) or waited_s >= self._patience_s:
+                    raise
+            if waited_s > 1:
+                _log.info("Waiting for %s, which another process has locked.", self._path)
+            time.sleep(0.01)  # where waiting could deadlock, SQLite gives up at once
+
+    @contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """For a thread that has more to do than wait for a lock: after this long it raises."""
+        before = self._patience_s
+        try:
+            self._wait(seconds)
+            yield
+        finally:
+            self._wait(before)
+
+    def _wait(self, seconds: float) -> None:
+        self._patience_s = seconds
+        self.db.execute(f"PRAGMA busy_timeout = {min(seconds, _DEAF_S) * 1000:.0f}")
 
     def each(self, sql: str, rows: Iterator[Sequence[Any]]) -> None:
-        self.db.conn.executemany(sql, rows)
+        self.db.executemany(sql, rows)
 
     def value(self, sql: str, *values: Any) -> Any:
         row = self.execute(sql, *values).fetchone()
@@ -76,13 +109,13 @@ class Connection:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction that takes the write lock first, and so waits for it rather than fail."""
-        if self.db.conn.in_transaction:
+        if self.db.in_transaction:
             yield
             return
         self.execute("BEGIN IMMEDIATE")
         try:
             yield
-            self.db.commit()
+            self.execute("COMMIT")
         except BaseException:
             self.db.rollback()
             raise

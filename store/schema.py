@@ -1,15 +1,25 @@
 """The schema, as migrations. A released one is never edited or renamed: add another."""
 
-from sqlite_utils import Database, Migrations
+import sqlite3
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 APPLICATION_ID = 0x55505356  # "UPSV"
 VERSION = 1
 
-migrations = Migrations("upsolve")
+
+def migrate(connection: sqlite3.Connection) -> None:
+    from sqlite_utils import Database, Migrations  # it imports numpy, which most commands spare
+
+    migrations = Migrations("upsolve")
+    for migration in (first_schema,):
+        migrations()(migration)
+    migrations.apply(Database(connection, execute_plugins=False))
 
 
-@migrations()
-def first_schema(db: Database) -> None:
+def first_schema(db: "Database") -> None:
     db.executescript("""
         -- Long texts that many rows share: prompts, problems, descriptions of the judge.
         CREATE TABLE texts (

@@ -4,6 +4,7 @@ import asyncio
 import os
 import resource
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import RIGHT, WRONG, fenced, spawn, wait_until, write_lines
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from upsolve.data.cache import Cache
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Settings, Step
 from upsolve.data.verdicts import Verdict
@@ -139,3 +141,36 @@ async def test_a_server_that_is_never_there_or_never_back_stops_the_run(
 
 def test_the_default_retries_outlast_a_minute():
     assert sum(asking._jitter(failures) for failures in range(1, Plan().retries + 1)) > 60
+
+
+def test_a_judge_that_failed_once_is_tried_again_on_the_same_program(play, server, db, monkeypatch):
+    monkeypatch.setenv("UPSOLVE_CACHE", str(db.parent / "cache"))
+    cache = Cache.default()
+    test = cache.path(cache.put(b"1 2\n"))
+
+    def respond(request):
+        if len(server.requests) == 1:
+            os.unlink(test)
+        else:
+            with Store(db) as store:
+                wait_until(lambda: store.samples.get(1).has_fault)
+            cache.put(b"1 2\n")
+        return fenced(RIGHT)
+
+    server.respond = respond
+    ran = play("--limit", 1, "--samples", 2, "--concurrency", 1)
+    assert ran.json["verdicts"] == {"AC": 1, "JE": 1}
+
+
+@pytest.mark.parametrize("network", ["0", "1"])
+def test_many_may_create_one_database_at_once(tmp_path, monkeypatch, network):
+    monkeypatch.setenv("UPSOLVE_NETWORK_FS", network)
+    together = threading.Barrier(4, timeout=60)
+
+    def create(number):
+        together.wait()
+        with Store(tmp_path / f"{number // 4}.db", create=True) as store:
+            return store.runs.all()
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(create, range(40))) == [[]] * 40
