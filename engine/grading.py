@@ -3,9 +3,11 @@
 import asyncio
 import functools
 import json
+import platform
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from upsolve import __version__
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
@@ -36,6 +38,8 @@ class Grader:
 
     def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         """Raise now if a language cannot be judged here."""
+        if not benchmark.runs_code:
+            return
         wanted = [self._self_test(benchmark, language) for language in sorted(languages)]
         tests = {it: self.pool.submit(it) for it in wanted if it not in self._facts}
         self._facts |= {key: test.result() for key, test in tests.items()}
@@ -68,6 +72,8 @@ class Grader:
 
     async def _facts_of(self, benchmark: Benchmark[Any], language: str) -> Facts:
         """Those of a judge that has proved itself in this language."""
+        if not benchmark.runs_code:
+            return {"upsolve": __version__, "compiler": f"Python {platform.python_version()}"}
         test = self._self_test(benchmark, language)
         if test not in self._facts:
             self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))

@@ -16,7 +16,8 @@ from upsolve.store import Store, StoreError, is_locked
 Made = TypeVar("Made")
 
 BLOCK_S = 0.05  # the longest that a lock may hold up the event loop
-_GATHER_S = 0.002
+_GATHER_S, _GATHER_VERDICTS_S = 0.002, 0.03
+_FLOOD = 4
 _RETRY_S = 0.25
 _GRACE_S = 1.0  # shorter trouble is only another writer's turn
 _PATIENCE_S, _PATIENCE_WITH_LOCKS_S = 30, 300
@@ -37,6 +38,7 @@ class Scribe:
         self._given_up: StoreError | None = None
         self._waiting: list[Write] = []
         self._wanted = asyncio.Event()
+        self._replied = False  # until then it only judges, and verdicts can wait for company
 
     async def read(self, work: Callable[[], Made]) -> Made:
         try:
@@ -54,16 +56,19 @@ class Scribe:
         return done
 
     def add_reply(self, sample: Sample, prompt: str, reply: Reply) -> asyncio.Future[Sample]:
+        self._replied = True
         held = Held(sample.run, sample.problem, sample.number, len(sample.marks), prompt, reply)
         return self.write(lambda: self.store.attempts.add_reply(sample, prompt, reply), held)
 
     async def serve(self) -> None:
         while True:
             await self._wanted.wait()
+            flood = len(self._waiting) >= _FLOOD and not self._replied
+            gather_s = _GATHER_VERDICTS_S if flood else _GATHER_S
             self._flush()
             if self.trouble:
                 self._rescue.keep(self._held())
-            await asyncio.sleep(_RETRY_S if self.error else _GATHER_S)
+            await asyncio.sleep(_RETRY_S if self.error else gather_s)
 
     @property
     def trouble(self) -> str:

@@ -34,6 +34,7 @@ class Benchmark(ABC, Generic[P]):
     default_language: ClassVar[str] = "python"
     default_prompt: ClassVar[str]
     comes_in_parts: ClassVar[bool] = False  # answers may then cover more than the data does
+    runs_code: ClassVar[bool] = True  # if not, judging needs no sandbox
     stops: ClassVar[tuple[str, ...]] = ()  # where a base model's continuation ends
 
     def __init__(self, settings: Settings, judging: Judging, cache: Cache) -> None:

@@ -178,6 +178,7 @@ class PredictInput(CruxEval):
 
 class PredictOutput(CruxEval):
     find_input = False
+    runs_code = False
 
     def job(self, problem: Puzzle, code: str, language: str) -> Result:
         """Only a literal is a prediction, so there is nothing to run."""
