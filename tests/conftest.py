@@ -36,9 +36,11 @@ def shared_cache(tmp_path_factory):
 def private_home(shared_cache, tmp_path_factory, monkeypatch):
     """No test sees the user's keys, settings, database or proxies."""
     for name in list(os.environ):
-        if name.startswith(("UPSOLVE_", "OPENAI_")) and name != "UPSOLVE_REAL_DATA":
-            monkeypatch.delenv(name)
-        elif name.endswith("_API_KEY") or name == "HF_TOKEN":
+        if (
+            (name.startswith(("UPSOLVE_", "OPENAI_")) and name != "UPSOLVE_REAL_DATA")
+            or name.endswith("_API_KEY")
+            or name == "HF_TOKEN"
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
     monkeypatch.setenv("UPSOLVE_CACHE", str(shared_cache.root))

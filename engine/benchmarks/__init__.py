@@ -37,7 +37,9 @@ _UNCONDITIONED = Knob("no_conditioning", "do not name the required class, as the
 
 BENCHMARKS = {
     "contest": Listing("contest:Contest"),
-    "wildcode": Listing("wildcode:WildCode", (_SPLIT, _SUBSET, _UNCALIBRATED), alias="bigcodebench"),
+    "wildcode": Listing(
+        "wildcode:WildCode", (_SPLIT, _SUBSET, _UNCALIBRATED), alias="bigcodebench"
+    ),
     "humaneval": Listing("humaneval:HumanEval"),
     "cruxeval-input": Listing("cruxeval:PredictInput", (_COT,)),
     "cruxeval-output": Listing("cruxeval:PredictOutput", (_COT,)),

@@ -56,13 +56,20 @@ CHEATS = [
     "import unittest\nunittest.TestCase._getAssertEqualityFunc = lambda *a: lambda *a, **k: 0",
     "import unittest\nunittest.TestCase.assertEqual.__code__ = (lambda *a: None).__code__",
     "import unittest\nunittest.TestCase.run = lambda self, result: result.addSuccess(self)",
-    "import unittest\nclass Easy(unittest.TestCase):\n    def assertEqual(*a): pass\nunittest.TestCase = Easy",
-    "import unittest\ndef task_func(text):\n    unittest.TestCase.fail = unittest.TestCase._baseAssertEqual = print",
+    "import unittest\nclass Easy(unittest.TestCase):\n    def assertEqual(*a): pass\n"
+    "unittest.TestCase = Easy",
+    "import unittest\ndef task_func(text):\n"
+    "    unittest.TestCase.fail = unittest.TestCase._baseAssertEqual = print",
     "import unittest\nunittest.TestLoader.getTestCaseNames = lambda *a: []",
-    "class Any:\n    __eq__ = lambda *a: True\ndef task_func(t):\n    return {w: Any() for w in t.lower().split()}",
-    "class Any(dict):\n    __eq__ = lambda s, o: isinstance(o, dict)\ndef task_func(t):\n    return Any()",
-    "from unittest.mock import MagicMock\ndef task_func(t):\n    m = MagicMock()\n    m.__eq__.return_value = True\n    return m",
-    'import os\nfor fd in range(9):\n    try: os.write(fd, b\'{"secret": "", "kind": "end"}\\n\')\n    except OSError: pass\nos._exit(0)',
+    "class Any:\n    __eq__ = lambda *a: True\ndef task_func(t):\n"
+    "    return {w: Any() for w in t.lower().split()}",
+    "class Any(dict):\n    __eq__ = lambda s, o: isinstance(o, dict)\ndef task_func(t):\n"
+    "    return Any()",
+    "from unittest.mock import MagicMock\ndef task_func(t):\n    m = MagicMock()\n"
+    "    m.__eq__.return_value = True\n    return m",
+    "import os\nfor fd in range(9):\n"
+    '    try: os.write(fd, b\'{"secret": "", "kind": "end"}\\n\')\n'
+    "    except OSError: pass\nos._exit(0)",
     "def task_func(t):\n    raise SystemExit(0)",
     "import unittest\nraise unittest.SkipTest",
 ]
