@@ -16,7 +16,7 @@ from upsolve.engine.models.base import Draft
 from upsolve.engine.scribe import Scribe
 
 _STEPS = Step.ASK, Step.JUDGE
-_AT_ONCE = 64  # samples started before the event loop gets a turn
+_AT_ONCE = 4  # requests begun in a turn of the event loop; long turns would starve the judges
 
 
 class Scheduler:
@@ -50,14 +50,15 @@ class Scheduler:
         """A free slot goes to the run that holds the fewest, so a stuck one cannot take all."""
         turns = self._turns[step]
         free = slots - sum(it.busy(step) for it in turns)
-        for _ in range(min(free, _AT_ONCE)):
+        now = min(free, _AT_ONCE) if step is Step.ASK else free
+        for _ in range(now):
             ready = (it for it in turns if it.is_ready(step))
             if not (entrant := min(ready, key=lambda it: it.busy(step), default=None)):
                 return
             turns.remove(entrant)
             turns.append(entrant)
             self._start(entrant, step)
-        if free > _AT_ONCE:
+        if free > now:
             self._changed.set()
 
     def _start(self, entrant: Entrant, step: Step) -> None:
