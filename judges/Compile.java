@@ -8,8 +8,8 @@ import java.util.zip.*;
 import javax.tools.*;
 
 /**
- * A Java compiler that stays warm. For each byte on standard input it turns Main.java into
- * main.zip or errors.txt, and then writes a byte. It never runs the code that it compiles.
+ * A Java compiler that stays warm. For each byte on standard input it turns the folder's sources
+ * into main.zip or errors.txt, and then writes a byte. It never runs the code that it compiles.
  */
 public class Compile {
     public static void main(String[] args) throws IOException {
@@ -20,8 +20,11 @@ public class Compile {
         StandardJavaFileManager platform = javac.getStandardFileManager(null, null, null);
         platform.setLocation(StandardLocation.CLASS_PATH, List.of());
         while (System.in.read() >= 0) {
-            byte[] text = Files.readAllBytes(folder.resolve("Main.java"));
-            List<Source> sources = List.of(new Source(new String(text, StandardCharsets.UTF_8)));
+            List<Source> sources = new ArrayList<>(List.of(new Source(folder, "Main.java")));
+            for (String name : folder.toFile().list()) {
+                boolean other = name.endsWith(".java") && !name.equals("Main.java");
+                if (other) sources.add(new Source(folder, name));
+            }
             StringWriter errors = new StringWriter();
             Classes classes = new Classes(platform);
             try {
@@ -42,15 +45,16 @@ public class Compile {
 
     /** A file that is named after whichever public class it declares first. */
     static class Source extends SimpleJavaFileObject {
-        final String text;
+        final String name, text;
         String publicClass;
 
-        Source(String text) {
-            super(URI.create("string:/Main.java"), Kind.SOURCE);
-            this.text = text;
+        Source(Path folder, String name) throws IOException {
+            super(folder.resolve(name).toUri(), Kind.SOURCE);
+            this.name = name;
+            text = new String(Files.readAllBytes(folder.resolve(name)), StandardCharsets.UTF_8);
         }
 
-        @Override public String getName() { return "Main.java"; }
+        @Override public String getName() { return name; }
 
         @Override public CharSequence getCharContent(boolean ignoreErrors) { return text; }
 

@@ -45,7 +45,7 @@ def build(
             made = _compile(workshop, installed, files, sources or [toolchain.source])
         elif toolchain.speedup == "javac":
             installed = with_archive(workshop, installed)
-            made = JavaCompiler.compile(workshop, installed, files[toolchain.source])
+            made = JavaCompiler.compile(workshop, installed, files)
     return Rejected(made) if isinstance(made, str) else Program(installed, made, toolchain.run)
 
 

@@ -107,6 +107,8 @@ class Bench:
                 ruling = self._mishap(usage, errors) or self._check(case, checker, output)
             if ruling.verdict is Verdict.AC:
                 return usage, (ruling.verdict, None)
+            if ruling.verdict is Verdict.WA and self._starved(errors):
+                ruling = Ruling(Verdict.MLE)  # in a thread, whose death leaves the status at 0
             failure = Failure(
                 case.name,
                 case.example,
@@ -127,9 +129,11 @@ class Bench:
             return Ruling(Verdict.TLE)
         if usage.status == 0:
             return None
+        return Ruling(Verdict.MLE if self._starved(errors) else Verdict.RE)
+
+    def _starved(self, errors: Stream) -> bool:
         last_words = errors.text()
-        starved = any(sign in last_words for sign in self._job.toolchain.out_of_memory)
-        return Ruling(Verdict.MLE if starved else Verdict.RE)
+        return any(sign in last_words for sign in self._job.toolchain.out_of_memory)
 
     def _check(self, case: Case, checker: Checker, output: Stream) -> Ruling:
         if not isinstance(checker, Validator):

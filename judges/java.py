@@ -6,6 +6,7 @@ import io
 import os
 import socket
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -54,12 +55,12 @@ def with_archive(workshop: Workshop, installed: Installed) -> Installed:
 class JavaCompiler:
     @classmethod
     def compile(
-        cls, workshop: Workshop, installed: Installed, source: bytes
+        cls, workshop: Workshop, installed: Installed, files: Mapping[str, bytes]
     ) -> dict[str, bytes] | str:
         """The program's files, or the compiler's message."""
         key = "javac", installed
         try:
-            return workshop.keep(key, lambda: cls(workshop, installed))._compile(source)
+            return workshop.keep(key, lambda: cls(workshop, installed))._compile(files)
         except TimeoutError:
             workshop.drop(key)
             return "The compiler took too long."
@@ -79,9 +80,9 @@ class JavaCompiler:
     def close(self) -> None:
         self._open.close()
 
-    def _compile(self, source: bytes) -> dict[str, bytes] | str:
+    def _compile(self, files: Mapping[str, bytes]) -> dict[str, bytes] | str:
         self._box.tidy()
-        self._box.put({"Main.java": source})
+        self._box.put(files)
         with contextlib.suppress(ConnectionError):
             self._channel.send(b".")
             if self._channel.recv(1):

@@ -1,6 +1,7 @@
 """A data set's own checking programs: how they are built, called and understood."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ LIMITS = Limits(cpu_s=20, idle_s=5, memory_mb=2048, stack_mb=1024)
 # testlib's statuses for a wrong answer, bad format, leftover output, points and early end.
 _TESTLIB_REJECTIONS = (1, 2, 4, 7, 8)
 _TESTLIB_WORDS = ("wrong", "points", "unexpected eof", "partially correct")
+_CRASH_WORDS = ("Traceback (most recent call last)", "Exception in thread ")
 
 
 class Broken(Exception):
@@ -86,8 +88,10 @@ class Referee:
             accepted, rejected = usage.status == 42, usage.status == 43
         else:
             # "Partially correct" may use any status, and a crashed script exits with 1.
-            said = any(line.startswith(_TESTLIB_WORDS) for line in errors.splitlines())
-            crashed = usage.status < 0 or "Traceback (most recent call last)" in errors
+            lines = errors.splitlines()
+            said = any(line.startswith(_TESTLIB_WORDS) for line in lines)
+            crashed = usage.status < 0 or any(line.startswith(_CRASH_WORDS) for line in lines)
+            crashed = crashed or (usage.status == 3 and errors.startswith("FAIL"))
             rejected = not crashed and (said or usage.status in _TESTLIB_REJECTIONS)
             accepted = usage.status == 0 and not errors.startswith("partially correct")
         if usage.passed or not (accepted or rejected):
@@ -170,5 +174,18 @@ def _build(workshop: Workshop, files: dict[str, bytes], toolchain: Toolchain) ->
     if "{sources}" in toolchain.build:
         including = msgspec.structs.replace(toolchain, flags=f"{toolchain.flags} -I.")
         return build(workshop, locate(including), files, sources)
-    entry = max(sources, key=lambda name: (b"__main__" in files[name], "main" in name.lower()))
-    return build(workshop, installed, files | {toolchain.source: files[entry]})
+    entry = _entry({name: files[name].decode(errors="replace") for name in sources})
+    others = {name: content for name, content in files.items() if name != entry}
+    return build(workshop, installed, others | {toolchain.source: files[entry]})
+
+
+def _entry(sources: Mapping[str, str]) -> str:
+    """The file to start: one that no other imports, and that looks most like a program."""
+    imports = re.findall(r"^[ \t]*(?:import|from) .*", "\n".join(sources.values()), re.MULTILINE)
+    imported = set(re.findall(r"\w+", " ".join(it.partition(" import ")[0] for it in imports)))
+
+    def rank(name: str) -> tuple[bool, ...]:
+        starts = "__main__" in sources[name] or "void main" in sources[name]
+        return name.rpartition(".")[0] not in imported, "main" in name.lower(), starts
+
+    return max(sources, key=rank)

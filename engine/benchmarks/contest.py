@@ -121,6 +121,11 @@ class Contest(Benchmark[ContestProblem]):
 
     def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
         job = self.tests_job(problem, code, language)
+        if isinstance(problem.checker, ReturnValue) and not job.toolchain.source.endswith(".py"):
+            raise UpsolveError(
+                f"{problem.id} is judged by calling a Python function, so an answer in "
+                f"{job.toolchain.title} cannot be judged."
+            )
         if self.settings.feedback != "complexity":
             return job
         profile = profile_job(problem, code, language, job.toolchain, job.sandbox)

@@ -1,20 +1,30 @@
 """Finds the answer in a reply."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from upsolve.data.languages import language_name
+from upsolve.data.literals import parsed
 
-_THINKING_ENDS = re.compile(r"</think(?:ing)?>")
-_THINKING_STARTS = re.compile(r"\s*<think(?:ing)?>")
+_THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]")
+_THINKING_STARTS = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\])")
 _FENCE = re.compile(r"(?P<indent>[ \t]*)(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*)")
-_FENCE_AFTER_PROSE = re.compile(r"[^`]*[.:!][ \t]*(?P<fence>`{3,})(?P<info>[\w+#]+)")
+_FENCE_AFTER_PROSE = re.compile(r"[^`]*[-.:!*>][ \t]*(?P<fence>`{3,})(?P<info>[\w+#]+|(?<=: ```))")
+_FENCE_AFTER_CODE = re.compile(r"(?:[^`#/]|/(?!/))*+(?<=[\w\]});])(?P<fence>`{3,})")
+_NO_LANGUAGE = ("", "code", "plain", "plaintext", "text", "txt")
 _SYNTAX = re.compile(r"[;={(]")
 _STARTS_CODE = re.compile(
-    r"#\s*(include|pragma|define)|(import|using|package|use|typedef|template)\b.*[;\w>]$"
-    r"|from \S+ import |(def|class|fn|int|void|public|static|struct|const|for|while|if)\b.*[:{;(]"
-    r"|[\w, *\[\]]+ ?= ?\S|[\w.]+\(.*\)$"
+    r"(\t| {2})\s*return\b|\s*(#\s*(include|pragma|define)"
+    r"|(import|using|package|use|typedef|template)\b.*[;\w>*]$|from \S+ import "
+    r"|(def|class|fn|int|void|public|static|struct|const|for|while|if)\b.*[:{;(]"
+    r"|[\w*\[\]]+(, ?[\w*]*)* ?= ?\S|[\w.]+\(.*\)$)"
+)
+_RESUMES_PYTHON = re.compile(r"(def|class) \w+.*:|import \w|from \S+ import |@\w")
+_GOES_ON = re.compile(r"[(\[{\\]$|=.*,$")
+_PROSE = re.compile(
+    r"[*`]*[A-Z][\w'’]*[*`,:]*(?: [^\s=]+){2}|[-*>] |\d+\. |\*\*|```|---|[A-Z][\w ]*[.:!]$"  # noqa: RUF001
 )
 
 
@@ -28,8 +38,9 @@ def split_reasoning(text: str) -> tuple[str, str]:
     """The thinking in tags, and what follows it. The opening tag may have been in the prompt."""
     start = 0
     for end in _THINKING_ENDS.finditer(text):
-        line = text[text.rfind("\n", 0, end.start()) + 1 : end.start()]
-        quoted = line.count('"') % 2 and text[end.end() :][:200].partition("\n")[0].count('"') % 2
+        line = text[max(0, end.start() - 2000) : end.start()].rpartition("\n")[2]
+        rest = text[end.end() : end.end() + 200].partition("\n")[0]
+        quoted = line.count('"') % 2 and rest.count('"') % 2
         if not quoted and not line.endswith(("'", "`")):  # a program may well print the tag
             start = end.end()
     if _THINKING_STARTS.match(text, start):
@@ -58,7 +69,7 @@ def fenced_blocks(text: str) -> Iterator[Block]:
         ):
             yield _block(opening, lines[start:number])
             opening, start = (fence if fence["info"] else None), number + 1
-        elif not quotes and line.rstrip().endswith(tuple(end + opening["fence"] for end in "});")):
+        elif not quotes and _ends_in_fence(line.rstrip(), opening["fence"]):
             yield _block(opening, [*lines[start:number], line.rstrip().rstrip("`~")])
             opening = None
         else:
@@ -72,45 +83,82 @@ def extract_program(text: str, language: str, entry: str) -> str | None:
     answer = split_reasoning(text)[1]
     blocks = [block for block in fenced_blocks(answer) if block.code.strip()]
     whole = re.compile(entry or _SYNTAX)
-    fitting = [it for it in blocks if it.language == language or not it.language]
-    if language == "cpp":
-        fitting = [it for it in blocks if it in fitting or it.language == "c"]
+    tags = {language, "", "c" if language == "cpp" else ""}
+    fitting = [it for it in blocks if it.language in tags]
+    if language == "python":
+        fitting = [Block(it.language, dedented(it.code)) for it in fitting]
+    likely = [it for it in fitting if it.language or _is_code(it.code, language)]
     for choice in (
-        [it for it in fitting if whole.search(it.code)],
+        [it for it in likely if whole.search(it.code)],
+        [it for it in fitting if whole.search(it.code) and _SYNTAX.search(it.code)],
         [it for it in fitting if it.language],
         [it for it in fitting if _SYNTAX.search(it.code)],
     ):
         if choice:
             return choice[-1].code.strip("\n") + "\n"
-    code = None if blocks else without_prose(answer)
+    code = None if blocks else without_prose(answer, language)
     return code if code and (whole.search(code) or "print(" in code) else None
 
 
-def without_prose(text: str) -> str | None:
-    """Unfenced code, less the sentences before and after it."""
-    lines = text.strip("\n").splitlines()
-    first = next(
-        (n for n, line in enumerate(lines) if _STARTS_CODE.match(line[:300].strip())), None
-    )
+def dedented(code: str) -> str:
+    """Code that starts at the margin is left alone, down to the blank lines in its strings."""
+    return textwrap.dedent(code) if code.lstrip("\n")[:1].isspace() else code
+
+
+def without_prose(text: str, language: str) -> str | None:
+    """Unfenced code, less the sentences around it."""
+    lines = text.replace("\r\n", "\n").strip("\n").split("\n")
+    first = next((n for n, line in enumerate(lines) if _STARTS_CODE.match(line[:300])), None)
     if first is None:
         return None
     while first and lines[first - 1].startswith(("@", "#", "//", "/*", " *")):
+        if language != "python" and re.match(r"#+ ", lines[first - 1]):  # a heading
+            break
         first -= 1
-    while _is_prose(lines[-1]) and len(lines) > first + 1:
-        lines.pop()
-    return "\n".join(lines[first:]) + "\n"
+    lines = lines[first:]
+    lines = list(_python_lines(lines)) if language == "python" else _up_to_prose(lines)
+    return "\n".join(lines).rstrip() + "\n"
 
 
-def _is_prose(line: str) -> bool:
-    words = r"(?:[-*] |\d+\. )?[*`]*[A-Z][\w'’]*[*`,:]*(?: [^\s=]+){2}|[-*] |[A-Z][\w ]*[.:!]$"  # noqa: RUF001
-    return not line.strip() or (bool(re.match(words, line)) and not line.rstrip().endswith(";"))
+def _python_lines(lines: list[str]) -> Iterator[str]:
+    in_code, quotes = True, ""
+    for line in lines:
+        if not in_code:
+            in_code = bool(_RESUMES_PYTHON.match(line))
+        elif not quotes and _PROSE.match(line) and not _GOES_ON.search(line[-300:]):
+            in_code = parsed(line) is not None
+        if in_code:
+            quotes = _quotes_after(line, quotes)
+            yield line
+
+
+def _up_to_prose(lines: list[str]) -> list[str]:
+    """Up to the first sentence or heading after the last closing brace."""
+    end = len(lines)
+    for number in range(len(lines) - 1, 0, -1):
+        line = lines[number].partition("//")[0].rstrip()
+        if line.lstrip().startswith("}") or line.endswith(("; }", ";}", "};")):
+            break
+        if (_PROSE.match(line) and not line.endswith(";")) or re.match(r"#+ [A-Z]", line):
+            end = number
+    return lines[:end]
+
+
+def _is_code(text: str, language: str) -> bool:
+    """As opposed to a command, an input or an output."""
+    return "(" in text and (parsed(text) is not None if language == "python" else "{" in text)
+
+
+def _ends_in_fence(line: str, fence: str) -> bool:
+    after_statement = line.endswith(tuple(end + fence for end in "});"))
+    return after_statement or (line.endswith(fence) and bool(_FENCE_AFTER_CODE.fullmatch(line)))
 
 
 def _is_lone_close(lines: list[str], number: int) -> bool:
     """A reply that began inside a block has code before its first fence, and an odd fence out."""
-    before = [line for line in lines[:number] if line.strip()]
+    before = [it for it in lines[:number] if it.strip() and not re.match(r"\s*(# |//|@)", it)]
     fences = sum(bool(_FENCE.fullmatch(line.rstrip())) for line in lines)
-    return bool(before and fences % 2 and _STARTS_CODE.match(before[0][:300].strip()))
+    return bool(before and fences % 2 and _STARTS_CODE.match(before[0][:300]))
 
 
 def _quotes_after(line: str, quotes: str) -> str:
@@ -125,4 +173,5 @@ def _block(opening: re.Match[str], lines: list[str]) -> Block:
     if all(line.startswith(indent) or not line.strip() for line in lines):
         lines = [line.removeprefix(indent) for line in lines]
     tag = re.match(r"[{.]*([\w+#]*)", opening["info"])
-    return Block(language_name(tag[1]) if tag and tag[1] else "", "\n".join(lines))
+    name = language_name(re.sub("^pypy", "py", tag[1])) if tag else ""
+    return Block("" if name in _NO_LANGUAGE else name, "\n".join(lines))

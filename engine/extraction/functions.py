@@ -1,18 +1,23 @@
 """One Python function with all that it needs, and without the demonstrations around it."""
 
 import ast
+import builtins
 import re
 import symtable
 import textwrap
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from upsolve.data.literals import parsed
-from upsolve.engine.extraction.blocks import fenced_blocks, split_reasoning, without_prose
+from upsolve.engine.extraction.blocks import dedented, fenced_blocks, split_reasoning, without_prose
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _IMPORTS = ast.Import, ast.ImportFrom
 _MOST_BLOCKS = 40
+_MOST_CUTS = 12
+_BUILT_IN = frozenset(vars(builtins))
+_AFTER_A_GAP = re.compile(r"\n[ \t]*\n(?=[^\s)\]}])(?!(?:else|elif|except|finally|return)\b)")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,7 +31,7 @@ class Statement:
 
 def extract_function(reply: str, entry: str, opening: str, shared: Collection[str]) -> str | None:
     """`opening` is what a bare body continues. The tests may use definitions named in `shared`."""
-    answer = split_reasoning(reply)[1]
+    answer = split_reasoning(reply)[1].replace("\r\n", "\n")
     fenced = [it for it in fenced_blocks(answer) if it.code.strip()]
     blocks = [it.code for it in fenced if it.language in ("python", "")][-_MOST_BLOCKS:]
     defines = re.compile(rf"^[ \t]*(?:(?:async )?def|class) {entry}\b|^{entry} *=", re.MULTILINE)
@@ -37,16 +42,21 @@ def extract_function(reply: str, entry: str, opening: str, shared: Collection[st
     ):
         blocks = [code] if (code := _unfenced(answer, opening)) else []
     whole = [block for block in blocks if defines.search(block)]
-    if whole:
-        main = next((it for it in reversed(whole) if not _is_stub(it, entry)), whole[-1])
-        code = textwrap.dedent(main) if is_body(main) else main
-    elif bodies := [(it, body) for it in blocks if (body := _as_body(it, opening))]:
+    written = [block for block in whole if not _is_stub(dedented(block), entry)]
+    rest = [] if written else [block for block in blocks if not defines.search(block)]
+    if bodies := [(it, body) for it in rest if (body := _as_body(it, opening))]:
         main, code = bodies[-1][0], opening + bodies[-1][1]
+    elif whole:
+        main = (written or whole)[-1]
+        code = textwrap.dedent(main) if is_body(main) else main
+        code = opening + code if is_body(code) else code
+        code = shorter if defines.search(shorter := _less_broken_end(code)) else code
     else:  # there is code, but not what was asked for
         others = [block for block in blocks if re.search(r"\b(def|import|return) ", block)]
         return others[-1] + "\n" if others else None
     at = max(number for number, block in enumerate(blocks) if block is main)
-    return _trimmed(code, [*reversed(blocks[:at]), *blocks[at + 1 :]], entry, shared)
+    given = {name for it in _statements(f"{opening}\n    pass") for name in it.binds}
+    return _trimmed(code, blocks[:at], blocks[at + 1 :], entry, shared, given)
 
 
 def is_body(code: str) -> bool:
@@ -58,7 +68,20 @@ def is_body(code: str) -> bool:
 def _unfenced(answer: str, opening: str) -> str | None:
     if (parsed(answer) and re.search(r"[(=]|return ", answer)) or _as_body(answer, opening):
         return answer
-    return without_prose(answer)
+    return without_prose(answer, "python")
+
+
+def _less_broken_end(code: str) -> str:
+    """What follows a finished function may be cut off, or not be Python, without spoiling it."""
+    if parsed(code):
+        return code
+    for gap in reversed(list(_AFTER_A_GAP.finditer(code))[-_MOST_CUTS:]):
+        start, end = code[: gap.start()] + "\n", code[gap.end() :]
+        if parsed(start):
+            used = set(re.findall(r"\w+", start))
+            lost = re.findall(r"^(?:def|class) (\w+)", end, re.MULTILINE)
+            return start if used.isdisjoint(lost) else code
+    return code
 
 
 def _as_body(code: str, opening: str) -> str | None:
@@ -66,18 +89,20 @@ def _as_body(code: str, opening: str) -> str | None:
     code = code.strip("\n") + "\n"
     if not is_body(code) and not re.search(r"^( {4})?(return|yield)\b", code, re.MULTILINE):
         return None
-    if not is_body(code) and re.match(r"(?s)(.*\n)?def ", code) and "\nreturn" not in code:
+    if parsed(code) and re.match(r"(?s)(.*\n)?def ", code) and "\nreturn" not in code:
         return None  # a function of another name
     forms = (code, textwrap.indent(textwrap.dedent(code), "    "), f"    {code}")
     for body in forms:
         if is_body(body) and parsed(opening + body):
             return body
+    if is_body(code) and parsed(shorter := _less_broken_end(opening + code)):
+        return shorter.removeprefix(opening) if len(shorter) > len(opening) else code
     return code if is_body(code) and re.search(r"[(=]|return ", code) else None
 
 
 def _is_stub(block: str, entry: str) -> bool:
     """A signature that is only quoted."""
-    tree = parsed(block)
+    tree = parsed(block) or parsed(f"{block}\n    pass")
     bodies = (
         [it.body for it in tree.body if isinstance(it, _DEFINITIONS) and it.name == entry]
         if tree
@@ -90,7 +115,14 @@ def _is_stub(block: str, entry: str) -> bool:
     )
 
 
-def _trimmed(code: str, others: list[str], entry: str, shared: Collection[str]) -> str:
+def _trimmed(
+    code: str,
+    earlier: list[str],
+    later: list[str],
+    entry: str,
+    shared: Collection[str],
+    given: set[str],
+) -> str:
     code = code.strip("\n") + "\n"
     statements = list(_statements(code))
     defining = [it for it in statements if entry in it.binds]
@@ -104,28 +136,34 @@ def _trimmed(code: str, others: list[str], entry: str, shared: Collection[str]) 
         or (isinstance(it.node, _DEFINITIONS) and it.node.name in shared)
         or (it.lines.stop <= defining[0].lines.start and _only_sets_up(it, imported))
     }
-    candidates = [it for it in statements if not _is_demonstration(it, statements, defining[0])]
+    end = defining[0].lines.stop
+    known = _BUILT_IN.union(*(it.binds for it in statements if it.lines.start < end))
+    candidates = [it for it in statements if it.lines.start < end or not _resets(it, known)]
     needed = _grow(candidates, kept, {entry}, imported, entry)
     bound = {name for it in kept for name in it.binds}
     pieces = [_text(code, statements, kept)]
+    others = [(it, list(_statements(it))) for it in (*reversed(earlier), *later)]
     for _ in range(2):  # a helper may need another, from a block that was passed over
-        for other in others:
-            theirs, taken = list(_statements(other)), set[Statement]()
-            needed |= _grow(theirs, taken, needed - bound, imported | bound, entry, bound)
+        for number, (other, theirs) in enumerate(others):
+            demonstrates = any(entry in it.reads - it.binds for it in theirs)
+            usable = [it for it in theirs if not (demonstrates and _resets(it, _BUILT_IN | given))]
+            taken = set[Statement]()
+            needed |= _grow(usable, taken, needed - bound, imported | bound, entry, bound)
             bound |= {name for it in taken for name in it.binds}
-            pieces[:0] = [_text(other, theirs, taken)] if taken else []
+            if taken:
+                place = 0 if number < len(earlier) else len(pieces)
+                pieces.insert(place, _text(other, theirs, taken))
     lines = "\n\n".join(pieces).split("\n")
     if len(pieces) > 1:
         lines.sort(key=lambda line: not line.startswith("from __future__ "))
     return "\n".join(lines) + "\n"
 
 
-def _is_demonstration(statement: Statement, others: list[Statement], function: Statement) -> bool:
-    """After the function, it gives a new value to a name that already had one before."""
-    before = {name for it in others if it.lines.stop <= function.lines.start for name in it.binds}
-    after = statement.lines.start >= function.lines.stop
-    resets = isinstance(statement.node, ast.Assign) and statement.binds & before - statement.reads
-    return after and bool(resets)
+def _resets(statement: Statement, known: frozenset[str]) -> bool:
+    """It gives a new value to a name that has one, as a demonstration may."""
+    return isinstance(statement.node, ast.Assign) and bool(
+        (statement.binds - statement.reads) & known
+    )
 
 
 def _only_sets_up(statement: Statement, imported: set[str]) -> bool:
@@ -146,24 +184,22 @@ def _grow(
     settled: Collection[str] = (),
 ) -> set[str]:
     """Keep whatever makes or changes a needed name, until that needs nothing more."""
-    while True:
-        needed = needed.union(*(it.reads for it in kept)).difference(settled)
-        more = {
-            it
-            for it in statements
-            if it not in kept
-            and (it.binds | (it.changes - fixed)) & needed
-            and it.binds.isdisjoint(settled)
-            and (
-                entry not in it.reads
-                or entry in it.binds
-                or isinstance(it.node, _DEFINITIONS)
-                or it.changes == {entry}
-            )
-        }
-        if not more:
-            return needed
-        kept |= more
+    makers = defaultdict[str, list[Statement]](list)
+    for it in statements:
+        sets_attribute = isinstance(it.node, ast.Assign) and it.changes == {entry}
+        calls = entry in it.reads - it.binds and not isinstance(it.node, _DEFINITIONS)
+        if (sets_attribute or not calls) and it.binds.isdisjoint(settled):
+            for name in it.binds | (it.changes - fixed):
+                makers[name].append(it)
+    waiting = list(needed.union(*(it.reads for it in kept)))
+    needed = set()
+    while waiting:
+        if (name := waiting.pop()) not in needed and name not in settled:
+            needed.add(name)
+            for it in makers[name]:
+                kept.add(it)
+                waiting += it.reads
+    return needed
 
 
 def _text(code: str, statements: list[Statement], kept: set[Statement]) -> str:

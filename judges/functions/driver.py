@@ -32,6 +32,8 @@ QUESTIONS: dict[str, Callable[[Any, Any], bool]] = {
     "__eq__": lambda thing, other: bool(thing == other),
     "__ne__": lambda thing, other: not (thing != other),  # noqa: SIM202
     "__contains__": lambda thing, other: other in thing,
+    "__sub__": lambda thing, other: bool(abs(thing - other) < 1e-9),
+    "__rsub__": lambda thing, other: bool(abs(other - thing) < 1e-9),
 }
 MOST_INSPECTED = 2000
 
@@ -58,8 +60,10 @@ class Reporter:
         ]
         own = [it for it in frames if it.filename == ANSWER]
         said = "".join(traceback.format_exception_only(type(error), error))[:4000]
-        # Most messages can quote a test's data.
-        safe = loading or isinstance(error, (NameError, ImportError, Unearned))
+        # Most messages can quote a test's data, but not one about a name in the answer's own text.
+        here = bool(own) and own[-1] is frames[-1] and "raise" not in (own[-1].line or "")
+        misnamed = here and isinstance(error, (NameError, ImportError))
+        safe = loading or misnamed or isinstance(error, Unearned)
         kind = "WA" if isinstance(error, (AssertionError, unittest.SkipTest)) else "RE"
         self.say(
             "MLE" if isinstance(error, MemoryError) else kind,
@@ -94,7 +98,7 @@ def parts_of(value: Any) -> Iterator[Any]:
         if issubclass(kind, dict):
             inside = [*dict.keys(thing), *dict.values(thing)]
         elif issubclass(kind, CONTAINERS):
-            inside = list(next(it for it in CONTAINERS if issubclass(kind, it)).__iter__(thing))  # type: ignore[arg-type]
+            inside = list(next(it for it in CONTAINERS if issubclass(kind, it)).__iter__(thing))
         elif kind.__module__ in ("__test__", "types") and hasattr(thing, "__dict__"):
             inside = list(vars(thing).values())
         if kind not in PLAIN and kind not in (*CONTAINERS, dict):
@@ -149,7 +153,7 @@ class Watch:
     def guard(self, names: dict[str, Any], entry: str) -> None:
         """Inspect whatever the answer's function hands to the tests."""
         function = names.get(entry)
-        if not callable(function) or isinstance(function, type):
+        if not callable(function):
             return
 
         @functools.wraps(function)
@@ -247,10 +251,12 @@ def run_tests(task: dict[str, Any], reporter: Reporter) -> None:
         for helper in ("numpy", "pandas"):
             if helper in sys.modules and ".testing" in task["tests"]:
                 watch.note(__import__(f"{helper}.testing").testing)
+        wants_class = isinstance(names.get(task["entry"]), type)
         exec(answer, names)
         watch.verify()
         watch.forget(builtins)  # tests patch those themselves
-        watch.guard(names, task["entry"])
+        if not wants_class:
+            watch.guard(names, task["entry"])
         loading = False
         exec(compiled_tests(task["tests"], names), names)
         watch.note(names["TestCases"])
