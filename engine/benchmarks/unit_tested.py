@@ -1,5 +1,6 @@
 """What benchmarks share whose answer is one Python function, judged by unit tests."""
 
+import itertools
 import logging
 import math
 import re
@@ -170,7 +171,8 @@ def _why_not(reference: Result) -> str:
     detail = reference.failure.stderr if reference.failure else reference.message
     if missing := re.search(r"ModuleNotFoundError: No module named '([\w.]+)'", detail):
         return f"The library {missing[1]} is not installed."
-    last = next((line for line in detail.splitlines() if not line.startswith(" ")), "")
+    lines = itertools.dropwhile(lambda line: line.startswith(" "), detail.splitlines())
+    last = " ".join(word for line in lines for word in line.split() if word.strip("*"))
     where = f" on {reference.failure.test}" if reference.failure else ""
     return f"Its reference solution gets {reference.verdict} here{where}: {last[:300]}"
 
