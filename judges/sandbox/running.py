@@ -112,7 +112,8 @@ class Running:
         passed = self._passed or self._limit_passed(cpu_s, memory_mb)
         if not passed:
             self.box.require_room(lambda: excerpt(self._streams[2], 2000) if status else "")
-        if status == -signal.SIGXFSZ:
+        # A full folder can make a program fail before it is next looked at.
+        if status == -signal.SIGXFSZ or (status and self._has_filled_its_folder()):
             passed = passed or Limit.DISK
         return Usage(status, cpu_s, memory_mb, passed, self._idle_s)
 
@@ -124,10 +125,13 @@ class Running:
             self._passed = self._limit_passed(reading.cpu_s, reading.memory_mb)
             if reading.tasks > self.limits.tasks:
                 self._passed = Limit.TASKS
-            elif self.box.disk_bytes(_MOST_FILES) >= DISK_MB << 20:
+            elif self._has_filled_its_folder():
                 self._passed = Limit.DISK
         if self._dying or self._passed:
             self.kill()
+
+    def _has_filled_its_folder(self) -> bool:
+        return self.box.disk_bytes(_MOST_FILES) >= DISK_MB << 20
 
     def _limit_passed(self, cpu_s: float, memory_mb: float) -> Limit | None:
         limits = self.limits

@@ -146,7 +146,7 @@ os.symlink("/usr", "link")
 
 
 @pytest.mark.parametrize(
-    ("code", "verdicts"),
+    ("code", "verdict"),
     [
         ("import os, time\nfor _ in range(8): os.fork()\ntime.sleep(9)", "RE"),
         ("import os, time\nos.fork(); os.fork()\nkeep = b'x' * (90 << 20)\ntime.sleep(9)", "MLE"),
@@ -154,13 +154,13 @@ os.symlink("/usr", "link")
         ("import time; time.sleep(60)", "TLE"),
         ("import sys\nwhile True: sys.stderr.write('x' * 65536)", "OLE"),
         ("while True:\n  try: print('x' * 65536)\n  except OSError: pass", "OLE"),
-        ("for n in range(40): open(f'f{n}', 'wb').write(b'x' * (16 << 20))", "OLE RE"),
+        ("for n in range(40): open(f'f{n}', 'wb').write(b'x' * (16 << 20))", "OLE"),
     ],
     ids=["processes", "shared memory", "shared CPU", "sleep", "errors", "output", "disk"],
 )
-def test_limits_cover_all_that_it_starts(each_workshop, code, verdicts):
-    limit_s = 0.3 if verdicts == "TLE" else 5
-    assert judge(each_workshop, code, time_limit_s=limit_s).verdict in verdicts.split()
+def test_limits_cover_all_that_it_starts(each_workshop, code, verdict):
+    limit_s = 0.3 if verdict == "TLE" else 5
+    assert judge(each_workshop, code, time_limit_s=limit_s).verdict == verdict
 
 
 def test_killing_the_worker_kills_the_program_and_clears_up(each_workshop, tmp_path, monkeypatch):
