@@ -78,7 +78,7 @@ def follow(board: Board, session: Session | None = None) -> None:
                 if failure and failure[:20] not in told:  # the rest may differ each time
                     told.add(failure[:20])
                     say(f"Trying again after: {failure}")
-            if session and session.stopping and "stopping" not in told:
+            if session and session.stopping and not session.aborting and "stopping" not in told:
                 told.add("stopping")
                 waiting = count(session.in_flight, "reply", "replies")
                 say(f"Stopping: waiting for {waiting} in flight. Ctrl-C again drops them.")

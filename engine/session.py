@@ -39,6 +39,7 @@ class Session:
         self.trouble = ""  # with the database, which therefore cannot tell of it
         self._grader, self._rescue = grader, rescue
         self._failure: BaseException | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._ended = threading.Event()
 
     def start(self) -> None:
@@ -48,6 +49,14 @@ class Session:
         """Start no more, and wait for the replies in flight unless `now`. Safe in any thread."""
         self.stopping = True
         self.aborting |= now
+        if self._loop:
+            with contextlib.suppress(RuntimeError):  # it has ended
+                self._loop.call_soon_threadsafe(self._stop_entrants)
+
+    def _stop_entrants(self) -> None:
+        for entrant in self.entrants:
+            if self.stopping and not entrant.stopping:
+                entrant.stop()
 
     @property
     def in_flight(self) -> int:
@@ -96,6 +105,8 @@ class Session:
                 store.owners.release(run)
 
     async def _play(self, scribe: Scribe) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._stop_entrants()
         scheduler = Scheduler(scribe, self._grader, self.entrants)
         duties = scheduler.play(), scribe.serve(), self._beat(scribe), self._obey(scribe, scheduler)
         tasks = [asyncio.create_task(duty) for duty in duties]
@@ -115,9 +126,6 @@ class Session:
         while True:
             await asyncio.sleep(_TICK_S)
             self.trouble = scribe.trouble
-            for entrant in self.entrants:
-                if self.stopping and not entrant.stopping:
-                    entrant.stop()
             if self.aborting:
                 self.dropped = self.in_flight
                 return

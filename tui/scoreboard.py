@@ -23,6 +23,7 @@ from upsolve.tui.page import Page
 from upsolve.tui.view import Label, noticing
 
 _SLICE_S = 0.005  # of reading, between two chances to answer a key
+_FLOOD, _CALM_S = 10, 0.9  # nobody can read more verdicts at a time, and drawing slows the judges
 _LOAD_EVERY_S = 2.0
 _AROUND_GRID = 12  # the lines that the rest of the screen needs
 
@@ -41,6 +42,7 @@ class Scoreboard(Controls):
         self._grid = Grid(self.board)
         self._feed = Listing(self._feed_line, id="feed", empty="No verdict yet.")
         self._load, self._load_at = (0.0, 0), 0.0
+        self._calm_until = 0.0
         self._catching_up = False
         self._peek = Pager(id="peek")
         self._rested_on: tuple[int, str | None] | None = None
@@ -65,8 +67,13 @@ class Scoreboard(Controls):
     def tick(self, changed: bool) -> None:
         if due := time.monotonic() - self._load_at > _LOAD_EVERY_S:
             self._load, self._load_at = machine_load(), time.monotonic()
-        if changed or (due and self.board.live):  # an owner that is killed writes nothing
+        helm = self.app.helm
+        if time.monotonic() < self._calm_until and (helm.live or not helm.sessions):
+            self.app.tick_again()
+        elif changed or (due and self.board.live):  # an owner that is killed writes nothing
             fresh = self.board.refresh(within_s=_SLICE_S)
+            if len(fresh) >= _FLOOD and self._events:
+                self._calm_until = time.monotonic() + _CALM_S
             self._events = (fresh[::-1] + self._events)[:FEED_LINES]
             self.redraw()
             self._catch_up_soon()

@@ -51,6 +51,7 @@ def test_the_engine_is_killed(trial):
 
 def test_every_process_is_killed_at_once(trial):
     trial.midway(command := trial.run())
+    wait_until(lambda: trial.is_judged)  # a worker that is starting has short-lived folders
     writing = [sys.executable, "-c", HALF_WRITTEN, trial.cache / "blobs/00/blob"]
     with subprocess.Popen(writing, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         writer.stdout.readline()

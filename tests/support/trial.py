@@ -85,6 +85,11 @@ class Trial:
         return len(self._held) >= CONCURRENCY
 
     @property
+    def is_judged(self):
+        with Store(self.db) as store:
+            return not any(sample.unjudged for sample in store.samples.of_run(1))
+
+    @property
     def is_stopping(self):
         with Store(self.db) as store:
             return (owner := store.owners.get(1)) and owner.gauges.stopping
