@@ -6,6 +6,7 @@ which then sees what `python SCRIPT` or `python -c CODE` would show it.
 
 from __future__ import annotations
 
+import _imp
 import _signal  # type: ignore[import-not-found]
 import _socket
 import atexit
@@ -13,10 +14,12 @@ import builtins
 import ctypes
 import gc
 import io
+import marshal
 import os
 import resource
 import stat
 import sys
+import types
 
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, WAIT_FOR_ALL = 4, 36, 0x40000000
 WRITERS = io.TextIOWrapper, io.BufferedWriter
@@ -122,22 +125,34 @@ def hide_own_frames() -> None:
     set_limit(get_limit() + own)
 
 
+def code_of(source: str | None, name: str) -> types.CodeType:
+    """A script is not compiled again for each test if its build step left the result."""
+    if source is not None:
+        return compile(source, name, "exec", dont_inherit=True)
+    built = os.access(f"{name}.compiled", os.R_OK)
+    with io.FileIO(f"{name}.compiled" if built else name) as file:
+        content = file.readall()
+    if not built:
+        return compile(content, name, "exec", dont_inherit=True)
+    code: types.CodeType = marshal.loads(content)
+    _imp._fix_co_filename(code, name)
+    return code
+
+
 def run(arguments: list[str]) -> int:
     """Run a script or `-c` code as the main module, and return the exit status."""
     main = sys.modules["__main__"] = type(sys)("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     if arguments[0] == "-c":
-        source, name = os.fsencode(arguments.pop(1)), "<string>"
+        source, name = arguments.pop(1), "<string>"
         sys.path.insert(0, "")
     else:
-        name = arguments[0]
+        source, name = None, arguments[0]
         vars(main).update(__file__=name, __cached__=None)
         sys.path.insert(0, name.rpartition("/")[0])
-        with io.FileIO(name) as script:
-            source = script.readall()
     sys.argv = arguments
     try:
-        exec(compile(source, name, "exec", dont_inherit=True), vars(main))
+        exec(code_of(source, name), vars(main))
     except SystemExit as leaving:
         if leaving.code is None or isinstance(leaving.code, int):
             return (leaving.code or 0) & 0xFF
