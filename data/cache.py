@@ -81,9 +81,9 @@ def kept(path: Path) -> bytes | None:
 
 
 def is_intact(path: Path) -> bool:
-    """Like `kept`, for a file that is used where it lies."""
+    """Like `kept`, for a file that is used where it lies. It is hashed only if it may differ."""
     with suppress(OSError):
-        return _read_seal(path)[0] == _hash_once(str(path), stamp(path))
+        return bool(_read_seal(path)[0]) and _is_as_first_seen(path)
     return False
 
 
