@@ -123,10 +123,10 @@ class Bench:
 
     def _mishap(self, usage: Usage, errors: Stream) -> Ruling | None:
         """The verdict, if the way that the program ran decides it."""
+        if usage.cpu_s > self._job.time_limit_s:  # whatever else it did in the time left over
+            return Ruling(Verdict.TLE)
         if usage.verdict:
             return Ruling(usage.verdict)
-        if usage.cpu_s > self._job.time_limit_s:
-            return Ruling(Verdict.TLE)
         if usage.status == 0:
             return None
         return Ruling(Verdict.MLE if self._starved(errors) else Verdict.RE)

@@ -148,10 +148,10 @@ class Workshop:
         """
         with self.cores():
             usage, seen = run(limit_s * near)
-        if limit_s < usage.cpu_s <= limit_s * NEAR:
+        if limit_s < usage.cpu_s <= limit_s * near:
             with self.cores(alone=True):
-                usage, seen = run(limit_s * NEAR)
-        if usage.cpu_s > limit_s and not usage.passed:
+                usage, seen = run(limit_s * near)
+        if usage.cpu_s > limit_s:
             usage = dataclasses.replace(usage, passed=Limit.CPU)
         return usage, seen
 

@@ -11,6 +11,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.contest import read_problems
 from upsolve.data.problems import ReturnValue
 from upsolve.judges.pool import Pool
+from upsolve.judges.sandbox.running import Limit, Usage
 from upsolve.judges.workshop import Workshop
 
 PROBES = FIXTURES / "probes" / "judge"
@@ -77,6 +78,17 @@ def test_a_result_just_over_the_limit_is_run_again_alone(workshop, monkeypatch):
         turns.clear()
         assert judge(workshop, burn.format(seconds), time_limit_s=0.5).verdict == verdict
         assert sum(turns) == reruns
+
+
+def test_memory_taken_after_the_time_is_up_is_still_tle(workshop):
+    code = "import time\nwhile time.process_time() < 1.02: pass\nkeep = b'x' * (40 << 20)"
+    assert judge(workshop, code, time_limit_s=1, memory_mb=32).verdict == "TLE"
+
+
+def test_with_no_margin_there_is_no_second_run(workshop):
+    runs = []
+    workshop.within(3, lambda at: (runs.append(at) or Usage(-9, 3.01, 1, Limit.CPU), None), near=1)
+    assert runs == [3]
 
 
 def test_alone_means_that_no_other_worker_is_judging(shared_cache, tmp_path, monkeypatch):
