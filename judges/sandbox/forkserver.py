@@ -135,7 +135,7 @@ def code_of(source: str | None, name: str) -> types.CodeType:
     if not built:
         return compile(content, name, "exec", dont_inherit=True)
     code: types.CodeType = marshal.loads(content)
-    _imp._fix_co_filename(code, name)
+    _imp._fix_co_filename(code, name)  # type: ignore[attr-defined]
     return code
 
 
