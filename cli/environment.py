@@ -25,7 +25,7 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     from upsolve.engine.options import Options
     from upsolve.engine.preparing import Starter
     from upsolve.engine.selection import select
-    from upsolve.judges.toolchains import locate
+    from upsolve.judges.languages.toolchains import locate
 
     with preparing(), Starter(Options(**given)) as starter:
         chosen, plan = starter.benchmark(benchmark)

@@ -11,8 +11,8 @@ from upsolve.data.text import storable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.cluster import cores
 from upsolve.judges.functions.jobs import Call
+from upsolve.judges.languages.toolchains import toolchain_for
 from upsolve.judges.pool import Pool
-from upsolve.judges.toolchains import toolchain_for
 
 
 def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -> bool:

@@ -10,7 +10,7 @@ from upsolve.engine.models import REPLAY
 from upsolve.engine.options import Options
 from upsolve.engine.session import Session
 from upsolve.engine.starting import start_run
-from upsolve.judges.toolchains import locate, toolchain_for
+from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 
 def start_demo(language: str | None = None, **given: Any) -> Session:

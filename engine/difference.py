@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from upsolve.data.problems import Checker, Tokens
-from upsolve.judges.comparing import matches
+from upsolve.judges.contest.comparing import matches
 
 _WORD = re.compile(r"\S+")
 _CUT = re.compile(r"\n\.\.\. [\d,]+ \w+ cut \.\.\.\n")

@@ -12,9 +12,9 @@ from upsolve.data.runs import Plan
 from upsolve.engine.models.local import INSTALL, is_installed
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS
 from upsolve.engine.options import Options
+from upsolve.judges.languages.toolchains import known_languages, toolchain_for
 from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest
-from upsolve.judges.toolchains import known_languages, toolchain_for
 from upsolve.store import Store, database_path
 
 _MENDS = {

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upsolve.data.errors import UpsolveError
-from upsolve.judges.toolchains import Installed
+from upsolve.judges.languages.toolchains import Installed
 
 REFERENCE_PYTHON = "CPython 3.10."
 

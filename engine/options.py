@@ -22,7 +22,7 @@ from upsolve.data.text import read_text
 from upsolve.engine.benchmarks import KNOBS, turned_knobs, variant_of
 from upsolve.engine.models.providers import canonical
 from upsolve.engine.prices import EVERY_MODEL, Price, read_prices
-from upsolve.judges.toolchains import read_overrides, toolchain_for
+from upsolve.judges.languages.toolchains import read_overrides, toolchain_for
 
 S = TypeVar("S", bound=Struct)
 

@@ -36,7 +36,7 @@ from upsolve.engine.options import Options
 from upsolve.engine.rescue import Rescue
 from upsolve.engine.selection import refuse_unsupported
 from upsolve.engine.session import Session
-from upsolve.judges.toolchains import known_languages
+from upsolve.judges.languages.toolchains import known_languages
 from upsolve.store import Store, database_path
 
 BASE_MAX_TOKENS = 1024  # on the completions route, servers otherwise stop after 16

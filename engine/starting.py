@@ -26,7 +26,7 @@ from upsolve.engine.preparing import Starter
 from upsolve.engine.prices import EVERY_MODEL
 from upsolve.engine.selection import refuse_unsupported, select, suggest
 from upsolve.engine.session import Session
-from upsolve.judges.toolchains import known_languages
+from upsolve.judges.languages.toolchains import known_languages
 from upsolve.store import Store
 
 

@@ -19,9 +19,9 @@ from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.contest import profile_job
 from upsolve.engine.grading import Grader
-from upsolve.judges.contest import ContestJob
+from upsolve.judges.complexity.profiled import ProfiledJob
+from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.pool import Pool
-from upsolve.judges.profiled import ProfiledJob
 
 _WHOLE_BYTES = 16 << 20
 

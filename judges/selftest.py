@@ -10,9 +10,9 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Case, Tokens
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.judges.contest import ContestJob
+from upsolve.judges.contest.job import ContestJob
+from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.box import ENVIRONMENT, SandboxError
-from upsolve.judges.toolchains import Toolchain, locate
 from upsolve.judges.workshop import Job, Workshop
 
 

@@ -16,11 +16,11 @@ from typing import Protocol, TypeVar
 from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.data.errors import UpsolveError
 from upsolve.data.scratch import scratch_folder
+from upsolve.judges.languages.toolchains import Installed, Toolchain
 from upsolve.judges.sandbox import box
 from upsolve.judges.sandbox.box import Box, SandboxError, Server
 from upsolve.judges.sandbox.isolation import ISOLATIONS, Isolation, Unavailable, visible_paths
 from upsolve.judges.sandbox.running import Limit, Usage
-from upsolve.judges.toolchains import Installed, Toolchain
 
 NEAR = 1.5
 

@@ -23,7 +23,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.classes import parse_class
 from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
-from upsolve.judges.toolchains import toolchain_for
+from upsolve.judges.languages.toolchains import toolchain_for
 from upsolve.judges.workshop import Workshop
 
 FIXTURES = Path(__file__).parent.parent / "tests/fixtures/complexity"

@@ -16,7 +16,7 @@ from measure import (
     write_lines,
 )
 
-from upsolve.judges.toolchains import toolchain_for
+from upsolve.judges.languages.toolchains import toolchain_for
 
 FLAGS = toolchain_for("cpp", {}).flags.split()
 

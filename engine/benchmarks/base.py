@@ -13,8 +13,8 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Judging, Settings
 from upsolve.data.verdicts import Result
 from upsolve.engine.benchmarks import KNOBS
+from upsolve.judges.languages.toolchains import Toolchain, locate, toolchain_for
 from upsolve.judges.pool import Executor
-from upsolve.judges.toolchains import Toolchain, locate, toolchain_for
 
 if TYPE_CHECKING:
     import jinja2

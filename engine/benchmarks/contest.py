@@ -17,11 +17,11 @@ from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.engine.benchmarks.base import UNLIMITED_S, Benchmark
 from upsolve.engine.extraction import extract_program
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
-from upsolve.judges.contest import ContestJob
+from upsolve.judges.complexity.profiled import ProfiledJob
+from upsolve.judges.contest.job import ContestJob
+from upsolve.judges.contest.validators import language_needed
+from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.pool import Executor
-from upsolve.judges.profiled import ProfiledJob
-from upsolve.judges.toolchains import Toolchain, locate
-from upsolve.judges.validators import language_needed
 
 UNSTATED_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
 

@@ -22,9 +22,9 @@ from upsolve.engine import libraries
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.extraction import extract_function, is_body
 from upsolve.judges.functions.jobs import UnitTests
+from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.pool import Executor
 from upsolve.judges.selftest import SelfTest
-from upsolve.judges.toolchains import locate
 
 REFERENCE_LIMIT_S = 240.0  # some published tests sleep for over a minute
 SLOWER_THAN_REFERENCE = 5  # times, before an answer is stopped

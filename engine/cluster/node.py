@@ -15,9 +15,9 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Digest
 from upsolve.engine.libraries import installed_versions
+from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest
-from upsolve.judges.toolchains import locate
 from upsolve.judges.workshop import Job
 
 

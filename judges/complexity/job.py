@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from upsolve.data.problems import Digest
 from upsolve.data.profiles import Profile, Rules
-from upsolve.judges.toolchains import Toolchain
+from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.workshop import Workshop
 
 LANGUAGES = ("python", "cpp")

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 from upsolve.data.classes import Growth
 from upsolve.data.profiles import Curve, Hotspot, Profile
 from upsolve.data.text import storable
-from upsolve.judges.building import Rejected, build
-from upsolve.judges.complexity import sources
-from upsolve.judges.complexity.cpp import CppMeter
-from upsolve.judges.complexity.fitting import LINEAR
-from upsolve.judges.complexity.meters import Allowance, Meter, OutOfTime, Reading, Unmeasurable
-from upsolve.judges.complexity.python import PythonMeter
-from upsolve.judges.complexity.shapes import Readings, Shape, infer_shapes
-from upsolve.judges.complexity.sources import Source
-from upsolve.judges.complexity.studying import GENERATOR_ADVICE, Study, study
-from upsolve.judges.complexity.sweeps import Sweeper
-from upsolve.judges.complexity.trials import Trials
-from upsolve.judges.toolchains import locate, toolchain_for
+from upsolve.judges.complexity.curves.fitting import LINEAR
+from upsolve.judges.complexity.curves.studying import GENERATOR_ADVICE, Study, study
+from upsolve.judges.complexity.curves.sweeps import Sweeper
+from upsolve.judges.complexity.inputs import sources
+from upsolve.judges.complexity.inputs.shapes import Readings, Shape, infer_shapes
+from upsolve.judges.complexity.inputs.sources import Source
+from upsolve.judges.complexity.inputs.trials import Trials
+from upsolve.judges.complexity.meters.base import Allowance, Meter, OutOfTime, Reading, Unmeasurable
+from upsolve.judges.complexity.meters.cpp import CppMeter
+from upsolve.judges.complexity.meters.python import PythonMeter
+from upsolve.judges.languages.building import Rejected, build
+from upsolve.judges.languages.toolchains import locate, toolchain_for
 from upsolve.judges.workshop import Workshop
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.running import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content
-from upsolve.judges.toolchains import Toolchain, locate
 from upsolve.judges.workshop import NEAR, Workshop
 
 MEMORY_MB = 4096

@@ -6,7 +6,7 @@ from upsolve.data.literals import NOT_LITERAL, literal
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges.functions.driving import Heard, Report, drive
-from upsolve.judges.toolchains import Toolchain
+from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.workshop import Workshop
 
 _FAILING = {"skip": Verdict.WA} | {name: Verdict(name) for name in ("WA", "RE", "MLE", "TLE")}

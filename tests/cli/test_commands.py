@@ -8,7 +8,7 @@ import pytest
 from helpers import FIXTURES, RIGHT, WRONG, fenced, read_lines, sum_row, write_lines
 
 from upsolve.data.starter import write_starter
-from upsolve.judges.toolchains import locate
+from upsolve.judges.languages.toolchains import locate
 from upsolve.store import Store
 
 PACKAGES = FIXTURES / "packages"

@@ -24,7 +24,7 @@ from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type
 from upsolve.engine.models.scripted import Replay
 from upsolve.engine.options import Options
 from upsolve.engine.saved import read_saved_run
-from upsolve.judges.toolchains import read_overrides
+from upsolve.judges.languages.toolchains import read_overrides
 
 
 class Reader(NamedTuple):

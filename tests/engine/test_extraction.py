@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from upsolve.engine.extraction import extract_assertion, extract_function, extract_program
-from upsolve.judges.toolchains import toolchain_for
+from upsolve.judges.languages.toolchains import toolchain_for
 
 CPP = '#include <cstdio>\nint main() {\n    puts("1");\n}'
 PYTHON = "n = int(input())\nif n:\n    print(n)"

@@ -9,7 +9,7 @@ from judging import judge
 
 from upsolve.data.problems import Validator
 from upsolve.judges.functions.jobs import UnitTests
-from upsolve.judges.toolchains import toolchain_for
+from upsolve.judges.languages.toolchains import toolchain_for
 
 TESTS = """import unittest
 class TestCases(unittest.TestCase):

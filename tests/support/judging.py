@@ -3,8 +3,8 @@
 import time
 
 from upsolve.data.problems import Case, Tokens
-from upsolve.judges.contest import ContestJob
-from upsolve.judges.toolchains import toolchain_for
+from upsolve.judges.contest.job import ContestJob
+from upsolve.judges.languages.toolchains import toolchain_for
 
 
 def contest_job(cache, code, language="python", tests=(("", "ok"),), toolchain=None, **changes):

@@ -26,8 +26,8 @@ from upsolve.engine.cluster import cores
 from upsolve.engine.exchange.bigobench import Ours
 from upsolve.engine.options import Options
 from upsolve.judges.complexity.job import ProfileJob
+from upsolve.judges.languages.toolchains import toolchain_for
 from upsolve.judges.pool import Pool
-from upsolve.judges.toolchains import toolchain_for
 
 LABELS = "complexity_labels_light.json"
 ARGUMENTS = "arguments_of_complexity_framework.json"

@@ -19,8 +19,8 @@ from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests
 from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.benchmarks.contest import Contest, measured
 from upsolve.judges.complexity.job import ProfileJob
+from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.pool import Executor
-from upsolve.judges.profiled import ProfiledJob
 
 if TYPE_CHECKING:
     from upsolve.store import Store

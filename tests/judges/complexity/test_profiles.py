@@ -8,10 +8,10 @@ import pytest
 
 from upsolve.data.classes import parse_class
 from upsolve.data.profiles import Profile
+from upsolve.judges.complexity.inputs.sources import from_dataclass
 from upsolve.judges.complexity.job import Generator, ProfileJob
-from upsolve.judges.complexity.meters import Allowance
-from upsolve.judges.complexity.sources import from_dataclass
-from upsolve.judges.toolchains import locate, toolchain_for
+from upsolve.judges.complexity.meters.base import Allowance
+from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 FIXTURES = Path(__file__).parents[2] / "fixtures/complexity"
 PYTHON = toolchain_for("python", {})

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from upsolve.judges.complexity import layouts
-from upsolve.judges.complexity.columns import FAMILIES
-from upsolve.judges.complexity.describing import describe, meanings
-from upsolve.judges.complexity.shapes import infer_shapes
-from upsolve.judges.complexity.writing import write
+from upsolve.judges.complexity.inputs import layouts
+from upsolve.judges.complexity.inputs.columns import FAMILIES
+from upsolve.judges.complexity.inputs.describing import describe, meanings
+from upsolve.judges.complexity.inputs.shapes import infer_shapes
+from upsolve.judges.complexity.inputs.writing import write
 
 SHAPES = {
     "37": "n",

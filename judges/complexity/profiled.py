@@ -9,7 +9,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.profiles import Profile
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.judges.complexity.job import ProfileJob
-from upsolve.judges.contest import ContestJob
+from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.workshop import Workshop
 
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from upsolve.judges.complexity.meters import Counter, Meter, Reading
-from upsolve.judges.complexity.sources import Source
+from upsolve.judges.complexity.inputs.sources import Source
+from upsolve.judges.complexity.meters.base import Counter, Meter, Reading
 
 HELD = 8  # the size that does not grow, while the other does
 INPUT, OUTPUT = Counter("input", coarse=True), Counter("output", coarse=True)

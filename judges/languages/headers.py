@@ -12,9 +12,9 @@ import shutil
 from pathlib import Path
 
 from upsolve.data.cache import Cache, fingerprint, is_intact, keep
+from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import run_tool
-from upsolve.judges.toolchains import Installed
 
 MOST_BYTES = 3 << 30
 

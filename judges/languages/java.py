@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint, is_intact, keep
 from upsolve.data.text import clip
+from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import SandboxError
 from upsolve.judges.sandbox.running import run_tool
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.toolchains import Installed
 from upsolve.judges.workshop import Workshop
 
 _DEADLINE_S = 180

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from upsolve.data.classes import Complexity, Growth
-from upsolve.judges.complexity.meters import Counter
+from upsolve.judges.complexity.meters.base import Counter
 
 Growths: TypeAlias = Mapping[Counter, Growth]
 

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from upsolve.data.classes import Complexity, Growth
-from upsolve.judges.complexity import combining, fitting
-from upsolve.judges.complexity.combining import Growths
-from upsolve.judges.complexity.meters import Unmeasurable
-from upsolve.judges.complexity.sources import Source
-from upsolve.judges.complexity.sweeps import Sweep, Sweeper
+from upsolve.judges.complexity.curves import combining, fitting
+from upsolve.judges.complexity.curves.combining import Growths
+from upsolve.judges.complexity.curves.sweeps import Sweep, Sweeper
+from upsolve.judges.complexity.inputs.sources import Source
+from upsolve.judges.complexity.meters.base import Unmeasurable
 
 GENERATOR_ADVICE = "Give more or larger examples, or write a --generator."
 _WORST_FIT = 0.6

@@ -11,10 +11,10 @@ from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.data.languages import language_of
 from upsolve.data.problems import Case, Digest, Validator
 from upsolve.data.verdicts import Verdict
-from upsolve.judges.building import Program, Rejected, build
+from upsolve.judges.languages.building import Program, Rejected, build
+from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.running import Limits, Running, Usage, run_tool
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.toolchains import Toolchain, locate
 from upsolve.judges.workshop import Workshop
 
 LIMITS = Limits(cpu_s=20, idle_s=5, memory_mb=2048, stack_mb=1024)

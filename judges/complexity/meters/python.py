@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from upsolve.judges.complexity.meters import (
+from upsolve.judges.complexity.meters.base import (
     INSIDE,
     STACK_MB,
     Allowance,
@@ -15,8 +15,8 @@ from upsolve.judges.complexity.meters import (
     attempt,
     preloads,
 )
+from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.running import run_tool
-from upsolve.judges.toolchains import Installed
 from upsolve.judges.workshop import Workshop
 
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]

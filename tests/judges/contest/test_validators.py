@@ -6,7 +6,7 @@ import pytest
 from judging import judge
 
 from upsolve.data.problems import Validator
-from upsolve.judges import validators
+from upsolve.judges.contest import validators
 
 KATTIS = """
 import sys

@@ -1,7 +1,7 @@
 import pytest
 from judging import judge
 
-from upsolve.judges import building, headers
+from upsolve.judges.languages import building, headers
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from upsolve.judges import headers
-from upsolve.judges.java import JavaCompiler, with_archive
+from upsolve.judges.languages import headers
+from upsolve.judges.languages.java import JavaCompiler, with_archive
+from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import run_tool
-from upsolve.judges.toolchains import Installed
 from upsolve.judges.workshop import Workshop
 
 

@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from upsolve.judges.building import Program
-from upsolve.judges.complexity import describing, writing
-from upsolve.judges.complexity.columns import FAMILIES, Family
-from upsolve.judges.complexity.meters import INSIDE, Allowance, Unmeasurable, last_line, preloads
-from upsolve.judges.complexity.shapes import Shape
+from upsolve.judges.complexity.inputs import describing, writing
+from upsolve.judges.complexity.inputs.columns import FAMILIES, Family
+from upsolve.judges.complexity.inputs.shapes import Shape
+from upsolve.judges.complexity.meters.base import (
+    INSIDE,
+    Allowance,
+    Unmeasurable,
+    last_line,
+    preloads,
+)
+from upsolve.judges.languages.building import Program
+from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.toolchains import Installed
 from upsolve.judges.workshop import Workshop
 
 _MOST_INPUT_BYTES = 8 << 20

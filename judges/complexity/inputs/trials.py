@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 
-from upsolve.judges.complexity import layouts
-from upsolve.judges.complexity.meters import Meter, Reading
-from upsolve.judges.complexity.shapes import Shape
-from upsolve.judges.complexity.sources import from_shape
+from upsolve.judges.complexity.inputs import layouts
+from upsolve.judges.complexity.inputs.shapes import Shape
+from upsolve.judges.complexity.inputs.sources import from_shape
+from upsolve.judges.complexity.meters.base import Meter, Reading
 
 # Unequal and far apart, so that a count that only happened to fit the example no longer does.
 _SIZES = {"n": 7, "m": 12}

@@ -196,7 +196,7 @@ def test_a_private_folder_inside_a_visible_one_is_left_out(tmp_path):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the tests above already ran as an ordinary user")
 def test_all_of_this_holds_for_an_ordinary_user(as_nobody):
-    done = as_nobody("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/judges/test_sandbox.py")
+    done = as_nobody("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/judges/sandbox/test_isolation.py")
     assert done.returncode == 0, done.stdout + done.stderr
     assert " passed" in done.stdout
 
@@ -206,7 +206,7 @@ def as_nobody(tmp_path):
     """Runs Python as `nobody`, with root's private folders replaced by ones that it can enter."""
     if not shutil.which("bwrap") or not shutil.which("setpriv"):
         pytest.skip("needs bubblewrap and setpriv to become another user")
-    project = Path(__file__).parents[2]
+    project = Path(__file__).parents[3]
     needed = {Path(sys.prefix), Path(sys.base_prefix), project}
     shut = {it for path in needed for it in path.parents if not it.stat().st_mode & 0o001}
     words = ["bwrap", "--dev-bind", "/", "/", "--cap-add", "ALL"]

@@ -6,9 +6,17 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from upsolve.data.profiles import Rules
-from upsolve.judges.complexity import layouts
-from upsolve.judges.complexity.columns import Column, infer_column
-from upsolve.judges.complexity.layouts import Case, Count, Layout, Part, Rows, Slot, is_integer
+from upsolve.judges.complexity.inputs import layouts
+from upsolve.judges.complexity.inputs.columns import Column, infer_column
+from upsolve.judges.complexity.inputs.layouts import (
+    Case,
+    Count,
+    Layout,
+    Part,
+    Rows,
+    Slot,
+    is_integer,
+)
 
 # Where a size shows: a field (a count, a number or a string), or a part's free length or rows.
 Key: TypeAlias = tuple[int, int | Literal["length", "times", "cases"]]

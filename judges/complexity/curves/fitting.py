@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upsolve.data.classes import Growth
-from upsolve.judges.complexity.meters import Counter
-from upsolve.judges.complexity.sweeps import Sweep
+from upsolve.judges.complexity.curves.sweeps import Sweep
+from upsolve.judges.complexity.meters.base import Counter
 
 Floats: TypeAlias = NDArray[np.float64]
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from upsolve.data.text import storable
-from upsolve.judges.contest import common_imports
+from upsolve.judges.contest.job import common_imports
+from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import Limit, Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.toolchains import Installed
 from upsolve.judges.workshop import Workshop
 
-INSIDE = Path(__file__).with_name("inside")
+INSIDE = Path(__file__).parents[1] / "inside"
 STACK_MB = 256
 MOST_REPORT_BYTES = 4 << 20
 

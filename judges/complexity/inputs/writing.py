@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from upsolve.judges.complexity.columns import Column, Family, Maker
-from upsolve.judges.complexity.layouts import Count, Part, Rows, Slot, joined
-from upsolve.judges.complexity.shapes import CASES, Shape, Variant
+from upsolve.judges.complexity.inputs.columns import Column, Family, Maker
+from upsolve.judges.complexity.inputs.layouts import Count, Part, Rows, Slot, joined
+from upsolve.judges.complexity.inputs.shapes import CASES, Shape, Variant
 
 FIXED_CASES = 2
 _MOST_CELLS = 600_000

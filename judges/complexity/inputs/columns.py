@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, TypeVar
 
-from upsolve.judges.complexity.layouts import is_integer, is_number
+from upsolve.judges.complexity.inputs.layouts import is_integer, is_number
 
 T = TypeVar("T")
 Family: TypeAlias = Literal["random", "ascending", "descending", "equal", "example"]

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.judges import call_function, validators
-from upsolve.judges.building import Program, Rejected, build
-from upsolve.judges.comparing import matches
-from upsolve.judges.interactive import Side, converse
+from upsolve.judges.contest import call_function, validators
+from upsolve.judges.contest.comparing import matches
+from upsolve.judges.contest.interactive import Side, converse
+from upsolve.judges.contest.validators import Broken, Habit, Referee, Ruling
+from upsolve.judges.languages.building import Program, Rejected, build
+from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.running import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content, excerpt
-from upsolve.judges.toolchains import Toolchain, locate
-from upsolve.judges.validators import Broken, Habit, Referee, Ruling
 from upsolve.judges.workshop import Workshop
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from upsolve.data.problems import Lines, Tokens
-from upsolve.judges import comparing
-from upsolve.judges.comparing import matches
+from upsolve.judges.contest import comparing
+from upsolve.judges.contest.comparing import matches
 
 texts = st.lists(st.sampled_from([b"a", b"A", b"1", b" ", b"\n", b"\r\n", b"\0"]), max_size=9).map(
     b"".join

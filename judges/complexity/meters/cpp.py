@@ -11,8 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint, keep, kept
-from upsolve.judges.building import Rejected, build
-from upsolve.judges.complexity.meters import (
+from upsolve.judges.complexity.meters.base import (
     INSIDE,
     STACK_MB,
     Allowance,
@@ -22,9 +21,10 @@ from upsolve.judges.complexity.meters import (
     Unmeasurable,
     attempt,
 )
+from upsolve.judges.languages.building import Rejected, build
+from upsolve.judges.languages.toolchains import Installed, Toolchain, locate
 from upsolve.judges.sandbox.running import Limits, Running
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.toolchains import Installed, Toolchain, locate
 from upsolve.judges.workshop import Workshop
 
 # Unoptimised, so that the source is measured as written. An index out of range stops the run, as

@@ -1,0 +1,1 @@
+"""Infers the shape of a program's input from examples, and writes larger inputs of that shape."""
