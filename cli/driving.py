@@ -13,9 +13,9 @@ from upsolve.cli.streams import forgiving
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import count
-from upsolve.engine import reports
-from upsolve.engine.board import Board
-from upsolve.engine.session import Session
+from upsolve.engine.playing.session import Session
+from upsolve.engine.viewing import summaries
+from upsolve.engine.viewing.board import Board
 from upsolve.store import Store, database_path
 
 
@@ -80,26 +80,26 @@ def _conclude(store: Store, session: Session, output: Output, changes: bool) -> 
         say(f"Error: {error}\nContinue with: {shlex.join(resume)}")
         return 1
     runs = [store.runs.get(run) for run in session.runs]
-    summaries = [reports.summary(store, run) for run in runs]
-    for run, summary in zip(runs, summaries, strict=True):
+    summed = [summaries.summary(store, run) for run in runs]
+    for run, summary in zip(runs, summed, strict=True):
         if run.settings.source == "solutions":
             summary |= _checked(store, run, output)
         elif changes:
             summary |= _changes(store, run, session.since, output)
-    output.write_results(line for run in runs for line in reports.result_lines(store, run))
+    output.write_results(line for run in runs for line in summaries.result_lines(store, run))
     if output.as_json or runs[0].settings.source != "solutions":
-        output.print_summaries(summaries)
+        output.print_summaries(summed)
     for run in runs:
         explain_faults(store, run)
     unfinished = session.unfinished(store)
     if session.dropped:
         say(f"Dropped {count(session.dropped, 'reply', 'replies')} in flight.")
     interrupted = unfinished and any(entrant.stopping for entrant in session.entrants)
-    if unfinished or any(summary["missing"] for summary in summaries):
+    if unfinished or any(summary["missing"] for summary in summed):
         say(f"{'Interrupted. ' if interrupted else ''}Continue with: {shlex.join(resume)}")
     if interrupted:
         return 130
-    disagrees = any(summary.get("disagreements") for summary in summaries)
+    disagrees = any(summary.get("disagreements") for summary in summed)
     return 1 if unfinished or disagrees else 0
 
 
@@ -115,9 +115,9 @@ def explain_faults(store: Store, run: Run) -> None:
 
 
 def _checked(store: Store, run: Run, output: Output) -> dict[str, Any]:
-    lines = list(reports.result_lines(store, run))
+    lines = list(summaries.result_lines(store, run))
     if not output.as_json:
-        from upsolve.cli.tables import print_check
+        from upsolve.cli.printing.tables import print_check
 
         print_check(lines)
     return {"disagreements": sum(not line["agrees"] for line in lines)}
@@ -128,7 +128,7 @@ def _changes(store: Store, run: Run, since: int, output: Output) -> dict[str, An
     changed = [change._asdict() for change in judged if change.before != change.after]
     say(f"Run {run.id}: {len(changed):,} of {count(len(judged), 'verdict')} changed.")
     if changed and not output.as_json:
-        from upsolve.cli.tables import print_changes
+        from upsolve.cli.printing.tables import print_changes
 
         print_changes(changed)
     return {"rejudged": len(judged), "changed": changed}

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from upsolve.cli.exchanging import wrote
+from upsolve.cli.commands.export_import import wrote
 from upsolve.cli.output import say
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.exchange.keeping import KeptFile
-from upsolve.engine.session import Session
+from upsolve.engine.playing.session import Session
 from upsolve.store import Store, StoreError
 
 _LEAST_PAUSE_S = 1.0

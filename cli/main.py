@@ -7,15 +7,16 @@ import sys
 import click
 
 from upsolve import __version__
-from upsolve.cli import app, exchanging, flags, running, scoring, viewing
-from upsolve.cli.caching import cache
+from upsolve.cli import flags
+from upsolve.cli.commands import app, export_import, running, scoring, viewing
+from upsolve.cli.commands.cache import cache
+from upsolve.cli.commands.doctor import doctor
+from upsolve.cli.commands.env import environment
+from upsolve.cli.commands.fetch import fetch
+from upsolve.cli.commands.merge import merge
+from upsolve.cli.commands.profile import profile
 from upsolve.cli.compat import compat
-from upsolve.cli.doctor import doctor
-from upsolve.cli.environment import environment
-from upsolve.cli.fetching import fetch
-from upsolve.cli.merging import merge
 from upsolve.cli.output import say
-from upsolve.cli.profiling import profile
 from upsolve.cli.streams import open_missing
 from upsolve.data.errors import UpsolveError
 
@@ -34,8 +35,8 @@ COMMANDS = (
     scoring.score,
     scoring.compare,
     scoring.report,
-    exchanging.export,
-    exchanging.import_file,
+    export_import.export,
+    export_import.import_file,
     merge,
     profile,
     compat,

@@ -48,7 +48,7 @@ class Output:
         if self.as_json:
             print_json(summaries[0] if len(summaries) == 1 else {"runs": summaries})
         else:
-            from upsolve.cli.tables import print_scores
+            from upsolve.cli.printing.tables import print_scores
 
             print_scores(summaries)
 

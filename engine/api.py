@@ -7,12 +7,14 @@ from typing import Any, Self, TypeAlias
 
 import msgspec
 
-from upsolve.engine import profiling, reports
+from upsolve.engine import profiling
 from upsolve.engine.checking import check_correctness as check_correctness
 from upsolve.engine.lookup import find_runs
-from upsolve.engine.options import Options
-from upsolve.engine.session import Session
-from upsolve.engine.starting import start_judge, start_run
+from upsolve.engine.playing.session import Session
+from upsolve.engine.starting.asking import start_run
+from upsolve.engine.starting.judging import start_judge
+from upsolve.engine.starting.options import Options
+from upsolve.engine.viewing import summaries
 from upsolve.store import Store, database_path
 
 File: TypeAlias = str | os.PathLike[str]
@@ -61,20 +63,20 @@ class Database:
 
     def runs(self) -> list[dict[str, Any]]:
         """As `upsolve list`."""
-        return [_plain(reports.summary(self._store, run)) for run in self._store.runs.all()]
+        return [_plain(summaries.summary(self._store, run)) for run in self._store.runs.all()]
 
     def score(self, run: int | str) -> dict[str, Any]:
         """As `upsolve score`."""
-        return _plain(reports.summary(self._store, *find_runs(self._store, [str(run)])))
+        return _plain(summaries.summary(self._store, *find_runs(self._store, [str(run)])))
 
     def results(self, run: int | str) -> Iterator[dict[str, Any]]:
         """The lines of `--results`."""
-        return map(_plain, reports.result_lines(self._store, *find_runs(self._store, [str(run)])))
+        return map(_plain, summaries.result_lines(self._store, *find_runs(self._store, [str(run)])))
 
     def attempts(self, run: int | str, problem: str) -> list[dict[str, Any]]:
         """As `upsolve show RUN PROBLEM`."""
         [found] = find_runs(self._store, [str(run)])
-        return list(map(_plain, reports.attempt_lines(self._store, found, problem)))
+        return list(map(_plain, summaries.attempt_lines(self._store, found, problem)))
 
 
 def _finish(session: Session) -> dict[str, Any]:
@@ -93,8 +95,8 @@ def _finish(session: Session) -> dict[str, Any]:
     if interruption:
         raise interruption
     with Store(session.db) as store:
-        summaries = [reports.summary(store, store.runs.get(run)) for run in session.runs]
-    return _plain(summaries[0] if len(summaries) == 1 else {"runs": summaries})
+        summed = [summaries.summary(store, store.runs.get(run)) for run in session.runs]
+    return _plain(summed[0] if len(summed) == 1 else {"runs": summed})
 
 
 def _plain(value: object) -> dict[str, Any]:

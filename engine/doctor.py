@@ -11,7 +11,7 @@ from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.runs import Plan
 from upsolve.engine.models.local import INSTALL, is_installed
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS
-from upsolve.engine.options import Options
+from upsolve.engine.starting.options import Options
 from upsolve.judges.languages.toolchains import known_languages, toolchain_for
 from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest

@@ -14,7 +14,7 @@ from upsolve.data.profiles import Profile, Rules
 from upsolve.data.runs import Plan
 from upsolve.data.text import read_text
 from upsolve.engine.cluster import open_executor
-from upsolve.engine.options import Options
+from upsolve.engine.starting.options import Options
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
 from upsolve.judges.workshop import Workshop

@@ -13,7 +13,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.theme import Theme
 
-from upsolve.engine.steering import Helm
+from upsolve.engine.viewing.steering import Helm
 from upsolve.store import Store
 from upsolve.tui.dialogs import ConfirmQuit, Help
 from upsolve.tui.home import Home
@@ -23,7 +23,7 @@ from upsolve.tui.view import View, noticing, tell
 if TYPE_CHECKING:
     from textual.actions import ActionParseResult
 
-    from upsolve.engine.session import Session
+    from upsolve.engine.playing.session import Session
 
 _TICK_S = 0.25
 _SWITCH_S = 0.001  # a key crosses three threads, and each may wait this long for the engine's

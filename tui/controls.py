@@ -71,7 +71,7 @@ class Controls(View):
     def _with_options(
         self, verb: str, example: str, act: Callable[[list[int], dict[str, object]], str]
     ) -> None:
-        from upsolve.engine.forms import parse_options
+        from upsolve.engine.viewing.forms import parse_options
 
         runs = self.runs()
 

@@ -12,7 +12,7 @@ from textual.widgets import Footer, Input, Static
 
 from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.steering import Helm
+from upsolve.engine.viewing.steering import Helm
 from upsolve.tui.lines import Listing, Pager
 from upsolve.tui.marks import BOLD, LEGEND, fit
 from upsolve.tui.page import Page

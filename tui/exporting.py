@@ -50,7 +50,7 @@ def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
 
 
 def _write_report(store: Store, runs: Sequence[int], path: Path) -> int:
-    from upsolve.engine.page import render
+    from upsolve.engine.report import render
 
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")

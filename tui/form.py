@@ -15,7 +15,7 @@ from textual.widgets import Input, Select, Static
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import one_line
-from upsolve.engine.forms import FIELDS, Field, Form
+from upsolve.engine.viewing.forms import FIELDS, Field, Form
 from upsolve.store import database_path
 from upsolve.tui.lines import Pager
 from upsolve.tui.page import Page

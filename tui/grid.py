@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 
 from upsolve.data.text import one_line
-from upsolve.engine.board import Board, Row
+from upsolve.engine.viewing.board import Board, Row
 from upsolve.tui.lines import Lines
 from upsolve.tui.marks import BOLD, REVERSE, cell_mark, fit, short
 from upsolve.tui.view import ink_of

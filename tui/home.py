@@ -20,8 +20,8 @@ from upsolve.tui.scoreboard import Scoreboard
 from upsolve.tui.view import Label, background, complain, noticing, tell
 
 if TYPE_CHECKING:
+    from upsolve.engine.playing.session import Session
     from upsolve.engine.scores import Scorecard
-    from upsolve.engine.session import Session
 
 _REST = 10  # times as long as scoring took, before live runs are scored again
 _OWNERS_EVERY_S = 2.0
@@ -242,8 +242,8 @@ class Home(Controls):
         self.app.push_screen(NewRun())
 
     def action_saved(self) -> None:
-        from upsolve.engine.saved import read_saved_run
-        from upsolve.engine.starting import start_runs
+        from upsolve.engine.starting.asking import start_runs
+        from upsolve.engine.starting.saved import read_saved_run
 
         def play(typed: str | None) -> None:
             def start() -> "Session":
@@ -257,7 +257,7 @@ class Home(Controls):
         self.app.push_screen(Ask("Play a saved run", "Its file:", example="run.toml"), play)
 
     def action_demo(self) -> None:
-        from upsolve.engine.demo import farewell, start_demo
+        from upsolve.engine.starting.demo import farewell, start_demo
 
         def started(session: "Session") -> None:
             self._starting = False

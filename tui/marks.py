@@ -7,7 +7,7 @@ from rich.style import Style
 from rich.text import Text
 
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.board import Cell
+from upsolve.engine.viewing.board import Cell
 
 LEGEND = {
     "+": "solved at once",

@@ -9,7 +9,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from upsolve.data.text import clip, one_line, printable
-from upsolve.engine.charts import Series, line_chart
+from upsolve.engine.viewing.charts import Series, line_chart
 from upsolve.tui.marks import BOLD, REVERSE, Ink
 
 KEEP = 50_000  # characters from each end of a text

@@ -11,9 +11,9 @@ from upsolve.data.profiles import Curve, Profile
 from upsolve.data.runs import Attempt, Judgement, Run
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Failure, Verdict
-from upsolve.engine.charts import Series
-from upsolve.engine.difference import first_difference, is_clipped
 from upsolve.engine.extraction import split_reasoning
+from upsolve.engine.viewing.charts import Series
+from upsolve.engine.viewing.difference import first_difference, is_clipped
 from upsolve.tui.marks import BOLD, fit
 from upsolve.tui.page import Page
 

@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from upsolve.data.runs import Event
 from upsolve.data.text import clip, count, one_line, printable
-from upsolve.engine.board import FEED_LINES, Board, Cell
+from upsolve.engine.viewing.board import FEED_LINES, Board, Cell
 from upsolve.tui.controls import Controls
 from upsolve.tui.grid import Grid
 from upsolve.tui.lines import Listing, Pager

@@ -11,10 +11,10 @@ from textual.binding import Binding, BindingType
 from upsolve.data.runs import Run
 from upsolve.data.text import one_line
 from upsolve.engine import scores
-from upsolve.engine.charts import Series
 from upsolve.engine.scores import Pick, Scorecard, sheets
 from upsolve.engine.scores.sheets import Sheet
 from upsolve.engine.scores.standings import contests, standings
+from upsolve.engine.viewing.charts import Series
 from upsolve.store import Store
 from upsolve.tui.behind import Behind
 from upsolve.tui.lines import Listing

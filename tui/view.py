@@ -17,7 +17,7 @@ from textual.widgets import Footer, Input, Static
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import clip, one_line, printable
-from upsolve.engine.filtering import Filter
+from upsolve.engine.viewing.filtering import Filter
 from upsolve.tui.marks import BOLD, DARK, LIGHT, Ink
 
 if TYPE_CHECKING:

@@ -9,20 +9,20 @@ from msgspec.structs import replace
 
 from upsolve.cli.compat import common
 from upsolve.cli.driving import drive
-from upsolve.cli.forecasting import dry_run
 from upsolve.cli.output import Output, say, writable
+from upsolve.cli.printing.forecasts import dry_run
 from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.rows import Row
 from upsolve.data.runs import Count
-from upsolve.engine.enrolment import Application
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.ccb import NAME
 from upsolve.engine.exchange.records import only_row
 from upsolve.engine.models import is_served
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, canonical, split_model
-from upsolve.engine.options import Options, did_you_mean
+from upsolve.engine.starting.enrolment import Application
+from upsolve.engine.starting.options import Options, did_you_mean
 
 DATA = "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl"
 

@@ -17,14 +17,14 @@ from upsolve.cli.output import Output, say, write_file
 from upsolve.data.archives import Archive
 from upsolve.data.cache import Cache
 from upsolve.data.text import count, printable
-from upsolve.engine.adoption import renamed
 from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.enrolment import Application
 from upsolve.engine.exchange.records import Ledger
-from upsolve.engine.options import Options
-from upsolve.engine.preparing import Starter
-from upsolve.engine.session import Session
-from upsolve.engine.starting import apply
+from upsolve.engine.playing.session import Session
+from upsolve.engine.starting.adoption import renamed
+from upsolve.engine.starting.asking import apply
+from upsolve.engine.starting.enrolment import Application
+from upsolve.engine.starting.options import Options
+from upsolve.engine.starting.setup import Setup
 from upsolve.store import Store
 
 INTERRUPTED = 130
@@ -119,8 +119,8 @@ def output_of(given: dict[str, Any]) -> Output:
 def start_asking(
     jobs: Sequence[tuple[str, Options]], adapt: Callable[[Application], Application]
 ) -> Session:
-    with Starter(jobs[0][1]) as starter:
-        return starter.begin([adapt(application) for application in apply(starter, jobs)])
+    with Setup(jobs[0][1]) as setup:
+        return setup.begin([adapt(application) for application in apply(setup, jobs)])
 
 
 def going_on(application: Application, archive: Archive | None, path: Path) -> Application:

@@ -8,18 +8,18 @@ import click
 from msgspec import Struct
 
 from upsolve.cli import flags
+from upsolve.cli.commands.export_import import wrote
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
-from upsolve.cli.exchanging import wrote
-from upsolve.cli.formats import print_sheets
 from upsolve.cli.output import Output, print_json, say, writable
+from upsolve.cli.printing.formats import print_sheets
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count
 from upsolve.engine import exchange
 from upsolve.engine.exchange.cruxeval import GENERATIONS, SCORED, scored
 from upsolve.engine.exchange.records import only_row
 from upsolve.engine.scores.sheets import Sheet
-from upsolve.engine.starting import start_judge
+from upsolve.engine.starting.judging import start_judge
 
 MODES = "input", "output"
 RESULTS = "evaluation_results"

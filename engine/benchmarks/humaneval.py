@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 
 from upsolve.data.problems import Solution
 from upsolve.data.rows import read_rows, with_unique_ids
+from upsolve.engine.benchmarks.libraries import imports_of
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
-from upsolve.engine.libraries import imports_of
 
 PROMPT = """\
 Complete this Python function. Reply with the whole function, and the imports that it needs, in one

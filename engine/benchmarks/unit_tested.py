@@ -18,7 +18,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.rows import read_rows
 from upsolve.data.text import quoted, read_text
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine import libraries
+from upsolve.engine.benchmarks import libraries
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.extraction import extract_function, is_body
 from upsolve.judges.functions.jobs import UnitTests

@@ -12,8 +12,8 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Solution
 from upsolve.data.rows import Row, read_rows, with_unique_ids
 from upsolve.data.text import read_text
+from upsolve.engine.benchmarks.libraries import imports_of, third_party
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
-from upsolve.engine.libraries import imports_of, third_party
 
 HARD_TASKS = 148
 

@@ -14,7 +14,7 @@ from upsolve import __version__
 from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Digest
-from upsolve.engine.libraries import installed_versions
+from upsolve.engine.benchmarks.libraries import installed_versions
 from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest

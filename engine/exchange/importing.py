@@ -11,10 +11,10 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Run
 from upsolve.data.text import count, storable
-from upsolve.engine import adoption
 from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.options import Options
-from upsolve.engine.preparing import Starter
+from upsolve.engine.starting import adoption
+from upsolve.engine.starting.options import Options
+from upsolve.engine.starting.setup import Setup
 from upsolve.store import Store
 
 
@@ -32,10 +32,10 @@ def import_archive(archive: Archive, path: Path, options: Options) -> Imported:
     defaults = replace(given, source="imported", language=given.language or kind.default_language)
     content = fingerprint([defaults.benchmark, archive.problems, archive.samples])
     settings = replace(options.settings(defaults), variant=given.variant, imported=content)
-    with Starter(options) as starter:
-        plan = options.plan(archive.plan, settings.language, starter.cache)
-        benchmark = kind(settings, plan.judging, starter.cache)
-        data = starter.read(benchmark, plan) if plan.data else None
+    with Setup(options) as setup:
+        plan = options.plan(archive.plan, settings.language, setup.cache)
+        benchmark = kind(settings, plan.judging, setup.cache)
+        data = setup.read(benchmark, plan) if plan.data else None
     known = adoption.matched(benchmark, archive.problems, data.problems) if data else {}
     if data and not known:
         raise UpsolveError(f"{plan.data} holds none of the problems of {path}.")
@@ -44,7 +44,7 @@ def import_archive(archive: Archive, path: Path, options: Options) -> Imported:
         replace(known[it.id], id=it.id) if it.id in known else adoption.blank(kind.problem_type, it)
         for it in archive.problems
     ]
-    with Store(starter.db, create=True) as store, store.writing():
+    with Store(setup.db, create=True) as store, store.writing():
         # By content, since the model's name may have come from the file's.
         found = next((it for it in store.runs.all() if it.settings.imported == content), None)
         found = None if options.command.new else found

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
-from upsolve.engine import adoption
 from upsolve.engine.exchange import export, read_begun
 from upsolve.engine.exchange.records import Ledger
+from upsolve.engine.starting import adoption
 from upsolve.store import Store
 
 

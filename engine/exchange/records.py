@@ -15,9 +15,9 @@ from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.adoption import code_of
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.starting.adoption import code_of
 from upsolve.store import Store
 
 

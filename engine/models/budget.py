@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Reply, Settings
 from upsolve.engine.models.base import Question, Refused
-from upsolve.engine.prices import Price, cost_of, money
+from upsolve.engine.models.prices import Price, cost_of, money
 
 _AMOUNT = re.compile(
     r"(?P<sign>\$?)(?P<number>(\d+(,\d{3})*\.?\d*|\.\d+)(e\d\d?)?)(?P<scale>[kmb]?)"

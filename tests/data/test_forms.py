@@ -22,8 +22,8 @@ from upsolve.data.runs import Judging, Settings
 from upsolve.engine import exchange
 from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type
 from upsolve.engine.models.scripted import Replay
-from upsolve.engine.options import Options
-from upsolve.engine.saved import read_saved_run
+from upsolve.engine.starting.options import Options
+from upsolve.engine.starting.saved import read_saved_run
 from upsolve.judges.languages.toolchains import read_overrides
 
 

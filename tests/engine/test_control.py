@@ -6,9 +6,9 @@ import pytest
 from helpers import RIGHT, WRONG, fenced, wait_until
 from server import error
 
-from upsolve.engine.control import Action, request
-from upsolve.engine.options import Options
-from upsolve.engine.starting import start_run
+from upsolve.engine.playing.control import Action, request
+from upsolve.engine.starting.asking import start_run
+from upsolve.engine.starting.options import Options
 from upsolve.store import Store
 
 

@@ -18,8 +18,8 @@ from upsolve.data.runs import Plan, Reply, Settings, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.models import asking
 from upsolve.engine.models.base import Question, Refused, Transient
-from upsolve.engine.options import Options
-from upsolve.engine.starting import start_run
+from upsolve.engine.starting.asking import start_run
+from upsolve.engine.starting.options import Options
 from upsolve.store import Store
 
 PROBLEM = Problem(id="a", title="A", statement="")

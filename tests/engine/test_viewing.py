@@ -5,9 +5,9 @@ from stored import stored
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Tokens
-from upsolve.engine.board import Board
-from upsolve.engine.difference import first_difference
-from upsolve.engine.forms import Form, parse_options
+from upsolve.engine.viewing.board import Board
+from upsolve.engine.viewing.difference import first_difference
+from upsolve.engine.viewing.forms import Form, parse_options
 from upsolve.store import Store
 
 

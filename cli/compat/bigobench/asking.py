@@ -19,12 +19,12 @@ from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
 from upsolve.data.rows import read_rows
-from upsolve.engine.enrolment import Application
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.bigobench import AXES, NAME, TASKS, Line, lines
 from upsolve.engine.exchange.records import Ledger, only_row
-from upsolve.engine.options import did_you_mean
 from upsolve.engine.scores.tally import pass_at_k
+from upsolve.engine.starting.enrolment import Application
+from upsolve.engine.starting.options import did_you_mean
 
 TINY_ROWS = 10
 

@@ -24,7 +24,7 @@ from upsolve.data.runs import Plan
 from upsolve.data.text import count
 from upsolve.engine.cluster import cores
 from upsolve.engine.exchange.bigobench import Ours
-from upsolve.engine.options import Options
+from upsolve.engine.starting.options import Options
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.languages.toolchains import toolchain_for
 from upsolve.judges.pool import Pool

@@ -29,8 +29,8 @@ from upsolve.engine.benchmarks.bigo.predict import BASELINE
 from upsolve.engine.exchange.bigobench import AXES, GENERATE, PREDICT, RANK, TASKS, Line, archive_of
 from upsolve.engine.exchange.importing import import_archive
 from upsolve.engine.exchange.records import Ledger, imported, mark, only_row
-from upsolve.engine.options import Options
-from upsolve.engine.preparing import Starter
+from upsolve.engine.starting.options import Options
+from upsolve.engine.starting.setup import Setup
 from upsolve.store import Store, database_path
 
 MOST_UNPACKED = 4 << 30
@@ -173,10 +173,10 @@ class _Ranker:
     def __init__(self, given: dict[str, Any], axis: str) -> None:
         self._given, self._axis = given, axis
         self._own: dict[str, float | None] = {}
-        with Starter(Options(data=_test_set(given), axis=axis), dry=True) as starter:
-            self._benchmark, plan = starter.benchmark(RANK)
+        with Setup(Options(data=_test_set(given), axis=axis), dry=True) as setup:
+            self._benchmark, plan = setup.benchmark(RANK)
             self._rows: dict[str, Any] = {
-                it.id: it for it in starter.read(self._benchmark, plan).problems
+                it.id: it for it in setup.read(self._benchmark, plan).problems
             }
 
     def ranked(self, result: Result, id: str, label: _Label, line: Line) -> Result:

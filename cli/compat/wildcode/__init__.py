@@ -9,8 +9,8 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.compat.common import option
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
-from upsolve.engine.options import Options
-from upsolve.engine.preparing import Starter
+from upsolve.engine.starting.options import Options
+from upsolve.engine.starting.setup import Setup
 
 BENCHMARK = "wildcode"
 
@@ -33,9 +33,9 @@ def data_of(given: dict[str, Any]) -> str | None:
 
 def read_tasks(given: dict[str, Any]) -> tuple[UnitTested, dict[str, Task]]:
     """By their plain ids."""
-    with Starter(Options(data=data_of(given), subset=given.get("subset")), dry=True) as starter:
-        benchmark, plan = starter.benchmark(BENCHMARK)
-        tasks: Any = starter.read(benchmark, plan).problems
+    with Setup(Options(data=data_of(given), subset=given.get("subset")), dry=True) as setup:
+        benchmark, plan = setup.benchmark(BENCHMARK)
+        tasks: Any = setup.read(benchmark, plan).problems
     assert isinstance(benchmark, UnitTested)
     return benchmark, {benchmark.plain_id(task.id): task for task in tasks}
 

@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.commands.export_import import wrote
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option, was_given
 from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, read_tasks, stem_of, variant
 from upsolve.cli.compat.wildcode.generating import ask, generate, generation_flags
-from upsolve.cli.exchanging import wrote
 from upsolve.cli.output import Output, say, writable, write_file
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count, printable, storable
@@ -23,7 +23,7 @@ from upsolve.engine import exchange
 from upsolve.engine.exchange.records import Ledger
 from upsolve.engine.exchange.wildcode import RESULTS, results_in, settings_named
 from upsolve.engine.scores.cards import tally_of
-from upsolve.engine.starting import start_check, start_judge
+from upsolve.engine.starting.judging import start_check, start_judge
 
 _LOCAL = "samples are judged on this machine, and never uploaded"
 _MEMORY = "the sandbox sets its own limits"

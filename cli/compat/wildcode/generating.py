@@ -16,10 +16,10 @@ from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, variant
 from upsolve.cli.compat.wildcode.serving import ADAPTER, Vllm
 from upsolve.cli.output import Output, say, writable
 from upsolve.data.errors import UpsolveError
-from upsolve.engine.enrolment import Application
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.wildcode import SAMPLES
-from upsolve.engine.session import Session
+from upsolve.engine.playing.session import Session
+from upsolve.engine.starting.enrolment import Application
 from upsolve.store import Store
 
 _PREFIXES = {

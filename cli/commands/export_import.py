@@ -1,0 +1,95 @@
+"""Commands that turn runs into files, and files into runs."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.flags import value
+from upsolve.cli.output import Output, print_json, say, writable
+from upsolve.data.text import count
+
+
+@click.command()
+@click.argument("run", required=False)
+@value("--format", "NAME", "Default: jsonl, csv or parquet, by how --out ends.")
+@value("--out", "PATH", "The file to write.", required=True)
+@flags.together(flags.db, flags.as_json, flags.always_headless)
+def export(run: str | None, format: str | None, out: str, db: str | None, as_json: bool) -> None:
+    """Write a run as a table, or as another tool's file. Default: the latest run.
+
+    Any run fits jsonl, csv and parquet. The other formats are for their own benchmarks:
+    icpc-eval, ccb, wildcode, wildcode-samples, cruxeval, cruxeval-generations, humaneval,
+    humaneval-samples and bigobench.
+
+    \b
+    upsolve export 3 --format csv --out attempts.csv
+    """
+    from upsolve.engine import exchange
+    from upsolve.engine.lookup import find_runs
+    from upsolve.store import Store, database_path
+
+    with Store(database_path(db)) as store:
+        found = find_runs(store, [run] if run else [])
+        if len(found) > 1:
+            ids = ", ".join(str(it.id) for it in found)
+            raise click.UsageError(f"The latest command had several runs. Name one of {ids}.")
+        path = writable("--out", out, store.path, found[0].plan.data)
+        if not format and path.suffix.lower() not in (".jsonl", ".csv", ".parquet"):
+            names = ", ".join(it.name for it in exchange.formats_for(found[0]))
+            raise click.UsageError(f"Give --format with one of: {names}.")
+        format = format or path.suffix[1:].lower()
+        left_out = exchange.export(store, found[0], format, path)
+    if as_json:
+        print_json({"run": found[0].id, "format": format, "out": str(path), "left_out": left_out})
+    say(wrote(path, left_out))
+
+
+@click.command("import")
+@click.argument("file")
+@value("--data", "PATH", "The problems, so that `rejudge` needs no more. Default: none.")
+@value("--format", "NAME", "As for export. Default: recognised from the content.")
+@value("--benchmark", "NAME", "Where the file leaves it open, such as cruxeval-input.")
+@value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
+@flags.together(flags.name, flags.new, flags.db, flags.as_json, flags.results)
+@flags.always_headless
+def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
+    """Make a run of another tool's results, or of an export. It keeps the file's marks.
+
+    \b
+    upsolve import benchmark/openai_gpt-4o_cpp_log.json
+    """
+    from upsolve.engine import exchange
+    from upsolve.engine.exchange.importing import import_archive
+    from upsolve.engine.starting.options import Options
+    from upsolve.engine.viewing import summaries
+    from upsolve.store import Store, database_path
+
+    path, output = Path(file).expanduser(), Output.take(given)
+    if output.results:
+        writable("--results", str(output.results), path)
+    archive = exchange.read_file(path, format or "", benchmark or "")
+    run, is_new, notices = import_archive(archive, path, Options(**given))
+    with Store(database_path(given["db"])) as store:
+        summary = summaries.summary(store, run)
+        output.write_results(summaries.result_lines(store, run))
+    output.print_summaries([summary])
+    for notice in notices:
+        say(notice)
+    say(f"{path} {'is now' if is_new else 'was already imported as'} run {run.id}.")
+    rest = [str(run.id), *(() if run.plan.data else ("--data", "DATA"))]
+    rest += ["--db", given["db"]] if given["db"] else []
+    if summary["missing"]:
+        say(f"To judge the answers that have no verdict: upsolve resume {shlex.join(rest)}")
+    if summary["verdicts"]:
+        say(f"To judge them all here: upsolve rejudge {shlex.join(rest)}")
+
+
+def wrote(path: object, left_out: int) -> str:
+    lacking = (
+        f" It lacks {count(left_out, 'sample')} with a fault or no verdict yet, which that format"
+        " would count as failed."
+    )
+    return f"Wrote {path}.{lacking * bool(left_out)}"

@@ -1,0 +1,36 @@
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.output import print_json, say
+
+
+@click.command()
+@click.argument("benchmark")
+@flags.together(flags.data, flags.variant, flags.as_json, flags.always_headless)
+@click.option("--db", hidden=True, expose_value=False)
+def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
+    """Download a benchmark's data now, for machines with no network. It also updates it.
+
+    \b
+    upsolve fetch wildcode --subset hard
+    """
+    from upsolve.cli.progress import preparing
+    from upsolve.data import hub
+    from upsolve.data.errors import UpsolveError
+    from upsolve.engine.starting.options import Options
+    from upsolve.engine.starting.setup import Setup
+
+    with preparing(), Setup(Options(**given), dry=True) as setup:
+        data = setup.benchmark(benchmark)[1].data
+        if not hub.on_hub(data):
+            raise UpsolveError(
+                "There is nothing to download.", "Give --data hf:OWNER/NAME[:SPLIT]."
+            )
+        fetched = hub.fetch(data, setup.cache, update=True)
+    say(f"{data} is in the cache, at revision {fetched.revision}.")
+    if as_json:
+        print_json({"data": data, "revision": fetched.revision, "path": str(fetched.path)})
+    else:
+        print(fetched.path)

@@ -1,0 +1,44 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.output import Output, say, writable
+
+
+@click.command()
+@click.argument("sources", metavar="DB...", nargs=-1, required=True)
+@flags.together(flags.db, flags.as_json, flags.results, flags.always_headless)
+def merge(sources: tuple[str, ...], **given: Any) -> None:
+    """Join the databases of shards into --db. The same command again adds what is new.
+
+    The status is 1 while shards are missing.
+
+    \b
+    upsolve merge shards/*.db --db whole.db
+    """
+    from upsolve.data.shards import lacking, listed
+    from upsolve.engine import merging
+    from upsolve.engine.viewing import summaries
+    from upsolve.store import Store, database_path
+
+    output, out = Output.take(given), database_path(given["db"])
+    writable("--db", str(out))
+    if output.results:
+        writable("--results", str(output.results), *sources)
+    merged = merging.merge([Path(it).expanduser() for it in sources], out)
+    for notice in merged.notices:
+        say(notice)
+    summed = []
+    with Store(out) as store:
+        runs = [store.runs.get(run) for run in merged.runs]
+        for run in runs:
+            absent = lacking(run.plan.shards)
+            summed.append(summaries.summary(store, run) | {"missing_shards": [*map(str, absent)]})
+            if absent:
+                say(f"Run {run.id} ({run.label}) is missing {listed(absent)}.")
+        output.write_results(line for run in runs for line in summaries.result_lines(store, run))
+    output.print_summaries(summed)
+    sys.exit(1 if any(summary["missing_shards"] for summary in summed) else 0)

@@ -1,0 +1,159 @@
+"""Commands that ask models or judge."""
+
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.flags import switch, value
+from upsolve.cli.output import Output
+
+
+@click.command()
+@value("--language", "NAME", "cpp or python. Default: cpp if there is a compiler.")
+@flags.together(flags.workers, flags.sandbox, flags.output)
+def demo(**given: Any) -> None:
+    """Play the starter contest. It needs no key and no network.
+
+    Only the replies are scripted: every verdict comes from the real judge.
+    """
+    from upsolve.cli.driving import drive
+    from upsolve.engine.starting.demo import farewell, start_demo
+
+    output = Output.take(given)
+    drive(lambda: start_demo(**given), output, farewell=farewell)
+
+
+@click.command()
+@click.argument("benchmark", metavar="BENCHMARK|FILE")
+@flags.data
+@value(
+    "--model models",
+    "MODEL",
+    "NAME with --base-url, PROVIDER:NAME, hf:NAME, replay:FILE or reference. May repeat.",
+    multiple=True,
+)
+@flags.together(flags.variant, flags.name, flags.language, flags.growing)
+@switch("--until-solved", "Take a problem's samples one by one, and stop at the first success.")
+@flags.choosing
+@flags.sampling
+@value("--prompt", "FILE", "A Jinja template for the first message.")
+@value(
+    "--feedback",
+    "KIND",
+    "examples (default); complexity, to add a TLE's measured class; full, to reveal hidden tests.",
+)
+@switch("--dry-run", "Show the first prompt, the most requests and a cost range. Send nothing.")
+@flags.together(flags.asking, flags.judging, flags.new, flags.output)
+def run(benchmark: str, **given: Any) -> None:
+    """Enter models in a benchmark, or play a saved run. The same command again continues it.
+
+    \b
+    upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
+    """
+    from upsolve.cli.driving import drive
+    from upsolve.engine.starting.asking import start_runs
+    from upsolve.engine.starting.options import Options
+    from upsolve.engine.starting.saved import read_saved_run
+
+    path = Path(benchmark).expanduser()
+    is_file = bool(path.suffix or len(path.parts) > 1)  # no benchmark has a dot or a slash
+    if is_file and _is_json(path):
+        pkgutil.resolve_name("upsolve.cli.compat.ccb:run_config")(path, given)
+        return
+    saved = read_saved_run(path) if is_file else None
+    if saved:
+        given["as_json"] = given["as_json"] or bool(saved.shared.get("json"))
+        for name in ("results", "headless", "db"):
+            given[name] = given[name] or saved.shared.get(name)
+    dry, output = given.pop("dry_run"), Output.take(given)
+    jobs = saved.jobs(given) if saved else [(benchmark, Options(**given))]
+    if dry:
+        from upsolve.cli.printing.forecasts import dry_run
+
+        dry_run(jobs, output.as_json)
+    else:
+        drive(lambda: start_runs(jobs), output)
+
+
+def _is_json(path: Path) -> bool:
+    from upsolve.data.text import read_text
+
+    return path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{")
+
+
+@click.command()
+@click.argument("benchmark")
+@flags.data
+@value("--answers", "FILE", "JSON Lines of problem, code or reply, and language.", required=True)
+@flags.variant
+@flags.together(flags.name, flags.language, flags.choosing, flags.judging, flags.new, flags.output)
+def judge(benchmark: str, **given: Any) -> None:
+    """Judge answers that were made elsewhere.
+
+    \b
+    upsolve judge contest --data problems.jsonl --answers answers.jsonl --results out.jsonl
+    """
+    from upsolve.cli.driving import drive
+    from upsolve.engine.starting.judging import start_judge
+    from upsolve.engine.starting.options import Options
+
+    output = Output.take(given)
+    drive(lambda: start_judge(benchmark, Options(**given)), output)
+
+
+@click.command()
+@click.argument("benchmark")
+@flags.together(
+    flags.data, flags.variant, flags.language, flags.choosing, flags.judging, flags.output
+)
+def check(benchmark: str, **given: Any) -> None:
+    """See whether the data's own solutions get their expected verdicts here.
+
+    \b
+    upsolve check contest --data packages/
+    """
+    from upsolve.cli.driving import drive
+    from upsolve.engine.starting.judging import start_check
+    from upsolve.engine.starting.options import Options
+
+    given["headless"] = True  # its table says more than a scoreboard could
+    output = Output.take(given)
+    drive(lambda: start_check(benchmark, Options(**given)), output)
+
+
+@click.command()
+@click.argument("runs", nargs=-1)
+@flags.together(flags.data, flags.growing, flags.asking, flags.judging, flags.output)
+def resume(runs: tuple[str, ...], **given: Any) -> None:
+    """Continue runs, and try their faults again. Default: those of the latest command.
+
+    \b
+    upsolve resume 3 --attempts 10
+    """
+    from upsolve.cli.driving import drive
+    from upsolve.engine.starting.options import Options
+    from upsolve.engine.starting.resuming import start_again
+
+    output = Output.take(given)
+    drive(lambda: start_again(runs, Options(**given)), output)
+
+
+@click.command()
+@click.argument("runs", nargs=-1)
+@flags.together(flags.data, flags.choosing, flags.judging, flags.output)
+def rejudge(runs: tuple[str, ...], **given: Any) -> None:
+    """Judge stored replies again, and say what changed. It asks no model.
+
+    \b
+    upsolve rejudge 3 --time-factor 2
+    """
+    from upsolve.cli.driving import drive
+    from upsolve.engine.starting.options import Options
+    from upsolve.engine.starting.resuming import start_again
+
+    given["headless"] = True
+    output = Output.take(given)
+    drive(lambda: start_again(runs, Options(**given), rejudge=True), output, changes=True)

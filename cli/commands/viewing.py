@@ -1,0 +1,105 @@
+"""Commands that only read the database."""
+
+import sys
+import time
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.output import Output, print_json, say
+from upsolve.cli.streams import forgiving
+
+
+@click.command()
+@click.argument("runs", nargs=-1)
+@flags.output
+@forgiving()
+def watch(runs: tuple[str, ...], **given: Any) -> None:
+    """Open the scoreboard of live or past runs. Default: those of the latest command.
+
+    \b
+    upsolve watch 3 4
+    """
+    from upsolve.cli.progress import follow
+    from upsolve.engine.lookup import find_runs
+    from upsolve.engine.viewing import summaries
+    from upsolve.engine.viewing.board import Board
+    from upsolve.store import Store, database_path
+
+    output = Output.take(given)
+    with Store(database_path(given["db"])) as store:
+        ids = [run.id for run in find_runs(store, runs)]
+        if output.headless:
+            try:
+                follow(Board(store, ids, since=store.attempts.last_event()))
+            except KeyboardInterrupt:
+                say("No longer watching. The run goes on.")
+                sys.exit(130)
+        else:
+            from upsolve.tui.app import Upsolve
+
+            Upsolve(store, ids).run()
+        found = [store.runs.get(run) for run in ids]
+        output.write_results(line for run in found for line in summaries.result_lines(store, run))
+        if output.headless:
+            output.print_summaries(summed := [summaries.summary(store, run) for run in found])
+            sys.exit(1 if any(summary["missing"] for summary in summed) else 0)
+
+
+@click.command("list")
+@flags.together(flags.db, flags.as_json, flags.always_headless)
+def list_runs(db: str | None, as_json: bool) -> None:
+    """List the runs in the database."""
+    from upsolve.cli.printing.tables import print_table, solved
+    from upsolve.engine.scores.sheets import percent
+    from upsolve.engine.viewing import summaries
+    from upsolve.store import Store, database_path
+
+    path = database_path(db)
+    listed = []
+    if path.exists() or db:
+        with Store(path) as store:
+            listed = [(run, summaries.summary(store, run)) for run in store.runs.all()]
+    if as_json:
+        print_json({"runs": [summary for _, summary in listed]})
+    elif not listed:
+        say(f"There are no runs in {path} yet. Try `upsolve demo`.")
+    else:
+        print_table(
+            [">run", "name", "benchmark", "started", "state", ">done", ">solved", ">pass@1"],
+            (
+                [
+                    *(run.id, run.label, it["benchmark"]),
+                    time.strftime("%m-%d %H:%M", time.localtime(run.created_at)),
+                    *(it["state"], f"{it['samples'] - it['missing']}/{it['samples']}"),
+                    *(solved(it), percent(it["scores"].get("pass@1"))),
+                ]
+                for run, it in listed
+            ),
+        )
+
+
+@click.command()
+@click.argument("run")
+@click.argument("problem", required=False)
+@flags.together(flags.db, flags.as_json, flags.results, flags.always_headless)
+def show(run: str, problem: str | None, **given: Any) -> None:
+    """Print a run's settings and samples, or every attempt at one problem.
+
+    \b
+    upsolve show 3 "Two Knights"
+    """
+    from upsolve.cli.printing import runs
+    from upsolve.engine.lookup import find_runs
+    from upsolve.engine.viewing import summaries
+    from upsolve.store import Store, database_path
+
+    output = Output.take(given)
+    with Store(database_path(given["db"])) as store:
+        [found] = find_runs(store, [run])
+        output.write_results(summaries.result_lines(store, found))
+        if problem is None:
+            runs.show_run(store, found, output.as_json)
+        else:
+            runs.show_problem(store, found, problem, output.as_json)

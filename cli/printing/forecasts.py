@@ -1,0 +1,51 @@
+"""Prints a dry run."""
+
+from collections.abc import Sequence
+
+from upsolve.cli.output import print_json, say
+from upsolve.cli.progress import preparing
+from upsolve.data.text import count, printable
+from upsolve.engine.models.prices import money
+from upsolve.engine.starting.forecast import LONG_REPLY, Forecast, forecast
+from upsolve.engine.starting.options import Options
+
+
+def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
+    with preparing():
+        runs, notices = forecast(jobs)
+    for notice in notices:
+        say(notice)
+    requests, costs = sum(run.requests for run in runs), [run.cost for run in runs if run.cost]
+    cost = None
+    if len(costs) == len(runs):
+        cost = sum(it[0] for it in costs), sum(it[1] for it in costs)
+    if as_json:
+        each = [run._asdict() for run in runs]
+        whole = {"runs": each, "requests": requests, "cost": cost}
+        print_json({"dry_run": True} | (each[0] if len(each) == 1 else whole))
+        return
+    for system, prompt in dict.fromkeys((run.system, run.prompt) for run in runs):
+        if system:
+            print(printable(f"System message:\n\n{system}\n"))
+        print(printable(f"First prompt:\n\n{prompt}\n"))
+    for run in runs:
+        print(printable(_describe(run)))
+    if len(runs) > 1:
+        print(f"In all: at most {count(requests, 'request')}. Cost: {_range(cost)}.")
+    say("Nothing was sent. Replies that are already stored would be reused, and cost nothing.")
+
+
+def _describe(run: Forecast) -> str:
+    sizes = (run.problems, "problem"), (run.samples, "sample"), (run.attempts, "attempt")
+    assumed = "" if run.capped else f" (if no reply passes {LONG_REPLY:,}; see --max-tokens)"
+    return (
+        f"{run.label} on {run.benchmark}: at most {count(run.requests, 'request')} "
+        f"({' x '.join(count(*size) for size in sizes)})\n"
+        f"  Tokens in:  {run.input_tokens[0]:,} to {run.input_tokens[1]:,}\n"
+        f"  Tokens out: {run.output_tokens[0]:,} to {run.output_tokens[1]:,}{assumed}\n"
+        f"  Cost:       {_range(run.cost)}"
+    )
+
+
+def _range(cost: tuple[float, float] | None) -> str:
+    return f"{money(cost[0])} to {money(cost[1])}" if cost else "unknown without --price"

@@ -1,0 +1,60 @@
+"""What `upsolve show` prints."""
+
+import textwrap
+
+from upsolve.cli.output import print_json
+from upsolve.cli.printing.tables import print_scores, print_table
+from upsolve.data.runs import Run
+from upsolve.data.text import printable
+from upsolve.engine.viewing import summaries
+from upsolve.store import Store
+
+
+def show_run(store: Store, run: Run, as_json: bool) -> None:
+    summary = summaries.summary(store, run)
+    lines = list(summaries.result_lines(store, run))
+    if as_json:
+        print_json(summary | summaries.record(store, run) | {"results": lines})
+        return
+    for name, fact in (("state", summary["state"]), *summaries.facts(store, run)):
+        print(printable(f"{name:>12}  {fact}"))
+    print()
+    print_table(
+        ["problem", ">sample", ">attempts", "verdict", ">tests", ">CPU s", ">MB"],
+        (
+            [
+                *(it["problem"], it["sample"], it["attempts"], it["verdict"]),
+                *(f"{it['passed']}/{it['total']}", f"{it['cpu_s']:.2f}", f"{it['memory_mb']:.0f}"),
+            ]
+            for it in lines
+        ),
+    )
+    print()
+    print_scores([summary])
+
+
+def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
+    if as_json:
+        lines = list(summaries.attempt_lines(store, run, problem))
+        print_json({"run": run.id, "problem": problem, "attempts": lines})
+        return
+    for sample in summaries.samples_of(store, run, problem):
+        attempts = store.attempts.of_sample(sample.id)
+        for attempt in attempts:
+            judgement = attempt.judgement
+            said = (
+                f"{judgement.result.verdict} {judgement.result.summary}"
+                if judgement
+                else "not judged"
+            )
+            print(
+                printable(f"== {problem}, sample {sample.number}, attempt {attempt.number}: {said}")
+            )
+            for heading, text in summaries.sections(attempts, attempt):
+                print(f"\n{heading}:\n{textwrap.indent(printable(text).rstrip(), '    ')}")
+            print()
+        if sample.fault:
+            reason = store.attempts.fault_reason(sample)
+            print(printable(f"== {problem}, sample {sample.number}: {sample.fault} {reason}"))
+        elif not attempts:
+            print(printable(f"== {problem}, sample {sample.number}: not asked yet"))

@@ -1,0 +1,85 @@
+"""`judge` and `check`: runs whose answers are given, and not asked for."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Reply
+from upsolve.data.text import count
+from upsolve.engine.playing.session import Session
+from upsolve.engine.starting.enrolment import Given
+from upsolve.engine.starting.options import Options
+from upsolve.engine.starting.selection import refuse_unsupported, select, suggest
+from upsolve.engine.starting.setup import Setup
+from upsolve.judges.languages.toolchains import known_languages
+
+
+def start_judge(name: str, options: Options) -> Session:
+    """Judge answers that were made elsewhere."""
+    with Setup(options) as setup:
+        benchmark, plan = setup.benchmark(name)
+        path = Path(options.command.answers).expanduser()
+        answers = list(benchmark.read_answers(path))
+        data = setup.read(benchmark, plan)
+        chosen = {problem.id for problem in select(data.problems, options.command, plan.data)}
+        languages = known_languages(plan.judging.toolchains)
+        given, strangers = [], []
+        ids = {benchmark.plain_id(problem.id): problem.id for problem in data.problems}
+        for answer in answers:
+            if answer.problem not in data.positions:
+                known = ids.get(benchmark.plain_id(answer.problem), answer.problem)
+                answer = replace(answer, problem=known)
+            if answer.problem not in data.positions:
+                strangers.append(answer)
+            elif answer.problem in chosen:
+                if answer.language and answer.language not in languages:
+                    raise UpsolveError(
+                        f"{answer.where}: there is no language called {answer.language!r}.",
+                        f"Choose from {', '.join(languages)}.",
+                    )
+                language = answer.language or ""
+                reply = Reply(text=answer.text, is_code=answer.is_code, language=language)
+                given.append(Given(answer.problem, reply))
+        if strangers and given and benchmark.comes_in_parts:
+            setup.notices.append(
+                f"Left out {count(len(strangers), 'answer')} to problems that are not in the "
+                f"chosen data, such as {strangers[0].problem}."
+            )
+        elif strangers:
+            raise UpsolveError(
+                f"{strangers[0].where}: {plan.data} has no problem {strangers[0].problem!r}.",
+                suggest(strangers[0].problem, data.positions),
+            )
+        if not given:
+            raise UpsolveError(f"{path} has no answer to the chosen problems.")
+        return setup.begin_given(benchmark, plan, data, given, "answers", path.name)
+
+
+def start_check(name: str, options: Options) -> Session:
+    """Judge the data set's own solutions, on every test."""
+    with Setup(options) as setup:
+        benchmark, plan = setup.benchmark(name)
+        plan = replace(plan, judging=replace(plan.judging, all_tests=True))
+        data = setup.read(benchmark, plan)
+        problems = select(data.problems, options.command, plan.data)
+        refuse_unsupported(problems)
+        given = []
+        for problem in problems:
+            setup.notices += [f"{problem.id}: {note}" for note in problem.notes]
+            for solution in problem.solutions:
+                if not benchmark.can_run(solution.language):
+                    setup.notices.append(
+                        f"{problem.id}: skipped {solution.name}, as there is no compiler for "
+                        f"{solution.language} here."
+                    )
+                    continue
+                code = setup.cache.read(solution.code).decode(errors="replace")
+                reply = Reply(text=code, is_code=True, language=solution.language)
+                given.append(Given(problem.id, reply, solution.name))
+        if not given:
+            said = " ".join(setup.notices[:3])
+            raise UpsolveError(f"{plan.data} has no solutions of its own that can run here.", said)
+        if bare := len(problems) - len({it.problem for it in given}):
+            setup.notices.append(f"Not checked, for lack of a solution: {count(bare, 'problem')}.")
+        return setup.begin_given(benchmark, plan, data, given, "solutions", "own solutions")

@@ -1,0 +1,212 @@
+"""What is printed or written about a run: its summary, and a line for each sample."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Solution
+from upsolve.data.runs import Attempt, Run, Sample
+from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.scores import Comparison, Figure, Scorecard, scorecard
+from upsolve.engine.starting.selection import suggest
+from upsolve.store import Store
+
+
+def summary(store: Store, run: Run) -> dict[str, Any]:
+    return summary_of(store, scorecard(store, run, full=False))
+
+
+def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
+    run = card.run
+    settings, judging = run.settings, run.plan.judging
+    state = "finished" if not card.missing else "stopped" if run.stopped else "unfinished"
+    made = {
+        "run": run.id,
+        "benchmark": settings.benchmark,
+        "problems": card.problems,
+        "samples": card.samples,
+        "verdicts": {it.verdict.value: it.samples for it in card.verdicts},
+        **_figures(card.figures),
+        "name": run.label,
+        "model": settings.model or None if settings.source in ("model", "imported") else None,
+        "key": run.key,
+        "state": "live" if store.owners.get(run.id) else state,
+        "stopped": run.stopped or None,
+        "solved": card.solved,
+        "missing": card.missing,
+        "env_problems": card.env_problems,
+        "truncated": card.truncated,
+        "flagged": card.flagged,
+        "tokens": card.cost.tokens,
+        "cost": card.cost.money,
+        "spend": msgspec.structs.asdict(card.cost),
+        "comparable": not card.caveats,
+        "caveats": list(card.caveats),
+        "remarks": list(card.remarks),
+        "notes": list(card.notes),
+        "time_factor": judging.time_factor,
+        "ignore_time_limits": judging.ignore_time_limits,
+    }
+    return made | {name: number for name, number in card.counts.items() if name not in made}
+
+
+def details_of(card: Scorecard) -> dict[str, Any]:
+    """What a full scorecard adds to the summary."""
+    return {
+        "breakdowns": {
+            way: [_plain(it, "figures") | _figures(it.figures) for it in groups]
+            for way, groups in card.breakdowns.items()
+        },
+        "repair": {
+            "mends": [_plain(it) for it in card.repair.mends],
+            "trades": [_plain(it) for it in card.repair.trades],
+            "note": card.repair.note or None,
+        },
+    }
+
+
+def comparison_of(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "base": comparison.base.id,
+        "other": comparison.other.id,
+        "problems": comparison.problems,
+        "differences": {it.name: _plain(it, "name") for it in comparison.differences},
+        "flips": [_plain(it) for it in comparison.flips],
+        "warnings": list(comparison.warnings),
+    }
+
+
+def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
+    made: dict[str, Any] = {
+        "scores": {it.name: it.value for it in figures},
+        "intervals": {it.name: list(it.interval) for it in figures if it.interval},
+        "missing_by_score": {it.name: it.missing for it in figures if it.missing},
+    }
+    if over_all := {it.name: it.over_all for it in figures if it.over_all is not None}:
+        made["scores_over_all"] = over_all
+    return made
+
+
+def _plain(row: msgspec.Struct, *without: str) -> dict[str, Any]:
+    fields = msgspec.structs.asdict(row)
+    return {name: value for name, value in fields.items() if name not in ("pick", *without)}
+
+
+def record(store: Store, run: Run) -> dict[str, Any]:
+    """What is needed to trust the run's numbers."""
+    return {
+        "version": run.version,
+        "created_at": run.created_at,
+        "data_hash": run.data_hash,
+        "settings": msgspec.structs.asdict(run.settings),
+        "plan": msgspec.to_builtins(run.plan),
+        "judges": [msgspec.json.decode(text) for text in store.attempts.judges(run.id)],
+    }
+
+
+def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
+    """The record, as names and texts for people."""
+    made = record(store, run)
+    known = {"key": run.key, "version": run.version, "stopped": run.stopped}
+    known |= made["settings"] | made["plan"] | {"data_hash": run.data_hash, "prompt": ""}
+    yield from ((name, str(fact)) for name, fact in known.items() if fact not in ("", None, {}, ()))
+    for judge in made["judges"]:
+        yield "judge", ", ".join(f"{name} {fact}" for name, fact in judge.items() if fact)
+
+
+def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
+    given = run.settings.source != "model"
+    for sample in store.samples.in_order([run.id], as_given=given):
+        figures = store.attempts.figures(sample)
+        line = {
+            "problem": sample.problem,
+            "sample": sample.number,
+            "attempts": sample.attempts,
+            "verdict": sample.verdict,
+            "passed": figures.passed,
+            "total": figures.total,
+            "cpu_s": figures.cpu_s,
+            "memory_mb": figures.memory_mb,
+            "run": run.id,
+            "name": run.label,
+        }
+        if sample.verdict and sample.verdict.is_fault:
+            line["reason"] = store.attempts.fault_reason(sample)
+        if sample.flagged:
+            line["flagged"] = True
+        if run.settings.source == "solutions":
+            line |= _expectation(store, run, sample)
+        yield line
+
+
+def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, Any]]:
+    """Every attempt at a problem. The keys are spelt out, since scripts rely on them."""
+    for sample in samples_of(store, run, problem):
+        for attempt in store.attempts.of_sample(sample.id):
+            reply, judged = attempt.reply, attempt.judgement
+            result = judged.result if judged else None
+            yield {
+                "sample": sample.number,
+                "attempt": attempt.number,
+                "prompt": attempt.prompt,
+                "reply": reply.text,
+                "reasoning": reply.reasoning,
+                "finish": reply.finish,
+                "input_tokens": reply.input_tokens,
+                "output_tokens": reply.output_tokens,
+                "code": judged and judged.code,
+                "language": judged and judged.language,
+                "verdict": result and result.verdict.value,
+                "message": result and result.message,
+                "feedback": judged and judged.feedback,
+                "failure": result and result.failure and msgspec.structs.asdict(result.failure),
+                "tests": [msgspec.structs.asdict(it) for it in result.outcomes] if result else [],
+            }
+
+
+def samples_of(store: Store, run: Run, problem: str) -> list[Sample]:
+    if samples := store.samples.of_problem(run.id, problem):
+        return samples
+    known = [entry.id for entry in store.runs.entries(run.id)]
+    raise UpsolveError(f"Run {run.id} has no problem {problem!r}.", suggest(problem, known))
+
+
+def sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[str, str]]:
+    """An attempt's story, as headings and texts."""
+    judgement = attempt.judgement
+    if judgement and judgement.code:
+        yield "Code", judgement.code
+    else:
+        yield "Reply", attempt.reply.text or attempt.reply.reasoning
+    if judgement and judgement.result.message:
+        yield "The judge said", judgement.result.message
+    if judgement and (failure := judgement.result.failure):
+        parts = {
+            f"Input of {failure.test}": failure.input,
+            "Expected output": failure.expected,
+            "Output": failure.output or "(nothing)",
+            "Standard error": failure.stderr,
+            "The checker said": failure.note,
+            "The program": failure.ending,
+        }
+        yield from ((heading, text) for heading, text in parts.items() if text)
+    if attempt.number < len(attempts):
+        yield "Feedback that was sent", attempts[attempt.number].prompt
+
+
+def _expectation(store: Store, run: Run, sample: Sample) -> dict[str, Any]:
+    kind = benchmark_type(run.settings.benchmark).problem_type
+    solutions = store.runs.problem(run.id, sample.problem, kind).solutions
+    solution: Solution | None = next((it for it in solutions if it.name == sample.label), None)
+    judgement = store.attempts.of_sample(sample.id)[0].judgement
+    seen = set()
+    if judgement and sample.verdict:
+        seen = {sample.verdict, *(outcome.verdict for outcome in judgement.result.outcomes)}
+    return {
+        "solution": sample.label,
+        "expected": solution and solution.expected,
+        "agrees": bool(solution and solution.fits(seen)),
+        "seen": sorted(seen),
+    }
