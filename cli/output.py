@@ -66,7 +66,7 @@ def writable(flag: str, given: str, *sources: str | Path | None) -> Path:
 
 
 def write_file(path: Path, pieces: Iterable[str]) -> None:
-    from upsolve.data.cache import replacing
+    from upsolve.data.files import replacing
 
     special = path.exists() and not path.is_file()  # such as a pipe
     with path.open("wb") if special else replacing(path.resolve()) as file:

@@ -1,8 +1,10 @@
 """Problems, as every reader yields them. Bulky content is named by its digest in the cache."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from upsolve.data.verdicts import Verdict
 
@@ -54,6 +56,21 @@ class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
     notes: tuple[str, ...] = ()  # what the reader passed over, for `check` to report
     skipped: str = ""  # why it cannot run on this machine; its samples are ENV
     unsupported: str = ""  # why it cannot be played; choosing such a problem is refused
+
+
+P = TypeVar("P", bound=Problem)
+
+
+def with_unique_ids(problems: Iterable[P]) -> Iterator[P]:
+    """Give the second problem with some id the suffix `#2`, and so on."""
+    uses: dict[str, int] = {}
+    for problem in problems:
+        name = own = problem.id.strip()
+        while name in uses:
+            uses[own] += 1
+            name = f"{own}#{uses[own]}"
+        uses[name] = 1
+        yield replace(problem, id=name)
 
 
 class Tokens(Struct, frozen=True, tag=True, omit_defaults=True):

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import zlib
+from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
@@ -45,24 +46,32 @@ def spreadsheet_safe(text: str) -> str:
     return f"'{text}" if risky else text
 
 
+def quoted(text: str, keep: int = 500) -> str:
+    return f"```\n{clip(text, keep).rstrip()}\n```"
+
+
+def unzipped(file: BufferedReader) -> BufferedIOBase:
+    return gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+
+
+def decoded(raw: bytes, where: str | Path, errors: str = "strict") -> str:
+    try:
+        return raw.decode(json.detect_encoding(raw), errors)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UpsolveError(
+            f"{where}, line {line}: this is not UTF-8 or UTF-16 text.", "Save it as UTF-8."
+        ) from error
+
+
 def read_text(path: Path) -> str:
     try:
         with path.expanduser().open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            raw = stream.read(MAX_TEXT_BYTES + 1)
-        if len(raw) > MAX_TEXT_BYTES:
-            raise UpsolveError(f"{path} is larger than {MAX_TEXT_BYTES >> 20} MiB.")
-        return storable(raw.decode(json.detect_encoding(raw))).replace("\r\n", "\n")
+            raw = unzipped(file).read(MAX_TEXT_BYTES + 1)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UpsolveError(f"{path} is damaged or cut off midway.") from error
     except OSError as error:
         raise UpsolveError(f"{path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise UpsolveError(
-            f"{path}, line {line}: this is not UTF-8 or UTF-16 text.", "Save it as UTF-8."
-        ) from error
-
-
-def quoted(text: str, keep: int = 500) -> str:
-    return f"```\n{clip(text, keep).rstrip()}\n```"
+    if len(raw) > MAX_TEXT_BYTES:
+        raise UpsolveError(f"{path} is larger than {MAX_TEXT_BYTES >> 20} MiB.")
+    return storable(decoded(raw, path)).replace("\r\n", "\n")

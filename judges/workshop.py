@@ -15,7 +15,7 @@ from typing import Protocol, TypeVar
 
 from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.data.errors import UpsolveError
-from upsolve.data.scratch import scratch_folder
+from upsolve.data.files import scratch_folder
 from upsolve.judges.languages.toolchains import Installed, Toolchain
 from upsolve.judges.sandbox import box
 from upsolve.judges.sandbox.box import Box, SandboxError, Server

@@ -20,7 +20,7 @@ from typing import Any
 import psutil
 
 from upsolve.data.cache import Cache
-from upsolve.data.classes import parse_class
+from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.languages.toolchains import toolchain_for

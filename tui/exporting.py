@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from upsolve.data.cache import replacing
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import replacing
 from upsolve.data.text import count
 from upsolve.engine import exchange
 from upsolve.store import Store

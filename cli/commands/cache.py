@@ -38,7 +38,7 @@ def cache(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     from upsolve.data.cache import Cache
-    from upsolve.data.pruning import KINDS, entries
+    from upsolve.data.cache.pruning import KINDS, entries
 
     store = Cache.default()
     held = entries(store)
@@ -83,7 +83,7 @@ def _shrink(
     most_bytes: float, most_age_s: float, kinds: Sequence[str], dry_run: bool, as_json: bool
 ) -> None:
     from upsolve.data.cache import Cache
-    from upsolve.data.pruning import KINDS, entries, remove, surplus
+    from upsolve.data.cache.pruning import KINDS, entries, remove, surplus
 
     for name in set(kinds) - KINDS.keys():
         raise UpsolveError(f"--kind cannot be {name!r}.", f"Choose from {', '.join(KINDS)}.")

@@ -17,8 +17,8 @@ def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     upsolve fetch wildcode --subset hard
     """
     from upsolve.cli.progress import preparing
-    from upsolve.data import hub
     from upsolve.data.errors import UpsolveError
+    from upsolve.data.readers import hub
     from upsolve.engine.starting.options import Options
     from upsolve.engine.starting.setup import Setup
 

@@ -14,7 +14,7 @@ from upsolve.cli.printing.forecasts import dry_run
 from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Count
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.ccb import NAME

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
-from upsolve.data.answers import Answer, read_answers
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
+from upsolve.data.readers.answers import Answer, read_answers
 from upsolve.data.runs import Judging, Settings
 from upsolve.data.verdicts import Result
 from upsolve.engine.benchmarks import KNOBS

@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from upsolve.data.cache import fingerprint, keep, kept
-from upsolve.data.contest import read_problems
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Digest, ReturnValue, TimeRule, Validator
 from upsolve.data.profiles import Profile
+from upsolve.data.readers.contest import read_problems
 from upsolve.data.text import quoted
 from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.engine.benchmarks.base import UNLIMITED_S, Benchmark

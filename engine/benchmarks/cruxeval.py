@@ -7,11 +7,11 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from upsolve.data.answers import Answer, answer_in
 from upsolve.data.errors import UpsolveError
-from upsolve.data.literals import NOT_LITERAL, expression, literal
-from upsolve.data.problems import Problem, Solution
-from upsolve.data.rows import read_rows, with_unique_ids
+from upsolve.data.problems import Problem, Solution, with_unique_ids
+from upsolve.data.readers.answers import Answer, answer_in
+from upsolve.data.readers.literals import NOT_LITERAL, expression, literal
+from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import clip, storable
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from upsolve.data.problems import Solution
-from upsolve.data.rows import read_rows, with_unique_ids
+from upsolve.data.problems import Solution, with_unique_ids
+from upsolve.data.readers.rows import read_rows
 from upsolve.engine.benchmarks.libraries import imports_of
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
 

@@ -11,11 +11,11 @@ from typing import ClassVar
 import msgspec
 from msgspec.structs import replace
 
-from upsolve.data.answers import Answer, answer_in
 from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.rows import read_rows
+from upsolve.data.readers.answers import Answer, answer_in
+from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import quoted, read_text
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import libraries

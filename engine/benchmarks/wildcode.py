@@ -9,8 +9,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Solution
-from upsolve.data.rows import Row, read_rows, with_unique_ids
+from upsolve.data.problems import Solution, with_unique_ids
+from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.text import read_text
 from upsolve.engine.benchmarks.libraries import imports_of, third_party
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested

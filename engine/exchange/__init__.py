@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from upsolve.data.archives import Archive
-from upsolve.data.cache import replacing
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import read_rows
+from upsolve.data.files import replacing
+from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Run
 from upsolve.engine.benchmarks import benchmark_name
 from upsolve.engine.exchange import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from upsolve.data.archives import Archive, Played
 from upsolve.data.cache import fingerprint
-from upsolve.data.classes import parse_class
+from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.profiles import Profile
-from upsolve.data.rows import Row, read_rows
+from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Plan, Reply, Sample, Settings
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.exchange.records import (

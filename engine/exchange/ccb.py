@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from upsolve.data.archives import Archive, Played
 from upsolve.data.problems import ContestProblem, Problem
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Judging, Plan, Reply, Settings
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.exchange.records import (

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Reply, Settings
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Verdict

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Sample, Settings
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.exchange.records import Format, Ledger, from_samples, json_lines, mark, original

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from upsolve.data.archives import Archive, Played
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Problem, Validator
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Plan, Reply, Sample, Settings, Step
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.exchange.records import (

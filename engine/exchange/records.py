@@ -12,7 +12,7 @@ from upsolve.data.archives import IMPORTED, Archive, Played
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Problem
-from upsolve.data.rows import Row, read_rows
+from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks import benchmark_type

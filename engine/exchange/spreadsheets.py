@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import MAX_ROW_CHARS, Row
+from upsolve.data.readers.rows import MAX_ROW_CHARS, Row
 from upsolve.data.text import spreadsheet_safe
 
 _CUT = "Is the file cut off midway?"

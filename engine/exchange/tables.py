@@ -12,10 +12,10 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from upsolve.data.archives import IMPORTED, Archive, Played
-from upsolve.data.classes import parse_class
+from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.rows import Row, read_rows
+from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Plan, Reply, Sample, Settings
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import benchmark_name, variant_of

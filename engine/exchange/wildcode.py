@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Reply, Sample, Settings
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Result, Verdict

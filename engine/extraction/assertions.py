@@ -3,7 +3,7 @@
 import ast
 import re
 
-from upsolve.data.literals import NOT_LITERAL, expression, literal, parsed
+from upsolve.data.readers.literals import NOT_LITERAL, expression, literal, parsed
 from upsolve.engine.extraction.blocks import fenced_blocks, split_reasoning
 
 _MOST_LINES = 60

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from upsolve.data.languages import language_name
-from upsolve.data.literals import parsed
+from upsolve.data.readers.literals import parsed
 
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]")
 _THINKING_STARTS = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\])")

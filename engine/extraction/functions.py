@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from upsolve.data.literals import parsed
+from upsolve.data.readers.literals import parsed
 from upsolve.engine.extraction.blocks import dedented, fenced_blocks, split_reasoning, without_prose
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef

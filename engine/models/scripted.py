@@ -8,9 +8,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from upsolve.data.answers import read_answers
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.readers.answers import read_answers
 from upsolve.data.runs import Reply
 from upsolve.engine.models.base import NoReply, Question
 

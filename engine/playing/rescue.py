@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from upsolve.data.cache import Cache, fingerprint, replacing
+from upsolve.data.cache import Cache, fingerprint
+from upsolve.data.files import replacing
 from upsolve.data.runs import Reply, Run
 from upsolve.store import Store
 

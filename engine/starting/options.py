@@ -15,8 +15,8 @@ from msgspec import Meta, Struct
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.hub import on_hub
 from upsolve.data.languages import language_name
+from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Count, Judging, Plan, Settings
 from upsolve.data.text import read_text
 from upsolve.engine.benchmarks import KNOBS, turned_knobs, variant_of

@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.hub import on_hub
 from upsolve.data.problems import Problem
+from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Plan, Run
 from upsolve.data.text import count
 from upsolve.engine.benchmarks import benchmark_type

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.hub import on_hub
+from upsolve.data.readers.hub import on_hub
 from upsolve.data.text import read_text
 from upsolve.engine import models
 from upsolve.engine.benchmarks import benchmark_name

@@ -11,14 +11,14 @@ from typing import Any, Literal, Self
 
 from msgspec.structs import replace
 
-from upsolve.data import hub
 from upsolve.data.cache import Cache, download_is_intact, fingerprint
+from upsolve.data.cache.index import indexed
+from upsolve.data.cache.pruning import sweep_parts
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.data.index import indexed
+from upsolve.data.files import sweep_folders
 from upsolve.data.problems import Problem
-from upsolve.data.pruning import sweep_parts
+from upsolve.data.readers import hub
 from upsolve.data.runs import Judging, Plan, Settings
-from upsolve.data.scratch import sweep_folders
 from upsolve.data.shards import read_shard
 from upsolve.data.text import count
 from upsolve.engine import models

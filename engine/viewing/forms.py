@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.hub import on_hub
 from upsolve.data.problems import ContestProblem, Problem, TimeRule
+from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Judging, Plan, Settings
 from upsolve.data.text import count
 from upsolve.engine import models

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.hub import on_hub
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.profiles import Profile
+from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Judgement, Reply, Run
 from upsolve.data.verdicts import Failure
 from upsolve.engine.benchmarks import benchmark_type

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from upsolve.data.classes import Growth
+from upsolve.data.complexity import Growth
 from upsolve.data.profiles import Curve, Hotspot, Profile
 from upsolve.data.text import storable
 from upsolve.judges.complexity.curves.fitting import LINEAR

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from upsolve.data.literals import NOT_LITERAL, literal
+from upsolve.data.readers.literals import NOT_LITERAL, literal
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges.functions.driving import Heard, Report, drive

@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.language_tables import read_language_tables
+from upsolve.data.readers.language_tables import read_language_tables
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]  # by language, the keys that differ
 

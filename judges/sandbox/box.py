@@ -20,7 +20,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from upsolve.data.scratch import remove, scratch_folder
+from upsolve.data.files import remove, scratch_folder
 from upsolve.judges.sandbox import processes
 from upsolve.judges.sandbox.isolation import DISK_MB, Isolation, Unavailable
 

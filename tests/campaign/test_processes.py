@@ -18,7 +18,7 @@ from trial import ATTEMPTS, CONCURRENCY, LONG, clean_results
 
 HALF_WRITTEN = """
 import pathlib, sys
-from upsolve.data.cache import replacing
+from upsolve.data.files import replacing
 with replacing(pathlib.Path(sys.argv[1])) as file:
     file.write(b"half"), file.flush(), print(flush=True), sys.stdin.read()
 """

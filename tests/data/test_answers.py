@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from upsolve.data.answers import read_answers
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name, language_of
+from upsolve.data.readers.answers import read_answers
 
 
 def answer(tmp_path, **fields):

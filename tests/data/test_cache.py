@@ -9,11 +9,11 @@ from helpers import FIXTURES, RIGHT, spawn, sum_row, write_lines
 from judging import contest_job
 from samples import PLAIN
 
-from upsolve.data import index
-from upsolve.data.cache import Cache, download_is_intact, is_intact, keep, kept, seal_of
-from upsolve.data.contest import read_problems
+from upsolve.data.cache import Cache, download_is_intact, index, is_intact, keep, kept
+from upsolve.data.cache.seals import seal_of
 from upsolve.data.errors import JudgeError
 from upsolve.data.problems import ContestProblem
+from upsolve.data.readers.contest import read_problems
 from upsolve.data.verdicts import Verdict
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from upsolve.data.classes import compatible, find_class, parse_class
+from upsolve.data.complexity import compatible, find_class, parse_class
 
 
 def same(first, second):

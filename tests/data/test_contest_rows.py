@@ -8,11 +8,11 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from upsolve.data.answers import read_answers
 from upsolve.data.cache import Cache
-from upsolve.data.contest import livecodebench, read_problems
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Lines, ReturnValue, Tokens
+from upsolve.data.readers.answers import read_answers
+from upsolve.data.readers.contest import livecodebench, read_problems
 
 ICPC = {
     "id": 4,

@@ -15,9 +15,9 @@ from samples import BIGO, CCB, CODE_CONTESTS, CRUX, FUNCTION, ICPC, LIVE_CODE, P
 
 from upsolve.cli.compat import ccb
 from upsolve.data.cache import Cache
-from upsolve.data.contest import read_problems
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import read_rows
+from upsolve.data.readers.contest import read_problems
+from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Judging, Settings
 from upsolve.engine import exchange
 from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type

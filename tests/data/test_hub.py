@@ -8,7 +8,7 @@ from helpers import RIGHT, fenced, sum_row
 from hub_server import Hub
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.hub import files_of_split
+from upsolve.data.readers.hub import files_of_split
 from upsolve.store import Store
 
 ICPC = "RUC-AIBOX/ICPC-Eval"

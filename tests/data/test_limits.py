@@ -12,12 +12,12 @@ import pytest
 from helpers import RIGHT, read_lines, sum_row, write_lines
 from samples import CODE_CONTESTS, PACKAGE, PLAIN
 
-from upsolve.data import answers, json_rows
 from upsolve.data.cache import Cache
-from upsolve.data.contest import read_problems, tree
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import TimeRule
-from upsolve.data.rows import read_rows
+from upsolve.data.readers import answers, json_rows, tree
+from upsolve.data.readers.contest import read_problems
+from upsolve.data.readers.rows import read_rows
 from upsolve.data.verdicts import Verdict
 
 

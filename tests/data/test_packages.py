@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest import read_problems, tree
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import TimeRule, Tokens
+from upsolve.data.readers import tree
+from upsolve.data.readers.contest import read_problems
 from upsolve.data.verdicts import Verdict
 
 PACKAGES = Path(__file__).parents[1] / "fixtures/packages"

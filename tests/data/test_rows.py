@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import Struct
 
-from upsolve.data import json_rows
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Problem
-from upsolve.data.rows import Row, read_rows, with_unique_ids
+from upsolve.data.problems import Problem, with_unique_ids
+from upsolve.data.readers import json_rows
+from upsolve.data.readers.rows import Row, read_rows
 
 ROWS = [{"id": 1, "text": "é\u2028}\n"}, {"id": 2, "text": "]"}]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)

@@ -18,7 +18,7 @@ from upsolve.cli.output import say, writable
 from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import read_rows
+from upsolve.data.readers.rows import read_rows
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.bigobench import AXES, NAME, TASKS, Line, lines
 from upsolve.engine.exchange.records import Ledger, only_row

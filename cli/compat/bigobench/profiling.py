@@ -16,10 +16,11 @@ from upsolve.cli import flags
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.output import print_json, say, writable
-from upsolve.data.cache import Cache, fingerprint, replacing
+from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.files import replacing
 from upsolve.data.profiles import Profile
-from upsolve.data.rows import read_rows
+from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Plan
 from upsolve.data.text import count
 from upsolve.engine.cluster import cores

@@ -19,9 +19,9 @@ from upsolve.cli.compat.bigobench.profiling import ARGUMENTS, LABELS, PROFILER, 
 from upsolve.cli.compat.common import option
 from upsolve.cli.output import print_json, say, writable
 from upsolve.data.archives import Archive
-from upsolve.data.classes import parse_class
+from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import Row, read_rows
+from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.bigo.generate import Commission

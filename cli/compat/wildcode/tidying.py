@@ -14,8 +14,8 @@ from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.compat.wildcode import dataset, read_tasks, stem_of, variant
 from upsolve.cli.output import say, writable, write_file
-from upsolve.data.answers import Answer
 from upsolve.data.errors import UpsolveError
+from upsolve.data.readers.answers import Answer
 from upsolve.data.text import count, one_line, printable
 from upsolve.engine.benchmarks.unit_tested import Task
 from upsolve.engine.exchange import write

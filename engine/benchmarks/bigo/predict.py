@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from upsolve.data.classes import compatible, find_class, parse_class
+from upsolve.data.complexity import compatible, find_class, parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem, Solution
 from upsolve.data.runs import Run

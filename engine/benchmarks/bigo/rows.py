@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
-from upsolve.data.answers import Answer, answer_in
-from upsolve.data.classes import parse_class
+from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import Row, read_rows, with_unique_ids
+from upsolve.data.problems import with_unique_ids
+from upsolve.data.readers.answers import Answer, answer_in
+from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Run
 from upsolve.engine.benchmarks.base import Benchmark, P
 from upsolve.engine.benchmarks.bigo import scoring

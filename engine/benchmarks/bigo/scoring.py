@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from upsolve.data.classes import Complexity, compatible, parse_class
+from upsolve.data.complexity import Complexity, compatible, parse_class
 from upsolve.data.runs import Run, Sample
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from upsolve.data.classes import Complexity, Growth
+from upsolve.data.complexity import Complexity, Growth
 from upsolve.judges.complexity.meters.base import Counter
 
 Growths: TypeAlias = Mapping[Counter, Growth]

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from upsolve.data.classes import Growth
+from upsolve.data.complexity import Growth
 from upsolve.judges.complexity.curves.sweeps import Sweep
 from upsolve.judges.complexity.meters.base import Counter
 

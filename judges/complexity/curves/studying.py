@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from upsolve.data.classes import Complexity, Growth
+from upsolve.data.complexity import Complexity, Growth
 from upsolve.judges.complexity.curves import combining, fitting
 from upsolve.judges.complexity.curves.combining import Growths
 from upsolve.judges.complexity.curves.sweeps import Sweep, Sweeper

@@ -12,7 +12,7 @@ from tools import LINEAR, SORTING, bigo_row, load, types_of
 
 from upsolve.cli.compat.bigobench.asking import filtered_pass
 from upsolve.cli.compat.bigobench.profiling import spelled
-from upsolve.data.classes import parse_class
+from upsolve.data.complexity import parse_class
 
 PREDICTIONS = Path("out/eval_results/complexity_prediction/time_at_2-set.jsonl")
 SCORES = "out/postprocessed_results.json"

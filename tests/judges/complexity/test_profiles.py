@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from upsolve.data.classes import parse_class
+from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.inputs.sources import from_dataclass
 from upsolve.judges.complexity.job import Generator, ProfileJob

@@ -8,8 +8,8 @@ from judging import Turn, contest_job, judge, output_of
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest import read_problems
 from upsolve.data.problems import ReturnValue
+from upsolve.data.readers.contest import read_problems
 from upsolve.judges.pool import Pool
 from upsolve.judges.sandbox.running import Limit, Usage
 from upsolve.judges.workshop import Workshop

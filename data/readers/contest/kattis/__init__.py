@@ -5,14 +5,14 @@ import re
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.common import SECONDS, default_note, mebibytes, quantity
-from upsolve.data.contest.kattis.cases import examples, interactions, read_cases
-from upsolve.data.contest.kattis.package import Package
-from upsolve.data.contest.kattis.submissions import read_submissions
-from upsolve.data.contest.kattis.validators import custom_validator
-from upsolve.data.contest.statements import SUFFIXES, read_statement, split_limits
-from upsolve.data.contest.tree import Tree
 from upsolve.data.problems import ContestProblem, TimeRule
+from upsolve.data.readers.contest.common import SECONDS, default_note, mebibytes, quantity
+from upsolve.data.readers.contest.kattis.cases import examples, interactions, read_cases
+from upsolve.data.readers.contest.kattis.package import Package
+from upsolve.data.readers.contest.kattis.submissions import read_submissions
+from upsolve.data.readers.contest.kattis.validators import custom_validator
+from upsolve.data.readers.contest.statements import SUFFIXES, read_statement, split_limits
+from upsolve.data.readers.tree import Tree
 
 _FALLBACK_TIME_S = 10.0  # DOMjudge's
 _STATEMENT = re.compile(r"((?:problem_)?statement/)?(?:problem|statement)(?:\.([\w-]+))?(\.[a-z]+)")

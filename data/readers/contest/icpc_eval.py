@@ -5,11 +5,11 @@ import re
 from msgspec import Struct
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.common import cases
-from upsolve.data.contest.statements import sections
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Checker, ContestProblem, Tokens, Validator
-from upsolve.data.rows import Row
+from upsolve.data.readers.contest.common import cases
+from upsolve.data.readers.contest.statements import sections
+from upsolve.data.readers.rows import Row
 
 
 class _Fields(Struct):

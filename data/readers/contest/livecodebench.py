@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.common import cases
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Lines, ReturnValue
-from upsolve.data.rows import Row
+from upsolve.data.readers.contest.common import cases
+from upsolve.data.readers.rows import Row
 
 MAX_UNPACKED_BYTES = 1 << 30
 _TIME_S = 6.0

@@ -21,9 +21,9 @@ from typing import IO, TypeAlias, TypeVar
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import is_clutter
 from upsolve.data.problems import Digest
-from upsolve.data.rows import is_clutter
-from upsolve.data.text import storable
+from upsolve.data.text import decoded, storable
 
 ARCHIVES = (".zip", ".kpp")
 MAX_FILES = 1_000_000
@@ -120,15 +120,7 @@ class Tree:
         return content
 
     def text(self, name: str, errors: str = "replace") -> str:
-        content = self.read(name)
-        try:
-            return re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content), errors))
-        except UnicodeDecodeError as error:
-            line = error.object[: error.start].count(b"\n") + 1
-            raise UpsolveError(
-                f"{self.where}/{name}, line {line}: this is not UTF-8 or UTF-16 text.",
-                "Save it as UTF-8.",
-            ) from None
+        return re.sub(r"\r\n?", "\n", decoded(self.read(name), f"{self.where}/{name}", errors))
 
     def put_test(self, name: str, cache: Cache) -> Digest:
         """Store test data as it is, unless it was saved with a byte-order mark or CRLF."""

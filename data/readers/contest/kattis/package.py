@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from upsolve.data.contest.tree import Tree
 from upsolve.data.errors import UpsolveError
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
+from upsolve.data.readers.tree import Tree
 from upsolve.data.text import storable
 
 MAX_YAML_CHARS = 1 << 18

@@ -12,9 +12,10 @@ from typing import TypeVar
 
 import msgspec
 
-from upsolve.data.cache import Cache, Stamp, fingerprint, keep, kept, stamp
+from upsolve.data.cache import Cache, fingerprint, keep, kept
+from upsolve.data.cache.hashing import Stamp, stamp
+from upsolve.data.files import is_clutter
 from upsolve.data.problems import Digest, Problem
-from upsolve.data.rows import is_clutter
 
 _DIGEST = re.compile(rb"\xd9\x40([0-9a-f]{64})")  # as MessagePack writes one
 _READERS = ("data", "engine")  # the parts of upsolve whose code shapes a problem
@@ -115,7 +116,7 @@ def _state(path: Path, ignored: tuple[str, ...]) -> Iterator[tuple[bytes, str]]:
 
 @functools.cache
 def _code() -> str:
-    package, hasher = Path(__file__).parents[1], hashlib.sha256(sys.version.encode())
+    package, hasher = Path(__file__).parents[2], hashlib.sha256(sys.version.encode())
     for file in sorted(it for part in _READERS for it in (package / part).rglob("*")):
         if file.suffix in (".py", ".toml"):
             hasher.update(file.read_bytes())

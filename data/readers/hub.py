@@ -8,8 +8,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from upsolve.data.cache import Cache, replacing
+from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import replacing
 
 PREFIX = "hf:"
 

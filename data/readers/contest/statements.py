@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from upsolve.data.contest.latex import latex_to_markdown
-from upsolve.data.contest.tree import Tree
+from upsolve.data.readers.latex import latex_to_markdown
+from upsolve.data.readers.tree import Tree
 
 SUFFIXES = (".md", ".tex", ".html", ".htm", ".txt", ".pdf")  # the most readable first
 

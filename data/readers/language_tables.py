@@ -10,7 +10,7 @@ import msgspec
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
-from upsolve.data.rows import Row
+from upsolve.data.readers.rows import Row
 from upsolve.data.text import read_text
 
 

@@ -1,4 +1,7 @@
-"""Temporary files that are locked while in use, so that those of a killed command can be told."""
+"""Temporary files and folders, and files that are written whole or not at all.
+
+Each is locked while in use, so that what a killed command left behind can be told and swept.
+"""
 
 import contextlib
 import os
@@ -10,12 +13,16 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 # Some network file systems show a lock only on the machine that took it.
 HERE = f"{zlib.crc32(platform.node().encode()):08x}-"
+PART = ".part-"  # starts the name of a file that is still being written
 
 _FOLDER = f"upsolve-{HERE}"
 _UNLOCKED_S = 10  # how long something new and empty may be about to get its lock
+_UMASK = os.umask(0o022)  # reading it means setting it, so that is done once
+os.umask(_UMASK)
 
 
 def lock(descriptor: int) -> bool:
@@ -26,6 +33,22 @@ def lock(descriptor: int) -> bool:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True
     return False
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file so that readers see all of it or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=PART + HERE, delete=False) as part:
+        try:
+            lock(part.fileno())
+            yield part
+            part.flush()
+            os.chmod(part.name, os.stat(part.name).st_mode & 0o100 | 0o666 & ~_UMASK)
+            os.replace(part.name, path)
+        except BaseException:
+            Path(part.name).unlink(missing_ok=True)
+            raise
 
 
 @contextlib.contextmanager
@@ -67,3 +90,8 @@ def remove(path: str) -> None:
         subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
         if subprocess.run(["rm", "-rf", path], capture_output=True).returncode:
             raise
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is one that systems and tools leave among data."""
+    return name in ("__MACOSX", "__pycache__") or (name.startswith(".") and name != ".timelimit")

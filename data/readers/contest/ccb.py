@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.common import SECONDS, cases, mebibytes, quantity
-from upsolve.data.contest.statements import sections, split_limits, without_examples
 from upsolve.data.problems import ContestProblem
-from upsolve.data.rows import Row
+from upsolve.data.readers.contest.common import SECONDS, cases, mebibytes, quantity
+from upsolve.data.readers.contest.statements import sections, split_limits, without_examples
+from upsolve.data.readers.rows import Row
 
 _ABSENT = "Not found"
 

@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.kattis.package import Package, words
-from upsolve.data.contest.kattis.validators import default_validator
-from upsolve.data.contest.tree import Tree
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Case, Checker, Validator
+from upsolve.data.readers.contest.kattis.package import Package, words
+from upsolve.data.readers.contest.kattis.validators import default_validator
+from upsolve.data.readers.tree import Tree
 
 
 class _Group(Struct):

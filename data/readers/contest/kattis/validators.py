@@ -6,10 +6,10 @@ import re
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.kattis.package import Package
-from upsolve.data.contest.tree import Tree
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Tokens, Validator
+from upsolve.data.readers.contest.kattis.package import Package
+from upsolve.data.readers.tree import Tree
 
 _TOLERANCES = {
     "float_tolerance": ("absolute", "relative"),

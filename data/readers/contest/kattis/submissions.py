@@ -10,11 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.kattis.package import Package, words
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name, language_of
 from upsolve.data.problems import Solution
-from upsolve.data.rows import Row
+from upsolve.data.readers.contest.kattis.package import Package, words
+from upsolve.data.readers.rows import Row
 from upsolve.data.verdicts import Verdict
 
 # Judges differ on whether too much output is a wrong answer or a crash.

@@ -3,7 +3,9 @@
 from pathlib import PurePosixPath
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.common import (
+from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Case, Checker, ContestProblem, Tokens, Validator
+from upsolve.data.readers.contest.common import (
     DEFAULT_MEMORY_MB,
     DEFAULT_TIME_S,
     SECONDS,
@@ -11,16 +13,14 @@ from upsolve.data.contest.common import (
     mebibytes,
     quantity,
 )
-from upsolve.data.contest.statements import (
+from upsolve.data.readers.contest.statements import (
     SUFFIXES,
     read_statement,
     split_limits,
     unread_limit,
     without_examples,
 )
-from upsolve.data.contest.tree import Tree, natural_order
-from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Case, Checker, ContestProblem, Tokens, Validator
+from upsolve.data.readers.tree import Tree, natural_order
 
 _STATEMENTS = ("statement", "problem", "description", "task")
 _TEST_FOLDERS = ("test", "tests", "testcases", "data", "secret", "sample", "samples", "examples")

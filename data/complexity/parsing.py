@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from upsolve.data.classes.terms import Complexity, Growth
+from upsolve.data.complexity.terms import Complexity, Growth
 
 _LONGEST = 200
 _OPENING = re.compile(

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
-from upsolve.data.rows import Row, read_rows
+from upsolve.data.readers.rows import Row, read_rows
 
 MAX_ANSWER_CHARS = 16_000_000
 _MAX_LINE_CHARS = 1 << 27  # room for the longest answer with all of its characters escaped

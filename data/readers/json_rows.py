@@ -5,8 +5,9 @@ import json
 import re
 import tempfile
 from collections.abc import Iterator
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from upsolve.data.errors import UpsolveError
 
@@ -72,11 +73,12 @@ class _Extent:
 
 
 class JsonRows:
-    """Yields each object with where it is. `start` is what has already been read of the stream."""
+    """Yields each object with where it is."""
 
-    def __init__(self, start: bytes, stream: IO[bytes], path: Path, most_chars: int) -> None:
-        self._unread, self._stream, self._path, self._most_chars = start, stream, path, most_chars
-        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(start))()
+    def __init__(self, stream: BufferedIOBase, path: Path, most_chars: int) -> None:
+        self._stream, self._path, self._most_chars = stream, path, most_chars
+        self._unread = stream.read(4)
+        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(self._unread))()
         self._text, self._at, self._line = "", 0, 1
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], str]]:

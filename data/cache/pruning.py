@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from upsolve.data.cache import PART, SEAL, Cache, seal_of
-from upsolve.data.index import blobs_named_in
-from upsolve.data.scratch import HERE, sweep
+from upsolve.data.cache import Cache
+from upsolve.data.cache.index import blobs_named_in
+from upsolve.data.cache.seals import SEAL, seal_of
+from upsolve.data.files import HERE, PART, sweep
 
 
 class Kind(NamedTuple):

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest import ccb, codecontests, icpc_eval, kattis, livecodebench, plain
-from upsolve.data.contest.common import checked
-from upsolve.data.contest.tree import ARCHIVES, Tree, is_zip, open_tree
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import ContestProblem
-from upsolve.data.rows import Row, read_rows, with_unique_ids
+from upsolve.data.problems import ContestProblem, with_unique_ids
+from upsolve.data.readers.contest import ccb, codecontests, icpc_eval, kattis, livecodebench, plain
+from upsolve.data.readers.contest.common import checked
+from upsolve.data.readers.rows import Row, read_rows
+from upsolve.data.readers.tree import ARCHIVES, Tree, is_zip, open_tree
 
 # Each format with the keys that only its rows have.
 _ROW_FORMATS = (

@@ -7,10 +7,15 @@ from itertools import islice
 from msgspec import Struct
 
 from upsolve.data.cache import Cache
-from upsolve.data.contest.common import DEFAULT_MEMORY_MB, DEFAULT_TIME_S, cases, default_note
-from upsolve.data.contest.statements import split_limits, without_examples
 from upsolve.data.problems import ContestProblem, Solution, Tokens
-from upsolve.data.rows import Row
+from upsolve.data.readers.contest.common import (
+    DEFAULT_MEMORY_MB,
+    DEFAULT_TIME_S,
+    cases,
+    default_note,
+)
+from upsolve.data.readers.contest.statements import split_limits, without_examples
+from upsolve.data.readers.rows import Row
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 

@@ -1,0 +1,11 @@
+"""The on-disk cache: tests by content, and things that are slow to build.
+
+Nothing in it is taken on trust. A blob is named by its SHA-256, and any other entry has its SHA-256
+in a seal beside it.
+"""
+
+from upsolve.data.cache.blobs import Cache
+from upsolve.data.cache.hashing import fingerprint
+from upsolve.data.cache.seals import download_is_intact, is_intact, keep, kept
+
+__all__ = ["Cache", "download_is_intact", "fingerprint", "is_intact", "keep", "kept"]

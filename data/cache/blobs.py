@@ -1,0 +1,79 @@
+"""Where the cache is, and its blobs: tests and programs, named by their content."""
+
+import hashlib
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from upsolve.data.cache.hashing import hash_of, hash_once, stamp
+from upsolve.data.cache.seals import make_way
+from upsolve.data.errors import JudgeError
+from upsolve.data.files import replacing
+from upsolve.data.problems import Digest
+
+
+class Cache(msgspec.Struct, frozen=True):
+    root: Path
+
+    @classmethod
+    def default(cls) -> "Cache":
+        import platformdirs
+
+        folder = os.environ.get("UPSOLVE_CACHE") or platformdirs.user_cache_dir("upsolve")
+        return cls(Path(folder).expanduser().resolve())
+
+    def path(self, digest: Digest) -> str:
+        """Where a blob belongs. To read it there, take the path from `checked`."""
+        # A str, since this runs for every test and a Path costs more than opening the file.
+        return f"{self.root}/blobs/{digest[:2]}/{digest}"
+
+    def holds(self, digest: Digest) -> bool:
+        """Whether the blob is here and sound. A process hashes it once, unless it changes."""
+        path = self.path(digest)
+        with suppress(OSError):
+            return hash_once(path, stamp(path)) == digest
+        return False
+
+    def checked(self, digest: Digest) -> str:
+        if self.holds(digest):
+            return self.path(digest)
+        with suppress(OSError):  # so that the next start reads the data again
+            os.unlink(self.path(digest))
+        raise JudgeError(
+            f"{self.path(digest)} is missing from the cache, or damaged. `upsolve resume` "
+            "restores it from the data."
+        )
+
+    def read(self, digest: Digest) -> bytes:
+        with suppress(OSError):
+            content = Path(self.path(digest)).read_bytes()
+            if hashlib.sha256(content).hexdigest() == digest:
+                return content
+        return Path(self.checked(digest)).read_bytes()
+
+    def put(self, content: bytes) -> Digest:
+        digest = hashlib.sha256(content).hexdigest()
+        if path := self._vacancy(digest):
+            with replacing(path) as blob:
+                blob.write(content)
+        return digest
+
+    def put_file(self, source: IO[bytes]) -> Digest:
+        """Like `put`, for a seekable file that may not fit in memory."""
+        digest = hash_of(source)
+        if path := self._vacancy(digest):
+            source.seek(0)
+            with replacing(path) as blob:
+                shutil.copyfileobj(source, blob)
+        return digest
+
+    def _vacancy(self, digest: Digest) -> Path | None:
+        """Where to write the blob, unless a sound one is there."""
+        with suppress(OSError), open(self.path(digest), "rb") as blob:
+            if hash_of(blob) == digest:
+                return None
+        return make_way(Path(self.path(digest)))

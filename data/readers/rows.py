@@ -1,0 +1,114 @@
+"""Objects streamed from JSON, JSON Lines, gzip or Parquet, whatever the file is called."""
+
+import difflib
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.files import is_clutter
+from upsolve.data.readers.json_rows import EXPECTED, JsonRows, Unclear
+from upsolve.data.readers.leniency import fitted, fold
+from upsolve.data.readers.parquet_rows import parquet_rows
+from upsolve.data.text import unzipped
+
+MAX_ROW_CHARS = 1 << 30
+_ROW_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz", ".ndjson.gz", ".parquet")
+_HUB_METADATA = ("dataset_info.json", "dataset_infos.json")
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+
+class Row(msgspec.Struct, frozen=True):
+    fields: dict[str, Any]
+    where: str
+
+    def has(self, *keys: str) -> bool:
+        """Whether all these keys are present, in any spelling that `parse` accepts."""
+        return {fold(key) for key in keys} <= {fold(key) for key in self.fields}
+
+    def parse(self, struct: type[S], *, options: bool = False) -> S:
+        """Convert leniently. Strings come out storable.
+
+        Unknown keys are ignored, except that among `options` a slip of the keyboard is refused.
+        """
+        try:
+            return msgspec.convert(fitted(self.fields, struct, options), struct, strict=False)
+        except Unclear as error:
+            raise UpsolveError(f"{self.where}: {error.args[0]}.", *error.args[1:]) from None
+        except msgspec.ValidationError as error:
+            cause = str(error).replace("Object missing required field", "missing key")
+            cause = cause.replace(" - at `$.", " at `")
+            missing = re.fullmatch(r"missing key `(\w+)`", cause)
+            hint = self.misspelling(missing[1]) if missing else ""
+            if re.match(r"Expected `str[^`]*`, got `(float|bool)`", cause):
+                hint = "Put it in quotes."
+            raise UpsolveError(f"{self.where}: {cause[0].lower()}{cause[1:]}.", hint) from None
+
+    def misspelling(self, *wanted: str) -> str:
+        """A hint, if one of the row's keys looks like a wanted one that it lacks."""
+        for key in (it for it in wanted if not self.has(it)):
+            for near in difflib.get_close_matches(key, map(str, self.fields), 1, 0.75):
+                return f"Did you mean `{key}` where it says `{near}`?"
+        return ""
+
+
+def read_rows(
+    path: Path, belongs: Callable[[Row], bool] = lambda _: True, most_chars: int = MAX_ROW_CHARS
+) -> Iterator[Row]:
+    """The objects in a file, or in a folder's data files in name order.
+
+    A folder may also hold answers or logs, so there a file counts only if its first row belongs.
+    """
+    files = _data_files(path) if path.is_dir() else [path]
+    empty = True
+    for choosy in (True, False) if len(files) > 1 else (False,):
+        for file in files:
+            in_doubt = choosy
+            for row in _file_rows(file, most_chars):
+                if in_doubt and not belongs(row):
+                    break
+                empty = in_doubt = False
+                yield row
+                del row  # it may be large, and the next is about to be read
+        if not empty:
+            return
+    raise UpsolveError(f"{path} is empty: it holds no rows.")
+
+
+def _data_files(folder: Path) -> list[Path]:
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.name.lower().endswith(_ROW_SUFFIXES)
+        and file.name not in _HUB_METADATA
+        and not any(map(is_clutter, file.relative_to(folder).parts))
+        and not file.is_dir()
+    ]
+    if not files:
+        raise UpsolveError(f"{folder} holds no data files.", EXPECTED)
+    return files
+
+
+def _file_rows(path: Path, most_chars: int) -> Iterator[Row]:
+    try:
+        with path.open("rb") as file:
+            found: Iterable[tuple[dict[str, Any], str]]
+            if file.peek(4).startswith(b"PAR1"):
+                found = parquet_rows(file, path, most_chars)
+            else:
+                found = JsonRows(unzipped(file), path, most_chars)
+            for fields, where in found:
+                yield Row(fields, where)
+                del fields
+    except FileNotFoundError:
+        raise UpsolveError(f"{path} does not exist.") from None
+    except EOFError:
+        raise UpsolveError(f"{path} is cut off midway.", "Copy or download it again.") from None
+    except (OSError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UpsolveError(f"{path} cannot be read: {cause}.") from None
