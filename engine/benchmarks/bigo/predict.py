@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from upsolve.data.complexity import compatible, find_class, parse_class
+from upsolve.data.complexity import find_class, parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem, Solution
 from upsolve.data.runs import Run
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.benchmarks.bigo import scoring
+from upsolve.engine.benchmarks.bigo import compatible, scoring
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields
 from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.extraction import split_reasoning

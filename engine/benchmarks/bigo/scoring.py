@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from upsolve.data.complexity import Complexity, compatible, parse_class
+from upsolve.data.complexity import Complexity, parse_class
 from upsolve.data.runs import Run, Sample
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.benchmarks.bigo import compatible
 from upsolve.engine.scores.tally import course, pass_at_k, usual_up_to
 
 if TYPE_CHECKING:
