@@ -29,7 +29,7 @@ class ProfileJob(Struct, frozen=True, kw_only=True):
     examples: tuple[str, ...] = ()  # whole inputs; the most trustworthy first
     tests: tuple[Digest, ...] = ()  # more of them, in the cache
     generator: Generator | None = None  # used instead of the examples' shape
-    dataclass_code: str = ""  # a BigO(Bench) row's, for when no inferred shape works
+    dataclass_code: str = ""  # parses and rebuilds an input, for when no inferred shape works
     rules: Rules = "standard"
     cpu_limit_s: float = CPU_LIMIT_S
 

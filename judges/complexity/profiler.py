@@ -40,7 +40,7 @@ class Profiler:
     def __init__(self, job: "ProfileJob", workshop: Workshop) -> None:
         self._job, self._workshop = job, workshop
         self._allowance = Allowance(workshop, job.cpu_limit_s)
-        self._free_lines = job.rules == "bigobench"
+        self._free_lines = self._cases_grow = job.rules != "standard"
         given = [*job.examples, *map(self._read, job.tests[: 4 * _MOST_EXAMPLES])]
         examples = [it.rstrip("\n") + "\n" for it in dict.fromkeys(given) if it.strip()]
         short = [it for it in examples if len(it) <= _LONG_EXAMPLE]
@@ -123,7 +123,7 @@ class Profiler:
         others: list[Readings] = []
 
         def fitting() -> Iterator[Readings]:
-            for readings in infer_shapes(self._examples, job.rules, text):
+            for readings in infer_shapes(self._examples, self._cases_grow, text):
                 if trials and trials.takes_longer_lines(readings.shapes[0]):
                     continue
                 if not trials or any(map(trials.fits, readings.shapes)):

@@ -44,7 +44,6 @@ def _identical(output: Bytes, answer: Bytes) -> bool:
 def _all_pairs(
     same: Callable[[bytes, bytes], bool], got: Iterable[bytes], want: Iterable[bytes]
 ) -> bool:
-
     return all(starmap(same, zip_longest(got, want, fillvalue=b"")))
 
 

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 
 from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.judges.contest import call_function, validators
+from upsolve.judges.contest import validators
 from upsolve.judges.contest.comparing import matches
+from upsolve.judges.contest.inside import call_function
 from upsolve.judges.contest.interactive import Side, converse
 from upsolve.judges.contest.validators import Broken, Habit, Referee, Ruling
 from upsolve.judges.languages.building import Program, Rejected, build
+from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.running import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content, excerpt
@@ -87,10 +89,8 @@ class Bench:
 
     def judge(self, case: Case) -> tuple[Outcome, Failure | None]:
         test = functools.partial(self._test, case)
-        usage, (verdict, failure) = self._workshop.within(self._job.time_limit_s, test)
-        return Outcome(
-            case.name, verdict, round(usage.cpu_s, 4), round(usage.memory_mb, 1)
-        ), failure
+        usage, (verdict, failure) = self._workshop.cores.within(self._job.time_limit_s, test)
+        return usage.outcome(case.name, verdict), failure
 
     def _test(self, case: Case, kill_at_s: float) -> tuple[Usage, tuple[Verdict, Failure | None]]:
         checker = case.checker or self._job.checker
@@ -143,11 +143,11 @@ class Bench:
                     return Ruling(Verdict.AC if matches(checker, got, want) else Verdict.WA)
             finally:
                 os.close(answer)
-        if checker.convention == "icpc-eval":
+        if checker.convention not in validators.APPROVALS:
             referee = self._referee(checker, 0)
             self._habit = self._habit or referee.find_habit(self._job.tests)
             return referee.check_by_habit(self._habit, case, output.path)
-        for number in range(checker.interactive, len(checker.programs)):
+        for number in range(1 if checker.interactive else 0, len(checker.programs)):
             ruling = self._referee(checker, number).check(checker, case, output.path)
             if ruling.verdict is not Verdict.AC:
                 return ruling
@@ -164,7 +164,7 @@ class Bench:
             usage, their_usage, judge_first = converse(
                 Side(self._box, self._command, errors, self._limits),
                 Side(referee.box, referee.command(checker, case), said, patience),
-                approval=42 if checker.convention == "kattis" else 0,
+                approval=validators.APPROVALS.get(checker.convention, 0),
             )
             ruling = referee.ruling(checker, their_usage, said.text())
             if not (judge_first and ruling.verdict is Verdict.WA):
@@ -187,16 +187,3 @@ class Bench:
     def _excerpt(self, digest: str) -> str:
         with open(self._cache.checked(digest), "rb") as file:
             return excerpt(file.fileno(), self._job.excerpt_bytes)
-
-
-def common_imports(code: str) -> list[str]:
-    """Modules worth importing before the fork. Each makes forks dearer, so they come in steps."""
-    steps = (
-        ("collections", "heapq", "bisect", "math", "itertools", "functools", "operator"),
-        ("re", "typing", "string", "threading", "copy", "array"),
-        ("random", "decimal", "fractions", "dataclasses"),
-    )
-    imports = " ".join(line for line in code.splitlines() if "import " in line)
-    words = set(imports.replace(",", " ").replace(".", " ").replace(";", " ").split())
-    reach = max((number for number, step in enumerate(steps, 1) if words & set(step)), default=0)
-    return [name for step in steps[:reach] for name in step]

@@ -1,23 +1,22 @@
-"""A data set's own checking programs: how they are built, called and understood."""
+"""A data set's own checking programs: how they are called and understood."""
 
+import functools
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
-from upsolve.data.cache import fingerprint, keep, kept
-from upsolve.data.languages import language_of
 from upsolve.data.problems import Case, Digest, Validator
 from upsolve.data.verdicts import Verdict
-from upsolve.judges.languages.building import Program, Rejected, build
-from upsolve.judges.languages.toolchains import Toolchain, locate
-from upsolve.judges.sandbox.running import Limits, Running, Usage, run_tool
+from upsolve.judges.contest.validator_building import build_validator, language_needed
+from upsolve.judges.languages.building import Rejected
+from upsolve.judges.languages.toolchains import Toolchain
+from upsolve.judges.sandbox.running import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.workshop import Workshop
 
 LIMITS = Limits(cpu_s=20, idle_s=5, memory_mb=2048, stack_mb=1024)
+# The status that accepts an output. Any other convention is found by trying: see `Habit`.
+APPROVALS = {"kattis": 42, "testlib": 0}
 
 # testlib's statuses for a wrong answer, bad format, leftover output, points and early end.
 _TESTLIB_REJECTIONS = (1, 2, 4, 7, 8)
@@ -41,16 +40,10 @@ class Ruling:
 
 @dataclass(frozen=True, slots=True)
 class Habit:
-    """ICPC-Eval's rows do not say which files their checker takes, or how it answers."""
+    """How a checker of no stated convention behaves: which files it takes, and how it answers."""
 
     takes_input: bool
     prints_verdict: bool
-
-
-def language_needed(files: Mapping[str, Digest]) -> str:
-    """The language whose toolchain builds this checker."""
-    found = {language_of(name) for name in files if not name.endswith(".h")}
-    return next((it for it in ("cpp", "c", "java", "python", "rust") if it in found), "python")
 
 
 class Referee:
@@ -64,7 +57,10 @@ class Referee:
         role: str,
     ) -> None:
         self._cache = workshop.cache
-        self._program = _prepare(workshop, files, toolchains[language_needed(files)])
+        program = build_validator(workshop, files, toolchains[language_needed(files)])
+        if isinstance(program, Rejected):
+            raise Broken(f"The checker does not compile.\n{program.message}")
+        self._program = program
         self.box = workshop.box(role, self._program.installed, stack_mb=LIMITS.stack_mb)
         self.box.load(self._program.files)
 
@@ -74,7 +70,7 @@ class Referee:
         given, answer = self._show("input", case.input), self._show("answer", case.answer)
         if validator.convention == "kattis":
             return self._call(given, answer, f"{self.box.work}/", *validator.args)
-        shown = self.box.link(".output", output) if output else f"{self.box.work}/output"
+        shown = self.box.show(".output", output) if output else f"{self.box.work}/output"
         return self._call(given, shown, answer, *validator.args)
 
     def check(self, validator: Validator, case: Case, output: str) -> Ruling:
@@ -101,7 +97,7 @@ class Referee:
     def check_by_habit(self, habit: Habit, case: Case, output: str) -> Ruling:
         self.box.tidy()
         files = [self._show("input", case.input)] if habit.takes_input else []
-        files += [self._show("answer", case.answer), self.box.link(".output", output)]
+        files += [self._show("answer", case.answer), self.box.show(".output", output)]
         usage, said, errors = self._run(self._call(*files), os.devnull)
         if usage.passed or usage.status < 0:
             kind = Broken if usage.passed else Crashed
@@ -116,10 +112,8 @@ class Referee:
         habits = [Habit(given, prints) for prints in (True, False) for given in (True, False)]
         for case in answered[:3] or cases[:3]:
             for habit in habits:
-                answer = self._cache.checked(case.answer)
-                if self._accepts(habit, case, answer) and not self._accepts(
-                    habit, case, os.devnull
-                ):
+                accepts = functools.partial(self._accepts, habit, case)
+                if accepts(self._cache.checked(case.answer)) and not accepts(os.devnull):
                     return habit
         raise Broken(
             "The checker is broken: called with two files or with three, it rejects the stored "
@@ -133,7 +127,7 @@ class Referee:
             return False
 
     def _show(self, name: str, digest: Digest) -> str:
-        return self.box.link(f".{name}", self._cache.checked(digest))
+        return self.box.show(f".{name}", self._cache.checked(digest))
 
     def _call(self, *arguments: str) -> list[str]:
         return [*self._program.command(self.box, LIMITS.memory_mb // 2), *arguments]
@@ -142,50 +136,3 @@ class Referee:
         with Stream.holding(stdin) as given, Stream() as said, Stream() as errors:
             usage = Running(self.box, command, (given.fd, said.fd, errors.fd), LIMITS).wait()
             return usage, said.text(), errors.text().replace(f"{self.box.program}/", "")
-
-
-def _prepare(workshop: Workshop, files: Mapping[str, Digest], toolchain: Toolchain) -> Program:
-    """Build a checker once for all workers and all runs."""
-    installed = locate(toolchain)
-    path = workshop.cache.root / "checkers" / fingerprint([files, toolchain, installed.version])
-    if not (packed := kept(path)):
-        content = {name: workshop.cache.read(digest) for name, digest in files.items()}
-        made = _build(workshop, content, toolchain)
-        if isinstance(made, Rejected):
-            raise Broken(f"The checker does not compile.\n{made.message}")
-        keep(path, packed := msgspec.msgpack.encode([made.files, made.run]))
-    built, run = msgspec.msgpack.decode(packed, type=tuple[dict[str, bytes], str])
-    return Program(installed, built, run)
-
-
-def _build(workshop: Workshop, files: dict[str, bytes], toolchain: Toolchain) -> Program | Rejected:
-    installed = locate(toolchain)
-    if "build" in files or "run" in files:
-        box = workshop.box("build", installed)
-        box.load({})
-        box.put(files)
-        if "build" in files and (said := run_tool(box, ["/bin/sh", "-c", "./build"])) is not None:
-            return Rejected(said)
-        return Program(installed, files | box.files(), '/bin/sh -c \'"$0" "$@"\' {program}/run')
-    language = language_of(toolchain.source)
-    sources = sorted(name for name in files if language_of(name) == language)
-    if not sources:
-        return Rejected(f"None of its files is a program: {', '.join(files)}.")
-    if "{sources}" in toolchain.build:
-        including = msgspec.structs.replace(toolchain, flags=f"{toolchain.flags} -I.")
-        return build(workshop, locate(including), files, sources)
-    entry = _entry({name: files[name].decode(errors="replace") for name in sources})
-    others = {name: content for name, content in files.items() if name != entry}
-    return build(workshop, installed, others | {toolchain.source: files[entry]})
-
-
-def _entry(sources: Mapping[str, str]) -> str:
-    """The file to start: one that no other imports, and that looks most like a program."""
-    imports = re.findall(r"^[ \t]*(?:import|from) .*", "\n".join(sources.values()), re.MULTILINE)
-    imported = set(re.findall(r"\w+", " ".join(it.partition(" import ")[0] for it in imports)))
-
-    def rank(name: str) -> tuple[bool, ...]:
-        starts = "__main__" in sources[name] or "void main" in sources[name]
-        return name.rpartition(".")[0] not in imported, "main" in name.lower(), starts
-
-    return max(sources, key=rank)

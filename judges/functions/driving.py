@@ -5,16 +5,18 @@ import functools
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
+from upsolve.judges.cores import NEAR
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.running import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content
-from upsolve.judges.workshop import NEAR, Workshop
+from upsolve.judges.workshop import Workshop
 
-MEMORY_MB = 4096
+_PACKAGE = "upsolve_driver"
+_MEMORY_MB = 4096
 _STACK_MB = 64
 
 
@@ -42,6 +44,7 @@ _REPORT = msgspec.json.Decoder(Report)
 def drive(
     workshop: Workshop,
     toolchain: Toolchain,
+    part: Literal["unit_tests", "call"],
     task: Mapping[str, str],
     preload: Sequence[str],
     cpu_s: float,
@@ -49,13 +52,18 @@ def drive(
     near: float = NEAR,
 ) -> Heard:
     installed = locate(toolchain)
-    box = workshop.box("function", installed, stack_mb=_STACK_MB, preload=(*preload, _source()))
-    code = "import _preloaded; _preloaded.main()" if installed.forks else f"{_source()}\nmain()"
+    module = f"{_PACKAGE}.{part}"
+    box = workshop.box(
+        "function", installed, stack_mb=_STACK_MB, preload=(*preload, module), files=_driver()
+    )
+    code = f"from {module} import main; main()"
+    if not installed.forks:
+        code = f"import sys; sys.path.append({box.program!r}); {code}"
 
     def run(cpu_s: float) -> tuple[Usage, Heard]:
         box.reset()
         secret = secrets.token_hex(8)
-        limits = Limits(cpu_s, idle_s, MEMORY_MB, tasks=512, stack_mb=_STACK_MB)
+        limits = Limits(cpu_s, idle_s, _MEMORY_MB, tasks=512, stack_mb=_STACK_MB)
         given = Stream.of(msgspec.json.encode({**task, "secret": secret}))
         with given, Stream() as output, Stream() as said:
             streams = given.fd, output.fd, output.fd, said.fd
@@ -68,10 +76,11 @@ def drive(
                             reports.append(_REPORT.decode(line))
             return usage, Heard(usage, reports, output.text())
 
-    usage, heard = workshop.within(cpu_s, run, near)
+    usage, heard = workshop.cores.within(cpu_s, run, near)
     return heard._replace(usage=usage)
 
 
 @functools.cache
-def _source() -> str:
-    return Path(__file__).with_name("driver.py").read_text()
+def _driver() -> dict[str, bytes]:
+    sources = Path(__file__).with_name("inside").glob("*.py")
+    return {f"{_PACKAGE}/{it.name}": it.read_bytes() for it in sources}

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from upsolve.data.readers.literals import NOT_LITERAL, literal
 from upsolve.data.text import clip
-from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.judges.functions.driving import Heard, Report, drive
 from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.workshop import Workshop
@@ -37,38 +37,31 @@ class UnitTests(Struct, frozen=True, kw_only=True):
     def run(self, workshop: Workshop) -> Result:
         task = {name: getattr(self, name) for name in ("preamble", "code", "tests", "entry")}
         preload = *_STANDARD, *self.preload
-        heard = drive(workshop, self.toolchain, task, preload, self.time_limit_s, self.idle_limit_s)
-        reports, usage = heard.reports, heard.usage
+        limits = self.time_limit_s, self.idle_limit_s
+        heard = drive(workshop, self.toolchain, "unit_tests", task, preload, *limits)
+        reports, usage = self._that_count(heard.reports), heard.usage
         if reports and reports[0].kind == "CE":
             return Result(Verdict.CE, reports[0].full, len(self.names))
-        if not self.names:  # what a reference skips is asked of nobody
-            skipped = {it.test for it in reports if it.kind == "skip"}
-            reports = [it for it in reports if it.test not in skipped]
         started = [it.test for it in reports if it.kind == "start"]
-        passed = {it.test for it in reports if it.kind == "AC"}
-        failed = {it.test: it for it in reversed(reports) if it.kind in _FAILING}
+        failures = [it for it in reports if it.kind in _FAILING]
+        # A test's first failure outweighs its pass, and with neither it was cut short.
+        verdicts = dict.fromkeys(started, usage.verdict or Verdict.RE)
+        verdicts |= {it.test: Verdict.AC for it in reports if it.kind == "AC"}
+        verdicts |= {it.test: _FAILING[it.kind] for it in reversed(failures)}
         names = self.names or tuple(started)
-        figures = round(usage.cpu_s, 4), round(usage.memory_mb, 1)
-        stopped = usage.verdict or Verdict.RE
-        outcomes = tuple(
-            Outcome(
-                name,
-                _FAILING[failed[name].kind]
-                if name in failed
-                else Verdict.AC
-                if name in passed
-                else stopped,
-                *figures,
-            )
-            for name in names
-            if name in started
-        )
-        if not usage.passed and heard.ended and names and passed >= set(names) and not failed:
+        outcomes = tuple(usage.outcome(name, verdicts[name]) for name in names if name in started)
+        all_passed = names and all(verdicts.get(name) is Verdict.AC for name in names)
+        if all_passed and heard.ended and not failures and not usage.passed:
             return Result(Verdict.AC, "", len(names), outcomes, measures={"idle_s": usage.idle_s})
-        first = next((it for it in reports if it.kind in _FAILING), None)
-        verdict, report = _deciding(heard, first, started[-1] if started else "loading")
+        verdict, report = _deciding(heard, failures, started[-1] if started else "loading")
         failure = Failure(report.test, False, output=heard.output, stderr=report.full)
         return Result(verdict, report.safe, len(names), outcomes, failure)
+
+    def _that_count(self, reports: list[Report]) -> list[Report]:
+        """What the reference skips is asked of nobody."""
+        kinds = ("skip", "start") if self.names else ("skip",)
+        excused = {it.test for it in reports if it.kind in kinds}.difference(self.names)
+        return [it for it in reports if it.test not in excused]
 
 
 class Call(Struct, frozen=True, kw_only=True):
@@ -84,9 +77,8 @@ class Call(Struct, frozen=True, kw_only=True):
     def run(self, workshop: Workshop) -> Result:
         # The limit is a million times what such a call needs, so load needs no allowance.
         task = {"preamble": self.code, "code": self.call}
-        heard = drive(
-            workshop, self.toolchain, task, (), self.time_limit_s, self.time_limit_s, near=1
-        )
+        limits = self.time_limit_s, self.time_limit_s
+        heard = drive(workshop, self.toolchain, "call", task, (), *limits, near=1)
         usage, first = heard.usage, heard.reports[0] if heard.reports else None
         if first and first.kind == "value" and not usage.passed:
             value = literal(first.full)
@@ -94,17 +86,17 @@ class Call(Struct, frozen=True, kw_only=True):
             verdict, report = Verdict.AC if right else Verdict.WA, Report("", "")
             output = clip(first.full)
         else:
-            (verdict, report), output = _deciding(heard, first, "call"), ""
-        outcome = Outcome("call", verdict, round(usage.cpu_s, 4), round(usage.memory_mb, 1))
+            (verdict, report), output = _deciding(heard, heard.reports, "call"), ""
+        outcome = usage.outcome("call", verdict)
         failure = Failure("call", False, self.call, self.expected, output, report.full)
         return Result(
             verdict, report.safe, 1, (outcome,), None if verdict is Verdict.AC else failure
         )
 
 
-def _deciding(heard: Heard, first: Report | None, last_test: str) -> tuple[Verdict, Report]:
-    if first and not heard.usage.passed:
-        return _FAILING.get(first.kind, Verdict.RE), first
+def _deciding(heard: Heard, failures: list[Report], last_test: str) -> tuple[Verdict, Report]:
+    if failures and not heard.usage.passed:
+        return _FAILING.get(failures[0].kind, Verdict.RE), failures[0]
     said = f"The program {heard.usage.ending}"
     said += "." if heard.usage.passed else " before its tests had all passed."
     return heard.usage.verdict or Verdict.RE, Report("", "", last_test, said, said)

@@ -1,4 +1,4 @@
 """Finds a language's compiler, and turns source into a program.
 
-A language is one table in toolchains.toml. headers.py and java.py only make two of them quicker.
+A language is one table in toolchains.toml. cpp.py, java.py and python.py only make theirs quicker.
 """

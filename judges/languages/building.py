@@ -1,13 +1,9 @@
 """Turns source into a program that a box can run. Compilers run in the sandbox too."""
 
-import os
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
-from upsolve.judges.languages import headers
+from upsolve.judges.languages import cpp
 from upsolve.judges.languages.java import JavaCompiler, with_archive
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
@@ -23,8 +19,9 @@ class Program:
 
     def command(self, box: Box, memory_mb: int) -> list[str]:
         stack_mb = min(memory_mb, 256)  # for runtimes that take a size: they reserve it per thread
-        values = {"program": box.program, "memory_mb": memory_mb, "stack_mb": stack_mb}
-        return self.installed.command(self.run, **values)  # type: ignore[arg-type]
+        return self.installed.command(
+            self.run, program=box.program, memory_mb=memory_mb, stack_mb=stack_mb
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +37,7 @@ def build(
 ) -> Program | Rejected:
     toolchain = installed.toolchain
     made: Mapping[str, bytes] | str = files
-    with workshop.cores():
+    with workshop.cores.turn():
         if toolchain.build:
             made = _compile(workshop, installed, files, sources or [toolchain.source])
         elif toolchain.speedup == "javac":
@@ -52,18 +49,15 @@ def build(
 def _compile(
     workshop: Workshop, installed: Installed, files: Mapping[str, bytes], sources: Sequence[str]
 ) -> Mapping[str, bytes] | str:
-    toolchain = installed.toolchain
-    command = installed.command(toolchain.build, [_not_an_option(name) for name in sources])
+    command = installed.command(installed.toolchain.build, list(map(_not_an_option, sources)))
     commands = [command]
-    if toolchain.speedup == "headers":
-        box = workshop.box(
-            "build", replace(installed, cached=(str(headers.folder(workshop.cache)),))
-        )
-        shortcuts = _shortcuts(installed)
+    if installed.toolchain.speedup == "headers":
+        box = workshop.box("build", cpp.with_headers(workshop.cache, installed))
+        quick = cpp.quick_options(installed)
         if len(files) == 1:
-            shortcuts += headers.options(workshop.cache, box, installed, files[sources[0]])
+            quick += cpp.header_options(workshop.cache, box, installed, files[sources[0]])
         # Only the plain command may reject a program, or word the message.
-        commands.insert(0, [command[0], *shortcuts, *command[1:]])
+        commands.insert(0, [command[0], *quick, *command[1:]])
     else:
         box = workshop.box("build", installed)
     for command in commands:
@@ -73,16 +67,6 @@ def _compile(
             return {**files, **box.files()}
     assert message is not None
     return message
-
-
-def _shortcuts(installed: Installed) -> list[str]:
-    """Options that change how long a compile takes, and not what the program does."""
-    options = ["-s", "-Wl,--build-id=none"]
-    if "clang" not in installed.version:  # collecting garbage would copy the precompiled header
-        options += ["--param=ggc-min-heapsize=400000", "-fno-use-linker-plugin"]
-    if os.uname().machine == "x86_64" and shutil.which("ld.gold", path="/usr/bin"):
-        options.append("-fuse-ld=gold")
-    return options
 
 
 def _not_an_option(name: str) -> str:

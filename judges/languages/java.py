@@ -19,6 +19,7 @@ from upsolve.judges.sandbox.running import run_tool
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.workshop import Workshop
 
+_INSIDE = Path(__file__).with_name("inside")
 _DEADLINE_S = 180
 _COMMAND = (
     "{home}/bin/java -Xmx1g -Xss16m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData"
@@ -33,7 +34,7 @@ _ARCHIVING = (
 
 def with_archive(workshop: Workshop, installed: Installed) -> Installed:
     """The same toolchain, starting from classes that are already parsed, if they can be."""
-    source = Path(__file__).with_name("WarmUp.java").read_bytes()
+    source = (_INSIDE / "WarmUp.java").read_bytes()
     built = os.stat(installed.compiler).st_mtime
     archive = workshop.cache.root / "java" / fingerprint([installed.home, built, source])
     if not is_intact(archive):
@@ -68,7 +69,7 @@ class JavaCompiler:
     def __init__(self, workshop: Workshop, installed: Installed) -> None:
         self._open = contextlib.ExitStack()
         self._box = self._open.enter_context(contextlib.closing(workshop.new_box(installed)))
-        self._box.load({"Compile.java": Path(__file__).with_name("Compile.java").read_bytes()})
+        self._box.load({"Compile.java": (_INSIDE / "Compile.java").read_bytes()})
         self._log = self._open.enter_context(Stream())
         self._channel, theirs = socket.socketpair()
         self._open.enter_context(self._channel).settimeout(_DEADLINE_S)

@@ -4,6 +4,7 @@ import functools
 import glob
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,7 +22,11 @@ from upsolve.data.readers.language_tables import read_language_tables
 Overrides: TypeAlias = dict[str, dict[str, Any]]  # by language, the keys that differ
 
 _PARTS_OF_A_HOME = ("bin", "lib*", "include", "conf", "release", "pyvenv.cfg", "*-linux-gnu")
-_PLACEHOLDERS = ("compiler", "flags", "sources", "home", "program", "memory_mb", "stack_mb")
+_PLACEHOLDERS = {
+    "home": ("compiler",),
+    "build": ("compiler", "home"),
+    "run": ("compiler", "home", "program", "memory_mb", "stack_mb"),
+}
 _DESCRIBE_PYTHON = (
     "import json, platform, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix,"
     " platform.python_implementation() + ' ' + platform.python_version()]))"
@@ -92,17 +97,29 @@ def read_overrides(path: Path) -> Overrides:
     tables = read_language_tables(path, Toolchain)
     for language in tables:
         try:
-            toolchain = toolchain_for(language, tables)
-            for word in shlex.split(f"{toolchain.build} {toolchain.run} {toolchain.flags}"):
-                word.format_map(dict.fromkeys(_PLACEHOLDERS, ""))
-        except KeyError as error:
-            raise UpsolveError(
-                f"{path}, [{language}]: there is no placeholder {{{error.args[0]}}}.",
-                f"Choose from {', '.join(_PLACEHOLDERS)}.",
-            ) from error
-        except (TypeError, ValueError, IndexError) as error:
+            _try_out(toolchain_for(language, tables))
+        except (TypeError, ValueError, IndexError, AttributeError, re.error) as error:
             raise UpsolveError(f"{path}, [{language}]: {error}.") from error
     return tables
+
+
+def _try_out(toolchain: Toolchain) -> None:
+    """Raise now what would otherwise be raised while an answer is judged."""
+    re.compile(toolchain.entry)
+    shlex.split(toolchain.flags)
+    if not toolchain.run.strip():
+        raise ValueError("`run` is empty")
+    for key, known in _PLACEHOLDERS.items():
+        for word in shlex.split(getattr(toolchain, key)):
+            try:
+                if key == "home" or word not in ("{flags}", "{sources}"):
+                    word.format_map(dict.fromkeys(known, ""))
+            except KeyError as error:
+                raise ValueError(
+                    f"there is no placeholder {{{error.args[0]}}} in `{key}`. It may use "
+                    + ", ".join(f"{{{name}}}" for name in known)
+                    + ("" if key == "home" else ", and {flags} or {sources} as a word by itself")
+                ) from error
 
 
 @functools.cache

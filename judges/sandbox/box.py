@@ -1,10 +1,4 @@
-"""A long-lived sandbox, and the server inside it that starts one program at a time.
-
-The server's standard input is a packet socket. It says "ready". A request carries the program's
-descriptors and these words, NUL-separated: stack limit, file size limit, working folder, command.
-The server says "strays" if processes outlive the program, and when all are gone it says
-"WAIT_STATUS PEAK_KB CPU_MICROSECONDS".
-"""
+"""A long-lived sandbox: its server, its two folders and its environment."""
 
 import array
 import contextlib
@@ -15,14 +9,13 @@ import signal
 import socket
 import stat
 import subprocess
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from upsolve.data.files import remove, scratch_folder
 from upsolve.judges.sandbox import processes
 from upsolve.judges.sandbox.isolation import DISK_MB, Isolation, Unavailable
+from upsolve.judges.sandbox.servers import Server
 
 SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 ENVIRONMENT = {
@@ -45,20 +38,6 @@ _KEEPER = 'read -r _; kill -9 "-$1"; rm -rf "$2" || { chmod -R u+rwx "$2"; rm -r
 
 class SandboxError(Exception):
     """The sandbox broke. That is never the program's verdict."""
-
-
-@dataclass(frozen=True, slots=True)
-class Server:
-    """What runs inside a box: a command, or else a binary that is copied in."""
-
-    command: tuple[str, ...] = ()
-    binary: Path | None = None
-
-    @classmethod
-    def python(cls, interpreter: str = sys.executable, preload: Sequence[str] = ()) -> "Server":
-        """`preload` names modules to import. Source text there becomes the module `_preloaded`."""
-        source = Path(__file__).with_name("forkserver.py").read_text()
-        return cls((interpreter, "-c", source, *preload))
 
 
 class Box:
@@ -104,7 +83,7 @@ class Box:
                 if isolation.private_mounts
                 else set()
             )
-            self.load({})
+            self.reset()
         except BaseException:
             self.close()
             raise
@@ -118,10 +97,8 @@ class Box:
         stack_mb: int,
     ) -> None:
         root = self._program.parent
-        command = server.command
-        if server.binary:
-            shutil.copy(server.binary, self._program / "launcher")
-            command = (f"{self.program}/launcher",)
+        command = server.command(self.program)
+        _write(self._program, server.files)
         launch = isolation.launch(readable, self._program, root / "tmp")
 
         def before_exec() -> None:
@@ -196,8 +173,8 @@ class Box:
         """Add files to the working folder."""
         _write(Path(self._work), files)
 
-    def link(self, name: str, source: str) -> str:
-        """Show a copy of a file beside the program, and return its path in the box."""
+    def show(self, name: str, source: str) -> str:
+        """Put a copy of a file beside the program, and return its path in the box."""
         shutil.copyfile(source, self._program / name)
         return f"{self.program}/{name}"
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from upsolve.data.verdicts import Verdict
+from upsolve.data.verdicts import Outcome, Verdict
 from upsolve.judges.sandbox import processes
 from upsolve.judges.sandbox.box import Box, SandboxError
 from upsolve.judges.sandbox.isolation import DISK_MB
@@ -61,6 +61,9 @@ class Usage:
     def verdict(self) -> Verdict | None:
         """The one for the limit that it passed."""
         return _VERDICTS[self.passed] if self.passed else None
+
+    def outcome(self, test: str, verdict: Verdict) -> Outcome:
+        return Outcome(test, verdict, round(self.cpu_s, 4), round(self.memory_mb, 1))
 
     @property
     def ok(self) -> bool:

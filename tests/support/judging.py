@@ -45,7 +45,7 @@ class Turn:
         self.log, self.alone = log, alone
 
     def run(self, workshop):
-        with workshop.cores(alone=self.alone):
+        with workshop.cores.turn(alone=self.alone):
             for word in ("in", "out"):
                 with open(self.log, "a") as log:
                     log.write(f"{word}-{'alone' if self.alone else 'shared'}\n")

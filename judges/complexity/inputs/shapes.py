@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
-from upsolve.data.profiles import Rules
 from upsolve.judges.complexity.inputs import layouts
 from upsolve.judges.complexity.inputs.columns import Column, infer_column
 from upsolve.judges.complexity.inputs.layouts import (
@@ -52,19 +51,25 @@ class Readings(NamedTuple):
     per_case: Shape | None  # if each line may be a test case of its own
 
 
-def infer_shapes(examples: Sequence[str], rules: Rules, reads_text: bool) -> Iterator[Readings]:
-    """The likeliest first. `reads_text` says that the program keeps a line as a string."""
+def infer_shapes(examples: Sequence[str], cases_grow: bool, reads_text: bool) -> Iterator[Readings]:
+    """The likeliest first.
+
+    `cases_grow` makes the number of test cases a size, and `reads_text` says that the program
+    keeps a line as a string.
+    """
     lines = list(filter(None, map(layouts.split, examples)))
     for _, layout, cases in layouts.find_layouts(lines)[:_MOST_READINGS] if lines else ():
-        shapes = [_shape(layout, cases, rules, reads_text, tags) for tags in (True, False)]
+        shapes = [_shape(layout, cases, cases_grow, reads_text, tags) for tags in (True, False)]
         if shapes[0].variants == shapes[1].variants:
             shapes.pop()
         if shapes[0].names:
-            yield Readings(shapes, _per_case(layout, cases, rules, reads_text))
+            yield Readings(shapes, _per_case(layout, cases, cases_grow, reads_text))
 
 
-def _per_case(layout: Layout, cases: list[Case], rules: Rules, reads_text: bool) -> Shape | None:
-    if layout.cases or len(layout.parts) != 2 or rules == "bigobench":
+def _per_case(
+    layout: Layout, cases: list[Case], cases_grow: bool, reads_text: bool
+) -> Shape | None:
+    if layout.cases or len(layout.parts) != 2 or cases_grow:
         return None
     head, block = layout.parts
     if head != Part("fields", 1) or block.times != Count((0, 0)) or block.length:
@@ -73,12 +78,14 @@ def _per_case(layout: Layout, cases: list[Case], rules: Rules, reads_text: bool)
         return None
     single = Layout((replace(block, times="once"),), "counted")
     rows = [[[row]] for case in cases for row in case[1]]
-    return _shape(single, rows, rules, reads_text, tags=False)
+    return _shape(single, rows, cases_grow, reads_text, tags=False)
 
 
-def _shape(layout: Layout, cases: list[Case], rules: Rules, reads_text: bool, tags: bool) -> Shape:
+def _shape(
+    layout: Layout, cases: list[Case], cases_grow: bool, reads_text: bool, tags: bool
+) -> Shape:
     lengths, numbers = _sizes(layout, cases, reads_text)
-    if layout.cases and rules == "bigobench":
+    if layout.cases and cases_grow:
         lengths.insert(0, [CASES])
     announced = sorted({count.slot for part in layout.parts for count in part.counts})
     # A graph's node count announces no line, but the edges stay within it.

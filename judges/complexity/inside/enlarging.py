@@ -1,4 +1,4 @@
-"""Grows an example with a BigO(Bench) row's `Input` dataclass, which parses and rebuilds it.
+"""Grows an example with a data row's `Input` dataclass, which parses and rebuilds it.
 
 Arguments: the family, n and m. Sequences grow in length. An integer follows the length that it
 equalled in the example, and integers grow by themselves only if there is no sequence.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from upsolve.data.text import storable
-from upsolve.judges.contest.job import common_imports
+from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import Limit, Limits, Running, Usage
@@ -88,7 +88,7 @@ class Allowance:
         box.tidy()
         left_s = self._limit_s - self.used_s
         limits = Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
-        with self._workshop.cores():
+        with self._workshop.cores.turn():
             usage = Running(box, command, streams, limits).wait()
         self.runs += 1
         self.used_s += usage.cpu_s + limits.idle_s * (usage.passed is Limit.IDLE)

@@ -66,8 +66,6 @@ class CppMeter:
                     self._own += [start, start + int(found[2], 16)]
         if not self._own:
             raise Unmeasurable("nm found none of the program's functions.", "Check binutils.")
-        if not self._own:
-            raise Unmeasurable("nm found none of the program's functions.", "Check binutils.")
 
     def _ask(self, tool: str, *arguments: str) -> list[str]:
         """These tools read a file that untrusted code shaped, so they run in the box too."""
@@ -117,8 +115,6 @@ def _compile(workshop: Workshop, installed: Installed, code: str) -> bytes:
     def step(flags: str, output: str, files: dict[str, bytes]) -> bytes:
         recipe = f"{{compiler}} {{flags}} {output} {{sources}}"
         toolchain = replace(installed.toolchain, flags=flags, build=recipe)
-        if "main.o" in files:  # the judge's quick link would strip the symbols
-            toolchain = replace(toolchain, speedup="")
         if "-c" not in output.split():  # a judge's quick link strips the symbols that are read here
             toolchain = replace(toolchain, speedup="")
         made = build(workshop, replace(installed, toolchain=toolchain), files, list(files))

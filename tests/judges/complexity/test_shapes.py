@@ -40,8 +40,8 @@ SHAPES = {
 }
 
 
-def shape_of(*examples, rules="standard"):
-    return next(infer_shapes(examples, rules, False)).shapes[0]
+def shape_of(*examples, cases_grow=False):
+    return next(infer_shapes(examples, cases_grow, False)).shapes[0]
 
 
 def grown(example, family="random", size=16):
@@ -78,8 +78,8 @@ def test_a_few_malformed_tests_are_outvoted():
     assert describe(shape_of(*tests)) == "n; n integers"
 
 
-def test_bigobench_counts_test_cases_as_a_size():
-    shape = shape_of("2\n3\n9 8 70\n2\n50 6", rules="bigobench")
+def test_the_number_of_test_cases_can_be_a_size():
+    shape = shape_of("2\n3\n9 8 70\n2\n50 6", cases_grow=True)
     assert meanings(shape)["n"] == "the number of test cases"
 
 
@@ -91,7 +91,7 @@ TOKENS = st.sampled_from(
 @given(st.lists(st.lists(st.lists(TOKENS, max_size=4), max_size=6), min_size=1, max_size=2))
 def test_any_example_is_grown_or_refused(examples):
     texts = ["\n".join(map(" ".join, lines)) for lines in examples]
-    for shapes, per_case in infer_shapes(texts, "standard", False):
+    for shapes, per_case in infer_shapes(texts, False, False):
         for shape in filter(None, [*shapes, per_case]):
             describe(shape), meanings(shape)
             for family in FAMILIES:

@@ -71,8 +71,8 @@ def test_it_stops_at_the_first_failure_unless_told(workshop):
 
 
 def test_a_result_just_over_the_limit_is_run_again_alone(workshop, monkeypatch):
-    turns, cores = [], workshop.cores
-    monkeypatch.setattr(workshop, "cores", lambda alone=False: turns.append(alone) or cores())
+    turns, cores = [], workshop.cores.turn
+    monkeypatch.setattr(workshop.cores, "turn", lambda alone=False: turns.append(alone) or cores())
     burn = "import time\nwhile time.process_time() < {}: pass\nprint('ok')"
     for seconds, verdict, reruns in ((0.1, "AC", 0), (0.6, "TLE", 1), (9, "TLE", 0)):
         turns.clear()
@@ -87,7 +87,9 @@ def test_memory_taken_after_the_time_is_up_is_still_tle(workshop):
 
 def test_with_no_margin_there_is_no_second_run(workshop):
     runs = []
-    workshop.within(3, lambda at: (runs.append(at) or Usage(-9, 3.01, 1, Limit.CPU), None), near=1)
+    workshop.cores.within(
+        3, lambda at: (runs.append(at) or Usage(-9, 3.01, 1, Limit.CPU), None), near=1
+    )
     assert runs == [3]
 
 

@@ -196,7 +196,9 @@ def test_a_private_folder_inside_a_visible_one_is_left_out(tmp_path):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the tests above already ran as an ordinary user")
 def test_all_of_this_holds_for_an_ordinary_user(as_nobody):
-    done = as_nobody("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/judges/sandbox/test_isolation.py")
+    done = as_nobody(
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/judges/sandbox/test_isolation.py"
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert " passed" in done.stdout
 

@@ -1,7 +1,9 @@
+"""A precompiled header saves time, and never changes what compiles."""
+
 import pytest
 from judging import judge
 
-from upsolve.judges.languages import building, headers
+from upsolve.judges.languages import building, cpp
 
 
 @pytest.mark.parametrize(
@@ -19,7 +21,7 @@ from upsolve.judges.languages import building, headers
     ],
 )
 def test_only_what_comes_before_anything_else_is_precompiled(source, names):
-    assert headers.opening_includes(source.encode()) == names.split()
+    assert cpp.opening_includes(source.encode()) == names.split()
 
 
 def test_a_header_is_used_and_a_program_is_compiled_once(workshop, monkeypatch):
@@ -47,5 +49,5 @@ def test_a_missing_include_stays_a_compile_error(workshop):
 @pytest.mark.parametrize("name", ["beta", "promise", "filesystem"])
 def test_a_clash_with_a_rarely_used_name_stays_a_compile_error(name):
     source = "#include <bits/stdc++.h>\nusing namespace std;\nint {}; int main() {{}}"
-    assert "#define _GLIBCXX" in headers.header_text(source.format("alpha").encode())
-    assert "#define _GLIBCXX" not in headers.header_text(source.format(name).encode())
+    assert "#define _GLIBCXX" in cpp.header_text(source.format("alpha").encode())
+    assert "#define _GLIBCXX" not in cpp.header_text(source.format(name).encode())

@@ -1,4 +1,4 @@
-/* The server of a box for native programs. box.py describes the protocol.
+/* The server of a box for native programs. ../servers.py describes the protocol.
  *
  * It is C because a child's peak memory starts at its parent's, and because vfork from a
  * process this small costs almost nothing.

@@ -1,4 +1,4 @@
-"""Precompiled headers for the standard includes that a C++ program starts with.
+"""Quick C++: a precompiled header for the standard includes that a program starts with.
 
 A header holds only what the program itself includes before any other line, so it declares
 nothing that the program would have lacked.
@@ -11,13 +11,15 @@ import re
 import shutil
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.running import run_tool
 
-MOST_BYTES = 3 << 30
-
+_MOST_BYTES = 3 << 30
+_WARM_UP = Path(__file__).with_name("inside") / "warm_up.h"
 _EVERYTHING = "bits/stdc++.h"
 # Leaving out those that are quick to parse lets more programs share a header.
 _SLOW = frozenset(
@@ -40,6 +42,16 @@ _OPENING = re.compile(
 )
 
 
+def quick_options(installed: Installed) -> list[str]:
+    """Options that change how long a compile takes, and not what the program does."""
+    options = ["-s", "-Wl,--build-id=none"]
+    if "clang" not in installed.version:  # collecting garbage would copy the precompiled header
+        options += ["--param=ggc-min-heapsize=400000", "-fno-use-linker-plugin"]
+    if os.uname().machine == "x86_64" and shutil.which("ld.gold", path="/usr/bin"):
+        options.append("-fuse-ld=gold")
+    return options
+
+
 def opening_includes(source: bytes) -> list[str]:
     """The slow headers that come before any macro, pragma or code."""
     names, position = set(), 0
@@ -54,21 +66,25 @@ def header_text(source: bytes) -> str:
     lines = [f"#include <{name}>\n" for name in names]
     if names == [_EVERYTHING] and not _THEIR_NAMES.search(source):
         lines[:0] = [f"#define {guard} 1\n" for guard in _RARELY_USED]
-    return "".join([*lines, Path(__file__).with_name("warm_up.h").read_text()]) if names else ""
+    return "".join([*lines, _WARM_UP.read_text()]) if names else ""
 
 
-def folder(cache: Cache) -> Path:
+def with_headers(cache: Cache, installed: Installed) -> Installed:
+    return replace(installed, cached=(str(_folder(cache)),))
+
+
+def _folder(cache: Cache) -> Path:
     path = cache.root / "headers"
     path.mkdir(parents=True, exist_ok=True)
     return path
 
 
-def options(cache: Cache, box: Box, installed: Installed, source: bytes) -> list[str]:
+def header_options(cache: Cache, box: Box, installed: Installed, source: bytes) -> list[str]:
     """Compiler options that use a header for this source, which is built on first need."""
     if not (text := header_text(source)):
         return []
     key = fingerprint([installed.compiler, installed.version, installed.toolchain.flags, text])
-    header = folder(cache) / key / "opening.h"
+    header = _folder(cache) / key / "opening.h"
     compiled = header.with_suffix(".h.gch")
     if not (is_intact(compiled) and is_intact(header)):
         header.parent.mkdir(exist_ok=True)
@@ -108,5 +124,5 @@ def _prune(headers: Path) -> None:
         total = 0
         for compiled in built:
             total += compiled.stat().st_size
-            if total > MOST_BYTES:
+            if total > _MOST_BYTES:
                 shutil.rmtree(compiled.parent)

@@ -1,7 +1,7 @@
-"""The server of a box for Python programs. box.py describes the protocol.
+"""The server of a box for Python programs. ../servers.py describes the protocol.
 
-It runs as `python -c THIS MODULE...` in any CPython from 3.8, and forks itself for each program,
-which then sees what `python SCRIPT` or `python -c CODE` would show it.
+It runs as `python -c THIS FOLDER MODULE...` in any CPython from 3.8, and forks itself for each
+program, which then sees what `python SCRIPT` or `python -c CODE` would show it.
 """
 
 from __future__ import annotations
@@ -26,15 +26,16 @@ WRITERS = io.TextIOWrapper, io.BufferedWriter
 prctl = ctypes.CDLL(None).prctl
 
 
-def preload(wanted: str) -> None:
-    if "\n" in wanted:
-        module = sys.modules["_preloaded"] = type(sys)("_preloaded")
-        exec(wanted, vars(module))
-    else:
+def preload(folder: str, modules: list[str]) -> None:
+    gc.disable()  # nearly all that an import makes is kept, so collecting is wasted work
+    sys.path[0] = folder
+    for module in modules:
         try:  # noqa: SIM105
-            __import__(wanted)
+            __import__(module)
         except Exception:
             pass  # the program will meet the same error itself
+    sys.path.remove(folder)
+    sys.path_importer_cache.pop(folder, None)  # each program brings other files
 
 
 def serve() -> tuple[list[str], list[int]]:
@@ -47,8 +48,8 @@ def serve() -> tuple[list[str], list[int]]:
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a namespace's first process ignores those
     compile("", "", "exec")  # the first call sets up the syntax tree's types
-    gc.collect()
     gc.freeze()  # a child's collections would otherwise copy every page that it inherited
+    gc.enable()
     channel.send(b"ready")
     while True:
         request, control, _, _ = channel.recvmsg(1 << 16, _socket.CMSG_SPACE(16))
@@ -198,9 +199,7 @@ def shut_down(status: int) -> int:
 
 if __name__ == "__main__":
     SERVER = sys.modules["__main__"], sys.stdin, sys.stdout, sys.stderr  # kept from being freed
-    del sys.path[0]
-    for wanted in sys.argv[1:]:
-        preload(wanted)
+    preload(sys.argv[1], sys.argv[2:])
     hide_own_frames()
     command = settle_in(*serve())
     exit_status = 1

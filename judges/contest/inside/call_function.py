@@ -1,6 +1,6 @@
 """Runs in the sandbox: calls solution.py's function on JSON arguments, and prints its result.
 
-The names that LiveCodeBench's stubs rely on are defined first, as its own judge does.
+Starter code uses names such as `List` without importing them, so they are defined first.
 """
 
 from __future__ import annotations

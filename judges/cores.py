@@ -1,0 +1,55 @@
+"""Shares the machine's cores among workers, so that load cannot decide a time limit."""
+
+import contextlib
+import dataclasses
+import fcntl
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from upsolve.judges.sandbox.running import Limit, Usage
+
+NEAR = 1.5  # times the limit
+
+_TURNSTILE, _ROOM = 0, 1  # bytes of the lock file
+
+Seen = TypeVar("Seen")
+
+
+class Cores:
+    def __init__(self, lock_fd: int | None) -> None:
+        self._lock_fd = lock_fd
+        self._held = False
+
+    def within(
+        self, limit_s: float, run: Callable[[float], tuple[Usage, Seen]], near: float = NEAR
+    ) -> tuple[Usage, Seen]:
+        """Hold a program to a CPU limit. `run` is told when to kill it.
+
+        Other work can inflate CPU time, so a near miss is run again with the cores to itself.
+        """
+        with self.turn():
+            usage, seen = run(limit_s * near)
+        if limit_s < usage.cpu_s <= limit_s * near:
+            with self.turn(alone=True):
+                usage, seen = run(limit_s * near)
+        if usage.cpu_s > limit_s:
+            usage = dataclasses.replace(usage, passed=Limit.CPU)
+        return usage, seen
+
+    @contextlib.contextmanager
+    def turn(self, *, alone: bool = False) -> Iterator[None]:
+        """Share the machine with the pool's other workers, or wait until they are all out."""
+        # A checker is built during a test's turn. Queueing again then would be a deadlock.
+        if self._lock_fd is None or self._held:
+            yield
+            return
+        # Whoever waits for the room blocks the turnstile, or it could wait for ever.
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_EX, 1, _TURNSTILE)
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH, 1, _ROOM)
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _TURNSTILE)
+        self._held = True
+        try:
+            yield
+        finally:
+            self._held = False
+            fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _ROOM)

@@ -1,0 +1,26 @@
+"""Evaluates one call, and reports its value."""
+
+from __future__ import annotations
+
+import signal
+from typing import Any
+
+from .endless import end_if_endless
+from .reporting import ANSWER, Reporter, carry_out, compiled
+from .values import plain
+
+
+def run_call(task: dict[str, str], reporter: Reporter) -> None:
+    names: dict[str, Any] = {}
+    signal.signal(signal.SIGVTALRM, lambda _, frame: end_if_endless(frame, reporter))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+    try:
+        exec(compiled(task["preamble"], "prompt.py"), names)
+        value = eval(compile(task["code"], ANSWER, "eval", dont_inherit=True), names)
+        reporter.say("value", full=repr(plain(value)))
+    except BaseException as error:
+        reporter.failure("call", error)
+
+
+def main() -> None:
+    carry_out(run_call)

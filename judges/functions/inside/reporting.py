@@ -1,0 +1,65 @@
+"""Reads a task from standard input, and reports on descriptor 3."""
+
+from __future__ import annotations
+
+import json
+import linecache
+import os
+import sys
+import traceback
+import types
+from collections.abc import Callable
+from json import dumps
+from os import _exit, getpid, write
+
+ANSWER = "answer.py"
+MACHINERY = "<string>", "unittest", "upsolve_driver"  # whose frames a traceback leaves out
+
+
+class Unearned(AssertionError):
+    """The answer tried to pass by some means other than being right."""
+
+
+class Reporter:
+    def __init__(self, secret: str) -> None:
+        self._secret, self._pid, self._fd = secret, getpid(), os.dup(3)
+        os.close(3)
+
+    def say(self, kind: str, test: str = "", **facts: str) -> None:
+        if getpid() == self._pid:  # and not a child that the answer forked
+            line = dumps({"secret": self._secret, "kind": kind, "test": test, **facts})
+            write(self._fd, f"\n{line}\n".encode())
+
+    def failure(self, test: str, error: BaseException, *, loading: bool = False) -> None:
+        name = type(error).__name__
+        frames = traceback.extract_tb(error.__traceback__)
+        outside = [it for it in frames if not any(part in it.filename for part in MACHINERY)]
+        own = [it for it in frames if it.filename == ANSWER]
+        said = "".join(traceback.format_exception_only(type(error), error))[:4000]
+        # Most messages can quote a test's data, but not one about a name in the answer's own text.
+        here = bool(own) and own[-1] is frames[-1] and "raise" not in (own[-1].line or "")
+        misnamed = here and isinstance(error, (NameError, ImportError))
+        safe = loading or misnamed or isinstance(error, Unearned)
+        kind = "WA" if isinstance(error, AssertionError) or name == "SkipTest" else "RE"
+        self.say(
+            "MLE" if isinstance(error, MemoryError) else kind,
+            test,
+            full="".join(traceback.format_list(outside[-12:])) + said,
+            safe="".join(traceback.format_list(own[-6:])) + (said if safe else name),
+        )
+
+
+def compiled(source: str, name: str) -> types.CodeType:
+    linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
+    return compile(source, name, "exec", dont_inherit=True)
+
+
+def carry_out(run: Callable[[dict[str, str], Reporter], None]) -> None:
+    task = json.loads(os.pread(0, os.fstat(0).st_size, 0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    reporter = Reporter(task.pop("secret"))
+    if "numpy.random" in sys.modules:  # a fork inherits its state
+        sys.modules["numpy.random"].seed()
+    run(task, reporter)
+    reporter.say("end")
+    _exit(0)  # without waiting for threads that the answer or its tests left

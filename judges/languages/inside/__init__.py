@@ -1,0 +1,1 @@
+"""Sources that cpp.py and java.py hand to their compilers."""

@@ -1,0 +1,1 @@
+"""The two servers that a box can hold."""

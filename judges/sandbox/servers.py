@@ -1,0 +1,54 @@
+"""The server inside a box, which starts one program at a time.
+
+The server's standard input is a packet socket. It says "ready". A request carries the program's
+descriptors and these words, NUL-separated: stack limit, file size limit, working folder, command.
+The server says "strays" if processes outlive the program, and when all are gone it says
+"WAIT_STATUS PEAK_KB CPU_MICROSECONDS".
+"""
+
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from upsolve.data.cache import Cache, fingerprint, keep, kept
+from upsolve.data.files import scratch_folder
+
+_INSIDE = Path(__file__).with_name("inside")
+
+
+class Server(NamedTuple):
+    command: Callable[[str], Sequence[str]]  # given the box's program folder
+    files: Mapping[str, bytes] = {}  # put in that folder first
+    readable: Sequence[str] = ()
+
+
+def python_server(interpreter: str, preload: Sequence[str] = ()) -> Server:
+    """Forks itself, with the modules of `preload` already imported."""
+    source = (_INSIDE / "forkserver.py").read_text()
+    return Server(lambda program: (interpreter, "-c", source, program, *preload))
+
+
+def native_server(cache: Cache) -> Server:
+    """The C launcher. Python stands in where nothing can compile that."""
+    if binary := _launcher(cache):
+        return Server(lambda program: (f"{program}/launcher",), {"launcher": binary})
+    parts = "bin", "lib", "lib64", "pyvenv.cfg"
+    readable = [f"{home}/{part}" for home in (sys.prefix, sys.base_prefix) for part in parts]
+    return python_server(sys.executable)._replace(readable=readable)
+
+
+def _launcher(cache: Cache) -> bytes | None:
+    source = _INSIDE / "launcher.c"
+    name = fingerprint([source.read_text(), platform.machine(), platform.libc_ver()])
+    path = cache.root / "launchers" / name
+    compiler = next(filter(None, map(shutil.which, ("gcc", "g++", "clang", "clang++"))), None)
+    if not (binary := kept(path)) and compiler:
+        with scratch_folder() as folder:
+            command = [compiler, "-x", "c", "-O2", "-o", f"{folder}/made", str(source)]
+            if subprocess.run(command, capture_output=True).returncode == 0:
+                keep(path, binary := (folder / "made").read_bytes())
+    return binary
