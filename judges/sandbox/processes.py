@@ -11,7 +11,7 @@ class Reading(NamedTuple):
     cpu_s: float
     memory_mb: float
     tasks: int
-    busy: bool  # some thread is running, or waiting for a core or the disk
+    busy: bool  # some thread is running or waiting for a core or the disk, or the server is
 
 
 def children(pid: int) -> list[int]:
@@ -33,7 +33,7 @@ def descendants(pid: int) -> Iterator[int]:
 def read(server_pid: int, most_tasks: int, most_mb: int) -> Reading:
     """Everything below the server. Counting stops once `most_tasks` is passed."""
     ticks = tasks = 0
-    busy = False
+    states: set[bytes] = set()
     pages: dict[int, int] = {}
     for pid in descendants(server_pid):
         if fields := _stat(pid):
@@ -42,10 +42,11 @@ def read(server_pid: int, most_tasks: int, most_mb: int) -> Reading:
             pages[pid] = int(fields[21])
             if tasks > most_tasks:
                 break
-            states = [fields[0]]
+            states.add(fields[0])
             if fields[17] != b"1":
-                states += [it for task in _threads(pid) for it in _stat(f"{pid}/task/{task}")[:1]]
-            busy = busy or b"R" in states or b"D" in states
+                states |= {it for task in _threads(pid) for it in _stat(f"{pid}/task/{task}")[:1]}
+    # With nothing alive, the server has yet to start the program or to reap it.
+    busy = not states.isdisjoint((b"R", b"D")) or states <= {b"Z"}
     page_kb = os.sysconf("SC_PAGE_SIZE") // 1024
     memory_kb = max(pages.values(), default=0) * page_kb
     # Dividing up shared pages is slow, so it is done only when it can decide a verdict.

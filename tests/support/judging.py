@@ -1,10 +1,17 @@
 """Judges a program on tests that are given as text."""
 
+import shutil
 import time
+
+import pytest
 
 from upsolve.data.problems import Case, Tokens
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.languages.toolchains import toolchain_for
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 def contest_job(cache, code, language="python", tests=(("", "ok"),), toolchain=None, **changes):
@@ -50,3 +57,5 @@ class Turn:
                 with open(self.log, "a") as log:
                     log.write(f"{word}-{'alone' if self.alone else 'shared'}\n")
                 time.sleep(0.03)
+                with workshop.cores.turn():  # as when a checker is built during a test
+                    pass

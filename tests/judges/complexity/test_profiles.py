@@ -1,3 +1,5 @@
+"""The class that a program is given, or the reason why it has none."""
+
 import json
 import subprocess
 import sys

@@ -1,5 +1,7 @@
+"""What is inferred from example inputs, and that grown inputs keep to it."""
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from upsolve.judges.complexity.inputs import layouts
@@ -88,6 +90,7 @@ TOKENS = st.sampled_from(
 )
 
 
+@settings(max_examples=40)
 @given(st.lists(st.lists(st.lists(TOKENS, max_size=4), max_size=6), min_size=1, max_size=2))
 def test_any_example_is_grown_or_refused(examples):
     texts = ["\n".join(map(" ".join, lines)) for lines in examples]

@@ -1,3 +1,5 @@
+"""Whether an output is the answer, under each way of comparing."""
+
 from unittest import mock
 
 import pytest

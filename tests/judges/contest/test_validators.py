@@ -3,10 +3,11 @@
 import dataclasses
 
 import pytest
-from judging import judge
+from judging import judge, needs
 
 from upsolve.data.problems import Validator
 from upsolve.judges.contest import validators
+from upsolve.judges.languages.toolchains import toolchain_for
 
 KATTIS = """
 import sys
@@ -29,9 +30,7 @@ sys.exit(42 if sys.stdin.readline().split() == open(sys.argv[2]).read().split() 
 
 
 @pytest.fixture
-def check(workshop, monkeypatch):
-    monkeypatch.setattr(validators, "LIMITS", dataclasses.replace(validators.LIMITS, idle_s=0.3))
-
+def check(workshop):
     def call(code, convention, *programs, **more):
         programs = [it if isinstance(it, dict) else {"check.py": it} for it in programs]
         stored = [{name: workshop.cache.put(it[name].encode()) for name in it} for it in programs]
@@ -74,7 +73,8 @@ def test_testlib_gets_the_output_before_the_answer(check):
         ("icpc-eval", "import time; time.sleep(60)"),
     ],
 )
-def test_a_broken_checker_is_a_fault(check, convention, program):
+def test_a_broken_checker_is_a_fault(check, convention, program, monkeypatch):
+    monkeypatch.setattr(validators, "LIMITS", dataclasses.replace(validators.LIMITS, idle_s=0.3))
     result = check("print(6)", convention, program)
     assert result.verdict == "JE"
     assert "checker" in result.message
@@ -113,3 +113,30 @@ def test_a_checker_reads_what_a_testlib_interactor_wrote(check):
     interactor = "import sys; print(3, flush=True); open(sys.argv[2], 'w').write(input())"
     for code, verdict in (("print(2 * int(input()))", "AC"), ("print(input())", "WA")):
         assert check(code, "testlib", interactor, TESTLIB, interactive=True).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [
+        ({"aid.py": "OK = 0\nif __name__ == '__main__': 1 / 0", "z.py": "import aid"}, "AC"),
+        ({"c.py": "raise SystemExit('Exception in thread \"main\" java.lang.Error')"}, "JE"),
+    ],
+)
+def test_a_checker_is_started_rightly_and_its_crash_is_its_own(workshop, files, verdict):
+    program = {name: workshop.cache.put(text.encode()) for name, text in files.items()}
+    checker = Validator(convention="testlib", programs=(program,))
+    assert judge(workshop, "print(1)", checker=checker).verdict == verdict
+
+
+@needs("javac")
+def test_a_java_checker_may_have_several_files(workshop):
+    files = {
+        "Aid.java": b"public class Aid { static int accepted = 42; }",
+        "Check.java": b"public class Check { public static void main(String[] a) {"
+        b" System.exit(Aid.accepted); } }",
+    }
+    program = {name: workshop.cache.put(text) for name, text in files.items()}
+    checker = Validator(convention="kattis", programs=(program,))
+    toolchains = {"java": toolchain_for("java", {})}
+    result = judge(workshop, "print(1)", checker=checker, checker_toolchains=toolchains)
+    assert result.verdict == "AC", result

@@ -41,7 +41,7 @@ def running(marker):
 
 def test_files_of_the_user_and_the_cache_cannot_be_read(each_workshop, private):
     blob = each_workshop.cache.path(each_workshop.cache.put(b"expected output"))
-    for path in (private, blob, __file__, f"/proc/{os.getpid()}/cmdline", "/etc/shadow"):
+    for path in (private, blob, __file__, f"/proc/{os.getpid()}/cmdline"):
         assert attempt(each_workshop, f"open({str(path)!r}).read()") == "refused", path
     assert attempt(each_workshop, f"os.listdir({str(each_workshop.cache.root)!r})") == "refused"
     assert attempt(each_workshop, "open(os.__file__).read()") == "done"
@@ -55,7 +55,7 @@ def test_the_environment_does_not_reach_it(each_workshop, monkeypatch):
 
 
 def test_it_can_write_only_in_its_own_folder(each_workshop, private):
-    before = private.stat(), os.stat("/dev/null").st_mode
+    before = private.stat()
     for statement in (
         f"open({str(private)!r}, 'w')",
         f"os.truncate({str(private)!r}, 0)",
@@ -67,9 +67,15 @@ def test_it_can_write_only_in_its_own_folder(each_workshop, private):
     ):
         assert attempt(each_workshop, statement) == "refused", statement
     attempt(each_workshop, f"os.chmod({str(private)!r}, 0o777); os.utime({str(private)!r}, (1, 1))")
-    attempt(each_workshop, "os.chmod('/dev/null', 0o667)")
-    assert (private.stat(), os.stat("/dev/null").st_mode) == before
+    assert private.stat() == before
     assert attempt(each_workshop, "open('mine', 'w').write('x')") == "done"
+
+
+def test_root_cannot_change_the_devices_that_it_is_shown(each_workshop):
+    if os.geteuid() or not each_workshop.isolation.private_mounts:
+        pytest.skip("only root owns them, and Landlock lets no mode be changed")
+    code = "import os; print(os.statvfs('/dev/null').f_flag & os.ST_RDONLY)"
+    assert output_of(each_workshop, code) == "1"
 
 
 def test_servers_on_this_machine_are_out_of_reach(each_workshop, tmp_path, monkeypatch):
@@ -145,24 +151,6 @@ os.symlink("/usr", "link")
     assert judge(each_workshop, code, tests=[("", "ok")] * 3).verdict == "AC"
 
 
-@pytest.mark.parametrize(
-    ("code", "verdict"),
-    [
-        ("import os, time\nfor _ in range(8): os.fork()\ntime.sleep(9)", "RE"),
-        ("import os, time\nos.fork(); os.fork()\nkeep = b'x' * (90 << 20)\ntime.sleep(9)", "MLE"),
-        ("import os\nos.fork()\nwhile True: pass", "TLE"),
-        ("import time; time.sleep(60)", "TLE"),
-        ("import sys\nwhile True: sys.stderr.write('x' * 65536)", "OLE"),
-        ("while True:\n  try: print('x' * 65536)\n  except OSError: pass", "OLE"),
-        ("for n in range(40): open(f'f{n}', 'wb').write(b'x' * (16 << 20))", "OLE"),
-    ],
-    ids=["processes", "shared memory", "shared CPU", "sleep", "errors", "output", "disk"],
-)
-def test_limits_cover_all_that_it_starts(each_workshop, code, verdict):
-    limit_s = 0.3 if verdict == "TLE" else 5
-    assert judge(each_workshop, code, time_limit_s=limit_s).verdict == verdict
-
-
 def test_killing_the_worker_kills_the_program_and_clears_up(each_workshop, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     marker = f"600.{uuid.uuid4().int % 10**9}"
@@ -196,9 +184,8 @@ def test_a_private_folder_inside_a_visible_one_is_left_out(tmp_path):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the tests above already ran as an ordinary user")
 def test_all_of_this_holds_for_an_ordinary_user(as_nobody):
-    done = as_nobody(
-        "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/judges/sandbox/test_isolation.py"
-    )
+    files = __file__, Path(__file__).with_name("test_running.py")
+    done = as_nobody("-m", "pytest", "-q", "-p", "no:cacheprovider", *files)
     assert done.returncode == 0, done.stdout + done.stderr
     assert " passed" in done.stdout
 

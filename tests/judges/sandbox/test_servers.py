@@ -1,12 +1,15 @@
-"""A forked Python must behave as a fresh one."""
+"""A program that a server starts must behave as one started afresh."""
 
+import shutil
 import subprocess
 import sys
 
 import pytest
 from judging import judge
 
+from upsolve.data.cache import Cache
 from upsolve.judges.sandbox.box import ENVIRONMENT
+from upsolve.judges.workshop import Workshop
 
 PROGRAMS = {
     "globals": "print(sorted(globals()), __name__, __spec__, __package__, __doc__)",
@@ -18,6 +21,7 @@ PROGRAMS = {
     "input by path": "print(open('/dev/stdin').read())",
     "depth": "import sys\ndef f(n):\n try: return f(n + 1)\n except RecursionError: return n\n"
     "print(f(0), sys.getrecursionlimit()); sys.setrecursionlimit(5000); print(f(0))",
+    "collector": "import gc; print(gc.isenabled(), gc.get_threshold())",
     "hashes": "print(hash('a'), list({'x', 'y', 'z'}))",
     "unclosed file": "out = open(1, 'w')\ndef f(): pass\nout.write('late')",
     "replaced stdout": "import sys, io\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer); print(1)",
@@ -59,3 +63,16 @@ def test_nothing_passes_from_one_run_to_the_next(workshop):
 def test_a_traceback_shows_only_the_program(workshop):
     stderr = judge(workshop, "x = 1\nx / 0").failure.stderr
     assert stderr.splitlines()[1:3] == ['  File "main.py", line 2, in <module>', "    x / 0"]
+
+
+def test_native_programs_run_where_the_launcher_cannot_be_built(tmp_path, monkeypatch):
+    which = shutil.which
+    compilers = "gcc", "g++", "clang", "clang++"
+    monkeypatch.setattr(shutil, "which", lambda it: None if it in compilers else which(it))
+    workshop = Workshop("auto", Cache(tmp_path))
+    shell = {"compiler": "sh", "source": "main.sh", "run": "{compiler} {program}/main.sh"}
+    try:
+        assert judge(workshop, "echo ok", "shell", toolchain=shell).verdict == "AC"
+    finally:
+        workshop.close()
+    assert not (tmp_path / "launchers").exists()
