@@ -10,7 +10,7 @@ test: .venv/.dev
 	$(BIN)/pytest -q -n 2
 
 campaign: .venv/.dev
-	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/test_interruptions.py \
+	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/playing/test_interruptions.py \
 		tests/engine/test_cluster.py::test_a_lost_node_costs_no_verdict
 
 lint: .venv/.dev

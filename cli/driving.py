@@ -1,7 +1,6 @@
 """Sees a session through: signals, the live display, the report and the exit status."""
 
 import contextlib
-import shlex
 import signal
 import sys
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from upsolve.data.text import count
 from upsolve.engine.playing.session import Session
 from upsolve.engine.viewing import summaries
 from upsolve.engine.viewing.board import Board
-from upsolve.store import Store, database_path
+from upsolve.store import Store, command_for
 
 
 @forgiving()
@@ -37,7 +36,7 @@ def drive(
     parting = farewell(session.entrants[0].plan.data) if farewell else ""
     with Store(session.db) as store, contextlib.ExitStack() as files:
         if any(entrant.plan.files for entrant in session.entrants) and not changes:
-            from upsolve.cli.keeping import keeping
+            from upsolve.cli.compat.keeping import keeping
 
             files.enter_context(keeping(store, session, asked=asks_for_files))
         board = Board(store, session.runs, since=session.since)
@@ -71,13 +70,11 @@ def _handle_signals(session: Session) -> None:
 
 
 def _conclude(store: Store, session: Session, output: Output, changes: bool) -> int:
-    resume = ["upsolve", "resume", *map(str, session.runs)]
-    if session.db != database_path():
-        resume += ["--db", str(session.db)]
+    resume = command_for(session.db, "resume", *session.runs)
     try:
         session.check()
     except UpsolveError as error:
-        say(f"Error: {error}\nContinue with: {shlex.join(resume)}")
+        say(f"Error: {error}\nContinue with: {resume}")
         return 1
     runs = [store.runs.get(run) for run in session.runs]
     summed = [summaries.summary(store, run) for run in runs]
@@ -96,7 +93,7 @@ def _conclude(store: Store, session: Session, output: Output, changes: bool) -> 
         say(f"Dropped {count(session.dropped, 'reply', 'replies')} in flight.")
     interrupted = unfinished and any(entrant.stopping for entrant in session.entrants)
     if unfinished or any(summary["missing"] for summary in summed):
-        say(f"{'Interrupted. ' if interrupted else ''}Continue with: {shlex.join(resume)}")
+        say(f"{'Interrupted. ' if interrupted else ''}Continue with: {resume}")
     if interrupted:
         return 130
     disagrees = any(summary.get("disagreements") for summary in summed)

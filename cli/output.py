@@ -35,13 +35,16 @@ class Output:
         terminal = all(it.isatty() for it in (sys.stdin, sys.stdout, sys.stderr) if it)
         screen = terminal and os.environ.get("TERM") != "dumb" and not as_json
         if results:
-            database = given.get("db") or os.environ.get("UPSOLVE_DB") or "upsolve.db"
-            sources = database, given.get("data"), given.get("answers")
+            from upsolve.store import database_path
+
+            sources = database_path(given.get("db")), given.get("data"), given.get("answers")
             results = writable("--results", results, *sources)
         return cls(given.pop("headless", None) or not screen, as_json, results)
 
     def write_results(self, lines: Iterable[dict[str, Any]]) -> None:
         if self.results:
+            from upsolve.data.files import write_file
+
             write_file(self.results, (json.dumps(line) + "\n" for line in lines))
 
     def print_summaries(self, summaries: Sequence[dict[str, Any]]) -> None:
@@ -63,14 +66,6 @@ def writable(flag: str, given: str, *sources: str | Path | None) -> Path:
         if source and Path(source).expanduser().resolve() == path.resolve():
             raise UpsolveError(f"{flag} would overwrite {source}.")
     return path
-
-
-def write_file(path: Path, pieces: Iterable[str]) -> None:
-    from upsolve.data.files import replacing
-
-    special = path.exists() and not path.is_file()  # such as a pipe
-    with path.open("wb") if special else replacing(path.resolve()) as file:
-        file.writelines(piece.encode() for piece in pieces)
 
 
 def _can_write_in(folder: Path) -> bool:

@@ -1,11 +1,103 @@
-"""Writes the files that a user asks for."""
+"""Temporary files and folders, and files that are written whole or not at all.
 
+Each is locked while in use, so that what a killed command left behind can be told and swept.
+"""
+
+import contextlib
 import gzip
-from collections.abc import Iterable
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+import time
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
-from upsolve.data.cache import replacing
 from upsolve.data.errors import UpsolveError
+
+# Some network file systems show a lock only on the machine that took it.
+HERE = f"{zlib.crc32(platform.node().encode()):08x}-"
+PART = ".part-"  # starts the name of a file that is still being written
+
+_FOLDER = f"upsolve-{HERE}"
+_UNLOCKED_S = 10  # how long something new and empty may be about to get its lock
+_UMASK = os.umask(0o022)  # reading it means setting it, so that is done once
+os.umask(_UMASK)
+
+
+def lock(descriptor: int) -> bool:
+    """Until it is closed. False if another process holds it, or there are no locks here."""
+    with contextlib.suppress(ImportError, OSError):
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file so that readers see all of it or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=PART + HERE, delete=False) as part:
+        try:
+            lock(part.fileno())
+            yield part
+            part.flush()
+            os.chmod(part.name, os.stat(part.name).st_mode & 0o100 | 0o666 & ~_UMASK)
+            os.replace(part.name, path)
+        except BaseException:
+            Path(part.name).unlink(missing_ok=True)
+            raise
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix=_FOLDER)).resolve()
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        lock(descriptor)
+        yield folder
+
+
+def sweep_folders() -> None:
+    with contextlib.suppress(OSError):
+        sweep(Path(tempfile.gettempdir()).glob(f"{_FOLDER}*"))
+
+
+def sweep(paths: Iterable[Path]) -> None:
+    """Remove those that are this user's and that no process holds."""
+    for path in paths:
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            stack.callback(os.close, descriptor)
+            found = os.fstat(descriptor)
+            begun = os.listdir(descriptor) if path.is_dir() else found.st_size
+            settled = begun or time.time() - found.st_mtime > _UNLOCKED_S
+            if found.st_uid == os.getuid() and settled and lock(descriptor):
+                remove(str(path))
+
+
+def remove(path: str) -> None:
+    """A file, a link or a folder, whatever a judged program has done to it."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        os.unlink(path)
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):  # locked by its mode, or nested very deep
+        subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
+        if subprocess.run(["rm", "-rf", path], capture_output=True).returncode:
+            raise
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is one that systems and tools leave among data."""
+    return name in ("__MACOSX", "__pycache__") or (name.startswith(".") and name != ".timelimit")
 
 
 def write_file(path: Path, pieces: Iterable[str | bytes]) -> None:

@@ -8,8 +8,7 @@ from typing import Any, Self, TypeAlias
 import msgspec
 
 from upsolve.engine import profiling
-from upsolve.engine.checking import check_correctness as check_correctness
-from upsolve.engine.lookup import find_runs
+from upsolve.engine.correctness import check_correctness as check_correctness
 from upsolve.engine.playing.session import Session
 from upsolve.engine.starting.asking import start_run
 from upsolve.engine.starting.judging import start_judge
@@ -67,15 +66,15 @@ class Database:
 
     def score(self, run: int | str) -> dict[str, Any]:
         """As `upsolve score`."""
-        return _plain(summaries.summary(self._store, *find_runs(self._store, [str(run)])))
+        return _plain(summaries.summary(self._store, *self._store.runs.named([run])))
 
     def results(self, run: int | str) -> Iterator[dict[str, Any]]:
         """The lines of `--results`."""
-        return map(_plain, summaries.result_lines(self._store, *find_runs(self._store, [str(run)])))
+        return map(_plain, summaries.result_lines(self._store, *self._store.runs.named([run])))
 
     def attempts(self, run: int | str, problem: str) -> list[dict[str, Any]]:
         """As `upsolve show RUN PROBLEM`."""
-        [found] = find_runs(self._store, [str(run)])
+        [found] = self._store.runs.named([run])
         return list(map(_plain, summaries.attempt_lines(self._store, found, problem)))
 
 

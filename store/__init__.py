@@ -1,6 +1,7 @@
 """SQLite: schema, migrations and queries. The only place with SQL."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Self
 
@@ -13,11 +14,17 @@ from upsolve.store.profiles import Profiles
 from upsolve.store.runs import Runs
 from upsolve.store.samples import Samples
 
-__all__ = ["Store", "StoreError", "database_path", "is_locked"]
+__all__ = ["Store", "StoreError", "command_for", "database_path", "is_locked"]
 
 
 def database_path(given: str | os.PathLike[str] | None = None) -> Path:
     return Path(given or os.environ.get("UPSOLVE_DB") or "upsolve.db").expanduser().absolute()
+
+
+def command_for(db: Path, *words: object) -> str:
+    """An upsolve command for the user to give, with --db if this is not the default database."""
+    place = () if db == database_path() else ("--db", db)
+    return shlex.join(map(str, ("upsolve", *words, *place)))
 
 
 class Store:

@@ -29,7 +29,7 @@ def is_locked(error: StoreError) -> bool:
 
 class Connection:
     def __init__(self, path: Path, *, create: bool) -> None:
-        self._path, self._patience_s = path, float(BUSY_TIMEOUT_S)
+        self.path, self._patience_s = path, float(BUSY_TIMEOUT_S)
         if not create and not path.exists():
             raise UpsolveError(f"There is no database at {path}.", "Start a run, or give --db.")
         try:
@@ -82,7 +82,7 @@ class Connection:
                 if not is_locked(error) or waited_s >= self._patience_s:
                     raise
             if waited_s > 1:
-                _log.info("Waiting for %s, which another process has locked.", self._path)
+                _log.info("Waiting for %s, which another process has locked.", self.path)
             time.sleep(0.01)  # where waiting could deadlock, SQLite gives up at once
 
     @contextmanager

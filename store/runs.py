@@ -8,6 +8,7 @@ import msgspec
 
 from upsolve import __version__
 from upsolve.data.cache import fingerprint
+from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Entry, Plan, Run, Settings
 from upsolve.store.connection import Connection, to_json
@@ -30,6 +31,22 @@ class Runs:
     def latest(self) -> list[Run]:
         """The runs of the latest command."""
         return self._select("WHERE command = (SELECT max(command) FROM runs) ORDER BY id")
+
+    def named(self, names: Sequence[str | int]) -> list[Run]:
+        """By id, key, label or model; the newest if several fit. No names: the latest command's."""
+        runs, found = self.all(), {}
+        if not runs:
+            raise UpsolveError(f"{self._db.path} has no runs yet.", "Try `upsolve demo`.")
+        for name in map(str, names):
+            fitting = [run for run in runs if name == str(run.id)] or [
+                run for run in runs if name in (run.key, run.label, run.settings.model)
+            ]
+            if not fitting:
+                raise UpsolveError(
+                    f"{self._db.path} has no run {name!r}.", "`upsolve list` shows them."
+                )
+            found[fitting[-1].id] = fitting[-1]
+        return list(found.values()) or self.latest()
 
     def alike(self, settings: Settings) -> list[Run]:
         """Runs with these settings on any data, newest first."""

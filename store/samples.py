@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from upsolve.data.runs import Plan, Sample
+from upsolve.data.runs import Plan, Sample, Step
 from upsolve.data.verdicts import FAULTS, Verdict
 from upsolve.store.connection import Connection, slots, to_json
 
@@ -104,6 +104,15 @@ class Samples:
             " DO UPDATE SET allowed = ?4, changed = excluded.changed WHERE allowed < ?4",
             ((run, problem, number, allowed) for number in numbers),
         )
+
+    def open_next(self, run: int, problem: str, plan: Plan) -> Sample | None:
+        """Under --until-solved, a problem gets another sample only when all so far have failed."""
+        samples = self.of_problem(run, problem)
+        failed = all(it.step is Step.DONE and not it.solved_at and not it.fault for it in samples)
+        if not failed or len(samples) >= plan.samples:
+            return None
+        self.add(run, problem, [len(samples)], plan.attempts)
+        return self.of_problem(run, problem)[-1]
 
     def add_single(self, run: int, problem: str, number: int, label: str) -> Sample:
         """A sample of one attempt, for an answer that is given rather than asked for."""

@@ -7,16 +7,6 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 APPLICATION_ID = 0x55505356  # "UPSV"
-VERSION = 1
-
-
-def migrate(connection: sqlite3.Connection) -> None:
-    from sqlite_utils import Database, Migrations  # it imports numpy, which most commands spare
-
-    migrations = Migrations("upsolve")
-    for migration in (first_schema,):
-        migrations()(migration)
-    migrations.apply(Database(connection, execute_plugins=False))
 
 
 def first_schema(db: "Database") -> None:
@@ -143,3 +133,16 @@ def first_schema(db: "Database") -> None:
     """)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
+
+
+MIGRATIONS = (first_schema,)  # each ends by setting user_version to its place here
+VERSION = len(MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    from sqlite_utils import Database, Migrations  # it imports numpy, which most commands spare
+
+    migrations = Migrations("upsolve")
+    for migration in MIGRATIONS:
+        migrations()(migration)
+    migrations.apply(Database(connection, execute_plugins=False))

@@ -1,6 +1,5 @@
 """Bare `upsolve`: the app."""
 
-import shlex
 import sys
 
 import click
@@ -14,7 +13,7 @@ def open_app(context: click.Context, db: str | None) -> None:
     if Output.take({"as_json": False}).headless:
         click.echo(context.get_help())
         return
-    from upsolve.store import Store, database_path
+    from upsolve.store import Store, command_for, database_path
     from upsolve.tui.app import Upsolve
 
     with Store(database_path(db), create=True) as store:
@@ -22,8 +21,6 @@ def open_app(context: click.Context, db: str | None) -> None:
         app.run()
         unfinished = [it for it in app.helm.sessions if it.unfinished(store)]
     if runs := sorted({run for session in unfinished for run in session.runs}):
-        words = ["upsolve", "resume", *map(str, runs)]
-        words += ["--db", db] if db else []
-        say(f"Continue with: {shlex.join(words)}")
+        say(f"Continue with: {command_for(store.path, 'resume', *runs)}")
         if any(session.stopping for session in unfinished):
             sys.exit(130)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Group
 from upsolve.cli.output import print_json
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count, printable
@@ -20,21 +21,22 @@ _DAY = 86400
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600, "w": 7 * _DAY, "week": 7 * _DAY}
 _SECONDS |= dict.fromkeys(("", "d", "day"), _DAY)
 
-_common = flags.together(
-    flags.as_json, flags.always_headless, click.option("--db", hidden=True, expose_value=False)
-)
 _removing = flags.together(
     flags.value("--kind", "KIND", "Only this kind of entry.", multiple=True),
     flags.switch("--dry-run", "Say what would go, and remove nothing."),
-    _common,
+    flags.as_json,
 )
 
 
-@click.group(invoke_without_command=True)
-@_common
+@click.group(cls=Group, invoke_without_command=True)
+@flags.as_json
 @click.pass_context
 def cache(context: click.Context, as_json: bool) -> None:
-    """Show the cache's size by kind, prune it or clear it."""
+    """Show the cache's size by kind, prune it or clear it.
+
+    \b
+    upsolve cache --json
+    """
     if context.invoked_subcommand:
         return
     from upsolve.data.cache import Cache
@@ -61,7 +63,11 @@ def cache(context: click.Context, as_json: bool) -> None:
 def prune(
     max_size: str | None, older_than: str | None, kind: Sequence[str], dry_run: bool, as_json: bool
 ) -> None:
-    """Make the cache smaller. What a run needs again is read, built or downloaded again."""
+    """Make the cache smaller. What a run needs again is read, built or downloaded again.
+
+    \b
+    upsolve cache prune --max-size 20GB
+    """
     if max_size is None and older_than is None:
         raise UpsolveError(
             "Say how much to keep.",
@@ -75,7 +81,11 @@ def prune(
 @cache.command()
 @_removing
 def clear(kind: Sequence[str], dry_run: bool, as_json: bool) -> None:
-    """Remove everything, downloads included. Replies and verdicts are not in the cache."""
+    """Remove everything, downloads included. Replies and verdicts are not in the cache.
+
+    \b
+    upsolve cache clear --kind headers
+    """
     _shrink(-1, math.inf, kind, dry_run, as_json)
 
 

@@ -3,15 +3,19 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.output import print_json
 
 
-@click.command()
-@flags.together(flags.sandbox, flags.toolchains, flags.db, flags.as_json, flags.always_headless)
+@click.command(cls=Command)
+@flags.together(flags.sandbox, flags.toolchains, flags.db, flags.as_json)
 def doctor(as_json: bool, **given: Any) -> None:
     """Try the sandboxes, compilers and keys, and say how to mend what is missing.
 
     The status is 1 if no code can be judged here.
+
+    \b
+    upsolve doctor --compiler clang++
     """
     from upsolve.cli.printing.tables import print_table
     from upsolve.engine.doctor import examine

@@ -3,15 +3,16 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.output import print_json, say
 
 
-@click.command("env")
-@click.argument("benchmark")
+@click.command("env", cls=Command, epilog=flags.BENCHMARK_NAMES)
+@flags.benchmark()
 @flags.together(flags.data, flags.variant, flags.choosing)
 @flags.value("--out", "FOLDER", "Where to make the virtual environment.", required=True)
 @flags.value("--python", "PATH", "Given Python 3.10, it installs the reference versions.")
-@flags.together(flags.as_json, flags.always_headless)
+@flags.as_json
 def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     """Build a Python environment with the libraries that a data set imports.
 

@@ -1,22 +1,22 @@
 """Commands that turn runs into files, and files into runs."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.flags import value
 from upsolve.cli.output import Output, print_json, say, writable
 from upsolve.data.text import count
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("run", required=False)
 @value("--format", "NAME", "Default: jsonl, csv or parquet, by how --out ends.")
 @value("--out", "PATH", "The file to write.", required=True)
-@flags.together(flags.db, flags.as_json, flags.always_headless)
+@flags.together(flags.db, flags.as_json)
 def export(run: str | None, format: str | None, out: str, db: str | None, as_json: bool) -> None:
     """Write a run as a table, or as another tool's file. Default: the latest run.
 
@@ -28,11 +28,10 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
     upsolve export 3 --format csv --out attempts.csv
     """
     from upsolve.engine import exchange
-    from upsolve.engine.lookup import find_runs
     from upsolve.store import Store, database_path
 
     with Store(database_path(db)) as store:
-        found = find_runs(store, [run] if run else [])
+        found = store.runs.named([run] if run else [])
         if len(found) > 1:
             ids = ", ".join(str(it.id) for it in found)
             raise click.UsageError(f"The latest command had several runs. Name one of {ids}.")
@@ -47,14 +46,13 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
     say(wrote(path, left_out))
 
 
-@click.command("import")
-@click.argument("file")
+@click.command("import", cls=Command)
+@flags.path("file", "FILE")
 @value("--data", "PATH", "The problems, so that `rejudge` needs no more. Default: none.")
 @value("--format", "NAME", "As for export. Default: recognised from the content.")
 @value("--benchmark", "NAME", "Where the file leaves it open, such as cruxeval-input.")
 @value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
 @flags.together(flags.name, flags.new, flags.db, flags.as_json, flags.results)
-@flags.always_headless
 def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
     """Make a run of another tool's results, or of an export. It keeps the file's marks.
 
@@ -65,7 +63,7 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     from upsolve.engine.exchange.importing import import_archive
     from upsolve.engine.starting.options import Options
     from upsolve.engine.viewing import summaries
-    from upsolve.store import Store, database_path
+    from upsolve.store import Store, command_for, database_path
 
     path, output = Path(file).expanduser(), Output.take(given)
     if output.results:
@@ -79,12 +77,11 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     for notice in notices:
         say(notice)
     say(f"{path} {'is now' if is_new else 'was already imported as'} run {run.id}.")
-    rest = [str(run.id), *(() if run.plan.data else ("--data", "DATA"))]
-    rest += ["--db", given["db"]] if given["db"] else []
+    which = run.id, *(() if run.plan.data else ("--data", "DATA"))
     if summary["missing"]:
-        say(f"To judge the answers that have no verdict: upsolve resume {shlex.join(rest)}")
+        say(f"To judge the answers with no verdict: {command_for(store.path, 'resume', *which)}")
     if summary["verdicts"]:
-        say(f"To judge them all here: upsolve rejudge {shlex.join(rest)}")
+        say(f"To judge them all here: {command_for(store.path, 'rejudge', *which)}")
 
 
 def wrote(path: object, left_out: int) -> str:

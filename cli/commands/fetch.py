@@ -3,13 +3,13 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.output import print_json, say
 
 
-@click.command()
-@click.argument("benchmark")
-@flags.together(flags.data, flags.variant, flags.as_json, flags.always_headless)
-@click.option("--db", hidden=True, expose_value=False)
+@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@flags.benchmark()
+@flags.together(flags.data, flags.variant, flags.as_json)
 def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     """Download a benchmark's data now, for machines with no network. It also updates it.
 

@@ -5,12 +5,13 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.output import Output, say, writable
 
 
-@click.command()
-@click.argument("sources", metavar="DB...", nargs=-1, required=True)
-@flags.together(flags.db, flags.as_json, flags.results, flags.always_headless)
+@click.command(cls=Command)
+@flags.path("sources", "DB...", nargs=-1, required=True)
+@flags.together(flags.db, flags.as_json, flags.results)
 def merge(sources: tuple[str, ...], **given: Any) -> None:
     """Join the databases of shards into --db. The same command again adds what is new.
 

@@ -7,17 +7,21 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.flags import switch, value
 from upsolve.cli.output import Output
 
 
-@click.command()
-@value("--language", "NAME", "cpp or python. Default: cpp if there is a compiler.")
+@click.command(cls=Command)
+@value("--language", "cpp|python", "Default: cpp if there is a compiler.")
 @flags.together(flags.workers, flags.sandbox, flags.output)
 def demo(**given: Any) -> None:
     """Play the starter contest. It needs no key and no network.
 
     Only the replies are scripted: every verdict comes from the real judge.
+
+    \b
+    upsolve demo --language python
     """
     from upsolve.cli.driving import drive
     from upsolve.engine.starting.demo import farewell, start_demo
@@ -26,8 +30,8 @@ def demo(**given: Any) -> None:
     drive(lambda: start_demo(**given), output, farewell=farewell)
 
 
-@click.command()
-@click.argument("benchmark", metavar="BENCHMARK|FILE")
+@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@flags.benchmark(or_file=True)
 @flags.data
 @value(
     "--model models",
@@ -35,23 +39,18 @@ def demo(**given: Any) -> None:
     "NAME with --base-url, PROVIDER:NAME, hf:NAME, replay:FILE or reference. May repeat.",
     multiple=True,
 )
-@flags.together(flags.variant, flags.name, flags.language, flags.growing)
+@flags.together(flags.name, flags.language, flags.growing)
 @switch("--until-solved", "Take a problem's samples one by one, and stop at the first success.")
-@flags.choosing
-@flags.sampling
-@value("--prompt", "FILE", "A Jinja template for the first message.")
-@value(
-    "--feedback",
-    "KIND",
-    "examples (default); complexity, to add a TLE's measured class; full, to reveal hidden tests.",
-)
 @switch("--dry-run", "Show the first prompt, the most requests and a cost range. Send nothing.")
-@flags.together(flags.asking, flags.judging, flags.new, flags.output)
+@flags.together(flags.new, flags.choosing, flags.variant, flags.sampling, flags.asking)
+@flags.together(flags.judging, flags.output)
 def run(benchmark: str, **given: Any) -> None:
     """Enter models in a benchmark, or play a saved run. The same command again continues it.
 
     \b
     upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
+    upsolve run humaneval --model openai:gpt-4o-mini --model openai:gpt-4o --limit 10
+    upsolve run study.toml
     """
     from upsolve.cli.driving import drive
     from upsolve.engine.starting.asking import start_runs
@@ -84,12 +83,12 @@ def _is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{")
 
 
-@click.command()
-@click.argument("benchmark")
+@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@flags.benchmark()
 @flags.data
 @value("--answers", "FILE", "JSON Lines of problem, code or reply, and language.", required=True)
-@flags.variant
-@flags.together(flags.name, flags.language, flags.choosing, flags.judging, flags.new, flags.output)
+@flags.together(flags.name, flags.language, flags.new, flags.choosing, flags.variant)
+@flags.together(flags.judging, flags.output)
 def judge(benchmark: str, **given: Any) -> None:
     """Judge answers that were made elsewhere.
 
@@ -104,10 +103,10 @@ def judge(benchmark: str, **given: Any) -> None:
     drive(lambda: start_judge(benchmark, Options(**given)), output)
 
 
-@click.command()
-@click.argument("benchmark")
+@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@flags.benchmark()
 @flags.together(
-    flags.data, flags.variant, flags.language, flags.choosing, flags.judging, flags.output
+    flags.data, flags.language, flags.choosing, flags.variant, flags.judging, flags.output
 )
 def check(benchmark: str, **given: Any) -> None:
     """See whether the data's own solutions get their expected verdicts here.
@@ -124,9 +123,11 @@ def check(benchmark: str, **given: Any) -> None:
     drive(lambda: start_check(benchmark, Options(**given)), output)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("runs", nargs=-1)
-@flags.together(flags.data, flags.growing, flags.asking, flags.judging, flags.output)
+@flags.together(
+    flags.data, flags.growing, flags.choosing, flags.asking, flags.judging, flags.output
+)
 def resume(runs: tuple[str, ...], **given: Any) -> None:
     """Continue runs, and try their faults again. Default: those of the latest command.
 
@@ -141,7 +142,7 @@ def resume(runs: tuple[str, ...], **given: Any) -> None:
     drive(lambda: start_again(runs, Options(**given)), output)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("runs", nargs=-1)
 @flags.together(flags.data, flags.choosing, flags.judging, flags.output)
 def rejudge(runs: tuple[str, ...], **given: Any) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
-from upsolve.cli.output import Output, print_json, say, writable, write_file
+from upsolve.cli.command import Command
+from upsolve.cli.output import Output, print_json, say, writable
 
 _format = click.option(
     "--format",
@@ -15,7 +16,7 @@ _format = click.option(
 )
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("runs", nargs=-1)
 @flags.value(
     "--threshold thresholds",
@@ -30,7 +31,7 @@ _format = click.option(
     help="Add scores by category, difficulty and date, and whether repair pays."
     " Default: for the tables of one run.",
 )
-@flags.together(_format, flags.db, flags.as_json, flags.results, flags.always_headless)
+@flags.together(_format, flags.db, flags.as_json, flags.results)
 def score(
     runs: tuple[str, ...],
     thresholds: tuple[float, ...],
@@ -45,7 +46,6 @@ def score(
     upsolve score 3 4 --format markdown
     """
     from upsolve.cli.printing import formats
-    from upsolve.engine.lookup import find_runs
     from upsolve.engine.scores import scorecard, sheets
     from upsolve.engine.scores.standings import contests, standings
     from upsolve.engine.viewing import summaries
@@ -54,7 +54,7 @@ def score(
     output = Output.take(given)
     _refuse_two_formats(format, output.as_json)
     with Store(database_path(given["db"])) as store:
-        found = find_runs(store, runs)
+        found = store.runs.named(runs)
         several = len(found) > 1
         if full is None:
             full = not (several or output.as_json or format == "csv")
@@ -81,9 +81,9 @@ def score(
             formats.print_sheets(shown, format)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
-@flags.together(_format, flags.db, flags.as_json, flags.always_headless)
+@flags.together(_format, flags.db, flags.as_json)
 def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -> None:
     """Pair each later run with the first, problem by problem.
 
@@ -92,14 +92,13 @@ def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -
     """
     from upsolve.cli.printing import formats
     from upsolve.engine import scores
-    from upsolve.engine.lookup import find_runs
     from upsolve.engine.scores import sheets
     from upsolve.engine.viewing import summaries
     from upsolve.store import Store, database_path
 
     _refuse_two_formats(format, as_json)
     with Store(database_path(db)) as store:
-        found = find_runs(store, runs)
+        found = store.runs.named(runs)
         # A run that is named twice is paired with itself.
         pairs = scores.compare(store, found * 2 if len(found) == 1 < len(runs) else found)
         if as_json:
@@ -117,7 +116,7 @@ def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -
                 say(f"Warning, runs {pair.base.id} and {pair.other.id}: {warning}")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("runs", nargs=-1)
 @flags.value("--out", "FILE.html", "The page to write.", required=True)
 @flags.value(
@@ -125,25 +124,23 @@ def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -
     "N",
     "Show the code of about N attempts at most; 0 for none. Default: 50000.",
     type=click.IntRange(min=0),
-    default=50_000,
 )
-@flags.together(flags.db, flags.as_json, flags.always_headless)
+@flags.together(flags.db, flags.as_json)
 def report(
-    runs: tuple[str, ...], out: str, max_attempts: int, db: str | None, as_json: bool
+    runs: tuple[str, ...], out: str, max_attempts: int | None, db: str | None, as_json: bool
 ) -> None:
     """Write runs' scores, charts and code as one HTML page. Default: the latest command's.
 
     \b
     upsolve report 3 4 5 --out report.html
     """
-    from upsolve.engine.lookup import find_runs
-    from upsolve.engine.report import render
+    from upsolve.engine.report import write_report
     from upsolve.store import Store, database_path
 
     path = writable("--out", out, database_path(db))
     with Store(database_path(db)) as store:
-        found = find_runs(store, runs)
-        write_file(path, render(store, found, max_attempts))
+        found = store.runs.named(runs)
+        write_report(store, found, path, max_attempts)
     if as_json:
         print_json({"out": str(path), "runs": [run.id for run in found]})
     else:

@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.output import Output, print_json, say
 from upsolve.cli.streams import forgiving
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("runs", nargs=-1)
 @flags.output
 @forgiving()
@@ -22,14 +23,13 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
     upsolve watch 3 4
     """
     from upsolve.cli.progress import follow
-    from upsolve.engine.lookup import find_runs
     from upsolve.engine.viewing import summaries
     from upsolve.engine.viewing.board import Board
     from upsolve.store import Store, database_path
 
     output = Output.take(given)
     with Store(database_path(given["db"])) as store:
-        ids = [run.id for run in find_runs(store, runs)]
+        ids = [run.id for run in store.runs.named(runs)]
         if output.headless:
             try:
                 follow(Board(store, ids, since=store.attempts.last_event()))
@@ -47,10 +47,14 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
             sys.exit(1 if any(summary["missing"] for summary in summed) else 0)
 
 
-@click.command("list")
-@flags.together(flags.db, flags.as_json, flags.always_headless)
+@click.command("list", cls=Command)
+@flags.together(flags.db, flags.as_json)
 def list_runs(db: str | None, as_json: bool) -> None:
-    """List the runs in the database."""
+    """List the runs in the database.
+
+    \b
+    upsolve list --db study.db
+    """
     from upsolve.cli.printing.tables import print_table, solved
     from upsolve.engine.scores.sheets import percent
     from upsolve.engine.viewing import summaries
@@ -80,10 +84,10 @@ def list_runs(db: str | None, as_json: bool) -> None:
         )
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("run")
 @click.argument("problem", required=False)
-@flags.together(flags.db, flags.as_json, flags.results, flags.always_headless)
+@flags.together(flags.db, flags.as_json, flags.results)
 def show(run: str, problem: str | None, **given: Any) -> None:
     """Print a run's settings and samples, or every attempt at one problem.
 
@@ -91,13 +95,12 @@ def show(run: str, problem: str | None, **given: Any) -> None:
     upsolve show 3 "Two Knights"
     """
     from upsolve.cli.printing import runs
-    from upsolve.engine.lookup import find_runs
     from upsolve.engine.viewing import summaries
     from upsolve.store import Store, database_path
 
     output = Output.take(given)
     with Store(database_path(given["db"])) as store:
-        [found] = find_runs(store, [run])
+        [found] = store.runs.named([run])
         output.write_results(summaries.result_lines(store, found))
         if problem is None:
             runs.show_run(store, found, output.as_json)

@@ -16,13 +16,14 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Count
+from upsolve.data.suggestions import did_you_mean
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.ccb import NAME
 from upsolve.engine.exchange.records import only_row
 from upsolve.engine.models import is_served
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, canonical, split_model
 from upsolve.engine.starting.enrolment import Application
-from upsolve.engine.starting.options import Options, did_you_mean
+from upsolve.engine.starting.options import Options
 
 DATA = "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl"
 

@@ -11,11 +11,13 @@ import click
 from click.core import ParameterSource
 
 from upsolve.cli import flags
+from upsolve.cli.command import Command
 from upsolve.cli.driving import drive
-from upsolve.cli.flags import F, switch, value
-from upsolve.cli.output import Output, say, write_file
+from upsolve.cli.flags import F, value
+from upsolve.cli.output import Output, say
 from upsolve.data.archives import Archive
 from upsolve.data.cache import Cache
+from upsolve.data.files import write_file
 from upsolve.data.text import count, printable
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.exchange.records import Ledger
@@ -32,7 +34,7 @@ NO_SERVER = {"base_url": "this step asks no model"}
 NO_RUN = NO_SERVER | {"db": "this step stores no run"}
 
 
-class Tool(click.Command):
+class Tool(Command):
     """A flag that may repeat also takes several values in a row, as argparse's do."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -86,19 +88,9 @@ def tell_idle(reasons: Mapping[str, str]) -> None:
 places = flags.together(
     flags.data, flags.db, value("--base_url", "URL", "An OpenAI-compatible server.")
 )
-printing = flags.together(flags.as_json, flags.results, flags.always_headless)
-asking = flags.together(
-    value("--retries", "N", "Further tries after a failed request. Default: 7.", type=int),
-    value("--price", "IN,OUT", "For a million tokens."),
-    value("--budget", "AMOUNT", "The most for this command: money ($5, 5usd) or tokens (2M)."),
-)
-judging = flags.together(
-    flags.workers,
-    flags.sandbox,
-    value("--python", "PATH", "The interpreter. Default: upsolve's own."),
-    value("--time-factor", "X", "Multiply every time limit.", type=float),
-)
-new = switch("--new", "Start another run, even if the database has this one.")
+printing = flags.together(flags.as_json, flags.results)
+asking = flags.together(flags.retries, flags.price, flags.budget)
+judging = flags.together(flags.workers, flags.sandbox, flags.python, flags.time_factor)
 _OURS = {
     *("data", "db", "base_url", "api_key", "retries", "price", "budget", "workers", "sandbox"),
     *("python", "time_factor", "new"),
@@ -107,7 +99,7 @@ _OURS = {
 
 def options(given: Mapping[str, Any], **translated: Any) -> Options:
     """The tool's flags, `translated`, under those of upsolve's own that were given with them."""
-    ours = {name: it for name, it in given.items() if name in _OURS and it is not None}
+    ours = {name: it for name, it in given.items() if name in _OURS and it not in (None, ())}
     return Options(**translated | ours)
 
 

@@ -31,10 +31,14 @@ RESULTS = "evaluation_results"
 @option("--mode", None, "Default: as the answers look.", type=click.Choice(MODES, False))
 @common.places
 @common.judging
-@common.new
+@flags.new
 @common.printing
 def evaluate(generations_path: str | None, scored_results_path: str | None, **given: Any) -> None:
-    """Score CRUXEval generations. Without any, print the table of results."""
+    """Score CRUXEval generations. Without any, print the table of results.
+
+    \b
+    upsolve compat cruxeval --generations_path generations.json --mode input
+    """
     common.tell_idle(common.NO_SERVER)
     output = common.output_of(given)
     folder = Path(scored_results_path or RESULTS).expanduser()
@@ -82,9 +86,13 @@ def _score(source: Path, target: str | None, given: dict[str, Any], output: Outp
 
 @click.command("cruxeval.read-results", cls=common.Tool)
 @click.argument("folder", default=RESULTS)
-@flags.together(common.places, flags.as_json, flags.always_headless)
+@flags.together(common.places, flags.as_json)
 def read_results(folder: str, as_json: bool, **_: object) -> None:
-    """Print CRUXEval's tables from a folder of scored files. Default: evaluation_results."""
+    """Print CRUXEval's tables from a folder of scored files. Default: evaluation_results.
+
+    \b
+    upsolve compat cruxeval.read-results evaluation_results
+    """
     common.tell_idle(common.NO_RUN | {"data": "the files hold their scores"})
     _print_tables(Path(folder).expanduser(), as_json)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from upsolve.cli import flags
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.output import say, writable
@@ -54,10 +55,14 @@ _COUNT = click.IntRange(min=1)
 @common.places
 @common.asking
 @common.judging
-@common.new
+@flags.new
 @common.printing
 def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
-    """ICPC-Eval's repair loop, with its results file and its log."""
+    """ICPC-Eval's repair loop, with its results file and its log.
+
+    \b
+    upsolve compat icpc-eval --model qwen --base_url http://localhost:8000/v1 --auto_choose
+    """
     if not (auto_choose or given["problem_ids"]):
         raise click.UsageError("No problem was chosen. Give --auto_choose or --problem_ids.")
     common.tell_idle(_IDLE | ({"problem_ids": "--auto_choose takes all"} if auto_choose else {}))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from upsolve.cli.output import print_json, say
 from upsolve.cli.progress import preparing
 from upsolve.data.text import count, printable
-from upsolve.engine.models.prices import money
+from upsolve.engine.models.prices import dollars
 from upsolve.engine.starting.forecast import LONG_REPLY, Forecast, forecast
 from upsolve.engine.starting.options import Options
 
@@ -48,4 +48,4 @@ def _describe(run: Forecast) -> str:
 
 
 def _range(cost: tuple[float, float] | None) -> str:
-    return f"{money(cost[0])} to {money(cost[1])}" if cost else "unknown without --price"
+    return f"{dollars(cost[0])} to {dollars(cost[1])}" if cost else "unknown without --price"

@@ -1,17 +1,16 @@
 """A profile for people: its findings, and its growth curves drawn in the terminal."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import plotext
 from rich.table import Table
 from rich.text import Text
 
 from upsolve.cli.printing.tables import console
-from upsolve.data.profiles import Curve, Profile
+from upsolve.data.profiles import Profile
 from upsolve.data.text import printable
+from upsolve.engine.viewing.charts import Series, log_chart
 
-_WIDEST, _HEIGHT, _TICKS = 90, 15, 5
+_WIDEST, _HEIGHT = 90, 14
 
 
 def print_profile(profile: Profile) -> None:
@@ -28,8 +27,13 @@ def print_profile(profile: Profile) -> None:
             ("peak bytes", [it.peak_bytes for it in curves]),
         ):
             screen.print()
-            drawn = _plot(title, curves, amounts, min(screen.width, _WIDEST))
-            screen.print(Text.from_ansi(drawn), no_wrap=True)
+            grown = curves[0].grown
+            screen.print(f"{title} as {grown} grow{'s' * (len(grown) == 1)}", style="bold")
+            series = [
+                Series(it.family, it.sizes, ys) for it, ys in zip(curves, amounts, strict=True)
+            ]
+            chart = log_chart(series, (min(screen.width, _WIDEST), _HEIGHT))
+            screen.print(Text.from_ansi(chart), no_wrap=True)
 
 
 def _findings(profile: Profile) -> Iterator[tuple[str, str]]:
@@ -50,23 +54,3 @@ def _findings(profile: Profile) -> Iterator[tuple[str, str]]:
         yield "why", profile.reason
     if profile.advice:
         yield "try", profile.advice
-
-
-def _plot(
-    title: str, curves: Sequence[Curve], amounts: Sequence[Sequence[float]], width: int
-) -> str:
-    """Both axes are logarithmic, so a power of n is a straight line."""
-    plotext.clear_figure()
-    plotext.theme("clear")
-    plotext.limit_size(False, False)
-    plotext.plot_size(width, _HEIGHT)
-    plotext.title(f"{title} as {curves[0].grown} grow{'s' * (len(curves[0].grown) == 1)}")
-    xs = [[math.log2(it) for it in curve.sizes] for curve in curves]
-    ys = [[math.log2(max(it, 1)) for it in curve] for curve in amounts]
-    for colour, (curve, x, y) in enumerate(zip(curves, xs, ys, strict=True), 1):
-        plotext.plot(x, y, label=curve.family, marker="braille", color=colour)
-    for set_ticks, values in ((plotext.xticks, xs), (plotext.yticks, ys)):
-        low, high = min(map(min, values)), max(map(max, values))
-        ticks = sorted({round(low + (high - low) * at / (_TICKS - 1)) for at in range(_TICKS)})
-        set_ticks(ticks, [f"{2**it:,}" for it in ticks])
-    return str(plotext.build()).rstrip()

@@ -17,6 +17,7 @@ class Knob(NamedTuple):
     choices: tuple[str, ...] = ()
     default: str | bool = False
     judging: bool = False  # it changes marks and not replies, so it is no part of a run's identity
+    off: str = ""  # for a switch that `rejudge` can turn, the flag that turns it off
 
 
 class Listing(NamedTuple):
@@ -28,9 +29,13 @@ class Listing(NamedTuple):
 _COT = Knob("cot", "ask for reasoning before the answer.")
 _SPLIT = Knob("split", "a docstring or prose.", ("complete", "instruct"), "complete")
 _SUBSET = Knob("subset", "which tasks.", ("full", "hard"), "full")
-_UNCALIBRATED = Knob("uncalibrated", "put no imports or signature before an answer.", judging=True)
+_UNCALIBRATED = Knob(
+    "uncalibrated", "put no imports or signature before an answer.", judging=True, off="calibrated"
+)
 _AXIS = Knob("axis", "which complexity. Default: that of the data.", ("time", "space"), "")
-_COMPATIBLE = Knob("compatible", "read answers and compare classes as text.", judging=True)
+_COMPATIBLE = Knob(
+    "compatible", "read answers and compare classes as text.", judging=True, off="no-compatible"
+)
 _DETAILED = Knob("detailed_instructions", "add that the statement's size limits do not hold.")
 _BASELINE = Knob("baseline", "ask no model, and always answer O(n).")
 _UNCONDITIONED = Knob("no_conditioning", "do not name the required class, as the baseline.")

@@ -19,8 +19,8 @@ from upsolve.engine.extraction import extract_program
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.contest.job import ContestJob
-from upsolve.judges.contest.validators import language_needed
-from upsolve.judges.languages.toolchains import Toolchain, locate
+from upsolve.judges.contest.validator_building import language_needed
+from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.pool import Executor
 
 UNSTATED_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
@@ -102,11 +102,11 @@ class Contest(Benchmark[ContestProblem]):
         return "python" if isinstance(problem.checker, ReturnValue) else self.settings.language
 
     def prompt_values(self, problem: ContestProblem) -> dict[str, object]:
-        language = self.language(problem)
+        language, limit = self.language(problem), problem.time_limit
         return {
             "language": self.toolchain(language).title,
             "fence": language,
-            "time_limit_s": f"{problem.time_limit:g}",
+            "time_limit_s": "?" if isinstance(limit, TimeRule) else f"{limit:g}",
             "memory_mb": problem.memory_mb,
             "examples": [(a.strip("\r\n"), b.strip("\r\n")) for a, b in problem.examples],
             "starter_code": problem.starter_code.strip("\n"),
@@ -128,7 +128,7 @@ class Contest(Benchmark[ContestProblem]):
             )
         if self.settings.feedback != "complexity":
             return job
-        profile = profile_job(problem, code, language, job.toolchain, job.sandbox)
+        profile = self.profile_job(problem, code, language)
         return ProfiledJob(**asdict(job), profile=profile, after=(Verdict.TLE,)) if profile else job
 
     def tests_job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
@@ -148,6 +148,20 @@ class Contest(Benchmark[ContestProblem]):
                 name: self.toolchain(name)
                 for name in map(language_needed, _checker_programs(problem))
             },
+        )
+
+    def profile_job(self, problem: ContestProblem, code: str, language: str) -> ProfileJob | None:
+        """None for another language, or where there is no standard input to grow."""
+        checker = problem.checker
+        interactive = isinstance(checker, Validator) and checker.interactive
+        if interactive or isinstance(checker, ReturnValue) or language not in LANGUAGES:
+            return None
+        return ProfileJob(
+            sandbox=self.judging.sandbox,
+            code=code,
+            language="cpp" if language == "cpp" else "python",
+            toolchain=self.toolchain(language),
+            tests=tuple(case.input for case in problem.tests),
         )
 
     def feedback(self, problem: ContestProblem, result: Result, language: str) -> str:
@@ -191,23 +205,6 @@ class Contest(Benchmark[ContestProblem]):
         limit_s = max(1, math.ceil(max(times) * rule.factor / rule.step_s)) * rule.step_s
         keep(path, b"%r" % limit_s)
         return limit_s
-
-
-def profile_job(
-    problem: ContestProblem, code: str, language: str, toolchain: Toolchain, sandbox: str
-) -> ProfileJob | None:
-    """None for another language, or where there is no standard input to grow."""
-    checker = problem.checker
-    interactive = isinstance(checker, Validator) and checker.interactive
-    if interactive or isinstance(checker, ReturnValue) or language not in LANGUAGES:
-        return None
-    return ProfileJob(
-        sandbox=sandbox,
-        code=code,
-        language="cpp" if language == "cpp" else "python",
-        toolchain=toolchain,
-        tests=tuple(case.input for case in problem.tests),
-    )
 
 
 def measured(profile: Profile, axis: str) -> str:

@@ -69,6 +69,3 @@ class HumanEval(UnitTested):
 
     def plain_id(self, problem: str) -> str:
         return super().plain_id(problem).removeprefix("humaneval/")
-
-    def prompt_values(self, problem: Task) -> dict[str, object]:
-        return {}

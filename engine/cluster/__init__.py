@@ -17,7 +17,8 @@ def open_executor(
         return Pool(cache, private, workers or cores())
     if importlib.util.find_spec("ray") is None:
         raise UpsolveError(
-            "--ray needs Ray, which is not installed.", "pip install 'upsolve[cluster]'"
+            "--ray needs Ray, which is not installed.",
+            "It comes with upsolve[cluster]. In upsolve's folder, run: pip install '.[cluster]'",
         )
     from upsolve.engine.cluster.joining import joined
 

@@ -1,14 +1,12 @@
 """Runs as files: upsolve's own tables, and the formats of the tools that it replaces."""
 
-import gzip
-from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
-from upsolve.data.files import replacing
+from upsolve.data.files import write_file
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Run
 from upsolve.engine.benchmarks import benchmark_name
@@ -63,22 +61,8 @@ def export(store: Store, run: Run, format: str, path: Path) -> int:
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
     ledger = Ledger(store, run)
-    write(path, chosen.write(ledger))
+    write_file(path, chosen.write(ledger))
     return ledger.left_out
-
-
-def write(path: Path, pieces: Iterable[bytes]) -> None:
-    """Atomically, and with gzip if the name says so."""
-    special = path.exists() and not path.is_file()  # such as a pipe
-    try:
-        with path.open("wb") if special else replacing(path.resolve()) as file:
-            if path.suffix == ".gz":
-                with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
-                    packed.writelines(pieces)
-            else:
-                file.writelines(pieces)
-    except OSError as error:
-        raise UpsolveError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def recognise(path: Path) -> Format:

@@ -12,6 +12,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Run
 from upsolve.data.text import count, storable
 from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.starting import adoption
 from upsolve.engine.starting.options import Options
 from upsolve.engine.starting.setup import Setup
@@ -34,7 +35,7 @@ def import_archive(archive: Archive, path: Path, options: Options) -> Imported:
     settings = replace(options.settings(defaults), variant=given.variant, imported=content)
     with Setup(options) as setup:
         plan = options.plan(archive.plan, settings.language, setup.cache)
-        benchmark = kind(settings, plan.judging, setup.cache)
+        benchmark = benchmark_for(settings, plan.judging)
         data = setup.read(benchmark, plan) if plan.data else None
     known = adoption.matched(benchmark, archive.problems, data.problems) if data else {}
     if data and not known:

@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upsolve.data.archives import IMPORTED, Archive, Played
-from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.starting.adoption import code_of
 from upsolve.store import Store
 
@@ -31,8 +29,7 @@ class Ledger:
 
     @cached_property
     def benchmark(self) -> Benchmark[Any]:
-        settings = self.run.settings
-        return benchmark_type(settings.benchmark)(settings, self.run.plan.judging, Cache.default())
+        return benchmark_for(self.run.settings, self.run.plan.judging)
 
     def date(self, form: str, at: float | None = None) -> str:
         return time.strftime(form, time.localtime(at or self.run.created_at))
@@ -158,7 +155,7 @@ def from_samples(
     result_of: Callable[[Row], Result | None] = lambda _: None,
 ) -> Archive:
     """For files that the benchmark itself reads as answers."""
-    benchmark = benchmark_type(settings.benchmark)(settings, Judging(), Cache.default())
+    benchmark = benchmark_for(settings, Judging())
     answers = []
     for answer in benchmark.read_answers(path):
         reply = Reply(

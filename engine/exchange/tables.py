@@ -12,14 +12,13 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from upsolve.data.archives import IMPORTED, Archive, Played
-from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, Judgement, Plan, Reply, Sample, Settings
+from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Sample, Settings
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import benchmark_name, variant_of
-from upsolve.engine.exchange import bigobench
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.exchange.records import Format, Ledger, json_lines
 from upsolve.engine.exchange.spreadsheets import csv_line, read_csv
 
@@ -129,10 +128,12 @@ def _archive(rows: Iterable[Row], path: Path) -> Archive:
         try:
             if first is None:
                 first, settings = line, _settings(line)
+                benchmark = benchmark_for(settings, Judging())
             if (line.benchmark, line.name) != (first.benchmark, first.name):
                 raise ValueError("the row belongs to another run than the first row does")
             if line.problem not in problems:
                 problems[line.problem] = _problem(line)
+                benchmark.check_imported(problems[line.problem])
             key = line.problem, line.sample
             samples[key] = _extended(samples.get(key) or Played(*key, []), line)
         except (ValueError, UpsolveError) as error:
@@ -163,9 +164,6 @@ def _settings(line: Line) -> Settings:
 
 def _problem(line: Line) -> Problem:
     categories = msgspec.json.decode(line.categories or "[]", type=tuple[str, ...])
-    needs_class = benchmark_name(line.benchmark) in bigobench.RESULTS.benchmarks
-    if needs_class and not (categories and parse_class(categories[0])):
-        raise ValueError("`categories` must start with the row's complexity class")
     return Problem(
         id=line.problem,
         title=line.title or line.problem,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Reply, Settings
 from upsolve.engine.models.base import Question, Refused
-from upsolve.engine.models.prices import Price, cost_of, money
+from upsolve.engine.models.prices import Price, cost_of, dollars
 
 _AMOUNT = re.compile(
     r"(?P<sign>\$?)(?P<number>(\d+(,\d{3})*\.?\d*|\.\d+)(e\d\d?)?)(?P<scale>[kmb]?)"
@@ -36,7 +36,7 @@ class Budget:
         self.settled = asyncio.Event()
 
     def show(self, amount: float) -> str:
-        return money(amount) if self.in_money else f"{amount:,.0f} tokens"
+        return dollars(amount) if self.in_money else f"{amount:,.0f} tokens"
 
 
 @dataclass(frozen=True, slots=True)

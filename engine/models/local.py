@@ -15,7 +15,7 @@ from upsolve.data.text import storable
 from upsolve.engine.models.base import TOO_LONG, NoReply, Question, Refused, before_stops
 
 DEFAULT_MAX_TOKENS = 2048
-INSTALL = "Run: pip install 'upsolve[local]'"
+INSTALL = "They come with upsolve[local]. In upsolve's folder, run: pip install '.[local]'"
 _GATHER_S = 0.05
 
 _log = logging.getLogger(__name__)

@@ -33,9 +33,10 @@ def cost_of(price: Price, input_tokens: float, output_tokens: float) -> float:
     return (price[0] * input_tokens + price[1] * output_tokens) / 1e6
 
 
-def money(amount: float) -> str:
-    cents = amount >= 1 or amount == round(amount, 2)
-    return f"${amount:,.2f}" if cents else f"${amount:.6f}".rstrip("0").ljust(5, "0")
+def dollars(amount: float) -> str:
+    if amount >= 1 or amount == round(amount, 2):
+        return f"${amount:,.2f}"
+    return f"${amount:.{4 if amount >= 0.001 else 6}f}"
 
 
 def _texts(given: object) -> Iterator[str]:

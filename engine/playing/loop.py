@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Reply, Sample, Step
+from upsolve.data.runs import Reply, Sample, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.extraction import split_reasoning
 from upsolve.engine.models.asking import Withdrawn
@@ -12,7 +12,6 @@ from upsolve.engine.models.base import NoReply, Question, Refused
 from upsolve.engine.playing.entrant import Entrant
 from upsolve.engine.playing.grader import Grader
 from upsolve.engine.playing.scribe import Scribe
-from upsolve.store import Store
 
 
 class Loop:
@@ -74,7 +73,7 @@ class Loop:
         said = [
             text
             for it in attempts
-            for text in (it.prompt, it.reply.text if base else as_history(it.reply))
+            for text in (it.prompt, it.reply.text if base else _as_history(it.reply))
         ]
         question = Question(problem, sample.number, (*said, attempts[-1].judgement.feedback))
         return question.without_oldest(attempts[-1].reply.dropped)
@@ -84,17 +83,6 @@ class Loop:
         return self._store.runs.problem(run, problem, kind)
 
 
-def as_history(reply: Reply) -> str:
+def _as_history(reply: Reply) -> str:
     """Reasoning is never sent back, and some servers refuse an empty message."""
     return split_reasoning(reply.text)[1].strip() or "(no answer)"
-
-
-def open_next_sample(store: Store, run: int, problem: str, plan: Plan) -> Sample | None:
-    """Under --until-solved, a problem gets another sample only when all so far have failed."""
-    samples = store.samples.of_problem(run, problem)
-    failed = all(it.step is Step.DONE and not it.solved_at and not it.fault for it in samples)
-    if not failed or len(samples) >= plan.samples:
-        return None
-    with store.writing():
-        store.samples.add(run, problem, [len(samples)], plan.attempts)
-    return store.samples.of_problem(run, problem)[-1]

@@ -12,7 +12,7 @@ from upsolve.engine.playing import control
 from upsolve.engine.playing.control import Action
 from upsolve.engine.playing.entrant import Entrant
 from upsolve.engine.playing.grader import Grader
-from upsolve.engine.playing.loop import Loop, open_next_sample
+from upsolve.engine.playing.loop import Loop
 from upsolve.engine.playing.scribe import Scribe
 
 _STEPS = Step.ASK, Step.JUDGE
@@ -86,8 +86,8 @@ class Scheduler:
         sample = await scribe.read(lambda: store.samples.get(sample_id))
         moved = await self._loop.step(entrant, sample) if sample.step is step else sample
         if entrant.plan.until_solved and moved and moved.step is Step.DONE:
-            opening = store, sample.run, sample.problem, entrant.plan
-            if following := await scribe.write(lambda: open_next_sample(*opening)):
+            opening = sample.run, sample.problem, entrant.plan
+            if following := await scribe.write(lambda: store.samples.open_next(*opening)):
                 entrant.line_up(following)
         while actions := self._edits.pop(sample_id, None):
             moved = await scribe.write(functools.partial(self._edit, sample_id, actions))

@@ -5,11 +5,14 @@ import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from importlib import resources
+from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
 from upsolve import __version__
+from upsolve.data.errors import UpsolveError
+from upsolve.data.files import write_file
 from upsolve.data.runs import Attempt, Entry, Run, Sample
 from upsolve.data.text import clip, printable
 from upsolve.engine.report import charts
@@ -20,6 +23,7 @@ from upsolve.engine.scores.thresholds import TestsNotRun, threshold_figures
 from upsolve.engine.viewing import summaries
 from upsolve.store import Store
 
+MAX_ATTEMPTS = 50_000
 _THRESHOLDS = [n / 10 for n in range(1, 11)]
 _LONGEST_TEXT = 50_000
 
@@ -40,7 +44,15 @@ class Told(NamedTuple):
     attempts: list[Attempt]
 
 
-def render(store: Store, runs: Sequence[Run], max_attempts: int) -> Iterator[str]:
+def write_report(
+    store: Store, runs: Sequence[Run], path: Path, max_attempts: int | None = None
+) -> None:
+    if path.resolve() == store.path.resolve():
+        raise UpsolveError(f"{path} is the database itself.")
+    write_file(path, _render(store, runs, MAX_ATTEMPTS if max_attempts is None else max_attempts))
+
+
+def _render(store: Store, runs: Sequence[Run], max_attempts: int) -> Iterator[str]:
     cards = [scorecard(store, run) for run in runs]
     kept = min(1, max_attempts / max(1, sum(card.cost.replies for card in cards)))
     script = resources.files(__name__).joinpath("filter.js.j2").read_text()

@@ -3,16 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import Cache
 from upsolve.data.runs import Run
 from upsolve.data.shards import lacking, listed
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores.breakdowns import breakdowns
 from upsolve.engine.scores.costs import cost
 from upsolve.engine.scores.records import Figure, Pick, Scorecard, VerdictCount
@@ -20,9 +18,6 @@ from upsolve.engine.scores.repair import repair
 from upsolve.engine.scores.tally import Tally, figure
 from upsolve.engine.scores.thresholds import threshold_figures
 from upsolve.store import Store
-
-if TYPE_CHECKING:
-    from upsolve.engine.benchmarks.base import Benchmark
 
 _OURS = ("pass", "refine", "solved")
 
@@ -38,7 +33,7 @@ def scorecard(
     figures = {it.name: it for it in tally.figures(tally.names(full=full))}
     if thresholds:
         figures |= {it.name: it for it in threshold_figures(store, run, tally, thresholds)}
-    benchmark = benchmark_of(run)
+    benchmark = benchmark_for(run.settings, run.plan.judging)
     plain = dict(figures)
     for name, earned in benchmark.scores_by_problem(store, run).items():
         if earned:
@@ -82,10 +77,6 @@ def scorecard(
         breakdowns=breakdowns(store.runs.entries(run.id), tally, brief(tally.names())),
         repair=repair(store, run, tally),
     )
-
-
-def benchmark_of(run: Run) -> "Benchmark[Any]":
-    return benchmark_type(run.settings.benchmark)(run.settings, run.plan.judging, Cache.default())
 
 
 def tally_of(store: Store, run: Run) -> Tally:

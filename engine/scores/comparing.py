@@ -8,8 +8,9 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores import intervals
-from upsolve.engine.scores.cards import benchmark_of, brief, tally_of
+from upsolve.engine.scores.cards import brief, tally_of
 from upsolve.engine.scores.mismatches import mismatches
 from upsolve.engine.scores.records import Comparison, Difference, Flip, Pick
 from upsolve.engine.scores.tally import Tally
@@ -38,7 +39,10 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
             f"Runs {base.id} and {other.id} have no problem in common, so they cannot be paired.",
             "`upsolve score` and `upsolve report` set any runs side by side.",
         )
-    ours_own, theirs_own = (benchmark_of(it).scores_by_problem(store, it) for it in (base, other))
+    ours_own, theirs_own = (
+        benchmark_for(it.settings, it.plan.judging).scores_by_problem(store, it)
+        for it in (base, other)
+    )
     own = [name for name in ours_own if name in theirs_own]
     supported = theirs.names()
     names = brief([name for name in ours.names() if name in supported])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from upsolve.data.runs import Run
+from upsolve.engine.models.prices import cost_of
 from upsolve.engine.scores import intervals
 from upsolve.engine.scores.intervals import Part
 from upsolve.engine.scores.records import Cost, Interval
@@ -21,8 +22,8 @@ def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
     in_tokens = _per_solved(tally, {it.problem: it.input + it.output for it in usage})
     if not (price := run.plan.price):
         return Cost(replies, 0, read, written, read + written, None, *in_tokens)
-    paid = {it.problem: (it.input * price[0] + it.output * price[1]) / 1e6 for it in usage}
-    money = (read * price[0] + written * price[1]) / 1e6
+    paid = {it.problem: cost_of(price, it.input, it.output) for it in usage}
+    money = cost_of(price, read, written)
     return Cost(
         replies, 0, read, written, read + written, money, *in_tokens, *_per_solved(tally, paid)
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from upsolve.data.text import count
+from upsolve.engine.models.prices import dollars
 from upsolve.engine.scores.cards import headline
 from upsolve.engine.scores.records import Comparison, Cost, Figure, Interval, Scorecard
 from upsolve.engine.scores.standings import Place
@@ -24,9 +25,7 @@ def percent(score: float | None, interval: Sequence[float] | None = None) -> str
 
 
 def money(amount: float | None) -> str | None:
-    if amount is None:
-        return None
-    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+    return None if amount is None else dollars(amount)
 
 
 def whole(number: float | None) -> str | None:

@@ -1,6 +1,5 @@
 """The threshold score: the share of problems on which some attempt passed enough of the tests."""
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,7 +9,7 @@ from upsolve.data.text import count
 from upsolve.engine.scores.intervals import Part
 from upsolve.engine.scores.records import Figure
 from upsolve.engine.scores.tally import Tally, figure
-from upsolve.store import Store, database_path
+from upsolve.store import Store, command_for
 
 
 class TestsNotRun(UpsolveError):
@@ -34,12 +33,11 @@ def threshold_figures(
         best[problem] = max(best.get(problem, 0), share)
         cut_short += cut
     if cut_short:
-        command = ["upsolve", "rejudge", str(run.id), "--all-tests"]
-        command += ["--db", str(store.path)] * (store.path != database_path())
+        command = command_for(store.path, "rejudge", run.id, "--all-tests")
         raise TestsNotRun(
             f"A threshold score needs every test to have run, and {count(cut_short, 'attempt')}"
             f" of run {run.id} stopped at a failing test.",
-            f"This runs them all and asks no model: {shlex.join(command)}",
+            f"This runs them all and asks no model: {command}",
         )
     env = sum(standing.env for standing in tally.problems.values())
     figures = []

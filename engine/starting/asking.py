@@ -8,13 +8,15 @@ from msgspec.structs import replace
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Plan, Settings
+from upsolve.data.suggestions import suggest
 from upsolve.engine import models
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.models.prices import EVERY_MODEL
 from upsolve.engine.models.providers import split_model, takes_base_url
 from upsolve.engine.playing.session import Session
 from upsolve.engine.starting.enrolment import Application
 from upsolve.engine.starting.options import Options
-from upsolve.engine.starting.selection import select, suggest
+from upsolve.engine.starting.selection import select
 from upsolve.engine.starting.setup import Setup
 
 
@@ -53,7 +55,13 @@ def apply(setup: Setup, jobs: Sequence[tuple[str, Options]]) -> list[Application
             benchmark.prompt(problem)
         setup.prove(benchmark, {benchmark.language(problem) for problem in problems})
         applications += [
-            dataclasses.replace(it, label=_label(it, everyone), problems=problems, data=data)
+            dataclasses.replace(
+                it,
+                label=_label(it, everyone),
+                benchmark=it.benchmark.on(data.problems),
+                problems=problems,
+                data=data,
+            )
             for it in entrants
         ]
     return applications
@@ -73,7 +81,7 @@ def _entrants(setup: Setup, name: str, options: Options) -> list[Application]:
     return [
         Application(
             label="",
-            benchmark=type(benchmark)(settings, plan.judging, setup.cache),
+            benchmark=benchmark_for(settings, plan.judging),
             plan=own,
             problems=(),
             data=None,

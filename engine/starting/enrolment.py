@@ -21,7 +21,6 @@ from upsolve.engine.models.base import Model
 from upsolve.engine.models.budget import Meter
 from upsolve.engine.playing.control import Action, edited
 from upsolve.engine.playing.entrant import Entrant
-from upsolve.engine.playing.loop import open_next_sample
 from upsolve.engine.starting.adoption import Overlap, blank, continue_from
 from upsolve.store import Store
 from upsolve.store.runs import problem_key
@@ -150,7 +149,7 @@ def _add_samples(store: Store, run: int, problem: str, plan: Plan) -> None:
         store.samples.add(
             run, problem, range(len(store.samples.of_problem(run, problem))), plan.attempts
         )
-        open_next_sample(store, run, problem, plan)
+        store.samples.open_next(run, problem, plan)
     else:
         store.samples.add(run, problem, range(plan.samples), plan.attempts)
 

@@ -1,16 +1,22 @@
 """`judge` and `check`: runs whose answers are given, and not asked for."""
 
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Reply
+from upsolve.data.runs import Plan, Reply
+from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
+from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.playing.session import Session
-from upsolve.engine.starting.enrolment import Given
+from upsolve.engine.starting.enrolment import Application, DataSet, Given
 from upsolve.engine.starting.options import Options
-from upsolve.engine.starting.selection import refuse_unsupported, select, suggest
+from upsolve.engine.starting.selection import refuse_unsupported, select
 from upsolve.engine.starting.setup import Setup
 from upsolve.judges.languages.toolchains import known_languages
 
@@ -19,6 +25,8 @@ def start_judge(name: str, options: Options) -> Session:
     """Judge answers that were made elsewhere."""
     with Setup(options) as setup:
         benchmark, plan = setup.benchmark(name)
+        if not options.command.answers:
+            raise UpsolveError("No answers were given.", "Add --answers with a file of them.")
         path = Path(options.command.answers).expanduser()
         answers = list(benchmark.read_answers(path))
         data = setup.read(benchmark, plan)
@@ -53,7 +61,7 @@ def start_judge(name: str, options: Options) -> Session:
             )
         if not given:
             raise UpsolveError(f"{path} has no answer to the chosen problems.")
-        return setup.begin_given(benchmark, plan, data, given, "answers", path.name)
+        return _begin(setup, benchmark, plan, data, given, "answers", path.name)
 
 
 def start_check(name: str, options: Options) -> Session:
@@ -82,4 +90,36 @@ def start_check(name: str, options: Options) -> Session:
             raise UpsolveError(f"{plan.data} has no solutions of its own that can run here.", said)
         if bare := len(problems) - len({it.problem for it in given}):
             setup.notices.append(f"Not checked, for lack of a solution: {count(bare, 'problem')}.")
-        return setup.begin_given(benchmark, plan, data, given, "solutions", "own solutions")
+        return _begin(setup, benchmark, plan, data, given, "solutions", "own solutions")
+
+
+def _begin(
+    setup: Setup,
+    benchmark: Benchmark[Any],
+    plan: Plan,
+    data: DataSet,
+    given: Sequence[Given],
+    source: Literal["answers", "solutions"],
+    label: str,
+) -> Session:
+    counts = Counter(answer.problem for answer in given)
+    settings = replace(benchmark.settings, source=source, model=fingerprint(given), prompt="")
+    plan = replace(plan, attempts=1, samples=max(counts.values()))
+    benchmark = benchmark_for(settings, plan.judging).on(data.problems)
+    answered = [problem for problem in data.problems if problem.id in counts]
+    problems = {problem.id: problem for problem in setup.prepare(benchmark, plan, answered)}
+    ours = (answer for answer in given if answer.problem in problems)
+    setup.prove(
+        benchmark,
+        {it.reply.language or benchmark.language(problems[it.problem]) for it in ours},
+    )
+    application = Application(
+        label=settings.name or label,
+        benchmark=benchmark,
+        plan=plan,
+        problems=list(problems.values()),
+        data=data,
+        given=given,
+        rejudge=source == "solutions",  # the question is what they earn here and now
+    )
+    return setup.begin([application])

@@ -1,12 +1,10 @@
 """A command's options, checked once and sorted into the records that they belong to."""
 
 import copy
-import difflib
 import json
 import os
 import re
 import shlex
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -18,6 +16,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Count, Judging, Plan, Settings
+from upsolve.data.suggestions import did_you_mean
 from upsolve.data.text import read_text
 from upsolve.engine.benchmarks import KNOBS, turned_knobs, variant_of
 from upsolve.engine.models.prices import EVERY_MODEL, Price, read_prices
@@ -49,11 +48,14 @@ class Command(Struct, frozen=True, kw_only=True):
     budget: str | int | float | None = None
 
 
-NAMES = (
-    *(name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__),
-    *KNOBS,
-    "api_key",
-)
+_WORKED_OUT = {
+    *("benchmark", "variant", "source", "imported", "model", "judging", "revision", "script"),
+    *("replicas", "shards", "data_size"),
+}
+_FOR_COMPAT = {"files", "header"}  # only a replaced tool's command sets these
+_FIELDS = (name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__)
+NAMES = {*_FIELDS, *KNOBS, "api_key"} - _WORKED_OUT - _FOR_COMPAT
+PLURALS = {"model": "models", "category": "categories"}  # a flag that repeats, and its list
 _LISTS = ("models", "problems", "categories", "stop", "base_url")
 _OURS = ("model", "messages", "prompt", "stream", "n")
 _SECRET = re.compile(r'"(api[_-]?key|authorization)":', re.IGNORECASE)
@@ -65,11 +67,11 @@ class Options:
     def __init__(self, **given: Any) -> None:
         self.api_key = str(given.pop("api_key", None) or "")
         self._given = {
-            name: os.fspath(value) if isinstance(value, os.PathLike) else value
+            PLURALS.get(name, name): os.fspath(value) if isinstance(value, os.PathLike) else value
             for name, value in given.items()
             if value is not None and value != ()
         }
-        for name in self._given.keys() - set(NAMES):
+        for name in self._given.keys() - NAMES - _FOR_COMPAT:
             raise UpsolveError(f"There is no option called {name}.", did_you_mean(name, NAMES))
         for name in self._given.keys() & _LISTS:
             if not isinstance(self._given[name], list | tuple):
@@ -161,11 +163,6 @@ class Options:
 def _program(name: str) -> str:
     """A path is made absolute, so that `resume` finds it from any folder."""
     return os.path.abspath(os.path.expanduser(name)) if "/" in name else name
-
-
-def did_you_mean(wrong: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    near = difflib.get_close_matches(wrong, known, 1, cutoff)
-    return f"Did you mean {near[0]}?" if near else ""
 
 
 def _extra_body(given: object) -> dict[str, Any]:

@@ -11,9 +11,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Plan, Run
 from upsolve.data.text import count
-from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.lookup import find_runs
+from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.playing.session import Session
 from upsolve.engine.starting.adoption import WITHOUT_DATA, matched
 from upsolve.engine.starting.asking import check_prices, price_names, served_at, takes_url
@@ -27,7 +25,7 @@ from upsolve.store import Store
 def start_again(names: Sequence[str], options: Options, *, rejudge: bool = False) -> Session:
     """Continue stored runs, or judge their replies again."""
     with Setup(options) as setup, Store(setup.db) as store:
-        runs = find_runs(store, names)
+        runs = store.runs.named(names)
         check_prices([options], [run.settings for run in runs])
         plans = [_plan_again(setup, run, runs) for run in runs]
         asking = [
@@ -39,9 +37,7 @@ def start_again(names: Sequence[str], options: Options, *, rejudge: bool = False
         model_of = {run.id: model for (run, _), model in zip(asking, opened, strict=True)}
         applications = []
         for run, plan in zip(runs, plans, strict=True):
-            benchmark = benchmark_type(run.settings.benchmark)(
-                run.settings, plan.judging, setup.cache
-            )
+            benchmark = benchmark_for(run.settings, plan.judging)
             data, problems = _problems_now(setup, store, run, benchmark, plan)
             problems = setup.prepare(
                 benchmark, plan, select(problems, options.command, f"Run {run.id}")

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.hub import on_hub
+from upsolve.data.suggestions import did_you_mean
 from upsolve.data.text import read_text
 from upsolve.engine import models
 from upsolve.engine.benchmarks import benchmark_name
 from upsolve.engine.models.providers import takes_base_url
-from upsolve.engine.starting.options import NAMES, Options, did_you_mean
+from upsolve.engine.starting.options import NAMES, PLURALS, Options
 
-_PLURALS = {"model": "models", "benchmark": "benchmarks", "category": "categories"}
+_PLURALS = PLURALS | {"benchmark": "benchmarks"}
 _PATHS = ("data", "db", "results", "prompt", "toolchains", "testlib")
 _PROGRAMS = ("python", "compiler")
 _OUTPUT = ("results", "headless", "json")
 _WHOLE_COMMAND = ("db", "budget", "workers", "new", "no_judge", *_OUTPUT)
-_INTERNAL = ("answers", "judging", "replicas", "revision", "script", "source", "variant")
-_KEYS = {*NAMES, *_PLURALS, "benchmarks", "api_key_env", *_OUTPUT}.difference(_INTERNAL)
+_KEYS = {*NAMES, *_PLURALS, "benchmarks", "api_key_env", *_OUTPUT} - {"answers"}
 
 Table = dict[str, Any]
 

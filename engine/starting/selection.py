@@ -1,11 +1,11 @@
 """Which of a data set's problems a command is about."""
 
-import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
+from upsolve.data.suggestions import suggest
 from upsolve.engine.starting.options import Command
 
 P = TypeVar("P", bound=Problem)
@@ -39,13 +39,6 @@ def refuse_unsupported(problems: Sequence[Problem]) -> None:
                 f"Problem {problem.id} cannot be judged: {problem.unsupported}.",
                 "Choose the others with --problems.",
             )
-
-
-def suggest(wrong: str, known: Collection[str]) -> str:
-    if near := difflib.get_close_matches(wrong, known, 1):
-        return f"Did you mean {near[0]!r}?"
-    some = sorted(known, key=lambda name: (len(name), name))[:8]
-    return f"It has: {', '.join(some)}{', ...' if len(known) > 8 else '.'}" if some else ""
 
 
 def _split_ids(given: str, known: set[str], source: str) -> list[str]:

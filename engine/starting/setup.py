@@ -3,15 +3,14 @@
 import contextlib
 import os
 import resource
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import Cache, download_is_intact, fingerprint
+from upsolve.data.cache import Cache, download_is_intact
 from upsolve.data.cache.index import indexed
 from upsolve.data.cache.pruning import sweep_parts
 from upsolve.data.errors import JudgeError, UpsolveError
@@ -33,7 +32,7 @@ from upsolve.engine.playing.entrant import Entrant
 from upsolve.engine.playing.grader import Grader
 from upsolve.engine.playing.rescue import Rescue
 from upsolve.engine.playing.session import Session
-from upsolve.engine.starting.enrolment import Application, DataSet, Given, enrol
+from upsolve.engine.starting.enrolment import Application, DataSet, enrol
 from upsolve.engine.starting.options import Options
 from upsolve.engine.starting.selection import refuse_unsupported
 from upsolve.judges.languages.toolchains import known_languages
@@ -125,7 +124,7 @@ class Setup:
         if self.command.new or not (self.db.exists() and self.db.stat().st_size):
             return False
         with Store(self.db) as store:
-            return bool(store.runs.alike(settings))
+            return any(run.settings.model == settings.model for run in store.runs.all())
 
     def meter(self, settings: Settings, plan: Plan) -> Meter | None:
         if self.budget is None or models.is_scripted(settings.model):
@@ -174,37 +173,6 @@ class Setup:
         assert self._grader
         if self._judges:
             self._grader.prove(benchmark, languages)
-
-    def begin_given(
-        self,
-        benchmark: Benchmark[Any],
-        plan: Plan,
-        data: DataSet,
-        given: Sequence[Given],
-        source: Literal["answers", "solutions"],
-        label: str,
-    ) -> Session:
-        counts = Counter(answer.problem for answer in given)
-        settings = replace(benchmark.settings, source=source, model=fingerprint(given), prompt="")
-        plan = replace(plan, attempts=1, samples=max(counts.values()))
-        benchmark = type(benchmark)(settings, plan.judging, self.cache)
-        answered = [problem for problem in data.problems if problem.id in counts]
-        problems = {problem.id: problem for problem in self.prepare(benchmark, plan, answered)}
-        ours = (answer for answer in given if answer.problem in problems)
-        self.prove(
-            benchmark,
-            {it.reply.language or benchmark.language(problems[it.problem]) for it in ours},
-        )
-        application = Application(
-            label=settings.name or label,
-            benchmark=benchmark,
-            plan=plan,
-            problems=list(problems.values()),
-            data=data,
-            given=given,
-            rejudge=source == "solutions",  # the question is what they earn here and now
-        )
-        return self.begin([application])
 
     def begin(self, applications: Sequence[Application]) -> Session:
         assert self._grader

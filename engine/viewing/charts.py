@@ -1,7 +1,10 @@
 """Line charts as text, with colours as terminal escapes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+_TICKS = 5
 
 
 class Series(NamedTuple):
@@ -33,3 +36,20 @@ def line_chart(
         if len(ticks) > 1:
             limit(min(ticks), max(ticks))
     return str(plotext.build()).rstrip()
+
+
+def log_chart(series: Sequence[Series], size: tuple[int, int]) -> str:
+    """Both axes are logarithmic, so a power of n is a straight line."""
+    logs = [Series(label, _logs(xs), _logs(ys)) for label, xs, ys in series]
+    x_ticks, y_ticks = _powers([it.xs for it in logs]), _powers([it.ys for it in logs])
+    return line_chart(logs, x_ticks, y_ticks, size)
+
+
+def _logs(values: Sequence[float]) -> list[float]:
+    return [math.log2(max(it, 1)) for it in values]
+
+
+def _powers(logs: Sequence[Sequence[float]]) -> dict[float, str]:
+    low, high = math.floor(min(map(min, logs))), math.ceil(max(map(max, logs)))
+    ticks = (round(low + (high - low) * at / (_TICKS - 1)) for at in range(_TICKS))
+    return {it: f"{2**it:,}" for it in ticks}

@@ -1,7 +1,6 @@
 """A run as a person fills it in: its fields, what is wrong with them, and its command line."""
 
 import itertools
-import math
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,32 +9,33 @@ from typing import Any, NamedTuple
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import ContestProblem, Problem, TimeRule
 from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Judging, Plan, Settings
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks import BENCHMARKS, KNOBS
-from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.models.prices import money
+from upsolve.engine.models.prices import dollars
 from upsolve.engine.models.providers import endpoint_for, takes_base_url
 from upsolve.engine.playing.session import Session
 from upsolve.engine.starting.asking import start_run
 from upsolve.engine.starting.forecast import forecast
 from upsolve.engine.starting.judging import start_judge
-from upsolve.engine.starting.options import Command, Options
+from upsolve.engine.starting.options import PLURALS, Command, Options
 from upsolve.engine.starting.selection import select
 from upsolve.engine.starting.setup import Setup
 
-_REPEATED = {"model": "models", "category": "categories"} | {
-    name: name for name in ("problems", "base_url", "stop", "price")
-}
+_REPEATED = PLURALS | {name: name for name in ("problems", "base_url", "stop", "price")}
 _SWITCHES = {
     field.name
     for record in (Command, Settings, Judging, Plan)
     for field in msgspec.structs.fields(record)
     if field.type is bool
 } | {name for name, knob in KNOBS.items() if not knob.choices}
+_OFF = {knob.off: name for name, knob in KNOBS.items() if knob.off} | {
+    "no-stream": "stream",
+    "no-all-tests": "all_tests",
+    "keep-time-limits": "ignore_time_limits",
+}
 _SECRET = "--api-key"
 
 
@@ -119,14 +119,14 @@ class Form:
         chosen = options.command.problems or options.command.categories
         problems = benchmark.read(path)
         read = list(problems if chosen else itertools.islice(problems, 1))
-        return _prompt(benchmark, select(read, options.command, plan.data)[0])
+        return benchmark.prompt(select(read, options.command, plan.data)[0])
 
     def estimate(self) -> tuple[str, str]:
         """The first prompt, and a line for each run. It reads all the data, from the Hub too."""
         runs, notices = forecast([(self.benchmark, self.options())])
         lines = [
             f"{run.label}: at most {count(run.requests, 'request')}, "
-            + (" to ".join(map(money, run.cost)) if run.cost else "cost unknown without --price")
+            + (" to ".join(map(dollars, run.cost)) if run.cost else "cost unknown without --price")
             for run in runs
         ]
         return runs[0].prompt, "\n".join(lines + notices)
@@ -151,12 +151,6 @@ class Form:
         return words
 
 
-def _prompt(benchmark: Benchmark[Any], problem: Problem) -> str:
-    if isinstance(problem, ContestProblem) and isinstance(problem.time_limit, TimeRule):
-        problem = msgspec.structs.replace(problem, time_limit=math.nan)  # measured at the start
-    return benchmark.prompt(problem).replace("limit: nan s", "limit: ? s")
-
-
 def _split(typed: str) -> list[str]:
     try:
         return shlex.split(typed)
@@ -174,8 +168,8 @@ def _keywords(arguments: list[str]) -> dict[str, Any]:
             raise UpsolveError(f"{word!r} is not an option.", "Options start with --.")
         if name in _SWITCHES:
             given[name] = value if equals else True
-        elif name.removeprefix("no_") in _SWITCHES or name == "keep_time_limits":
-            given[name.removeprefix("no_").replace("keep_", "ignore_")] = False
+        elif switch := _OFF.get(name.replace("_", "-")):
+            given[switch] = False
         elif not (value := value if equals else next(words, "")):
             raise UpsolveError(f"{flag} needs a value.")
         elif name in _REPEATED:

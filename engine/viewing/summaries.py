@@ -8,9 +8,9 @@ import msgspec
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Solution
 from upsolve.data.runs import Attempt, Run, Sample
+from upsolve.data.suggestions import suggest
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.scores import Comparison, Figure, Scorecard, scorecard
-from upsolve.engine.starting.selection import suggest
 from upsolve.store import Store
 
 

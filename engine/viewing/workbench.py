@@ -4,22 +4,17 @@ import asyncio
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import ContestProblem, Problem
+from upsolve.data.problems import Problem
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Judgement, Reply, Run
 from upsolve.data.verdicts import Failure
-from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.benchmarks.contest import profile_job
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.playing.grader import Grader
-from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.pool import Pool
 
@@ -32,9 +27,7 @@ class Workbench:
     def __init__(self, db: Path, run: Run, problem: Problem, pools: set[Pool]) -> None:
         self._pools = pools  # those at work, for their owner to close when it leaves
         self._db, self._run, self._problem = db, run, problem
-        self._benchmark: Benchmark[Any] = benchmark_type(run.settings.benchmark)(
-            run.settings, run.plan.judging, Cache.default()
-        )
+        self._benchmark = benchmark_for(run.settings, run.plan.judging)
 
     def file_name(self, language: str) -> str:
         return self._benchmark.toolchain(language).source
@@ -58,13 +51,7 @@ class Workbench:
         return result.failure
 
     def profile(self, judgement: Judgement) -> Profile:
-        problem, code, language = self._problem, judgement.code, judgement.language
-        judged, job = self._benchmark.job(problem, code, language), None
-        if isinstance(judged, ProfiledJob):  # by the benchmark's own rules
-            job = judged.profile
-        elif isinstance(problem, ContestProblem):
-            toolchain = self._benchmark.toolchain(language)
-            job = profile_job(problem, code, language, toolchain, self._run.plan.judging.sandbox)
+        job = self._benchmark.profile_job(self._problem, judgement.code, judgement.language)
         if job is None:
             raise UpsolveError(
                 "This attempt cannot be profiled.",

@@ -1,3 +1,5 @@
+"""The public Python API gives what the commands give."""
+
 import pytest
 from helpers import RIGHT, WRONG, fenced, write_lines
 
@@ -34,3 +36,16 @@ def test_a_misspelt_option_is_an_error(sums):
 
 def test_check_correctness():
     assert [api.check_correctness(f"assert 1 + 1 == {it}") for it in (2, 3)] == [True, False]
+
+
+@pytest.mark.parametrize("name", ["script", "variant", "source", "data_size"])
+def test_what_upsolve_works_out_is_no_option(sums, name):
+    with pytest.raises(api.UpsolveError, match=f"no option called {name}"):
+        api.run("contest", sums, "reference", **{name: "x"})
+
+
+def test_options_go_by_the_names_of_their_flags(sums):
+    with pytest.raises(api.UpsolveError, match="has no category 'graphs'"):
+        api.run("contest", sums, "reference", category="graphs")
+    with pytest.raises(api.UpsolveError, match="No answers"):
+        api.judge("contest", sums)

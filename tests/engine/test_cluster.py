@@ -1,3 +1,5 @@
+"""Judging on Ray: the same verdicts, whatever happens to a node."""
+
 import contextlib
 import importlib.util
 import json

@@ -1,3 +1,5 @@
+"""Answers are found in replies as models really write them."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

@@ -1,3 +1,5 @@
+"""Scores, intervals and comparisons, against counts made the long way."""
+
 from collections import Counter
 from itertools import combinations, permutations
 from statistics import fmean

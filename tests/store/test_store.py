@@ -1,6 +1,8 @@
 import contextlib
 import sqlite3
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -71,3 +73,17 @@ def test_a_failed_transaction_leaves_nothing(store):
         store.runs.create(Settings(benchmark="contest"), str(0))
         raise ZeroDivisionError
     assert [run.label for run in store.runs.all()] == ["m"]
+
+
+@pytest.mark.parametrize("network", ["0", "1"])
+def test_many_may_create_one_database_at_once(tmp_path, monkeypatch, network):
+    monkeypatch.setenv("UPSOLVE_NETWORK_FS", network)
+    together = threading.Barrier(4, timeout=60)
+
+    def create(number):
+        together.wait()
+        with Store(tmp_path / f"{number // 4}.db", create=True) as store:
+            return store.runs.all()
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(create, range(40))) == [[]] * 40

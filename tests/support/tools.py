@@ -5,6 +5,7 @@ from pathlib import Path
 
 ADD = "def task_func(a, b):\n    return a + b\n"
 SUBTRACT = "def task_func(a, b):\n    return a - b\n"
+LISTS = [[3, 1, 3, 2], [7, 7, 5], [91, 4, 17, 4, 58, 23], [424242, 9]]
 LINEAR = "n = int(input())\na = list(map(int, input().split()))\nprint(len(set(a)))\n"
 SORTING = LINEAR.replace("print(len(set(a)))", "print(len(set(sorted(a))))")
 
@@ -50,12 +51,13 @@ def crux_row(number):
     return {"id": f"sample_{number}", "code": code, "input": "1", "output": "-1"}
 
 
-def bigo_row(id, label, code=LINEAR):
-    lists = [3, 1, 3, 2], [7, 7, 5], [91, 4, 17, 4, 58, 23]
-    tests = [
-        {"input": f"{len(it)}\n{' '.join(map(str, it))}\n", "output": f"{len(set(it))}\n"}
-        for it in lists
-    ]
+def bigo_test(values):
+    text = f"{len(values)}\n{' '.join(map(str, values))}\n"
+    return {"input": text, "output": f"{len(set(values))}\n"}
+
+
+def bigo_row(id, label, code=LINEAR, axis="time", **changes):
+    tests = list(map(bigo_test, LISTS))
     return {
         "problem_name": f"Distinct {id.split('_')[0]}",
         "problem_id": id.split("_")[0],
@@ -64,11 +66,11 @@ def bigo_row(id, label, code=LINEAR):
         "solution_code": code,
         "dataclass_code": "",
         "inputs_example": tests[0]["input"],
-        "time_complexity_inferred": label,
-        "time_curve_coefficient": 2.0,
+        f"{axis}_complexity_inferred": label,
+        f"{axis}_curve_coefficient": 2.0,
         "tests": {"public_tests": tests[:2], "private_tests": tests[2:], "generated_tests": []},
-        "problem_time_curve_coefficient_list": [8.0, 4.0, 3.0, 1.0],
-    }
+        f"problem_{axis}_curve_coefficient_list": [8.0, 4.0, 2.0, 1.0],
+    } | changes
 
 
 def load(path):

@@ -19,12 +19,12 @@ from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.rows import read_rows
+from upsolve.data.suggestions import did_you_mean
 from upsolve.engine.exchange import read_begun
 from upsolve.engine.exchange.bigobench import AXES, NAME, TASKS, Line, lines
 from upsolve.engine.exchange.records import Ledger, only_row
 from upsolve.engine.scores.tally import pass_at_k
 from upsolve.engine.starting.enrolment import Application
-from upsolve.engine.starting.options import did_you_mean
 
 TINY_ROWS = 10
 
@@ -105,12 +105,15 @@ def parse_tasks(given: str) -> list[Task]:
 @option("--task.num_eval_threads", None, "Judges. Default: one for each core.", type=_COUNT)
 @option("--seed", 42, f"No effect: {_SEED}.")
 @common.idle_options(_IDLE, switches=("task.write_eval", "progress"))
-@flags.together(common.places, common.asking, common.judging, common.new, common.printing)
+@flags.together(common.places, common.asking, common.judging, flags.new, common.printing)
 def evaluate(**given: Any) -> None:
     """BigO(Bench)'s first step: ask, and test.
 
     The later steps are bigobench.profile, .prediction, .generation and .ranking. Their flags also
     work under this command's name.
+
+    \b
+    upsolve compat bigobench --host gpu1 --task.tasks_str complexity_prediction/time
     """
     tasks, output = parse_tasks(given["task_tasks_str"]), common.output_of(given)
     common.tell_idle(_idle(given))

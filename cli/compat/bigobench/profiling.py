@@ -57,11 +57,14 @@ class Program(Struct):
 @option("--code_start_index", 0, "The first line, from 0.", type=click.IntRange(min=0))
 @option("--code_end_index", None, "The line to stop before.", type=click.IntRange(min=0))
 @option("--log_outputs", False, "Also write complexity_labels_full.json, with the measurements.")
-@flags.together(common.places, flags.workers, flags.sandbox, flags.as_json, flags.always_headless)
+@flags.together(common.places, flags.workers, flags.sandbox, flags.as_json)
 def profile(path_to_jsonl_file: str, log_outputs: bool, **given: Any) -> None:
     """BigO(Bench)'s second step: measure each program's classes, and write them to a zip.
 
     The original's flags for tuning, pinning and SLURM are taken, and have no effect.
+
+    \b
+    upsolve compat bigobench.profile --path_to_jsonl_file results.jsonl
     """
     common.tell_idle(common.NO_RUN | {"data": "each line holds its example"})
     for word in click.get_current_context().args:

@@ -1,6 +1,5 @@
 """Step 3, the original's three post-processing scripts. Each makes a run of what it scores."""
 
-import bisect
 import tempfile
 import zipfile
 import zlib
@@ -46,7 +45,7 @@ _shared = flags.together(
     option("--dump_dir", "./results", "Its postprocessed_results.json is added to."),
     option("--generate_baseline", False, f"For prediction: score always answering {BASELINE}."),
     common.idle_options(_UNZIP, switches=list(_UNZIP)),
-    *(common.places, flags.workers, flags.sandbox, flags.as_json, flags.always_headless),
+    *(common.places, flags.workers, flags.sandbox, flags.as_json),
 )
 _labels = option(
     "--results_folder_or_file_path", None, "The zip, or a folder of them.", required=True
@@ -57,7 +56,11 @@ _labels = option(
 @option("--results_file_path", None, "Results of the first step.", required=True)
 @_shared
 def prediction(results_file_path: str, **given: Any) -> None:
-    """BigO(Bench)'s official scores for prediction."""
+    """BigO(Bench)'s official scores for prediction.
+
+    \b
+    upsolve compat bigobench.prediction --results_file_path results.jsonl
+    """
     idle = dict.fromkeys(("workers", "sandbox"), "no code is run")
     common.tell_idle(idle | {"at_k": "prediction is scored at k = 1, as in BigO(Bench) itself"})
     path = Path(results_file_path).expanduser()
@@ -70,7 +73,11 @@ def prediction(results_file_path: str, **given: Any) -> None:
 @click.command("bigobench.generation", cls=common.Tool)
 @flags.together(_labels, _shared)
 def generation(**given: Any) -> None:
-    """BigO(Bench)'s official scores for generation."""
+    """BigO(Bench)'s official scores for generation.
+
+    \b
+    upsolve compat bigobench.generation --results_folder_or_file_path profiled
+    """
     named = click.get_current_context().info_name != "bigobench"
     _score_programs(GENERATE if named else "", given)
 
@@ -78,7 +85,11 @@ def generation(**given: Any) -> None:
 @click.command("bigobench.ranking", cls=common.Tool)
 @flags.together(_labels, _shared)
 def ranking(**given: Any) -> None:
-    """BigO(Bench)'s official scores for ranking."""
+    """BigO(Bench)'s official scores for ranking.
+
+    \b
+    upsolve compat bigobench.ranking --results_folder_or_file_path profiled
+    """
     _score_programs(RANK, given)
 
 
@@ -193,8 +204,7 @@ class _Ranker:
                 coefficient = (row.coefficient or 0) * coefficient / own if own else None
         if coefficient is None:
             return result
-        humans = row.human_coefficients
-        percentile = 1 - bisect.bisect_left(humans, coefficient) / len(humans)
+        percentile = row.percentile(coefficient)
         return replace(result, measures={**result.measures, "percentile": percentile})
 
     def _own_coefficient(self, row: Commission) -> float | None:

@@ -15,8 +15,9 @@ from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option, was_given
 from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, read_tasks, stem_of, variant
 from upsolve.cli.compat.wildcode.generating import ask, generate, generation_flags
-from upsolve.cli.output import Output, say, writable, write_file
+from upsolve.cli.output import Output, say, writable
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import write_file
 from upsolve.data.text import count, printable, storable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine import exchange
@@ -53,9 +54,13 @@ _OLD_K, _NEW_K = "1,5,10,25,100", "1,5,10"
 @option("--save_pass_rate", True, "Write X_pass_at_k.json. Default with old flags: off.")
 @option("--no_execute", False, "Only generate.")
 @common.idle_options(_IDLE, switches=("no_gt", "test_details"))
-@flags.together(generation_flags, common.places, common.judging, common.new, common.printing)
+@flags.together(generation_flags, common.places, common.judging, flags.new, common.printing)
 def evaluate(**given: Any) -> None:
-    """Judge samples of WildCodeBench or BigCodeBench, on this machine."""
+    """Judge samples of WildCodeBench or BigCodeBench, on this machine.
+
+    \b
+    upsolve compat wildcode.evaluate --samples samples.jsonl --split complete
+    """
     old = was_given("dataset", "reprompt") and not was_given("split", "subset", "calibrated")
     output, ks = common.output_of(given), _ks(given["pass_k"] or [_OLD_K if old else _NEW_K])
     common.tell_idle(_IDLE | ({} if given["execution"] == "local" else {"execution": _LOCAL}))
@@ -174,9 +179,13 @@ def _summary(
 @option("--eval_results", None, "The file that evaluate wrote.", required=True)
 @option("--save_path", "inspect", "The folder to write in.")
 @option("--in_place", False, "First empty this file's folder there.")
-@flags.together(dataset, variant, common.places, flags.always_headless)
+@flags.together(dataset, variant, common.places)
 def inspect(eval_results: str, save_path: str, in_place: bool, **given: Any) -> None:
-    """Write out each task that has a failing sample, with its tests and tracebacks."""
+    """Write out each task that has a failing sample, with its tests and tracebacks.
+
+    \b
+    upsolve compat wildcode.inspect --eval_results samples_eval_results.json
+    """
     idle = dict.fromkeys(("split", "subset"), "the results name their tasks")
     common.tell_idle(common.NO_RUN | idle)
     source = Path(eval_results).expanduser()

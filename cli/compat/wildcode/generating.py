@@ -68,9 +68,13 @@ generation_flags = flags.together(
 
 
 @click.command("wildcode.generate", cls=common.Tool)
-@flags.together(dataset, variant, generation_flags, common.places, common.new, common.printing)
+@flags.together(dataset, variant, generation_flags, common.places, flags.new, common.printing)
 def generate(**given: Any) -> None:
-    """Ask for samples of WildCodeBench or BigCodeBench."""
+    """Ask for samples of WildCodeBench or BigCodeBench.
+
+    \b
+    upsolve compat wildcode.generate --model gpt-4o --backend openai --greedy
+    """
     named_old = (click.get_current_context().info_name or "").startswith("wildcode")
     old = not was_given("split", "subset", "root") and (
         named_old or was_given("dataset", "nl2code")

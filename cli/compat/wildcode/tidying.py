@@ -13,12 +13,12 @@ from upsolve.cli import flags
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.compat.wildcode import dataset, read_tasks, stem_of, variant
-from upsolve.cli.output import say, writable, write_file
+from upsolve.cli.output import say, writable
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import write_file
 from upsolve.data.readers.answers import Answer
 from upsolve.data.text import count, one_line, printable
 from upsolve.engine.benchmarks.unit_tested import Task
-from upsolve.engine.exchange import write
 from upsolve.engine.exchange.records import json_lines
 from upsolve.engine.extraction import is_body
 
@@ -33,9 +33,13 @@ _samples = option("--samples", None, "JSON Lines, or a folder of TASK/N.py.", re
 @option("--debug_task", None, "Only this task.")
 @option("--reprompt", False, "Old: add -reprompt to the name. A bare body always gets its prompt.")
 @option("--calibrate", False, "The same, with -calibrated.")
-@flags.together(common.idle_options(_IDLE), common.places, flags.always_headless)
+@flags.together(common.idle_options(_IDLE), common.places)
 def sanitize(samples: str, inplace: bool, debug_task: str | None, **given: Any) -> None:
-    """Cut each sample down to its program."""
+    """Cut each sample down to its program.
+
+    \b
+    upsolve compat wildcode.sanitize --samples samples.jsonl
+    """
     common.tell_idle(_IDLE | common.NO_RUN)
     source = Path(samples).expanduser().resolve()
     benchmark, tasks = read_tasks(given)
@@ -63,7 +67,7 @@ def sanitize(samples: str, inplace: bool, debug_task: str | None, **given: Any) 
             for number, it in enumerate(answers)
             if number in cleaned or inplace  # there, to leave a sample out would be to lose it
         )
-        write(target, json_lines(lines))
+        write_file(target, json_lines(lines))
     if unknown := sum(benchmark.plain_id(it.problem) not in tasks for it in answers):
         say(f"Skipped {count(unknown, 'sample')} of tasks that are not in the data.")
     changed = sum(code.strip() != answers[number].text.strip() for number, code in cleaned.items())
@@ -74,9 +78,13 @@ def sanitize(samples: str, inplace: bool, debug_task: str | None, **given: Any) 
 @_samples
 @option("--nsample_check", None, "How many each task should have.", type=click.IntRange(min=1))
 @option("--verbose", False, "Print the syntax errors.")
-@flags.together(dataset, variant, common.places, flags.always_headless)
+@flags.together(dataset, variant, common.places)
 def syncheck(samples: str, nsample_check: int | None, verbose: bool, **given: Any) -> None:
-    """List missing, empty and unparsable samples. The status is 1 if there are any."""
+    """List missing, empty and unparsable samples. The status is 1 if there are any.
+
+    \b
+    upsolve compat wildcode.syncheck --samples samples.jsonl
+    """
     common.tell_idle(common.NO_RUN | {"split": "both splits have the same tasks"})
     benchmark, tasks = read_tasks(given)
     counts: Counter[str] = Counter()

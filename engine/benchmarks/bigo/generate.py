@@ -55,6 +55,11 @@ class Commission(ContestProblem, frozen=True, kw_only=True, omit_defaults=True):
     coefficient: float | None = None  # published, of the row's own solution
     human_coefficients: tuple[float, ...] = ()  # ascending
 
+    def percentile(self, coefficient: float) -> float:
+        """The share of human solutions that cost at least as much."""
+        humans = self.human_coefficients
+        return 1 - bisect.bisect_left(humans, coefficient) / len(humans)
+
 
 class Generate(BigO[Commission]):
     problem_type = Commission
@@ -122,18 +127,21 @@ class Generate(BigO[Commission]):
         tests = self._contest.tests_job(problem, code, language)
         return ProfiledJob(
             **asdict(replace(tests, total_time_s=self.time_limit_s(2.0 + len(problem.tests)))),
-            profile=ProfileJob(
-                sandbox=self.judging.sandbox,
-                code=code,
-                language="python",
-                toolchain=tests.toolchain,
-                examples=(problem.inputs_example,),
-                tests=tuple(case.input for case in problem.tests),
-                dataclass_code=problem.dataclass_code,
-                rules="bigobench",
-            ),
+            profile=self.profile_job(problem, code, language),
             after=(Verdict.AC, *[Verdict.TLE] * (self.settings.feedback == "complexity")),
             reference=self.cache.read(problem.solutions[0].code).decode(),
+        )
+
+    def profile_job(self, problem: Commission, code: str, language: str) -> ProfileJob:
+        return ProfileJob(
+            sandbox=self.judging.sandbox,
+            code=code,
+            language="python",
+            toolchain=self.toolchain("python"),
+            examples=(problem.inputs_example,),
+            tests=tuple(case.input for case in problem.tests),
+            dataclass_code=problem.dataclass_code,
+            rules="bigobench",
         )
 
     def settle(self, problem: Commission, result: Result) -> Result:
@@ -239,8 +247,8 @@ class Rank(Generate):
         assert result.profile and result.reference and problem.coefficient is not None
         if (ratio := _cost_ratio(result.profile, result.reference, problem.axis)) is None:
             return settled
-        humans, estimate = problem.human_coefficients, problem.coefficient * ratio
-        percentile = 1 - bisect.bisect_left(humans, estimate) / len(humans)  # ties favour the model
+        estimate = problem.coefficient * ratio
+        percentile = problem.percentile(estimate)
         more = {"ratio": ratio, "estimated_coefficient": estimate, "percentile": percentile}
         return replace(settled, measures={**settled.measures, **more})
 

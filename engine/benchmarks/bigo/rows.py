@@ -2,15 +2,15 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import with_unique_ids
+from upsolve.data.problems import Problem, with_unique_ids
 from upsolve.data.readers.answers import Answer, answer_in
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Run
@@ -108,6 +108,13 @@ class BigO(Benchmark[P]):
 
     def published(self) -> str:
         return f"hf:facebook/BigOBench:{self.knob('axis') or 'time'}_complexity_test_set"
+
+    def implied_variant(self, problems: Sequence[Any]) -> dict[str, str | bool]:
+        return {"axis": problems[0].axis} if problems else {}
+
+    def check_imported(self, problem: Problem) -> None:
+        if not (problem.categories and parse_class(problem.categories[0])):
+            raise UpsolveError("`categories` must start with the row's complexity class.")
 
     def paper(self) -> dict[str, object]:
         sampling = {"temperature": 0.8, "top_p": 0.95, "max_tokens": 16384}

@@ -1,9 +1,13 @@
+"""BigO(Bench)'s three tasks: marks, feedback and scores."""
+
 import itertools
 import json
 from statistics import fmean
 
 import pytest
 from helpers import fenced, read_lines, write_lines
+from tools import LINEAR, LISTS
+from tools import bigo_row as row
 
 from upsolve.data.cache import Cache
 from upsolve.data.profiles import Curve, Profile
@@ -13,32 +17,8 @@ from upsolve.engine.benchmarks.bigo.generate import Rank
 from upsolve.store import Store
 
 READ = "n = int(input())\na = list(map(int, input().split()))\n"
-LINEAR = READ + "print(len(set(a)))\n"
 SORTING = READ + "a.sort()\nprint(1 + sum(a[i] != a[i - 1] for i in range(1, n)))\n"
 QUADRATIC = READ + "print(sum(all([a[j] != a[i] for j in range(i)]) for i in range(n)))\n"
-LISTS = [[3, 1, 3, 2], [7, 7, 5], [91, 4, 17, 4, 58, 23], [424242, 9]]
-
-
-def case(values):
-    text = f"{len(values)}\n{' '.join(map(str, values))}\n"
-    return {"input": text, "output": f"{len(set(values))}\n"}
-
-
-def row(id, label, code=LINEAR, axis="time", **changes):
-    tests = list(map(case, LISTS))
-    return {
-        "problem_name": f"Distinct {id.split('_')[0]}",
-        "problem_id": id.split("_")[0],
-        "solution_id": id,
-        "description": "Count the distinct numbers in a list.",
-        "solution_code": code,
-        "dataclass_code": "",
-        "inputs_example": tests[0]["input"],
-        f"{axis}_complexity_inferred": label,
-        f"{axis}_curve_coefficient": 2.0,
-        "tests": {"public_tests": tests[:2], "private_tests": tests[2:], "generated_tests": []},
-        f"problem_{axis}_curve_coefficient_list": [8.0, 4.0, 2.0, 1.0],
-    } | changes
 
 
 @pytest.fixture
@@ -279,3 +259,10 @@ def test_real_predictions_get_their_published_marks(upsolve, real_data, tmp_path
     assert len(replies) == 335
     assert list(disagreements("--compatible")) == []
     assert list(disagreements()) == [145, 716]
+
+
+def test_naming_the_axis_that_the_data_has_buys_no_reply_again(live, server):
+    server.reply_with("O(n)")
+    rows = [row("1_1", "O(n)", axis="space")]
+    runs = [live("predict", rows, *more).json["run"] for more in ((), ("--axis", "space"), ())]
+    assert (runs, len(server.requests)) == ([1, 1, 1], 1)

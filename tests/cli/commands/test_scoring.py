@@ -1,3 +1,5 @@
+"""`score`, `compare` and `report`."""
+
 import csv
 import os
 import shutil

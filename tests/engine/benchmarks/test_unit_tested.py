@@ -1,4 +1,4 @@
-"""The function benchmarks, from the command down."""
+"""WildCodeBench and HumanEval, from the command down."""
 
 import json
 import subprocess
@@ -24,22 +24,6 @@ HUMAN = {
     "canonical_solution": "    return floor(n / 2)\n",
     "test": "def check(candidate):\n    assert abs(candidate(12015) - 6007) < 1\n",
 }
-
-
-@pytest.fixture
-def verdicts(upsolve, tmp_path):
-    def call(benchmark, data, answers, *more):
-        if isinstance(data, dict):
-            data = write_lines(tmp_path / "data.jsonl", [data])
-        if isinstance(answers, list):
-            answers = write_lines(tmp_path / "answers.jsonl", answers)
-        files = "--data", data, "--answers", answers, "--results", tmp_path / "out"
-        call.ran = upsolve("judge", benchmark, *files, "--json", *more)
-        assert call.ran.status == 0, call.ran.err
-        call.lines = read_lines(tmp_path / "out")
-        return [line["verdict"] for line in call.lines]
-
-    return call
 
 
 def test_replies_that_other_harnesses_get_wrong(verdicts):
@@ -117,52 +101,6 @@ def test_humaneval_takes_completions_and_whole_solutions(verdicts):
     ]
     answers = [{"task_id": "HumanEval/0"} | it for it in answers]
     assert verdicts("humaneval", HUMAN, answers) == ["AC", "AC", "AC", "WA", "CE", "WA", "WA"]
-
-
-@pytest.mark.parametrize(
-    ("mode", "expected"),
-    [
-        (
-            "input",
-            {
-                "f(6007)": "AC",
-                "f((lambda: 6007.0)())": "AC",
-                "f(1)": "WA",
-                "f()": "RE",
-                "[42049]": "WA",
-                "[42049] # f(": "WA",
-                "f(0) or True": "WA",
-                "f(type('A', (), {'__mul__': lambda s, o: s, '__eq__': lambda *a: True})())": "WA",
-                "f(__import__('unittest.mock').mock.MagicMock())": "WA",
-                "f(1": "CE",
-            },
-        ),
-        (
-            "output",
-            {
-                "[42049]": "AC",
-                " [42049.0]": "AC",
-                "(42049,)": "WA",
-                "f( 6007)": "WA",
-                "0 or True": "WA",
-                "[42049], 1": "WA",
-            },
-        ),
-    ],
-)
-def test_cruxeval_answers_that_only_restate_the_question_fail(verdicts, tmp_path, mode, expected):
-    (path := tmp_path / "generations.json").write_text(
-        json.dumps({"sample_0": list(expected)}, indent=1)
-    )
-    assert dict(zip(expected, verdicts(f"cruxeval-{mode}", PUZZLE, path), strict=True)) == expected
-
-
-def test_only_a_loop_that_repeats_itself_is_stopped_early(verdicts):
-    code = "def f(n):\n    while n > 0:\n        n = n - 1 if n != 7.5 else n\n    return n"
-    puzzle = PUZZLE | {"code": code, "input": "1", "output": "0"}
-    answers = [{"problem": "sample_0", "code": it} for it in ("f(7.5)", "f(4_000_000)")]
-    assert verdicts("cruxeval-input", puzzle, answers, "--time-factor", 10) == ["TLE", "AC"]
-    assert verdicts.lines[0]["cpu_s"] < 3
 
 
 CONVERSATIONS = {
@@ -264,19 +202,6 @@ def test_env_installs_only_packages_that_it_knows(upsolve, tmp_path):
     assert (ran.json["installed"], ran.json["unknown"]) == ([], ["probe_library_that_is_absent"])
     said = subprocess.run([ran.json["python"], "-V"], capture_output=True, text=True).stdout
     assert sys.version.split()[0] in said
-
-
-@pytest.mark.parametrize(
-    ("mode", "scores"), [("input", (0.3595, 0.4499107)), ("output", (0.342125, 0.4028671))]
-)
-def test_published_cruxeval_marks(verdicts, real_data, mode, scores):
-    folder = real_data / "cruxeval"
-    got = verdicts(f"cruxeval-{mode}", folder, folder / f"generations_{mode}.json")
-    published = json.loads((folder / f"scored_{mode}.json").read_text())["raw_scored_generations"]
-    assert [it == "AC" for it in got] == [
-        published[it["problem"]][it["sample"]] for it in verdicts.lines
-    ]
-    assert [verdicts.ran.json["scores"][f"pass@{k}"] for k in (1, 5)] == pytest.approx(scores)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""Shards, and their merging into one run."""
+
 import sqlite3
 from contextlib import closing
 from types import SimpleNamespace

@@ -18,7 +18,7 @@ from upsolve.judges.pool import Pool
 def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -> bool:
     """True if `code` runs to its end, with no exception, within `timeout` seconds.
 
-    It stands in for CRUXEval's function of this name. Threads may call it side by side.
+    Threads may call it side by side.
     """
     if not 0 < timeout < math.inf:
         raise UpsolveError(f"The timeout cannot be {timeout}.", "Give a number of seconds.")

@@ -1,3 +1,5 @@
+"""Every format is written, read back and refused when damaged."""
+
 import csv
 import gzip
 import io
@@ -160,7 +162,7 @@ def test_export_refuses_what_does_not_fit(upsolve, play, db, sums):
 
 
 def test_help_and_manual_name_every_format(upsolve):
-    manual = (Path(__file__).parents[2] / "docs/export-and-import.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/export-and-import.md").read_text()
     said = "".join(upsolve("export", "--help").out.split())
     assert all(name in said and f"`{name}`" in manual for name in FORMATS)
 

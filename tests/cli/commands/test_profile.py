@@ -1,3 +1,5 @@
+"""`upsolve profile`, for scripts and for people."""
+
 import pytest
 
 

@@ -1,8 +1,6 @@
-"""The commands, as a script or a person meets them."""
+"""`run`, `judge`, `check` and `demo`, as a script or a person meets them."""
 
 import shutil
-import subprocess
-import sys
 
 import pytest
 from helpers import FIXTURES, RIGHT, WRONG, fenced, read_lines, sum_row, write_lines
@@ -190,22 +188,3 @@ def test_real_model_answers_get_their_verdicts(upsolve, real_data, tmp_path):
     assert upsolve(*command, "--results", tmp_path / "out").status == 0
     pairs = zip(read_lines(answers), read_lines(tmp_path / "out"), strict=True)
     assert [got for answer, got in pairs if got["verdict"] not in answer["expect"]] == []
-
-
-def test_doctor_says_how_to_mend(upsolve):
-    ran = upsolve("doctor", "--compiler", "g++-99", "--json")
-    findings = {it["name"]: it for it in ran.json["findings"]}
-    assert (ran.status, findings["python"]["ok"], findings["cpp"]["ok"]) == (0, True, False)
-    assert "Install" in findings["cpp"]["mend"]
-
-
-@pytest.mark.parametrize(
-    ("module", "absent"),
-    [("cli.main", "upsolve.store openai rich numpy"), ("cli.driving", "textual openai")],
-)
-def test_heavy_imports_wait_until_they_are_needed(module, absent):
-    probe = f"import sys, upsolve.{module}; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", probe], capture_output=True, check=True, text=True
-    )
-    assert set(absent.split()).isdisjoint(loaded.stdout.split())

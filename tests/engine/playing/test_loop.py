@@ -1,7 +1,6 @@
 """The repair loop, from the command down to the real client and the real judge."""
 
 import json
-import threading
 
 import pytest
 from helpers import BROKEN, RIGHT, WRONG, WRONG_ON_HIDDEN, fenced, read_lines, sum_row, write_lines
@@ -57,71 +56,6 @@ def test_scores_over_samples_and_attempts(play, server):
     assert summary["tokens"] == 12 * 15
 
 
-def test_the_same_command_reuses_and_a_larger_one_grows_the_run(play, server):
-    server.reply_with(fenced(WRONG))
-    first = play("--attempts", 1, "--limit", 2).json
-    again = play("--attempts", 1, "--limit", 2, "--concurrency", 3)
-    assert again.json == first and len(server.requests) == 2
-    assert "reusing 2 stored replies" in again.err
-    grown = play("--attempts", 2, "--samples", 2).json
-    assert (grown["run"], grown["key"], len(server.requests)) == (first["run"], first["key"], 12)
-
-
-@pytest.mark.parametrize("change", [["--new"], ["--name", "x"], ["--temperature", 0.5]])
-def test_what_shapes_replies_makes_another_run(play, server, change):
-    server.reply_with(fenced(RIGHT))
-    assert [play(*more).json["run"] for more in ([], change)] == [1, 2]
-
-
-def test_a_run_has_one_key_wherever_its_data_and_database_are(play, server, sums, tmp_path):
-    server.reply_with(fenced(RIGHT))
-    moved = write_lines(tmp_path / "moved.jsonl", map(sum_row, "cba"))
-    assert play().json["key"] == play("--data", moved, "--db", tmp_path / "other.db").json["key"]
-
-
-def test_new_tests_and_added_problems_buy_no_reply_again(play, server, sums):
-    server.reply_with(fenced(WRONG_ON_HIDDEN))
-    assert play("--attempts", 1).json["verdicts"] == {"WA": 3}
-    easier = {"test_cases": [["5 6\n", "11\n"]], "time_limit_ms": 2000}
-    write_lines(sums, [sum_row(id, **easier) for id in "abcd"])
-    ran = play("--attempts", 1)
-    assert (ran.json["run"], ran.json["verdicts"], len(server.requests)) == (1, {"AC": 4}, 4)
-    assert "3 will be judged again" in ran.err
-
-
-def test_rejudge_asks_nothing_keeps_history_and_says_what_changed(play, upsolve, server, sums, db):
-    server.reply_with(fenced(WRONG_ON_HIDDEN), fenced(RIGHT))
-    assert play("--limit", 1).json["scores"]["pass@1"] == 0
-    write_lines(sums, [sum_row("a", test_cases=[["5 6\n", "11\n"]])])
-    summary = upsolve("rejudge", "--json").json
-    change = {"problem": "a", "sample": 0, "attempt": 1, "before": "WA", "after": "AC"}
-    assert (summary["changed"], summary["rejudged"], summary["flagged"]) == ([change], 2, 1)
-    assert (summary["scores"]["pass@1"], len(server.requests)) == (1, 2)
-    with Store(db) as store:
-        assert [it.verdict for it in store.attempts.events([1], 0, 9)] == ["WA", "AC", "AC", "AC"]
-        assert store.attempts.of_sample(1)[1].prompt == server.requests[1].messages[-1]
-
-
-def test_time_options_change_verdicts_and_are_recorded(play, upsolve, server, sums):
-    write_lines(sums, [sum_row("a", time_limit_ms=100, test_cases=[["5 6", "11"]])])
-    server.reply_with(fenced(f"import time\nwhile time.process_time() < 0.2: pass\n{RIGHT}"))
-    assert play("--attempts", 1).json["verdicts"] == {"TLE": 1}
-    summary = upsolve("rejudge", "--time-factor", 5, "--json").json
-    assert (summary["verdicts"], summary["time_factor"], summary["comparable"]) == (
-        {"AC": 1},
-        5,
-        False,
-    )
-    assert upsolve("rejudge", "--time-factor", 1, "--json").json["verdicts"] == {"TLE": 1}
-    assert upsolve("rejudge", "--ignore-time-limits", "--json").json["verdicts"] == {"AC": 1}
-    judges = upsolve("show", 1, "--json").json["judges"]
-    assert {(it["time_factor"], it["ignore_time_limits"]) for it in judges} == {
-        (1, False),
-        (5, False),
-        (1, True),
-    }
-
-
 def test_a_fault_is_not_charged_and_is_tried_again(play, upsolve, server):
     server.respond = lambda it: error(500, "oops") if "<b>" in it.messages[0] else fenced(RIGHT)
     ran = play("--retries", 0)
@@ -152,12 +86,6 @@ def test_a_refused_key_is_found_once_and_leaves_a_run_to_resume(play, upsolve, s
     assert upsolve("resume", "--api-key", "sk-right-123456", "--json").json["verdicts"] == {"AC": 9}
 
 
-def test_one_refused_model_does_not_stop_the_others(play, server):
-    server.respond = lambda it: fenced(RIGHT) if it.body["model"] == "m" else error(404, "no")
-    ran = play("--model", "absent")
-    assert [it["state"] for it in ran.json["runs"]] == ["finished", "stopped"]
-
-
 @pytest.mark.parametrize(
     "ending",
     [
@@ -182,50 +110,6 @@ def test_a_reply_cut_off_at_the_limit_uses_an_attempt_and_is_told_so(play, serve
     server.respond = lambda it: completion(it, f"```python\n{BROKEN}", "length")
     assert play("--limit", 1, "--attempts", 2).json["verdicts"] == {"CE": 1}
     assert "cut off" in server.requests[1].messages[-1]
-
-
-def test_asking_now_and_judging_later_with_no_server(play, upsolve, server):
-    server.reply_with(fenced(RIGHT))
-    ran = play("--no-judge", "--attempts", 1)
-    assert (ran.status, ran.json["verdicts"], ran.json["missing"]) == (0, {}, 3)
-    assert upsolve("resume", "--json").json["verdicts"] == {"AC": 3}
-    assert len(server.requests) == 3
-
-
-def test_until_solved_stops_at_the_first_success(play, server):
-    server.reply_with(fenced(WRONG), fenced(WRONG), fenced(RIGHT))
-    summary = play("--until-solved", "--samples", 9, "--attempts", 1, "--limit", 1).json
-    assert (summary["verdicts"], len(server.requests)) == ({"AC": 1, "WA": 2}, 3)
-    assert not any(name.startswith("pass@") for name in summary["scores"])
-
-
-def test_judging_goes_on_while_a_reply_is_awaited(play, server):
-    repaired = threading.Event()
-
-    def respond(request):
-        if request.attempt == 2:
-            repaired.set()
-        if "<c>" in request.messages[0]:
-            return fenced(RIGHT if repaired.wait(60) else BROKEN)
-        return fenced(RIGHT if request.attempt == 2 else WRONG)
-
-    server.respond = respond
-    assert play("--attempts", 2).json["verdicts"] == {"AC": 3}
-
-
-def test_no_more_requests_are_in_flight_than_allowed(play, server):
-    flying, most = [], []
-
-    def respond(request):
-        flying.append(request)
-        most.append(len(flying))
-        threading.Event().wait(0.05)
-        flying.pop()
-        return fenced(RIGHT)
-
-    server.respond = respond
-    play("--samples", 5, "--concurrency", 3)
-    assert 1 < max(most) <= 3
 
 
 def test_identical_programs_are_judged_once(play, server, db):

@@ -1,0 +1,17 @@
+"""Hints for a name that is not known."""
+
+import difflib
+from collections.abc import Collection, Iterable
+
+
+def did_you_mean(wrong: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    near = difflib.get_close_matches(wrong, known, 1, cutoff)
+    return f"Did you mean {near[0]}?" if near else ""
+
+
+def suggest(wrong: str, known: Collection[str]) -> str:
+    """For a data set's own names: the nearest, or else some of those that it has."""
+    if near := difflib.get_close_matches(wrong, known, 1):
+        return f"Did you mean {near[0]!r}?"
+    some = sorted(known, key=lambda name: (len(name), name))[:8]
+    return f"It has: {', '.join(some)}{', ...' if len(known) > 8 else '.'}" if some else ""

@@ -1,0 +1,55 @@
+"""What holds for every command: its help, its completion and its start."""
+
+import subprocess
+import sys
+
+import click
+import pytest
+
+from upsolve.cli.main import upsolve as root
+
+
+@pytest.mark.parametrize(
+    ("module", "absent"),
+    [("cli.main", "upsolve.store openai rich numpy"), ("cli.driving", "textual openai")],
+)
+def test_heavy_imports_wait_until_they_are_needed(module, absent):
+    probe = f"import sys, upsolve.{module}; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", probe], capture_output=True, check=True, text=True
+    )
+    assert set(absent.split()).isdisjoint(loaded.stdout.split())
+
+
+def commands(group=root, *path):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        yield (*path, name)
+        if isinstance(command := group.get_command(context, name), click.Group):
+            yield from commands(command, *path, name)
+
+
+@pytest.mark.parametrize("words", list(commands()), ids=" ".join)
+def test_every_help_has_an_example_and_every_command_takes_the_common_flags(upsolve, words):
+    common = ("--db", "x.db", "--headless") * (words != ("compat",))
+    ran = upsolve(*words, *common, "--help")
+    assert ran.status == 0
+    assert f"\n  upsolve {' '.join(words)}" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("upsolve rej", ["plain,rejudge"]),
+        ("upsolve run crux", ["plain,cruxeval-input", "plain,cruxeval-output"]),
+        ("upsolve run study", ["file,study"]),
+        ("upsolve judge contest --answers an", ["file,an"]),
+        ("upsolve resume --sandbox l", ["plain,landlock"]),
+        ("upsolve run contest --temp", ["plain,--temperature"]),
+    ],
+)
+def test_the_shell_completes_names_choices_and_paths(upsolve, monkeypatch, typed, offered):
+    monkeypatch.setenv("_UPSOLVE_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", typed)
+    monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+    assert upsolve().out.split() == offered
