@@ -16,11 +16,11 @@ BLOCK_BYTES = 1 << 18
 _NUMBER = re.compile(rb"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+")
 _INTEGER = re.compile(rb"[+-]?+\d++")
 _SPACE, _AFTER_WORD, _NEWLINE = re.compile(rb"\s"), re.compile(rb"(?<=\S)\s"), re.compile(rb"\n")
-_WORDS_AND_SPACES = re.compile(rb"\s+|\S+")
+_WORD, _WORDS_AND_SPACES = re.compile(rb"\S"), re.compile(rb"\s+|\S+")
 
 
 def matches(checker: Tokens | Lines | ReturnValue, output: Bytes, answer: Bytes) -> bool:
-    if _identical(output, answer):
+    if _identical(output, answer, isinstance(checker, Tokens) and checker.exact_space):
         return True
     match checker:
         case Tokens():
@@ -34,11 +34,14 @@ def matches(checker: Tokens | Lines | ReturnValue, output: Bytes, answer: Bytes)
                 return False
 
 
-def _identical(output: Bytes, answer: Bytes) -> bool:
-    return len(output) == len(answer) and all(
-        output[at : at + BLOCK_BYTES] == answer[at : at + BLOCK_BYTES]
-        for at in range(0, len(output), BLOCK_BYTES)
-    )
+def _identical(output: Bytes, answer: Bytes, exact_space: bool) -> bool:
+    """The quick way. Most right outputs differ from the answer only by a last line break."""
+    shared = min(len(output), len(answer))
+    longer = output if len(output) > shared else answer
+    if len(longer) > shared and (exact_space or _WORD.search(longer, shared)):
+        return False
+    spans = (slice(at, min(at + BLOCK_BYTES, shared)) for at in range(0, shared, BLOCK_BYTES))
+    return all(output[span] == answer[span] for span in spans)
 
 
 def _all_pairs(

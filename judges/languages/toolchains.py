@@ -17,7 +17,6 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.readers.language_tables import read_language_tables
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]  # by language, the keys that differ
 
@@ -94,6 +93,8 @@ def toolchain_for(language: str, overrides: Overrides) -> Toolchain:
 
 
 def read_overrides(path: Path) -> Overrides:
+    from upsolve.data.readers.language_tables import read_language_tables  # no worker needs it
+
     tables = read_language_tables(path, Toolchain)
     for language in tables:
         try:

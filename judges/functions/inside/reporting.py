@@ -8,7 +8,7 @@ import os
 import sys
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from json import dumps
 from os import _exit, getpid, write
 
@@ -32,21 +32,38 @@ class Reporter:
 
     def failure(self, test: str, error: BaseException, *, loading: bool = False) -> None:
         name = type(error).__name__
-        frames = traceback.extract_tb(error.__traceback__)
-        outside = [it for it in frames if not any(part in it.filename for part in MACHINERY)]
-        own = [it for it in frames if it.filename == ANSWER]
+        frames = list(frames_of(error))
+        outside = [it for it in frames if not any(part in file_of(it) for part in MACHINERY)]
+        own = [it for it in frames if file_of(it) == ANSWER]
         said = "".join(traceback.format_exception_only(type(error), error))[:4000]
         # Most messages can quote a test's data, but not one about a name in the answer's own text.
-        here = bool(own) and own[-1] is frames[-1] and "raise" not in (own[-1].line or "")
+        here = bool(own) and own[-1] is frames[-1]
+        here = here and "raise" not in linecache.getline(ANSWER, own[-1].tb_lineno)
         misnamed = here and isinstance(error, (NameError, ImportError))
         safe = loading or misnamed or isinstance(error, Unearned)
         kind = "WA" if isinstance(error, AssertionError) or name == "SkipTest" else "RE"
         self.say(
             "MLE" if isinstance(error, MemoryError) else kind,
             test,
-            full="".join(traceback.format_list(outside[-12:])) + said,
-            safe="".join(traceback.format_list(own[-6:])) + (said if safe else name),
+            full=shown(outside[-12:]) + said,
+            safe=shown(own[-6:]) + (said if safe else name),
         )
+
+
+def frames_of(error: BaseException) -> Iterator[types.TracebackType]:
+    """`traceback` would read the source of every frame, and most are never shown."""
+    frame = error.__traceback__
+    while frame:
+        yield frame
+        frame = frame.tb_next
+
+
+def file_of(frame: types.TracebackType) -> str:
+    return frame.tb_frame.f_code.co_filename
+
+
+def shown(frames: list[types.TracebackType]) -> str:
+    return "".join(traceback.format_list([traceback.extract_tb(it, 1)[0] for it in frames]))
 
 
 def compiled(source: str, name: str) -> types.CodeType:

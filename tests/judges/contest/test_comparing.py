@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from upsolve.data.problems import Lines, Tokens
+from upsolve.data.problems import Lines, ReturnValue, Tokens
 from upsolve.judges.contest import comparing
 from upsolve.judges.contest.comparing import matches
 
@@ -36,6 +36,11 @@ def test_blocks_of_any_size_agree_with_comparing_all_at_once(a, b, block, alike)
         (Tokens(), b"1.0", b"1", False),
         (Tokens(absolute=1e-3), b"1.0004", b"1", True),
         (Tokens(absolute=1e-3), b"1.002", b"1", False),
+        (Tokens(absolute=0.5), b"1.5", b"1", True),
+        (Tokens(absolute=0.5), b"1.5001", b"1", False),
+        (Tokens(absolute=0.5), b"0.4999", b"1", False),
+        (Tokens(relative=0.5), b"2.0", b"1", False),
+        (Tokens(relative=0.5), b"-1.4", b"-1", True),
         (Tokens(absolute=1e-3), b"1e3", b"1000.0", True),
         (Tokens(relative=1e-3), b"1000.9", b"1000", True),
         (Tokens(relative=1e-3), b"0.0001", b"0", False),
@@ -47,6 +52,12 @@ def test_blocks_of_any_size_agree_with_comparing_all_at_once(a, b, block, alike)
         (Tokens(absolute=1.0), b"1_0", b"10", False),
         (Tokens(absolute=1.0), b"1 1", b"1", False),
         (Tokens(absolute=1.0, ignore_case=True), b"INF yes", b"inf YES", True),
+        (Tokens(), b"1 2", b"1 2\n", True),
+        (Tokens(), b"1 2", b"1 2\n3", False),
+        (Tokens(), b"1 23", b"1 2", False),
+        (Tokens(exact_space=True), b"1 2", b"1 2\n", False),
+        (ReturnValue("f"), b"[1, 2]", b"[1,2.0]", True),
+        (ReturnValue("f"), b"[1, 2", b"[1,2]", False),
         (Lines(), b" 1.50  2\n\n", b"1.5 2.0", True),
         (Lines(), b"1\n2", b"1 2", False),
         (Lines(), b"a  b", b"a b", False),

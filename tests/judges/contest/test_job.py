@@ -7,7 +7,7 @@ from helpers import FIXTURES, read_lines
 from judging import contest_job, judge
 from msgspec.structs import replace
 
-from upsolve.data.problems import ReturnValue
+from upsolve.data.problems import ReturnValue, Tokens
 from upsolve.data.readers.contest import read_problems
 
 PROBES = FIXTURES / "probes" / "judge"
@@ -60,6 +60,26 @@ def test_it_stops_at_the_first_failure_unless_told(workshop):
     assert (first.verdict, first.passed, first.total, first.failure.test) == ("WA", 1, 4, "2")
     assert [it.verdict for it in every.outcomes] == ["AC", "WA", "AC", "RE"]
     assert (every.verdict, every.failure.test) == ("WA", "2")
+
+
+def test_a_test_may_have_a_checker_of_its_own(workshop):
+    job = contest_job(workshop.cache, "print('OK')", tests=[("", "ok")] * 2)
+    lenient = replace(job.tests[0], checker=Tokens(ignore_case=True))
+    result = replace(job, tests=(lenient, job.tests[1])).run(workshop)
+    assert [it.verdict for it in result.outcomes] == ["AC", "WA"]
+
+
+def test_the_tests_may_share_a_time_limit(workshop):
+    code = "import time\nwhile time.process_time() < 0.05: pass\nprint('ok')"
+    result = judge(workshop, code, tests=[("", "ok")] * 9, total_time_s=0.2)
+    assert result.verdict == "TLE"
+    assert 1 <= result.passed <= 3
+
+
+def test_the_problems_output_limit_is_exact(workshop):
+    code = "print('ok'.ljust({}), end='')"
+    assert judge(workshop, code.format(1 << 20), output_mb=1).verdict == "AC"
+    assert judge(workshop, code.format((1 << 20) + 1), output_mb=1).verdict == "OLE"
 
 
 def test_memory_taken_after_the_time_is_up_is_still_tle(workshop):

@@ -58,6 +58,37 @@ def test_testlib_gets_the_output_before_the_answer(check):
 
 
 @pytest.mark.parametrize(
+    ("status", "said"),
+    [(2, ""), (7, ""), (0, "partially correct (40)"), (56, "partially correct (40)")],
+)
+def test_testlib_gives_nothing_for_a_bad_format_or_part_of_the_points(check, status, said):
+    program = f"import sys; sys.stderr.write({said!r}); exit({status})"
+    assert check("print(6)", "testlib", program).verdict == "WA"
+
+
+def test_a_checker_that_passes_a_limit_is_not_believed(check, monkeypatch):
+    monkeypatch.setattr(validators, "LIMITS", dataclasses.replace(validators.LIMITS, output_mb=0))
+    assert check("print(6)", "kattis", "print('x'); exit(42)").verdict == "JE"
+
+
+def test_a_checker_may_print_its_verdict_and_always_exit_with_0(check):
+    program = "import sys; print('Accepted' if '6' in open(sys.argv[-1]).read() else 'Wrong')"
+    assert check("print(6)", "icpc-eval", program).verdict == "AC"
+    assert check("print(7)", "icpc-eval", program).verdict == "WA"
+
+
+def test_an_answer_never_sees_what_its_checker_was_shown(workshop):
+    code = "import os; print(sorted(os.listdir(os.path.dirname(__file__))))"
+    program = b"import sys; exit(42 if input() == open(sys.argv[2]).read() else 43)"
+    checker = Validator("kattis", ({"check.py": workshop.cache.put(program)},))
+    tests = [("", "['main.py', 'main.py.compiled']")] * 2
+    # With the checker's stack size, only its role keeps the answer out of the checker's box.
+    memory_mb = validators.LIMITS.stack_mb
+    assert judge(workshop, code, tests=tests, checker=checker, memory_mb=memory_mb).verdict == "AC"
+    assert judge(workshop, "print(1)", tests=tests, checker=checker).verdict == "WA"
+
+
+@pytest.mark.parametrize(
     ("convention", "program"),
     [
         ("kattis", "exit(0)"),

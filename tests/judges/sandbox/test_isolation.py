@@ -1,5 +1,6 @@
 """What a judged program cannot do, under each sandbox."""
 
+import contextlib
 import os
 import pwd
 import shutil
@@ -14,6 +15,7 @@ import pytest
 from helpers import wait_until
 from judging import contest_job, judge, output_of
 
+from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.judges.pool import Pool
 from upsolve.judges.sandbox import kernel
@@ -88,6 +90,33 @@ def test_servers_on_this_machine_are_out_of_reach(each_workshop, tmp_path, monke
             f"socket.socket(socket.AF_UNIX).connect({str(tmp_path / 's')!r})",
         ):
             assert attempt(each_workshop, statement) == "refused"
+
+
+def test_it_cannot_hold_memory_that_nothing_counts(each_workshop):
+    assert attempt(each_workshop, "os.memfd_create('hoard')") == "refused"
+
+
+def test_it_has_no_capabilities(each_workshop):
+    code = """import ctypes, struct
+sets = ctypes.create_string_buffer(24)
+print(ctypes.CDLL(None).capget(struct.pack("Ii", 0x20080522, 0), sets), any(sets.raw))
+"""
+    assert output_of(each_workshop, code) == "0 False"
+
+
+def test_the_cache_and_the_data_are_hidden_even_inside_a_toolchain(each_workshop, tmp_path):
+    for name in ("tool/library", "tool/cache/answer", "tool/data/answer"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    tool = tmp_path / "tool"
+    code = f"""
+for name in "library", "cache/answer", "data/answer":
+    try: open({str(tool)!r} + "/" + name); print(name)
+    except OSError: pass
+"""
+    workshop = Workshop(each_workshop.isolation.name, Cache(tool / "cache"), [str(tool / "data")])
+    with contextlib.closing(workshop):
+        assert output_of(workshop, code, toolchain={"readable": [str(tool)]}) == "library"
 
 
 def test_nothing_outlives_the_verdict(each_workshop):
