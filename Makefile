@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := build/lowest
 
-.PHONY: demo test campaign lint perf screenshot
+.PHONY: demo test lowest campaign lint perf screenshot
 
 demo: .venv/.installed
 	$(BIN)/upsolve demo
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2
+
+# The tests with each dependency at its lower bound. Those have wheels for Python 3.11.
+lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest -q -n 2
 
 campaign: .venv/.dev
 	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/playing/test_interruptions.py \
@@ -28,10 +33,21 @@ screenshot: .venv/.installed
 	$(BIN)/python docs/screenshot.py
 
 .venv/.installed: pyproject.toml
+	@echo "Installing into .venv. The first time takes about a minute."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/.dev: .venv/.installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# With --no-deps, a bound that another dependency rules out is an error, not a silent upgrade.
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
+		--extra cluster --output-file $(LOWEST)/bounds.txt pyproject.toml
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt \
+		--editable '.[dev]'
 	touch $@
