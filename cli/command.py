@@ -1,5 +1,6 @@
 """What all commands have in common: their help, and the flags that every one of them takes."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -13,6 +14,7 @@ class Option(click.Option):
 class Command(click.Command):
     def __init__(self, *arguments: Any, **more: Any) -> None:
         super().__init__(*arguments, **more)
+        self.short_help = self.short_help or re.split(r"(?<=[.?])\s", self.help or "")[0]
         # So that a script can give these to any command, even where they change nothing.
         own = {flag for param in self.params for flag in param.opts}
         self.params += [
@@ -20,6 +22,14 @@ class Command(click.Command):
             for flag, is_flag in (("--db", False), ("--headless", True))
             if flag not in own
         ]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if "extra argument" in error.message and "data" in (it.name for it in self.params):
+                ctx.fail(f"{error.message}. Data goes after --data.")
+            raise
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = defaultdict(list)

@@ -3,7 +3,7 @@
 import contextlib
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from upsolve.cli.output import Output, say
@@ -11,7 +11,8 @@ from upsolve.cli.progress import follow, preparing
 from upsolve.cli.streams import forgiving
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
-from upsolve.data.text import count
+from upsolve.data.text import count, one_line
+from upsolve.data.verdicts import Verdict
 from upsolve.engine.playing.session import Session
 from upsolve.engine.viewing import summaries
 from upsolve.engine.viewing.board import Board
@@ -24,7 +25,7 @@ def drive(
     output: Output,
     *,
     changes: bool = False,
-    farewell: Callable[[str], str] | None = None,
+    farewell: Callable[[Session], str] | None = None,
     asks_for_files: bool = False,
 ) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -33,7 +34,7 @@ def drive(
     _handle_signals(session)
     for notice in session.notices:
         say(notice)
-    parting = farewell(session.entrants[0].plan.data) if farewell else ""
+    parting = farewell(session) if farewell else ""
     with Store(session.db) as store, contextlib.ExitStack() as files:
         if any(entrant.plan.files for entrant in session.entrants) and not changes:
             from upsolve.cli.compat.keeping import keeping
@@ -84,23 +85,36 @@ def _conclude(store: Store, session: Session, output: Output, changes: bool) -> 
         elif changes:
             summary |= _changes(store, run, session.since, output)
     output.write_results(line for run in runs for line in summaries.result_lines(store, run))
-    if output.as_json or runs[0].settings.source != "solutions":
+    checks = runs[0].settings.source == "solutions"
+    never_began = all(it["stopped"] and not it["verdicts"] for it in summed)
+    if output.as_json or not (checks or never_began):
         output.print_summaries(summed)
     for run in runs:
-        explain_faults(store, run)
+        _explain_faults(store, run)
     unfinished = session.unfinished(store)
     if session.dropped:
         say(f"Dropped {count(session.dropped, 'reply', 'replies')} in flight.")
     interrupted = unfinished and any(entrant.stopping for entrant in session.entrants)
-    if unfinished or any(summary["missing"] for summary in summed):
+    if any(run.stopped for run in runs):
+        say(f"Mend that, and give the command again or continue with: {resume}")
+    elif unfinished or any(summary["missing"] for summary in summed):
         say(f"{'Interrupted. ' if interrupted else ''}Continue with: {resume}")
+    elif not (output.as_json or checks):
+        _point_to_a_failure(store, runs)
     if interrupted:
         return 130
     disagrees = any(summary.get("disagreements") for summary in summed)
     return 1 if unfinished or disagrees else 0
 
 
-def explain_faults(store: Store, run: Run) -> None:
+def _point_to_a_failure(store: Store, runs: Sequence[Run]) -> None:
+    samples = (it for run in runs for it in store.samples.of_run(run.id))
+    if failed := next((it for it in samples if it.verdict is not Verdict.AC), None):
+        command = command_for(store.path, "show", failed.run, failed.problem)
+        say(one_line(f"To see why a problem failed: {command}"))
+
+
+def _explain_faults(store: Store, run: Run) -> None:
     if run.stopped:
         say(f"Run {run.id} ({run.label}) stopped. {run.stopped}")
     told = set()

@@ -1,5 +1,6 @@
 """Options that several commands share. The engine checks their values, and holds the defaults."""
 
+import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -7,7 +8,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from upsolve.cli.command import Option
-from upsolve.engine.benchmarks import BENCHMARKS, KNOBS, Knob
+from upsolve.engine.benchmarks import BENCHMARKS, KNOBS, Knob, listed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,10 +55,18 @@ def path(name: str, metavar: str, **more: Any) -> Callable[[F], F]:
     return click.argument(name, metavar=metavar, shell_complete=_completion((), True), **more)
 
 
+class _Benchmark(click.types.StringParamType):
+    def get_missing_message(self, param: click.Parameter, ctx: click.Context | None) -> str:
+        return f"Choose from {listed()}."
+
+
 def benchmark(*, or_file: bool = False) -> Callable[[F], F]:
     metavar = "BENCHMARK|FILE" if or_file else "BENCHMARK"
     return click.argument(
-        "benchmark", metavar=metavar, shell_complete=_completion(BENCHMARKS, or_file)
+        "benchmark",
+        type=_Benchmark(),
+        metavar=metavar,
+        shell_complete=_completion(BENCHMARKS, or_file),
     )
 
 
@@ -79,10 +88,12 @@ def _knob(knob: Knob) -> Callable[[F], F]:
     )
 
 
-BENCHMARK_NAMES = "\b\nBenchmarks:\n  " + "\n  ".join(
-    ", ".join(list(BENCHMARKS)[at : at + 4]) for at in range(0, len(BENCHMARKS), 4)
+BENCHMARK_NAMES = "\b\n" + textwrap.fill(f"Benchmarks: {listed()}.", 78, break_on_hyphens=False)
+_ATTEMPTS = "".join(
+    f"{it.attempts} for {name}, " for name, it in BENCHMARKS.items() if it.attempts > 1
 )
 
+data_variant = together(*(_knob(it) for it in KNOBS.values() if it.picks_data))
 variant = section(
     "Variants of a benchmark", *(_knob(it) for it in KNOBS.values() if not it.judging)
 )
@@ -121,7 +132,7 @@ growing = together(
     value(
         "--attempts",
         "N",
-        "Replies in each, the first included. Default: the benchmark's own.",
+        f"Replies in each, the first included. Default: {_ATTEMPTS}else 1.",
         type=int,
     ),
 )
@@ -166,8 +177,8 @@ asking = section(
 )
 toolchains = section(
     "Compilers",
-    value("--compiler", "PATH", "For --language, such as clang++."),
-    value("--std", "NAME", "For --language, such as c++17."),
+    value("--compiler", "PATH", "For the programs' language, such as clang++."),
+    value("--std", "NAME", "Its standard, such as c++17."),
     value("--flags", "TEXT", "All the compiler's flags, in place of the built-in ones."),
     python,
     value("--toolchains", "FILE", "A TOML file that changes or adds languages."),

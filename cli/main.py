@@ -49,6 +49,12 @@ class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use, not of the alphabet
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0].partition("=")[0] == "--db":  # it is the command's, if one follows
+            end = 1 if "=" in args[0] else 2
+            args = args[end:] + args[:end]
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
@@ -73,8 +79,6 @@ def upsolve(context: click.Context, db: str | None) -> None:
     """
     if context.invoked_subcommand is None:
         app.open_app(context, db)
-    elif db:
-        raise click.UsageError("--db goes after the command's name.")
 
 
 def main() -> None:

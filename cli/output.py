@@ -61,7 +61,8 @@ def writable(flag: str, given: str, *sources: str | Path | None) -> Path:
     path = Path(given).expanduser()
     folder = next((it for it in path.absolute().parents if it.exists()), path)
     if path.is_dir() or not (path.exists() or _can_write_in(folder)):
-        raise UpsolveError(f"{flag}: {path} cannot be written.")
+        why = "it is a folder" if path.is_dir() else f"{folder} is no folder that you can write in"
+        raise UpsolveError(f"{flag}: {path} cannot be written, as {why}.")
     for source in sources:
         if source and Path(source).expanduser().resolve() == path.resolve():
             raise UpsolveError(f"{flag} would overwrite {source}.")

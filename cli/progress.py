@@ -16,7 +16,7 @@ from upsolve.engine.viewing.board import Board
 from upsolve.store import StoreError
 
 _REFRESH_S = 0.25
-_SUM_UP_EVERY_S = 30
+_FIRST_SUM_UP_S, _SUM_UP_EVERY_S = 10, 30
 _MOST_LINES = 1000  # in one refresh
 
 
@@ -53,6 +53,10 @@ def preparing() -> Iterator[None]:
 
 def follow(board: Board, session: Session | None = None) -> None:
     """Show progress until the session ends or, without one, until no run has an owner."""
+    for entrant in session.entrants if session else ():
+        problems, settings = count(len(entrant.problems), "problem"), entrant.benchmark.settings
+        label = one_line(board.label(entrant.run))
+        say(f"Run {entrant.run}: {label} on {problems} of {settings.benchmark}.")
     if any(row.run.plan.script for row in board.rows):
         say("The replies are scripted. Every verdict comes from the real judge.")
     told: set[str] = set()
@@ -74,19 +78,20 @@ def follow(board: Board, session: Session | None = None) -> None:
             if session and session.trouble != trouble and not session.wait(0):
                 trouble = session.trouble
                 say(trouble or "The database can be written again.")
-            for failure in (row.gauges.trouble for row in board.rows):
-                if failure and failure[:20] not in told:  # the rest may differ each time
-                    told.add(failure[:20])
-                    say(f"Trying again after: {failure}")
-            if session and session.stopping and not session.aborting and "stopping" not in told:
+            for row in board.rows:
+                if (failure := row.gauges.trouble) and failure[:20] not in told:
+                    told.add(failure[:20])  # the rest may differ each time
+                    say(f"Trying again after: {failure} (run {row.run.id})")
+            waits = session and session.stopping and not session.aborting and session.in_flight
+            if waits and "stopping" not in told:
                 told.add("stopping")
-                waiting = count(session.in_flight, "reply", "replies")
+                waiting = count(waits, "reply", "replies")
                 say(f"Stopping: waiting for {waiting} in flight. Ctrl-C again drops them.")
 
 
 @contextlib.contextmanager
 def _log(board: Board) -> Iterator[Callable[[list[Event]], None]]:
-    summed_up = time.monotonic()
+    summed_up = time.monotonic() - _SUM_UP_EVERY_S + _FIRST_SUM_UP_S
 
     def show(events: list[Event]) -> None:
         nonlocal summed_up
@@ -125,7 +130,8 @@ def _state(board: Board) -> str:
     asking = sum(len(row.gauges.asking) for row in board.rows)
     judging = sum(len(row.gauges.judging) + row.gauges.queued for row in board.rows)
     solved = sum(row.solved for row in board.rows)
-    return f"ETA {eta}, {solved} solved, {asking} asking, {judging} judging"
+    failing = " (retrying)" * any(row.gauges.trouble for row in board.rows)
+    return f"ETA {eta}, {solved} solved, {asking} asking{failing}, {judging} judging"
 
 
 def _line(board: Board, event: Event) -> str:

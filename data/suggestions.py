@@ -1,4 +1,4 @@
-"""Hints for a name that is not known."""
+"""Hints for error messages."""
 
 import difflib
 from collections.abc import Collection, Iterable
@@ -15,3 +15,10 @@ def suggest(wrong: str, known: Collection[str]) -> str:
         return f"Did you mean {near[0]!r}?"
     some = sorted(known, key=lambda name: (len(name), name))[:8]
     return f"It has: {', '.join(some)}{', ...' if len(known) > 8 else '.'}" if some else ""
+
+
+def install_extra(name: str) -> str:
+    return (
+        f"Install upsolve[{name}]: in upsolve's own folder, give '.[{name}]' to the pip, pipx or"
+        " uv that installed it."
+    )

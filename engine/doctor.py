@@ -1,5 +1,6 @@
 """What works on this machine, and how to mend the rest."""
 
+import importlib.util
 import os
 import tempfile
 from collections.abc import Iterator
@@ -9,13 +10,14 @@ from typing import NamedTuple
 from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.runs import Plan
-from upsolve.engine.models.local import INSTALL, is_installed
+from upsolve.data.suggestions import install_extra
+from upsolve.engine.models.local import is_installed
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS
 from upsolve.engine.starting.options import Options
 from upsolve.judges.languages.toolchains import known_languages, toolchain_for
 from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest
-from upsolve.store import Store, database_path
+from upsolve.store import Store, database_path, require_writable
 
 _MENDS = {
     "bwrap": "Install bubblewrap, and allow user namespaces.",
@@ -50,7 +52,7 @@ def examine(options: Options) -> Iterator[Finding]:
                 yield Finding(area, name, False, str(error))
             else:
                 built = f"{facts['compiler']} {facts['flags']}".strip()
-                yield Finding(area, name, True, built if area == "language" else "works")
+                yield Finding(area, name, True, built if area == "language" else "")
     for name, provider in (*PROVIDERS.items(), ("--base-url", ANY_SERVER)):
         variable = provider.key_variable
         if os.environ.get(variable):
@@ -60,7 +62,13 @@ def examine(options: Options) -> Iterator[Finding]:
     if is_installed():
         yield Finding("model", "hf:NAME", True, "torch and transformers are installed")
     else:
-        yield Finding("model", "hf:NAME", False, "torch or transformers is missing", INSTALL)
+        yield Finding(
+            "model", "hf:NAME", False, "torch or transformers is missing.", install_extra("local")
+        )
+    if importlib.util.find_spec("ray"):
+        yield Finding("cluster", "--ray", True, "Ray is installed")
+    else:
+        yield Finding("cluster", "--ray", False, "Ray is missing.", install_extra("cluster"))
     yield _cache(cache.root)
     yield _database(database_path(options.command.db))
 
@@ -77,9 +85,10 @@ def _cache(folder: Path) -> Finding:
 
 
 def _database(path: Path) -> Finding:
-    if not path.exists():
-        return Finding("storage", "database", True, f"{path} (made by the first run)")
     try:
+        require_writable(path)
+        if not path.exists():
+            return Finding("storage", "database", True, f"{path} (made by the first run)")
         Store(path).close()
     except UpsolveError as error:
         return Finding("storage", "database", False, error.message, error.hint)

@@ -1,9 +1,9 @@
-"""Profiles one program, from its file and the command's options."""
+"""Profiles one program: a file, or an attempt of a stored run."""
 
 import contextlib
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -13,11 +13,15 @@ from upsolve.data.languages import language_of
 from upsolve.data.profiles import Profile, Rules
 from upsolve.data.runs import Plan
 from upsolve.data.text import read_text
+from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.cluster import open_executor
 from upsolve.engine.starting.options import Options
+from upsolve.engine.viewing.summaries import samples_of
+from upsolve.engine.viewing.workbench import Workbench
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
 from upsolve.judges.workshop import Workshop
+from upsolve.store import Store, command_for, database_path
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -58,14 +62,47 @@ def profile(
         rules=rules,
         cpu_limit_s=cpu_limit,
     )
-    if given.command.ray:
-        with open_executor(given.command.ray, cache, (), 1, lambda _: None) as cluster:
-            try:
+    with _without_a_traceback():
+        if given.command.ray:
+            with open_executor(given.command.ray, cache, (), 1, lambda _: None) as cluster:
                 return cluster.submit(job).result()
-            except JudgeError as error:
-                raise UpsolveError(f"The profile could not be made: {error}.") from error
-    with contextlib.closing(Workshop(job.sandbox, cache)) as workshop:
-        return job.run(workshop)
+        with contextlib.closing(Workshop(job.sandbox, cache)) as workshop:
+            return job.run(workshop)
+
+
+def profile_attempt(
+    db: File | None, run: str, problem: str, sample: int = 0, attempt: int | None = None
+) -> Profile:
+    """The profile is stored, and so the app shows it too."""
+    with Store(database_path(db)) as store:
+        [found] = store.runs.named([run])
+        judged = [
+            (it, tried.number, tried.judgement)
+            for it in samples_of(store, found, problem)
+            if it.number == sample
+            for tried in store.attempts.of_sample(it.id)
+            if attempt in (None, tried.number) and tried.judgement and tried.judgement.code
+        ]
+        if not judged:
+            raise UpsolveError(
+                f"Run {found.id} has no judged code there.",
+                f"`{command_for(store.path, 'show', found.id, problem)}` lists the attempts.",
+            )
+        chosen, number, judgement = judged[-1]
+        kind = benchmark_type(found.settings.benchmark).problem_type
+        stored = store.runs.problem(found.id, chosen.problem, kind)
+        with _without_a_traceback():
+            made = Workbench(store.path, found, stored, set()).profile(judgement)
+        store.profiles.put(chosen.id, number, made)
+    return made
+
+
+@contextlib.contextmanager
+def _without_a_traceback() -> Iterator[None]:
+    try:
+        yield
+    except JudgeError as error:
+        raise UpsolveError(f"The profile could not be made: {error}.") from error
 
 
 def _language(program: Path) -> Literal["python", "cpp"]:
@@ -78,7 +115,7 @@ def _language(program: Path) -> Literal["python", "cpp"]:
             what = f"{other.title()} programs" if other else "Files of this kind"
             raise UpsolveError(
                 f"{program}: {what} cannot be profiled.",
-                "The profiler takes Python (.py) and C++ (.cpp).",
+                "The profiler takes Python (.py) and C++ (.cpp), or RUN PROBLEM.",
             )
 
 

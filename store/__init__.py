@@ -7,14 +7,14 @@ from typing import Self
 
 from upsolve.data.errors import UpsolveError
 from upsolve.store.attempts import Attempts
-from upsolve.store.connection import Connection, StoreError, is_locked
+from upsolve.store.connection import Connection, StoreError, is_locked, require_writable
 from upsolve.store.merging import Merging
 from upsolve.store.owners import Owners
 from upsolve.store.profiles import Profiles
 from upsolve.store.runs import Runs
 from upsolve.store.samples import Samples
 
-__all__ = ["Store", "StoreError", "command_for", "database_path", "is_locked"]
+__all__ = ["Store", "StoreError", "command_for", "database_path", "is_locked", "require_writable"]
 
 
 def database_path(given: str | os.PathLike[str] | None = None) -> Path:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -27,15 +28,32 @@ def is_locked(error: StoreError) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
+def require_writable(path: Path) -> None:
+    if not _can_write_beside(path):
+        raise UpsolveError(
+            f"{path} cannot be written, as its folder cannot.", "Give --db, or set UPSOLVE_DB."
+        )
+
+
+def _can_write_beside(path: Path) -> bool:
+    folder = next(it for it in path.resolve().parents if os.path.exists(it))
+    return os.access(folder, os.W_OK, effective_ids=True)
+
+
 class Connection:
     def __init__(self, path: Path, *, create: bool) -> None:
         self.path, self._patience_s = path, float(BUSY_TIMEOUT_S)
         if not create and not path.exists():
             raise UpsolveError(f"There is no database at {path}.", "Start a run, or give --db.")
+        if create:
+            require_writable(path)
+        # SQLite would want to make the files of a log even to read.
+        frozen = not _can_write_beside(path) and not Path(f"{path}-wal").exists()
         try:
             if create:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            self.db = sqlite3.connect(path, _DEAF_S)
+            place = f"{path.absolute().as_uri()}?immutable={frozen:d}"
+            self.db = sqlite3.connect(place, _DEAF_S, uri=True)
         except (OSError, sqlite3.Error) as error:
             raise UpsolveError(f"{path} cannot be opened as a database: {error}.") from error
         try:

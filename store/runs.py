@@ -1,5 +1,6 @@
 """Runs and their problems."""
 
+import logging
 import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -16,6 +17,8 @@ from upsolve.store.connection import Connection, to_json
 P = TypeVar("P", bound=Problem)
 
 _RUNS = "SELECT id, key, label, settings, plan, data_hash, version, created_at, stopped FROM runs"
+
+_log = logging.getLogger(__name__)
 
 
 class Runs:
@@ -45,6 +48,9 @@ class Runs:
                 raise UpsolveError(
                     f"{self._db.path} has no run {name!r}.", "`upsolve list` shows them."
                 )
+            if len(fitting) > 1:
+                ids = ", ".join(str(run.id) for run in fitting)
+                _log.warning("%r names runs %s. Taking the newest, %d.", name, ids, fitting[-1].id)
             found[fitting[-1].id] = fitting[-1]
         return list(found.values()) or self.latest()
 

@@ -1,10 +1,13 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.output import print_json
+
+if TYPE_CHECKING:
+    from upsolve.engine.doctor import Finding
 
 
 @click.command(cls=Command)
@@ -22,15 +25,16 @@ def doctor(as_json: bool, **given: Any) -> None:
     from upsolve.engine.starting.options import Options
 
     findings = list(examine(Options(**given)))
-    usable = any(it.ok for it in findings if it.area == "language")
+    languages = [it.name for it in findings if it.area == "language" and it.ok]
     if as_json:
-        print_json({"ok": usable, "findings": [it._asdict() for it in findings]})
+        print_json({"ok": bool(languages), "findings": [it._asdict() for it in findings]})
     else:
-        print_table(
-            ["", "", "works", ""],
-            (
-                [it.area, it.name, "ok" if it.ok else "NO", f"{it.detail} {it.mend}"]
-                for it in findings
-            ),
-        )
-    raise SystemExit(0 if usable else 1)
+        rows = ([it.area, it.name, _state(it), f"{it.detail} {it.mend}".strip()] for it in findings)
+        print_table(["", "", "works", ""], rows)
+        print(f"\nCode can be judged here in: {', '.join(languages) or 'no language'}.")
+    raise SystemExit(0 if languages else 1)
+
+
+def _state(finding: "Finding") -> str:
+    """What most users do without is no failure."""
+    return "ok" if finding.ok else "-" if finding.area in ("key", "model", "cluster") else "NO"

@@ -9,7 +9,7 @@ from upsolve.cli.output import print_json, say
 
 @click.command("env", cls=Command, epilog=flags.BENCHMARK_NAMES)
 @flags.benchmark()
-@flags.together(flags.data, flags.variant, flags.choosing)
+@flags.together(flags.data, flags.data_variant, flags.choosing)
 @flags.value("--out", "FOLDER", "Where to make the virtual environment.", required=True)
 @flags.value("--python", "PATH", "Given Python 3.10, it installs the reference versions.")
 @flags.as_json

@@ -15,14 +15,15 @@ from upsolve.data.text import count
 @click.command(cls=Command)
 @click.argument("run", required=False)
 @value("--format", "NAME", "Default: jsonl, csv or parquet, by how --out ends.")
-@value("--out", "PATH", "The file to write.", required=True)
+@value("--out", "FILE", "The file to write.", required=True)
 @flags.together(flags.db, flags.as_json)
 def export(run: str | None, format: str | None, out: str, db: str | None, as_json: bool) -> None:
     """Write a run as a table, or as another tool's file. Default: the latest run.
 
-    Any run fits jsonl, csv and parquet. The other formats are for their own benchmarks:
-    icpc-eval, ccb, wildcode, wildcode-samples, cruxeval, cruxeval-generations, humaneval,
-    humaneval-samples and bigobench.
+    \b
+    Any run fits jsonl, csv and parquet. These are for their own benchmarks:
+    icpc-eval, ccb, wildcode, wildcode-samples, cruxeval, cruxeval-generations,
+    humaneval, humaneval-samples and bigobench.
 
     \b
     upsolve export 3 --format csv --out attempts.csv

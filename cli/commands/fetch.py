@@ -9,7 +9,7 @@ from upsolve.cli.output import print_json, say
 
 @click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
 @flags.benchmark()
-@flags.together(flags.data, flags.variant, flags.as_json)
+@flags.together(flags.data, flags.data_variant, flags.as_json)
 def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     """Download a benchmark's data now, for machines with no network. It also updates it.
 

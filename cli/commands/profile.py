@@ -8,7 +8,8 @@ from upsolve.cli.output import print_json
 
 
 @click.command(cls=Command)
-@flags.path("program", "PROGRAM")
+@flags.path("program", "PROGRAM|RUN")
+@click.argument("problem", required=False)
 @flags.together(
     flags.value(
         "--input inputs", "EXAMPLE", "An input, or a folder of them. May repeat.", multiple=True
@@ -17,25 +18,36 @@ from upsolve.cli.output import print_json
     flags.value("--sizes", "N", "How many sizes the generator takes: 1 (default) or 2.", type=int),
     flags.value("--rules", "standard|bigobench", "Under bigobench, input lines are free."),
     flags.value("--cpu-limit", "S", "CPU seconds for all the runs. Default: 30.", type=float),
+    flags.value("--sample", "N", "Of a run's problem. Default: 0.", type=int),
+    flags.value("--attempt", "N", "Of that sample. Default: its last with code.", type=int),
     flags.sandbox,
     flags.ray,
     flags.toolchains,
+    flags.db,
     flags.as_json,
 )
-def profile(program: str, as_json: bool, **given: Any) -> None:
+def profile(program: str, problem: str | None, db: str | None, as_json: bool, **given: Any) -> None:
     """Measure the time and space complexity of a Python or C++ program.
 
     It counts the program's work on inputs grown from the examples. Where it cannot tell, the
-    answer is "unknown", with the reason.
+    answer is "unknown", with the reason. An attempt of a run is profiled on its problem's tests.
 
     \b
     upsolve profile solution.py --input sample.in
+    upsolve profile 3 "Two Knights"
     """
     import msgspec
 
     from upsolve.engine import profiling
 
-    found = profiling.profile(program, **{key: it for key, it in given.items() if it is not None})
+    given = {name: it for name, it in given.items() if it not in (None, ())}
+    which = {name: given.pop(name) for name in ("sample", "attempt") if name in given}
+    if problem is None and not which:
+        found = profiling.profile(program, **given)
+    elif problem is None or given:
+        raise click.UsageError("Give a PROGRAM and its options, or else RUN PROBLEM.")
+    else:
+        found = profiling.profile_attempt(db, program, problem, **which)
     if as_json:
         print_json(msgspec.to_builtins(found))
     else:

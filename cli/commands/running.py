@@ -11,6 +11,9 @@ from upsolve.cli.command import Command
 from upsolve.cli.flags import switch, value
 from upsolve.cli.output import Output
 
+_DATA_SUFFIXES = (".jsonl", ".parquet", ".zip")
+_AS_BEFORE = "An option that is not given stays as the run has it, whatever its default."
+
 
 @click.command(cls=Command)
 @value("--language", "cpp|python", "Default: cpp if there is a compiler.")
@@ -45,7 +48,7 @@ def demo(**given: Any) -> None:
 @flags.together(flags.new, flags.choosing, flags.variant, flags.sampling, flags.asking)
 @flags.together(flags.judging, flags.output)
 def run(benchmark: str, **given: Any) -> None:
-    """Enter models in a benchmark, or play a saved run. The same command again continues it.
+    """Enter models in a benchmark, or play a run saved as .toml. The same command continues it.
 
     \b
     upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
@@ -59,6 +62,8 @@ def run(benchmark: str, **given: Any) -> None:
 
     path = Path(benchmark).expanduser()
     is_file = bool(path.suffix or len(path.parts) > 1)  # no benchmark has a dot or a slash
+    if is_file and (path.is_dir() or path.suffix in _DATA_SUFFIXES):
+        raise click.UsageError(f"Name a benchmark first: upsolve run BENCHMARK --data {path}")
     if is_file and _is_json(path):
         pkgutil.resolve_name("upsolve.cli.compat.ccb:run_config")(path, given)
         return
@@ -123,8 +128,8 @@ def check(benchmark: str, **given: Any) -> None:
     drive(lambda: start_check(benchmark, Options(**given)), output)
 
 
-@click.command(cls=Command)
-@click.argument("runs", nargs=-1)
+@click.command(cls=Command, epilog=_AS_BEFORE)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(
     flags.data, flags.growing, flags.choosing, flags.asking, flags.judging, flags.output
 )
@@ -142,8 +147,8 @@ def resume(runs: tuple[str, ...], **given: Any) -> None:
     drive(lambda: start_again(runs, Options(**given)), output)
 
 
-@click.command(cls=Command)
-@click.argument("runs", nargs=-1)
+@click.command(cls=Command, epilog=_AS_BEFORE)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(flags.data, flags.choosing, flags.judging, flags.output)
 def rejudge(runs: tuple[str, ...], **given: Any) -> None:
     """Judge stored replies again, and say what changed. It asks no model.

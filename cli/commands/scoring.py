@@ -8,16 +8,17 @@ from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.output import Output, print_json, say, writable
 
-_format = click.option(
+_format = flags.value(
     "--format",
+    "table|markdown|csv",
+    "Default: table.",
     type=click.Choice(["table", "markdown", "csv"], case_sensitive=False),
     default="table",
-    help="Default: table.",
 )
 
 
 @click.command(cls=Command)
-@click.argument("runs", nargs=-1)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.value(
     "--threshold thresholds",
     "T",
@@ -82,10 +83,10 @@ def score(
 
 
 @click.command(cls=Command)
-@click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
+@click.argument("runs", nargs=-1, metavar="[RUN RUN...]")
 @flags.together(_format, flags.db, flags.as_json)
 def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -> None:
-    """Pair each later run with the first, problem by problem.
+    """Pair each later run with the first, problem by problem. Default: the latest command's.
 
     \b
     upsolve compare 3 4
@@ -117,17 +118,17 @@ def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -
 
 
 @click.command(cls=Command)
-@click.argument("runs", nargs=-1)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.value("--out", "FILE.html", "The page to write.", required=True)
 @flags.value(
-    "--max-attempts",
+    "--max-shown",
     "N",
     "Show the code of about N attempts at most; 0 for none. Default: 50000.",
-    type=click.IntRange(min=0),
+    type=int,
 )
 @flags.together(flags.db, flags.as_json)
 def report(
-    runs: tuple[str, ...], out: str, max_attempts: int | None, db: str | None, as_json: bool
+    runs: tuple[str, ...], out: str, max_shown: int | None, db: str | None, as_json: bool
 ) -> None:
     """Write runs' scores, charts and code as one HTML page. Default: the latest command's.
 
@@ -140,7 +141,7 @@ def report(
     path = writable("--out", out, database_path(db))
     with Store(database_path(db)) as store:
         found = store.runs.named(runs)
-        write_report(store, found, path, max_attempts)
+        write_report(store, found, path, max_shown)
     if as_json:
         print_json({"out": str(path), "runs": [run.id for run in found]})
     else:

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from pathlib import PurePath
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from upsolve.cli.streams import forgiving
 
 
 @click.command(cls=Command)
-@click.argument("runs", nargs=-1)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.output
 @forgiving()
 def watch(runs: tuple[str, ...], **given: Any) -> None:
@@ -71,10 +72,20 @@ def list_runs(db: str | None, as_json: bool) -> None:
         say(f"There are no runs in {path} yet. Try `upsolve demo`.")
     else:
         print_table(
-            [">run", "name", "benchmark", "started", "state", ">done", ">solved", ">pass@1"],
+            [
+                ">run",
+                "name",
+                "benchmark",
+                "data",
+                "started",
+                "state",
+                ">done",
+                ">solved",
+                ">pass@1",
+            ],
             (
                 [
-                    *(run.id, run.label, it["benchmark"]),
+                    *(run.id, run.label, it["benchmark"], PurePath(run.plan.data).name or None),
                     time.strftime("%m-%d %H:%M", time.localtime(run.created_at)),
                     *(it["state"], f"{it['samples'] - it['missing']}/{it['samples']}"),
                     *(solved(it), percent(it["scores"].get("pass@1"))),

@@ -2,12 +2,12 @@
 
 import textwrap
 
-from upsolve.cli.output import print_json
+from upsolve.cli.output import print_json, say
 from upsolve.cli.printing.tables import print_scores, print_table
 from upsolve.data.runs import Run
 from upsolve.data.text import printable
 from upsolve.engine.viewing import summaries
-from upsolve.store import Store
+from upsolve.store import Store, command_for
 
 
 def show_run(store: Store, run: Run, as_json: bool) -> None:
@@ -31,14 +31,17 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
     )
     print()
     print_scores([summary])
+    say(f"For a problem's attempts: {command_for(store.path, 'show', run.id, 'PROBLEM')}")
 
 
 def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
+    samples = summaries.samples_of(store, run, problem)
+    problem = samples[0].problem
     if as_json:
         lines = list(summaries.attempt_lines(store, run, problem))
         print_json({"run": run.id, "problem": problem, "attempts": lines})
         return
-    for sample in summaries.samples_of(store, run, problem):
+    for sample in samples:
         attempts = store.attempts.of_sample(sample.id)
         for attempt in attempts:
             judgement = attempt.judgement

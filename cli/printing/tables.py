@@ -53,14 +53,17 @@ def _print(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         )
     for row in rows:
         table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
-    console().print(table)
+    screen = console()
+    with screen.capture() as drawn:
+        screen.print(table)
+    print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
 
 
 def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
-    from upsolve.engine.scores import headline
+    from upsolve.engine.scores import headlines
     from upsolve.engine.scores.sheets import money, percent, whole
 
-    names = list(dict.fromkeys(name for it in summaries for name in headline(it["scores"])))
+    names = headlines(it["scores"] for it in summaries)
     priced = any(it["cost"] is not None for it in summaries)
     print_table(
         [

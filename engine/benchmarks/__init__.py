@@ -17,6 +17,7 @@ class Knob(NamedTuple):
     choices: tuple[str, ...] = ()
     default: str | bool = False
     judging: bool = False  # it changes marks and not replies, so it is no part of a run's identity
+    picks_data: bool = False  # among the published data sets
     off: str = ""  # for a switch that `rejudge` can turn, the flag that turns it off
 
 
@@ -24,15 +25,18 @@ class Listing(NamedTuple):
     target: str
     knobs: tuple[Knob, ...] = ()
     alias: str = ""
+    attempts: int = 1  # in a sample, unless --attempts says otherwise
 
 
 _COT = Knob("cot", "ask for reasoning before the answer.")
 _SPLIT = Knob("split", "a docstring or prose.", ("complete", "instruct"), "complete")
-_SUBSET = Knob("subset", "which tasks.", ("full", "hard"), "full")
+_SUBSET = Knob("subset", "which tasks.", ("full", "hard"), "full", picks_data=True)
 _UNCALIBRATED = Knob(
     "uncalibrated", "put no imports or signature before an answer.", judging=True, off="calibrated"
 )
-_AXIS = Knob("axis", "which complexity. Default: that of the data.", ("time", "space"), "")
+_AXIS = Knob(
+    "axis", "which complexity. Default: that of the data.", ("time", "space"), "", picks_data=True
+)
 _COMPATIBLE = Knob(
     "compatible", "read answers and compare classes as text.", judging=True, off="no-compatible"
 )
@@ -41,7 +45,7 @@ _BASELINE = Knob("baseline", "ask no model, and always answer O(n).")
 _UNCONDITIONED = Knob("no_conditioning", "do not name the required class, as the baseline.")
 
 BENCHMARKS = {
-    "contest": Listing("contest:Contest"),
+    "contest": Listing("contest:Contest", attempts=5),
     "wildcode": Listing(
         "wildcode:WildCode", (_SPLIT, _SUBSET, _UNCALIBRATED), alias="bigcodebench"
     ),
@@ -59,8 +63,12 @@ def benchmark_name(given: str) -> str:
     for name, listing in BENCHMARKS.items():
         if given and given.lower() in (name, listing.alias):
             return name
-    raise UpsolveError(
-        f"There is no benchmark called {given!r}.", f"Choose from {', '.join(BENCHMARKS)}."
+    raise UpsolveError(f"There is no benchmark called {given!r}.", f"Choose from {listed()}.")
+
+
+def listed() -> str:
+    return ", ".join(
+        f"{name} (or {it.alias})" if it.alias else name for name, it in BENCHMARKS.items()
     )
 
 

@@ -38,8 +38,8 @@ def benchmark_for(settings: Settings, judging: Judging) -> "Benchmark[Any]":
 class Benchmark(ABC, Generic[P]):
     problem_type: type[P]
     default_prompt: ClassVar[str]  # a Jinja template
-    default_attempts: ClassVar[int] = 1
     default_language: ClassVar[str] = "python"
+    one_language: ClassVar[bool] = True  # so --language cannot choose another
     comes_in_parts: ClassVar[bool] = False  # answers may then cover more than the data does
     runs_code: ClassVar[bool] = True  # if not, judging needs no sandbox
     stops: ClassVar[tuple[str, ...]] = ()  # where a base model's continuation ends
@@ -103,9 +103,9 @@ class Benchmark(ABC, Generic[P]):
         """The options that `--protocol paper` stands for."""
         return {}
 
-    def models(self, given: Sequence[str]) -> Sequence[str]:
-        """Who is asked. A variant may be a baseline that needs no model."""
-        return given
+    def baseline(self) -> str:
+        """In a variant that asks no model, the name of what its problems' solutions stand for."""
+        return ""
 
     # how answers are judged,
 

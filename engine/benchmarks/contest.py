@@ -66,8 +66,8 @@ Output:
 
 class Contest(Benchmark[ContestProblem]):
     problem_type = ContestProblem
-    default_attempts = 5
     default_language = "cpp"
+    one_language = False
     default_prompt = PROMPT
 
     def read(self, data: Path) -> Iterator[ContestProblem]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.data.suggestions import install_extra
 from upsolve.judges.pool import Executor, Pool
 
 
@@ -16,10 +17,7 @@ def open_executor(
     if not ray:
         return Pool(cache, private, workers or cores())
     if importlib.util.find_spec("ray") is None:
-        raise UpsolveError(
-            "--ray needs Ray, which is not installed.",
-            "It comes with upsolve[cluster]. In upsolve's folder, run: pip install '.[cluster]'",
-        )
+        raise UpsolveError("--ray needs Ray, which is not installed.", install_extra("cluster"))
     from upsolve.engine.cluster.joining import joined
 
     connection = joined(ray, cache, workers or cores())

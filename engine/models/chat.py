@@ -5,6 +5,7 @@ import json
 import time
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 import openai
@@ -78,6 +79,7 @@ class Heard:
 class ChatModel:
     def __init__(self, endpoint: Endpoint, settings: Settings, plan: Plan) -> None:
         self._key, self._settings, self._timeout_s = endpoint.api_key, settings, plan.timeout
+        self._endpoint = endpoint
         self._route = "/completions" if settings.completions else "/chat/completions"
         self._first, self._repair = (
             _body(endpoint, settings, plan.stream, temperature)
@@ -96,7 +98,7 @@ class ChatModel:
         try:
             reply = await self._from_any_server(question)
         except (NoReply, Refused) as error:
-            error.args = (self._without_key(str(error), shortest=4)[:600],)
+            error.args = (self._without_key(str(error), shortest=4)[:600] + self._hint(error),)
             error.__cause__ = error.__context__ = None  # they hold the server's own words
             raise
         if self._settings.completions:  # a server may take fewer stops than there are, or none
@@ -111,6 +113,14 @@ class ChatModel:
             usage=self._without_key(reply.usage),
             seconds=round(time.monotonic() - started, 3),
         )
+
+    def _hint(self, error: Exception) -> str:
+        endpoint = self._endpoint
+        if isinstance(error, failures.BadKey) and not self._key:
+            return f" None was sent: give --api-key, or set {endpoint.provider.key_variable}."
+        if isinstance(error, failures.NotFound) and not urlsplit(endpoint.base_url).path.strip("/"):
+            return " Most servers' --base-url ends in /v1."
+        return ""
 
     async def _from_any_server(self, question: Question) -> Reply:
         """A server that fails before any text has come costs no retry while others are left."""

@@ -30,13 +30,21 @@ _BAD_KEY = re.compile(
 )
 
 
+class BadKey(Refused):
+    pass
+
+
+class NotFound(Refused):
+    pass
+
+
 def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> Reply:
     """A final reply if only this prompt is at fault. Otherwise it raises."""
     if isinstance(body, list) and body:
         body = body[0]
     if isinstance(body, dict) and isinstance(body.get("error"), dict | str):
         body = body["error"]
-    detail = body.get("message") or body if isinstance(body, dict) else body
+    detail = body.get("message") or body.get("detail") or body if isinstance(body, dict) else body
     if status is None and isinstance(body, dict) and str(body.get("code")).isdecimal():
         status = int(body["code"])  # an error that arrived inside a 200
     said = storable(f"{status or 'error'}: {' '.join(str(detail).split())}")
@@ -49,9 +57,9 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
     if status in (None, 400, 403) and _BLOCKED.search(words):
         return Reply(text="", finish="content_filter", final=f"The prompt was blocked ({said}).")
     if status in (401, 403) or _BAD_KEY.search(words):
-        raise Refused(f"The provider refused the key ({said}).")
+        raise BadKey(f"The provider refused the key ({said}).")
     if status == 404 or "model_not_found" in words:
-        raise Refused(f"The server knows no such model, or the URL is wrong ({said}).")
+        raise NotFound(f"The server knows no such model, or the URL is wrong ({said}).")
     if status is not None and 300 <= status < 500 and status not in (402, 408, 409, 429):
         raise Refused(f"The provider refused the request ({said}).")
     if wait_s and wait_s > LONGEST_WAIT_S:

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Reply, Settings
+from upsolve.data.suggestions import install_extra
 from upsolve.data.text import storable
 from upsolve.engine.models.base import TOO_LONG, NoReply, Question, Refused, before_stops
 
 DEFAULT_MAX_TOKENS = 2048
-INSTALL = "They come with upsolve[local]. In upsolve's folder, run: pip install '.[local]'"
 _GATHER_S = 0.05
 
 _log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class _Waiting(NamedTuple):
 class LocalModel:
     def __init__(self, name: str, settings: Settings, batch: int) -> None:
         if not is_installed():
-            raise UpsolveError(f"hf:{name} needs torch and transformers.", INSTALL)
+            raise UpsolveError(f"hf:{name} needs torch and transformers.", install_extra("local"))
         self._name, self._settings, self._batch = name, settings, batch
         self._waiting: list[_Waiting] = []
         self._serving: asyncio.Task[None] | None = None

@@ -49,7 +49,9 @@ class Grader:
         code = reply.text if reply.is_code else benchmark.extract(problem, reply.text, language)
         judge = ""
         if reply.final or not code or code.isspace():
-            why = "The reply was cut off." if reply.truncated else "The reply holds no code."
+            why = (
+                "The reply was cut off." if reply.truncated else "No answer was found in the reply."
+            )
             result = Result(Verdict.NOCODE, reply.final or why)
         else:
             try:

@@ -23,7 +23,7 @@ from upsolve.engine.scores.thresholds import TestsNotRun, threshold_figures
 from upsolve.engine.viewing import summaries
 from upsolve.store import Store
 
-MAX_ATTEMPTS = 50_000
+MAX_SHOWN = 50_000
 _THRESHOLDS = [n / 10 for n in range(1, 11)]
 _LONGEST_TEXT = 50_000
 
@@ -45,16 +45,18 @@ class Told(NamedTuple):
 
 
 def write_report(
-    store: Store, runs: Sequence[Run], path: Path, max_attempts: int | None = None
+    store: Store, runs: Sequence[Run], path: Path, max_shown: int | None = None
 ) -> None:
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
-    write_file(path, _render(store, runs, MAX_ATTEMPTS if max_attempts is None else max_attempts))
+    if max_shown and max_shown < 0:
+        raise UpsolveError(f"--max-shown cannot be {max_shown}.", "It is 0 or more.")
+    write_file(path, _render(store, runs, MAX_SHOWN if max_shown is None else max_shown))
 
 
-def _render(store: Store, runs: Sequence[Run], max_attempts: int) -> Iterator[str]:
+def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
     cards = [scorecard(store, run) for run in runs]
-    kept = min(1, max_attempts / max(1, sum(card.cost.replies for card in cards)))
+    kept = min(1, max_shown / max(1, sum(card.cost.replies for card in cards)))
     script = resources.files(__name__).joinpath("filter.js.j2").read_text()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),

@@ -4,7 +4,7 @@
 figure or row to its samples. They read a whole run, so a screen calls them in a worker thread.
 """
 
-from upsolve.engine.scores.cards import headline, scorecard
+from upsolve.engine.scores.cards import headlines, scorecard
 from upsolve.engine.scores.comparing import compare
 from upsolve.engine.scores.picking import samples_behind
 from upsolve.engine.scores.records import (
@@ -36,7 +36,7 @@ __all__ = [
     "Trade",
     "VerdictCount",
     "compare",
-    "headline",
+    "headlines",
     "samples_behind",
     "scorecard",
 ]

@@ -83,7 +83,18 @@ def tally_of(store: Store, run: Run) -> Tally:
     return Tally(store.samples.of_run(run.id), until_solved=run.plan.until_solved)
 
 
-def headline(names: Iterable[str]) -> list[str]:
+def headlines(runs: Iterable[Iterable[str]]) -> list[str]:
+    """The columns for the figures of several runs: family by family, and then by k."""
+    names = list(dict.fromkeys(name for names in runs for name in _headline(names)))
+    families = [_family(name) for name in names]
+    return sorted(names, key=lambda it: (families.index(_family(it)), float(_k(it) or 0)))
+
+
+def _k(name: str) -> str:
+    return name.partition("@")[2]
+
+
+def _headline(names: Iterable[str]) -> list[str]:
     """Of a run's figures, those worth a column. Of a family with many k, only the usual ones."""
     names = list(names)
     usual = {*brief([it for it in names if _family(it) in _OURS]), "pass@5", "pass@10"}

@@ -34,7 +34,7 @@ def difference(differences: Iterable[float]) -> Interval:
 def per_solved(parts: Mapping[Part, int]) -> Interval:
     """For spend per solved problem. A part is whether a problem was solved, and what it spent."""
     low, high = _ratio(tuple(sorted(parts.items())), 0, 1)
-    return 1 / high, 1 / low
+    return float(f"{1 / high:.9g}"), float(f"{1 / low:.9g}")
 
 
 def _mean_size(parts: Mapping[Part, int]) -> float:

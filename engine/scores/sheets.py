@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from upsolve.data.text import count
 from upsolve.engine.models.prices import dollars
-from upsolve.engine.scores.cards import headline
+from upsolve.engine.scores.cards import headlines
 from upsolve.engine.scores.records import Comparison, Cost, Figure, Interval, Scorecard
 from upsolve.engine.scores.standings import Place
 
@@ -67,7 +67,7 @@ def of_run(card: Scorecard) -> Iterator[Sheet]:
 
 def of_standings(title: str, places: Sequence[Place]) -> Sheet:
     cards = [place.card for place in places]
-    names = list(dict.fromkeys(it for card in cards for it in headline(card.names)))
+    names = headlines(card.names for card in cards)
     priced = any(card.cost.money is not None for card in cards)
     gaps = any(card.missing for card in cards)
     notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]

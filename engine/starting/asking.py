@@ -2,15 +2,18 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
+from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Settings
 from upsolve.data.suggestions import suggest
+from upsolve.data.text import count
 from upsolve.engine import models
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.models.prices import EVERY_MODEL
 from upsolve.engine.models.providers import split_model, takes_base_url
 from upsolve.engine.playing.session import Session
@@ -18,6 +21,8 @@ from upsolve.engine.starting.enrolment import Application
 from upsolve.engine.starting.options import Options
 from upsolve.engine.starting.selection import select
 from upsolve.engine.starting.setup import Setup
+
+WHERE_SOLUTIONS_GO = "In a problem package, they are in submissions/accepted/."
 
 
 def start_run(name: str, options: Options) -> Session:
@@ -45,14 +50,9 @@ def apply(setup: Setup, jobs: Sequence[tuple[str, Options]]) -> list[Application
         benchmark, plan = entrants[0].benchmark, entrants[0].plan
         data = setup.read(benchmark, plan)
         problems = setup.prepare(benchmark, plan, select(data.problems, options.command, plan.data))
-        asks = any(it.benchmark.settings.model != models.REFERENCE for it in entrants)
-        for problem in problems:
-            if asks and not problem.statement.strip():
-                raise UpsolveError(
-                    f"Problem {problem.id} has no statement in text, so there is nothing to ask.",
-                    "Add one as Markdown or LaTeX, or choose the others with --problems.",
-                )
-            benchmark.prompt(problem)
+        _check_problems(
+            setup, benchmark, problems, {it.benchmark.settings.model for it in entrants}
+        )
         setup.prove(benchmark, {benchmark.language(problem) for problem in problems})
         applications += [
             dataclasses.replace(
@@ -67,12 +67,36 @@ def apply(setup: Setup, jobs: Sequence[tuple[str, Options]]) -> list[Application
     return applications
 
 
+def _check_problems(
+    setup: Setup, benchmark: Benchmark[Any], problems: Sequence[Problem], asked: set[str]
+) -> None:
+    if models.REFERENCE in asked and problems and not any(it.solutions for it in problems):
+        raise UpsolveError("These problems have no solutions of their own.", WHERE_SOLUTIONS_GO)
+    for problem in problems:
+        if asked != {models.REFERENCE} and not problem.statement.strip():
+            raise UpsolveError(
+                f"Problem {problem.id} has no statement in text, so there is nothing to ask.",
+                "Add one, such as statement.md, or choose the others with --problems.",
+            )
+        benchmark.prompt(problem)
+    if notes := [f"{problem.id}: {note}" for problem in problems for note in problem.notes]:
+        more = f" `upsolve check` lists {count(len(notes) - 1, 'further note')}." * (len(notes) > 1)
+        setup.notices.append(f"{notes[0].rstrip('.')}.{more}")
+
+
+def models_for(benchmark: Benchmark[Any], options: Options) -> Sequence[str]:
+    given = options.command.models
+    if benchmark.baseline() and set(given) - {models.REFERENCE}:
+        raise UpsolveError(f"The {benchmark.baseline()} asks no model.", "Leave out --model.")
+    if not (given or benchmark.baseline()):
+        raise UpsolveError("No model was given.", "Name one with --model.")
+    return given or [models.REFERENCE]
+
+
 def _entrants(setup: Setup, name: str, options: Options) -> list[Application]:
     """They have their models, but as yet no problems."""
     benchmark, plan = setup.benchmark(name, options)
-    scripts = dict(map(models.identify, benchmark.models(options.command.models)))
-    if not scripts:
-        raise UpsolveError("No model was given.", "Add --model.")
+    scripts = dict(map(models.identify, models_for(benchmark, options)))
     runs = []
     for model, script in scripts.items():
         settings = replace(benchmark.settings, model=model)
@@ -118,6 +142,6 @@ def check_prices(options: Sequence[Options], runs: Sequence[Settings]) -> None:
 
 def _label(application: Application, everyone: Sequence[Application]) -> str:
     settings, others = application.benchmark.settings, (it.benchmark.settings for it in everyone)
-    model = models.short_name(settings.model)
+    model = application.benchmark.baseline() or models.short_name(settings.model)
     shared = any(it.name == settings.name and it.model != settings.model for it in others)
     return f"{settings.name} ({model})" if settings.name and shared else settings.name or model

@@ -31,9 +31,10 @@ def start_demo(language: str | None = None, **given: Any) -> Session:
     return session
 
 
-def farewell(data: str) -> str:
+def farewell(session: Session) -> str:
+    entrant = session.entrants[0]
+    data, language = shlex.quote(entrant.plan.data), entrant.benchmark.settings.language
     return (
         "To enter a real model in the same contest:\n"
-        f"  upsolve run contest --data {shlex.quote(data)} \\\n"
-        "    --model NAME --base-url http://localhost:8000/v1"
+        f"  upsolve run contest --data {data} --language {language} --model NAME --base-url URL"
     )

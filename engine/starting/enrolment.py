@@ -84,7 +84,7 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
     entrant = Entrant(
         run.id, plan, entry.benchmark, {it.id for it in entry.problems}, asker, judges
     )
-    return entrant, _notice(store, run, found is not None, 0 if entry.rejudge else again)
+    return entrant, _notice(store, run, plan, again) if found and not entry.rejudge else ""
 
 
 def _enter(
@@ -176,13 +176,15 @@ def _reset(store: Store, sample: Sample, skipped: str, rejudge: bool) -> None:
         store.samples.save(fresh)
 
 
-def _notice(store: Store, run: Run, continued: bool, again: int) -> str:
+def _notice(store: Store, run: Run, plan: Plan, again: int) -> str:
     bought = store.attempts.bought(run.id)
-    if not continued or not bought.replies:
+    if not bought.replies:
         return ""
     since = time.strftime("%Y-%m-%d %H:%M", time.localtime(bought.first_at))
     replies = count(bought.replies, "stored reply", "stored replies")
     notice = f"Continuing run {run.id} ({run.label}): reusing {replies}, the first from {since}."
+    if plan.attempts < run.plan.attempts:
+        notice += f" Its samples so far keep their {run.plan.attempts} attempts."
     if again:
         notice += (
             f" Tests, limits or judge options have changed, so {again:,} will be judged again."

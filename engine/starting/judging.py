@@ -14,6 +14,7 @@ from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.playing.session import Session
+from upsolve.engine.starting.asking import WHERE_SOLUTIONS_GO
 from upsolve.engine.starting.enrolment import Application, DataSet, Given
 from upsolve.engine.starting.options import Options
 from upsolve.engine.starting.selection import refuse_unsupported, select
@@ -86,7 +87,7 @@ def start_check(name: str, options: Options) -> Session:
                 reply = Reply(text=code, is_code=True, language=solution.language)
                 given.append(Given(problem.id, reply, solution.name))
         if not given:
-            said = " ".join(setup.notices[:3])
+            said = "\n".join([WHERE_SOLUTIONS_GO, *setup.notices[:10]])
             raise UpsolveError(f"{plan.data} has no solutions of its own that can run here.", said)
         if bare := len(problems) - len({it.problem for it in given}):
             setup.notices.append(f"Not checked, for lack of a solution: {count(bare, 'problem')}.")

@@ -21,7 +21,7 @@ from upsolve.data.runs import Judging, Plan, Settings
 from upsolve.data.shards import read_shard
 from upsolve.data.text import count
 from upsolve.engine import models
-from upsolve.engine.benchmarks import benchmark_name, benchmark_type
+from upsolve.engine.benchmarks import BENCHMARKS, benchmark_name, benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.cluster import open_executor
 from upsolve.engine.models.base import Model
@@ -39,6 +39,7 @@ from upsolve.judges.languages.toolchains import known_languages
 from upsolve.store import Store, database_path
 
 BASE_MAX_TOKENS = 1024  # on the completions route, servers otherwise stop after 16
+_FEW_TOKENS = 1000
 _OTHER_FILES = 32
 
 
@@ -55,7 +56,11 @@ class Setup:
         self.private = {str(self.db)}  # the paths to hide from judged programs
         self._data: dict[object, DataSet] = {}
         self._grader: Grader | None = None
+        if self.budget and not self.budget.in_money and self.budget.limit < _FEW_TOKENS:
+            limit = f"{self.budget.limit:g}"
+            self.notices.append(f"--budget is {limit} tokens. For money, give {limit}usd.")
         if not dry:
+            _make_cache(self.cache)
             sweep_folders()
             sweep_parts(self.cache)
         if not dry and self.db.exists() and self.db.stat().st_size:
@@ -87,8 +92,12 @@ class Setup:
         if draft.settings.completions:
             options = options.with_defaults({"stop": kind.stops, "max_tokens": BASE_MAX_TOKENS})
         settings = options.settings(defaults)
+        if kind.one_language and settings.language != kind.default_language:
+            raise UpsolveError(
+                f"--language has no meaning for {name}: its answers are in {kind.default_language}."
+            )
         plan = options.plan(
-            Plan(data=draft.published(), attempts=kind.default_attempts),
+            Plan(data=draft.published(), attempts=BENCHMARKS[defaults.benchmark].attempts),
             settings.language,
             self.cache,
         )
@@ -201,6 +210,16 @@ class Setup:
             model.open()
         notices = list(dict.fromkeys(self.notices))
         return Session(self.db, self._grader, rescue, entrants, notices, since)
+
+
+def _make_cache(cache: Cache) -> None:
+    try:
+        cache.root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UpsolveError(
+            f"The cache cannot be made at {cache.root}: {error.strerror}.",
+            "Set UPSOLVE_CACHE to another folder.",
+        ) from error
 
 
 def _needed_models(store: Store, entrants: Sequence[Entrant]) -> list[ServedModel]:

@@ -17,7 +17,7 @@ from upsolve.engine.benchmarks import BENCHMARKS, KNOBS
 from upsolve.engine.models.prices import dollars
 from upsolve.engine.models.providers import endpoint_for, takes_base_url
 from upsolve.engine.playing.session import Session
-from upsolve.engine.starting.asking import start_run
+from upsolve.engine.starting.asking import models_for, start_run
 from upsolve.engine.starting.forecast import forecast
 from upsolve.engine.starting.judging import start_judge
 from upsolve.engine.starting.options import PLURALS, Command, Options
@@ -99,9 +99,7 @@ class Form:
         for path in (plan.data, options.command.answers):
             if path and not on_hub(path) and not Path(path).expanduser().exists():
                 raise UpsolveError(f"There is nothing at {path}.")
-        names = benchmark.models(options.command.models)
-        if not names and not options.command.answers:
-            raise UpsolveError("Name at least one model.")
+        names = () if options.command.answers else models_for(benchmark, options)
         served = [it for it in names if models.is_served(it)]
         for model in names:
             models.identify(model)

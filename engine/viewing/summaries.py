@@ -10,6 +10,7 @@ from upsolve.data.problems import Solution
 from upsolve.data.runs import Attempt, Run, Sample
 from upsolve.data.suggestions import suggest
 from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores import Comparison, Figure, Scorecard, scorecard
 from upsolve.store import Store
 
@@ -109,9 +110,11 @@ def record(store: Store, run: Run) -> dict[str, Any]:
 def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
     """The record, as names and texts for people."""
     made = record(store, run)
-    known = {"key": run.key, "version": run.version, "stopped": run.stopped}
+    known = {"run": run.id, "key": run.key, "version": run.version, "stopped": run.stopped}
     known |= made["settings"] | made["plan"] | {"data_hash": run.data_hash, "prompt": ""}
-    yield from ((name, str(fact)) for name, fact in known.items() if fact not in ("", None, {}, ()))
+    for name, fact in known.items():
+        if fact is not False and fact not in ("", None, {}, ()):
+            yield name.replace("_", " "), str(fact)
     for judge in made["judges"]:
         yield "judge", ", ".join(f"{name} {fact}" for name, fact in judge.items() if fact)
 
@@ -167,9 +170,17 @@ def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, An
 
 
 def samples_of(store: Store, run: Run, problem: str) -> list[Sample]:
+    """By the problem's id or, if that leaves no doubt, by its title or another spelling."""
     if samples := store.samples.of_problem(run.id, problem):
         return samples
-    known = [entry.id for entry in store.runs.entries(run.id)]
+    plain = benchmark_for(run.settings, run.plan.judging).plain_id
+    entries, wanted = store.runs.entries(run.id), plain(problem).casefold()
+    fitting = [
+        it.id for it in entries if wanted in (plain(it.id).casefold(), plain(it.title).casefold())
+    ]
+    if len(fitting) == 1 and (samples := store.samples.of_problem(run.id, fitting[0])):
+        return samples
+    known = fitting or [entry.id for entry in entries]
     raise UpsolveError(f"Run {run.id} has no problem {problem!r}.", suggest(problem, known))
 
 
@@ -177,7 +188,9 @@ def sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[st
     """An attempt's story, as headings and texts."""
     judgement = attempt.judgement
     if judgement and judgement.code:
-        yield "Code", judgement.code
+        first = next(it for it in attempts if it.judgement and it.judgement.code == judgement.code)
+        same = first.number < attempt.number
+        yield "Code", f"(the same as in attempt {first.number})" if same else judgement.code
     else:
         yield "Reply", attempt.reply.text or attempt.reply.reasoning
     if judgement and judgement.result.message:

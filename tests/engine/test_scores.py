@@ -14,7 +14,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.contest import Contest
-from upsolve.engine.scores import compare, headline, intervals, samples_behind, scorecard
+from upsolve.engine.scores import compare, headlines, intervals, samples_behind, scorecard
 from upsolve.engine.scores.comparing import paired_test
 from upsolve.engine.scores.standings import leaderboard
 from upsolve.engine.scores.tally import Tally
@@ -210,7 +210,7 @@ def test_a_benchmark_that_averages_in_its_own_way_is_compared_in_that_way(store,
     runs = [stored(store, {"a": ["AC"]}) for _ in range(2)]
     [pair] = compare(store, runs)
     assert {it.name: it.difference for it in pair.differences} == {"pass@1": 0.25, "all@1": 0.25}
-    assert headline(scorecard(store, runs[0]).names) == ["pass@1", "pass@2", "all@1"]
+    assert headlines([scorecard(store, runs[0]).names]) == ["pass@1", "pass@2", "all@1"]
 
 
 def test_the_paired_test_fits_the_differences():

@@ -1,10 +1,14 @@
 import contextlib
+import os
 import sqlite3
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from stored import stored
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Gauges, Settings
@@ -87,3 +91,19 @@ def test_many_may_create_one_database_at_once(tmp_path, monkeypatch, network):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(create, range(40))) == [[]] * 40
+
+
+def test_a_database_in_a_read_only_folder_is_read_but_not_written():
+    with tempfile.TemporaryDirectory() as folder:  # one that another user can reach
+        path, me = Path(folder, "shared.db"), os.geteuid()
+        with Store(path, create=True) as store:
+            stored(store, {"a": ["AC"]})
+        os.chmod(folder, 0o555)
+        os.seteuid(me or 65534)
+        try:
+            with Store(path) as store:
+                assert [run.label for run in store.runs.all()] == ["m"]
+            with pytest.raises(UpsolveError, match="Give --db"):
+                Store(path, create=True)
+        finally:
+            os.seteuid(me)

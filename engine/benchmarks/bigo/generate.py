@@ -3,7 +3,6 @@
 import bisect
 import functools
 import re
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
@@ -20,7 +19,6 @@ from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.benchmarks.contest import Contest, measured
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
-from upsolve.judges.pool import Executor
 
 if TYPE_CHECKING:
     from upsolve.store import Store
@@ -101,12 +99,6 @@ class Generate(BigO[Commission]):
             dataclass_code=row.dataclass_code,
         )
 
-    def prepare(
-        self, problems: Sequence[Commission], pool: Executor, *, judges: bool
-    ) -> list[Commission]:
-        _refuse_unless_python(self.settings.language)
-        return list(problems)
-
     def prompt_values(self, problem: Commission) -> dict[str, object]:
         return {
             "axis": problem.axis,
@@ -123,7 +115,8 @@ class Generate(BigO[Commission]):
         return next((code for _, code in tagged or blocks), None)
 
     def job(self, problem: Commission, code: str, language: str) -> ProfiledJob:
-        _refuse_unless_python(language)
+        if language != "python":
+            raise UpsolveError(f"BigO(Bench)'s classes are of Python programs, not {language}.")
         tests = self._contest.tests_job(problem, code, language)
         return ProfiledJob(
             **asdict(replace(tests, total_time_s=self.time_limit_s(2.0 + len(problem.tests)))),
@@ -271,11 +264,6 @@ class Rank(Generate):
             "answer compares with the row's own solution here. It is of each row's best sample, so "
             "it rises with their number; the leaderboard drew 20.",
         ]
-
-
-def _refuse_unless_python(language: str) -> None:
-    if language != "python":
-        raise UpsolveError(f"BigO(Bench)'s classes are of Python programs, not {language}.")
 
 
 def _class(profile: Profile | None, axis: Axis) -> str | None:

@@ -1,11 +1,9 @@
 """Name the class of a human's program. Nothing has to run."""
 
-from collections.abc import Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from upsolve.data.complexity import find_class, parse_class
-from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem, Solution
 from upsolve.data.runs import Run
 from upsolve.data.text import clip
@@ -14,7 +12,6 @@ from upsolve.engine.benchmarks.bigo import compatible, scoring
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields
 from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.extraction import split_reasoning
-from upsolve.engine.models import REFERENCE
 
 if TYPE_CHECKING:
     from upsolve.store import Store
@@ -49,12 +46,8 @@ class Predict(BigO[Reading]):
     def paper(self) -> dict[str, object]:
         return super().paper() | {"detailed_instructions": True}
 
-    def models(self, given: Sequence[str]) -> Sequence[str]:
-        if not self.knob("baseline"):
-            return given
-        if set(given) - {REFERENCE}:
-            raise UpsolveError(f"--baseline always answers {BASELINE}.", "Leave out --model.")
-        return [REFERENCE]
+    def baseline(self) -> str:
+        return "baseline" if self.knob("baseline") else ""
 
     def problem(self, row: Fields, axis: Axis, where: str) -> Reading:
         answer = BASELINE if self.knob("baseline") else row.label(axis)

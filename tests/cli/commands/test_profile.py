@@ -1,6 +1,10 @@
 """`upsolve profile`, for scripts and for people."""
 
 import pytest
+from helpers import sum_row, write_lines
+from tools import LISTS, SORTING, bigo_test
+
+from upsolve.store import Store
 
 
 @pytest.fixture
@@ -46,3 +50,14 @@ def test_bad_usage(upsolve, files, arguments, message):
     ran = upsolve("profile", *arguments.split())
     assert ran.status == 2
     assert message in ran.err
+
+
+def test_an_attempt_of_a_run_is_profiled_and_the_profile_kept(upsolve, tmp_path, db):
+    data, answers = tmp_path / "rows.jsonl", tmp_path / "answers.jsonl"
+    contest = sum_row("a", examples=[], test_cases=[list(bigo_test(it).values()) for it in LISTS])
+    answers = write_lines(answers, [{"problem": "a", "code": SORTING, "language": "python"}])
+    upsolve("judge", "contest", "--data", write_lines(data, [contest]), "--answers", answers)
+    assert upsolve("profile", 1, "a", "--attempt", 2).status == 2
+    assert upsolve("profile", 1, "a", "--json").json["time"] == "O(n log n)"
+    with Store(db) as store:
+        assert store.profiles.get(1, 1).time == "O(n log n)"

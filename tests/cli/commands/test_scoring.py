@@ -130,7 +130,7 @@ def test_and_in_a_browser(page, tmp_path):
 def test_a_large_report_keeps_each_problems_first_samples(upsolve, store, db, tmp_path):
     stored(store, {it: ["WA"] * 4 for it in "ab"})
     stored(store, {"a": ["ENV"], "b": [""]}, "idle")
-    upsolve("report", 1, 2, "--out", out := tmp_path / "r.html", "--max-attempts", 4)
+    upsolve("report", 1, 2, "--out", out := tmp_path / "r.html", "--max-shown", 4)
     text = Page(out.read_text()).text
     assert "code of b/1/1" in text and "code of b/2/1" not in text and "only 50.0%" in text
     assert "would overwrite" in upsolve("report", "--out", db).err

@@ -114,7 +114,7 @@ def test_the_originals_results_are_paired_by_sample_not_by_arrival(judge):
         ("predict", [row("1_1", None)], [], "neither"),
         ("predict", [row("1_1", "O(n)")], ["--no-conditioning"], "no meaning"),
         ("generate", [row("1_1", "O(n)", tests={})], [], "no tests"),
-        ("generate", [row("1_1", "O(n)")], ["--language", "cpp"], "Python"),
+        ("generate", [row("1_1", "O(n)")], ["--language", "cpp"], "in python"),
         ("rank", [row("1_1", "O(n)", time_curve_coefficient=None)], [], "time_curve_coefficient"),
     ],
 )

@@ -1,7 +1,9 @@
-"""`--feedback complexity` in a contest."""
+"""What a contest feeds back, and whom it blames."""
+
+import json
 
 import pytest
-from helpers import fenced, sum_row, write_lines
+from helpers import fenced, read_lines, sum_row, write_lines
 
 from upsolve.store import Store
 
@@ -70,3 +72,23 @@ def test_nothing_is_profiled_unless_asked(told, db):
     assert "complexity" not in told(PYTHON, "python")
     with Store(db) as store:
         assert store.profiles.get(1, 1) is None
+
+
+def test_a_function_task_does_not_blame_an_answer_in_another_language(upsolve, tmp_path):
+    row = {
+        "question_id": "1",
+        "question_content": "Return it.",
+        "public_test_cases": json.dumps([{"input": "1", "output": "1", "testtype": "functional"}]),
+        "metadata": json.dumps({"func_name": "same"}),
+    }
+    answers = [
+        {"problem": "1", "language": "cpp", "code": "struct Solution { int same(int); };"},
+        {"problem": "1", "code": "def same(n): return n"},
+    ]
+    data, given = (
+        write_lines(tmp_path / "d.jsonl", [row]),
+        write_lines(tmp_path / "a.jsonl", answers),
+    )
+    files = "--data", data, "--answers", given, "--results", tmp_path / "out"
+    upsolve("judge", "contest", *files, "--language", "cpp")
+    assert [it["verdict"] for it in read_lines(tmp_path / "out")] == ["ENV", "AC"]

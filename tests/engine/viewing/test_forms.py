@@ -22,7 +22,7 @@ def test_options_are_read_as_on_the_command_line():
     [
         ({"samples": "0"}, "--samples cannot be"),
         ({"data": "nowhere"}, "There is nothing at"),
-        ({"model": ""}, "at least one model"),
+        ({"model": ""}, "No model was given"),
         ({"more": "--temprature 1"}, "Did you mean"),
         ({"more": "--name 'x"}, "No closing quotation"),
         ({"more": "--limit"}, "needs a value"),

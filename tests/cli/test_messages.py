@@ -1,0 +1,88 @@
+"""A first user's slips get a message that says how to go on."""
+
+import pytest
+from helpers import RIGHT, WRONG, fenced, write_lines
+from server import Raw, error
+from tools import bigo_row, human_row
+
+
+@pytest.fixture
+def enter(upsolve, server, sums):
+    def call(*more, model="m", url=server.url):
+        places = "--data", sums, "--model", model, "--base-url", url
+        return upsolve("run", "contest", *places, "--language", "python", "--limit", 1, *more)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["run"], "wildcode (or bigcodebench)"),
+        (["run", "problems.jsonl"], "upsolve run BENCHMARK --data problems.jsonl"),
+        (["run", "contest", "problems.jsonl"], "Data goes after --data"),
+        (["run", "humaneval", "--model", "reference", "--language", "cpp"], "are in python"),
+        (["fetch", "contest", "--cot"], "No such option"),
+        (["profile", "a.py", "--attempt", "1"], "or else RUN PROBLEM"),
+    ],
+)
+def test_a_slip_in_the_command(upsolve, db, words, said):
+    ran = upsolve(*words)
+    assert (ran.status, db.exists()) == (2, False)
+    assert said in ran.err
+
+
+def test_a_url_without_its_path(enter, server):
+    server.reply_with(Raw(404, {"detail": "Not Found"}))
+    ran = enter(url=server.url.removesuffix("/v1"))
+    assert "(404: Not Found). Most servers' --base-url ends in /v1." in ran.err
+    assert (ran.status, ran.out) == (1, "")
+
+
+def test_a_key_that_was_never_given(enter, server):
+    server.reply_with(error(401, "Unauthorized"))
+    assert "None was sent: give --api-key, or set UPSOLVE_API_KEY." in enter().err
+    assert "None was sent" not in enter("--api-key", "a wrong one").err
+
+
+def test_references_that_do_not_exist_make_no_run(enter, db):
+    ran = enter(model="reference")
+    assert (ran.status, db.exists()) == (2, False)
+    assert "submissions/accepted" in ran.err
+
+
+def test_a_failure_is_one_command_away(enter, upsolve, server):
+    server.reply_with(fenced(WRONG))
+    ran = enter("--attempts", 2)
+    assert "Run 1: m on 1 problem of contest." in ran.err
+    assert "To see why a problem failed: upsolve show 1 a" in ran.err
+    shown = upsolve("show", "m", "SUM A").out
+    assert shown.count(WRONG) == 1
+    assert "(the same as in attempt 1)" in shown
+    assert "keep their 2 attempts" in enter("--attempts", 1, "--samples", 2).err
+
+
+def test_a_problem_is_found_by_its_number(upsolve, tmp_path):
+    data = write_lines(tmp_path / "human.jsonl", [human_row(7)])
+    upsolve("run", "humaneval", "--data", data, "--model", "reference", "--no-judge")
+    assert upsolve("show", 1, 7, "--json").json["problem"] == "HumanEval/7"
+
+
+def test_two_models_are_compared_without_being_named(enter, upsolve, server, db, caplog):
+    server.reply_with(fenced(RIGHT))
+    enter("--model", "other")
+    assert len(upsolve("--db", db, "compare", "--json").json["comparisons"]) == 1
+    enter("--new")
+    assert upsolve("score", "m", "--json").json["run"] == 3
+    assert "'m' names runs 1, 3." in caplog.text
+
+
+def test_a_baseline_is_not_called_the_reference(upsolve, tmp_path):
+    data = write_lines(tmp_path / "rows.jsonl", [bigo_row("1_1", "O(1)")])
+    ran = upsolve("run", "bigo-predict", "--data", data, "--baseline", "--json")
+    assert (ran.json["name"], ran.json["verdicts"]) == ("baseline", {"WA": 1})
+
+
+def test_a_cache_that_cannot_be_made(enter, sums, monkeypatch):
+    monkeypatch.setenv("UPSOLVE_CACHE", str(sums / "cache"))
+    assert "Set UPSOLVE_CACHE" in enter().err
