@@ -12,7 +12,8 @@ from upsolve.data.text import clip
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.languages.toolchains import Toolchain, locate
-from upsolve.judges.sandbox.box import ENVIRONMENT, SandboxError
+from upsolve.judges.sandbox import SandboxError
+from upsolve.judges.sandbox.box import ENVIRONMENT
 from upsolve.judges.workshop import Job, Workshop
 
 

@@ -6,8 +6,7 @@ import sys
 import traceback
 
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.judges.sandbox import kernel
-from upsolve.judges.sandbox.box import SandboxError
+from upsolve.judges.sandbox import SandboxError, kernel
 from upsolve.judges.workshop import Job, Workshop
 
 

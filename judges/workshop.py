@@ -9,7 +9,8 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.judges.cores import Cores
 from upsolve.judges.languages.toolchains import Installed, Toolchain
-from upsolve.judges.sandbox.box import SEARCH_PATH, Box, SandboxError
+from upsolve.judges.sandbox import SandboxError
+from upsolve.judges.sandbox.box import SEARCH_PATH, Box
 from upsolve.judges.sandbox.isolation import ISOLATIONS, Isolation, Unavailable, visible_paths
 from upsolve.judges.sandbox.servers import Server, native_server, python_server
 

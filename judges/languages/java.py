@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from upsolve.data.cache import fingerprint, is_intact, keep
 from upsolve.data.text import clip
 from upsolve.judges.languages.toolchains import Installed
-from upsolve.judges.sandbox.box import SandboxError
+from upsolve.judges.sandbox import SandboxError
 from upsolve.judges.sandbox.running import run_tool
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.workshop import Workshop
@@ -76,7 +76,9 @@ class JavaCompiler:
         command = installed.command(_COMMAND, program=self._box.program, work=self._box.work)
         with theirs:  # nobody watches it: its heap and the deadline are its limits
             streams = theirs.fileno(), theirs.fileno(), self._log.fd
-            self._box.start(command, streams, stack_mb=16, file_bytes=64 << 20)
+            self._box.server.start(
+                command, self._box.work, streams, stack_mb=16, file_bytes=64 << 20
+            )
 
     def close(self) -> None:
         self._open.close()

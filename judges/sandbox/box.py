@@ -1,21 +1,17 @@
 """A long-lived sandbox: its server, its two folders and its environment."""
 
-import array
 import contextlib
 import os
-import resource
 import shutil
-import signal
-import socket
 import stat
-import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from upsolve.data.files import remove, scratch_folder
-from upsolve.judges.sandbox import processes
-from upsolve.judges.sandbox.isolation import DISK_MB, Isolation, Unavailable
+from upsolve.judges.sandbox import SandboxError
+from upsolve.judges.sandbox.isolation import DISK_MB, Isolation
 from upsolve.judges.sandbox.servers import Server
+from upsolve.judges.sandbox.serving import Serving
 
 SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 ENVIRONMENT = {
@@ -29,15 +25,8 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-_START_TIMEOUT_S = 120
+_PASSED_ON = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"  # older builds need these on some processors
 _NO_ROOM = "No space left on device", "Disk quota exceeded"
-
-# Waits for its input to close, which happens however we die, and then clears up after us.
-_KEEPER = 'read -r _; kill -9 "-$1"; rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }'
-
-
-class SandboxError(Exception):
-    """The sandbox broke. That is never the program's verdict."""
 
 
 class Box:
@@ -55,113 +44,31 @@ class Box:
         stack_mb: int = 8,
         search_path: str = SEARCH_PATH,
     ) -> None:
-        self._cleanup = contextlib.ExitStack()
-        self.server_pid = 0
-        self._shares_disk = not isolation.private_mounts
-        root = self._cleanup.enter_context(scratch_folder())
-        self._program, scratch = root / "program", root / "tmp"
-        self.program = "/program" if isolation.private_mounts else str(self._program)
-        inner_scratch = "/tmp" if isolation.private_mounts else str(scratch)
-        self.work = f"{inner_scratch}/work"
-        # Older OpenBLAS builds need these on some processors.
-        environment = {
-            k: v for k, v in os.environ.items() if k in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-        }
-        environment |= {"PATH": search_path, "HOME": inner_scratch, "TMPDIR": inner_scratch}
-        try:
+        private = isolation.private_mounts
+        self._shares_disk = not private
+        with contextlib.ExitStack() as cleanup:
+            root = cleanup.enter_context(scratch_folder())
+            self._program, scratch = root / "program", root / "tmp"
             self._program.mkdir()
             scratch.mkdir()
-            self._start(isolation, server, readable, ENVIRONMENT | environment, stack_mb)
-            if isolation.private_mounts:
-                [self.server_pid] = processes.children(self._group)
-                scratch = Path(f"/proc/{self.server_pid}/cwd")
-            else:
-                self.server_pid = self._group
-            self._scratch, self._work = str(scratch), f"{scratch}/work"
-            self._mounts = (
-                {it.split("/")[2] for it in readable if it.startswith("/tmp/")}
-                if isolation.private_mounts
-                else set()
-            )
+            self.program = "/program" if private else str(self._program)
+            home = "/tmp" if private else str(scratch)
+            self.work = f"{home}/work"
+            _write(self._program, server.files)
+            environment = ENVIRONMENT | {"PATH": search_path, "HOME": home, "TMPDIR": home}
+            environment |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+            launch = isolation.launch(readable, self._program, scratch)
+            command = server.command(self.program)
+            self.server = Serving(cleanup, launch, command, root, environment, stack_mb)
+            self._scratch = f"/proc/{self.server.pid}/cwd" if private else str(scratch)
+            self._work = f"{self._scratch}/work"
+            shown = readable if private else []
+            self._mounts = {it.split("/")[2] for it in shown if it.startswith("/tmp/")}
             self.reset()
-        except BaseException:
-            self.close()
-            raise
-
-    def _start(
-        self,
-        isolation: Isolation,
-        server: Server,
-        readable: list[str],
-        environment: dict[str, str],
-        stack_mb: int,
-    ) -> None:
-        root = self._program.parent
-        command = server.command(self.program)
-        _write(self._program, server.files)
-        launch = isolation.launch(readable, self._program, root / "tmp")
-
-        def before_exec() -> None:
-            # Room for the stack is set aside at exec, so a fork cannot raise the limit later.
-            hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-            resource.setrlimit(resource.RLIMIT_STACK, (_allowed("STACK", stack_mb << 20), hard))
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            resource.setrlimit(resource.RLIMIT_NOFILE, (_allowed("NOFILE", 1024),) * 2)
-            with contextlib.suppress(OSError):  # out of memory, the kernel should pick these
-                Path("/proc/self/oom_score_adj").write_text("1000")
-            launch.before_exec()
-
-        self.channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        self._cleanup.enter_context(self.channel)
-        with theirs, open(os.memfd_create("log"), "rb") as log:
-            try:
-                process = subprocess.Popen(
-                    [*launch.prefix, *command],
-                    stdin=theirs.fileno(),
-                    stdout=log,
-                    stderr=log,
-                    cwd=root / "tmp",
-                    env=environment,
-                    pass_fds=launch.descriptors,
-                    preexec_fn=before_exec,
-                    start_new_session=True,
-                )
-            except (OSError, subprocess.SubprocessError) as error:
-                raise Unavailable(f"{command[0]} could not be started ({error})") from error
-            finally:
-                for descriptor in launch.descriptors:
-                    os.close(descriptor)
-                theirs.close()
-            self._group = process.pid
-            self._cleanup.callback(process.wait)
-            keeper = subprocess.Popen(
-                ["/bin/sh", "-c", _KEEPER, "upsolve-keeper", str(process.pid), root],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env={"PATH": os.environ.get("PATH", "") + ":" + SEARCH_PATH},
-                start_new_session=True,
-            )
-            self._cleanup.enter_context(keeper)
-            self._cleanup.callback(self._dismiss, process)
-            self.channel.settimeout(_START_TIMEOUT_S)
-            with contextlib.suppress(OSError):
-                if self.channel.recv(16) == b"ready":
-                    self.channel.settimeout(None)
-                    return
-            said = os.pread(log.fileno(), 1 << 16, 0).decode(errors="replace").strip()
-            raise Unavailable(said.rpartition("\n")[2] or "its server did not start")
+            self._cleanup = cleanup.pop_all()
 
     def close(self) -> None:
         self._cleanup.close()
-
-    def _dismiss(self, process: subprocess.Popen[bytes]) -> None:
-        """Let the server end by itself, so that every process is reaped by its own parent."""
-        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            if self.server_pid:
-                self.kill_program()
-            self.channel.close()
-            process.wait(0.5)
 
     def load(self, files: Mapping[str, bytes]) -> None:
         """Replace the program, and leave nothing of the last one."""
@@ -237,30 +144,6 @@ class Box:
         # A compiler deletes what it could not finish, so there may be some room again.
         if full or (free_mb < DISK_MB and any(sign in last_words() for sign in _NO_ROOM)):
             raise SandboxError(f"the temporary folder {self._program.parents[1]} is full")
-
-    def start(
-        self, command: Sequence[str], streams: Sequence[int], stack_mb: int, file_bytes: int
-    ) -> None:
-        limits = _allowed("STACK", stack_mb << 20), _allowed("FSIZE", file_bytes)
-        request = "\0".join([*map(str, limits), self.work, *command])
-        rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", streams)
-        try:
-            self.channel.sendmsg([os.fsencode(request)], [rights])
-        except OSError as error:
-            raise SandboxError(f"the sandbox is gone ({error})") from error
-
-    def kill_program(self) -> None:
-        """Kill all but the server. Stopping the group first means that nothing forks meanwhile."""
-        os.killpg(self._group, signal.SIGSTOP)
-        for pid in list(processes.descendants(self.server_pid)):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        os.killpg(self._group, signal.SIGCONT)
-
-
-def _allowed(name: str, wanted: int) -> int:
-    hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[1]
-    return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
 
 
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:

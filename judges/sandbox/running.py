@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from upsolve.data.verdicts import Outcome, Verdict
-from upsolve.judges.sandbox import processes
-from upsolve.judges.sandbox.box import Box, SandboxError
+from upsolve.judges.sandbox import SandboxError, processes
+from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.isolation import DISK_MB
 from upsolve.judges.sandbox.streams import Stream, excerpt
 
@@ -90,18 +90,18 @@ class Running:
         self._passed: Limit | None = None
         self._dying = False
         self._idle_s = self._wall_s = self._memory_mb = 0.0
-        box.start(command, streams, limits.stack_mb, self._file_bytes + 1)
+        box.server.start(command, box.work, streams, limits.stack_mb, self._file_bytes + 1)
 
     def wait(self) -> Usage:
         return first_to_end([self])[1]
 
     def kill(self) -> None:
         self._dying = True
-        self.box.kill_program()
+        self.box.server.kill_program()
 
     def hear(self) -> Usage | None:
         try:
-            said = self.box.channel.recv(128)
+            said = self.box.server.channel.recv(128)
         except OSError:
             said = b""
         if not said:
@@ -153,7 +153,7 @@ class Running:
 def first_to_end(programs: Sequence[Running]) -> tuple[Running, Usage]:
     """Watch programs that may be waiting for each other, until one has ended."""
     poll = select.poll()
-    by_channel = {program.box.channel.fileno(): program for program in programs}
+    by_channel = {program.box.server.channel.fileno(): program for program in programs}
     for channel in by_channel:
         poll.register(channel, select.POLLIN)
     looked = time.monotonic()
@@ -165,7 +165,7 @@ def first_to_end(programs: Sequence[Running]) -> tuple[Running, Usage]:
         now = time.monotonic()
         elapsed_s, looked = min(now - looked, 5 * _LOOK_EVERY_MS / 1000), now
         readings = [
-            processes.read(it.box.server_pid, it.limits.tasks, it.limits.memory_mb)
+            processes.read(it.box.server.pid, it.limits.tasks, it.limits.memory_mb)
             for it in programs
         ]
         idle = not any(reading.busy for reading in readings)

@@ -3,7 +3,7 @@
 import pytest
 
 from upsolve.judges.languages.toolchains import locate, toolchain_for
-from upsolve.judges.sandbox.box import SandboxError
+from upsolve.judges.sandbox import SandboxError
 from upsolve.judges.sandbox.running import run_tool
 
 
