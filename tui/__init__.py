@@ -1,1 +1,1 @@
-"""The terminal app: screens and widgets over the store."""
+"""The terminal app. A new screen is a `View` in `screens`, and a binding that pushes it."""

@@ -11,14 +11,15 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
-from textual.theme import Theme
 
 from upsolve.engine.viewing.steering import Helm
 from upsolve.store import Store
-from upsolve.tui.dialogs import ConfirmQuit, Help
-from upsolve.tui.home import Home
-from upsolve.tui.scoreboard import Scoreboard
-from upsolve.tui.view import View, noticing, tell
+from upsolve.tui.drawing.colours import THEMES
+from upsolve.tui.notices import noticing, tell
+from upsolve.tui.screens.base import View
+from upsolve.tui.screens.dialogs import ConfirmQuit, Help
+from upsolve.tui.screens.home import Home
+from upsolve.tui.screens.scoreboard import Scoreboard
 
 if TYPE_CHECKING:
     from textual.actions import ActionParseResult
@@ -27,12 +28,6 @@ if TYPE_CHECKING:
 
 _TICK_S = 0.25
 _SWITCH_S = 0.001  # a key crosses three threads, and each may wait this long for the engine's
-_THEMES = (
-    Theme("upsolve-dark", "#58a6ff", background="#0f1218", surface="#0f1218", panel="#1e2430",
-          foreground="#dfe5ee", accent="#f2cc60", warning="#f2cc60", error="#ff9a92", dark=True),
-    Theme("upsolve-light", "#0857b8", background="#fcfcfd", surface="#fcfcfd", panel="#e3e8ef",
-          foreground="#1c2128", accent="#7a5200", warning="#7a5200", error="#a8141f", dark=False),
-)  # fmt: skip
 
 
 class Upsolve(App[None]):
@@ -58,9 +53,9 @@ class Upsolve(App[None]):
         self._mourned: set[Session] = set()
         self._signalled = False
         self.animation_level = "none"
-        for theme in _THEMES:
+        for theme in THEMES:
             self.register_theme(theme)
-        self.theme = _THEMES[0].name
+        self.theme = THEMES[0].name
 
     def run(self, **options: Any) -> None:
         """However the screen ends, the replies in flight are stored before this returns."""
@@ -122,7 +117,7 @@ class Upsolve(App[None]):
         self, run: int, problem: str, sample: int | None = None, attempt: int | None = None
     ) -> None:
         """`sample` is its number within the problem."""
-        from upsolve.tui.problem import ProblemView
+        from upsolve.tui.screens.problem import ProblemView
 
         with noticing(self):
             if not isinstance(self.screen, ProblemView):  # as after a second, hasty Enter
@@ -143,7 +138,7 @@ class Upsolve(App[None]):
             self.push_screen(ConfirmQuit(self.helm))
 
     def action_switch_theme(self) -> None:
-        self.theme = _THEMES[self.current_theme.dark].name
+        self.theme = THEMES[self.current_theme.dark].name
 
     def action_help(self) -> None:
         self.push_screen(Help([(keys, it) for keys, it, _ in self._keys(self.screen)]))

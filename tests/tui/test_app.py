@@ -212,7 +212,7 @@ async def test_filter_mouse_palette_and_theme(db):
 async def test_an_error_in_a_view_is_a_notice(db, monkeypatch):
     with Store(db, create=True) as store:
         stored(store, {"A": ["AC"]})
-    monkeypatch.setattr("upsolve.tui.page.Page.code", lambda *_: 1 / 0)
+    monkeypatch.setattr("upsolve.tui.drawing.page.Page.code", lambda *_: 1 / 0)
     async with opened(db, [1], broken=True) as person:
         await person.press("enter")
         await person.sees("division by zero")

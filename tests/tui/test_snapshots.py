@@ -26,7 +26,7 @@ sizes = pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["80x24", "16
 
 @pytest.fixture(autouse=True)
 def frozen(monkeypatch, tmp_path):
-    monkeypatch.setattr("upsolve.tui.scoreboard.machine_load", lambda: (37.0, 3 << 30))
+    monkeypatch.setattr("upsolve.tui.screens.scoreboard.machine_load", lambda: (37.0, 3 << 30))
     monkeypatch.setattr(time, "localtime", lambda _=None: time.gmtime(1_800_000_000))
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.chdir(tmp_path)

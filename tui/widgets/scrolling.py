@@ -14,8 +14,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from upsolve.tui.marks import BOLD
-from upsolve.tui.view import ink_of, noticing
+from upsolve.tui.drawing.colours import BOLD, ink_of
+from upsolve.tui.notices import noticing
 
 T = TypeVar("T")
 

@@ -5,15 +5,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from upsolve.data.errors import UpsolveError
-from upsolve.data.files import replacing
 from upsolve.data.text import count
 from upsolve.engine import exchange
 from upsolve.store import Store
-from upsolve.tui.dialogs import Ask, Pick
-from upsolve.tui.view import View, background, tell
+from upsolve.tui.background import background
+from upsolve.tui.notices import tell
+from upsolve.tui.screens.base import View
+from upsolve.tui.screens.dialogs import Ask, Pick
 
-_REPORT, _REPORTED_ATTEMPTS = "report", 50_000
+_REPORT = "report"
 
 
 def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
@@ -50,11 +50,7 @@ def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
 
 
 def _write_report(store: Store, runs: Sequence[int], path: Path) -> int:
-    from upsolve.engine.report import render
+    from upsolve.engine.report import write_report
 
-    if path.resolve() == store.path.resolve():
-        raise UpsolveError(f"{path} is the database itself.")
-    with replacing(path.resolve()) as file:
-        parts = render(store, [store.runs.get(it) for it in runs], _REPORTED_ATTEMPTS)
-        file.writelines(it.encode() for it in parts)
+    write_report(store, [store.runs.get(it) for it in runs], path)
     return 0

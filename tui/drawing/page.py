@@ -10,7 +10,7 @@ from rich.text import Text
 
 from upsolve.data.text import clip, one_line, printable
 from upsolve.engine.viewing.charts import Series, line_chart
-from upsolve.tui.marks import BOLD, REVERSE, Ink
+from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink
 
 KEEP = 50_000  # characters from each end of a text
 _AROUND = 3  # lines on each side of a marked word

@@ -7,11 +7,13 @@ from textual.binding import Binding, BindingType
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count
-from upsolve.tui.dialogs import Ask
-from upsolve.tui.view import View, background, noticing, tell
+from upsolve.tui.background import background
+from upsolve.tui.notices import noticing, tell
+from upsolve.tui.screens.base import View
+from upsolve.tui.screens.dialogs import Ask
 
 
-class Controls(View):
+class Steering(View):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "scores", "Scores", tooltip="Score the runs so far."),
         Binding("C", "compare", "Compare", show=False, tooltip="Is the gap more than chance?"),
@@ -34,12 +36,12 @@ class Controls(View):
         background(self.app, work, lambda said: tell(self.app, said))
 
     def action_scores(self) -> None:
-        from upsolve.tui.scores import Scores
+        from upsolve.tui.screens.scores import Scores
 
         self.app.push_screen(Scores(self.runs()))
 
     def action_compare(self) -> None:
-        from upsolve.tui.scores import Comparison
+        from upsolve.tui.screens.scores import Comparison
 
         if len(runs := self.runs()) < 2:
             raise UpsolveError("A comparison needs two runs.", "Choose them with Space on Home.")
@@ -64,7 +66,7 @@ class Controls(View):
         self._with_options("Rejudge", "--time-factor 2 --all-tests", self.app.helm.rejudge)
 
     def action_export(self) -> None:
-        from upsolve.tui.exporting import export
+        from upsolve.tui.screens.exporting import export
 
         export(self, self.run_at_cursor(), self.runs())
 

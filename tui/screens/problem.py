@@ -21,13 +21,16 @@ from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.playing.control import FOLLOW_S
 from upsolve.engine.viewing.workbench import Workbench
 from upsolve.store import Store
-from upsolve.tui import pages
+from upsolve.tui.background import background
+from upsolve.tui.drawing.colours import BOLD, REVERSE
+from upsolve.tui.drawing.figures import named
+from upsolve.tui.drawing.page import Page
+from upsolve.tui.drawing.tabs import TABS, Subject, beside_code, under_code
 from upsolve.tui.editor import edit
-from upsolve.tui.lines import Listing, Pager
-from upsolve.tui.marks import BOLD, REVERSE
-from upsolve.tui.page import Page
-from upsolve.tui.pages import TABS, Subject
-from upsolve.tui.view import Label, View, background, complain, noticing, tell
+from upsolve.tui.notices import complain, noticing, tell
+from upsolve.tui.screens.base import View
+from upsolve.tui.widgets.label import Label
+from upsolve.tui.widgets.scrolling import Listing, Pager
 
 _WIDE = 130
 
@@ -200,18 +203,16 @@ class ProblemView(View):
         def write(width: int) -> list[Text]:
             TABS[tab](page := Page(self.ink, width), subject)
             if tab == "Code" and not split:
-                pages.outcome(page, subject)
+                under_code(page, subject)
             return page.lines
 
         def write_beside(width: int) -> list[Text]:
-            pages.beside(page := Page(self.ink, width - 1), subject)
+            beside_code(page := Page(self.ink, width - 1), subject)
             return page.lines
 
         self._page.show(write, tail=not subject.attempt and tab in ("Code", "Reply"))
         self._beside.show(write_beside)
-        self.entitle(
-            self._run.label, " ".join(dict.fromkeys([self._problem.id, self._problem.title]))
-        )
+        self.entitle(self._run.label, named(self._problem))
         self.query_one("#verdict", Label).put(self._headline())
         tabs = Text()
         for number, name in enumerate(TABS, 1):

@@ -6,17 +6,29 @@ import string
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
 from upsolve.data.text import one_line
-from upsolve.engine.viewing.board import Board, Row
-from upsolve.tui.lines import Lines
-from upsolve.tui.marks import BOLD, REVERSE, cell_mark, fit, short
-from upsolve.tui.view import ink_of
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.viewing.board import Board, Cell, Row
+from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink, ink_of
+from upsolve.tui.drawing.figures import fit, short
+from upsolve.tui.widgets.scrolling import Lines
 
+LEGEND = {
+    "+": "solved at once",
+    "+2": "solved after 2 rejected tries",
+    "-3": "3 rejected tries",
+    "2/5": "2 of 5 samples solved",
+    "…": "thinking",
+    "?": "judging",
+    "!": "a fault: not the model's doing",
+    "·": "waiting",
+}
 _FIGURES = 18  # the width of solved, tries and tokens
 _NAMES, _WIDEST_CELL = (12, 32), 14
 _BRIEF = {"judging": "judge", "thinking": "think", "NOCODE": "none"}
@@ -174,7 +186,7 @@ class Grid(Lines):
             mark, word, style = "", "", ink.faint
             if cell := row.cells.get(problem):
                 busy = {"asking": problem in row.asking, "judging": problem in row.judging}
-                mark, word, style = cell_mark(cell, ink, **busy)
+                mark, word, style = _cell_mark(cell, ink, **busy)
             said = {0: mark, 1: word if len(word) <= width else _BRIEF.get(word, word)}.get(
                 part, ""
             )
@@ -227,6 +239,24 @@ class Grid(Lines):
         shape, top = self._shape, self._cursor_top
         above = 3 * (top == 3) if shape.dense else int(not self._row_number)
         self.reveal(top - above, above + shape.tall)
+
+
+def _cell_mark(cell: Cell, ink: Ink, *, asking: bool, judging: bool) -> tuple[str, str, Style]:
+    """A short mark, a word to go under it if there is room, and their style."""
+    rejected = cell.tries - cell.solved
+    if cell.samples > 1 and cell.tries:
+        mark = f"{cell.solved}/{cell.samples}"
+    else:
+        mark = f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""
+    if judging or cell.pending:
+        return f"{mark}?", "judging", ink.busy_wash
+    if asking:
+        return f"{mark}…", "thinking", ink.accent_wash
+    if cell.fault:
+        return f"{mark}!", cell.fault, ink.fault_wash
+    if cell.solved:
+        return mark, Verdict.AC, ink.good_wash
+    return (mark, cell.latest, ink.bad_wash) if cell.latest else ("·", "", ink.faint_wash)
 
 
 def _headings(ids: list[str], room: int) -> dict[str, str]:

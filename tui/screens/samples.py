@@ -10,9 +10,11 @@ from upsolve.data.runs import Entry, Run, Sample
 from upsolve.data.text import count, one_line
 from upsolve.engine.scores import Pick, samples_behind
 from upsolve.store import Store
-from upsolve.tui.lines import Listing
-from upsolve.tui.marks import fit
-from upsolve.tui.view import Label, View, background
+from upsolve.tui.background import background
+from upsolve.tui.drawing.figures import fit, named
+from upsolve.tui.screens.base import View
+from upsolve.tui.widgets.label import Label
+from upsolve.tui.widgets.scrolling import Listing
 
 _COUNTS_AS = {True: "✓ passed ", False: "✗ failed ", None: "· missing"}
 
@@ -24,7 +26,7 @@ class Found(NamedTuple):
     passed: bool | None
 
 
-class Behind(View):
+class Samples(View):
     AUTO_FOCUS = "Listing"
 
     def __init__(self, runs: Sequence[Run], pick: Pick, about: str) -> None:
@@ -76,10 +78,9 @@ class Behind(View):
 
     def _line(self, found: Found, width: int) -> Text:
         (run, entry, sample, passed), ink = found, self.ink
-        problem = one_line(" ".join(dict.fromkeys([entry.id, entry.title])))
         text = Text.assemble(
             (_COUNTS_AS[passed], {True: ink.good, False: ink.bad, None: ink.faint}[passed]),
-            " " + self._columns(width, problem, one_line(run.label), str(sample.number)),
+            " " + self._columns(width, named(entry), one_line(run.label), str(sample.number)),
         )
         for mark in (*sample.marks, *filter(None, [sample.fault])):
             text.append(f"{mark or '?'} ", ink.verdict(mark))

@@ -16,11 +16,13 @@ from upsolve.engine.scores.sheets import Sheet
 from upsolve.engine.scores.standings import contests, standings
 from upsolve.engine.viewing.charts import Series
 from upsolve.store import Store
-from upsolve.tui.behind import Behind
-from upsolve.tui.lines import Listing
-from upsolve.tui.marks import bar, fit
-from upsolve.tui.page import Page
-from upsolve.tui.view import View, background, complain
+from upsolve.tui.background import background
+from upsolve.tui.drawing.figures import bar, fit
+from upsolve.tui.drawing.page import Page
+from upsolve.tui.notices import complain
+from upsolve.tui.screens.base import View
+from upsolve.tui.screens.samples import Samples
+from upsolve.tui.widgets.scrolling import Listing
 
 _BAR = (8, 30)
 
@@ -121,7 +123,7 @@ class Report(View):
     def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
         line: Line = chosen.item
         assert line.lead
-        self.app.push_screen(Behind(line.lead.runs, line.lead.pick, line.about))
+        self.app.push_screen(Samples(line.lead.runs, line.lead.pick, line.about))
 
 
 class Scores(Report):

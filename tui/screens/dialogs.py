@@ -13,10 +13,11 @@ from textual.widgets import Footer, Input, Static
 from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.viewing.steering import Helm
-from upsolve.tui.lines import Listing, Pager
-from upsolve.tui.marks import BOLD, LEGEND, fit
-from upsolve.tui.page import Page
-from upsolve.tui.view import ink_of
+from upsolve.tui.drawing.colours import BOLD, ink_of
+from upsolve.tui.drawing.figures import fit
+from upsolve.tui.drawing.page import Page
+from upsolve.tui.widgets.grid import LEGEND
+from upsolve.tui.widgets.scrolling import Listing, Pager
 
 
 def _box(title: str) -> Vertical:

@@ -15,12 +15,14 @@ from textual.widgets import Static
 from upsolve.data.runs import Event
 from upsolve.data.text import clip, count, one_line, printable
 from upsolve.engine.viewing.board import FEED_LINES, Board, Cell
-from upsolve.tui.controls import Controls
-from upsolve.tui.grid import Grid
-from upsolve.tui.lines import Listing, Pager
-from upsolve.tui.marks import BOLD, bar, clock, fit, short
-from upsolve.tui.page import Page
-from upsolve.tui.view import Label, noticing
+from upsolve.tui.drawing.colours import BOLD
+from upsolve.tui.drawing.figures import bar, clock, fit, named, short
+from upsolve.tui.drawing.page import Page
+from upsolve.tui.notices import noticing
+from upsolve.tui.screens.steering import Steering
+from upsolve.tui.widgets.grid import Grid
+from upsolve.tui.widgets.label import Label
+from upsolve.tui.widgets.scrolling import Listing, Pager
 
 _SLICE_S = 0.005  # of reading, between two chances to answer a key
 _FLOOD, _CALM_S = 10, 0.9  # nobody can read more verdicts at a time, and drawing slows the judges
@@ -28,7 +30,7 @@ _LOAD_EVERY_S = 2.0
 _AROUND_GRID = 12  # the lines that the rest of the screen needs
 
 
-class Scoreboard(Controls):
+class Scoreboard(Steering):
     AUTO_FOCUS = "Grid"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
@@ -215,7 +217,7 @@ class Scoreboard(Controls):
         text = Text("No problem fits the filter.", ink.faint)
         if problem is not None:
             entry, cell = self.board.problems[problem], row.cells.get(problem)
-            text = Text.assemble((one_line(" ".join(dict.fromkeys([problem, entry.title]))), BOLD))
+            text = Text.assemble((named(entry), BOLD))
             text.append(f" · {one_line(row.run.label)}")
             if cell and (verdict := cell.fault or cell.latest):
                 tries = count(cell.tries, "try", "tries")

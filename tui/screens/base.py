@@ -1,89 +1,22 @@
-"""What all the screens share: a title bar, a filter, a footer, and errors as notices."""
+"""What all the screens share: a title bar, a filter and a footer."""
 
-import contextlib
-import contextvars
-import functools
-import threading
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.dom import DOMNode
 from textual.screen import Screen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Footer, Input
 
-from upsolve.data.errors import UpsolveError
-from upsolve.data.text import clip, one_line, printable
+from upsolve.data.text import one_line
 from upsolve.engine.viewing.filtering import Filter
-from upsolve.tui.marks import BOLD, DARK, LIGHT, Ink
+from upsolve.tui.drawing.colours import BOLD, Ink, ink_of
+from upsolve.tui.notices import noticing
+from upsolve.tui.widgets.label import Label
 
 if TYPE_CHECKING:
     from upsolve.tui.app import Upsolve
-
-T = TypeVar("T")
-
-
-def ink_of(node: DOMNode) -> Ink:
-    return DARK if node.app.current_theme.dark else LIGHT
-
-
-def tell(node: DOMNode, message: str) -> None:
-    if message:
-        node.app.notify(printable(clip(message, 300)), markup=False)
-
-
-def complain(node: DOMNode, error: Exception) -> None:
-    said = printable(clip(str(error), 300))
-    if isinstance(error, UpsolveError | OSError):
-        node.app.notify(said, severity="warning", timeout=8, markup=False)
-    else:
-        title = f"{type(error).__name__}; runs are not affected"
-        node.app.notify(said, title=title, severity="error", timeout=8, markup=False)
-
-
-@contextlib.contextmanager
-def noticing(node: DOMNode) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        complain(node, error)
-
-
-def background(
-    node: DOMNode,
-    work: Callable[[], T],
-    done: Callable[[T], object],
-    failed: Callable[[Exception], object] | None = None,
-) -> None:
-    """Unlike one of Textual's thread workers, this never holds up quitting."""
-    app = node.app
-
-    def deliver(finish: Callable[[], object]) -> None:
-        with noticing(app):
-            if node.is_attached:
-                finish()
-
-    def run() -> None:
-        finish: Callable[[], object]
-        try:
-            finish = functools.partial(done, work())
-        except Exception as error:
-            finish = functools.partial(failed or functools.partial(complain, app), error)
-        with contextlib.suppress(RuntimeError):  # the app has gone
-            app.call_later(deliver, finish)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-
-
-class Label(Static):
-    """Fixed in size, so that a change costs no layout."""
-
-    def put(self, text: Text) -> None:
-        if text != self.content:
-            self.update(text, layout=False)
 
 
 class View(Screen[None]):

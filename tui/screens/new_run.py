@@ -1,76 +1,28 @@
 """The form for a new run."""
 
-import glob
-import os
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Horizontal, VerticalScroll
-from textual.suggester import Suggester
+from textual.containers import Container, Horizontal
 from textual.timer import Timer
 from textual.widgets import Input, Select, Static
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import one_line
-from upsolve.engine.viewing.forms import FIELDS, Field, Form
+from upsolve.engine.viewing.forms import FIELDS, Form
 from upsolve.store import database_path
-from upsolve.tui.lines import Pager
-from upsolve.tui.page import Page
-from upsolve.tui.view import Label, View, background, tell
+from upsolve.tui.background import background
+from upsolve.tui.drawing.page import Page
+from upsolve.tui.notices import tell
+from upsolve.tui.screens.base import View
+from upsolve.tui.widgets.fields import Fields, editor_for
+from upsolve.tui.widgets.label import Label
+from upsolve.tui.widgets.scrolling import Pager
 
 _SETTLE_S = 0.15
-
-
-class Choice(Select[str], inherit_bindings=False):
-    """Up and down are left to the form."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,space", "show_overlay", "Choose"),
-        Binding("left", "turn(-1)", show=False),
-        Binding("right", "turn(1)", show=False),
-    ]
-
-    def __init__(self, field: Field) -> None:
-        self._choices = field.choices
-        options = [(it, it) for it in field.choices]
-        tooltip = field.hint or None
-        super().__init__(options, allow_blank=False, compact=True, id=field.name, tooltip=tooltip)
-
-    def action_turn(self, by: int) -> None:
-        self.value = self._choices[(self._choices.index(str(self.value)) + by) % len(self._choices)]
-
-
-class Fields(VerticalScroll, can_focus=False):
-    # With priority the focus moves at once, so keys that are typed ahead reach the right field.
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,shift+tab", "move(-1)", "Field above", show=False, priority=True),
-        Binding("down,tab", "move(1)", "Field below", show=False, priority=True),
-        Binding("enter", "enter", show=False, priority=True),
-    ]
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "enter":
-            return isinstance(self.screen.focused, Input)
-        return not any(it.expanded for it in self.query(Choice))
-
-    def action_move(self, by: int) -> None:
-        self.screen.focus_next() if by > 0 else self.screen.focus_previous()
-
-    def action_enter(self) -> None:
-        self.action_move(1)
-
-
-class PathSuggester(Suggester):
-    def __init__(self) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-
-    async def get_suggestion(self, value: str) -> str | None:
-        typed = os.path.expanduser(value)
-        found = min(glob.iglob(glob.escape(typed) + "*"), default="")
-        return value + found[len(typed) :] if found.isprintable() and found else None
 
 
 class Findings(NamedTuple):
@@ -100,7 +52,9 @@ class NewRun(View):
             with Fields(id="fields"):
                 for field in FIELDS:
                     name = Static(field.label, classes="name")
-                    yield Horizontal(name, _editor(field), classes="field", id=f"{field.name}-row")
+                    yield Horizontal(
+                        name, editor_for(field), classes="field", id=f"{field.name}-row"
+                    )
             yield Pager(id="preview")
         yield Label(id="check")
 
@@ -200,17 +154,3 @@ class NewRun(View):
                 self.app.open_session,
                 failed,
             )
-
-
-def _editor(field: Field) -> Input | Choice:
-    if field.choices:
-        return Choice(field)
-    editor = Input(
-        placeholder=field.hint,
-        id=field.name,
-        password=field.name == "api_key",
-        suggester=PathSuggester() if field.name == "data" else None,
-        compact=True,
-    )
-    editor.cursor_blink = False
-    return editor

@@ -1,4 +1,4 @@
-"""The pages about one attempt."""
+"""What each tab of the problem screen says about an attempt."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,8 +14,9 @@ from upsolve.data.verdicts import Failure, Verdict
 from upsolve.engine.extraction import split_reasoning
 from upsolve.engine.viewing.charts import Series
 from upsolve.engine.viewing.difference import first_difference, is_clipped
-from upsolve.tui.marks import BOLD, fit
-from upsolve.tui.page import Page
+from upsolve.tui.drawing.colours import BOLD
+from upsolve.tui.drawing.figures import fit
+from upsolve.tui.drawing.page import Page
 
 _EVIDENCE = 1000  # characters from each end of an input or a trace
 _STREAM = 6000
@@ -42,14 +43,14 @@ class Subject:
         return self.attempt.judgement if self.attempt else None
 
 
-def code(page: Page, subject: Subject) -> None:
+def _code(page: Page, subject: Subject) -> None:
     if subject.judgement and subject.judgement.code:
         page.code(subject.judgement.code, subject.judgement.language)
     else:
-        reply(page, subject)
+        _reply(page, subject)
 
 
-def outcome(page: Page, subject: Subject) -> None:
+def under_code(page: Page, subject: Subject) -> None:
     """What goes with the code: why it failed, and what the model was told."""
     _evidence(page, subject)
     if subject.following:
@@ -58,20 +59,20 @@ def outcome(page: Page, subject: Subject) -> None:
         page.section("Feedback that was sent before this attempt", subject.attempt.prompt)
 
 
-def beside(page: Page, subject: Subject) -> None:
-    outcome(page, subject)
+def beside_code(page: Page, subject: Subject) -> None:
+    under_code(page, subject)
     _outcomes(page, subject)
     page.section("Statement", subject.problem.statement, keep=5000)
 
 
-def tests(page: Page, subject: Subject) -> None:
+def _tests(page: Page, subject: Subject) -> None:
     _evidence(page, subject)
     _outcomes(page, subject)
     if not page.lines:
         page.note(subject.awaited or "No test was run.")
 
 
-def diff(page: Page, subject: Subject) -> None:
+def _diff(page: Page, subject: Subject) -> None:
     before = next((it for it in subject.earlier[::-1] if it.judgement and it.judgement.code), None)
     if not subject.judgement or not subject.judgement.code:
         page.note("There is no code here to compare.")
@@ -82,7 +83,7 @@ def diff(page: Page, subject: Subject) -> None:
         page.diff(before.judgement.code, subject.judgement.code)
 
 
-def reply(page: Page, subject: Subject) -> None:
+def _reply(page: Page, subject: Subject) -> None:
     if subject.attempt:
         said, keep = subject.attempt.reply, 50_000
         text, reasoning = said.text, said.reasoning
@@ -102,7 +103,7 @@ def reply(page: Page, subject: Subject) -> None:
     page.section("Reply", text.strip("\n"), keep)
 
 
-def prompt(page: Page, subject: Subject) -> None:
+def _prompt(page: Page, subject: Subject) -> None:
     sent = [
         *subject.earlier,
         *([subject.attempt] if subject.attempt and not subject.is_edit else []),
@@ -116,7 +117,7 @@ def prompt(page: Page, subject: Subject) -> None:
         page.note("No prompt is stored: nothing has been answered, or the answer was given.")
 
 
-def statement(page: Page, subject: Subject) -> None:
+def _statement(page: Page, subject: Subject) -> None:
     problem = subject.problem
     facts = [*problem.categories, problem.difficulty, problem.date]
     if isinstance(problem, ContestProblem):
@@ -133,7 +134,7 @@ def statement(page: Page, subject: Subject) -> None:
         page.section(f"Example {number}: output", pair[1], _EVIDENCE)
 
 
-def growth(page: Page, subject: Subject) -> None:
+def _growth(page: Page, subject: Subject) -> None:
     if not (profile := subject.profile):
         waiting = "Profiling in the background: running it on growing inputs…"
         page.note(waiting if subject.profiling else "Press o to profile this attempt.")
@@ -158,13 +159,13 @@ def growth(page: Page, subject: Subject) -> None:
 
 
 TABS: dict[str, Callable[[Page, Subject], None]] = {
-    "Code": code,
-    "Tests": tests,
-    "Diff": diff,
-    "Reply": reply,
-    "Prompt": prompt,
-    "Statement": statement,
-    "Growth": growth,
+    "Code": _code,
+    "Tests": _tests,
+    "Diff": _diff,
+    "Reply": _reply,
+    "Prompt": _prompt,
+    "Statement": _statement,
+    "Growth": _growth,
 }
 
 

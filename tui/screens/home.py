@@ -12,12 +12,15 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Owner, Run
 from upsolve.data.text import count, one_line
 from upsolve.store import Store
-from upsolve.tui.controls import Controls
-from upsolve.tui.dialogs import Ask
-from upsolve.tui.lines import Listing
-from upsolve.tui.marks import BOLD, bar, clock, fit, short
-from upsolve.tui.scoreboard import Scoreboard
-from upsolve.tui.view import Label, background, complain, noticing, tell
+from upsolve.tui.background import background
+from upsolve.tui.drawing.colours import BOLD
+from upsolve.tui.drawing.figures import bar, clock, fit, short
+from upsolve.tui.notices import complain, noticing, tell
+from upsolve.tui.screens.dialogs import Ask
+from upsolve.tui.screens.scoreboard import Scoreboard
+from upsolve.tui.screens.steering import Steering
+from upsolve.tui.widgets.label import Label
+from upsolve.tui.widgets.scrolling import Listing
 
 if TYPE_CHECKING:
     from upsolve.engine.playing.session import Session
@@ -33,7 +36,7 @@ class Scored(NamedTuple):
     card: "Scorecard"
 
 
-class Home(Controls):
+class Home(Steering):
     AUTO_FOCUS = "Listing"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "New run", tooltip="Enter models in a benchmark."),
@@ -237,7 +240,7 @@ class Home(Controls):
         self.redraw()
 
     def action_new(self) -> None:
-        from upsolve.tui.form import NewRun
+        from upsolve.tui.screens.new_run import NewRun
 
         self.app.push_screen(NewRun())
 
@@ -261,7 +264,7 @@ class Home(Controls):
 
         def started(session: "Session") -> None:
             self._starting = False
-            self.app.open_session(session, farewell(session.entrants[0].plan.data))
+            self.app.open_session(session, farewell(session))
 
         def failed(error: Exception) -> None:
             self._starting = False

@@ -1,0 +1,1 @@
+"""One module for each screen, the dialogs over them, and the keys that they share."""

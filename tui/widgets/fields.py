@@ -1,0 +1,75 @@
+"""The boxes of the form, and the keys that move between them."""
+
+import glob
+import os
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.suggester import Suggester
+from textual.widgets import Input, Select
+
+from upsolve.engine.viewing.forms import Field
+
+
+class Choice(Select[str], inherit_bindings=False):
+    """Up and down are left to the form."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,space", "show_overlay", "Choose"),
+        Binding("left", "turn(-1)", show=False),
+        Binding("right", "turn(1)", show=False),
+    ]
+
+    def __init__(self, field: Field) -> None:
+        self._choices = field.choices
+        options = [(it, it) for it in field.choices]
+        tooltip = field.hint or None
+        super().__init__(options, allow_blank=False, compact=True, id=field.name, tooltip=tooltip)
+
+    def action_turn(self, by: int) -> None:
+        self.value = self._choices[(self._choices.index(str(self.value)) + by) % len(self._choices)]
+
+
+class Fields(VerticalScroll, can_focus=False):
+    # With priority the focus moves at once, so keys that are typed ahead reach the right field.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,shift+tab", "move(-1)", "Field above", show=False, priority=True),
+        Binding("down,tab", "move(1)", "Field below", show=False, priority=True),
+        Binding("enter", "enter", show=False, priority=True),
+    ]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "enter":
+            return isinstance(self.screen.focused, Input)
+        return not any(it.expanded for it in self.query(Choice))
+
+    def action_move(self, by: int) -> None:
+        self.screen.focus_next() if by > 0 else self.screen.focus_previous()
+
+    def action_enter(self) -> None:
+        self.action_move(1)
+
+
+class PathSuggester(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        typed = os.path.expanduser(value)
+        found = min(glob.iglob(glob.escape(typed) + "*"), default="")
+        return value + found[len(typed) :] if found.isprintable() and found else None
+
+
+def editor_for(field: Field) -> Input | Choice:
+    if field.choices:
+        return Choice(field)
+    editor = Input(
+        placeholder=field.hint,
+        id=field.name,
+        password=field.name == "api_key",
+        suggester=PathSuggester() if field.name == "data" else None,
+        compact=True,
+    )
+    editor.cursor_blink = False
+    return editor

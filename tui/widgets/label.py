@@ -1,0 +1,10 @@
+from rich.text import Text
+from textual.widgets import Static
+
+
+class Label(Static):
+    """Fixed in size, so that a change costs no layout."""
+
+    def put(self, text: Text) -> None:
+        if text != self.content:
+            self.update(text, layout=False)
