@@ -53,6 +53,8 @@ class Commands(click.Group):
         if args and args[0].partition("=")[0] == "--db":  # it is the command's, if one follows
             end = 1 if "=" in args[0] else 2
             args = args[end:] + args[:end]
+        if args[:1] == ["help"]:
+            args = [*args[1:], "--help"]
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:

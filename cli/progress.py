@@ -34,14 +34,13 @@ class _Doings(logging.Handler):
 
 
 @contextlib.contextmanager
-def preparing() -> Iterator[None]:
+def preparing(first: str = "Reading the problems and trying the judge") -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         doings = _Doings(say, every_s=10)
         if sys.stderr.isatty():
             from rich.console import Console
             from rich.text import Text
 
-            first = "Reading the problems and trying the judge"
             status = stack.enter_context(Console(stderr=True).status(first))
             doings = _Doings(lambda doing: status.update(Text(doing)), every_s=0)
         log = logging.getLogger("upsolve")

@@ -19,7 +19,7 @@ from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest
 from upsolve.store import Store, database_path, require_writable
 
-_MENDS = {
+_ADVICE = {
     "bwrap": "Install bubblewrap, and allow user namespaces.",
     "landlock": "It needs Linux 5.13 or later, with Landlock switched on.",
 }
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
     name: str
     ok: bool
     detail: str
-    mend: str = ""
+    advice: str = ""
 
 
 def examine(options: Options) -> Iterator[Finding]:
@@ -38,7 +38,7 @@ def examine(options: Options) -> Iterator[Finding]:
     judging = options.plan(Plan(), "cpp", cache).judging
     with Pool(cache, (), workers=2) as pool:
         python = toolchain_for("python", {})
-        tests = {("sandbox", name): SelfTest(name, python) for name in _MENDS} | {
+        tests = {("sandbox", name): SelfTest(name, python) for name in _ADVICE} | {
             ("language", name): SelfTest(judging.sandbox, toolchain_for(name, judging.toolchains))
             for name in known_languages(judging.toolchains)
         }
@@ -46,8 +46,8 @@ def examine(options: Options) -> Iterator[Finding]:
             try:
                 facts = future.result()
             except UpsolveError as error:
-                mend = _MENDS.get(name) or error.hint.partition(";")[0].rstrip(".") + "."
-                yield Finding(area, name, False, error.message.strip(), mend)
+                advice = _ADVICE.get(name) or error.hint.partition(";")[0].rstrip(".") + "."
+                yield Finding(area, name, False, error.message.strip(), advice)
             except JudgeError as error:
                 yield Finding(area, name, False, str(error))
             else:

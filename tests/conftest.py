@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import Ran, sum_row, write_lines
+from hub_server import Hub
 from hypothesis import settings
 from server import Server
 
@@ -54,6 +55,21 @@ def server():
     server = Server()
     yield server
     server.close()
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    hub = Hub()
+    monkeypatch.setenv("HF_ENDPOINT", hub.url)
+    monkeypatch.setenv("UPSOLVE_CACHE", str(tmp_path / "cache"))
+    # The library reads its variables once, at import.
+    template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+    yield hub
+    hub.close()
 
 
 @pytest.fixture

@@ -29,7 +29,9 @@ def doctor(as_json: bool, **given: Any) -> None:
     if as_json:
         print_json({"ok": bool(languages), "findings": [it._asdict() for it in findings]})
     else:
-        rows = ([it.area, it.name, _state(it), f"{it.detail} {it.mend}".strip()] for it in findings)
+        rows = (
+            [it.area, it.name, _state(it), f"{it.detail} {it.advice}".strip()] for it in findings
+        )
         print_table(["", "", "works", ""], rows)
         print(f"\nCode can be judged here in: {', '.join(languages) or 'no language'}.")
     raise SystemExit(0 if languages else 1)

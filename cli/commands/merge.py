@@ -38,7 +38,7 @@ def merge(sources: tuple[str, ...], **given: Any) -> None:
         for run in runs:
             absent = lacking(run.plan.shards)
             summed.append(summaries.summary(store, run) | {"missing_shards": [*map(str, absent)]})
-            if absent:
+            if absent and output.as_json:  # the table has it as a note
                 say(f"Run {run.id} ({run.label}) is missing {listed(absent)}.")
         output.write_results(line for run in runs for line in summaries.result_lines(store, run))
     output.print_summaries(summed)

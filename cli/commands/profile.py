@@ -38,16 +38,18 @@ def profile(program: str, problem: str | None, db: str | None, as_json: bool, **
     """
     import msgspec
 
+    from upsolve.cli.progress import preparing
     from upsolve.engine import profiling
 
     given = {name: it for name, it in given.items() if it not in (None, ())}
     which = {name: given.pop(name) for name in ("sample", "attempt") if name in given}
-    if problem is None and not which:
-        found = profiling.profile(program, **given)
-    elif problem is None or given:
+    if (which and problem is None) or (given and problem is not None):
         raise click.UsageError("Give a PROGRAM and its options, or else RUN PROBLEM.")
-    else:
-        found = profiling.profile_attempt(db, program, problem, **which)
+    with preparing("Running the program on growing inputs"):
+        if problem is None:
+            found = profiling.profile(program, **given)
+        else:
+            found = profiling.profile_attempt(db, program, problem, **which)
     if as_json:
         print_json(msgspec.to_builtins(found))
     else:

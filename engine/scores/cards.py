@@ -66,10 +66,9 @@ def scorecard(
         ),
         cost=cost(store, run, tally, bought.replies),
         caveats=tuple(_caveats(run)),
-        remarks=tuple(benchmark.remarks(store, run)),
         notes=(),
     )
-    card = replace(card, notes=tuple(_notes(card, tally)))
+    card = replace(card, notes=(*_notes(card, tally), *benchmark.remarks(store, run)))
     if not full:
         return card
     return replace(
@@ -130,6 +129,10 @@ def _caveats(run: Run) -> Iterator[str]:
 def _notes(card: Scorecard, tally: Tally) -> Iterator[str]:
     if absent := lacking(card.run.plan.shards):
         yield f"This is part of a run: it lacks {listed(absent, most=12)}."
+    elif card.run.settings.source == "answers" and card.problems < (
+        whole := card.run.plan.data_size
+    ):
+        yield f"Scores are over {card.problems:,} of the data's {count(whole, 'problem')}."
     if card.problems and card.env_problems == card.problems:
         yield (
             f"No score: none of its {count(card.problems, 'problem')} can run here (ENV). This"
@@ -159,6 +162,5 @@ def _notes(card: Scorecard, tally: Tally) -> Iterator[str]:
         replies = count(card.cost.unmetered, "reply", "replies")
         yield f"Tokens and cost are unknown, as {replies} came with no usage."
     if tally.until_solved and card.figures:
-        yield "No pass@k, as --until-solved would bias it. solved@N is solved within N samples."
+        yield "No pass@k, as sampling stopped at a success. solved@N is solved within N samples."
     yield from (f"Its scores are not comparable, as {caveat}." for caveat in card.caveats)
-    yield from card.remarks

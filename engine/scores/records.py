@@ -110,8 +110,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     verdicts: tuple[VerdictCount, ...]
     cost: Cost
     caveats: tuple[str, ...]  # why it is not comparable with published scores
-    remarks: tuple[str, ...]  # the benchmark's own
-    notes: tuple[str, ...]  # sentences to show beside the scores; they cover the two above
+    notes: tuple[str, ...]  # sentences to show beside the scores; they cover the caveats
     # Only in a full scorecard:
     breakdowns: dict[str, tuple[Group, ...]] = {}  # by "category", "difficulty" and "date"
     repair: Repair = Repair()

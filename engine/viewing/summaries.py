@@ -14,6 +14,8 @@ from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores import Comparison, Figure, Scorecard, scorecard
 from upsolve.store import Store
 
+_FIGURES = "passed", "total", "cpu_s", "memory_mb"
+
 
 def summary(store: Store, run: Run) -> dict[str, Any]:
     return summary_of(store, scorecard(store, run, full=False))
@@ -32,6 +34,9 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         **_figures(card.figures),
         "name": run.label,
         "model": settings.model or None if settings.source in ("model", "imported") else None,
+        "variant": settings.variant,
+        "language": settings.language,
+        "data": run.plan.data or None,
         "key": run.key,
         "state": "live" if store.owners.get(run.id) else state,
         "stopped": run.stopped or None,
@@ -42,10 +47,9 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         "flagged": card.flagged,
         "tokens": card.cost.tokens,
         "cost": card.cost.money,
-        "spend": msgspec.structs.asdict(card.cost),
+        "spend": {name.replace("money", "cost"): it for name, it in _plain(card.cost).items()},
         "comparable": not card.caveats,
         "caveats": list(card.caveats),
-        "remarks": list(card.remarks),
         "notes": list(card.notes),
         "time_factor": judging.time_factor,
         "ignore_time_limits": judging.ignore_time_limits,
@@ -162,6 +166,7 @@ def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, An
                 "code": judged and judged.code,
                 "language": judged and judged.language,
                 "verdict": result and result.verdict.value,
+                **{it: result and getattr(result, it) for it in _FIGURES},
                 "message": result and result.message,
                 "feedback": judged and judged.feedback,
                 "failure": result and result.failure and msgspec.structs.asdict(result.failure),

@@ -86,3 +86,9 @@ def test_a_baseline_is_not_called_the_reference(upsolve, tmp_path):
 def test_a_cache_that_cannot_be_made(enter, sums, monkeypatch):
     monkeypatch.setenv("UPSOLVE_CACHE", str(sums / "cache"))
     assert "Set UPSOLVE_CACHE" in enter().err
+
+
+def test_a_score_over_part_of_the_data_says_so(upsolve, sums, tmp_path):
+    answers = write_lines(tmp_path / "answers.jsonl", [{"problem": "a", "code": RIGHT}])
+    ran = upsolve("judge", "contest", "--data", sums, "--answers", answers, "--language", "python")
+    assert "Scores are over 1 of the data's 3 problems." in ran.out

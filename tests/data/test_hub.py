@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 from helpers import RIGHT, fenced, sum_row
-from hub_server import Hub
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.hub import files_of_split
@@ -16,21 +15,6 @@ ICPC = "RUC-AIBOX/ICPC-Eval"
 
 def rows(ids):
     return "".join(json.dumps(sum_row(id)) + "\n" for id in ids).encode()
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    hub = Hub()
-    monkeypatch.setenv("HF_ENDPOINT", hub.url)
-    monkeypatch.setenv("UPSOLVE_CACHE", str(tmp_path / "cache"))
-    # The library reads its variables once, at import.
-    template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
-    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
-    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
-    yield hub
-    hub.close()
 
 
 @pytest.mark.parametrize(
