@@ -200,7 +200,11 @@ def _variants(
     variants = {}
     for tag in dict.fromkeys("" if plain else row[0] for rows in blocks for row in rows):
         chosen = [[row[not plain :] for row in rows if plain or row[0] == tag] for rows in blocks]
-        variants[tag] = _variant(chosen, sizes)
+        # Each example gives a tag one width, but two examples may disagree.
+        width = next(len(row) for rows in chosen for row in rows)
+        variants[tag] = _variant(
+            [[it for it in rows if len(it) == width] for rows in chosen], sizes
+        )
     return variants
 
 

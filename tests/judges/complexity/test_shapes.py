@@ -1,7 +1,7 @@
 """What is inferred from example inputs, and that grown inputs keep to it."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from upsolve.judges.complexity.inputs import layouts
@@ -91,6 +91,7 @@ TOKENS = st.sampled_from(
 
 
 @settings(max_examples=40)
+@example([[["0"], ["0"], ["1", "0"]], [["1"]]])  # a tag whose width differs between examples
 @given(st.lists(st.lists(st.lists(TOKENS, max_size=4), max_size=6), min_size=1, max_size=2))
 def test_any_example_is_grown_or_refused(examples):
     texts = ["\n".join(map(" ".join, lines)) for lines in examples]
