@@ -97,6 +97,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
         """A line for a feed or a table."""
         if self.failure:
             return f"on {self.failure.test}, {self.passed}/{self.total} passed"
+        if self.verdict is Verdict.AC and not self.memory_mb:  # no program was measured
+            return f"{self.passed}/{self.total} passed"
         if self.verdict is Verdict.AC:
             return f"{self.passed}/{self.total} in {self.cpu_s:.2f} s, {self.memory_mb:.0f} MB"
         lines = self.message.splitlines() or [""]

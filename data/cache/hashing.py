@@ -4,8 +4,9 @@ import functools
 import hashlib
 import os
 import time
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, cast
 
 import msgspec
 
@@ -31,7 +32,7 @@ def stamp(path: str | Path) -> Stamp:
 
 
 def hash_of(file: IO[bytes]) -> Digest:
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
 
 
 @functools.lru_cache(maxsize=1 << 15)

@@ -69,6 +69,17 @@ class Tree:
         files, links = _under(self.files, name), _under(self.links, name)
         return replace(self._inner(posixpath.basename(name), name), files=files, links=links)
 
+    def folders(self) -> dict[str, "Tree"]:
+        """All in one pass: `folder` for each of thousands of problems would be quadratic."""
+        found = {it: self._inner(it, it) for it in self.children() if it not in self}
+        for name in self:
+            first, _, rest = name.partition("/")
+            if first in found and name in self.files:
+                found[first].files[rest] = self.files[name]
+            elif first in found:
+                found[first].links[rest] = self.links[name]
+        return found
+
     def with_links_resolved(self) -> "Tree":
         """Turn links into the files that they name. Those that lead outside or nowhere remain."""
         files, links = dict(self.files), dict(self.links)

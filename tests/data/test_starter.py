@@ -1,3 +1,5 @@
+"""The starter contest is right, and the same on every machine."""
+
 import json
 import re
 from itertools import combinations, pairwise, product

@@ -11,7 +11,7 @@ from upsolve.data.readers.contest.common import checked
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.readers.tree import ARCHIVES, Tree, is_zip, open_tree
 
-# Each format with the keys that only its rows have.
+# Each format with the keys that only its rows have. A new one is a module and a line here.
 _ROW_FORMATS = (
     ("CCB", ("problem_statement", "test_cases"), ccb.read),
     ("ICPC-Eval", ("description", "test_cases"), icpc_eval.read),
@@ -64,10 +64,11 @@ def _read_tree(tree: Tree, cache: Cache, follow: Path | None = None) -> Iterator
     elif plain.recognises(tree) and not _holds_problems(tree):
         yield checked(plain.read(tree.with_links_resolved(), cache), tree.where)
     else:
+        folders = tree.folders()
         for name in tree.children():
             packed = name.lower().endswith(ARCHIVES)
-            if name not in tree:
-                yield from _read_tree(tree.folder(name), cache)
+            if name in folders:
+                yield from _read_tree(folders[name], cache)
             elif name in tree.files and packed:
                 with tree.open_archive(name) as archive:
                     yield from _read_tree(archive, cache)
@@ -80,5 +81,5 @@ def _holds_problems(tree: Tree) -> bool:
     """Tells a folder of problems from one problem with its tests in subfolders."""
     return any(
         kattis.recognises(folder) or plain.is_whole(folder) or _holds_problems(folder)
-        for folder in (tree.folder(name) for name in tree.children() if name not in tree)
+        for folder in tree.folders().values()
     )

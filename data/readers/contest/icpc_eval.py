@@ -42,7 +42,7 @@ def read(row: Row, cache: Cache) -> ContestProblem:
         statement=sections(
             given.description, input=given.input, output=given.output, note=given.note
         ),
-        categories=tuple(tag.strip() for tag in given.tags),
+        categories=tuple(filter(None, map(str.strip, given.tags))),
         date=given.year,
         origin={
             "source": given.source,

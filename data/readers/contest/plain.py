@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.data.languages import language_of
 from upsolve.data.problems import Case, Checker, ContestProblem, Tokens, Validator
 from upsolve.data.readers.contest.common import (
     DEFAULT_MEMORY_MB,
@@ -24,6 +25,7 @@ from upsolve.data.readers.tree import Tree, natural_order
 
 _STATEMENTS = ("statement", "problem", "description", "task")
 _TEST_FOLDERS = ("test", "tests", "testcases", "data", "secret", "sample", "samples", "examples")
+_PROGRAMS = {"interactor": ("interactor.cpp",), "checker": ("checker.cpp", "check.cpp")}
 
 
 def recognises(tree: Tree) -> bool:
@@ -72,6 +74,7 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
         title=title or tree.name,
         statement=without_examples(page, examples),
         notes=notes,
+        unsupported=_unsupported(tree),
         time_limit=quantity(limits.get("time", DEFAULT_TIME_S), SECONDS, tree.where),
         memory_mb=mebibytes(limits.get("memory", DEFAULT_MEMORY_MB), tree.where),
         tests=tuple(tests),
@@ -100,9 +103,21 @@ def _is_example(name: str) -> bool:
     return any(part.startswith(("sample", "example")) for part in name.lower().split("/"))
 
 
+def _program(tree: Tree, role: str) -> str | None:
+    return next((name for name in _PROGRAMS[role] if name in tree), None)
+
+
+def _unsupported(tree: Tree) -> str:
+    """Passing over a checker would silently reject the other right answers."""
+    for name in tree.children():
+        role = PurePosixPath(name).stem.lower()
+        if role in _PROGRAMS and language_of(name) and not _program(tree, role):
+            return f"its {name} cannot be used: a plain folder needs a testlib {role}.cpp"
+    return ""
+
+
 def _checker(tree: Tree, cache: Cache) -> Checker:
-    sources = [name for name in ("interactor.cpp",) if name in tree]
-    sources += [name for name in ("checker.cpp", "check.cpp") if name in tree][:1]
+    sources = [name for role in _PROGRAMS if (name := _program(tree, role))]
     if not sources:
         return Tokens()
     headers = [name for name in tree.children() if name in tree and name.endswith((".h", ".hpp"))]

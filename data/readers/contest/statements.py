@@ -9,7 +9,7 @@ from upsolve.data.readers.tree import Tree
 SUFFIXES = (".md", ".tex", ".html", ".htm", ".txt", ".pdf")  # the most readable first
 
 _LIMIT = re.compile(
-    r"^[-*_>| ]*(time|memory) limit(?: per test)?[\s:*_|]*(\d*\.?\d+[ \xa0]?[a-z]*)[*_|. ]*$\n?",
+    r"^[-*_>|# ]*(time|memory) limit(?: per test)?[\s:*_|]*(\d*\.?\d+[ \xa0]?[a-z]*)[*_|. ]*$\n?",
     re.IGNORECASE | re.MULTILINE,
 )
 _GAP = r"[\s#*:`]*"  # what lies between the parts of an example, in plain text or Markdown
@@ -53,7 +53,7 @@ def split_limits(text: str) -> tuple[str, dict[str, str]]:
 
 def unread_limit(text: str, what: str) -> str:
     """A line that states this limit in a way that `split_limits` does not understand."""
-    found = re.search(rf"(?im)^[-*_>| ]*{what} limit(?: per test)?[*_ ]*[:|][\s*_]*\d.*", text)
+    found = re.search(rf"(?im)^[-*_>|# ]*{what} limit(?: per test)?[*_ ]*[:|][\s*_]*\d.*", text)
     return found[0][:80] if found else ""
 
 

@@ -1,8 +1,6 @@
 """A package's own programs, and the verdicts that each should get."""
 
-import ast
 import re
-import warnings
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -14,6 +12,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name, language_of
 from upsolve.data.problems import Solution
 from upsolve.data.readers.contest.kattis.package import Package, words
+from upsolve.data.readers.literals import parsed
 from upsolve.data.readers.rows import Row
 from upsolve.data.verdicts import Verdict
 
@@ -159,9 +158,5 @@ def _is_old(python: bytes) -> bool:
     if re.match(rb"#!.*(python|pypy)2", python):
         return True
     # Old packages seldom say which Python they mean, but a print statement does.
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(python)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return bool(re.search(rb"\bprint[ \t]+[^\s(]", python))
-    return False
+    prints = re.search(rb"\bprint[ \t]+[^\s(]", python)
+    return bool(prints) and parsed(python.decode(errors="replace")) is None

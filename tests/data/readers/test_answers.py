@@ -1,9 +1,12 @@
+"""Answers made elsewhere are taken as given, within limits."""
+
 import json
 
 import pytest
+from helpers import write_lines
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.languages import language_name, language_of
+from upsolve.data.readers import answers
 from upsolve.data.readers.answers import read_answers
 
 
@@ -29,22 +32,7 @@ def test_an_answer_needs_some_text(tmp_path):
         answer(tmp_path, problem="a")
 
 
-@pytest.mark.parametrize(
-    ("name", "spellings"),
-    [
-        ("cpp", ["C++", "cpp17", "GNU C++20", "g++", "c++2a"]),
-        ("python", ["Python3", "py", "python 3.11"]),
-        ("java", ["Java", "java17"]),
-        ("rust", ["rs", "Rust"]),
-        ("c", ["C", "c11"]),
-        ("python2", ["Python2"]),
-        ("javascript", [" JavaScript "]),
-    ],
-)
-def test_languages_have_one_name(name, spellings):
-    assert {language_name(spelling) for spelling in spellings} == {name}
-
-
-def test_a_file_name_gives_the_language():
-    names = ["a/b.cc", "b.C", "b.c", "B.PY", "b.py2", "cpp"]
-    assert list(map(language_of, names)) == ["cpp", "cpp", "c", "python", None, None]
+def test_a_huge_answer_is_refused(tmp_path):
+    row = {"problem": "a", "reply": "x" * (answers.MAX_ANSWER_CHARS + 1)}
+    with pytest.raises(UpsolveError, match="line 1: the answer is longer than 16,000,000"):
+        list(answers.read_answers(write_lines(tmp_path / "answers", [row])))

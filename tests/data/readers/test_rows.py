@@ -1,3 +1,5 @@
+"""Rows stream in bounded memory, and a bad file is refused with its line and cause."""
+
 import gzip
 import json
 import tracemalloc
@@ -7,12 +9,10 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec import Struct
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Problem, with_unique_ids
 from upsolve.data.readers import json_rows
-from upsolve.data.readers.rows import Row, read_rows
+from upsolve.data.readers.rows import read_rows
 
 ROWS = [{"id": 1, "text": "é\u2028}\n"}, {"id": 2, "text": "]"}]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
@@ -125,45 +125,39 @@ def test_an_array_cut_anywhere_says_so(tmp_path_factory, table, data):
         read(tmp_path_factory.getbasetemp(), content[:cut])
 
 
-class Fields(Struct):
-    task_id: str
-    size: int = 7
-    flag: bool = False
-    tags: tuple[str, ...] = ()
-
-
 @pytest.mark.parametrize(
-    ("fields", "expected"),
+    ("start", "filler", "cause"),
     [
-        ({"task_id": 3, "size": " 4 ", "flag": "True", "other": 0}, Fields("3", 4, True)),
-        ({"TaskId": "a", "SIZE": None, "flag": ""}, Fields("a")),
-        ({"task_id": "a", "Task_ID": None, "tags": '["x"]'}, Fields("a", tags=("x",))),
-        ({"task_id": "\ud800", "tags": ["\udc00"]}, Fields("\ufffd", tags=("\ufffd",))),
+        (b'{"a": "', b"x", "longer than 20,000,000 characters"),
+        (b'{"a": "', b'\\"', "longer than 20,000,000 characters"),
+        (b'{"a": [', b"0,", "more than 1,000 strings"),
+        (b'{"a": ', b"[", "nested too deeply"),
+        (b"", b" ", "blanks"),
+        (b"", b"\0", "not a JSON object"),
     ],
 )
-def test_parsing_is_lenient(fields, expected):
-    assert Row(fields, "here").parse(Fields) == expected
+def test_a_gzip_bomb_is_refused_in_bounded_memory(tmp_path, monkeypatch, start, filler, cause):
+    for name, small in (("_HELD_BYTES", 1), ("MAX_VALUES", 1000), ("MAX_BLANK_CHARS", 1000)):
+        monkeypatch.setattr(json_rows, name, small)
+    monkeypatch.setattr(json_rows, "_BLOCK_BYTES", 1 << 16)
+    (tmp_path / "bomb").write_bytes(gzip.compress(start) + gzip.compress(filler * 10**6) * 4000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(UpsolveError, match=f"bomb, line 1: .*{cause}"):
+            list(read_rows(tmp_path / "bomb", most_chars=20_000_000))
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
 
 
-@pytest.mark.parametrize(
-    ("fields", "message"),
-    [({}, "missing key `task_id`"), ({"task_id": "a", "size": "big"}, ".* at `size`")],
-)
-def test_parsing_names_the_place_and_the_cause(fields, message):
-    with pytest.raises(UpsolveError, match=f"file, line 2: {message}"):
-        Row(fields, "file, line 2").parse(Fields)
+def test_a_line_that_breaks_off_in_a_long_row_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_rows, "_BLOCK_BYTES", 8)
+    (tmp_path / "rows").write_text('{}\n{"a": "' + "x" * 50 + "\n" + '{"a": 1}\n' * 50)
+    with pytest.raises(UpsolveError, match=r"line 2: .*cut off inside a string"):
+        list(read_rows(tmp_path / "rows", most_chars=100))
 
 
-def unique(ids):
-    problems = (Problem(id=name, title="", statement="") for name in ids)
-    return [problem.id for problem in with_unique_ids(problems)]
-
-
-def test_repeated_ids_are_numbered():
-    assert unique(["a", "b", "a", "a"]) == ["a", "b", "a#2", "a#3"]
-
-
-@QUICK
-@given(st.lists(st.sampled_from(["a", "a#2", "a#3", "a#2#2"])))
-def test_ids_never_collide(ids):
-    assert len(set(unique(ids))) == len(ids)
+def test_a_huge_parquet_row_is_refused(tmp_path):
+    pyarrow.parquet.write_table(pyarrow.table({"a": ["x" * 5000]}), tmp_path / "rows")
+    with pytest.raises(UpsolveError, match="row 1: the row holds more than 1,000 bytes"):
+        list(read_rows(tmp_path / "rows", most_chars=1000))

@@ -1,3 +1,5 @@
+"""Each format of rows gives the right statement, limits, tests and checker."""
+
 import base64
 import json
 import os
@@ -7,8 +9,9 @@ import zlib
 import pyarrow
 import pyarrow.parquet
 import pytest
+from helpers import RIGHT, read_lines, sum_row, write_lines
+from samples import CODE_CONTESTS
 
-from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Lines, ReturnValue, Tokens
 from upsolve.data.readers.answers import read_answers
@@ -59,11 +62,6 @@ CODE = {
 
 
 @pytest.fixture
-def cache(tmp_path):
-    return Cache(tmp_path / "cache")
-
-
-@pytest.fixture
 def read(tmp_path, cache):
     def read(row, **changes):
         (tmp_path / "rows").write_text(json.dumps(row | changes))
@@ -87,6 +85,7 @@ def test_icpc_eval(read, cache):
     assert problem.statement == "Add.\n\n## Input\n\nTwo numbers.\n\n## Output\n\nOne."
     assert inputs(problem, cache) == [(b"1 2\n", True), (b"2 2\n", False), (b"0 0\n", False)]
     assert (problem.checker, problem.examples) == (Tokens(), (("1 2\n", "3\n"),))
+    assert read(ICPC, tags=[" dp", ""]).categories == ("dp",)
     assert "interactive" in read(ICPC, type="interactive").unsupported
 
 
@@ -188,3 +187,26 @@ def test_real_ccb_rows_match_their_answers(real_data, cache):
     assert sum(len(problem.tests) for problem in problems) == 16 + 249
     answers = read_answers(real_data / "cses/answers.jsonl")
     assert {answer.problem for answer in answers} == {problem.id for problem in problems}
+
+
+def test_an_id_is_never_a_path(upsolve, tmp_path, monkeypatch):
+    ids = ["../../escaped", str(tmp_path / "escaped"), "a\0b", "x" * 300]
+    (work := tmp_path / "a" / "b").mkdir(parents=True)
+    monkeypatch.chdir(work)
+    data = write_lines(work / "data", map(sum_row, ids))
+    given = write_lines(work / "answers", ({"problem": it, "code": RIGHT} for it in ids))
+    ran = upsolve(
+        "judge", "contest", "--data", data, "--answers", given, "--language", "python", "--json"
+    )
+    assert ran.json["verdicts"] == {"AC": 4}
+    assert not list(tmp_path.rglob("escaped*"))
+
+
+def test_a_codecontests_row_with_no_tests_is_skipped(upsolve, tmp_path):
+    rows = [CODE_CONTESTS | {"name": "a", "public_tests": {}}, CODE_CONTESTS | {"name": "b"}]
+    data = "--data", write_lines(tmp_path / "data", rows), "--language", "python"
+    given = write_lines(tmp_path / "answers", ({"problem": it, "code": RIGHT} for it in "ab"))
+    for command, *more in (("judge", "--answers", given), ("run", "--model", f"replay:{given}")):
+        ran = upsolve(command, "contest", *data, *more, "--results", tmp_path / "out")
+        assert "no tests" in ran.err
+        assert [it["verdict"] for it in read_lines(tmp_path / "out")] == ["ENV", "AC"]

@@ -1,3 +1,4 @@
+"""Classes are read in any spelling, and compared by what they mean."""
 
 import pytest
 

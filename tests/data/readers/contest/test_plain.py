@@ -1,0 +1,82 @@
+"""A plain folder's limits, tests and checker are found, or else it is refused."""
+
+from pathlib import Path
+
+import pytest
+from packages import FOLDER, KATTIS
+from samples import PLAIN
+
+from upsolve.data.errors import UpsolveError
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"data/secret/1.in": Path("../../../outside")}, "leads outside"),
+        ({"data/sample": Path("../..")}, "leads outside"),
+        ({"data/secret/loop": Path("../secret")}, "nowhere"),
+        ({"problem_statement/problem.tex": Path("../../outside")}, "leads outside"),
+        ({"data/secret/2.in": ""}, r"2\.in has no `\.ans`"),
+        ({"problem.yaml": "name: a\n\tb: c"}, r"problem\.yaml, line 2"),
+        ({"problem.yaml": "validation: custom"}, "there is none"),
+        ({"problem.yaml": "validator_flags: float_tolerence 1"}, "unknown validator flag"),
+        ({"problem.yaml": "validator_flags: float_tolerance"}, "needs a number"),
+        ({"problem.yaml": "limits: {time_limit: 0}"}, "not a positive number"),
+    ],
+)
+def test_bad_packages_are_explained(read, tmp_path, files, message):
+    (tmp_path / "outside").write_text("private")
+    with pytest.raises(UpsolveError, match=message):
+        read(KATTIS | files)
+
+
+def test_a_plain_folder(read, cache):
+    page = (
+        "# Sum\n**Time limit:** 500 ms\nMemory limit: 64 MB\n\nAdd.\n\n"
+        "## Sample Input 1\n```\n1 2\n```\n## Sample Output 1\n```\n3\n```\n"
+    )
+    files = {"README.md": page, "tests/README.md": "", "tests/sample1.in": "1 2\r\n"}
+    files |= {"tests/sample1.ans": "3\n".encode("utf-16")}
+    files |= {f"tests/{name}": "" for name in ("10.in", "10.out", "2.in", "2.out")}
+    problem = read(files)
+    assert (problem.id, problem.title, problem.statement) == ("sum", "Sum", "Add.")
+    assert (problem.time_limit, problem.memory_mb, problem.notes) == (0.5, 64, ())
+    assert [test.name for test in problem.tests] == ["tests/sample1", "tests/2", "tests/10"]
+    assert problem.examples == (("1 2\n", "3\n"),)
+    sample = problem.tests[0]
+    assert (cache.read(sample.input), cache.read(sample.answer)) == (b"1 2\n", b"3\n")
+
+
+def test_a_plain_input_needs_an_answer(read):
+    with pytest.raises(UpsolveError, match=r"2\.in has no"):
+        read(FOLDER | {"2.in": ""})
+
+
+def test_a_plain_interactor_comes_first_and_keeps_its_samples_secret(read):
+    files = {"check.cpp": "", "interactor.cpp": "", "testlib.h": "", "sample.in": "7"}
+    problem = read(FOLDER | files)
+    programs = [list(program) for program in problem.checker.programs]
+    assert programs == [["interactor.cpp", "testlib.h"], ["check.cpp", "testlib.h"]]
+    assert not problem.examples and not any(test.example for test in problem.tests)
+
+
+def test_a_limit_in_a_statement_is_never_passed_over(read_zip):
+    [problem] = read_zip(PLAIN | {"statement.md": "# Sum\rTime limit:\xa03\xa0s\rAdd."})
+    assert (problem.title, problem.time_limit) == ("Sum", 3)
+    with pytest.raises(UpsolveError, match=r"statement\.md: .*'Time limit: 1,5 s' is not clear"):
+        read_zip(PLAIN | {"statement.md": "Add.\nTime limit: 1,5 s\n"})
+
+
+@pytest.mark.parametrize("line", ["Time limit: 3 s", "**Time limit:** 3 s", "## Time limit: 3 s"])
+def test_a_limit_is_read_however_it_is_marked_up(read, line):
+    problem = read(FOLDER | {"statement.md": f"# Sum\n{line}\nAdd."})
+    assert (problem.time_limit, problem.statement) == (3, "Add.")
+
+
+@pytest.mark.parametrize("name", ["checker.py", "Checker.cpp", "interactor.java"])
+def test_a_checker_that_cannot_be_used_is_not_passed_over(read, name):
+    assert name in read(FOLDER | {name: ""}).unsupported
+
+
+def test_other_programs_beside_a_usable_checker_do_no_harm(read):
+    assert not read(FOLDER | {"checker.py": "", "check.cpp": "", "solve.py": ""}).unsupported
