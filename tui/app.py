@@ -16,7 +16,7 @@ from upsolve.engine.viewing.steering import Helm
 from upsolve.store import Store
 from upsolve.tui.drawing.colours import THEMES
 from upsolve.tui.notices import noticing, tell
-from upsolve.tui.screens.base import View
+from upsolve.tui.screens.base import WIDE, View
 from upsolve.tui.screens.dialogs import ConfirmQuit, Help
 from upsolve.tui.screens.home import Home
 from upsolve.tui.screens.scoreboard import Scoreboard
@@ -35,7 +35,7 @@ class Upsolve(App[None]):
 
     TITLE = "upsolve"
     CSS_PATH = "app.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "help", "Help"),
         Binding("ctrl+t", "switch_theme", "Light or dark", show=False),
@@ -48,6 +48,7 @@ class Upsolve(App[None]):
         super().__init__()
         self.store, self.helm = store, Helm(store.path)
         self.helm.sessions += [session] if session else []
+        self.last_form: dict[str, str] = {}  # what the form for a new run opens with
         self._first, self._parting = runs, parting
         self._revision: int | None = None
         self._mourned: set[Session] = set()
@@ -126,7 +127,8 @@ class Upsolve(App[None]):
     def open_session(self, session: "Session", parting: str = "") -> None:
         while len(self.screen_stack) > 2:
             self.pop_screen()
-        self.push_screen(Scoreboard(session.runs, parting))
+        self.switch_screen(Scoreboard(session.runs, parting))  # Home is to open on the new runs
+        self.clear_notifications()  # they were about getting here, and would hide the gauges
         tell(self, "\n".join(session.notices))
 
     async def action_quit(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 
 from upsolve.store import Store
@@ -9,8 +10,8 @@ from upsolve.tui.app import Upsolve
 
 
 class Person:
-    def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
+    def __init__(self, pilot, told):
+        self.pilot, self.app, self._told = pilot, pilot.app, told
 
     @property
     def lines(self):
@@ -22,10 +23,17 @@ class Person:
 
     @property
     def notices(self):
-        return "\n".join(it.message for it in self.app._notifications)
+        return "\n".join(message for message, _ in self._told)
 
     async def press(self, keys):
-        await self.pilot.press(*keys.split())
+        """Each key once the screen has read what it shows, however busy the machine is."""
+        for key in keys.split():
+            await self.until(self.is_loaded)
+            await self.pilot.press(key)
+
+    def is_loaded(self):
+        board = getattr(self.app.screen, "board", None)
+        return not (board and board.behind) and not re.search("Scoring…|Reading…", self.screen)
 
     async def fill(self, field, text):
         """Pasting, since each key press costs the pilot a round of waiting."""
@@ -33,6 +41,15 @@ class Person:
         editor.focus()
         editor.value = str(text)
         await self.pilot.pause()
+
+    async def start(self, data, server):
+        """Through the form, a run of the app's own with one request in flight."""
+        await self.press("n")
+        given = {"data": data, "model": "m", "base_url": server.url, "language": "python"}
+        for field, text in (given | {"limit": 1}).items():
+            await self.fill(field, text)
+        await self.press("ctrl+s")
+        await self.sees("● live", "thinking")
 
     async def until(self, condition, timeout_s=120):
         deadline = time.monotonic() + timeout_s
@@ -44,17 +61,28 @@ class Person:
         await self.until(lambda: all(it in f"{self.screen}\n{self.notices}" for it in texts))
 
 
+def marks(db, run, problem):
+    with Store(db) as store:
+        return store.samples.of_problem(run, problem)[0].marks
+
+
 @contextlib.asynccontextmanager
 async def opened(db, runs=(), size=(100, 40), *, broken=False, **more):
     """An error that the app turned into a notice fails the test, unless it is to be `broken`."""
     with Store(db, create=True) as store:
-        app = Upsolve(store, runs, **more)
+        app, told = Upsolve(store, runs, **more), []
+        notify = app.notify
+
+        def remember(message, severity="information", **rest):  # notices expire within seconds
+            told.append((message, severity))
+            notify(message, severity=severity, **rest)
+
+        app.notify = remember
         try:
             async with app.run_test(size=size) as pilot:
                 await pilot.pause()
-                yield Person(pilot)
-                errors = [it for it in app._notifications if it.severity == "error"]
-                assert broken or not errors, errors
+                yield Person(pilot, told)
+                assert broken or "error" not in dict(told).values(), told
         finally:
             app.helm.stop_own(now=True)
             app.helm.close()

@@ -1,27 +1,13 @@
-import sys
-import threading
+"""Ways through several screens, and what must hold on all of them."""
 
 import pytest
-from helpers import RIGHT, WRONG, fenced, read_lines, spawn, sum_row, write_lines
-from screens import opened
-from server import error
+from helpers import RIGHT, WRONG, fenced, read_lines, write_lines
+from screens import marks, opened
 from stored import stored
 
 from upsolve.data.runs import Judgement, Reply
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.store import Store
-
-
-@pytest.fixture
-def gate():
-    gate = threading.Event()
-    yield gate
-    gate.set()
-
-
-def marks(db, run, problem):
-    with Store(db) as store:
-        return store.samples.of_problem(run, problem)[0].marks
 
 
 async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monkeypatch):
@@ -58,7 +44,7 @@ async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monk
         await person.sees("Standings", "refine@k")
 
         await person.press("ctrl+q")
-        await person.sees("upsolve resume 1 2")
+        await person.sees("upsolve resume 1 2", "2 replies")
         await person.press("y")
         await person.sees("Waiting for 2 replies in flight")
         gate.set()
@@ -82,85 +68,6 @@ async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monk
         await person.press("e G enter enter")
         await person.until((tmp_path / "report.html").exists)
     assert b"sk-private" not in b"".join(it.read_bytes() for it in db.parent.iterdir())
-
-
-async def test_another_process_is_watched_and_steered(db, sums, tmp_path):
-    reply = "<think>\nFirst thoughts\n" + "hmm\n" * 2000 + "</think>\n" + fenced(RIGHT)
-    lines = [{"problem": it, "reply": reply, "delay_s": 600} for it in "abc"]
-    script = write_lines(tmp_path / "slow.jsonl", lines)
-    owner = spawn(
-        "run", "contest", "--data", sums, "--language", "python", "--model", f"replay:{script}"
-    )
-    try:
-        async with opened(db) as person:
-            await person.sees("● live")
-            await person.press("enter")
-            await person.sees("thinking", "only the replies are scripted")
-            await person.press("enter")
-            await person.sees("Reasoning", "First thoughts")
-            await person.press("escape p")
-            await person.until(lambda: "paused" in person.lines[0])
-            await person.press("p")
-            await person.sees("● live")
-            await person.press("x")
-            await person.until(lambda: "stopping" in person.lines[0])
-            owner.kill()
-            owner.wait()
-            await person.sees("Press r to resume")
-            await person.press("ctrl+q")
-            assert person.app.return_code == 0
-    finally:
-        owner.kill()
-        owner.communicate()
-
-
-async def test_faults_are_retried_and_a_problem_gets_more_attempts(db, play, server):
-    server.respond = lambda it: error(500, "down") if "<b>" in it.messages[0] else fenced(WRONG)
-    play("--attempts", "1", "--retries", "0")
-    server.reply_with(fenced(RIGHT))
-    async with opened(db, [1]) as person:
-        await person.sees("API")
-        await person.press("m")
-        await person.until(lambda: marks(db, 1, "a") == ("WA", "AC") and not person.app.helm.live)
-        assert not marks(db, 1, "b")
-        await person.press("r")
-        await person.until(lambda: marks(db, 1, "b") == ("AC",) and not person.app.helm.live)
-        asked, judged = len(server.requests), person.app.store.attempts.last_event()
-        await person.press("J enter")
-        await person.until(lambda: person.app.store.attempts.last_event() == judged + 4)
-        assert len(server.requests) == asked
-
-
-async def test_an_edit_is_judged_and_never_counts(db, play, server, monkeypatch, tmp_path):
-    server.reply_with(fenced(WRONG))
-    play("--attempts", "1", "--limit", "1")
-    editor = tmp_path / "editor.py"
-    editor.write_text(f"import sys; open(sys.argv[1], 'w').write({RIGHT!r})")
-    monkeypatch.setenv("VISUAL", f"{sys.executable} {editor}")
-    async with opened(db, [1]) as person:
-        before = person.app.store.attempts.last_event()
-        await person.press("enter e")
-        await person.sees("Your edit: AC accepted (not scored)")
-        await person.press("c d")
-        await person.sees(f"-{WRONG}")
-        assert person.app.clipboard == RIGHT
-        assert person.app.store.attempts.last_event() == before
-    assert marks(db, 1, "a") == ("WA",)
-
-
-async def test_a_difference_deep_in_a_long_output_is_found(db, upsolve, tmp_path):
-    expected = "".join(f"{n}\n" for n in range(50_000))
-    data = write_lines(
-        tmp_path / "d.jsonl", [sum_row("a", examples=[], test_cases=[["", expected]])]
-    )
-    code = "for n in range(50_000): print('oops' if n == 31_337 else n)"
-    answers = write_lines(tmp_path / "a.jsonl", [{"problem": "a", "code": code}])
-    upsolve("judge", "contest", "--data", data, "--answers", answers, "--language", "python")
-    async with opened(db, [1]) as person:
-        await person.press("enter t")
-        await person.sees("Press f")
-        await person.press("f")
-        await person.sees("31338 │ 31337", "31338 │ oops")
 
 
 @pytest.mark.parametrize("colour", [True, False])
@@ -218,13 +125,6 @@ async def test_an_error_in_a_view_is_a_notice(db, monkeypatch):
         await person.sees("division by zero")
         await person.press("escape")
         await person.sees("finished")
-
-
-async def test_the_parting_words_come_at_the_end(db):
-    with Store(db, create=True) as store:
-        stored(store, {"A": ["AC"]})
-    async with opened(db, [1], parting="upsolve run contest --model NAME") as person:
-        await person.sees("upsolve run contest --model NAME")
 
 
 def test_without_a_terminal_the_bare_command_prints_help(upsolve, db):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import sum_row, write_lines
+from helpers import RIGHT, fenced, sum_row, write_lines
 from screens import opened
 from stored import stored
 
@@ -65,12 +65,14 @@ def contest(db):
 async def matches(person, name):
     path = FOLDER / "{}-{}x{}.txt".format(name, *person.app.size)
     if os.environ.get("UPDATE_SNAPSHOTS"):
-        await person.until(lambda: not re.search("Scoring…|Reading…|contest +…", person.screen))
+        await person.until(
+            lambda: person.is_loaded() and not re.search("contest +…", person.screen)
+        )
         await person.pilot.pause(0.8)
         path.write_text(person.screen + "\n", encoding="utf-8")
     expected = path.read_text(encoding="utf-8")
     try:
-        await person.until(lambda: person.screen + "\n" == expected, timeout_s=30)
+        await person.until(lambda: person.screen + "\n" == expected)
     finally:
         assert person.screen + "\n" == expected, name
 
@@ -82,7 +84,7 @@ async def test_screens_of_a_contest(contest, size):
             "home": "",
             "compare": "down space up space C",
             "scores": "escape s",
-            "behind": "enter",
+            "samples": "enter",
             "scoreboard": "escape escape enter",
             "help": "question_mark",
             "rejudge": "escape J",
@@ -117,6 +119,18 @@ async def test_first_screens(db, size):
         await person.fill("data", "sums.jsonl")
         await person.fill("model", "reference")
         await matches(person, "form")
+
+
+@sizes
+async def test_a_live_run_and_quitting(db, size, server, sums, gate):
+    server.respond = lambda _: gate.wait() and fenced(RIGHT)
+    async with opened(db, size=size) as person:
+        await person.start(sums, server)
+        await matches(person, "live")
+        await person.press("ctrl+q")
+        await matches(person, "quit")
+        await person.press("y")
+        await matches(person, "quitting")
 
 
 @sizes

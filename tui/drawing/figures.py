@@ -2,7 +2,6 @@
 
 import time
 
-from rich.style import Style
 from rich.text import Text
 
 from upsolve.data.problems import Problem
@@ -11,9 +10,9 @@ from upsolve.data.text import one_line
 from upsolve.tui.drawing.colours import Ink
 
 
-def bar(share: float, width: int, style: Style, ink: Ink) -> Text:
+def bar(share: float, width: int, ink: Ink) -> Text:
     full = round(min(share, 1) * width)
-    return Text.assemble(("━" * full, style), ("┄" * (width - full), ink.faint))
+    return Text.assemble(("━" * full, ink.accent), ("┄" * (width - full), ink.faint))
 
 
 def fit(text: str, width: int) -> str:

@@ -16,7 +16,7 @@ KEEP = 50_000  # characters from each end of a text
 _AROUND = 3  # lines on each side of a marked word
 
 
-def safe(text: str, keep: int = KEEP) -> str:
+def _safe(text: str, keep: int = KEEP) -> str:
     return printable(clip(text, keep)).expandtabs(4).rstrip("\n")
 
 
@@ -43,7 +43,7 @@ class Page:
         self.lines.append(Text.assemble(text, (rule, self.ink.faint + Style(bold=False))))
 
     def text(self, text: str, style: Style | str = "", keep: int = KEEP) -> None:
-        for line in safe(text, keep).split("\n"):
+        for line in _safe(text, keep).split("\n"):
             self.line(Text(line, style))
 
     def note(self, text: str) -> None:
@@ -55,7 +55,7 @@ class Page:
             self.text(text, keep=keep)
 
     def code(self, code: str, language: str) -> None:
-        code = safe(code)
+        code = _safe(code)
         syntax = Syntax("", language or "text", theme=self.ink.syntax)
         lit = syntax.highlight(code) if len(code) < KEEP // 2 else Text(code)
         lit.style = ""
@@ -65,7 +65,7 @@ class Page:
             self.line(line, self._number(number, len(lines)))
 
     def diff(self, before: str, after: str) -> None:
-        old, new = (safe(it, KEEP // 2).split("\n") for it in (before, after))
+        old, new = (_safe(it, KEEP // 2).split("\n") for it in (before, after))
         styles = {"+": self.ink.good_wash, "-": self.ink.bad_wash, "@": self.ink.faint}
         changes = list(difflib.unified_diff(old, new, n=5, lineterm=""))[2:]
         for line in changes:

@@ -16,7 +16,7 @@ from upsolve.engine.viewing.charts import Series
 from upsolve.engine.viewing.difference import first_difference, is_clipped
 from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.figures import fit
-from upsolve.tui.drawing.page import Page
+from upsolve.tui.drawing.page import KEEP, Page
 
 _EVIDENCE = 1000  # characters from each end of an input or a trace
 _STREAM = 6000
@@ -50,17 +50,13 @@ def _code(page: Page, subject: Subject) -> None:
         _reply(page, subject)
 
 
-def under_code(page: Page, subject: Subject) -> None:
-    """What goes with the code: why it failed, and what the model was told."""
+def with_code(page: Page, subject: Subject) -> None:
+    """What goes beside or under the code: why it failed, and what the model was told."""
     _evidence(page, subject)
     if subject.following:
         page.section("Feedback that was sent", subject.following.prompt)
     elif subject.attempt and subject.earlier and not subject.is_edit:
         page.section("Feedback that was sent before this attempt", subject.attempt.prompt)
-
-
-def beside_code(page: Page, subject: Subject) -> None:
-    under_code(page, subject)
     _outcomes(page, subject)
     page.section("Statement", subject.problem.statement, keep=5000)
 
@@ -85,7 +81,7 @@ def _diff(page: Page, subject: Subject) -> None:
 
 def _reply(page: Page, subject: Subject) -> None:
     if subject.attempt:
-        said, keep = subject.attempt.reply, 50_000
+        said, keep = subject.attempt.reply, KEEP
         text, reasoning = said.text, said.reasoning
         tokens = f"{said.input_tokens} tokens in, {said.output_tokens} out"
         facts = [

@@ -1,6 +1,7 @@
 """What all the screens share: a title bar, a filter and a footer."""
 
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from rich.text import Text
 from textual import on
@@ -11,6 +12,8 @@ from textual.widgets import Footer, Input
 
 from upsolve.data.text import one_line
 from upsolve.engine.viewing.filtering import Filter
+from upsolve.store import Store
+from upsolve.tui.background import background
 from upsolve.tui.drawing.colours import BOLD, Ink, ink_of
 from upsolve.tui.notices import noticing
 from upsolve.tui.widgets.label import Label
@@ -18,8 +21,14 @@ from upsolve.tui.widgets.label import Label
 if TYPE_CHECKING:
     from upsolve.tui.app import Upsolve
 
+WIDE = 130  # columns, from which panes go side by side
+
+T = TypeVar("T")
+
 
 class View(Screen[None]):
+    """A screen gives its `body`, and fills it in `redraw`. A live one reads the store in `tick`."""
+
     app: "Upsolve"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -69,12 +78,30 @@ class View(Screen[None]):
             with noticing(self):
                 self.redraw()
 
+    def with_store(
+        self,
+        work: Callable[[Store], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Work in the background, on a connection of its own: a store serves one thread."""
+        db = self.app.store.path
+
+        def opened() -> T:
+            with Store(db) as store:
+                return work(store)
+
+        background(self, opened, done, failed)
+
     def entitle(self, *parts: str | Text) -> None:
         texts = [Text(one_line(it)) if isinstance(it, str) else it for it in parts if it]
         if self.filter:
             texts.insert(1, Text(f"/{one_line(self.filter.typed)}", self.ink.busy))
         name = Text("upsolve", BOLD + self.ink.accent)
         self.query_one("#title", Label).put(Text(" · ").join([name, *texts]))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "filter" or not isinstance(self.focused, Input)  # as in HumanEval/7
 
     def action_filter(self) -> None:
         box = self.query_one("#filter", Input)

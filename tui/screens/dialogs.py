@@ -13,6 +13,7 @@ from textual.widgets import Footer, Input, Static
 from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.viewing.steering import Helm
+from upsolve.store import command_for
 from upsolve.tui.drawing.colours import BOLD, ink_of
 from upsolve.tui.drawing.figures import fit
 from upsolve.tui.drawing.page import Page
@@ -66,14 +67,16 @@ class ConfirmQuit(ModalScreen[None]):
     def _explain(self) -> None:
         live = self._helm.live
         flying = count(sum(session.in_flight for session in live), "reply", "replies")
-        runs = " ".join(str(run) for session in live for run in session.runs)
+        resume = command_for(self._helm.db, "resume", *(run for it in live for run in it.runs))
         if self._helm.stopping:
             said = f"Waiting for {flying} in flight, as they are already paid for."
             keys = "Ctrl-C: drop them and quit now"
+        elif not live:
+            said, keys = "The run has ended meanwhile.", "y: quit    n: stay"
         else:
             said = (
                 f"The run stops with the app, once what is in flight ({flying}) is stored. "
-                f"Nothing is lost: `upsolve resume {runs}` continues it."
+                f"Nothing is lost. To continue it:\n\n{one_line(resume)}"
             )
             keys = "y: stop and quit    n: keep running"
         self.query_one(Static).update(f"{said}\n\n{keys}")

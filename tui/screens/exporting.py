@@ -22,10 +22,12 @@ def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
     formats = {it.name: it for it in exchange.formats_for(run)}
 
     def write(format: str, typed: str) -> str:
-        path = Path(typed).expanduser()
+        from upsolve.engine.report import write_report
+
+        path, left_out = Path(typed).expanduser(), 0
         with Store(app.store.path) as store:
             if format == _REPORT:
-                left_out = _write_report(store, in_sight, path)
+                write_report(store, [store.runs.get(it) for it in in_sight], path)
             else:
                 left_out = exchange.export(store, run, format, path)
         rest = f" The format cannot hold {count(left_out, 'sample')}." * bool(left_out)
@@ -33,7 +35,7 @@ def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
 
     def ask_for_file(format: str | None, taken: str = "") -> None:
         if format:
-            question = f"{taken} exists. Enter replaces it." if taken else "To which file?"
+            question = f"{taken} exists. Enter replaces it." if taken else "Enter writes this file."
             usual = "report.html" if format == _REPORT else f"run-{run.id}{formats[format].suffix}"
             answered = functools.partial(write_unless_taken, format, taken)
             app.push_screen(Ask(f"Export as {format}", question, taken or usual), answered)
@@ -47,10 +49,3 @@ def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
     choices = {name: it.title for name, it in formats.items()}
     choices[_REPORT] = f"one HTML page on {count(len(in_sight), 'run')}, with charts and code"
     app.push_screen(Pick(f"Export run {run.id} ({run.label})", choices), ask_for_file)
-
-
-def _write_report(store: Store, runs: Sequence[int], path: Path) -> int:
-    from upsolve.engine.report import write_report
-
-    write_report(store, [store.runs.get(it) for it in runs], path)
-    return 0

@@ -29,6 +29,18 @@ if TYPE_CHECKING:
 _REST = 10  # times as long as scoring took, before live runs are scored again
 _OWNERS_EVERY_S = 2.0
 _WIDE = 120
+# Each column's width on a wide screen and on a narrow one. A negative width sets it to the right.
+_COLUMNS = {
+    "run": (-3, -3),
+    "name": (0, 0),  # all that the others leave
+    "benchmark": (18, 15),
+    "state": (10, 8),
+    "progress": (25, 9),
+    "solved": (-11, -9),
+    "score": (-16, -6),
+    "tok": (-7, -4),
+    "started": (-18, None),
+}
 
 
 class Scored(NamedTuple):
@@ -73,7 +85,8 @@ class Home(Steering):
         return self._listing.current.id
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(self._runs) or action in ("new", "demo", "saved")
+        possible = bool(self._runs) or action in ("new", "demo", "saved")
+        return possible and super().check_action(action, parameters)
 
     def tick(self, changed: bool) -> None:
         store, now = self.app.store, time.monotonic()
@@ -86,19 +99,18 @@ class Home(Steering):
             self.redraw()
         if self._outdated and self._runs and now > self._score_after:
             self._outdated, self._score_after = False, float("inf")
-            self.call_after_refresh(background, self, self._score, self._rest, self._give_up)
+            self.call_after_refresh(self.with_store, self._score, self._rest, self._give_up)
 
-    def _score(self) -> float:
+    def _score(self, store: Store) -> float:
         """In a thread. Each card shows as soon as it is made."""
         from upsolve.engine.scores import scorecard
 
         began = time.thread_time()
-        with Store(self.app.store.path) as store:
-            for run in self._runs:
-                change, known = store.samples.last_change(run.id), self._scored.get(run.id)
-                if not known or known.change != change:
-                    self._scored[run.id] = Scored(change, scorecard(store, run, full=False))
-                    self.call_later(self.redraw)
+        for run in self._runs:
+            change, known = store.samples.last_change(run.id), self._scored.get(run.id)
+            if not known or known.change != change:
+                self._scored[run.id] = Scored(change, scorecard(store, run, full=False))
+                self.call_later(self.redraw)
         return time.thread_time() - began
 
     def _rest(self, took_s: float) -> None:
@@ -125,18 +137,7 @@ class Home(Steering):
             f"{len(self._chosen)} chosen" * bool(self._chosen),
             self.app.store.path.name,
         )
-        titles = (
-            "run",
-            "name",
-            "benchmark",
-            "state",
-            "progress",
-            "solved",
-            "score",
-            "tok",
-            "started",
-        )
-        columns = self._row(self.app.size.width - 2, " ", *map(Text, titles))
+        columns = self._row(self.app.size.width - 2, " ", *map(Text, _COLUMNS))
         self.query_one("#columns", Label).put(columns)
         self.query_one("#welcome", Label).put(self._welcome())
         self.on_listing_moved()
@@ -167,7 +168,7 @@ class Home(Steering):
         figures = [Text()] * 4
         if card:
             share = 1 - card.missing / max(card.samples, 1)
-            progress = bar(share, 20 if width > _WIDE else 4, ink.accent, ink)
+            progress = bar(share, 20 if width > _WIDE else 4, ink)
             score = card.figures[0] if card.figures else None
             name = f"{score.name} " if score and width > _WIDE else ""
             figures = [
@@ -185,10 +186,8 @@ class Home(Steering):
         )
 
     def _row(self, width: int, mark: str, *cells: Text) -> Text:
-        """A negative width sets the cell to the right."""
-        widths = [-3, 0, 18, 10, 25, -11, -16, -7, -18]
-        if width <= _WIDE:
-            widths = [-3, 0, 15, 8, 9, -9, -6, -4]
+        wanted = (wide if width > _WIDE else narrow for wide, narrow in _COLUMNS.values())
+        widths = [it for it in wanted if it is not None]
         widths[1] = max(width - sum(map(abs, widths)) - len(widths) - 2, 8)
         row = Text(mark)
         for cell, room in zip(cells, widths, strict=False):
@@ -254,6 +253,7 @@ class Home(Steering):
                 return start_runs(saved.jobs({"db": helm.db}))
 
             if typed:
+                tell(self, "Reading the problems and trying the judge.")
                 background(self, lambda: helm.launch(start), self.app.open_session)
 
         helm = self.app.helm

@@ -52,24 +52,27 @@ class NewRun(View):
             with Fields(id="fields"):
                 for field in FIELDS:
                     name = Static(field.label, classes="name")
-                    yield Horizontal(
-                        name, editor_for(field), classes="field", id=f"{field.name}-row"
-                    )
+                    editor = editor_for(field, self.app.last_form.get(field.name, ""))
+                    yield Horizontal(name, editor, classes="field", id=f"{field.name}-row")
             yield Pager(id="preview")
         yield Label(id="check")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "filter"
 
-    def _form(self) -> Form:
+    def _values(self) -> dict[str, str]:
         editors = (self.query_one(f"#{field.name}") for field in FIELDS)
-        values = {str(it.id): str(it.value) for it in editors if isinstance(it, Input | Select)}
-        return Form(values, self.app.store.path)
+        return {str(it.id): str(it.value) for it in editors if isinstance(it, Input | Select)}
+
+    def _form(self) -> Form:
+        return Form(self._values(), self.app.store.path)
 
     @on(Input.Changed)
     @on(Input.Blurred, "#data")
     @on(Select.Changed)
     def _edited(self) -> None:
+        # Not the key: in the next form it could go, unnoticed, to another server.
+        self.app.last_form = self._values() | {"api_key": ""}
         form = self._form()
         for field in FIELDS:
             self.query_one(f"#{field.name}-row").display = form.asks_for(field)
@@ -100,8 +103,13 @@ class NewRun(View):
         background(self, look, show)
 
     def on_descendant_focus(self) -> None:
-        for row in self.query(".field"):
+        hint = ""
+        for field in FIELDS:
+            row = self.query_one(f"#{field.name}-row")
             row.query_one(".name").set_class(row.has_focus_within, "-current")
+            if row.has_focus_within and field.choices and field.hint:  # others have a placeholder
+                hint = f"{field.label}: {field.hint}"
+        self.query_one(Pager).border_title = Text(hint)
 
     def redraw(self) -> None:
         self.entitle("New run")

@@ -25,14 +25,14 @@ from upsolve.tui.background import background
 from upsolve.tui.drawing.colours import BOLD, REVERSE
 from upsolve.tui.drawing.figures import named
 from upsolve.tui.drawing.page import Page
-from upsolve.tui.drawing.tabs import TABS, Subject, beside_code, under_code
+from upsolve.tui.drawing.tabs import TABS, Subject, with_code
 from upsolve.tui.editor import edit
 from upsolve.tui.notices import complain, noticing, tell
-from upsolve.tui.screens.base import View
+from upsolve.tui.screens.base import WIDE, View
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing, Pager
 
-_WIDE = 130
+_LETTERS = {"Tests": ",t", "Diff": ",d"}  # a second key for the tabs that are used most
 
 
 class Spot(NamedTuple):
@@ -51,12 +51,7 @@ class ProblemView(View):
         Binding("left,h", "turn(-1)", "Previous tab", show=False, priority=True),
         Binding("right,l", "turn(1)", "Next tab", show=False, priority=True),
         *(
-            Binding(
-                str(number) + {"Tests": ",t", "Diff": ",d"}.get(name, ""),
-                f"tab('{name}')",
-                name,
-                show=False,
-            )
+            Binding(f"{number}{_LETTERS.get(name, '')}", f"tab('{name}')", name, show=False)
             for number, name in enumerate(TABS, 1)
         ),
         Binding("o", "profile", "Profile", tooltip="Measure its time and space complexity."),
@@ -64,14 +59,7 @@ class ProblemView(View):
         Binding("c,y", "copy", "Copy", tooltip="The code, or the reply or prompt on their tabs."),
         Binding("f", "whole", "Find the difference", show=False, tooltip="Run a long test again."),
         Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
-        Binding(
-            "slash",
-            "filter",
-            "Filter",
-            show=False,
-            priority=True,
-            tooltip="The attempts, by verdict.",
-        ),
+        Binding("slash", "filter", "Filter", show=False, priority=True, tooltip="By verdict."),
     ]
 
     def __init__(self, run: int, problem: str, sample: int | None, attempt: int | None) -> None:
@@ -171,6 +159,7 @@ class ProblemView(View):
             judgement = self._edits[spot._replace(edit=0)][spot.edit - 1]
             attempt = Attempt(spot.attempt, "", Reply(text=judgement.code), judgement)
         reason = store.attempts.fault_reason(sample) if sample.fault and not attempt else ""
+        awaited = reason or f"{self._waiting(spot).capitalize()}…"
         stored = None if spot.edit else store.profiles.get(sample.id, spot.attempt)
         return Subject(
             run=self._run,
@@ -179,9 +168,7 @@ class ProblemView(View):
             earlier=attempts[: spot.attempt - (not spot.edit)],
             following=None if spot.edit else following,
             is_edit=bool(spot.edit),
-            awaited=""
-            if attempt and attempt.judgement
-            else reason or f"{self._waiting(spot).capitalize()}…",
+            awaited="" if attempt and attempt.judgement else awaited,
             draft=("", "") if attempt else store.owners.draft_of(sample.id),
             whole_failure=self._failures.get(spot),
             profile=self._profiles.get(spot, stored),
@@ -198,16 +185,16 @@ class ProblemView(View):
 
     def _show(self) -> None:
         subject, ink, tab = self._subject, self.ink, self._tab
-        split = self._beside.display = tab == "Code" and self.app.size.width >= _WIDE
+        split = self._beside.display = tab == "Code" and self.app.size.width >= WIDE
 
         def write(width: int) -> list[Text]:
             TABS[tab](page := Page(self.ink, width), subject)
-            if tab == "Code" and not split:
-                under_code(page, subject)
+            if tab == "Code" and not split and subject.attempt:  # a stream must stay at the end
+                with_code(page, subject)
             return page.lines
 
         def write_beside(width: int) -> list[Text]:
-            beside_code(page := Page(self.ink, width - 1), subject)
+            with_code(page := Page(self.ink, width - 1), subject)
             return page.lines
 
         self._page.show(write, tail=not subject.attempt and tab in ("Code", "Reply"))
@@ -251,7 +238,7 @@ class ProblemView(View):
         self._page.focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "turn" or not isinstance(self.focused, Input)
+        return action not in ("turn", "filter") or not isinstance(self.focused, Input)
 
     def action_attempt(self, by: int) -> None:
         self._list.action_step(by)
@@ -296,13 +283,12 @@ class ProblemView(View):
         background(self, lambda: self._bench.whole_failure(judgement), found)
 
     def action_profile(self) -> None:
-        (spot, judgement), db = self._judged(), self.app.store.path
+        spot, judgement = self._judged()
 
-        def measure() -> Profile:
+        def measure(store: Store) -> Profile:
             profile = self._bench.profile(judgement)
             if not spot.edit:
-                with Store(db) as store:
-                    store.profiles.put(spot.sample, spot.attempt, profile)
+                store.profiles.put(spot.sample, spot.attempt, profile)
             return profile
 
         def measured(profile: Profile) -> None:
@@ -317,7 +303,7 @@ class ProblemView(View):
         again = self._tab == "Growth" and self._subject.profile
         if again or not (self._subject.profile or self._subject.profiling):
             self._profiles[spot] = None
-            background(self, measure, measured, failed)
+            self.with_store(measure, measured, failed)
             self._read()
         self.action_tab("Growth")
 

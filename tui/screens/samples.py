@@ -10,7 +10,6 @@ from upsolve.data.runs import Entry, Run, Sample
 from upsolve.data.text import count, one_line
 from upsolve.engine.scores import Pick, samples_behind
 from upsolve.store import Store
-from upsolve.tui.background import background
 from upsolve.tui.drawing.figures import fit, named
 from upsolve.tui.screens.base import View
 from upsolve.tui.widgets.label import Label
@@ -40,22 +39,19 @@ class Samples(View):
         yield self._listing
 
     def on_mount(self) -> None:
-        db = self.app.store.path
-
-        def work() -> list[Found]:
+        def find(store: Store) -> list[Found]:
             found = []
-            with Store(db) as store:
-                for run in self._runs:
-                    entries = {entry.id: entry for entry in store.runs.entries(run.id)}
-                    behind = samples_behind(store, run, self._pick)
-                    found += [Found(run, entries[it.problem], it, passed) for it, passed in behind]
+            for run in self._runs:
+                entries = {entry.id: entry for entry in store.runs.entries(run.id)}
+                behind = samples_behind(store, run, self._pick)
+                found += [Found(run, entries[it.problem], it, passed) for it, passed in behind]
             return found
 
         def done(found: list[Found]) -> None:
             self._found, self._listing.empty = found, "No sample fits."
             self.redraw()
 
-        background(self, work, done)
+        self.with_store(find, done, self._listing.show_error)
 
     def redraw(self) -> None:
         self._listing.show(list(filter(self._fits, self._found)) if self.filter else self._found)

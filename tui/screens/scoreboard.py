@@ -42,7 +42,7 @@ class Scoreboard(Steering):
         self._parting = parting
         self._events: list[Event] = []  # newest first
         self._grid = Grid(self.board)
-        self._feed = Listing(self._feed_line, id="feed", empty="No verdict yet.")
+        self._feed = Listing(self._feed_line, id="feed")
         self._load, self._load_at = (0.0, 0), 0.0
         self._calm_until = 0.0
         self._catching_up = False
@@ -154,6 +154,7 @@ class Scoreboard(Steering):
 
         feed = self._feed
         events = list(filter(fits, self._events)) if self.filter else self._events
+        feed.empty = "No recent verdict fits the filter." if self._events else "No verdict yet."
         if events != feed.items:
             held = feed.has_focus and feed.current in events  # new lines must not move the choice
             feed.show(events, events.index(feed.current) if held and feed.current else None)
@@ -167,8 +168,13 @@ class Scoreboard(Steering):
             return Text("finished", ink.good) if board.done == board.samples else Text("stopped")
         if all(it.stopping for it in gauges):
             return Text("stopping", ink.busy)
-        paused = all(it.paused for it in gauges)
-        return Text("paused", ink.busy + BOLD) if paused else Text("● live", ink.good + BOLD)
+        if self._paused:
+            return Text.assemble(("paused", ink.busy + BOLD), ": p continues")
+        return Text("● live", ink.good + BOLD)
+
+    @property
+    def _paused(self) -> bool:
+        return all(row.gauges.paused for row in self.board.rows if row.owner)
 
     def _notice(self) -> str:
         board = self.board
@@ -184,7 +190,8 @@ class Scoreboard(Steering):
     def _show_gauges(self) -> None:
         board, ink = self.board, self.ink
         gauges = [row.gauges for row in board.rows]
-        eta = board.eta_s if board.live and board.done < board.samples else None
+        going = board.live and not self._paused and board.done < board.samples
+        eta = board.eta_s if going else None
         judging, queued = sum(len(it.judging) for it in gauges), sum(it.queued for it in gauges)
         facts = {
             "samples": f"{board.done:,}/{board.samples:,}",
@@ -195,7 +202,7 @@ class Scoreboard(Steering):
             "CPU, RAM": f"{self._load[0]:.0f}%, {self._load[1] / 2**30:.1f} GB",
         }
         lines = [Text.assemble((k, ink.faint), v.rjust(23 - len(k))) for k, v in facts.items()]
-        progress = bar(board.done / max(board.samples, 1), 23, ink.accent, ink)
+        progress = bar(board.done / max(board.samples, 1), 23, ink)
         self.query_one("#gauges", Label).put(Text("\n").join([progress, *lines]))
 
     def _feed_line(self, event: Event, width: int) -> Text:

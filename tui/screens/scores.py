@@ -16,15 +16,13 @@ from upsolve.engine.scores.sheets import Sheet
 from upsolve.engine.scores.standings import contests, standings
 from upsolve.engine.viewing.charts import Series
 from upsolve.store import Store
-from upsolve.tui.background import background
 from upsolve.tui.drawing.figures import bar, fit
 from upsolve.tui.drawing.page import Page
-from upsolve.tui.notices import complain
 from upsolve.tui.screens.base import View
 from upsolve.tui.screens.samples import Samples
 from upsolve.tui.widgets.scrolling import Listing
 
-_BAR = (8, 30)
+_NARROWEST_BAR, _WIDEST_BAR = 8, 30
 
 
 class Lead(NamedTuple):
@@ -47,7 +45,7 @@ class Line(NamedTuple):
     about: str = ""
 
 
-class Report(View):
+class Tables(View):
     AUTO_FOCUS = "Listing"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "again", "Score again", tooltip="Take in what has happened since."),
@@ -72,61 +70,52 @@ class Report(View):
         self.action_again()
 
     def action_again(self) -> None:
-        db = self.app.store.path
-
-        def work() -> list[Table]:
-            with Store(db) as store:
-                return list(self.tables(store, [store.runs.get(it) for it in self._runs]))
+        def score(store: Store) -> list[Table]:
+            return list(self.tables(store, [store.runs.get(it) for it in self._runs]))
 
         def done(tables: list[Table]) -> None:
-            self._tables = tables
+            self._tables, self._listing.empty = tables, "No line fits the filter."
             self.redraw()
 
-        def failed(error: Exception) -> None:
-            self._listing.empty = one_line(str(error))
-            self._listing.refresh()
-            complain(self, error)
-
-        background(self, work, done, failed)
+        self.with_store(score, done, self._listing.show_error)
 
     def redraw(self) -> None:
         self.entitle(self.heading, "Enter leads to the attempts behind a line")
         page = Page(self.ink, self.app.size.width - 3)
-        leads: dict[int, tuple[Lead, str]] = {}
-        for sheet, its_leads, curves in self._tables:
-            cells = [["–" if it is None else one_line(str(it)) for it in row] for row in sheet.rows]
-            rows = [
-                it for it in zip(cells, its_leads, strict=False) if self.filter.fits(it[0], *it[0])
-            ]
-            if self.filter and not rows:
-                continue
-            page.heading(sheet.title)
-            widths = _widths(sheet.headings, cells, page.width)
-            room = min(page.width - sum(widths) - 2 * len(widths), _BAR[1])
-            if rows:
-                titles = [it.lstrip(">") for it in sheet.headings]
-                page.lines.append(
-                    Text.assemble((_row(titles, sheet.headings, widths), self.ink.faint))
-                )
-            for row, lead in rows:
-                text = Text(_row(row, sheet.headings, widths))
-                if lead.share is not None and room >= _BAR[0]:
-                    text.append("  ").append(bar(lead.share, room, self.ink.accent, self.ink))
-                leads[len(page.lines)] = lead, _about(sheet, row, lead)
-                page.lines.append(text)
-            if not self.filter:
-                for note in sheet.notes:
-                    page.note(note)
-                _refine_curves(page, curves)
-        self._listing.show([Line(it, *leads.get(n, ())) for n, it in enumerate(page.lines)])
+        rows = {number: it for table in self._tables for number, it in self._write(page, table)}
+        self._listing.show([rows.get(number, Line(it)) for number, it in enumerate(page.lines)])
+
+    def _write(self, page: Page, table: Table) -> Iterator[tuple[int, Line]]:
+        """Add a table to the page, and yield each of its rows with its line's number."""
+        sheet, leads, curves = table
+        cells = [["–" if it is None else one_line(str(it)) for it in row] for row in sheet.rows]
+        rows = [it for it in zip(cells, leads, strict=False) if self.filter.fits(it[0], *it[0])]
+        if self.filter and not rows:
+            return
+        page.heading(sheet.title)
+        widths = _widths(sheet.headings, cells, page.width)
+        room = min(page.width - sum(widths) - 2 * len(widths), _WIDEST_BAR)
+        if rows:
+            titles = [it.lstrip(">") for it in sheet.headings]
+            page.lines.append(Text.assemble((_row(titles, sheet.headings, widths), page.ink.faint)))
+        for row, lead in rows:
+            text = Text(_row(row, sheet.headings, widths))
+            if lead.share is not None and room >= _NARROWEST_BAR:
+                text.append("  ").append(bar(lead.share, room, page.ink))
+            yield len(page.lines), Line(text, lead, _about(sheet, row, lead))
+            page.lines.append(text)
+        if not self.filter:
+            for note in sheet.notes:
+                page.note(note)
+            _refine_curves(page, curves)
 
     def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
         line: Line = chosen.item
-        assert line.lead
-        self.app.push_screen(Samples(line.lead.runs, line.lead.pick, line.about))
+        if line.lead and self.is_active:
+            self.app.push_screen(Samples(line.lead.runs, line.lead.pick, line.about))
 
 
-class Scores(Report):
+class Scores(Tables):
     heading = "Scores"
 
     def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
@@ -141,7 +130,7 @@ class Scores(Report):
                 yield Table(sheet, _leads(card, sheet), [card] * alone)
 
 
-class Comparison(Report):
+class Comparison(Tables):
     heading = "Comparison"
 
     def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:

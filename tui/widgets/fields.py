@@ -21,11 +21,10 @@ class Choice(Select[str], inherit_bindings=False):
         Binding("right", "turn(1)", show=False),
     ]
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Field, value: str) -> None:
         self._choices = field.choices
         options = [(it, it) for it in field.choices]
-        tooltip = field.hint or None
-        super().__init__(options, allow_blank=False, compact=True, id=field.name, tooltip=tooltip)
+        super().__init__(options, allow_blank=False, value=value, compact=True, id=field.name)
 
     def action_turn(self, by: int) -> None:
         self.value = self._choices[(self._choices.index(str(self.value)) + by) % len(self._choices)]
@@ -61,10 +60,11 @@ class PathSuggester(Suggester):
         return value + found[len(typed) :] if found.isprintable() and found else None
 
 
-def editor_for(field: Field) -> Input | Choice:
+def editor_for(field: Field, value: str) -> Input | Choice:
     if field.choices:
-        return Choice(field)
+        return Choice(field, value or field.choices[0])
     editor = Input(
+        value,
         placeholder=field.hint,
         id=field.name,
         password=field.name == "api_key",

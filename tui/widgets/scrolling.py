@@ -14,8 +14,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from upsolve.data.text import one_line
 from upsolve.tui.drawing.colours import BOLD, ink_of
-from upsolve.tui.notices import noticing
+from upsolve.tui.notices import complain, noticing
 
 T = TypeVar("T")
 
@@ -100,6 +101,12 @@ class Listing(Lines, Generic[T]):
         self.cursor = self._nearest(self.cursor if cursor is None else cursor, 1)
         if cursor is not None:
             self.call_after_refresh(self.reveal, self.cursor)
+
+    def show_error(self, error: Exception) -> None:
+        """In place of items that could not be read, since a notice passes."""
+        self.empty = one_line(str(error))
+        self.refresh()
+        complain(self, error)
 
     def line(self, number: int) -> Text:
         ink = ink_of(self)

@@ -1,0 +1,40 @@
+"""The scoreboard tells what is going on, and what has gone wrong."""
+
+import contextlib
+import sqlite3
+
+from helpers import RIGHT, fenced
+from screens import marks, opened
+from stored import stored
+
+from upsolve.store import Store
+
+
+async def test_the_parting_words_come_at_the_end(db):
+    with Store(db, create=True) as store:
+        stored(store, {"A": ["AC"]})
+    async with opened(db, [1], parting="upsolve run contest --model NAME") as person:
+        await person.sees("upsolve run contest --model NAME")
+
+
+async def test_trouble_with_the_database_shows_until_it_is_over(db, server, sums, gate):
+    server.respond = lambda _: gate.wait() and fenced(RIGHT)
+    async with opened(db, size=(160, 40)) as person:
+        await person.start(sums, server)
+        with contextlib.closing(sqlite3.connect(db, timeout=120)) as intruder:
+            intruder.execute("BEGIN IMMEDIATE")
+            gate.set()
+            await person.sees("cannot be written")
+        await person.until(lambda: "finished" in person.lines[0])
+        await person.until(lambda: "cannot be written" not in person.screen)
+    assert marks(db, 1, "a") == ("AC",)
+
+
+async def test_a_slash_can_be_typed_in_the_filter(db):
+    with Store(db, create=True) as store:
+        stored(store, {"T/1": ["AC"], "T/2": ["WA"]})
+    async with opened(db, [1]) as person:
+        await person.press("slash slash 2")
+        await person.sees("T/2 · m")
+        await person.press("x")
+        await person.sees("No problem fits", "No recent verdict fits")

@@ -1,0 +1,52 @@
+"""The keys steer a run, whichever process owns it."""
+
+from helpers import RIGHT, WRONG, fenced, spawn, write_lines
+from screens import marks, opened
+from server import error
+
+
+async def test_another_process_is_watched_and_steered(db, sums, tmp_path):
+    reply = "<think>\nFirst thoughts\n" + "hmm\n" * 2000 + "</think>\n" + fenced(RIGHT)
+    lines = [{"problem": it, "reply": reply, "delay_s": 600} for it in "abc"]
+    script = write_lines(tmp_path / "slow.jsonl", lines)
+    owner = spawn(
+        "run", "contest", "--data", sums, "--language", "python", "--model", f"replay:{script}"
+    )
+    try:
+        async with opened(db) as person:
+            await person.sees("● live")
+            await person.press("enter")
+            await person.sees("thinking", "only the replies are scripted")
+            await person.press("enter")
+            await person.sees("Reasoning", "First thoughts")
+            await person.press("escape p")
+            await person.until(lambda: "paused" in person.lines[0])
+            await person.press("p")
+            await person.sees("● live")
+            await person.press("x")
+            await person.until(lambda: "stopping" in person.lines[0])
+            owner.kill()
+            owner.wait()
+            await person.sees("Press r to resume")
+            await person.press("ctrl+q")
+            assert person.app.return_code == 0
+    finally:
+        owner.kill()
+        owner.communicate()
+
+
+async def test_faults_are_retried_and_a_problem_gets_more_attempts(db, play, server):
+    server.respond = lambda it: error(500, "down") if "<b>" in it.messages[0] else fenced(WRONG)
+    play("--attempts", "1", "--retries", "0")
+    server.reply_with(fenced(RIGHT))
+    async with opened(db, [1]) as person:
+        await person.sees("API")
+        await person.press("m")
+        await person.until(lambda: marks(db, 1, "a") == ("WA", "AC") and not person.app.helm.live)
+        assert not marks(db, 1, "b")
+        await person.press("r")
+        await person.until(lambda: marks(db, 1, "b") == ("AC",) and not person.app.helm.live)
+        asked, judged = len(server.requests), person.app.store.attempts.last_event()
+        await person.press("J enter")
+        await person.until(lambda: person.app.store.attempts.last_event() == judged + 4)
+        assert len(server.requests) == asked
