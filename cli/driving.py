@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 
 from upsolve.cli.output import Output, say
 from upsolve.cli.progress import follow, preparing
-from upsolve.cli.streams import forgiving
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import count, one_line
@@ -19,7 +18,6 @@ from upsolve.engine.viewing.board import Board
 from upsolve.store import Store, command_for
 
 
-@forgiving()
 def drive(
     start: Callable[[], Session],
     output: Output,

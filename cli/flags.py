@@ -106,9 +106,7 @@ output = section("Output", db, headless, as_json, results)
 data = value(
     "--data", "PATH", "A file, a folder or hf:OWNER/NAME[:SPLIT]. Default: the published data."
 )
-language = value(
-    "--language", "NAME", "For whole programs: cpp (default), python, java, c or rust."
-)
+language = value("--language", "cpp|python|java|c|rust", "For whole programs. Default: cpp.")
 name = value("--name", "LABEL", "Tell runs of one model apart, such as checkpoints.")
 new = switch("--new", "Start another run, even if this one exists.")
 sandbox = value("--sandbox", "auto|bwrap|landlock|none", "Default: auto.")

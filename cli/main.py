@@ -17,7 +17,7 @@ from upsolve.cli.commands.merge import merge
 from upsolve.cli.commands.profile import profile
 from upsolve.cli.compat import compat
 from upsolve.cli.output import say
-from upsolve.cli.streams import open_missing
+from upsolve.cli.streams import forgiving, open_missing
 from upsolve.data.errors import UpsolveError
 
 COMMANDS = (
@@ -91,7 +91,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        upsolve(prog_name="upsolve")
+        with forgiving():
+            upsolve(prog_name="upsolve")
     except UpsolveError as error:
         say(f"Error: {error.message.rstrip()}\n{error.hint}".rstrip())
         sys.exit(2)

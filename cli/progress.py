@@ -125,12 +125,12 @@ def _bar(board: Board) -> Iterator[Callable[[list[Event]], None]]:
 
 
 def _state(board: Board) -> str:
-    eta = "-:--:--" if board.eta_s is None else datetime.timedelta(seconds=round(board.eta_s))
+    eta = "" if board.eta_s is None else f"ETA {datetime.timedelta(seconds=round(board.eta_s))}, "
     asking = sum(len(row.gauges.asking) for row in board.rows)
     judging = sum(len(row.gauges.judging) + row.gauges.queued for row in board.rows)
     solved = sum(row.solved for row in board.rows)
     failing = " (retrying)" * any(row.gauges.trouble for row in board.rows)
-    return f"ETA {eta}, {solved} solved, {asking} asking{failing}, {judging} judging"
+    return f"{eta}{solved} solved, {asking} asking{failing}, {judging} judging"
 
 
 def _line(board: Board, event: Event) -> str:

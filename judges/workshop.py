@@ -108,7 +108,7 @@ class Workshop:
             except Unavailable as error:
                 reasons.append(f"{name}: {error}")
         raise UpsolveError(
-            f"No sandbox can start here ({'; '.join(reasons)}).",
+            f"The sandbox cannot start here ({'; '.join(reasons)}).",
             "Install bubblewrap, or pass --sandbox none to run untrusted code unconfined.",
         )
 

@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from measure import UPSOLVE, scratch, write_lines
@@ -134,14 +133,11 @@ def flight(folder):
     show("  share of the ideal rate", figures, f"{share:.0%}", "80%", share >= 0.8)
 
 
-def growth(folder, few=10_000, meanwhile=lambda _: None):
-    """`meanwhile` gets the other core during the long run, so that all fits in a few minutes."""
-    with serving(0) as (url, seen), ThreadPoolExecutor(1) as beside:
+def growth(folder, few=10_000):
+    with serving(0) as (url, seen):
         call_s = float(subprocess.check_output([sys.executable, __file__, "bare", url]))
         small, _ = run(folder, url, PROBLEMS, few // PROBLEMS, CONCURRENCY)
-        other = beside.submit(meanwhile, folder)
         large, db = run(folder, url, PROBLEMS, 10 * few // PROBLEMS, CONCURRENCY)
-        other.result()
         again = cost_of(10 * few, "resume", "--db", db)
     assert seen["requests"] == 1 + BARE_CALLS + 11 * few
     for measure, ours, theirs, unit, most in (
@@ -169,4 +165,5 @@ if __name__ == "__main__":
                 growth(folder, *map(int, few))
         case _:
             with scratch() as folder:
-                growth(folder, meanwhile=flight)
+                flight(folder)
+                growth(folder)

@@ -1,5 +1,6 @@
 """What the measurements share: the CPU time of a whole process tree, and a scratch folder."""
 
+import compileall
 import contextlib
 import ctypes
 import json
@@ -45,6 +46,9 @@ def _cpu():
 @contextlib.contextmanager
 def scratch():
     """A folder, and a cache in it that starts empty."""
+    # An installed copy has its bytecode, which a checkout lacks under PYTHONDONTWRITEBYTECODE.
+    for folder in ("cli", "tui", "engine", "judges", "store", "data", "src/upsolve"):
+        compileall.compile_dir(Path(__file__).parent.parent / folder, quiet=1)
     with tempfile.TemporaryDirectory(prefix="upsolve-perf-") as folder:
         os.environ["UPSOLVE_CACHE"] = f"{folder}/cache"
         os.environ["UPSOLVE_DB"] = f"{folder}/upsolve.db"

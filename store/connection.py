@@ -31,7 +31,7 @@ def is_locked(error: StoreError) -> bool:
 def require_writable(path: Path) -> None:
     if not _can_write_beside(path):
         raise UpsolveError(
-            f"{path} cannot be written, as its folder cannot.", "Give --db, or set UPSOLVE_DB."
+            f"{path} cannot be written: its folder is read-only.", "Give --db, or set UPSOLVE_DB."
         )
 
 
@@ -53,7 +53,7 @@ class Connection:
             if create:
                 path.parent.mkdir(parents=True, exist_ok=True)
             place = f"{path.absolute().as_uri()}?immutable={frozen:d}"
-            self.db = sqlite3.connect(place, _DEAF_S, uri=True)
+            self.db = sqlite3.connect(place, timeout=_DEAF_S, uri=True)
         except (OSError, sqlite3.Error) as error:
             raise UpsolveError(f"{path} cannot be opened as a database: {error}.") from error
         try:

@@ -34,7 +34,7 @@ def snapshot(source: Path, copy: Path) -> None:
     discard(copy)
     with (
         contextlib.closing(
-            sqlite3.connect(f"{source.as_uri()}?mode=ro", BUSY_TIMEOUT_S, uri=True)
+            sqlite3.connect(f"{source.as_uri()}?mode=ro", timeout=BUSY_TIMEOUT_S, uri=True)
         ) as live,
         contextlib.closing(sqlite3.connect(copy)) as still,
     ):

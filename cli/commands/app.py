@@ -5,10 +5,8 @@ import sys
 import click
 
 from upsolve.cli.output import Output, say
-from upsolve.cli.streams import forgiving
 
 
-@forgiving()
 def open_app(context: click.Context, db: str | None) -> None:
     if Output.take({"as_json": False}).headless:
         click.echo(context.get_help())

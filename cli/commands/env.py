@@ -23,6 +23,7 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
 
     from upsolve.cli.progress import preparing
     from upsolve.engine.benchmarks.libraries import build_environment
+    from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
     from upsolve.engine.starting.options import Options
     from upsolve.engine.starting.selection import select
     from upsolve.engine.starting.setup import Setup
@@ -31,12 +32,14 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     with preparing(), Setup(Options(**given)) as setup:
         chosen, plan = setup.benchmark(benchmark)
         problems = select(setup.read(chosen, plan).problems, setup.command, plan.data)
-        imports = {name for problem in problems for name in getattr(problem, "imports", ())}
+        if not isinstance(chosen, UnitTested):
+            raise click.UsageError(f"{benchmark} needs no libraries.")
+        imports = {name for it in problems if isinstance(it, Task) for name in it.imports}
         python = locate(chosen.toolchain("python"))
         built = build_environment(Path(out).expanduser().absolute(), python, imports)
     if as_json:
         print_json(built._asdict() | {"python": str(built.python)})
-    if not built.pinned:
+    if built.installed and not built.pinned:
         say("These are today's versions. With Python 3.10 they would be the reference ones.")
     for trouble, names in (
         ("Could not install", built.failed),

@@ -26,7 +26,8 @@ def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
         data = setup.benchmark(benchmark)[1].data
         if not hub.on_hub(data):
             raise UpsolveError(
-                "There is nothing to download.", "Give --data hf:OWNER/NAME[:SPLIT]."
+                f"There is nothing to download: {data} is on this machine.",
+                "Give --data hf:OWNER/NAME[:SPLIT].",
             )
         fetched = hub.fetch(data, setup.cache, update=True)
     say(f"{data} is in the cache, at revision {fetched.revision}.")

@@ -10,13 +10,11 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.output import Output, print_json, say
-from upsolve.cli.streams import forgiving
 
 
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.output
-@forgiving()
 def watch(runs: tuple[str, ...], **given: Any) -> None:
     """Open the scoreboard of live or past runs. Default: those of the latest command.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.table import Table
 from rich.text import Text
 
-from upsolve.cli.printing.tables import console
+from upsolve.cli.printing.tables import console, print_trimmed
 from upsolve.data.profiles import Profile
 from upsolve.data.text import printable
 from upsolve.engine.viewing.charts import Series, log_chart
@@ -19,7 +19,7 @@ def print_profile(profile: Profile) -> None:
     table.add_column(overflow="fold")
     for label, text in _findings(profile):
         table.add_row(label, Text(printable(text), "bold" if label in ("time", "space") else ""))
-    screen.print(table)
+    print_trimmed(table)
     curves = [it for it in profile.curves if it.grown == profile.curves[0].grown]
     if curves and screen.encoding.startswith("utf"):
         for title, amounts in (

@@ -53,6 +53,10 @@ def _print(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         )
     for row in rows:
         table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
+    print_trimmed(table)
+
+
+def print_trimmed(table: Table) -> None:
     screen = console()
     with screen.capture() as drawn:
         screen.print(table)

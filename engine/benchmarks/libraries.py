@@ -18,7 +18,10 @@ from upsolve.judges.languages.toolchains import Installed
 REFERENCE_PYTHON = "CPython 3.10."
 
 # Slow to import, and safe to fork afterwards.
-_SLOW = ("numpy", "pandas", "matplotlib.pyplot", "scipy.stats", "seaborn", "sklearn")
+_SLOW = (
+    *("numpy", "pandas", "matplotlib.pyplot", "seaborn", "sklearn"),
+    *(f"scipy.{it}" for it in ("stats", "linalg", "spatial", "optimize", "signal", "interpolate")),
+)
 _IMPORT = re.compile(
     r"^[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+)(?=[#;\r]|$))",
     re.MULTILINE,
@@ -79,9 +82,11 @@ def build_environment(folder: Path, python: Installed, imports: Iterable[str]) -
 
     def install(packages: list[str]) -> list[str]:
         """Those that failed. Halving finds them without giving up on the rest."""
+        if not packages:
+            return []
         _log.info("Installing %s", " ".join(packages))
         command = [str(own_python), "-m", "pip", "install", "--quiet", "-c", str(constraints)]
-        if not packages or not subprocess.run([*command, *packages], stdout=sys.stderr).returncode:
+        if not subprocess.run([*command, *packages], stdout=sys.stderr).returncode:
             return []
         half = len(packages) // 2
         return install(packages[:half]) + install(packages[half:]) if half else packages

@@ -80,8 +80,8 @@ def _check_problems(
             )
         benchmark.prompt(problem)
     if notes := [f"{problem.id}: {note}" for problem in problems for note in problem.notes]:
-        more = f" `upsolve check` lists {count(len(notes) - 1, 'further note')}." * (len(notes) > 1)
-        setup.notices.append(f"{notes[0].rstrip('.')}.{more}")
+        more = f" ({count(len(notes) - 1, 'more note')} like it; see `upsolve check`)"
+        setup.notices.append(f"{notes[0].rstrip('.')}{more * (len(notes) > 1)}.")
 
 
 def models_for(benchmark: Benchmark[Any], options: Options) -> Sequence[str]:

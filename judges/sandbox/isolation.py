@@ -123,7 +123,7 @@ def _made_up_files() -> dict[str, str]:
 
 
 def _in_memory(content: bytes) -> int:
-    descriptor = os.memfd_create("bwrap")
+    descriptor = kernel.memory_file("bwrap")
     os.pwrite(descriptor, content, 0)
     return descriptor
 

@@ -72,3 +72,15 @@ def freeze_devices() -> None:
         _call("unshare", new_mounts)
         _call("mount", None, b"/", None, recursive_slave, None)
         _call("mount", None, b"/dev", None, remount_bind_read_only, None)
+
+
+def memory_file(name: str) -> int:
+    """Pythons built for an old glibc, such as conda's, have no `os.memfd_create`."""
+    close_on_exec, allow_sealing = 1, 2
+    return _call("memfd_create", name.encode(), close_on_exec | allow_sealing)
+
+
+def seal(descriptor: int) -> None:
+    """From now on, a memory file cannot change."""
+    add_seals, shrink, grow, write = 1033, 2, 4, 8
+    _call("fcntl", descriptor, add_seals, shrink | grow | write)

@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from upsolve.judges.sandbox import SandboxError, processes
+from upsolve.judges.sandbox import SandboxError, kernel, processes
 from upsolve.judges.sandbox.isolation import Launch, Unavailable
 
 _START_TIMEOUT_S = 120
@@ -34,7 +34,7 @@ class Serving:
         self.pid = 0
         self.channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         cleanup.enter_context(self.channel)
-        with theirs, open(os.memfd_create("log"), "rb") as log:
+        with theirs, open(kernel.memory_file("log"), "rb") as log:
             try:
                 self._process = subprocess.Popen(
                     [*launch.prefix, *command],

@@ -3,12 +3,13 @@
 No pipe can fill up or be held open, and the program never gets a handle on the cache.
 """
 
-import fcntl
 import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self, TypeAlias
+
+from upsolve.judges.sandbox import kernel
 
 Bytes: TypeAlias = bytes | mmap.mmap
 
@@ -17,7 +18,7 @@ _MAP_FROM_BYTES = 1 << 16
 
 class Stream:
     def __init__(self) -> None:
-        self.fd = os.memfd_create("stream", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        self.fd = kernel.memory_file("stream")
 
     def __enter__(self) -> Self:
         return self
@@ -41,8 +42,7 @@ class Stream:
                 left -= sent
         finally:
             os.close(source)
-        seals = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK
-        fcntl.fcntl(stream.fd, fcntl.F_ADD_SEALS, seals)
+        kernel.seal(stream.fd)
         os.lseek(stream.fd, 0, os.SEEK_SET)
         return stream
 

@@ -18,7 +18,7 @@ HELD = "Replies are held"
 
 @contextlib.contextmanager
 def locked(db):
-    with contextlib.closing(sqlite3.connect(db, 60)) as other:
+    with contextlib.closing(sqlite3.connect(db, timeout=60)) as other:
         other.execute("BEGIN EXCLUSIVE")
         yield
 

@@ -5,6 +5,7 @@ import sys
 
 import click
 import pytest
+from helpers import spawn
 
 from upsolve.cli.main import upsolve as root
 
@@ -53,3 +54,10 @@ def test_the_shell_completes_names_choices_and_paths(upsolve, monkeypatch, typed
     monkeypatch.setenv("COMP_WORDS", typed)
     monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
     assert upsolve().out.split() == offered
+
+
+def test_a_reader_that_leaves_early_gets_no_traceback(play, server):
+    play("--limit", 1, "--attempts", 1)
+    with spawn("score") as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 0)

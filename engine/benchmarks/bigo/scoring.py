@@ -121,7 +121,7 @@ def _estimates(rows: Sequence[Sequence[bool]], k: int) -> list[float]:
 
 def averaging(sheet: Sheet) -> str:
     return (
-        f"Its {count(sum(map(len, sheet.values())), 'row')} are classes of "
-        f"{count(len(sheet), 'problem')}, and scores are averaged by problem. best@k is of each "
+        f"Scores over {count(sum(map(len, sheet.values())), 'row')} are averaged by problem "
+        f"({count(len(sheet), 'problem')}). best@k is of each "
         "problem's lowest class, and all@k needs all of its classes at once."
     )

@@ -143,13 +143,17 @@ def code_of(source: str | None, name: str) -> types.CodeType:
 def run(arguments: list[str]) -> int:
     """Run a script or `-c` code as the main module, and return the exit status."""
     main = sys.modules["__main__"] = type(sys)("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
+    vars(main).update(__builtins__=builtins)
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     if arguments[0] == "-c":
         source, name = arguments.pop(1), "<string>"
         sys.path.insert(0, "")
     else:
         source, name = None, arguments[0]
-        vars(main).update(__file__=name, __cached__=None)
+        main.__file__ = name
+        if sys.version_info < (3, 15):
+            vars(main)["__cached__"] = None
         sys.path.insert(0, name.rpartition("/")[0])
     sys.argv = arguments
     try:

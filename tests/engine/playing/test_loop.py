@@ -1,11 +1,14 @@
 """The repair loop, from the command down to the real client and the real judge."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from helpers import BROKEN, RIGHT, WRONG, WRONG_ON_HIDDEN, fenced, read_lines, sum_row, write_lines
 from server import completion, delta, error, events
 
+from upsolve.data.errors import JudgeError
+from upsolve.engine.benchmarks.contest import Contest
 from upsolve.store import Store
 
 
@@ -135,3 +138,36 @@ def test_all_the_real_problems_are_played(upsolve, server, real_data):
         "run", "contest", "--data", real_data / "contest/problems.jsonl", *model, "--json"
     )
     assert (ran.status, ran.json["verdicts"], len(server.requests)) == (0, {"WA": 17}, 34)
+
+
+def test_an_empty_reply_is_not_sent_back_empty(play, server):
+    server.reply_with("<think>Hm.</think>", fenced(RIGHT))
+    assert play("--limit", 1).json["verdicts"] == {"AC": 1}
+    assert server.requests[1].messages[1].strip()
+
+
+def test_code_in_a_refused_reply_earns_nothing(play, server):
+    server.respond = lambda it: completion(it, fenced(RIGHT), "content_filter")
+    assert play("--limit", 1).json["verdicts"] == {"NOCODE": 1}
+
+
+def test_a_server_that_fails_every_sample_is_not_asked_for_all(play, server):
+    server.reply_with(error(500, "down"))
+    ran = play("--samples", 20, "--retries", 0, "--concurrency", 1)
+    assert (ran.json["state"], len(server.requests)) == ("stopped", 20)
+
+
+def test_a_judge_that_broke_is_tried_again_though_nothing_has_changed(
+    play, upsolve, server, monkeypatch
+):
+    server.reply_with(fenced(RIGHT))
+    with monkeypatch.context() as patch:
+        patch.setattr(Contest, "settle", Mock(side_effect=JudgeError("the disk is full")))
+        assert play("--limit", 1).json["verdicts"] == {"JE": 1}
+    assert (upsolve("resume", "--json").json["verdicts"], len(server.requests)) == ({"AC": 1}, 1)
+
+
+def test_one_program_is_judged_anew_for_each_problem(play, server, sums):
+    write_lines(sums, [sum_row("a"), sum_row("b", test_cases=[["5 6\n", "30\n"]])])
+    server.reply_with(fenced(RIGHT))
+    assert play("--attempts", 1).json["verdicts"] == {"AC": 1, "WA": 1}
