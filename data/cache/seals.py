@@ -13,13 +13,11 @@ from upsolve.data.problems import Digest
 SEAL = ".seal"
 
 
-def keep(path: Path, content: bytes, *, executable: bool = False) -> None:
+def keep(path: Path, content: bytes) -> None:
     """Save something that was slow to make."""
     make_way(path)
     with replacing(path) as file:
         file.write(content)
-        if executable:
-            os.chmod(file.name, 0o700)
     _write_seal(path, hashlib.sha256(content).hexdigest())
 
 

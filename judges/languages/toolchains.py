@@ -129,7 +129,7 @@ def locate(toolchain: Toolchain) -> Installed:
     if (found := shutil.which(os.path.expanduser(name))) is None:
         raise UpsolveError(
             f"{name} was not found, and {toolchain.title} needs it.",
-            "Install it, or choose another with --language; `upsolve doctor` shows what works here.",
+            "Install it, or give another --language; `upsolve doctor` shows what works here.",
         )
     compiler = os.path.abspath(found)
     if toolchain.speedup == "fork":

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from upsolve.data.files import remove, scratch_folder
-from upsolve.judges.sandbox import SandboxError
+from upsolve.judges.sandbox import SandboxError, processes
 from upsolve.judges.sandbox.isolation import DISK_MB, Isolation
 from upsolve.judges.sandbox.servers import Server
 from upsolve.judges.sandbox.serving import Serving
@@ -46,6 +46,7 @@ class Box:
     ) -> None:
         private = isolation.private_mounts
         self._shares_disk = not private
+        self._memory_kills = processes.memory_kills()
         with contextlib.ExitStack() as cleanup:
             root = cleanup.enter_context(scratch_folder())
             self._program, scratch = root / "program", root / "tmp"
@@ -144,6 +145,12 @@ class Box:
         # A compiler deletes what it could not finish, so there may be some room again.
         if full or (free_mb < DISK_MB and any(sign in last_words() for sign in _NO_ROOM)):
             raise SandboxError(f"the temporary folder {self._program.parents[1]} is full")
+
+    def require_memory(self) -> None:
+        """A process was killed, and not by us. If the kernel did it, that is no verdict."""
+        before, self._memory_kills = self._memory_kills, processes.memory_kills()
+        if self._memory_kills > before:
+            raise SandboxError("the machine ran out of memory; try fewer --workers")
 
 
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:

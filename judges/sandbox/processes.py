@@ -14,6 +14,11 @@ class Reading(NamedTuple):
     busy: bool  # some thread is running or waiting for a core or the disk, or the server is
 
 
+def memory_kills() -> int:
+    """How many processes the kernel has killed for lack of memory since it started."""
+    return int((_read("/proc/vmstat").partition(b"\noom_kill ")[2].split() or [0])[0])
+
+
 def children(pid: int) -> list[int]:
     if _LISTS_CHILDREN:
         lists = (_read(f"/proc/{pid}/task/{thread}/children") for thread in _threads(pid))

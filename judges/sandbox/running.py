@@ -115,6 +115,8 @@ class Running:
         passed = self._passed or self._limit_passed(cpu_s, memory_mb)
         if not passed:
             self.box.require_room(lambda: excerpt(self._streams[2], 2000) if status else "")
+            if status == -signal.SIGKILL:
+                self.box.require_memory()
         # A full folder can make a program fail before it is next looked at.
         if status == -signal.SIGXFSZ or (status and self._has_filled_its_folder()):
             passed = passed or Limit.DISK
@@ -181,6 +183,8 @@ def run_tool(box: Box, command: Sequence[str]) -> str | None:
         if usage.ok:
             return None
         message = said.text(8000).replace(f"{box.work}/", "").strip()
+        if not usage.passed and "Killed" in message:  # a driver's word on its compiler proper
+            box.require_memory()
         if usage.passed or not message:
             message += f"\nThe compiler {usage.ending}."
         return message.strip()

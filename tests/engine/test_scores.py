@@ -231,3 +231,8 @@ def test_the_leaderboard_ranks_only_those_who_entered_everything(store):
         (1, "whole", 0.5),
         (None, "absent", None),
     ]
+
+
+def test_after_until_solved_only_first_samples_count_towards_refine_at_k(store):
+    run = stored(store, {"a": ["WA", "WA", "WA"], "b": ["AC"]}, samples=3, until_solved=True)
+    assert scorecard(store, run).figure("refine@1").value == 0.5

@@ -8,7 +8,7 @@ from helpers import wait_until
 from judging import judge
 
 from upsolve.judges.languages.toolchains import locate, toolchain_for
-from upsolve.judges.sandbox import processes
+from upsolve.judges.sandbox import SandboxError, processes
 from upsolve.judges.sandbox.running import Limit, Limits, Running
 from upsolve.judges.sandbox.streams import Stream
 
@@ -77,3 +77,13 @@ def test_the_wait_for_a_slow_server_is_not_the_programs_sleep():
         assert processes.read(childless.pid, 9, 99).busy
     with subprocess.Popen(["sh", "-c", "cat; true"], stdin=subprocess.PIPE) as parent:
         wait_until(lambda: not processes.read(parent.pid, 9, 99).busy)
+
+
+def test_a_program_killed_for_the_machines_lack_of_memory_gets_no_verdict(workshop, monkeypatch):
+    killed = "import os; os.kill(os.getpid(), 9)"
+    assert judge(workshop, killed).verdict == "RE"
+    kills = processes.memory_kills()
+    monkeypatch.setattr(processes, "memory_kills", lambda: kills + 1)
+    with pytest.raises(SandboxError, match="out of memory"):
+        judge(workshop, killed)
+    assert judge(workshop, killed).verdict == "RE"
