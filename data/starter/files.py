@@ -64,13 +64,18 @@ def _problem_rows(sheets: dict[str, Sheet]) -> Iterator[object]:
             "type": "traditional",
             "time_limit_ms": 1000,
             "memory_limit_mb": 256,
-            "description": sheet.description,
-            "input": sheet.input,
-            "output": sheet.output,
-            "note": sheet.note,
+            "description": _unwrapped(sheet.description),
+            "input": _unwrapped(sheet.input),
+            "output": _unwrapped(sheet.output),
+            "note": _unwrapped(sheet.note),
             "examples": sheet.examples,
             "test_cases": [(text, solve(problem_id, text)) for text in hidden_inputs(problem_id)],
         }
+
+
+def _unwrapped(text: str) -> str:
+    """A line for each paragraph, since the screen wraps at its own width."""
+    return "\n\n".join(it.replace("\n", " ") for it in text.split("\n\n"))
 
 
 def _script_rows(sheets: dict[str, Sheet], name: str, language: Language) -> Iterator[object]:

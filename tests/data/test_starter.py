@@ -5,6 +5,7 @@ import re
 from itertools import combinations, pairwise, product
 
 import pytest
+from helpers import read_lines
 
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import UpsolveError
@@ -217,3 +218,8 @@ def test_scripts_play_a_whole_contest(shared_cache, language):
         solved[name] = sum(row["expect"] == "AC" for row in rows)
     assert solved == {"steady": 8, "hasty": 6, "rookie": 4}
     assert seen == {"AC", "WA", "TLE", "RE", "CE", "NOCODE"}
+
+
+def test_paragraphs_are_left_for_the_screen_to_wrap(shared_cache):
+    rows = read_lines(write_starter(shared_cache, "cpp").problems)
+    assert not any("\n" in row["description"].replace("\n\n", "") for row in rows)

@@ -5,6 +5,8 @@ import contextlib
 import re
 import time
 
+from textual._context import visible_screen_stack
+
 from upsolve.store import Store
 from upsolve.tui.app import Upsolve
 
@@ -15,6 +17,8 @@ class Person:
 
     @property
     def lines(self):
+        # Else what lies behind a dialog that is not yet painted is drawn blank, and stays so.
+        visible_screen_stack.set(self.app._background_screens)
         return [strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()]
 
     @property

@@ -1,7 +1,7 @@
 """Builds a page, line by line. All outside text comes through here, and stays text."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 
 from rich.console import Console
 from rich.style import Style
@@ -9,7 +9,6 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from upsolve.data.text import clip, one_line, printable
-from upsolve.engine.viewing.charts import Series, line_chart
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink
 
 KEEP = 50_000  # characters from each end of a text
@@ -105,15 +104,17 @@ class Page:
         if len(below) > _AROUND:
             self.note("…")
 
-    def chart(
-        self,
-        series: Sequence[Series],
-        x_ticks: Mapping[float, str],
-        y_ticks: Mapping[float, str],
-        height: int,
-    ) -> None:
-        drawn = line_chart(series, x_ticks, y_ticks, (min(self.width, 100), height))
-        self.lines += Text.from_ansi(drawn).split("\n")
+    def chart(self, draw: Callable[[tuple[int, int]], str]) -> None:
+        """`draw` takes the size. Its terminal colours are too dim here, so they become ours."""
+        drawn = Text.from_ansi(draw((min(self.width, 100), 13 if self.width < 90 else 16)))
+        drawn.spans = [it._replace(style=self._recoloured(it.style)) for it in drawn.spans]
+        self.lines += drawn.split("\n")
+
+    def _recoloured(self, style: Style | str) -> Style:
+        ink = self.ink
+        ours = {4: ink.accent, 5: ink.fault, 6: ink.good, 1: ink.bad, 2: ink.busy, 3: ink.faint}
+        colour = style.color if isinstance(style, Style) else None
+        return ours.get(colour.number or 0, Style()) if colour else Style()
 
     def _number(self, number: int, last: int) -> Text:
         return Text(f"{number:>{len(str(last))}} │ ", self.ink.faint)

@@ -1,8 +1,8 @@
 """What each tab of the problem screen says about an attempt."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from rich.text import Text
 
@@ -12,7 +12,7 @@ from upsolve.data.runs import Attempt, Judgement, Run
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Failure, Verdict
 from upsolve.engine.extraction import split_reasoning
-from upsolve.engine.viewing.charts import Series
+from upsolve.engine.viewing.charts import Series, log_chart
 from upsolve.engine.viewing.difference import first_difference, is_clipped
 from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.figures import fit
@@ -168,20 +168,8 @@ TABS: dict[str, Callable[[Page, Subject], None]] = {
 def _curves(
     page: Page, title: str, curves: Sequence[Curve], amounts: Callable[[Curve], Sequence[float]]
 ) -> None:
-    """Both axes are logarithmic, so a power of n is a straight line."""
-
-    def logs(values: Sequence[float]) -> list[float]:
-        return [math.log2(max(it, 1)) for it in values]
-
-    def ticks(values: list[float]) -> dict[float, str]:
-        low, high = math.floor(min(values)), math.ceil(max(values))
-        spots = {round(low + (max(high, low + 1) - low) * at / 4) for at in range(5)}
-        return {it: f"{2**it:,}" for it in sorted(spots)}
-
-    series = [Series(it.family, logs(it.sizes), logs(amounts(it))) for it in curves]
     page.heading(f"{title}, against {curves[0].grown}")
-    xs, ys = [x for it in series for x in it.xs], [y for it in series for y in it.ys]
-    page.chart(series, ticks(xs), ticks(ys), 13 if page.width < 90 else 16)
+    page.chart(partial(log_chart, [Series(it.family, it.sizes, amounts(it)) for it in curves]))
 
 
 def _evidence(page: Page, subject: Subject) -> None:

@@ -37,7 +37,7 @@ class ConfirmQuit(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y,enter", "stop", "Stop and quit"),
         Binding("n,escape", "dismiss", "Keep running"),
-        Binding("ctrl+c", "drop", "Drop them and quit now", priority=True),
+        Binding("ctrl+c", "drop", "Quit now", priority=True),
     ]
 
     def __init__(self, helm: Helm) -> None:
@@ -69,8 +69,8 @@ class ConfirmQuit(ModalScreen[None]):
         flying = count(sum(session.in_flight for session in live), "reply", "replies")
         resume = command_for(self._helm.db, "resume", *(run for it in live for run in it.runs))
         if self._helm.stopping:
-            said = f"Waiting for {flying} in flight, as they are already paid for."
-            keys = "Ctrl-C: drop them and quit now"
+            said = f"Waiting for {flying} in flight, already paid for."
+            keys = "Ctrl-C: quit now, and lose what is in flight"
         elif not live:
             said, keys = "The run has ended meanwhile.", "y: quit    n: stay"
         else:

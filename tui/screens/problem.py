@@ -72,6 +72,7 @@ class ProblemView(View):
         self._wanted = sample, attempt
         self._samples: dict[int, Sample] = {}
         self._asking: set[int] = set()
+        self._live = False
         self._edits: dict[Spot, list[Judgement]] = {}
         self._failures: dict[Spot, Failure] = {}
         self._profiles: dict[Spot, Profile | None] = {}  # None while it is being made
@@ -91,6 +92,7 @@ class ProblemView(View):
         store, run = self.app.store, self._run.id
         if changed:
             owner = store.owners.get(run)
+            self._live = bool(owner)
             self._samples = {it.id: it for it in store.samples.of_problem(run, self._problem.id)}
             self._asking = self._samples.keys() & set(owner.gauges.asking if owner else ())
             self._fill_list()
@@ -138,7 +140,7 @@ class ProblemView(View):
 
     def _waiting(self, spot: Spot) -> str:
         if spot.attempt <= len(self._samples[spot.sample].marks):
-            return "judging"
+            return "judging" if self._live else "unjudged"
         return "thinking" if spot.sample in self._asking else "waiting"
 
     def _line(self, spot: Spot, width: int) -> Text:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
@@ -14,7 +15,7 @@ from upsolve.engine import scores
 from upsolve.engine.scores import Pick, Scorecard, sheets
 from upsolve.engine.scores.sheets import Sheet
 from upsolve.engine.scores.standings import contests, standings
-from upsolve.engine.viewing.charts import Series
+from upsolve.engine.viewing.charts import Series, line_chart
 from upsolve.store import Store
 from upsolve.tui.drawing.figures import bar, fit
 from upsolve.tui.drawing.page import Page
@@ -174,7 +175,7 @@ def _refine_curves(page: Page, cards: Sequence[Scorecard]) -> None:
         ks = sorted({k for it in series for k in it.xs})
         page.heading("refine@k: the share solved within k attempts")
         shares = {it / 4: f"{it * 25}%" for it in range(5)}
-        page.chart(series, {k: str(k) for k in ks}, shares, 12 if page.width < 90 else 16)
+        page.chart(partial(line_chart, series, {k: str(k) for k in ks}, shares))
 
 
 def _widths(headings: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[int]:

@@ -25,13 +25,13 @@ LEGEND = {
     "-3": "3 rejected tries",
     "2/5": "2 of 5 samples solved",
     "…": "thinking",
-    "?": "judging",
+    "?": "judging, or a reply that waits for it",
     "!": "a fault: not the model's doing",
     "·": "waiting",
 }
 _FIGURES = 18  # the width of solved, tries and tokens
 _NAMES, _WIDEST_CELL = (12, 32), 14
-_BRIEF = {"judging": "judge", "thinking": "think", "NOCODE": "none"}
+_BRIEF = {"judging": "judge", "unjudged": "wait", "thinking": "think", "NOCODE": "none"}
 
 
 class Shape(NamedTuple):
@@ -129,6 +129,7 @@ class Grid(Lines):
         return (
             standing if band < 0 or not self._shape.dense else None,
             row is self.row,
+            bool(row.owner),
             [row.cells.get(it) for it in problems],
             row.asking.intersection(problems),
             row.judging.intersection(problems),
@@ -185,8 +186,7 @@ class Grid(Lines):
             problem = self._problems[column]
             mark, word, style = "", "", ink.faint
             if cell := row.cells.get(problem):
-                busy = {"asking": problem in row.asking, "judging": problem in row.judging}
-                mark, word, style = _cell_mark(cell, ink, **busy)
+                mark, word, style = _cell_mark(cell, row, problem, ink)
             said = {0: mark, 1: word if len(word) <= width else _BRIEF.get(word, word)}.get(
                 part, ""
             )
@@ -241,16 +241,16 @@ class Grid(Lines):
         self.reveal(top - above, above + shape.tall)
 
 
-def _cell_mark(cell: Cell, ink: Ink, *, asking: bool, judging: bool) -> tuple[str, str, Style]:
+def _cell_mark(cell: Cell, row: Row, problem: str, ink: Ink) -> tuple[str, str, Style]:
     """A short mark, a word to go under it if there is room, and their style."""
     rejected = cell.tries - cell.solved
     if cell.samples > 1 and cell.tries:
         mark = f"{cell.solved}/{cell.samples}"
     else:
         mark = f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""
-    if judging or cell.pending:
-        return f"{mark}?", "judging", ink.busy_wash
-    if asking:
+    if cell.pending or problem in row.judging:
+        return f"{mark}?", "judging" if row.owner else "unjudged", ink.busy_wash
+    if problem in row.asking:
         return f"{mark}…", "thinking", ink.accent_wash
     if cell.fault:
         return f"{mark}!", cell.fault, ink.fault_wash

@@ -38,3 +38,12 @@ async def test_a_slash_can_be_typed_in_the_filter(db):
         await person.sees("T/2 · m")
         await person.press("x")
         await person.sees("No problem fits", "No recent verdict fits")
+
+
+async def test_a_reply_that_nobody_is_judging_is_not_said_to_be_judged(db, play, server):
+    server.reply_with(fenced(RIGHT))
+    play("--no-judge", "--limit", "1")
+    async with opened(db, [1]) as person:
+        await person.sees("unjudged", "Press r to resume")
+        await person.press("enter")
+        await person.sees("Attempt 1 of 5: unjudged")

@@ -1,9 +1,14 @@
-"""The scores never leave a blank screen unexplained."""
+"""The scores are legible, and never leave a blank screen unexplained."""
+
+from functools import partial
 
 from screens import opened
 from stored import stored
 
+from upsolve.engine.viewing.charts import Series, log_chart
 from upsolve.store import Store
+from upsolve.tui.drawing.colours import Ink
+from upsolve.tui.drawing.page import Page
 
 
 async def test_a_filter_that_leaves_no_score_says_so(db):
@@ -14,3 +19,11 @@ async def test_a_filter_that_leaves_no_score_says_so(db):
         await person.sees("pass@1")
         await person.press("slash z z")
         await person.sees("No line fits the filter")
+
+
+def test_curves_are_drawn_in_the_themes_colours():
+    ink = Ink.of("#000001 #000002 #000003 #000004 #000005 #000006", "white " * 6, "default")
+    page = Page(ink, 60)
+    page.chart(partial(log_chart, [Series(it, [1, 8], [1, 8]) for it in "ab"]))
+    colours = {span.style.color for line in page.lines for span in line.spans} - {None}
+    assert colours == {ink.fault.color, ink.accent.color}
