@@ -139,6 +139,10 @@ class Upsolve(App[None]):
         else:
             self.push_screen(ConfirmQuit(self.helm))
 
+    def action_help_quit(self) -> None:
+        """Ctrl-C is how people stop a run, and some terminals keep Ctrl-Q for themselves."""
+        self.call_next(self.action_quit if self.helm.live else super().action_help_quit)
+
     def action_switch_theme(self) -> None:
         self.theme = THEMES[self.current_theme.dark].name
 

@@ -11,8 +11,8 @@ from upsolve.cli.compat import common
 from upsolve.cli.driving import drive
 from upsolve.cli.output import Output, say, writable
 from upsolve.cli.printing.forecasts import dry_run
-from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
 from upsolve.data.languages import language_name
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Count

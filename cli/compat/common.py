@@ -15,9 +15,9 @@ from upsolve.cli.command import Command
 from upsolve.cli.driving import drive
 from upsolve.cli.flags import F, value
 from upsolve.cli.output import Output, say
-from upsolve.data.archives import Archive
 from upsolve.data.cache import Cache
 from upsolve.data.files import write_file
+from upsolve.data.imported import Archive
 from upsolve.data.text import count, printable
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.exchange.records import Ledger

@@ -64,7 +64,9 @@ def read_rows(
 
     A folder may also hold answers or logs, so there a file counts only if its first row belongs.
     """
-    files = _data_files(path) if path.is_dir() else [path]
+    files = data_files(path) if path.is_dir() else [path]
+    if not files:
+        raise UpsolveError(f"{path} holds no data files.", EXPECTED)
     empty = True
     for choosy in (True, False) if len(files) > 1 else (False,):
         for file in files:
@@ -80,8 +82,8 @@ def read_rows(
     raise UpsolveError(f"{path} is empty: it holds no rows.")
 
 
-def _data_files(folder: Path) -> list[Path]:
-    files = [
+def data_files(folder: Path) -> list[Path]:
+    return [
         file
         for file in sorted(folder.rglob("*"))
         if file.name.lower().endswith(_ROW_SUFFIXES)
@@ -89,9 +91,6 @@ def _data_files(folder: Path) -> list[Path]:
         and not any(map(is_clutter, file.relative_to(folder).parts))
         and not file.is_dir()
     ]
-    if not files:
-        raise UpsolveError(f"{folder} holds no data files.", EXPECTED)
-    return files
 
 
 def _file_rows(path: Path, most_chars: int) -> Iterator[Row]:

@@ -28,7 +28,7 @@ class Listing(NamedTuple):
     attempts: int = 1  # in a sample, unless --attempts says otherwise
 
 
-_COT = Knob("cot", "ask for reasoning before the answer.")
+_COT = Knob("cot", "chain of thought, so reasoning comes before the answer.")
 _SPLIT = Knob("split", "a docstring or prose.", ("complete", "instruct"), "complete")
 _SUBSET = Knob("subset", "which tasks.", ("full", "hard"), "full", picks_data=True)
 _UNCALIBRATED = Knob(

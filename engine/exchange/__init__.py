@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import write_file
+from upsolve.data.imported import Archive
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Run
 from upsolve.engine.benchmarks import benchmark_name
@@ -75,6 +75,11 @@ def recognise(path: Path) -> Format:
     except UpsolveError:
         if tables.CSV.recognises(csv_heading(path)):
             return tables.CSV
+        if path.suffix.lower() == ".csv" and csv_heading(path).fields:
+            raise UpsolveError(
+                f"{path}, line 1: these are not the columns of an export.",
+                "The first line must name them, with benchmark, problem and sample among them.",
+            ) from None
         raise
     if found := next((it for it in FORMATS.values() if it.recognises(first)), None):
         return found

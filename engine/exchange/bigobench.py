@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import replace
 
-from upsolve.data.archives import Archive, Played
 from upsolve.data.cache import fingerprint
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive, Played
 from upsolve.data.problems import Problem
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import Row, read_rows

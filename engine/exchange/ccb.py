@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from upsolve.data.archives import Archive, Played
+from upsolve.data.imported import Archive, Played
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Judging, Plan, Reply, Settings

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Reply, Settings
 from upsolve.data.text import storable

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from upsolve.data.archives import Archive, Played
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive, Played
 from upsolve.data.problems import ContestProblem, Problem, Validator
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Plan, Reply, Sample, Settings, Step

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Run
 from upsolve.data.text import count, storable

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from upsolve.data.archives import IMPORTED, Archive, Played
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import IMPORTED, Archive, Played
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings

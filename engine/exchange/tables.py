@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
-from upsolve.data.archives import IMPORTED, Archive, Played
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import IMPORTED, Archive, Played
 from upsolve.data.problems import Problem
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Sample, Settings

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upsolve.data.archives import Archive
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Reply, Sample, Settings
 from upsolve.data.text import storable

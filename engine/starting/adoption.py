@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
-from upsolve.data.archives import Archive, Played
+from upsolve.data.imported import Archive, Played
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Attempt, Entry, Plan, Sample
 from upsolve.data.verdicts import Verdict

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
+from upsolve.data.imported import Archive
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Run, Sample
 from upsolve.data.shards import together

@@ -16,7 +16,7 @@ class Reading(NamedTuple):
 
 def memory_kills() -> int:
     """How many processes the kernel has killed for lack of memory since it started."""
-    return int((_read("/proc/vmstat").partition(b"\noom_kill ")[2].split() or [0])[0])
+    return int((_read("/proc/vmstat").partition(b"\noom_kill ")[2].split() or [b"0"])[0])
 
 
 def children(pid: int) -> list[int]:

@@ -92,3 +92,17 @@ def test_a_score_over_part_of_the_data_says_so(upsolve, sums, tmp_path):
     answers = write_lines(tmp_path / "answers.jsonl", [{"problem": "a", "code": RIGHT}])
     ran = upsolve("judge", "contest", "--data", sums, "--answers", answers, "--language", "python")
     assert "Scores are over 1 of the data's 3 problems." in ran.out
+
+
+@pytest.mark.parametrize("files", [[], ["sum/statement.md", "sum/input/1.txt"]])
+def test_a_folder_in_another_layout_is_told_ours(upsolve, tmp_path, files):
+    for name in files:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("1 2")
+    ran = upsolve("run", "contest", "--data", tmp_path, "--model", "reference")
+    assert (ran.status, "1.in with 1.out" in ran.err) == (2, True)
+
+
+def test_a_title_above_a_csvs_heading(upsolve, tmp_path):
+    (tmp_path / "a.csv").write_text("My report,,\nbenchmark,problem,sample\n")
+    assert "The first line must name them" in upsolve("import", tmp_path / "a.csv").err

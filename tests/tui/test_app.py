@@ -43,8 +43,9 @@ async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monk
         await person.press("escape s")
         await person.sees("Standings", "refine@k")
 
-        await person.press("ctrl+q")
-        await person.sees("upsolve resume 1 2", "2 replies")
+        for keys in ("ctrl+c", "n ctrl+q"):
+            await person.press(keys)
+            await person.sees("upsolve resume 1 2", "2 replies")
         await person.press("y")
         await person.sees("Waiting for 2 replies in flight")
         gate.set()

@@ -214,7 +214,8 @@ class Scoreboard(Steering):
         if len(rows) > 1:
             names = min(max(len(row.run.label) for row in rows), width // 4)
             text.append(fit(one_line(self.board.label(event.run)), names) + " ")
-        text.append(one_line(f"{event.problem} #{event.attempt} "))
+        several = any(row.run.plan.samples > 1 for row in self.board.rows)
+        text.append(one_line(f"{event.problem} {f's{event.sample} ' * several}#{event.attempt} "))
         text.append(one_line(event.detail), ink.faint)
         text.truncate(width, overflow="ellipsis")
         return text

@@ -15,9 +15,9 @@ from upsolve.cli import flags
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.output import say, writable
-from upsolve.data.archives import Archive
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.suggestions import did_you_mean
 from upsolve.engine.exchange import read_begun

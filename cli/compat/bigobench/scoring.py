@@ -17,9 +17,9 @@ from upsolve.cli.compat import common
 from upsolve.cli.compat.bigobench.profiling import ARGUMENTS, LABELS, PROFILER, Program, profiles_of
 from upsolve.cli.compat.common import option
 from upsolve.cli.output import print_json, say, writable
-from upsolve.data.archives import Archive
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Reply
 from upsolve.data.verdicts import Result, Verdict

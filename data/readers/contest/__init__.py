@@ -8,7 +8,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, with_unique_ids
 from upsolve.data.readers.contest import ccb, codecontests, icpc_eval, kattis, livecodebench, plain
 from upsolve.data.readers.contest.common import checked
-from upsolve.data.readers.rows import Row, read_rows
+from upsolve.data.readers.rows import Row, data_files, read_rows
 from upsolve.data.readers.tree import ARCHIVES, Tree, is_zip, open_tree
 
 # Each format with the keys that only its rows have. A new one is a module and a line here.
@@ -37,8 +37,10 @@ def _read_path(path: Path, cache: Cache) -> Iterator[ContestProblem]:
                 yield problem
         if found:
             return
-        if not path.is_dir():
-            raise UpsolveError(f"{path} holds no problem package and no `.in` files.")
+        if not (path.is_dir() and data_files(path)):
+            raise UpsolveError(
+                f"{path} holds no data files, no problem package and no `.in` files.", plain.LAYOUT
+            )
     for row in read_rows(path, lambda row: any(row.has(keys[0]) for _, keys, _ in _ROW_FORMATS)):
         yield checked(_read_row(row, cache), row.where)
         del row  # it may be large, and the next is about to be read

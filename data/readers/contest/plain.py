@@ -23,6 +23,8 @@ from upsolve.data.readers.contest.statements import (
 )
 from upsolve.data.readers.tree import Tree, natural_order
 
+LAYOUT = "A problem's folder holds statement.md, and tests such as 1.in with 1.out or 1.ans."
+
 _STATEMENTS = ("statement", "problem", "description", "task")
 _TEST_FOLDERS = ("test", "tests", "testcases", "data", "secret", "sample", "samples", "examples")
 _PROGRAMS = {"interactor": ("interactor.cpp",), "checker": ("checker.cpp", "check.cpp")}
@@ -52,6 +54,9 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
         notes += (default_note("time", f"{DEFAULT_TIME_S:g} s"),)
     if "memory" not in limits:
         notes += (default_note("memory", f"{DEFAULT_MEMORY_MB} MB"),)
+
+    if not _inputs(tree):
+        raise UpsolveError(f"{tree.where}: problem {tree.name} has no tests.", LAYOUT)
 
     interactive = "interactor.cpp" in tree
     spelling = {name.lower(): name for name in tree}

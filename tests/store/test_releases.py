@@ -1,0 +1,64 @@
+"""A database of any release opens whole, and scripts get from it all that they got then."""
+
+import json
+import shutil
+
+import pytest
+from helpers import FIXTURES, RIGHT, fenced
+
+from upsolve import __version__
+
+RELEASES = FIXTURES / "releases"
+# Intervals follow numpy's random numbers, which may change, and sentences are for people.
+MAY_CHANGE = ("interval", "note", "remark", "warning", "caveat")
+
+
+@pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda it: it.name)
+def record(request, tmp_path, db, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
+    shutil.copyfile("released.db", db)
+    return json.loads((request.param / "record.json").read_text())
+
+
+def assert_kept(then, now, where):
+    """Keys may have been added since."""
+    if isinstance(then, dict):
+        assert then.keys() <= now.keys(), where
+        for key in (it for it in then if not any(word in it for word in MAY_CHANGE)):
+            assert_kept(then[key], now[key], [*where, key])
+    elif isinstance(then, list):
+        assert len(then) == len(now), where
+        for pair in zip(then, now, strict=True):
+            assert_kept(*pair, where)
+    else:
+        assert now == pytest.approx(then), where
+
+
+def test_this_version_has_left_its_database():
+    assert (RELEASES / __version__ / "released.db").exists(), "run tests/support/release.py"
+
+
+def test_every_run_reply_and_verdict_reads_as_it_did(record, upsolve):
+    for words, then in record["said"]:
+        assert_kept(then, upsolve(*words, "--json").json, words)
+
+
+def test_its_runs_are_exported_and_reported(record, upsolve):
+    runs = range(1, record["unfinished"] + 1)
+    assert {upsolve("export", run, "--out", "run.jsonl").status for run in runs} == {0}
+    assert upsolve("report", *runs, "--out", "report.html").status == 0
+    assert "already imported" in upsolve("import", "exported.csv").err
+
+
+def test_the_same_commands_still_buy_no_reply_again(record, upsolve, server):
+    for run, command in enumerate(record["runs"], 1):
+        before = upsolve("score", run, "--json").json["verdicts"]
+        after = upsolve(*command, "--base-url", server.url, "--json").json
+        assert (after["run"], after["verdicts"], server.requests) == (run, before, [])
+
+
+def test_its_unfinished_run_is_finished(record, upsolve, server):
+    server.reply_with(fenced(RIGHT))
+    places = "--data", "sums.jsonl", "--base-url", server.url
+    ran = upsolve("resume", record["unfinished"], *places, "--json")
+    assert (ran.json["verdicts"], len(server.requests)) == ({"AC": 2}, 1)
