@@ -88,6 +88,7 @@ class Upsolve(App[None]):
         with noticing(self):
             for session in set(self.helm.sessions) - self._mourned - set(self.helm.live):
                 self._mourned.add(session)
+                self.tick_again()  # what it last said of itself is no longer so
                 session.check()
             before, self._revision = self._revision, self.store.revision()
             views = [it for it in self.screen_stack if isinstance(it, View)]
