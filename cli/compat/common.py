@@ -61,7 +61,9 @@ def option(name: str, default: Any, help: str, **more: Any) -> Callable[[F], F]:
     if isinstance(default, bool):  # alone, or followed by True or False
         more = {"type": click.BOOL, "is_flag": False, "flag_value": True, "metavar": "[BOOL]"}
     shown = default not in (None, "", ()) and default is not False
-    return click.option(name, key, default=default, show_default=shown, help=help, **more)
+    if default is not None:  # click would take None for the value of a required flag
+        more["default"] = default
+    return click.option(name, key, show_default=shown, help=help, **more)
 
 
 def idle_options(reasons: Mapping[str, str], switches: Sequence[str] = ()) -> Callable[[F], F]:

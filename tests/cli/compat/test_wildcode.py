@@ -199,3 +199,13 @@ def test_vllm_is_started_and_stopped(tool, monkeypatch, tmp_path):
     assert len(read_lines("s.jsonl")) == 3
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [f"wildcode.{it}" for it in ("sanitize", "syncheck", "inspect")]
+    + [f"bigobench.{it}" for it in ("profile", "prediction", "generation", "ranking")],
+)
+def test_a_required_flag_that_is_missing_is_named(tool, step):
+    ran = tool(step)
+    assert ran.status == 2 and "Missing option" in ran.err
