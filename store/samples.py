@@ -79,6 +79,11 @@ class Samples:
         )
         return {problem for (problem,) in rows}
 
+    def are_uneven(self, run: int) -> bool:
+        """Whether some problems have more samples than others."""
+        counts = "SELECT count(*) AS n FROM samples WHERE run = ? GROUP BY problem"
+        return bool(self._db.value(f"SELECT min(n) < max(n) FROM ({counts})", run))
+
     def changed_problems(self, run: int, after: int) -> tuple[set[str], int]:
         """The problems whose samples changed since an earlier call, and `after` for the next."""
         rows = self._db.execute(

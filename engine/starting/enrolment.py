@@ -72,7 +72,8 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
     plan = replace(plan, price=plan.price or run.plan.price)
     if found and not entry.run:
         plan = replace(plan, shards=together([run.plan.shards, plan.shards]))
-    store.runs.update(run, plan, entry.data.hash if entry.data else run.data_hash)
+    data_hash = entry.data.hash if entry.data else run.data_hash
+    store.runs.update(run, plan, data_hash)
     positions: Mapping[str, int] = store.runs.positions(run.id)
     added = {problem.id for problem in entry.problems} - positions.keys()
     if entry.data:
@@ -80,6 +81,9 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
     if entry.earlier:
         entry = _go_on_from(store, run.id, entry, entry.earlier)
     again = _enter(store, run.id, entry, plan, positions, added)
+    if run.plan.until_solved and not plan.until_solved and store.samples.are_uneven(run.id):
+        # How many samples a problem has still depends on how they went, which would bias pass@k.
+        store.runs.update(run, replace(plan, until_solved=True), data_hash)
     asker = Asker(entry.model, plan.retries, plan.concurrency, entry.meter) if entry.model else None
     entrant = Entrant(
         run.id, plan, entry.benchmark, {it.id for it in entry.problems}, asker, judges

@@ -34,3 +34,11 @@ def test_new_tests_and_added_problems_buy_no_reply_again(play, server, sums):
     ran = play("--attempts", 1)
     assert (ran.json["run"], ran.json["verdicts"], len(server.requests)) == (1, {"AC": 4}, 4)
     assert "3 will be judged again" in ran.err
+
+
+def test_samples_taken_until_solved_give_no_pass_at_k_until_they_are_evened_out(play, server):
+    server.reply_with(*map(fenced, (WRONG, RIGHT)))
+    play("--attempts", 1, "--samples", 3, "--until-solved")
+    assert play("--attempts", 1).json["scores"].keys() == {"refine@1", "solved@1", "solved@2"}
+    assert "pass@1" not in play("--attempts", 1, "--samples", 3, "--limit", 1).json["scores"]
+    assert play("--attempts", 1, "--samples", 3).json["scores"]["pass@1"] == pytest.approx(8 / 9)
