@@ -47,6 +47,14 @@ class Judging(Struct, frozen=True, kw_only=True, omit_defaults=True):
     variant: dict[str, str | bool] = {}  # those of the benchmark's own options that only mark
 
 
+class Extent(Struct, frozen=True, omit_defaults=True):
+    """How much of one problem another tool's file holds."""
+
+    samples: int = 0
+    attempts: int = 0
+    given_up: bool = False  # that tool would not take it up again, whatever its flags
+
+
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How the latest command carried a run out, so that `resume` can do the same."""
 
@@ -68,6 +76,15 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: dict[str, str] = {}  # by format, the files of another tool that are kept up to date
     data_size: int = 0  # problems in the whole data set
     header: dict[str, Any] = {}  # what another tool's file says of the run as a whole
+    # The problems that `files` are for, each with what a continued file had of it. Empty: all.
+    filed: dict[str, Extent] = {}
+
+    def extent(self, problem: str) -> Extent:
+        """What `files` may hold of it. An earlier command may have left more in the run."""
+        had = self.filed.get(problem)
+        if had is None or had.given_up:
+            return had or Extent()
+        return Extent(max(had.samples, self.samples), max(had.attempts, self.attempts))
 
 
 class Run(Struct, frozen=True):

@@ -172,4 +172,5 @@ def _joined(a: Plan, b: Plan) -> Plan:
         attempts=max(a.attempts, b.attempts),
         price=a.price or b.price,
         shards=together([a.shards, b.shards]),
+        filed=b.filed | a.filed,
     )

@@ -113,7 +113,11 @@ class Samples:
     def open_next(self, run: int, problem: str, plan: Plan) -> Sample | None:
         """Under --until-solved, a problem gets another sample only when all so far have failed."""
         samples = self.of_problem(run, problem)
-        failed = all(it.step is Step.DONE and not it.solved_at and not it.fault for it in samples)
+        counted = plan.extent(problem).attempts or None  # a tool's file knows of no later success
+        failed = all(
+            it.step is Step.DONE and Verdict.AC not in it.marks[:counted] and not it.fault
+            for it in samples
+        )
         if not failed or len(samples) >= plan.samples:
             return None
         self.add(run, problem, [len(samples)], plan.attempts)

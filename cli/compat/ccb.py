@@ -98,7 +98,7 @@ def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
     earlier, source = _earlier(config.continue_from_log, path, log, language)
 
     def adapt(application: Application) -> Application:
-        return common.going_on(application, earlier, source)
+        return common.filing(common.going_on(application, earlier, source), application.problems)
 
     drive(lambda: common.start_asking(jobs, adapt), output, asks_for_files=True)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 from click.core import ParameterSource
+from msgspec.structs import replace
 
 from upsolve.cli import flags
 from upsolve.cli.command import Command
@@ -17,10 +18,13 @@ from upsolve.cli.flags import F, value
 from upsolve.cli.output import Output, say
 from upsolve.data.cache import Cache
 from upsolve.data.files import write_file
-from upsolve.data.imported import Archive
+from upsolve.data.imported import Archive, Played
+from upsolve.data.problems import Problem
+from upsolve.data.runs import Extent
 from upsolve.data.text import count, printable
+from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.exchange.records import Ledger
+from upsolve.engine.exchange.records import Ledger, earned
 from upsolve.engine.playing.session import Session
 from upsolve.engine.starting.adoption import renamed
 from upsolve.engine.starting.asking import apply
@@ -126,6 +130,26 @@ def going_on(application: Application, archive: Archive | None, path: Path) -> A
     say(f"Continuing {path}, which holds {replies}.")
     earlier = renamed(application.benchmark, archive, application.data.problems)
     return dataclasses.replace(application, earlier=earlier)
+
+
+def filing(application: Application, problems: Sequence[Problem]) -> Application:
+    """The file is to hold what this command asks of these problems, and what it had before."""
+    filed = dict.fromkeys((it.id for it in problems), Extent())
+    earlier = application.earlier
+    if earlier:
+        solved = {it.problem for it in earlier.samples if _is_solved(it)}
+        for sample in earlier.samples:
+            had = filed.get(sample.problem, Extent())
+            filed[sample.problem] = Extent(
+                samples=had.samples + 1,
+                attempts=max(had.attempts, len(sample.attempts)),
+                given_up=sample.problem in earlier.finished and sample.problem not in solved,
+            )
+    return dataclasses.replace(application, plan=replace(application.plan, filed=filed))
+
+
+def _is_solved(sample: Played) -> bool:
+    return any((result := earned(it)) and result.verdict is Verdict.AC for it in sample.attempts)
 
 
 @contextmanager

@@ -99,7 +99,7 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
         finished = application.earlier.finished if application.earlier else ()
         if done := sum(problem.id in finished for problem in application.problems):
             say(f"Already completed, and kept as they are: {count(done, 'problem')}.")
-        return application
+        return common.filing(application, application.problems)
 
     since = 0
 

@@ -50,7 +50,7 @@ def formats_for(run: Run) -> list[Format]:
     return [it for it in FORMATS.values() if not it.benchmarks or benchmark in it.benchmarks]
 
 
-def export(store: Store, run: Run, format: str, path: Path) -> int:
+def export(store: Store, run: Run, format: str, path: Path, *, filed: bool = False) -> int:
     """Write a run atomically. Returns how many samples the format had no way to hold."""
     chosen, fitting = format_called(format), formats_for(run)
     if chosen not in fitting:
@@ -60,7 +60,7 @@ def export(store: Store, run: Run, format: str, path: Path) -> int:
         )
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
-    ledger = Ledger(store, run)
+    ledger = Ledger(store, run, filed=filed)
     write_file(path, chosen.write(ledger))
     return ledger.left_out
 

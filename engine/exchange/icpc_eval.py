@@ -80,7 +80,7 @@ def _entry(ledger: Ledger, id: str, samples: list[Sample]) -> dict[str, Any]:
     if all(kept) and (kept[0]["problem"]["eval_status"] == "Completed" or not goes_on):
         return {**kept[0]["problem"], "attempts": [it for it in attempts if it is not None]}
     solved = any(sample.solved_at for sample in samples)
-    over = len(samples) >= ledger.run.plan.samples and all(it.step is Step.DONE for it in samples)
+    over = len(samples) >= ledger.most_samples(id) and all(it.step is Step.DONE for it in samples)
     entry = _described(ledger.problem(id))
     entry["eval_status"] = "Completed" if solved or over else "Running"
     if any(attempt.judgement for _, attempt in played):
@@ -111,7 +111,7 @@ def _number(id: str) -> int | str:
 def _attempt(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     reply, code = attempt.reply, ledger.code(sample, attempt)
     entry: dict[str, Any] = {
-        "attempt_number": sample.number * ledger.run.plan.attempts + attempt.number,
+        "attempt_number": sample.number * sample.allowed + attempt.number,
         "generation": sample.number + 1,
         "output": reply.text,
         "output_len": len(reply.text),

@@ -42,7 +42,7 @@ class KeptFile:
         if state and not ours and (self.path.is_dir() or not self.is_held(store)):
             names = (Path(f"{self.path}.{number}.bak") for number in itertools.count(1))
             aside = self.path.rename(next(it for it in names if not os.path.lexists(it)))
-        self.left_out = export(store, self.run, self.format, self.path)
+        self.left_out = export(store, self.run, self.format, self.path, filed=True)
         self._written = self._state(), change
         return aside
 

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import IMPORTED, Archive, Played
 from upsolve.data.problems import ContestProblem, Problem
@@ -20,10 +22,11 @@ from upsolve.store import Store
 
 
 class Ledger:
-    """A stored run, as formats read it."""
+    """A stored run, as formats read it. If `filed`, only the part that its plan's files are for."""
 
-    def __init__(self, store: Store, run: Run) -> None:
+    def __init__(self, store: Store, run: Run, *, filed: bool = False) -> None:
         self.store, self.run = store, run
+        self._cut = filed and bool(run.plan.filed)
         self.problem = lru_cache(maxsize=64)(self._problem)
         self.left_out = 0  # samples that a format has no way to write
 
@@ -37,13 +40,23 @@ class Ledger:
     def by_problem(self) -> dict[str, list[Sample]]:
         """In the order in which the problems entered the run."""
         grouped: dict[str, list[Sample]] = {}
-        for sample in self.store.samples.in_order([self.run.id], as_given=True):
+        for sample in self._samples(as_given=True):
             grouped.setdefault(sample.problem, []).append(sample)
         return grouped
 
     def samples(self) -> Iterable[Sample]:
-        given = self.run.settings.source != "model"
-        return self.store.samples.in_order([self.run.id], as_given=given)
+        return self._samples(as_given=self.run.settings.source != "model")
+
+    def most_samples(self, problem: str) -> int:
+        return self.run.plan.extent(problem).samples if self._cut else self.run.plan.samples
+
+    def _samples(self, *, as_given: bool) -> Iterator[Sample]:
+        for sample in self.store.samples.in_order([self.run.id], as_given=as_given):
+            if not self._cut:
+                yield sample
+            elif sample.number < (extent := self.run.plan.extent(sample.problem)).samples:
+                allowed = min(sample.allowed, extent.attempts)
+                yield replace(sample, marks=sample.marks[: extent.attempts], allowed=allowed)
 
     def attempts(self, sample: Sample) -> list[Attempt]:
         """A verdict that waits to be replaced counts as none."""

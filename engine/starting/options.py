@@ -50,7 +50,7 @@ class Command(Struct, frozen=True, kw_only=True):
 
 _WORKED_OUT = {
     *("benchmark", "variant", "source", "imported", "model", "judging", "revision", "script"),
-    *("replicas", "shards", "data_size"),
+    *("replicas", "shards", "data_size", "filed"),
 }
 _FOR_COMPAT = {"files", "header"}  # only a replaced tool's command sets these
 _FIELDS = (name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__)

@@ -70,14 +70,20 @@ def _plan_again(setup: Setup, run: Run, runs: Sequence[Run]) -> Plan:
     named = (it.settings.model for it in runs if it.settings.source == "model")
     if not (run in moved if moved else takes_url(run.settings.model, named)):
         plan = served_at(plan, run.plan)
+    if _grows(run, plan):  # unlike a replaced tool, `resume` takes up every problem again
+        filed = {id: replace(it, given_up=False) for id, it in plan.filed.items()}
+        plan = replace(plan, filed=filed)
     return replace(plan, price=options.price_of(*price_names(run.settings)) or plan.price)
 
 
 def _may_ask(store: Store, run: Run, plan: Plan) -> bool:
     if run.settings.source != "model":
         return False
-    grows = plan.samples > run.plan.samples or plan.attempts > run.plan.attempts
-    return grows or store.samples.may_need_replies(run.id, plan)
+    return _grows(run, plan) or store.samples.may_need_replies(run.id, plan)
+
+
+def _grows(run: Run, plan: Plan) -> bool:
+    return plan.samples > run.plan.samples or plan.attempts > run.plan.attempts
 
 
 def _problems_now(

@@ -104,6 +104,7 @@ def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]
     )
 
     def adapt(application: Application) -> Application:
+        every = application.problems  # one file gathers the samples of several ranges
         if ids is not None:
             numbers = (re.findall(r"\d+$", it.id) for it in application.problems)
             chosen = zip(application.problems, numbers, strict=True)
@@ -112,7 +113,7 @@ def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]
                     f"--id_range: no task is numbered from {ids.start} to {ids.stop}."
                 )
             application = dataclasses.replace(application, problems=problems)
-        return common.going_on(application, earlier, path)
+        return common.filing(common.going_on(application, earlier, path), every)
 
     with contextlib.ExitStack() as servers:
 

@@ -158,3 +158,12 @@ def test_the_published_log_is_continued(run, server, real_data, tmp_path):
 def test_the_files_key_never_goes_to_another_provider(run, server):
     run("--model", "mistral:other", "--limit", "1")
     assert "very-secret" not in str(server.requests[0].headers)
+
+
+def test_a_fresh_log_has_only_the_shots_and_categories_of_its_configuration(run, server):
+    server.reply_with("No.", fenced(RIGHT))
+    run("--concurrency", 1, shots=2)
+    assert load(LOG)["total_passed_problems"] == 3
+    run(shots=1, categories=["Sums"])
+    assert [it["passed"] for it in load(LOG)["problems"]] == [False, True]
+    assert (load(LOG)["total_passed_problems"], len(server.requests)) == (1, 4)

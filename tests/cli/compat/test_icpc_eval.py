@@ -213,3 +213,32 @@ def test_a_completed_entry_is_kept_however_little_it_says(evaluate, server, atte
     Path(RESULTS).write_text(json.dumps({"detailed_results": [entry]}))
     assert evaluate("--problem_ids", "1", "--json").json["solved"] == 1
     assert (load(RESULTS)["detailed_results"], server.requests) == ([entry], [])
+
+
+def generations(entry):
+    return [(it["attempt_number"], it["generation"]) for it in entry["attempts"]]
+
+
+def test_a_new_file_holds_no_more_than_its_flags_ask_for(evaluate, server):
+    server.reply_with(fenced(ON_SAMPLE, "cpp"), fenced(RIGHT, "cpp"))
+    evaluate("--problem_ids", "1", "2", "--max_attempts", "3")
+    once = "--problem_ids", "1", "--max_attempts", "1", "--results_file", "once.json"
+    for _ in range(2):
+        assert evaluate(*once).status == 0
+        (entry,) = load("once.json")["detailed_results"]
+        assert (entry["final_status"], generations(entry)) == ("Failed", [(1, 1)])
+    assert len(server.requests) == 3
+    evaluate(*once, "--max_generate", "2", "--results_file", "twice.json")
+    (entry,) = load("twice.json")["detailed_results"]
+    assert (entry["final_status"], generations(entry)) == ("Accepted", [(1, 1), (2, 2)])
+
+
+def test_other_flags_leave_a_completed_entry_as_it_is(evaluate, upsolve, server):
+    server.reply_with(*(fenced(it, "cpp") for it in (ON_SAMPLE, ON_SAMPLE, RIGHT)))
+    evaluate("--problem_ids", "1", "--max_attempts", "1", "--max_generate", "2")
+    (failed,) = load(RESULTS)["detailed_results"]
+    evaluate("--problem_ids", "2", "--max_attempts", "2", "--max_generate", "3")
+    assert load(RESULTS)["detailed_results"][0] == failed
+    assert load(RESULTS)["summary"]["success_rate"] == "50.00%"
+    upsolve("resume", "--attempts", 3)
+    assert load(RESULTS)["summary"]["success_rate"] == "100.00%"

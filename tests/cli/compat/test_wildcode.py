@@ -209,3 +209,11 @@ def test_vllm_is_started_and_stopped(tool, monkeypatch, tmp_path):
 def test_a_required_flag_that_is_missing_is_named(tool, step):
     ran = tool(step)
     assert ran.status == 2 and "Missing option" in ran.err
+
+
+def test_a_file_has_as_many_samples_as_its_name_says(tool, server):
+    for number in (3, 2):
+        tool(
+            "bigcodebench.generate", "--split=instruct", "--temperature=0.8", "--n_samples", number
+        )
+    assert (len(read_lines(Path(f"{NEW}.jsonl"))), len(server.requests)) == (6, 9)
