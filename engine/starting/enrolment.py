@@ -81,7 +81,8 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
     if entry.earlier:
         entry = _go_on_from(store, run.id, entry, entry.earlier)
     again = _enter(store, run.id, entry, plan, positions, added)
-    if run.plan.until_solved and not plan.until_solved and store.samples.are_uneven(run.id):
+    stopped_early = run.plan.until_solved or (entry.earlier and entry.earlier.plan.until_solved)
+    if stopped_early and not plan.until_solved and store.samples.are_uneven(run.id):
         # How many samples a problem has still depends on how they went, which would bias pass@k.
         store.runs.update(run, replace(plan, until_solved=True), data_hash)
     asker = Asker(entry.model, plan.retries, plan.concurrency, entry.meter) if entry.model else None

@@ -167,3 +167,11 @@ def test_a_fresh_log_has_only_the_shots_and_categories_of_its_configuration(run,
     run(shots=1, categories=["Sums"])
     assert [it["passed"] for it in load(LOG)["problems"]] == [False, True]
     assert (load(LOG)["total_passed_problems"], len(server.requests)) == (1, 4)
+
+
+def test_a_log_of_several_shots_gives_no_pass_at_k_when_continued_with_one(run, server):
+    server.reply_with("No.", fenced(RIGHT))
+    run(shots=2)
+    ran = run("--db", "other.db", "--json", shots=1, continue_from_log="yes")
+    assert "pass@1" not in ran.json["scores"]
+    assert (load(LOG)["total_passed_problems"], len(server.requests)) == (3, 4)
