@@ -162,7 +162,8 @@ class ChatModel:
         except openai.APIError as error:
             return failures.outcome_of(None, error.body or error.message, {})
         except (ValueError, AttributeError, TypeError, LookupError, RecursionError) as error:
-            raise Transient(f"The server's answer is not a completion ({error}).") from error
+            if not (heard.finish and isinstance(error, json.JSONDecodeError)):  # a cut usage event
+                raise Transient(f"The server's answer is not a completion ({error}).") from error
         return heard.reply()
 
     async def _listen(self, client: openai.AsyncOpenAI, question: Question, heard: Heard) -> None:

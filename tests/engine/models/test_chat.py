@@ -100,6 +100,13 @@ async def test_a_whole_reply_is_kept_if_the_line_drops_before_its_usage(model, s
     assert (await model.reply(QUESTION)).text == "yes"
 
 
+async def test_a_whole_reply_is_kept_if_its_usage_is_cut_short(model, server):
+    response = events(delta(content="yes"), delta("stop"), done=False)
+    response.body += 'data: {"choices": [], "usa\n\n'
+    server.reply_with(response)
+    assert (await model.reply(QUESTION)).text == "yes"
+
+
 async def test_retrying_gets_through(model, server):
     server.reply_with(error(503, "busy"), "yes")
     assert (await Asker(model, retries=1).ask(QUESTION)).text == "yes"
