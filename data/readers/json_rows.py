@@ -157,6 +157,8 @@ class JsonRows:
                 if end is not None or not more:
                     break
                 more = self._read()
+            if end is not None:  # so that a mistake near the row's end is not taken for a cut
+                spool.write(b"\n")
             spool.seek(0)
             return spool.read().decode()
 

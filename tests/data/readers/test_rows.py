@@ -39,6 +39,7 @@ BAD = {
     "cut gzip": (FORMS["gzip"][:-12], "cut off"),
     "cut Parquet": (b"PAR1" + bytes(50), "cut off"),
     "bad line": (b'{"a": 1}\n\n{"a": oops}\n{"a": 3}\n', "line 3: not valid JSON"),
+    "bad end": (b'{"a": 1,\n "b": 2,}', "line 2: not valid JSON"),
     "prose": (b"id,title\n1,Sum\n", "line 1: 'id,title' is not a JSON object"),
     "numbers": (b"[1, 2]", "not a JSON object"),
     "binary": (b"\x89PNG\r\n\x1a\n", "not UTF-8"),
