@@ -1,13 +1,18 @@
 """SQLite: schema, migrations and queries. The only place with SQL."""
 
-import os
-import shlex
 from pathlib import Path
 from typing import Self
 
 from upsolve.data.errors import UpsolveError
 from upsolve.store.attempts import Attempts
-from upsolve.store.connection import Connection, StoreError, is_locked, require_writable
+from upsolve.store.connection import (
+    Connection,
+    StoreError,
+    command_for,
+    database_path,
+    is_locked,
+    require_writable,
+)
 from upsolve.store.merging import Merging
 from upsolve.store.owners import Owners
 from upsolve.store.profiles import Profiles
@@ -15,16 +20,6 @@ from upsolve.store.runs import Runs
 from upsolve.store.samples import Samples
 
 __all__ = ["Store", "StoreError", "command_for", "database_path", "is_locked", "require_writable"]
-
-
-def database_path(given: str | os.PathLike[str] | None = None) -> Path:
-    return Path(given or os.environ.get("UPSOLVE_DB") or "upsolve.db").expanduser().absolute()
-
-
-def command_for(db: Path, *words: object) -> str:
-    """An upsolve command for the user to give, with --db if this is not the default database."""
-    place = () if db == database_path() else ("--db", db)
-    return shlex.join(map(str, ("upsolve", *words, *place)))
 
 
 class Store:

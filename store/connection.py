@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import shlex
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,16 @@ _log = logging.getLogger(__name__)
 
 def is_locked(error: StoreError) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+
+def database_path(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or os.environ.get("UPSOLVE_DB") or "upsolve.db").expanduser().absolute()
+
+
+def command_for(db: Path, *words: object) -> str:
+    """An upsolve command for the user to give, with --db if this is not the default database."""
+    place = () if db == database_path() else ("--db", db)
+    return shlex.join(map(str, ("upsolve", *words, *place)))
 
 
 def require_writable(path: Path) -> None:

@@ -10,7 +10,7 @@ import psutil
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Gauges, Owner
 from upsolve.data.text import storable
-from upsolve.store.connection import Connection, to_json
+from upsolve.store.connection import Connection, command_for, to_json
 
 SILENT_FOR_S = 30  # after which an owner on another machine counts as dead
 
@@ -37,7 +37,7 @@ class Owners:
             if owner := self.get(run):
                 raise UpsolveError(
                     f"Run {run} is already being worked on by process {owner.pid} on {owner.host}.",
-                    f"Follow it with `upsolve watch {run}`.",
+                    f"Follow it with `{command_for(self._db.path, 'watch', run)}`.",
                 )
             self._db.execute("DELETE FROM requests WHERE run = ?", run)
             self._db.execute(

@@ -57,6 +57,13 @@ def store(db):
         yield store
 
 
+def test_the_way_to_watch_a_claimed_run_names_its_database(store, db, monkeypatch):
+    monkeypatch.setenv("UPSOLVE_DB", "other.db")
+    with pytest.raises(UpsolveError) as refusal:
+        store.owners.claim(1)
+    assert f"upsolve watch 1 --db {db}" in refusal.value.hint
+
+
 def test_a_claim_whose_process_id_was_reused_is_taken_over(store, db):
     with pytest.raises(UpsolveError, match="already being worked on"):
         store.owners.claim(1)
