@@ -217,3 +217,7 @@ def test_a_file_has_as_many_samples_as_its_name_says(tool, server):
             "bigcodebench.generate", "--split=instruct", "--temperature=0.8", "--n_samples", number
         )
     assert (len(read_lines(Path(f"{NEW}.jsonl"))), len(server.requests)) == (6, 9)
+
+
+def test_parallel_below_one_means_the_default(tool):
+    assert tool("evaluate", "--samples", samples(ADD), "--parallel", "-1").status == 0
