@@ -43,6 +43,7 @@ class Bought(NamedTuple):
     replies: int
     first_at: float | None
     truncated: int
+    unfit: int  # never made, as the context had no room
 
 
 class Usage(NamedTuple):
@@ -169,6 +170,7 @@ class Attempts:
     def bought(self, run: int) -> Bought:
         row = self._db.execute(
             "SELECT count(*), min(at), count(*) FILTER (WHERE finish IN ('length', 'model_length'))"
+            ", count(*) FILTER (WHERE finish = 'context')"
             " FROM replies JOIN samples ON samples.id = sample WHERE run = ?",
             run,
         ).fetchone()

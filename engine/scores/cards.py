@@ -68,7 +68,7 @@ def scorecard(
         caveats=tuple(_caveats(run)),
         notes=(),
     )
-    card = replace(card, notes=(*_notes(card, tally), *benchmark.remarks(store, run)))
+    card = replace(card, notes=(*_notes(card, tally, bought.unfit), *benchmark.remarks(store, run)))
     if not full:
         return card
     return replace(
@@ -126,7 +126,7 @@ def _caveats(run: Run) -> Iterator[str]:
         yield f"time limits were multiplied by {judging.time_factor:g}"
 
 
-def _notes(card: Scorecard, tally: Tally) -> Iterator[str]:
+def _notes(card: Scorecard, tally: Tally, unfit: int) -> Iterator[str]:
     if absent := lacking(card.run.plan.shards):
         yield f"This is part of a run: it lacks {listed(absent, most=12)}."
     elif card.run.settings.source == "answers" and card.problems < (
@@ -156,6 +156,11 @@ def _notes(card: Scorecard, tally: Tally) -> Iterator[str]:
     if card.truncated:
         replies = count(card.cost.replies, "reply", "replies")
         yield f"Cut off at the token limit: {card.truncated:,} of {replies}."
+    if unfit:
+        yield (
+            f"The context had no room in {count(unfit, 'sample')}, counted as NOCODE. A lower"
+            " --max-tokens may make room."
+        )
     if card.flagged:
         yield f"{count(card.flagged, 'sample')} got feedback that no longer matches."
     if card.cost.unmetered and tally.metered:

@@ -106,3 +106,8 @@ def test_a_folder_in_another_layout_is_told_ours(upsolve, tmp_path, files):
 def test_a_title_above_a_csvs_heading(upsolve, tmp_path):
     (tmp_path / "a.csv").write_text("My report,,\nbenchmark,problem,sample\n")
     assert "The first line must name them" in upsolve("import", tmp_path / "a.csv").err
+
+
+def test_a_score_that_the_context_decided_says_so(enter, server):
+    server.reply_with(error(400, "This model's maximum context length is 8 tokens."))
+    assert "The context had no room in 1 sample" in enter("--max-tokens", 100).out
