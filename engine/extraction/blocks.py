@@ -10,6 +10,7 @@ from upsolve.data.readers.literals import parsed
 
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]")
 _THINKING_STARTS = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\])")
+_OPENING_QUOTE = re.compile(r"(?:^|[\s(\[{=,+*]|\b[bfru])(['`])$")
 _FENCE = re.compile(r"(?P<indent>[ \t]*)(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*)")
 _FENCE_AFTER_PROSE = re.compile(r"[^`]*[-.:!*>][ \t]*(?P<fence>`{3,})(?P<info>[\w+#]+|(?<=: ```))")
 _FENCE_AFTER_CODE = re.compile(r"(?:[^`#/]|/(?!/))*+(?<=[\w\]});])(?P<fence>`{3,})")
@@ -40,12 +41,19 @@ def split_reasoning(text: str) -> tuple[str, str]:
     for end in _THINKING_ENDS.finditer(text):
         line = text[max(0, end.start() - 2000) : end.start()].rpartition("\n")[2]
         rest = text[end.end() : end.end() + 200].partition("\n")[0]
-        quoted = line.count('"') % 2 and rest.count('"') % 2
-        if not quoted and not line.endswith(("'", "`")):  # a program may well print the tag
+        if not _is_quoted(line, rest):  # a program may well print the tag
             start = end.end()
     if _THINKING_STARTS.match(text, start):
         return text, ""  # cut off while thinking
     return text[:start], text[start:]
+
+
+def _is_quoted(before: str, after: str) -> bool:
+    """A quotation opens before it and closes after it. Thinking may also just end in one."""
+    if before.count('"') % 2 and after.count('"') % 2:
+        return True
+    opening = _OPENING_QUOTE.search(before)
+    return bool(opening and opening[1] in after)
 
 
 def fenced_blocks(text: str) -> Iterator[Block]:

@@ -37,6 +37,10 @@ def extract(reply, language):
         "```LANG\nCODE\n```\nRun it:\n```bash\n./main(input)\n```",
         "<think>\n```LANG\nmain(input)\n```\n</think>\n```LANG\nCODE\n```",
         "main(input) is a draft\n</think>\nCODE",
+        "<think>\n```LANG\nmain(input)\n```</think>```LANG\nCODE\n```",
+        "<think>It must print 'YES'</think>Here's one:\n```LANG\nCODE\n```",
+        "<think>Use `max`</think>With `max`:\n```LANG\nCODE\n```",
+        "```LANG\nCODE\n```\nIt doesn't print `</think>` or '</think>'.",
     ],
 )
 def test_the_program_is_found(form, language, code):
