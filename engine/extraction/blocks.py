@@ -23,6 +23,7 @@ _STARTS_CODE = re.compile(
     r"|[\w*\[\]]+(, ?[\w*]*)* ?= ?\S|[\w.]+\(.*\)$)"
 )
 _RESUMES_PYTHON = re.compile(r"(def|class) \w+.*:|import \w|from \S+ import |@\w")
+_CLOSING_TAG = re.compile(r"</(answer|code|python|solution)>|\[/[A-Z]+\]", re.IGNORECASE)
 _GOES_ON = re.compile(r"[(\[{\\]$|=.*,$")
 _PROSE = re.compile(
     r"[*`]*[A-Z][\w'’]*[*`,:]*(?: [^\s=]+){2}|[-*>] |\d+\. |\*\*|```|---|[A-Z][\w ]*[.:!]$"  # noqa: RUF001
@@ -124,6 +125,8 @@ def without_prose(text: str, language: str) -> str | None:
             break
         first -= 1
     lines = lines[first:]
+    if ends := [n for n, line in enumerate(lines) if _CLOSING_TAG.fullmatch(line.strip())]:
+        lines = lines[: ends[0]] if parsed("\n".join(lines)) is None else lines
     lines = list(_python_lines(lines)) if language == "python" else _up_to_prose(lines)
     return "\n".join(lines).rstrip() + "\n"
 

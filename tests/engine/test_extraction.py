@@ -30,6 +30,8 @@ def extract(reply, language):
         "```LANG\nCODE",
         "CODE\n```\nIt works.",
         "CODE",
+        "<answer>\nCODE\n</answer>",
+        "[PYTHON]\nCODE\n[/PYTHON]\nThat is all.",
         "Here is my program.\n\nCODE\n\nIt runs in linear time.",
         "```LANG\nmain(input)\n```\nThat was wrong. Instead:\n```LANG\nCODE\n```",
         "```LANG\nCODE\n```\nFor the input\n```\n1 2\n```\nit prints\n```text\n1\n```",
@@ -111,6 +113,8 @@ def function_in(reply):
         "y = x * 2\n    return y",
         "```python\ny = x * 2\nreturn y\n```",
         "    return double(x)\n\ndef double(x):\n    return x * 2\n\nprint(solve(input()))",
+        "<code>\ndef solve(x):\n    return x * 2\n</code>",
+        "def solve(x):\n    '''\n</code>\n'''\n    return x * 2",
         "Sure! Here you go.\n\ndef solve(x):\n    return x * 2\n\nThis doubles the number.",
         "```py\ndef solve(x):\n    return x * 2\n```\nIt has the form\n```py\n"
         "def solve(x):\n    ...\n```",
