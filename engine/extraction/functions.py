@@ -7,7 +7,7 @@ import symtable
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from upsolve.data.readers.literals import parsed
 from upsolve.engine.extraction.blocks import dedented, fenced_blocks, split_reasoning, without_prose
@@ -124,7 +124,7 @@ def _trimmed(
     given: set[str],
 ) -> str:
     code = code.strip("\n") + "\n"
-    statements = list(_statements(code))
+    statements = _with_effects(code, entry)
     defining = [it for it in statements if entry in it.binds]
     if not defining:  # it does not parse, which is for the judge to say
         return code
@@ -142,7 +142,7 @@ def _trimmed(
     needed = _grow(candidates, kept, {entry}, imported, entry)
     bound = {name for it in kept for name in it.binds}
     pieces = [_text(code, statements, kept)]
-    others = [(it, list(_statements(it))) for it in (*reversed(earlier), *later)]
+    others = [(it, _with_effects(it, entry)) for it in (*reversed(earlier), *later)]
     for _ in range(2):  # a helper may need another, from a block that was passed over
         for number, (other, theirs) in enumerate(others):
             demonstrates = any(entry in it.reads - it.binds for it in theirs)
@@ -208,6 +208,38 @@ def _text(code: str, statements: list[Statement], kept: set[Statement]) -> str:
     last = max(it.lines.stop for it in kept)
     lines = enumerate(code.split("\n")[: last - 1], 1)
     return "\n".join(line for number, line in lines if number not in dropped).strip("\n")
+
+
+def _with_effects(code: str, entry: str) -> list[Statement]:
+    """A call such as `fill_table()` changes what its helper does, until a demonstration starts."""
+    statements = list(_statements(code))
+    helpers = {it.node.name: it for it in statements if isinstance(it.node, _DEFINITIONS)}
+    variables = {
+        name
+        for it in statements
+        if not isinstance(it.node, (*_DEFINITIONS, *_IMPORTS))
+        for name in it.binds
+    }
+    effects = {name: _effects(it, variables) for name, it in helpers.items()}
+    for number, it in enumerate(statements):
+        # All that runs of a definition is its decorators.
+        waiting = list(it.changes if isinstance(it.node, _DEFINITIONS) else it.reads)
+        reached = set[str]()
+        while waiting:
+            if (name := waiting.pop()) not in reached:
+                reached.add(name)
+                waiting += helpers[name].reads if name in helpers else ()
+        if entry in reached:
+            break
+        changes = it.changes.union(*(effects[name] for name in reached & effects.keys()))
+        statements[number] = replace(it, changes=changes)
+    return statements
+
+
+def _effects(helper: Statement, variables: set[str]) -> set[str]:
+    nodes = ast.walk(helper.node)
+    declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    return declared | (variables & helper.reads).intersection(_changed(helper.node))
 
 
 def _statements(code: str) -> Iterator[Statement]:

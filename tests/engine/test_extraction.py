@@ -138,6 +138,13 @@ def function_in(reply):
         "    L[0] = 1 / 0\n```",
         'def solve(x):\n    """Use:\n    ```python\n    solve(1)\n    ```\n'
         '    """\n    return x * 2',
+        "```py\ndef init():\n    global N\n    N = 2\ninit()\ndef solve(x): return N * x\n```",
+        "```py\nT = {}\ndef put(): T[3] = 6\ndef fill(): put()\ndef solve(x): return T[x]\n"
+        "fill()\n```",
+        "```py\nT = []\ndef listed(g): T.append(g)\n@listed\ndef two(): return 2\n"
+        "def solve(x): return T[0]() * x\n```",
+        "```py\nT = [2]\ndef solve(x): return T[0] * x\ndef main():\n    T[0] = 5\n"
+        "    solve(1)\ndef tidy(): T.clear()\nmain()\ntidy()\n```",
         "1. Code:\n   ```python\n   def solve(x):\n       return x * 2\n   ```",
     ],
 )
