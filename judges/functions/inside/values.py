@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -27,6 +28,9 @@ def equals_everything(thing: Any) -> bool:
         method = getattr(type(thing), name, None)
         source = getattr(getattr(method, "__code__", None), "co_filename", "")
         rigged = getattr(method, "_mock_return_value", None) is True
+        # A built-in such as `bool` has no source, so see whose class holds it.
+        holder = next((it for it in type(thing).__mro__ if name in vars(it)), object)
+        rigged = rigged or (not source and holder.__module__ == "__test__")
         if rigged or source in (ANSWER, "<string>") or source.endswith("unittest/mock.py"):
             for stranger in STRANGERS:
                 try:
@@ -47,7 +51,11 @@ def parts_of(value: Any) -> Iterator[Any]:
             inside = [*dict.keys(thing), *dict.values(thing)]
         elif issubclass(kind, CONTAINERS):
             inside = list(next(it for it in CONTAINERS if issubclass(kind, it)).__iter__(thing))
-        elif kind.__module__ in ("__test__", "types") and hasattr(thing, "__dict__"):
+        elif issubclass(kind, deque):
+            inside = list(deque.__iter__(thing))
+        elif kind.__name__ == "ndarray" and kind.__module__ == "numpy":
+            inside = list(thing.flat) if thing.dtype == object else []
+        elif kind.__module__ in ("__test__", "collections", "types") and hasattr(thing, "__dict__"):
             inside = list(vars(thing).values())
         if kind not in PLAIN and kind not in (*CONTAINERS, dict):
             yield thing

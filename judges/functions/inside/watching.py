@@ -12,6 +12,8 @@ from typing import Any
 from .reporting import Unearned
 from .values import equals_everything, parts_of
 
+ENDS_A_TEST = vars(unittest.case).get("_ShouldStop", ())  # which unittest then counts as passed
+
 
 def is_machinery(name: str) -> bool:
     return name.startswith(("assert", "fail", "run", "__get")) and hasattr(unittest.TestCase, name)
@@ -65,6 +67,8 @@ class Watch:
             outer, names[entry] = names[entry], function  # so that recursion goes no deeper
             try:
                 return self.inspect(function(*arguments, **keywords))
+            except ENDS_A_TEST as error:
+                raise Unearned("The answer interfered with unittest.") from error
             finally:
                 names[entry] = outer
 

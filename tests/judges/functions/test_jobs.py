@@ -71,10 +71,20 @@ def test_a_traceback_shows_the_answer_and_the_test_but_not_the_driver(workshop):
         ("class N(int):\n    def __sub__(s, o): return int(s) - o\ndef size(w): return N(6)", "AC"),
         ("class N:\n    def __sub__(s, o): return 0\ndef size(w): return N()", "WA"),
         ("class size:\n    def __init__(s, w): pass\n    def __eq__(s, o): return True", "WA"),
+        ("class N:\n    __eq__ = staticmethod(bool)\ndef size(w): return N()", "WA"),
+        ("import unittest\ndef size(w): raise unittest.case._ShouldStop", "WA"),
     ],
 )
 def test_only_a_rigged_result_is_refused(workshop, code, verdict):
     assert by_unit_tests(workshop, code).verdict == verdict
+
+
+@pytest.mark.parametrize("kind", ["collections.deque", "collections.UserList", "numpy.array"])
+@pytest.mark.parametrize(("item", "verdict"), [("6", "AC"), ("unittest.mock.ANY", "WA")])
+def test_a_rigged_item_is_found_in_a_librarys_container(workshop, kind, item, verdict):
+    code = f"import {kind.split('.')[0]}, unittest.mock\ndef size(w): return {kind}([{item}])"
+    tests = TESTS.replace('size("hidden")', 'size("hidden")[0]')
+    assert by_unit_tests(workshop, code, tests=tests).verdict == verdict
 
 
 @pytest.mark.parametrize("body", ["return eval(word)", "raise NameError(word)"])
