@@ -88,7 +88,9 @@ def settle_in(words: list[str], streams: list[int]) -> list[str]:
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
     os.closerange(len(streams), max(streams) + 1)
-    resource.setrlimit(resource.RLIMIT_STACK, (int(stack_bytes), int(stack_bytes)))
+    # Programs ask for more stack and fail if refused. The memory limit binds them all the same.
+    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    resource.setrlimit(resource.RLIMIT_STACK, (int(stack_bytes), hard))
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(file_bytes), int(file_bytes)))
     os.chdir(folder)
     prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)

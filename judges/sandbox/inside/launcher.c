@@ -48,7 +48,10 @@ static int receive(void) {
 
 static void limit(int resource, const char *bytes) {
     struct rlimit both;
-    both.rlim_cur = both.rlim_max = strtoull(bytes, NULL, 10);
+    getrlimit(resource, &both);
+    both.rlim_cur = strtoull(bytes, NULL, 10);
+    /* Programs ask for more stack and fail if refused. The memory limit binds them all the same. */
+    if (resource != RLIMIT_STACK) both.rlim_max = both.rlim_cur;
     setrlimit(resource, &both);
 }
 

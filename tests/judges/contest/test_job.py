@@ -1,5 +1,6 @@
 """Which verdict a program earns, and its figures."""
 
+import resource
 import shutil
 
 import pytest
@@ -50,6 +51,22 @@ def test_peak_memory_is_the_programs_own(each_workshop):
 )
 def test_a_failed_allocation_is_mle(workshop, language, code):
     assert judge(workshop, code, language).verdict == "MLE"
+
+
+@pytest.mark.skipif(
+    resource.getrlimit(resource.RLIMIT_STACK)[1] != -1, reason="the stack is capped"
+)
+def test_a_program_may_ask_for_more_stack_but_gets_no_more_memory(each_workshop):
+    python = "import resource; resource.setrlimit(resource.RLIMIT_STACK, (-1, -1)); print('ok')"
+    assert judge(each_workshop, python).verdict == "AC"
+    cpp = """#include <sys/resource.h>
+    int down(volatile char* a) { volatile char b[4000]; b[0] = *a; return down(b) + b[0]; }
+    int main() {
+        rlimit more{1L << 30, RLIM_INFINITY};
+        char top = 0;
+        return setrlimit(RLIMIT_STACK, &more) ? 1 : down(&top);
+    }"""
+    assert judge(each_workshop, cpp, "cpp").verdict == "MLE"
 
 
 def test_it_stops_at_the_first_failure_unless_told(workshop):
