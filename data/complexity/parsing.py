@@ -12,6 +12,9 @@ _OPENING = re.compile(
     r"[^\S\n]*(?:\\left|\\[bB]igl?)?\("
 )
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ", "0123456789n")
+_WORDS = {"constant": "1", "logarithmic": "log n", "linear": "n", "quadratic": "n^2"}
+_WORDS |= {"cubic": "n^3", "exponential": "2^n", "squared": "^2", "cubed": "^3"}
+_WORDS |= {"times": "*", "plus": "+"}
 _REWRITES = (
     (r"[⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ]+", lambda found: f"^({found[0].translate(_SUPERSCRIPTS)})"),
     (r"\\(left|right|big[lr]?|[,;:! ])|[$`]", " "),
@@ -21,10 +24,19 @@ _REWRITES = (
     (r"\\cdot|\\times|[×·⋅\u2217]|(?<=[\w)])\s+x\s+(?=[\w(])", "*"),
     (r"√", " sqrt "),
     (r"\\_", "_"),
+    (r"\\[lr](ceil|floor)", lambda found: "(" if found[0][1] == "l" else ")"),
     (r"\\", " "),
+    (r"\b(abs|ceil|floor|int|round)\s*(?=\()", " "),
+    (r"\bexp\s*(?=\()", f" {math.e}^"),
+    (r"\b([nm]?)lg([nm])\b", r"\1 log \2"),
+    (r"[a-z]+", lambda found: _WORDS.get(found[0], found[0])),
     (r"−", "-"),
     (r"log(_\{?\w\}?\d*|[₀-₉]+|2|10)|\b(lg|ln)\b", "log"),
-    (r"(?:len|size)\s*\(\s*(\w+)\s*\)|\|\s*(\w+)\s*\|", r" size_\1\2 "),
+    (r"(?<=\w)(?<!log)(?<!sqrt)\[(\w)\]", r"_\1"),
+    (r"(?:len|length|size)\s*\(\s*(\w+)\s*\)|\|\s*(\w+)\s*\|", r" size_\1\2 "),
+    (r"\b(?:len|length|size|number) of (?:[a-z]{3,} )*(?!log|sqrt)(\w+)", r" size_\1 "),
+    (r"\b(?!log|sqrt)([a-z]\w*)[. ](?:length|size)\b", r" size_\1 "),
+    (r"\bsum\s*(?:\(\s*(\w+)\s*\)|of (\w+))|[∑\u03c3]\s*(\w+)", r" sum_\1\2\3 "),
     (r"_\{(\w+)\}", r"_\1"),
     (r"(log|sqrt)", r" \1 "),
     (r"[{\[]", "("),
@@ -131,6 +143,8 @@ class _Parser:
             return _raised(_Value(_logarithm(argument.complexity)), exponent)
         if token in ("max", "min") and self._left[-1] == "(":
             return _Value(_extreme(token, [it.complexity for it in self._bracketed()]))
+        if _is_word(token) and (self._left[-1] == "(" or _is_word(self._left[-1])):
+            raise ValueError("an unknown function or a phrase, which is no product of variables")
         product = Complexity()
         for name in token if _PRODUCT.fullmatch(token) else [token]:
             product *= _variable(name, Growth(power=1))
@@ -144,6 +158,11 @@ class _Parser:
         if not self._take(")"):
             raise ValueError("a bracket is not closed")
         return values
+
+
+def _is_word(token: str) -> bool:
+    known = token in ("log", "sqrt", "max", "min") or _PRODUCT.fullmatch(token)
+    return len(token) > 2 and token.isalpha() and not known
 
 
 def _variable(name: str, growth: Growth) -> Complexity:

@@ -47,6 +47,13 @@ def same(first, second):
         ("O(n + m log n)", "O(n + m log n)"),
         ("Θ(n)", "O(n)"),
         ("O (n)", "O(n)"),
+        ("O(n log[n])", "O(n log n)"),
+        ("O(nlgn)", "O(n log n)"),
+        ("O(floor(n/2))", "O(n)"),
+        (r"O(\lceil n/2 \rceil)", "O(n)"),
+        ("O(n squared)", "O(n^2)"),
+        ("O(n times m)", "O(n*m)"),
+        ("O(constant)", "O(1)"),
     ],
 )
 def test_classes_are_simplified_and_read_back(written, printed):
@@ -60,6 +67,19 @@ def test_classes_are_simplified_and_read_back(written, printed):
 )
 def test_what_cannot_be_read_is_none(text):
     assert parse_class(text) is None
+
+
+@pytest.mark.parametrize(
+    "size", ["sum(a)", "∑n", "len(a[0])", "s.length", "input size", "len of the first row"]
+)
+def test_a_size_in_several_words_is_one_variable(size):
+    assert same(f"O({size})", "O(n)")
+    assert same(f"O(k * {size})", "O(n*m)")
+
+
+def test_an_unknown_function_or_phrase_is_no_product():
+    assert parse_class("O(alpha(n))") is parse_class("O(total digits)") is None
+    assert parse_class("O(n^9)").at_most(parse_class("O(exp(n))"))
 
 
 def test_variables_may_be_renamed():
