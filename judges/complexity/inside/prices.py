@@ -124,6 +124,10 @@ def _rotated(given: Sequence[Any], _: Any) -> float:
     return min(turn, length - turn)
 
 
+def _skipped(given: Sequence[Any], _: Any) -> float:
+    return min(size(given[0]), int(given[1] or 0)) if len(given) > 2 else 0
+
+
 def _selected(given: Sequence[Any], result: Any) -> float:
     return max(map(size, given)) * log2(size(result) + 1)
 
@@ -151,16 +155,16 @@ MATRIX_PRODUCT = Price(_multiplied, COPY)
 
 # "owner: names", where the owner is a module or a type. "*" stands for the owner's other names.
 _TABLE: dict[str, Price | None] = {
-    """builtins: abs ascii bool callable chr classmethod complex delattr dir divmod enumerate eval
+    """builtins: abs bool callable chr classmethod complex delattr dir divmod enumerate eval
     exec exit filter float getattr globals hasattr hash id input int isinstance issubclass iter
-    len locals map memoryview next object open ord property quit range repr reversed round setattr
+    len locals map memoryview next object open ord property quit range reversed round setattr
     slice staticmethod super type vars zip __import__""": None,
     "builtins: list tuple set frozenset dict": Price(_first, consumes=_FIRST),
     "builtins: min max any all": Price(_first, consumes=_FIRST),
     "builtins: sum": Price(_summed, consumes=_FIRST),
     "builtins: sorted": _SORT,
     "builtins: print": Price(_printed, COPY, text=True),
-    "builtins: str format bin hex oct bytes bytearray": Price(_changed, COPY, text=True),
+    "builtins: str repr ascii format bin hex oct bytes bytearray": Price(_changed, COPY, text=True),
     "builtins: pow": Price(_power),
     "list: append clear __getitem__ __setitem__ __len__": None,
     "list: sort": _SORT,
@@ -215,6 +219,7 @@ _TABLE: dict[str, Price | None] = {
     "math: fsum dist": Price(_first, consumes=_FIRST),
     "functools: reduce": Price(lambda it, made: _summed(it[1:], made), consumes=_SECOND),
     "itertools: combinations combinations_with_replacement permutations product": Price(_all, COPY),
+    "itertools: islice": Price(_skipped),
     "copy: copy": Price(_first, COPY),
     "copy: deepcopy": Price(lambda it, _: _deep(it[0], set()), 40),
     "statistics: median median_low median_high median_grouped quantiles": _SORT,

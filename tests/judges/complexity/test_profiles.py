@@ -60,6 +60,8 @@ def test_corpus(workshop, name):
     ("code", "time"),
     [
         (READ + "while a: del a[0]", "O(n^2)"),
+        (READ + "for x in a: repr(a)", "O(n^2)"),
+        (READ + "from itertools import *\nfor i in range(n): next(islice(a, i, n))", "O(n^2)"),
         (READ + "while a: first, *a = a", "O(n^2)"),
         (READ + "for x in a[:]: a[:0] = [x]", "O(n^2)"),
         (READ + "print(sum(([x] for x in a), []))", "O(n^2)"),
