@@ -9,9 +9,9 @@ from upsolve.data.languages import language_name
 from upsolve.data.readers.literals import parsed
 
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]")
-_THINKING_STARTS = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\])")
+_THINKING_STARTS = re.compile(r"^[ \t]*+(?:<think(?:ing)?>|\[THINK\])", re.MULTILINE)
 _OPENING_QUOTE = re.compile(r"(?:^|[\s(\[{=,+*]|\b[bfru])(['`])$")
-_FENCE = re.compile(r"(?P<indent>[ \t]*)(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*)")
+_FENCE = re.compile(r"(?P<indent>[ \t>]*+)(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*)")
 _FENCE_AFTER_PROSE = re.compile(r"[^`]*[-.:!*>][ \t]*(?P<fence>`{3,})(?P<info>[\w+#]+|(?<=: ```))")
 _FENCE_AFTER_CODE = re.compile(r"(?:[^`#/]|/(?!/))*+(?<=[\w\]});])(?P<fence>`{3,})")
 _NO_LANGUAGE = ("", "code", "plain", "plaintext", "text", "txt")
@@ -37,28 +37,38 @@ class Block:
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
-    """The thinking in tags, and what follows it. The opening tag may have been in the prompt."""
-    start = 0
+    """The thinking in tags, and the rest. The opening tag may have been in the prompt."""
+    start = unopened = 0
+    parts: list[tuple[str, str]] = []
     for end in _THINKING_ENDS.finditer(text):
         line = text[max(0, end.start() - 2000) : end.start()].rpartition("\n")[2]
         rest = text[end.end() : end.end() + 200].partition("\n")[0]
         if not _is_quoted(line, rest):  # a program may well print the tag
+            parts.append(_cut_at_thinking(text[start : end.end()]))
             start = end.end()
-    if _THINKING_STARTS.match(text, start):
-        return text, ""  # cut off while thinking
-    return text[:start], text[start:]
+            if not parts[-1][1]:
+                unopened, parts = start, []
+    said, thought = zip(*parts, _cut_at_thinking(text[start:]), strict=True)
+    return text[:unopened] + "".join(thought), "".join(said)
+
+
+def _cut_at_thinking(text: str) -> tuple[str, str]:
+    opening = _THINKING_STARTS.search(text)
+    if not opening or text.count("```", 0, opening.start()) % 2:
+        return text, ""
+    return text[: opening.start()], text[opening.start() :]
 
 
 def _is_quoted(before: str, after: str) -> bool:
     """A quotation opens before it and closes after it. Thinking may also just end in one."""
     if before.count('"') % 2 and after.count('"') % 2:
         return True
-    opening = _OPENING_QUOTE.search(before)
+    opening = _OPENING_QUOTE.search(before, max(0, len(before) - 2))
     return bool(opening and opening[1] in after)
 
 
 def fenced_blocks(text: str) -> Iterator[Block]:
-    """Markdown code blocks, as models write them: indented, never closed or never opened."""
+    """Markdown code blocks, as models write them: indented, quoted, unclosed or unopened."""
     lines = text.replace("\r\n", "\n").split("\n")
     opening: re.Match[str] | None = None
     start, first, quotes = 0, True, ""
@@ -181,8 +191,8 @@ def _quotes_after(line: str, quotes: str) -> str:
 
 def _block(opening: re.Match[str], lines: list[str]) -> Block:
     indent = opening.groupdict().get("indent") or ""
-    if all(line.startswith(indent) or not line.strip() for line in lines):
-        lines = [line.removeprefix(indent) for line in lines]
+    if all(line.startswith(indent) or line.strip() in ("", indent.strip()) for line in lines):
+        lines = [line[len(indent) :] for line in lines]
     tag = re.match(r"[{.]*([\w+#]*)", opening["info"])
     name = language_name(re.sub("^pypy", "py", tag[1])) if tag else ""
     return Block("" if name in _NO_LANGUAGE else name, "\n".join(lines))

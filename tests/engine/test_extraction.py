@@ -42,6 +42,9 @@ def extract(reply, language):
         "<think>\n```LANG\nmain(input)\n```</think>```LANG\nCODE\n```",
         "<think>It must print 'YES'</think>Here's one:\n```LANG\nCODE\n```",
         "<think>Use `max`</think>With `max`:\n```LANG\nCODE\n```",
+        "```LANG\nCODE\n```\n<think>\n```LANG\nmain(print(input()))\n```\n</think>\nIt holds.",
+        "<think>Plan.</think>\n```LANG\nCODE\n```\n<think>Or\n```LANG\nmain(print(input()))",
+        "Plan.</think>\nCODE\n[THINK]Check it.[/THINK]",
         "```LANG\nCODE\n```\nIt doesn't print `</think>` or '</think>'.",
     ],
 )
@@ -54,13 +57,20 @@ def test_spellings_of_the_language(tag):
     assert extract(f"```{tag}\n{CPP}\n```", "cpp") == CPP
 
 
-def test_a_block_indented_in_a_list():
-    block = "".join(f"   {line}\n" for line in f"```py\n{PYTHON}\n```".splitlines())
-    assert extract(f"1. The code:\n{block}", "python") == PYTHON
+@pytest.mark.parametrize("margin", ["   ", "> ", ">", "  > > "])
+def test_a_block_in_a_list_or_a_quotation(margin):
+    code = PYTHON.replace("\n", "\n\n", 1)
+    block = "".join(f"{margin}{line}".rstrip() + "\n" for line in f"```py\n{code}\n```".split("\n"))
+    assert extract(f"1. The code:\n{block}", "python") == code
 
 
 @pytest.mark.parametrize(
-    "code", ['s = """\n```\n"""\nprint(input(), s)', 'print(input() == "</think>")']
+    "code",
+    [
+        's = """\n```\n"""\nprint(input(), s)',
+        's = """\n<think>\n"""\nprint(input(), s)',
+        'print(input() == "</think>")',
+    ],
 )
 def test_marks_inside_strings_are_part_of_the_program(code):
     assert extract(f"```python\n{code}\n```", "python") == code
@@ -76,6 +86,8 @@ def test_marks_inside_strings_are_part_of_the_program(code):
         "```\n1 2\n```",
         f"```python\n{PYTHON}\n```",
         f"<think>\n```cpp\n{CPP}\n```",
+        f"Let me see.\n<think>\n```cpp\n{CPP}\n```",
+        f"<think>Plan.</think>\n```cpp\n{CPP}\n```\nNo.</think>I give up.",
     ],
 )
 def test_replies_with_no_program(reply):
