@@ -26,6 +26,38 @@ WRITERS = io.TextIOWrapper, io.BufferedWriter
 prctl = ctypes.CDLL(None).prctl
 
 
+class WithoutSharedFolder:
+    """Landlock shuts /dev/shm, where multiprocessing keeps its locks and shared values.
+
+    This stands among the import finders only to learn when a program needs them.
+    """
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("multiprocessing.sharedctypes", "multiprocessing.synchronize"):
+            __import__("multiprocessing.heap").heap.Arena._dir_candidates = []
+        if name == "multiprocessing.synchronize":
+            module = __import__("_multiprocessing")
+            vars(module).update(SemLock=nameless_locks(module.SemLock))
+
+
+def nameless_locks(named: type) -> type:
+    """Semaphores in anonymous memory, which forked processes share just as well."""
+    import mmap
+
+    kept = []  # a lock that was freed would be closed as a named one
+
+    def make(cls: type, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> object:
+        if not (unlink and name.startswith("/mp-")):  # others, such as joblib, need the name
+            return named(kind, value, maxvalue, name, unlink)
+        memory = (ctypes.c_char * 64).from_buffer(mmap.mmap(-1, 64))
+        ctypes.CDLL(None).sem_init(memory, 1, value)
+        lock = cls._rebuild(ctypes.addressof(memory), kind, maxvalue, None)  # type: ignore[attr-defined]
+        kept.append((memory, lock))
+        return lock
+
+    return type("SemLock", (named,), {"__new__": make})
+
+
 def preload(folder: str, modules: list[str]) -> None:
     gc.disable()  # nearly all that an import makes is kept, so collecting is wasted work
     sys.path[0] = folder
@@ -205,6 +237,10 @@ def shut_down(status: int) -> int:
 
 if __name__ == "__main__":
     SERVER = sys.modules["__main__"], sys.stdin, sys.stdout, sys.stderr  # kept from being freed
+    try:
+        os.listdir("/dev/shm")
+    except OSError:
+        sys.meta_path.insert(0, WithoutSharedFolder())
     preload(sys.argv[1], sys.argv[2:])
     hide_own_frames()
     command = settle_in(*serve())

@@ -8,6 +8,7 @@ import pytest
 from judging import judge
 
 from upsolve.data.cache import Cache
+from upsolve.judges.sandbox import kernel
 from upsolve.judges.sandbox.box import ENVIRONMENT
 from upsolve.judges.workshop import Workshop
 
@@ -52,6 +53,29 @@ def test_same_output_and_status_as_a_new_process(workshop, tmp_path, code):
     result = judge(workshop, code, tests=[(given, "\0never")])
     assert result.failure.output == fresh.stdout.decode()
     assert (result.verdict == "RE") == (fresh.returncode != 0)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="its processes no longer start by forking")
+@pytest.mark.parametrize(
+    "code",
+    [
+        "with Pool(2) as pool: print(sum(pool.map(abs, [-100, -300])))",
+        "from concurrent.futures import ProcessPoolExecutor\n"
+        "with ProcessPoolExecutor(2) as pool: print(sum(pool.map(abs, [-100, -300])))",
+        "from multiprocessing.pool import ThreadPool\nprint(ThreadPool(2).apply(abs, [-400]))",
+        "queue = Queue(); Process(target=queue.put, args=[400]).start(); print(queue.get())",
+        "total, gate = Value('i'), Barrier(2)\ndef add():\n gate.wait()\n for _ in range(200):\n"
+        "  with total.get_lock(): old = total.value; os.sched_yield(); total.value = old + 1\n"
+        "other = Process(target=add); other.start(); add(); other.join(); print(total.value)",
+    ],
+    ids=["pool", "executor", "threads", "queue", "shared value"],
+)
+def test_multiprocessing_works_in_each_sandbox(each_workshop, code):
+    if each_workshop.isolation.name == "landlock" and kernel.landlock_abi() < kernel.SCOPED_ABI:
+        pytest.skip("a pool signals its workers, which needs Linux 6.12")
+    code = f"import os\nfrom multiprocessing import *\n{code}"
+    result = judge(each_workshop, code, tests=[("", "400")] * 2)
+    assert result.verdict == "AC", result
 
 
 def test_nothing_passes_from_one_run_to_the_next(workshop):
