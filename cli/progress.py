@@ -90,14 +90,14 @@ def follow(board: Board, session: Session | None = None) -> None:
 
 @contextlib.contextmanager
 def _log(board: Board) -> Iterator[Callable[[list[Event]], None]]:
-    summed_up = time.monotonic() - _SUM_UP_EVERY_S + _FIRST_SUM_UP_S
+    sum_up_at = time.monotonic() + _FIRST_SUM_UP_S
 
     def show(events: list[Event]) -> None:
-        nonlocal summed_up
+        nonlocal sum_up_at
         if events:
             say("\n".join(_line(board, event) for event in events))
-        if time.monotonic() - summed_up > _SUM_UP_EVERY_S:
-            summed_up = time.monotonic()
+        if time.monotonic() > sum_up_at:
+            sum_up_at = time.monotonic() + _SUM_UP_EVERY_S
             board.catch_up(math.inf)
             say(
                 f"{time.strftime('%H:%M:%S')} {board.done}/{board.samples} samples, {_state(board)}"

@@ -16,8 +16,6 @@ from upsolve.data.text import read_text
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.cluster import open_executor
 from upsolve.engine.starting.options import Options
-from upsolve.engine.viewing.summaries import samples_of
-from upsolve.engine.viewing.workbench import Workbench
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
 from upsolve.judges.workshop import Workshop
@@ -74,6 +72,9 @@ def profile_attempt(
     db: File | None, run: str, problem: str, sample: int = 0, attempt: int | None = None
 ) -> Profile:
     """The profile is stored, and so the app shows it too."""
+    from upsolve.engine.viewing.summaries import samples_of
+    from upsolve.engine.viewing.workbench import Workbench
+
     with Store(database_path(db)) as store:
         [found] = store.runs.named([run])
         judged = [

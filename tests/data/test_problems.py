@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from upsolve.data.problems import Problem, with_unique_ids
 
-QUICK = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+QUICK = settings(max_examples=40)
 
 
 def unique(ids):

@@ -240,7 +240,8 @@ class ProblemView(View):
         self._page.focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in ("turn", "filter") or not isinstance(self.focused, Input)
+        possible = action != "turn" or not isinstance(self.focused, Input)
+        return possible and super().check_action(action, parameters)
 
     def action_attempt(self, by: int) -> None:
         self._list.action_step(by)

@@ -55,13 +55,13 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
     if "memory" not in limits:
         notes += (default_note("memory", f"{DEFAULT_MEMORY_MB} MB"),)
 
-    if not _inputs(tree):
+    if not (inputs := _inputs(tree)):
         raise UpsolveError(f"{tree.where}: problem {tree.name} has no tests.", LAYOUT)
 
     interactive = "interactor.cpp" in tree
     spelling = {name.lower(): name for name in tree}
     tests, examples = [], []
-    for name in _inputs(tree):
+    for name in inputs:
         stem = name[: -len(".in")]
         options = (stem + ".ans", stem + ".out")
         answer = next((spelling[each.lower()] for each in options if each.lower() in spelling), "")

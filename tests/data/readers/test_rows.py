@@ -45,7 +45,7 @@ BAD = {
     "binary": (b"\x89PNG\r\n\x1a\n", "not UTF-8"),
     "deep": (b'{"a":' + b"[" * 100_000, "nested too deeply"),
 }
-QUICK = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+QUICK = settings(max_examples=40)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),

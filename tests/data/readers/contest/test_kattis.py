@@ -1,5 +1,7 @@
 """Problem packages are read as their jury's system would read them."""
 
+from pathlib import Path
+
 import pytest
 from helpers import FIXTURES
 from packages import KATTIS
@@ -97,6 +99,27 @@ def test_a_legacy_validator_must_be_asked_for(read):
 )
 def test_other_kinds_are_refused_by_name(read, settings, kind):
     assert kind in read({"problem.yaml": settings}).unsupported
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"data/secret/1.in": Path("../../../outside")}, "leads outside"),
+        ({"data/sample": Path("../..")}, "leads outside"),
+        ({"data/secret/loop": Path("../secret")}, "nowhere"),
+        ({"problem_statement/problem.tex": Path("../../outside")}, "leads outside"),
+        ({"data/secret/2.in": ""}, r"2\.in has no `\.ans`"),
+        ({"problem.yaml": "name: a\n\tb: c"}, r"problem\.yaml, line 2"),
+        ({"problem.yaml": "validation: custom"}, "there is none"),
+        ({"problem.yaml": "validator_flags: float_tolerence 1"}, "unknown validator flag"),
+        ({"problem.yaml": "validator_flags: float_tolerance"}, "needs a number"),
+        ({"problem.yaml": "limits: {time_limit: 0}"}, "not a positive number"),
+    ],
+)
+def test_bad_packages_are_explained(read, tmp_path, files, message):
+    (tmp_path / "outside").write_text("private")
+    with pytest.raises(UpsolveError, match=message):
+        read(KATTIS | files)
 
 
 def test_submissions(read):

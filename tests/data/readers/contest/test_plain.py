@@ -1,33 +1,10 @@
 """A plain folder's limits, tests and checker are found, or else it is refused."""
 
-from pathlib import Path
-
 import pytest
-from packages import FOLDER, KATTIS
+from packages import FOLDER
 from samples import PLAIN
 
 from upsolve.data.errors import UpsolveError
-
-
-@pytest.mark.parametrize(
-    ("files", "message"),
-    [
-        ({"data/secret/1.in": Path("../../../outside")}, "leads outside"),
-        ({"data/sample": Path("../..")}, "leads outside"),
-        ({"data/secret/loop": Path("../secret")}, "nowhere"),
-        ({"problem_statement/problem.tex": Path("../../outside")}, "leads outside"),
-        ({"data/secret/2.in": ""}, r"2\.in has no `\.ans`"),
-        ({"problem.yaml": "name: a\n\tb: c"}, r"problem\.yaml, line 2"),
-        ({"problem.yaml": "validation: custom"}, "there is none"),
-        ({"problem.yaml": "validator_flags: float_tolerence 1"}, "unknown validator flag"),
-        ({"problem.yaml": "validator_flags: float_tolerance"}, "needs a number"),
-        ({"problem.yaml": "limits: {time_limit: 0}"}, "not a positive number"),
-    ],
-)
-def test_bad_packages_are_explained(read, tmp_path, files, message):
-    (tmp_path / "outside").write_text("private")
-    with pytest.raises(UpsolveError, match=message):
-        read(KATTIS | files)
 
 
 def test_a_plain_folder(read, cache):
