@@ -15,8 +15,8 @@ lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/pytest -q -n 2
 
 campaign: .venv/.dev
-	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/playing/test_interruptions.py \
-		tests/engine/test_cluster.py::test_a_lost_node_costs_no_verdict
+	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/runner/test_interruptions.py \
+		tests/engine/judge/test_cluster.py::test_a_lost_node_costs_no_verdict
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ import click
 
 from upsolve import __version__
 from upsolve.cli import flags
-from upsolve.cli.commands import app, export_import, running, scoring, viewing
+from upsolve.cli.commands import app, export_import, run, score, show
 from upsolve.cli.commands.cache import cache
 from upsolve.cli.commands.doctor import doctor
 from upsolve.cli.commands.env import environment
@@ -21,20 +21,20 @@ from upsolve.cli.streams import forgiving, open_missing
 from upsolve.data.errors import UpsolveError
 
 COMMANDS = (
-    running.demo,
-    running.run,
-    running.resume,
-    viewing.watch,
-    running.judge,
-    running.check,
-    running.rejudge,
+    run.demo,
+    run.run,
+    run.resume,
+    show.watch,
+    run.judge,
+    run.check,
+    run.rejudge,
     fetch,
     cache,
-    viewing.list_runs,
-    viewing.show,
-    scoring.score,
-    scoring.compare,
-    scoring.report,
+    show.list_runs,
+    show.show,
+    score.score,
+    score.compare,
+    score.report,
     export_import.export,
     export_import.import_file,
     merge,

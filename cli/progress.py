@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from upsolve.cli.output import say
 from upsolve.data.runs import Event
 from upsolve.data.text import count, one_line
-from upsolve.engine.playing.session import Session
-from upsolve.engine.viewing.board import Board
+from upsolve.engine.runner.runner import Session
+from upsolve.engine.views.scoreboard import Board
 from upsolve.store import StoreError
 
 _REFRESH_S = 0.25

@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from upsolve.engine.starting.demo import start_demo
+from upsolve.engine.runs.demo import start_demo
 from upsolve.store import Store
 from upsolve.tui.app import Upsolve
 

@@ -6,7 +6,7 @@ import fcntl
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from upsolve.judges.sandbox.running import Limit, Usage
+from upsolve.judges.sandbox.monitor import Limit, Usage
 
 NEAR = 1.5  # times the limit
 

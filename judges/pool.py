@@ -16,7 +16,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 
 if TYPE_CHECKING:
-    from upsolve.judges.workshop import Job
+    from upsolve.judges.worker_context import Job
 
 Made = TypeVar("Made")
 

@@ -14,7 +14,7 @@ from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox import SandboxError
 from upsolve.judges.sandbox.box import ENVIRONMENT
-from upsolve.judges.workshop import Job, Workshop
+from upsolve.judges.worker_context import Job, Workshop
 
 
 class SelfTest(Struct, frozen=True):

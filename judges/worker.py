@@ -7,7 +7,7 @@ import traceback
 
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.judges.sandbox import SandboxError, kernel
-from upsolve.judges.workshop import Job, Workshop
+from upsolve.judges.worker_context import Job, Workshop
 
 
 def carry_out(job: Job[object], workshop: Workshop) -> object:

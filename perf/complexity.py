@@ -24,7 +24,7 @@ from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.languages.toolchains import toolchain_for
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 FIXTURES = Path(__file__).parent.parent / "tests/fixtures/complexity"
 AXES = "time", "space"

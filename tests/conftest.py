@@ -12,7 +12,7 @@ from server import Server
 from upsolve.cli.main import main
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

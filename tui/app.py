@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from upsolve.engine.viewing.steering import Helm
+from upsolve.engine.runs.controller import Helm
 from upsolve.store import Store
 from upsolve.tui.drawing.colours import THEMES
 from upsolve.tui.notices import noticing, tell
@@ -24,7 +24,7 @@ from upsolve.tui.screens.scoreboard import Scoreboard
 if TYPE_CHECKING:
     from textual.actions import ActionParseResult
 
-    from upsolve.engine.playing.session import Session
+    from upsolve.engine.runner.runner import Session
 
 _TICK_S = 0.25
 _SWITCH_S = 0.001  # a key crosses three threads, and each may wait this long for the engine's

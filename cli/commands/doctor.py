@@ -7,7 +7,7 @@ from upsolve.cli.command import Command
 from upsolve.cli.output import print_json
 
 if TYPE_CHECKING:
-    from upsolve.engine.doctor import Finding
+    from upsolve.engine.api.doctor import Finding
 
 
 @click.command(cls=Command)
@@ -21,8 +21,8 @@ def doctor(as_json: bool, **given: Any) -> None:
     upsolve doctor --compiler clang++
     """
     from upsolve.cli.printing.tables import print_table
-    from upsolve.engine.doctor import examine
-    from upsolve.engine.starting.options import Options
+    from upsolve.engine.api.doctor import examine
+    from upsolve.engine.config.options import Options
 
     findings = list(examine(Options(**given)))
     languages = [it.name for it in findings if it.area == "language" and it.ok]

@@ -24,9 +24,9 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     from upsolve.cli.progress import preparing
     from upsolve.engine.benchmarks.libraries import build_environment
     from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
-    from upsolve.engine.starting.options import Options
-    from upsolve.engine.starting.selection import select
-    from upsolve.engine.starting.setup import Setup
+    from upsolve.engine.config.options import Options
+    from upsolve.engine.runs.builder import Setup
+    from upsolve.engine.runs.selection import select
     from upsolve.judges.languages.toolchains import locate
 
     with preparing(), Setup(Options(**given)) as setup:

@@ -28,7 +28,7 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
     \b
     upsolve export 3 --format csv --out attempts.csv
     """
-    from upsolve.engine import exchange
+    from upsolve.engine import formats
     from upsolve.store import Store, database_path
 
     with Store(database_path(db)) as store:
@@ -38,10 +38,10 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
             raise click.UsageError(f"The latest command had several runs. Name one of {ids}.")
         path = writable("--out", out, store.path, found[0].plan.data)
         if not format and path.suffix.lower() not in (".jsonl", ".csv", ".parquet"):
-            names = ", ".join(it.name for it in exchange.formats_for(found[0]))
+            names = ", ".join(it.name for it in formats.formats_for(found[0]))
             raise click.UsageError(f"Give --format with one of: {names}.")
         format = format or path.suffix[1:].lower()
-        left_out = exchange.export(store, found[0], format, path)
+        left_out = formats.export(store, found[0], format, path)
     if as_json:
         print_json({"run": found[0].id, "format": format, "out": str(path), "left_out": left_out})
     say(wrote(path, left_out))
@@ -60,16 +60,16 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     \b
     upsolve import benchmark/openai_gpt-4o_cpp_log.json
     """
-    from upsolve.engine import exchange
-    from upsolve.engine.exchange.importing import import_archive
-    from upsolve.engine.starting.options import Options
-    from upsolve.engine.viewing import summaries
+    from upsolve.engine import formats
+    from upsolve.engine.config.options import Options
+    from upsolve.engine.formats.importer import import_archive
+    from upsolve.engine.views import summaries
     from upsolve.store import Store, command_for, database_path
 
     path, output = Path(file).expanduser(), Output.take(given)
     if output.results:
         writable("--results", str(output.results), path)
-    archive = exchange.read_file(path, format or "", benchmark or "")
+    archive = formats.read_file(path, format or "", benchmark or "")
     run, is_new, notices = import_archive(archive, path, Options(**given))
     with Store(database_path(given["db"])) as store:
         summary = summaries.summary(store, run)

@@ -19,8 +19,8 @@ def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     from upsolve.cli.progress import preparing
     from upsolve.data.errors import UpsolveError
     from upsolve.data.readers import hub
-    from upsolve.engine.starting.options import Options
-    from upsolve.engine.starting.setup import Setup
+    from upsolve.engine.config.options import Options
+    from upsolve.engine.runs.builder import Setup
 
     with preparing(), Setup(Options(**given), dry=True) as setup:
         data = setup.benchmark(benchmark)[1].data

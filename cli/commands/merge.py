@@ -21,15 +21,15 @@ def merge(sources: tuple[str, ...], **given: Any) -> None:
     upsolve merge shards/*.db --db whole.db
     """
     from upsolve.data.shards import lacking, listed
-    from upsolve.engine import merging
-    from upsolve.engine.viewing import summaries
+    from upsolve.engine.runs import merge
+    from upsolve.engine.views import summaries
     from upsolve.store import Store, database_path
 
     output, out = Output.take(given), database_path(given["db"])
     writable("--db", str(out))
     if output.results:
         writable("--results", str(output.results), *sources)
-    merged = merging.merge([Path(it).expanduser() for it in sources], out)
+    merged = merge.merge([Path(it).expanduser() for it in sources], out)
     for notice in merged.notices:
         say(notice)
     summed = []

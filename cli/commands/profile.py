@@ -39,7 +39,7 @@ def profile(program: str, problem: str | None, db: str | None, as_json: bool, **
     import msgspec
 
     from upsolve.cli.progress import preparing
-    from upsolve.engine import profiling
+    from upsolve.engine.api import profiling
 
     given = {name: it for name, it in given.items() if it not in (None, ())}
     which = {name: given.pop(name) for name in ("sample", "attempt") if name in given}

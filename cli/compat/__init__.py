@@ -5,22 +5,22 @@ import pkgutil
 import click
 
 _WILDCODE = {
-    "generate": "wildcode.generating:generate",
-    "sanitize": "wildcode.tidying:sanitize",
-    "syncheck": "wildcode.tidying:syncheck",
-    "evaluate": "wildcode.evaluating:evaluate",
-    "inspect": "wildcode.evaluating:inspect",
+    "generate": "wildcode.generate:generate",
+    "sanitize": "wildcode.sanitize:sanitize",
+    "syncheck": "wildcode.sanitize:syncheck",
+    "evaluate": "wildcode.evaluate:evaluate",
+    "inspect": "wildcode.evaluate:inspect",
 }
 TOOLS = {
     "icpc-eval": "icpc_eval:evaluate",
     **{f"wildcode.{step}": target for step, target in _WILDCODE.items()},
     "cruxeval": "cruxeval:evaluate",
     "cruxeval.read-results": "cruxeval:read_results",
-    "bigobench": "bigobench.asking:evaluate",
-    "bigobench.profile": "bigobench.profiling:profile",
-    "bigobench.prediction": "bigobench.scoring:prediction",
-    "bigobench.generation": "bigobench.scoring:generation",
-    "bigobench.ranking": "bigobench.scoring:ranking",
+    "bigobench": "bigobench.generate:evaluate",
+    "bigobench.profile": "bigobench.profile:profile",
+    "bigobench.prediction": "bigobench.score:prediction",
+    "bigobench.generation": "bigobench.score:generation",
+    "bigobench.ranking": "bigobench.score:ranking",
 }
 # BigO(Bench)'s later steps are also known by the flag that only they have.
 _STEPS = {

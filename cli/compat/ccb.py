@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from upsolve.cli.compat import common
-from upsolve.cli.driving import drive
+from upsolve.cli.driver import drive
 from upsolve.cli.output import Output, say, writable
 from upsolve.cli.printing.forecasts import dry_run
 from upsolve.data.errors import UpsolveError
@@ -17,13 +17,13 @@ from upsolve.data.languages import language_name
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Count
 from upsolve.data.suggestions import did_you_mean
-from upsolve.engine.exchange import read_begun
-from upsolve.engine.exchange.ccb import NAME
-from upsolve.engine.exchange.records import only_row
+from upsolve.engine.config.options import Options
+from upsolve.engine.formats import read_begun
+from upsolve.engine.formats.ccb import NAME
+from upsolve.engine.formats.records import only_row
 from upsolve.engine.models import is_served
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, canonical, split_model
-from upsolve.engine.starting.enrolment import Application
-from upsolve.engine.starting.options import Options
+from upsolve.engine.runs.claim import Application
 
 DATA = "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl"
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from upsolve.cli import flags
 from upsolve.cli.command import Command
-from upsolve.cli.driving import drive
+from upsolve.cli.driver import drive
 from upsolve.cli.flags import F, value
 from upsolve.cli.output import Output, say
 from upsolve.data.cache import Cache
@@ -24,13 +24,13 @@ from upsolve.data.runs import Extent
 from upsolve.data.text import count, printable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.exchange.records import Ledger, earned
-from upsolve.engine.playing.session import Session
-from upsolve.engine.starting.adoption import renamed
-from upsolve.engine.starting.asking import apply
-from upsolve.engine.starting.enrolment import Application
-from upsolve.engine.starting.options import Options
-from upsolve.engine.starting.setup import Setup
+from upsolve.engine.config.options import Options
+from upsolve.engine.formats.imported_samples import renamed
+from upsolve.engine.formats.records import Ledger, earned
+from upsolve.engine.runner.runner import Session
+from upsolve.engine.runs.builder import Setup
+from upsolve.engine.runs.claim import Application
+from upsolve.engine.runs.create import apply
 from upsolve.store import Store
 
 INTERRUPTED = 130

@@ -15,11 +15,11 @@ from upsolve.cli.output import Output, print_json, say, writable
 from upsolve.cli.printing.formats import print_sheets
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count
-from upsolve.engine import exchange
-from upsolve.engine.exchange.cruxeval import GENERATIONS, SCORED, scored
-from upsolve.engine.exchange.records import only_row
-from upsolve.engine.scores.sheets import Sheet
-from upsolve.engine.starting.judging import start_judge
+from upsolve.engine import formats
+from upsolve.engine.formats.cruxeval import GENERATIONS, SCORED, scored
+from upsolve.engine.formats.records import only_row
+from upsolve.engine.runs.answers import start_judge
+from upsolve.engine.scores.tables import Sheet
 
 MODES = "input", "output"
 RESULTS = "evaluation_results"
@@ -80,7 +80,7 @@ def _score(source: Path, target: str | None, given: dict[str, Any], output: Outp
             " ".join(f"pass@{k}: {_shown(results[f'pass_at_{k}'])}" for k in (1, 5)), output
         )
         if path:
-            say(wrote(path, exchange.export(ledger.store, ledger.run, SCORED.name, path)))
+            say(wrote(path, formats.export(ledger.store, ledger.run, SCORED.name, path)))
     return status
 
 

@@ -19,14 +19,14 @@ from upsolve.cli.output import say, writable
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Reply
 from upsolve.data.text import count, one_line
-from upsolve.engine.exchange import read_begun
-from upsolve.engine.exchange.icpc_eval import NAME, TIME
-from upsolve.engine.exchange.records import Ledger
+from upsolve.engine.formats import read_begun
+from upsolve.engine.formats.icpc_eval import NAME, TIME
+from upsolve.engine.formats.records import Ledger
 from upsolve.engine.models import is_served
 from upsolve.engine.models.base import Model, Question
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, split_model
-from upsolve.engine.playing.session import Session
-from upsolve.engine.starting.enrolment import Application
+from upsolve.engine.runner.runner import Session
+from upsolve.engine.runs.claim import Application
 
 DEFAULT_URL = "https://api.deepseek.com/v1"
 LOG = Path("logs", "eval_local.log")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from upsolve.cli.output import print_json, say
 from upsolve.cli.progress import preparing
 from upsolve.data.text import count, printable
+from upsolve.engine.config.options import Options
 from upsolve.engine.models.prices import dollars
-from upsolve.engine.starting.forecast import LONG_REPLY, Forecast, forecast
-from upsolve.engine.starting.options import Options
+from upsolve.engine.runs.forecast import LONG_REPLY, Forecast, forecast
 
 
 def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from upsolve.cli.printing.tables import print_table
 from upsolve.data.text import one_line, spreadsheet_safe
 from upsolve.engine.scores import Comparison, Figure, Scorecard
-from upsolve.engine.scores.sheets import Sheet
+from upsolve.engine.scores.tables import Sheet
 
 # An underscore within a word, as in model_name, is no markup.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")

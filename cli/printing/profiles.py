@@ -8,7 +8,7 @@ from rich.text import Text
 from upsolve.cli.printing.tables import console, print_trimmed
 from upsolve.data.profiles import Profile
 from upsolve.data.text import printable
-from upsolve.engine.viewing.charts import Series, log_chart
+from upsolve.engine.views.charts import Series, log_chart
 
 _WIDEST, _HEIGHT = 90, 14
 

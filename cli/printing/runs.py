@@ -6,7 +6,7 @@ from upsolve.cli.output import print_json, say
 from upsolve.cli.printing.tables import print_scores, print_table
 from upsolve.data.runs import Run
 from upsolve.data.text import printable
-from upsolve.engine.viewing import summaries
+from upsolve.engine.views import summaries
 from upsolve.store import Store, command_for
 
 

@@ -65,7 +65,7 @@ def print_trimmed(table: Table) -> None:
 
 def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
     from upsolve.engine.scores import headlines
-    from upsolve.engine.scores.sheets import money, percent, whole
+    from upsolve.engine.scores.tables import money, percent, whole
 
     names = headlines(it["scores"] for it in summaries)
     priced = any(it["cost"] is not None for it in summaries)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from upsolve.data.runs import Run
     from upsolve.judges.complexity.job import ProfileJob
-    from upsolve.judges.workshop import Job
+    from upsolve.judges.worker_context import Job
     from upsolve.store import Store
 
 UNLIMITED_S = 30.0  # even with limits ignored, an endless loop has to end

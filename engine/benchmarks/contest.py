@@ -15,11 +15,11 @@ from upsolve.data.readers.contest import read_problems
 from upsolve.data.text import quoted
 from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.engine.benchmarks.base import UNLIMITED_S, Benchmark
-from upsolve.engine.extraction import extract_program
+from upsolve.engine.benchmarks.extraction import extract_program
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.contest.job import ContestJob
-from upsolve.judges.contest.validator_building import language_needed
+from upsolve.judges.contest.validator_build import language_needed
 from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.pool import Executor
 

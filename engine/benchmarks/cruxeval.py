@@ -15,7 +15,7 @@ from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import clip, storable
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.extraction.assertions import extract_assertion, is_call
+from upsolve.engine.benchmarks.extraction.assertions import extract_assertion, is_call
 from upsolve.judges.functions.jobs import Call
 
 TIME_LIMIT_S = 3.0

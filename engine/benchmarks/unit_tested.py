@@ -20,7 +20,7 @@ from upsolve.data.text import quoted, read_text
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import libraries
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.extraction import extract_function, is_body
+from upsolve.engine.benchmarks.extraction import extract_function, is_body
 from upsolve.judges.functions.jobs import UnitTests
 from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.pool import Executor

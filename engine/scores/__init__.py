@@ -5,8 +5,8 @@ figure or row to its samples. They read a whole run, so a screen calls them in a
 """
 
 from upsolve.engine.scores.cards import headlines, scorecard
-from upsolve.engine.scores.comparing import compare
-from upsolve.engine.scores.picking import samples_behind
+from upsolve.engine.scores.comparison import compare
+from upsolve.engine.scores.filters import samples_behind
 from upsolve.engine.scores.records import (
     Comparison,
     Cost,

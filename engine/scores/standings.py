@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from upsolve.data.runs import Run
 from upsolve.engine.scores.records import Figure, Scorecard
-from upsolve.engine.viewing.board import Board
+from upsolve.engine.views.scoreboard import Board
 from upsolve.store import Store
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from upsolve.data.problems import Digest
 from upsolve.data.profiles import Profile, Rules
 from upsolve.judges.languages.toolchains import Toolchain
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 LANGUAGES = ("python", "cpp")
 CPU_LIMIT_S = 30.0

@@ -10,7 +10,7 @@ from upsolve.data.profiles import Profile
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.contest.job import ContestJob
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 
 class ProfiledJob(ContestJob, frozen=True, kw_only=True):

@@ -20,7 +20,7 @@ from upsolve.judges.complexity.meters.cpp import CppMeter
 from upsolve.judges.complexity.meters.python import PythonMeter
 from upsolve.judges.languages.building import Rejected, build
 from upsolve.judges.languages.toolchains import locate, toolchain_for
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 if TYPE_CHECKING:
     from upsolve.judges.complexity.job import ProfileJob

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.running import Limits, Running, Usage, first_to_end
+from upsolve.judges.sandbox.monitor import Limits, Running, Usage, first_to_end
 from upsolve.judges.sandbox.streams import Stream
 
 

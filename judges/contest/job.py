@@ -11,16 +11,16 @@ from msgspec.structs import replace
 from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges.contest import validators
-from upsolve.judges.contest.comparing import matches
 from upsolve.judges.contest.inside import call_function
 from upsolve.judges.contest.interactive import Side, converse
+from upsolve.judges.contest.output_diff import matches
 from upsolve.judges.contest.validators import Broken, Habit, Referee, Ruling
 from upsolve.judges.languages.building import Program, Rejected, build
 from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import Toolchain, locate
-from upsolve.judges.sandbox.running import Limits, Running, Usage
+from upsolve.judges.sandbox.monitor import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content, excerpt
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 
 class ContestJob(Struct, frozen=True, kw_only=True):

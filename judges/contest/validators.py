@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from upsolve.data.problems import Case, Digest, Validator
 from upsolve.data.verdicts import Verdict
-from upsolve.judges.contest.validator_building import build_validator, language_needed
+from upsolve.judges.contest.validator_build import build_validator, language_needed
 from upsolve.judges.languages.building import Rejected
 from upsolve.judges.languages.toolchains import Toolchain
-from upsolve.judges.sandbox.running import Limits, Running, Usage
+from upsolve.judges.sandbox.monitor import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 LIMITS = Limits(cpu_s=20, idle_s=5, memory_mb=2048, stack_mb=1024)
 # The status that accepts an output. Any other convention is found by trying: see `Habit`.

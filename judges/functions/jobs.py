@@ -5,9 +5,9 @@ from msgspec import Struct
 from upsolve.data.readers.literals import NOT_LITERAL, literal
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Failure, Result, Verdict
-from upsolve.judges.functions.driving import Heard, Report, drive
+from upsolve.judges.functions.driver import Heard, Report, drive
 from upsolve.judges.languages.toolchains import Toolchain
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 _FAILING = {"skip": Verdict.WA} | {name: Verdict(name) for name in ("WA", "RE", "MLE", "TLE")}
 

@@ -7,8 +7,8 @@ from upsolve.judges.languages import cpp
 from upsolve.judges.languages.java import JavaCompiler, with_archive
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.running import run_tool
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.sandbox.monitor import run_tool
+from upsolve.judges.worker_context import Workshop
 
 
 @dataclass(frozen=True, slots=True)

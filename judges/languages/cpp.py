@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.running import run_tool
+from upsolve.judges.sandbox.monitor import run_tool
 
 _MOST_BYTES = 3 << 30
 _WARM_UP = Path(__file__).with_name("inside") / "warm_up.h"

@@ -15,9 +15,9 @@ from upsolve.data.cache import fingerprint, is_intact, keep
 from upsolve.data.text import clip
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox import SandboxError
-from upsolve.judges.sandbox.running import run_tool
+from upsolve.judges.sandbox.monitor import run_tool
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 _INSIDE = Path(__file__).with_name("inside")
 _DEADLINE_S = 180

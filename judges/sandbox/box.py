@@ -10,8 +10,8 @@ from pathlib import Path
 from upsolve.data.files import remove, scratch_folder
 from upsolve.judges.sandbox import SandboxError, processes
 from upsolve.judges.sandbox.isolation import DISK_MB, Isolation
+from upsolve.judges.sandbox.server_process import Serving
 from upsolve.judges.sandbox.servers import Server
-from upsolve.judges.sandbox.serving import Serving
 
 SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 ENVIRONMENT = {

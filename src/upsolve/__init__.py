@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from upsolve.data.errors import UpsolveError
 
 if TYPE_CHECKING:
-    from upsolve.engine.api import Database, check_correctness, judge, open_store, profile, run
+    from upsolve.engine.api.functions import Database, check_correctness, judge, open_store, profile, run
 
 __version__ = "0.1.0"
 __all__ = ["Database", "UpsolveError", "check_correctness", "judge", "open_store", "profile", "run"]
@@ -19,4 +19,4 @@ def __getattr__(name: str) -> Any:
     # On first use, since judge workers and --help import this package too.
     if name not in __all__:
         raise AttributeError(f"module 'upsolve' has no attribute {name!r}")
-    return getattr(importlib.import_module("upsolve.engine.api"), name)
+    return getattr(importlib.import_module("upsolve.engine.api.functions"), name)

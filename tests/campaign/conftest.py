@@ -2,7 +2,7 @@ import pytest
 from trial import LONG, Trial
 
 from upsolve.data.errors import UpsolveError
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 
 @pytest.fixture(params=range(3 if LONG else 1), ids="seed{}".format)

@@ -90,7 +90,7 @@ def stand_ins(server, hub, tmp_path, monkeypatch):
         r"\\\n": "",
         r"http://[\w.]+:8000/v1|\bURL\b|gpu1,gpu2": server.url,
         r"python3\.10": sys.executable,
-        r" --ray HEAD:6379": "",  # tests/engine/test_cluster.py starts a cluster
+        r" --ray HEAD:6379": "",  # tests/engine/judge/test_cluster.py starts a cluster
         r"--model hf:\S+": "--model openai:m",  # as the real one is an opt-in test
         r"--backend vllm": f"--backend vllm --base_url {server.url}",
     }

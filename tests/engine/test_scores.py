@@ -15,7 +15,7 @@ from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.contest import Contest
 from upsolve.engine.scores import compare, headlines, intervals, samples_behind, scorecard
-from upsolve.engine.scores.comparing import paired_test
+from upsolve.engine.scores.comparison import paired_test
 from upsolve.engine.scores.standings import leaderboard
 from upsolve.engine.scores.tally import Tally
 from upsolve.store import Store

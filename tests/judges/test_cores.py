@@ -8,7 +8,7 @@ from judging import Turn
 
 from upsolve.judges.cores import Cores
 from upsolve.judges.pool import Pool
-from upsolve.judges.sandbox.running import Usage
+from upsolve.judges.sandbox.monitor import Usage
 
 
 @pytest.mark.parametrize(

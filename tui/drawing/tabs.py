@@ -11,9 +11,9 @@ from upsolve.data.profiles import Curve, Profile
 from upsolve.data.runs import Attempt, Judgement, Run
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Failure, Verdict
-from upsolve.engine.extraction import split_reasoning
-from upsolve.engine.viewing.charts import Series, log_chart
-from upsolve.engine.viewing.difference import first_difference, is_clipped
+from upsolve.engine.benchmarks.extraction import split_reasoning
+from upsolve.engine.views.charts import Series, log_chart
+from upsolve.engine.views.difference import first_difference, is_clipped
 from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.figures import fit
 from upsolve.tui.drawing.page import KEEP, Page

@@ -11,7 +11,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input
 
 from upsolve.data.text import one_line
-from upsolve.engine.viewing.filtering import Filter
+from upsolve.engine.views.search import Filter
 from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.drawing.colours import BOLD, Ink, ink_of

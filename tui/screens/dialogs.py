@@ -12,7 +12,7 @@ from textual.widgets import Footer, Input, Static
 
 from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.viewing.steering import Helm
+from upsolve.engine.runs.controller import Helm
 from upsolve.store import command_for
 from upsolve.tui.drawing.colours import BOLD, ink_of
 from upsolve.tui.drawing.figures import fit

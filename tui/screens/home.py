@@ -17,13 +17,13 @@ from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.figures import bar, clock, fit, short
 from upsolve.tui.notices import complain, noticing, tell
 from upsolve.tui.screens.dialogs import Ask
+from upsolve.tui.screens.run_controls import Steering
 from upsolve.tui.screens.scoreboard import Scoreboard
-from upsolve.tui.screens.steering import Steering
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing
 
 if TYPE_CHECKING:
-    from upsolve.engine.playing.session import Session
+    from upsolve.engine.runner.runner import Session
     from upsolve.engine.scores import Scorecard
 
 _REST = 10  # times as long as scoring took, before live runs are scored again
@@ -244,8 +244,8 @@ class Home(Steering):
         self.app.push_screen(NewRun())
 
     def action_saved(self) -> None:
-        from upsolve.engine.starting.asking import start_runs
-        from upsolve.engine.starting.saved import read_saved_run
+        from upsolve.engine.runs.create import start_runs
+        from upsolve.engine.runs.saved import read_saved_run
 
         def play(typed: str | None) -> None:
             def start() -> "Session":
@@ -260,7 +260,7 @@ class Home(Steering):
         self.app.push_screen(Ask("Play a saved run", "Its file:", example="run.toml"), play)
 
     def action_demo(self) -> None:
-        from upsolve.engine.starting.demo import farewell, start_demo
+        from upsolve.engine.runs.demo import farewell, start_demo
 
         def started(session: "Session") -> None:
             self._starting = False

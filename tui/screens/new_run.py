@@ -12,10 +12,10 @@ from textual.widgets import Input, Select, Static
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import one_line
-from upsolve.engine.viewing.forms import FIELDS, Form
 from upsolve.store import database_path
 from upsolve.tui.background import background
 from upsolve.tui.drawing.page import Page
+from upsolve.tui.form import FIELDS, Form
 from upsolve.tui.notices import tell
 from upsolve.tui.screens.base import View
 from upsolve.tui.widgets.fields import Fields, editor_for

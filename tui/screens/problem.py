@@ -18,8 +18,8 @@ from upsolve.data.runs import Attempt, Judgement, Reply, Sample, Step
 from upsolve.data.text import count, one_line
 from upsolve.data.verdicts import Failure, Verdict
 from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.playing.control import FOLLOW_S
-from upsolve.engine.viewing.workbench import Workbench
+from upsolve.engine.judge.inspector import Workbench
+from upsolve.engine.runner.control import FOLLOW_S
 from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.drawing.colours import BOLD, REVERSE

@@ -14,12 +14,12 @@ from textual.widgets import Static
 
 from upsolve.data.runs import Event
 from upsolve.data.text import clip, count, one_line, printable
-from upsolve.engine.viewing.board import FEED_LINES, Board, Cell
+from upsolve.engine.views.scoreboard import FEED_LINES, Board, Cell
 from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.figures import bar, clock, fit, named, short
 from upsolve.tui.drawing.page import Page
 from upsolve.tui.notices import noticing
-from upsolve.tui.screens.steering import Steering
+from upsolve.tui.screens.run_controls import Steering
 from upsolve.tui.widgets.grid import Grid
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing, Pager

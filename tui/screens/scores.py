@@ -12,10 +12,10 @@ from textual.binding import Binding, BindingType
 from upsolve.data.runs import Run
 from upsolve.data.text import one_line
 from upsolve.engine import scores
-from upsolve.engine.scores import Pick, Scorecard, sheets
-from upsolve.engine.scores.sheets import Sheet
+from upsolve.engine.scores import Pick, Scorecard, tables
 from upsolve.engine.scores.standings import contests, standings
-from upsolve.engine.viewing.charts import Series, line_chart
+from upsolve.engine.scores.tables import Sheet
+from upsolve.engine.views.charts import Series, line_chart
 from upsolve.store import Store
 from upsolve.tui.drawing.figures import bar, fit
 from upsolve.tui.drawing.page import Page
@@ -124,9 +124,9 @@ class Scores(Tables):
         for title, its in contests(cards).items() if len(cards) > 1 else ():
             places = standings(store, its)
             leads = [Lead([place.card.run]) for place in places]
-            yield Table(sheets.of_standings(title, places)._replace(notes=()), leads, its)
+            yield Table(tables.of_standings(title, places)._replace(notes=()), leads, its)
         for card in cards:
-            for number, sheet in enumerate(sheets.of_run(card)):
+            for number, sheet in enumerate(tables.of_run(card)):
                 alone = not number and len(cards) == 1
                 yield Table(sheet, _leads(card, sheet), [card] * alone)
 
@@ -137,7 +137,7 @@ class Comparison(Tables):
     def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
         for it in scores.compare(store, runs):
             pair = it.base, it.other
-            differences, flips = sheets.of_comparison(it)
+            differences, flips = tables.of_comparison(it)
             yield Table(differences, [Lead(pair, Pick(str(row[0]))) for row in differences.rows])
             picks = {flip.problem: flip.pick for flip in it.flips}
             yield Table(flips, [Lead(pair, picks[str(row[1])]) for row in flips.rows])

@@ -9,7 +9,7 @@ from textual.containers import VerticalScroll
 from textual.suggester import Suggester
 from textual.widgets import Input, Select
 
-from upsolve.engine.viewing.forms import Field
+from upsolve.tui.form import Field
 
 
 class Choice(Select[str], inherit_bindings=False):

@@ -14,7 +14,7 @@ from textual.message import Message
 
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.viewing.board import Board, Cell, Row
+from upsolve.engine.views.scoreboard import Board, Cell, Row
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink, ink_of
 from upsolve.tui.drawing.figures import fit, short
 from upsolve.tui.widgets.scrolling import Lines

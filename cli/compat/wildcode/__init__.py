@@ -9,8 +9,8 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.compat.common import option
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
-from upsolve.engine.starting.options import Options
-from upsolve.engine.starting.setup import Setup
+from upsolve.engine.config.options import Options
+from upsolve.engine.runs.builder import Setup
 
 BENCHMARK = "wildcode"
 

@@ -11,7 +11,7 @@ from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.bigo import compatible, scoring
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields
 from upsolve.engine.benchmarks.bigo.scoring import class_of
-from upsolve.engine.extraction import split_reasoning
+from upsolve.engine.benchmarks.extraction import split_reasoning
 
 if TYPE_CHECKING:
     from upsolve.store import Store

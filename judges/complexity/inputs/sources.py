@@ -18,7 +18,7 @@ from upsolve.judges.complexity.meters.base import (
 from upsolve.judges.languages.building import Program
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 _MOST_INPUT_BYTES = 8 << 20
 

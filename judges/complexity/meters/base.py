@@ -12,9 +12,9 @@ from upsolve.data.text import storable
 from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.running import Limit, Limits, Running, Usage
+from upsolve.judges.sandbox.monitor import Limit, Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 INSIDE = Path(__file__).parents[1] / "inside"
 STACK_MB = 256

@@ -23,9 +23,9 @@ from upsolve.judges.complexity.meters.base import (
 )
 from upsolve.judges.languages.building import Rejected, build
 from upsolve.judges.languages.toolchains import Installed, Toolchain, locate
-from upsolve.judges.sandbox.running import Limits, Running
+from upsolve.judges.sandbox.monitor import Limits, Running
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 # Unoptimised, so that the source is measured as written. An index out of range stops the run, as
 # it would in Python: otherwise an input that is too large for an array would go unnoticed.

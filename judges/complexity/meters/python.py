@@ -16,8 +16,8 @@ from upsolve.judges.complexity.meters.base import (
     preloads,
 )
 from upsolve.judges.languages.toolchains import Installed
-from upsolve.judges.sandbox.running import run_tool
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.sandbox.monitor import run_tool
+from upsolve.judges.worker_context import Workshop
 
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
 _Amounts = list[_Amount]

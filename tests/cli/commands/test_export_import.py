@@ -11,7 +11,7 @@ from helpers import BROKEN, RIGHT, WRONG, WRONG_ON_HIDDEN, fenced, read_lines, s
 from server import error
 from tools import ADD, LINEAR, SUBTRACT, bigo_row, crux_row, human_row, load, wild_row
 
-from upsolve.engine.exchange import FORMATS, formats_for
+from upsolve.engine.formats import FORMATS, formats_for
 from upsolve.store import Store
 
 AWKWARD = "=cmd()\r\n'-1', \"é😀\"\x00\u2028"

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tools import LINEAR, SORTING, bigo_row, load, types_of
 
-from upsolve.cli.compat.bigobench.asking import filtered_pass
-from upsolve.cli.compat.bigobench.profiling import spelled
+from upsolve.cli.compat.bigobench.generate import filtered_pass
+from upsolve.cli.compat.bigobench.profile import spelled
 from upsolve.data.complexity import parse_class
 
 PREDICTIONS = Path("out/eval_results/complexity_prediction/time_at_2-set.jsonl")

@@ -5,7 +5,7 @@ import pytest
 from helpers import write_lines
 from tools import crux_row, load
 
-from upsolve.engine.correctness import check_correctness
+from upsolve.engine.api.correctness import check_correctness
 
 
 @pytest.fixture

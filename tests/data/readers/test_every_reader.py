@@ -19,11 +19,11 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.contest import read_problems
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Judging, Settings
-from upsolve.engine import exchange
+from upsolve.engine import formats
 from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type
+from upsolve.engine.config.options import Options
 from upsolve.engine.models.scripted import Replay
-from upsolve.engine.starting.options import Options
-from upsolve.engine.starting.saved import read_saved_run
+from upsolve.engine.runs.saved import read_saved_run
 from upsolve.judges.languages.toolchains import read_overrides
 
 
@@ -216,7 +216,7 @@ def test_unclear_rows_are_refused_with_file_line_and_cause(name, save):
 
 
 def imported(path):
-    archive = exchange.read_file(path)
+    archive = formats.read_file(path)
     attempts = [(it.problem, each) for it in archive.samples for each in it.attempts]
     return archive.settings.benchmark, [
         (problem.lower(), it.reply.text, it.judgement and it.judgement.result.verdict)
@@ -240,9 +240,7 @@ def test_results_are_imported_alike_in_every_form(name, save, upsolve, tmp_path)
     given = [{"problem": next(iter(row.values())), "code": it} for it in (code, "wrong")]
     given = "--answers", write_lines(tmp_path / "answers", given), "--language", "python"
     assert upsolve("judge", name, "--data", data, *given, "--workers", 1).status == 0
-    for format in (
-        it for it in exchange.FORMATS.values() if name in (it.benchmarks or ["contest"])
-    ):
+    for format in (it for it in formats.FORMATS.values() if name in (it.benchmarks or ["contest"])):
         assert upsolve("export", 1, "--format", format.name, "--out", save(b"")).status == 0
         path = tmp_path / "мои 数据 1" / "a file"
         expected = imported(path)

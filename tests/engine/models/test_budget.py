@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Reply, Settings
-from upsolve.engine.models.asking import Asker
 from upsolve.engine.models.base import Question, Refused
 from upsolve.engine.models.budget import Budget, Meter
+from upsolve.engine.models.client import Asker
 from upsolve.store import Store
 
 

@@ -8,9 +8,9 @@ from server import Raw, delta, error, events
 
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Settings
-from upsolve.engine.models.asking import Asker
 from upsolve.engine.models.base import Question, Refused, Transient
 from upsolve.engine.models.chat import ChatModel
+from upsolve.engine.models.client import Asker
 from upsolve.engine.models.failures import retry_after_s
 from upsolve.engine.models.providers import endpoint_for
 

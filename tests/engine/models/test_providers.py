@@ -13,10 +13,9 @@ from server import Raw, Server, completion, delta, error, events
 
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Settings
-from upsolve.engine.models import asking
-from upsolve.engine.models.asking import Asker, Withdrawn
 from upsolve.engine.models.base import Question, Transient
 from upsolve.engine.models.chat import ChatModel
+from upsolve.engine.models.client import Asker, Withdrawn
 from upsolve.engine.models.providers import PROVIDERS, endpoint_for, takes_base_url
 from upsolve.store import Store
 
@@ -27,7 +26,7 @@ TOO_LONG = error(400, "too long", code="context_length_exceeded")
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    monkeypatch.setattr(asking, "_jitter", lambda _: 0.001)
+    monkeypatch.setattr(client, "_jitter", lambda _: 0.001)
 
 
 @pytest.fixture

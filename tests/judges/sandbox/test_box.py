@@ -4,7 +4,7 @@ import pytest
 
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 from upsolve.judges.sandbox import SandboxError
-from upsolve.judges.sandbox.running import run_tool
+from upsolve.judges.sandbox.monitor import run_tool
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.judges.pool import Pool
 from upsolve.judges.sandbox import kernel
 from upsolve.judges.sandbox.isolation import visible_paths
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 SECRET = "swordfish-1729"
 

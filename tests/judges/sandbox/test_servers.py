@@ -10,7 +10,7 @@ from judging import judge
 from upsolve.data.cache import Cache
 from upsolve.judges.sandbox import kernel
 from upsolve.judges.sandbox.box import ENVIRONMENT
-from upsolve.judges.workshop import Workshop
+from upsolve.judges.worker_context import Workshop
 
 PROGRAMS = {
     "globals": "print(sorted(globals()), __name__, __spec__, __package__, __doc__)",

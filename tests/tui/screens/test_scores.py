@@ -5,7 +5,7 @@ from functools import partial
 from screens import opened
 from stored import stored
 
-from upsolve.engine.viewing.charts import Series, log_chart
+from upsolve.engine.views.charts import Series, log_chart
 from upsolve.store import Store
 from upsolve.tui.drawing.colours import Ink
 from upsolve.tui.drawing.page import Page

@@ -1,0 +1,153 @@
+"""Commands that score, compare and report runs. They only read the database."""
+
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.command import Command
+from upsolve.cli.output import Output, print_json, say, writable
+
+_format = flags.value(
+    "--format",
+    "table|markdown|csv",
+    "Default: table.",
+    type=click.Choice(["table", "markdown", "csv"], case_sensitive=False),
+    default="table",
+)
+
+
+@click.command(cls=Command)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@flags.value(
+    "--threshold thresholds",
+    "T",
+    "Also count the problems on which this share of the tests passed, such as 0.9. May repeat.",
+    type=float,
+    multiple=True,
+)
+@click.option(
+    "--full/--brief",
+    default=None,
+    help="Add scores by category, difficulty and date, and whether repair pays."
+    " Default: for the tables of one run.",
+)
+@flags.together(_format, flags.db, flags.as_json, flags.results)
+def score(
+    runs: tuple[str, ...],
+    thresholds: tuple[float, ...],
+    full: bool | None,
+    format: str,
+    **given: Any,
+) -> None:
+    """Print the scores of runs, and the standings of several. Default: the latest command's.
+
+    \b
+    upsolve score 3 --threshold 0.5 --threshold 0.9
+    upsolve score 3 4 --format markdown
+    """
+    from upsolve.cli.printing import formats
+    from upsolve.engine.scores import scorecard, tables
+    from upsolve.engine.scores.standings import contests, standings
+    from upsolve.engine.views import summaries
+    from upsolve.store import Store, database_path
+
+    output = Output.take(given)
+    _refuse_two_formats(format, output.as_json)
+    with Store(database_path(given["db"])) as store:
+        found = store.runs.named(runs)
+        several = len(found) > 1
+        if full is None:
+            full = not (several or output.as_json or format == "csv")
+        cards = [scorecard(store, run, thresholds=thresholds, full=full) for run in found]
+        output.write_results(line for run in found for line in summaries.result_lines(store, run))
+        ranked = {title: standings(store, its) for title, its in contests(cards).items() if several}
+        places = {it.card.run.id: it for table in ranked.values() for it in table}
+        if output.as_json:
+            summed = [summaries.summary_of(store, card) for card in cards]
+            for card, summary in zip(cards, summed, strict=True):
+                summary |= summaries.details_of(card) if full else {}
+                if place := places.get(card.run.id):
+                    summary |= {"rank": place.rank, "rejected": place.rejected}
+            output.print_summaries(summed)
+        elif format == "csv":
+            formats.print_csv(formats.score_rows(cards, {id: it.rank for id, it in places.items()}))
+            for card in cards:
+                for note in card.notes:
+                    say(f"Run {card.run.id}: {note}")
+        else:
+            shown = [tables.of_standings(title, table) for title, table in ranked.items()]
+            if full or not several:
+                shown += [sheet for card in cards for sheet in tables.of_run(card)]
+            formats.print_sheets(shown, format)
+
+
+@click.command(cls=Command)
+@click.argument("runs", nargs=-1, metavar="[RUN RUN...]")
+@flags.together(_format, flags.db, flags.as_json)
+def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -> None:
+    """Pair each later run with the first, problem by problem. Default: the latest command's.
+
+    \b
+    upsolve compare 3 4
+    """
+    from upsolve.cli.printing import formats
+    from upsolve.engine import scores
+    from upsolve.engine.scores import tables
+    from upsolve.engine.views import summaries
+    from upsolve.store import Store, database_path
+
+    _refuse_two_formats(format, as_json)
+    with Store(database_path(db)) as store:
+        found = store.runs.named(runs)
+        # A run that is named twice is paired with itself.
+        pairs = scores.compare(store, found * 2 if len(found) == 1 < len(runs) else found)
+        if as_json:
+            summed = [summaries.summary(store, run) for run in found]
+            print_json({"runs": summed, "comparisons": list(map(summaries.comparison_of, pairs))})
+        elif format == "csv":
+            formats.print_csv(formats.comparison_rows(pairs))
+        else:
+            formats.print_sheets(
+                (it for pair in pairs for it in tables.of_comparison(pair)), format
+            )
+    if as_json or format == "csv":
+        for pair in pairs:
+            for warning in pair.warnings:
+                say(f"Warning, runs {pair.base.id} and {pair.other.id}: {warning}")
+
+
+@click.command(cls=Command)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@flags.value("--out", "FILE.html", "The page to write.", required=True)
+@flags.value(
+    "--max-shown",
+    "N",
+    "Show the code of about N attempts at most; 0 for none. Default: 50000.",
+    type=int,
+)
+@flags.together(flags.db, flags.as_json)
+def report(
+    runs: tuple[str, ...], out: str, max_shown: int | None, db: str | None, as_json: bool
+) -> None:
+    """Write runs' scores, charts and code as one HTML page. Default: the latest command's.
+
+    \b
+    upsolve report 3 4 5 --out report.html
+    """
+    from upsolve.engine.formats.report import write_report
+    from upsolve.store import Store, database_path
+
+    path = writable("--out", out, database_path(db))
+    with Store(database_path(db)) as store:
+        found = store.runs.named(runs)
+        write_report(store, found, path, max_shown)
+    if as_json:
+        print_json({"out": str(path), "runs": [run.id for run in found]})
+    else:
+        say(f"Wrote {path}.")
+
+
+def _refuse_two_formats(format: str, as_json: bool) -> None:
+    if as_json and format != "table":
+        raise click.UsageError(f"Give --json or --format {format}, not both.")

@@ -1,0 +1,117 @@
+"""Commands that only read the database."""
+
+import sys
+import time
+from pathlib import PurePath
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.command import Command
+from upsolve.cli.output import Output, print_json, say
+
+
+@click.command(cls=Command)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@flags.output
+def watch(runs: tuple[str, ...], **given: Any) -> None:
+    """Open the scoreboard of live or past runs. Default: those of the latest command.
+
+    \b
+    upsolve watch 3 4
+    """
+    from upsolve.cli.progress import follow
+    from upsolve.engine.views import summaries
+    from upsolve.engine.views.scoreboard import Board
+    from upsolve.store import Store, database_path
+
+    output = Output.take(given)
+    with Store(database_path(given["db"])) as store:
+        ids = [run.id for run in store.runs.named(runs)]
+        if output.headless:
+            try:
+                follow(Board(store, ids, since=store.attempts.last_event()))
+            except KeyboardInterrupt:
+                say("No longer watching. The run goes on.")
+                sys.exit(130)
+        else:
+            from upsolve.tui.app import Upsolve
+
+            Upsolve(store, ids).run()
+        found = [store.runs.get(run) for run in ids]
+        output.write_results(line for run in found for line in summaries.result_lines(store, run))
+        if output.headless:
+            output.print_summaries(summed := [summaries.summary(store, run) for run in found])
+            sys.exit(1 if any(summary["missing"] for summary in summed) else 0)
+
+
+@click.command("list", cls=Command)
+@flags.together(flags.db, flags.as_json)
+def list_runs(db: str | None, as_json: bool) -> None:
+    """List the runs in the database.
+
+    \b
+    upsolve list --db study.db
+    """
+    from upsolve.cli.printing.tables import print_table, solved
+    from upsolve.engine.scores.tables import percent
+    from upsolve.engine.views import summaries
+    from upsolve.store import Store, database_path
+
+    path = database_path(db)
+    listed = []
+    if path.exists() or db:
+        with Store(path) as store:
+            listed = [(run, summaries.summary(store, run)) for run in store.runs.all()]
+    if as_json:
+        print_json({"runs": [summary for _, summary in listed]})
+    elif not listed:
+        say(f"There are no runs in {path} yet. Try `upsolve demo`.")
+    else:
+        print_table(
+            [
+                ">run",
+                "name",
+                "benchmark",
+                "data",
+                "started",
+                "state",
+                ">done",
+                ">solved",
+                ">pass@1",
+            ],
+            (
+                [
+                    *(run.id, run.label, it["benchmark"], PurePath(run.plan.data).name or None),
+                    time.strftime("%m-%d %H:%M", time.localtime(run.created_at)),
+                    *(it["state"], f"{it['samples'] - it['missing']}/{it['samples']}"),
+                    *(solved(it), percent(it["scores"].get("pass@1"))),
+                ]
+                for run, it in listed
+            ),
+        )
+
+
+@click.command(cls=Command)
+@click.argument("run")
+@click.argument("problem", required=False)
+@flags.together(flags.db, flags.as_json, flags.results)
+def show(run: str, problem: str | None, **given: Any) -> None:
+    """Print a run's settings and samples, or every attempt at one problem.
+
+    \b
+    upsolve show 3 "Two Knights"
+    """
+    from upsolve.cli.printing import runs
+    from upsolve.engine.views import summaries
+    from upsolve.store import Store, database_path
+
+    output = Output.take(given)
+    with Store(database_path(given["db"])) as store:
+        [found] = store.runs.named([run])
+        output.write_results(summaries.result_lines(store, found))
+        if problem is None:
+            runs.show_run(store, found, output.as_json)
+        else:
+            runs.show_problem(store, found, problem, output.as_json)

@@ -1,0 +1,297 @@
+"""Step 3, the original's three post-processing scripts. Each makes a run of what it scores."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import click
+from msgspec import Struct
+from msgspec.structs import replace
+
+from upsolve.cli import flags
+from upsolve.cli.compat import common
+from upsolve.cli.compat.bigobench.profile import ARGUMENTS, LABELS, PROFILER, Program, profiles_of
+from upsolve.cli.compat.common import option
+from upsolve.cli.output import print_json, say, writable
+from upsolve.data.complexity import parse_class
+from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
+from upsolve.data.readers.rows import Row, read_rows
+from upsolve.data.runs import Reply
+from upsolve.data.verdicts import Result, Verdict
+from upsolve.engine.benchmarks.bigo.generate import Commission
+from upsolve.engine.benchmarks.bigo.predict import BASELINE
+from upsolve.engine.config.options import Options
+from upsolve.engine.formats.bigobench import AXES, GENERATE, PREDICT, RANK, TASKS, Line, archive_of
+from upsolve.engine.formats.importer import import_archive
+from upsolve.engine.formats.records import Ledger, imported, mark, only_row
+from upsolve.engine.runs.builder import Setup
+from upsolve.store import Store, database_path
+
+MOST_UNPACKED = 4 << 30
+
+_UNZIP = {"unzip_files": "zips are read as they are"}
+
+_shared = flags.together(
+    option("--test_set_file_path", None, "The test set. Default: the published one."),
+    option(
+        "--time_or_space", None, "Default: that of the results.", type=click.Choice(AXES, False)
+    ),
+    option("--at_k", 10, "The k to give beside 1.", type=click.IntRange(min=1)),
+    option("--dump_dir", "./results", "Its postprocessed_results.json is added to."),
+    option("--generate_baseline", False, f"For prediction: score always answering {BASELINE}."),
+    common.idle_options(_UNZIP, switches=list(_UNZIP)),
+    *(common.places, flags.workers, flags.sandbox, flags.as_json),
+)
+_labels = option(
+    "--results_folder_or_file_path", None, "The zip, or a folder of them.", required=True
+)
+
+
+@click.command("bigobench.prediction", cls=common.Tool)
+@option("--results_file_path", None, "Results of the first step.", required=True)
+@_shared
+def prediction(results_file_path: str, **given: Any) -> None:
+    """BigO(Bench)'s official scores for prediction.
+
+    \b
+    upsolve compat bigobench.prediction --results_file_path results.jsonl
+    """
+    idle = dict.fromkeys(("workers", "sandbox"), "no code is run")
+    common.tell_idle(idle | {"at_k": "prediction is scored at k = 1, as in BigO(Bench) itself"})
+    path = Path(results_file_path).expanduser()
+    archive = archive_of(read_rows(path), path)
+    if archive.settings.benchmark != PREDICT:
+        raise UpsolveError(f"{path} holds programs.", "Profile them with bigobench.profile first.")
+    _post_process(_baseline(archive) if given["generate_baseline"] else archive, path, given)
+
+
+@click.command("bigobench.generation", cls=common.Tool)
+@flags.together(_labels, _shared)
+def generation(**given: Any) -> None:
+    """BigO(Bench)'s official scores for generation.
+
+    \b
+    upsolve compat bigobench.generation --results_folder_or_file_path profiled
+    """
+    named = click.get_current_context().info_name != "bigobench"
+    _score_programs(GENERATE if named else "", given)
+
+
+@click.command("bigobench.ranking", cls=common.Tool)
+@flags.together(_labels, _shared)
+def ranking(**given: Any) -> None:
+    """BigO(Bench)'s official scores for ranking.
+
+    \b
+    upsolve compat bigobench.ranking --results_folder_or_file_path profiled
+    """
+    _score_programs(RANK, given)
+
+
+def _baseline(archive: Archive) -> Archive:
+    reply = Reply(text=BASELINE, is_code=True)
+    attempts = {
+        it.id: imported(
+            1, reply, mark(Verdict.AC if _same(BASELINE, it.categories[0]) else Verdict.WA)
+        )
+        for it in archive.problems
+    }
+    return replace(
+        archive,
+        settings=replace(archive.settings, name="baseline"),
+        samples=[replace(it, attempts=[attempts[it.problem]]) for it in archive.samples],
+    )
+
+
+def _same(one: str | None, other: str | None) -> bool:
+    a, b = parse_class(one or ""), parse_class(other or "")
+    return a is not None and b is not None and a.same_as(b)
+
+
+class _Label(Struct):
+    problem_name: str
+    solution_id: str
+    additional_data_from_input: dict[str, Any]
+    time_complexity_inferred: str | None = None
+    space_complexity_inferred: str | None = None
+    time_curve_coefficient: float | None = None
+    space_curve_coefficient: float | None = None
+    profiler: str = ""
+
+
+class _Arguments(Struct):
+    path_to_jsonl_file: str = ""
+
+
+def _score_programs(benchmark: str, given: dict[str, Any]) -> None:
+    """With no benchmark named, it is the one that the results are of."""
+    baseline = "its baseline is the task complexity_generation/no_conditioning"
+    common.tell_idle({"generate_baseline": baseline})
+    path = Path(given["results_folder_or_file_path"]).expanduser()
+    # A line that was profiled twice counts as in the later zip.
+    labels = {
+        it.solution_id: (it, row.where) for row in _rows(path, LABELS) for it in [row.parse(_Label)]
+    }
+    if not labels:
+        raise UpsolveError(f"{path} holds no {LABELS}.", "bigobench.profile writes it, in a zip.")
+    rows = [
+        Row(
+            it.additional_data_from_input | {"problem_name": it.problem_name, "solution_id": id},
+            where,
+        )
+        for id, (it, where) in labels.items()
+    ]
+    sources = (row.parse(_Arguments).path_to_jsonl_file for row in _rows(path, ARGUMENTS))
+    archive = archive_of(rows, Path(next(sources, "") or path))
+    if archive.settings.benchmark == PREDICT:
+        raise UpsolveError(f"{path} is of predictions.", "Score those with bigobench.prediction.")
+    settings = replace(archive.settings, benchmark=benchmark or archive.settings.benchmark)
+    axis = str(settings.variant["axis"])
+    ranker = _Ranker(given, axis) if settings.benchmark == RANK else None
+    samples = []
+    for sample, row, (label, _) in zip(archive.samples, rows, labels.values(), strict=True):
+        line, (attempt,) = row.parse(Line), sample.attempts
+        if line.pass_at_1:
+            result = _classed(label, line, axis)
+            if ranker and result.verdict is Verdict.AC:
+                result = ranker.ranked(result, sample.problem, label, line)
+            attempt = imported(1, attempt.reply, result, line.solution_code or "")
+        samples.append(replace(sample, attempts=[attempt]))
+    _post_process(replace(archive, settings=settings, samples=samples), path, given)
+
+
+def _classed(label: _Label, line: Line, axis: str) -> Result:
+    measured = getattr(label, f"{axis}_complexity_inferred")
+    required = getattr(line, f"{axis}_complexity_synthetic_ground_truth")
+    found, wanted = parse_class(measured or ""), parse_class(required)
+    measures = {
+        "measured": measured,
+        "as_good": int(bool(found and wanted and found.at_most(wanted))),
+    }
+    return replace(
+        mark(Verdict.AC if _same(measured, required) else Verdict.BIGO), measures=measures
+    )
+
+
+class _Ranker:
+    """Places a program among the human solutions of its class."""
+
+    def __init__(self, given: dict[str, Any], axis: str) -> None:
+        self._given, self._axis = given, axis
+        self._own: dict[str, float | None] = {}
+        with Setup(Options(data=_test_set(given), axis=axis), dry=True) as setup:
+            self._benchmark, plan = setup.benchmark(RANK)
+            self._rows: dict[str, Any] = {
+                it.id: it for it in setup.read(self._benchmark, plan).problems
+            }
+
+    def ranked(self, result: Result, id: str, label: _Label, line: Line) -> Result:
+        row: Commission | None = self._rows.get(id)
+        if row is None or row.unsupported:
+            raise UpsolveError(f"The test set has no coefficients for the row {id}.")
+        coefficient = getattr(label, f"{self._axis}_curve_coefficient")
+        if label.profiler == PROFILER and coefficient is not None:
+            judged = line.upsolve.measures if line.upsolve else {}
+            if judged.get("coefficient") == coefficient and "estimated_coefficient" in judged:
+                coefficient = judged["estimated_coefficient"]
+            else:
+                own = self._own_coefficient(row)
+                coefficient = (row.coefficient or 0) * coefficient / own if own else None
+        if coefficient is None:
+            return result
+        percentile = row.percentile(coefficient)
+        return replace(result, measures={**result.measures, "percentile": percentile})
+
+    def _own_coefficient(self, row: Commission) -> float | None:
+        """Of the row's own solution, in our units. Coefficients compare only within a class."""
+        if row.id not in self._own:
+            program = Program(
+                solution_code=self._benchmark.cache.read(row.solutions[0].code).decode(),
+                inputs_example=row.inputs_example,
+                dataclass_code=row.dataclass_code,
+            )
+            (found,) = profiles_of([program], self._given)
+            agrees = _same(getattr(found, self._axis), row.label)
+            self._own[row.id] = getattr(found, f"{self._axis}_coefficient") if agrees else None
+        return self._own[row.id]
+
+
+def _rows(path: Path, name: str) -> Iterator[Row]:
+    """Those of the files with this name, in zips or unpacked."""
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.name == name:
+            yield from read_rows(file)
+        elif file.name != LABELS and (file == path or file.match("[!.]*.zip")):
+            yield from _zipped_rows(file, name)
+
+
+def _zipped_rows(path: Path, name: str) -> Iterator[Row]:
+    try:
+        with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
+            for member in (it for it in archive.infolist() if Path(it.filename).name == name):
+                if member.file_size > MOST_UNPACKED:
+                    raise UpsolveError(
+                        f"{path}: {name} is over {MOST_UNPACKED >> 30} GiB unpacked."
+                    )
+                for row in read_rows(Path(archive.extract(member, folder))):
+                    yield Row(row.fields, row.where.replace(folder, str(path)))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise UpsolveError(
+            f"{path} is no zip, or is damaged or cut off midway: {error}."
+        ) from error
+
+
+def _test_set(given: dict[str, Any]) -> str | None:
+    return given["data"] or given["test_set_file_path"] or None
+
+
+def _post_process(archive: Archive, source: Path, given: dict[str, Any]) -> None:
+    both = {"test_set_file_path": "--data names the test set"} if given["data"] else {}
+    common.tell_idle(_UNZIP | common.NO_SERVER | both)
+    benchmark, axis = archive.settings.benchmark, archive.settings.variant["axis"]
+    if given["time_or_space"] not in (None, axis):
+        raise UpsolveError(
+            f"--time_or_space is {given['time_or_space']}, but {source} is of {axis}."
+        )
+    path = writable("--dump_dir", f"{given['dump_dir']}/postprocessed_results.json")
+    before = only_row(path).fields if path.exists() else {}
+    run, _, notices = import_archive(
+        archive, source, Options(data=_test_set(given), db=given["db"])
+    )
+    with Store(database_path(given["db"])) as store:
+        ledger = Ledger(store, run)
+        earned = ledger.benchmark.scores_by_problem(store, run)
+        notices += ledger.benchmark.remarks(store, run)[:1]
+    names = _names(benchmark, str(axis), given["at_k"])
+    task = next(name for name, it in TASKS.items() if it == benchmark)
+    scores = {
+        f"task/{task}/{axis}/{name}": 100 * fmean(earned[ours].values())
+        for name, ours in names.items()
+        if earned.get(ours)
+    }
+    if lacking := [name for name, ours in names.items() if not earned.get(ours)]:
+        notices.append(f"There are too few samples for {', '.join(lacking)}.")
+    for notice in (*notices, f"These are the scores of run {run.id}."):
+        say(notice)
+    common.write_json(path, before | scores)
+    if given["as_json"]:
+        print_json(scores)
+    else:
+        print("\n".join(f"{name}: {score:.2f}" for name, score in scores.items()))
+
+
+def _names(benchmark: str, axis: str, at_k: int) -> dict[str, str]:
+    """upsolve's name for each of the original's."""
+    if benchmark == PREDICT:
+        return {f"{name}_at_1": f"{name}@1" for name in ("pass", "best", "all")}
+    return {
+        **{f"pass_at_{k}": f"tests_only@{k}" for k in (1, at_k)},
+        **{f"{axis}_at_{k}": f"pass@{k}" for k in (1, at_k)},
+        **{f"{name}_{axis}_at_1": f"{name}@1" for name in ("best", "all")},
+        **({"coefficient_ranking_full": "percentile_estimate"} if benchmark == RANK else {}),
+    }

@@ -1,0 +1,220 @@
+"""wildcode.evaluate and wildcode.inspect."""
+
+import contextlib
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from upsolve.cli import flags
+from upsolve.cli.commands.export_import import wrote
+from upsolve.cli.compat import common
+from upsolve.cli.compat.common import option, was_given
+from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, read_tasks, stem_of, variant
+from upsolve.cli.compat.wildcode.generate import ask, generate, generation_flags
+from upsolve.cli.output import Output, say, writable
+from upsolve.data.errors import UpsolveError
+from upsolve.data.files import write_file
+from upsolve.data.text import count, printable, storable
+from upsolve.data.verdicts import Verdict
+from upsolve.engine import formats
+from upsolve.engine.formats.records import Ledger
+from upsolve.engine.formats.wildcode import RESULTS, results_in, settings_named
+from upsolve.engine.runs.answers import start_check, start_judge
+from upsolve.engine.scores.cards import tally_of
+
+_LOCAL = "samples are judged on this machine, and never uploaded"
+_MEMORY = "the sandbox sets its own limits"
+_IDLE = {
+    "gradio_endpoint": _LOCAL,
+    "e2b_endpoint": _LOCAL,
+    "min_time_limit": "a limit follows from the reference's time. Use --time-factor",
+    "max_as_limit": _MEMORY,
+    "max_data_limit": _MEMORY,
+    "max_stack_limit": _MEMORY,
+    "no_gt": "the references show which tasks can run here, and are cached",
+    "test_details": "the details are always written",
+}
+_OLD_K, _NEW_K = "1,5,10,25,100", "1,5,10"
+
+
+@click.command("wildcode.evaluate", cls=common.Tool)
+@option("--samples", None, "JSON Lines, or a folder of TASK/N.py. Else --model generates them.")
+@flags.together(dataset, variant)
+@option("--parallel", None, "Judges. Default, or below 1: one for each core.", type=int)
+@option("--reprompt", False, "Old: put each task's imports and signature before its samples.")
+@option("--calibrated", True, "The same, under its new name.")
+@option("--check_gt_only", False, "Judge only the reference solutions.")
+@option("--execution", "local", "Always local.", type=click.Choice(("gradio", "e2b", "local")))
+@option("--pass_k", (), f"Default: {_OLD_K} (old) or {_NEW_K}.", multiple=True, metavar="K,K")
+@option("--selective_evaluate", (), "Only these tasks.", multiple=True, metavar="ID,ID")
+@option("--save_pass_rate", True, "Write X_pass_at_k.json. Default with old flags: off.")
+@option("--no_execute", False, "Only generate.")
+@common.idle_options(_IDLE, switches=("no_gt", "test_details"))
+@flags.together(generation_flags, common.places, common.judging, flags.new, common.printing)
+def evaluate(**given: Any) -> None:
+    """Judge samples of WildCodeBench or BigCodeBench, on this machine.
+
+    \b
+    upsolve compat wildcode.evaluate --samples samples.jsonl --split complete
+    """
+    old = was_given("dataset", "reprompt") and not was_given("split", "subset", "calibrated")
+    output, ks = common.output_of(given), _ks(given["pass_k"] or [_OLD_K if old else _NEW_K])
+    common.tell_idle(_IDLE | ({} if given["execution"] == "local" else {"execution": _LOCAL}))
+    if given["samples"] or given["check_gt_only"]:
+        shared = {
+            "dataset",
+            "split",
+            "subset",
+            "data",
+            "db",
+            "new",
+            "as_json",
+            "results",
+            "headless",
+        }
+        idle = (it.name for it in generate.params if it.name and it.name not in shared)
+        common.tell_idle(dict.fromkeys((*idle, "no_execute"), "nothing is generated"))
+    elif not given["model"]:
+        raise click.UsageError("Give --samples, or --model to generate them first.")
+    elif given["no_execute"]:
+        sys.exit(ask(given, output, old=old)[0])
+    else:
+        with contextlib.redirect_stdout(sys.stderr):  # the results are those of the judging
+            status, given["samples"] = ask(given, Output(True, False, None), old=old)
+        if status:
+            sys.exit(status)
+    source = Path(given["samples"] or "").expanduser().absolute()
+    named = settings_named(source)
+    given |= {it: given[it] or named.variant.get(it) for it in ("split", "subset")}
+    given |= {"base_url": None, "calibrated": given["reprompt"] if old else given["calibrated"]}
+    translated = {
+        "data": data_of(given),
+        "split": given["split"],
+        "subset": given["subset"],
+        "workers": given["parallel"] if (given["parallel"] or 0) > 0 else None,
+        "problems": _chosen(given),
+    }
+    if given["check_gt_only"]:
+        common.tell_idle({"samples": "--check_gt_only judges only the references"})
+        options = common.options(given, **translated)
+        with common.played(lambda: start_check(BENCHMARK, options), output) as (status, (ledger,)):
+            if status != common.INTERRUPTED:
+                failed = [it.problem for it in ledger.samples() if it.verdict is not Verdict.AC]
+                _tell_references(ledger, failed, output)
+        sys.exit(status)
+    options = common.options(
+        given, answers=source, name=named.model, uncalibrated=not given["calibrated"], **translated
+    )
+    path = _beside(source, f"{'reprompt_' * (old and given['reprompt'])}eval_results.json")
+    with common.played(lambda: start_judge(BENCHMARK, options), output) as (status, (ledger,)):
+        if status != common.INTERRUPTED:
+            say(wrote(path, formats.export(ledger.store, ledger.run, RESULTS.name, path)))
+            summary = _summary(ledger, source, ks, given, output)
+            if given["save_pass_rate"] and (not old or was_given("save_pass_rate")):
+                common.write_json(_beside(source, "pass_at_k.json"), summary)
+    sys.exit(status)
+
+
+def _ks(words: Any) -> list[int]:
+    ks = re.split(r"[\s,]+", " ".join(words).strip("()[] ,"))
+    if not all(re.fullmatch(r"[1-9]\d{0,6}", it) for it in ks):
+        raise click.UsageError("--pass_k is a list of whole numbers, such as 1,5,10.")
+    return [int(it) for it in ks]
+
+
+def _chosen(given: dict[str, Any]) -> list[str]:
+    """A task may be named by its number alone, or with either prefix."""
+    names = ",".join(given["selective_evaluate"]).replace(",", " ").split()
+    if not names:
+        return []
+    benchmark, tasks = read_tasks(given)
+    return [task.id if (task := tasks.get(benchmark.plain_id(it))) else it for it in names]
+
+
+def _beside(samples: Path, ending: str) -> Path:
+    path = samples / ending if samples.is_dir() else f"{samples.parent / stem_of(samples)}_{ending}"
+    return writable("The results", str(path))
+
+
+def _tell_references(ledger: Ledger, failed: list[str], output: Output) -> float:
+    rate = 1 - len(failed) / len(ledger.by_problem())
+    common.tell(f"Reference pass rate: {rate:.3f}", output)
+    if failed:
+        common.tell(f"Tasks whose reference fails here, left out: {', '.join(failed)}", output)
+    if rate <= 0.99:
+        say("Many references fail here. `upsolve env wildcode` builds the libraries they need.")
+    return rate
+
+
+def _summary(
+    ledger: Ledger, source: Path, ks: list[int], given: dict[str, Any], output: Output
+) -> dict[str, object]:
+    split, subset = given["split"] or "complete", given["subset"] or "full"
+    common.tell(given["dataset"] or f"BigCodeBench-{split.title()} ({subset.title()})", output)
+    tally = tally_of(ledger.store, ledger.run)
+    failed = [id for id in ledger.by_problem() if tally.problems[id].env]
+    rate = _tell_references(ledger, failed, output)
+    lacking = ledger.run.plan.data_size - len(tally.problems)
+    if lacking and not given["selective_evaluate"]:
+        say(f"The scores leave out {count(lacking, 'task')} with no sample.")
+    fewest = min((it.samples for it in tally.problems.values() if not it.env), default=0)
+    scores = {it.name: it.value for it in tally.figures(f"pass@{k}" for k in ks if k <= fewest)}
+    for name, score in scores.items():
+        common.tell(f"{name}:\t{score:.3f}", output)
+    return scores | {
+        "model": source.name.partition("--bigcodebench-")[0],
+        "split": split,
+        "subset": subset,
+        "calibrated": given["calibrated"],
+        "gt_pass_rate": rate,
+        "failed_tasks": failed,
+    }
+
+
+@click.command("wildcode.inspect", cls=common.Tool)
+@option("--eval_results", None, "The file that evaluate wrote.", required=True)
+@option("--save_path", "inspect", "The folder to write in.")
+@option("--in_place", False, "First empty this file's folder there.")
+@flags.together(dataset, variant, common.places)
+def inspect(eval_results: str, save_path: str, in_place: bool, **given: Any) -> None:
+    """Write out each task that has a failing sample, with its tests and tracebacks.
+
+    \b
+    upsolve compat wildcode.inspect --eval_results samples_eval_results.json
+    """
+    idle = dict.fromkeys(("split", "subset"), "the results name their tasks")
+    common.tell_idle(common.NO_RUN | idle)
+    source = Path(eval_results).expanduser()
+    results = results_in(source)[1]
+    benchmark, tasks = read_tasks(given | {"subset": None})
+    folder = _inside(Path(save_path).expanduser(), source.name.removesuffix(".json"))
+    files: dict[Path, str] = {}
+    failing = [id for id, its in results.items() if any(it.status != "pass" for it, _ in its)]
+    known = [id for id in failing if benchmark.plain_id(id) in tasks]
+    for id in known:
+        task, place = tasks[benchmark.plain_id(id)], _inside(folder, id)
+        files[place / "ground_truth.py"] = benchmark.cache.read(task.solutions[0].code).decode()
+        files[place / "test_case.py"] = task.tests
+        for number, (entry, _) in enumerate(results[id]):
+            traces = (f"{test}\n{said}\n\n" for test, said in entry.failures.items())
+            files[place / f"completion_{number}.py"] = entry.solution
+            files[place / f"complete_{number}_execution_trace.txt"] = storable("".join(traces))
+    if in_place and folder.is_dir():
+        if folder.is_symlink() or source.resolve().is_relative_to(folder.resolve()):
+            raise UpsolveError(f"--in_place would delete more than {folder}'s earlier output.")
+        shutil.rmtree(folder)
+    for path, text in files.items():
+        write_file(path, [text])
+    if unknown := len(failing) - len(known):
+        say(f"Skipped {count(unknown, 'task')} that the data lacks.")
+    print(printable(f"Wrote {count(len(known), 'task')} with a failing sample to {folder}."))
+
+
+def _inside(folder: Path, name: str) -> Path:
+    if "\0" in name or {"", ".", ".."} & set(name.split("/")):
+        raise UpsolveError(f"{name!r} cannot be the name of a folder in {folder}.")
+    return folder / name

@@ -1,0 +1,143 @@
+"""Sees a session through: signals, the live display, the report and the exit status."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from upsolve.cli.output import Output, say
+from upsolve.cli.progress import follow, preparing
+from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Run
+from upsolve.data.text import count, one_line
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.runner.runner import Session
+from upsolve.engine.views import summaries
+from upsolve.engine.views.scoreboard import Board
+from upsolve.store import Store, command_for
+
+
+def drive(
+    start: Callable[[], Session],
+    output: Output,
+    *,
+    changes: bool = False,
+    farewell: Callable[[Session], str] | None = None,
+    asks_for_files: bool = False,
+) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with preparing():
+        session = start()
+    _handle_signals(session)
+    for notice in session.notices:
+        say(notice)
+    parting = farewell(session) if farewell else ""
+    with Store(session.db) as store, contextlib.ExitStack() as files:
+        if any(entrant.plan.files for entrant in session.entrants) and not changes:
+            from upsolve.cli.compat.sync import keeping
+
+            files.enter_context(keeping(store, session, asked=asks_for_files))
+        board = Board(store, session.runs, since=session.since)
+        session.start()
+        try:
+            if not output.headless:
+                from upsolve.tui.app import Upsolve
+
+                Upsolve(store, session.runs, session, parting).run()
+                if not session.wait(0):
+                    session.stop()
+                _handle_signals(session)
+            if not session.wait(0):
+                follow(board, session)
+        finally:
+            if not session.wait(0):  # the display broke, which must not cost a reply
+                session.stop()
+                session.wait()
+        files.close()
+        status = _conclude(store, session, output, changes)
+    if parting and status == 0:
+        say(f"\n{parting}")
+    sys.exit(status)
+
+
+def _handle_signals(session: Session) -> None:
+    signal.signal(signal.SIGINT, lambda *_: session.stop(now=session.stopping))
+    signal.signal(signal.SIGTERM, lambda *_: session.stop(now=True))
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, lambda *_: session.stop())
+
+
+def _conclude(store: Store, session: Session, output: Output, changes: bool) -> int:
+    resume = command_for(session.db, "resume", *session.runs)
+    try:
+        session.check()
+    except UpsolveError as error:
+        say(f"Error: {error}\nContinue with: {resume}")
+        return 1
+    runs = [store.runs.get(run) for run in session.runs]
+    summed = [summaries.summary(store, run) for run in runs]
+    for run, summary in zip(runs, summed, strict=True):
+        if run.settings.source == "solutions":
+            summary |= _checked(store, run, output)
+        elif changes:
+            summary |= _changes(store, run, session.since, output)
+    output.write_results(line for run in runs for line in summaries.result_lines(store, run))
+    checks = runs[0].settings.source == "solutions"
+    never_began = all(it["stopped"] and not it["verdicts"] for it in summed)
+    if output.as_json or not (checks or never_began):
+        output.print_summaries(summed)
+    for run in runs:
+        _explain_faults(store, run)
+    unfinished = session.unfinished(store)
+    if session.dropped:
+        say(f"Dropped {count(session.dropped, 'reply', 'replies')} in flight.")
+    interrupted = unfinished and any(entrant.stopping for entrant in session.entrants)
+    if any(run.stopped for run in runs):
+        say(f"Mend that, and give the command again or continue with: {resume}")
+    elif unfinished or any(summary["missing"] for summary in summed):
+        say(f"{'Interrupted. ' if interrupted else ''}Continue with: {resume}")
+    elif not (output.as_json or checks):
+        _point_to_a_failure(store, runs)
+    if interrupted:
+        return 130
+    disagrees = any(summary.get("disagreements") for summary in summed)
+    return 1 if unfinished or disagrees else 0
+
+
+def _point_to_a_failure(store: Store, runs: Sequence[Run]) -> None:
+    samples = (it for run in runs for it in store.samples.of_run(run.id))
+    if failed := next((it for it in samples if it.verdict is not Verdict.AC), None):
+        command = command_for(store.path, "show", failed.run, failed.problem)
+        say(one_line(f"To see why a problem failed: {command}"))
+
+
+def _explain_faults(store: Store, run: Run) -> None:
+    if run.stopped:
+        say(f"Run {run.id} ({run.label}) stopped. {run.stopped}")
+    told = set()
+    for sample in store.samples.with_faults(run.id):
+        if sample.verdict and sample.verdict.is_fault and sample.verdict not in told:
+            told.add(sample.verdict)
+            reason = "\n".join(store.attempts.fault_reason(sample).splitlines()[:6])
+            say(f"First {sample.verdict} of run {run.id}, on {sample.problem}: {reason}")
+
+
+def _checked(store: Store, run: Run, output: Output) -> dict[str, Any]:
+    lines = list(summaries.result_lines(store, run))
+    if not output.as_json:
+        from upsolve.cli.printing.tables import print_check
+
+        print_check(lines)
+    return {"disagreements": sum(not line["agrees"] for line in lines)}
+
+
+def _changes(store: Store, run: Run, since: int, output: Output) -> dict[str, Any]:
+    judged = list(store.attempts.rejudged(run.id, since))
+    changed = [change._asdict() for change in judged if change.before != change.after]
+    say(f"Run {run.id}: {len(changed):,} of {count(len(judged), 'verdict')} changed.")
+    if changed and not output.as_json:
+        from upsolve.cli.printing.tables import print_changes
+
+        print_changes(changed)
+    return {"rejudged": len(judged), "changed": changed}

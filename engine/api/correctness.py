@@ -1,0 +1,41 @@
+"""Runs one Python program in the sandbox, and says whether it ended well."""
+
+import atexit
+import functools
+import math
+import os
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.data.text import storable
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.judge.cluster import cores
+from upsolve.judges.functions.jobs import Call
+from upsolve.judges.languages.toolchains import toolchain_for
+from upsolve.judges.pool import Pool
+
+
+def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -> bool:
+    """True if `code` runs to its end, with no exception, within `timeout` seconds.
+
+    Threads may call it side by side.
+    """
+    if not 0 < timeout < math.inf:
+        raise UpsolveError(f"The timeout cannot be {timeout}.", "Give a number of seconds.")
+    job = Call(
+        sandbox=sandbox,
+        toolchain=toolchain_for("python", {}),
+        code=storable(code),
+        call="None",
+        expected="None",
+        time_limit_s=float(timeout),
+    )
+    return _pool(os.getpid(), Cache.default()).submit(job).result().verdict is Verdict.AC
+
+
+@functools.cache
+def _pool(pid: int, cache: Cache) -> Pool:
+    """Kept, since callers check thousands of programs. A fork has to start its own."""
+    pool = Pool(cache, (), cores())
+    atexit.register(lambda: pool.close() if os.getpid() == pid else None)
+    return pool

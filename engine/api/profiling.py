@@ -1,0 +1,140 @@
+"""Profiles one program: a file, or an attempt of a stored run."""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.languages import language_of
+from upsolve.data.profiles import Profile, Rules
+from upsolve.data.runs import Plan
+from upsolve.data.text import read_text
+from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.config.options import Options
+from upsolve.engine.judge.cluster import open_executor
+from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
+from upsolve.judges.languages.toolchains import Overrides, toolchain_for
+from upsolve.judges.worker_context import Workshop
+from upsolve.store import Store, command_for, database_path
+
+File: TypeAlias = str | os.PathLike[str]
+
+_ANSWER_SUFFIXES = (".ans", ".out", ".a")
+
+
+def profile(
+    program: File,
+    inputs: File | Sequence[File] = (),
+    *,
+    generator: File | None = None,
+    sizes: int = 1,
+    rules: Rules = "standard",
+    cpu_limit: float = CPU_LIMIT_S,
+    **options: Any,
+) -> Profile:
+    """`inputs` are example files, or folders of them. `options` choose the sandbox and compiler."""
+    language = _language(Path(program))
+    files = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    if not files and not generator:
+        raise UpsolveError(
+            "There is no input to grow.", "Give --input EXAMPLE or --generator FILE."
+        )
+    if rules not in get_args(Rules):
+        raise UpsolveError(f"--rules cannot be {rules!r}.", "Choose standard or bigobench.")
+    if not 0 < cpu_limit < math.inf:
+        raise UpsolveError(f"--cpu-limit cannot be {cpu_limit}.", "Give a number of seconds.")
+    cache = Cache.default()
+    given = Options(**options)
+    judging = given.plan(Plan(), language, cache).judging
+    job = ProfileJob(
+        sandbox=judging.sandbox,
+        code=read_text(Path(program)),
+        language=language,
+        toolchain=toolchain_for(language, judging.toolchains),
+        examples=tuple(text for it in files for text in _examples(Path(it).expanduser())),
+        generator=_generator(Path(generator), sizes, judging.toolchains) if generator else None,
+        rules=rules,
+        cpu_limit_s=cpu_limit,
+    )
+    with _without_a_traceback():
+        if given.command.ray:
+            with open_executor(given.command.ray, cache, (), 1, lambda _: None) as cluster:
+                return cluster.submit(job).result()
+        with contextlib.closing(Workshop(job.sandbox, cache)) as workshop:
+            return job.run(workshop)
+
+
+def profile_attempt(
+    db: File | None, run: str, problem: str, sample: int = 0, attempt: int | None = None
+) -> Profile:
+    """The profile is stored, and so the app shows it too."""
+    from upsolve.engine.judge.inspector import Workbench
+    from upsolve.engine.views.summaries import samples_of
+
+    with Store(database_path(db)) as store:
+        [found] = store.runs.named([run])
+        judged = [
+            (it, tried.number, tried.judgement)
+            for it in samples_of(store, found, problem)
+            if it.number == sample
+            for tried in store.attempts.of_sample(it.id)
+            if attempt in (None, tried.number) and tried.judgement and tried.judgement.code
+        ]
+        if not judged:
+            raise UpsolveError(
+                f"Run {found.id} has no judged code there.",
+                f"`{command_for(store.path, 'show', found.id, problem)}` lists the attempts.",
+            )
+        chosen, number, judgement = judged[-1]
+        kind = benchmark_type(found.settings.benchmark).problem_type
+        stored = store.runs.problem(found.id, chosen.problem, kind)
+        with _without_a_traceback():
+            made = Workbench(store.path, found, stored, set()).profile(judgement)
+        store.profiles.put(chosen.id, number, made)
+    return made
+
+
+@contextlib.contextmanager
+def _without_a_traceback() -> Iterator[None]:
+    try:
+        yield
+    except JudgeError as error:
+        raise UpsolveError(f"The profile could not be made: {error}.") from error
+
+
+def _language(program: Path) -> Literal["python", "cpp"]:
+    match language_of(program.name):
+        case "python":
+            return "python"
+        case "cpp":
+            return "cpp"
+        case other:
+            what = f"{other.title()} programs" if other else "Files of this kind"
+            raise UpsolveError(
+                f"{program}: {what} cannot be profiled.",
+                "The profiler takes Python (.py) and C++ (.cpp), or RUN PROBLEM.",
+            )
+
+
+def _examples(path: Path) -> list[str]:
+    paths = [path]
+    if path.is_dir():
+        paths = sorted(it for it in path.rglob("*") if it.is_file() and it.name[0] != ".")
+        inputs = [it for it in paths if it.suffix == ".in"]
+        paths = inputs or [it for it in paths if it.suffix not in _ANSWER_SUFFIXES]
+    texts = [text for text in map(read_text, paths) if text.strip()]
+    if not texts:
+        raise UpsolveError(f"{path} is empty.", "An example is one whole input of the program.")
+    return texts
+
+
+def _generator(path: Path, sizes: int, toolchains: Overrides) -> Generator:
+    if (language := language_of(path.name)) is None:
+        raise UpsolveError(f"{path}: the generator's language does not show in its extension.")
+    if sizes not in (1, 2):
+        raise UpsolveError(f"--sizes cannot be {sizes}.", "A generator takes one size or two.")
+    return Generator(read_text(path), toolchain_for(language, toolchains), 1 if sizes == 1 else 2)

@@ -1,0 +1,1 @@
+"""Options: reading, checking and turning them into flags. `data/config.py` declares them."""

@@ -1,0 +1,111 @@
+"""Runs as files: upsolve's own tables, and the formats of the tools that it replaces."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.files import write_file
+from upsolve.data.imported import Archive
+from upsolve.data.readers.rows import read_rows
+from upsolve.data.runs import Run
+from upsolve.engine.benchmarks import benchmark_name
+from upsolve.engine.formats import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
+from upsolve.engine.formats.records import Format, Ledger
+from upsolve.engine.formats.spreadsheets import csv_heading
+from upsolve.store import Store
+
+# A file is taken for the first format that recognises it, so the looser tests come last.
+FORMATS = {
+    it.name: it
+    for it in (
+        tables.JSONL,
+        tables.CSV,
+        tables.PARQUET,
+        icpc_eval.RESULTS,
+        ccb.LOG,
+        wildcode.RESULTS,
+        cruxeval.SCORED,
+        bigobench.RESULTS,
+        humaneval.RESULTS,
+        humaneval.SAMPLES,
+        wildcode.SAMPLES,
+        cruxeval.GENERATIONS,
+    )
+}
+
+
+def format_called(name: str) -> Format:
+    name = name.strip().lower().replace("_", "-").replace("bigcodebench", "wildcode")
+    if name not in FORMATS:
+        raise UpsolveError(
+            f"There is no format called {name!r}.", f"Choose from {', '.join(FORMATS)}."
+        )
+    return FORMATS[name]
+
+
+def formats_for(run: Run) -> list[Format]:
+    """Those that fit a run. Each has a `name`, a `title` and a file name's usual `suffix`."""
+    benchmark = run.settings.benchmark
+    return [it for it in FORMATS.values() if not it.benchmarks or benchmark in it.benchmarks]
+
+
+def export(store: Store, run: Run, format: str, path: Path, *, filed: bool = False) -> int:
+    """Write a run atomically. Returns how many samples the format had no way to hold."""
+    chosen, fitting = format_called(format), formats_for(run)
+    if chosen not in fitting:
+        raise UpsolveError(
+            f"The format {chosen.name} cannot hold a run of {run.settings.benchmark}.",
+            f"Choose from {', '.join(it.name for it in fitting)}.",
+        )
+    if path.resolve() == store.path.resolve():
+        raise UpsolveError(f"{path} is the database itself.")
+    ledger = Ledger(store, run, filed=filed)
+    write_file(path, chosen.write(ledger))
+    return ledger.left_out
+
+
+def recognise(path: Path) -> Format:
+    """By content, whatever the file is called."""
+    if path.is_dir() and any(path.glob("*/*.py")):
+        named = any(it.name.lower().startswith("humaneval") for it in path.iterdir())
+        return humaneval.SAMPLES if named else wildcode.SAMPLES
+    try:
+        first = next(read_rows(path))
+    except UpsolveError:
+        if tables.CSV.recognises(csv_heading(path)):
+            return tables.CSV
+        if path.suffix.lower() == ".csv" and csv_heading(path).fields:
+            raise UpsolveError(
+                f"{path}, line 1: these are not the columns of an export.",
+                "The first line must name them, with benchmark, problem and sample among them.",
+            ) from None
+        raise
+    if found := next((it for it in FORMATS.values() if it.recognises(first)), None):
+        return found
+    answers = " For answers, use `upsolve judge`." * first.has("problem")
+    raise UpsolveError(
+        f"{first.where}: these are not results in a known format.",
+        f"The formats are {', '.join(FORMATS)}.{answers}",
+    )
+
+
+def read_file(path: Path, format: str = "", benchmark: str = "") -> Archive:
+    chosen = format_called(format) if format else recognise(path)
+    archive = chosen.read(path)
+    name = benchmark_name(benchmark or archive.settings.benchmark)
+    if name not in (*chosen.benchmarks, archive.settings.benchmark):
+        raise UpsolveError(f"{path} holds a run of {archive.settings.benchmark}, not of {name}.")
+    return replace(archive, settings=replace(archive.settings, benchmark=name))
+
+
+def read_begun(path: Path, format: str) -> Archive | None:
+    """A file to go on from. None if it is missing, or as yet empty."""
+    if not path.exists() or (not path.is_dir() and not path.stat().st_size):
+        return None
+    try:
+        return read_file(path, format)
+    except UpsolveError as error:
+        raise UpsolveError(
+            error.message, "It was left as it is. Mend it, or move it away to start afresh."
+        ) from error

@@ -1,0 +1,65 @@
+"""HumanEval's samples, and the same lines with their results."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from upsolve.data.readers.rows import Row
+from upsolve.data.runs import Attempt, Sample, Settings
+from upsolve.data.verdicts import Result, Verdict
+from upsolve.engine.formats.records import Format, Ledger, from_samples, json_lines, mark, original
+
+_SETTINGS = Settings(benchmark="humaneval")
+_TIMED_OUT = "timed out"
+
+
+def _line(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+    line = {"task_id": sample.problem, "completion": ledger.code(sample, attempt)}
+    return original(SAMPLES.name, attempt, marked=False) or line
+
+
+def _results(ledger: Ledger) -> Iterator[dict[str, Any]]:
+    for sample, attempt in ledger.first_attempts(judged=True):
+        assert attempt.judgement
+        result = attempt.judgement.result
+        failed = f"failed: {result.message or result.verdict.meaning}"
+        said = {Verdict.AC: "passed", Verdict.TLE: _TIMED_OUT}.get(result.verdict, failed)
+        marks = {"result": said, "passed": result.verdict is Verdict.AC}
+        yield original(RESULTS.name, attempt) or _line(ledger, sample, attempt) | marks
+
+
+class _Marks(Struct):
+    passed: bool
+    result: str = ""
+
+
+def _result(row: Row) -> Result:
+    marks = row.parse(_Marks)
+    failed = Verdict.TLE if marks.result == _TIMED_OUT else Verdict.WA
+    return mark(Verdict.AC if marks.passed else failed, marks.result)
+
+
+def _is_sample(row: Row) -> bool:
+    named = any(str(it).lower().startswith("humaneval") for it in row.fields.values())
+    return named and (row.has("task_id", "completion") or row.has("task_id", "solution"))
+
+
+RESULTS: Format = Format(
+    "humaneval",
+    "HumanEval's results",
+    "_results.jsonl",
+    ("humaneval",),
+    lambda ledger: json_lines(_results(ledger)),
+    lambda row: row.has("task_id", "passed"),
+    lambda path: from_samples(RESULTS.name, _SETTINGS, path, _result),
+)
+SAMPLES: Format = Format(
+    "humaneval-samples",
+    "HumanEval's samples",
+    ".jsonl",
+    ("humaneval",),
+    lambda ledger: json_lines(_line(ledger, *it) for it in ledger.first_attempts(judged=False)),
+    _is_sample,
+    lambda path: from_samples(SAMPLES.name, _SETTINGS, path),
+)

@@ -1,0 +1,336 @@
+"""ICPC-Eval's results file."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive, Played
+from upsolve.data.problems import ContestProblem, Problem, Validator
+from upsolve.data.readers.rows import Row
+from upsolve.data.runs import Attempt, Plan, Reply, Sample, Settings, Step
+from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.engine.formats.records import (
+    Format,
+    Ledger,
+    example_names,
+    imported,
+    keep,
+    mark,
+    only_row,
+    original,
+)
+
+NAME = "icpc-eval"
+TIME = "%Y-%m-%d %H:%M:%S"
+
+_VERDICTS = {
+    "Accepted": Verdict.AC,
+    "Wrong Answer": Verdict.WA,
+    "Time Limit Exceeded": Verdict.TLE,
+    "Memory Limit Exceeded": Verdict.MLE,
+    "Runtime Error": Verdict.RE,
+    "Compilation Error": Verdict.CE,
+    "System Error": Verdict.JE,
+}
+_WORDS = {verdict: word for word, verdict in _VERDICTS.items()} | {
+    Verdict.OLE: "Runtime Error",
+    Verdict.NOCODE: "Compilation Error",
+    Verdict.ENV: "System Error",
+}
+
+
+def _write(ledger: Ledger) -> Iterator[bytes]:
+    entries = [_entry(ledger, id, samples) for id, samples in ledger.by_problem().items()]
+    entries = [entry for entry in entries if entry]
+    entries.sort(key=lambda entry: (isinstance(id := _number(str(entry["id"])), str), id))
+    ended = [entry for entry in entries if entry.get("eval_status") == "Completed"]
+    passed = sum(entry.get("final_status") == "Accepted" for entry in ended)
+    plan = ledger.run.plan
+    results = {
+        "timestamp": plan.header.get("timestamp") or ledger.date(TIME),
+        "summary": {
+            "total_problems": max(plan.data_size, len(entries)),
+            "evaluated_problems": len(ended),
+            "passed_problems": passed,
+            "running_problems": len(entries) - len(ended),
+            "success_rate": f"{passed / max(len(ended), 1):.2%}",
+        },
+        "detailed_results": entries,
+    }
+    yield json.dumps(results, indent=2, ensure_ascii=False).encode()
+
+
+def _entry(ledger: Ledger, id: str, samples: list[Sample]) -> dict[str, Any]:
+    played = [(sample, attempt) for sample in samples for attempt in ledger.attempts(sample)]
+    if not played:
+        ledger.left_out += len(samples)
+        return {}
+    kept = [original(NAME, attempt) for _, attempt in played]
+    attempts = [
+        entry["attempt"] if entry else _attempt(ledger, sample, attempt)
+        for entry, (sample, attempt) in zip(kept, played, strict=True)
+    ]
+    goes_on = ledger.run.settings.source == "model"
+    if all(kept) and (kept[0]["problem"]["eval_status"] == "Completed" or not goes_on):
+        return {**kept[0]["problem"], "attempts": [it for it in attempts if it is not None]}
+    solved = any(sample.solved_at for sample in samples)
+    over = len(samples) >= ledger.most_samples(id) and all(it.step is Step.DONE for it in samples)
+    entry = _described(ledger.problem(id))
+    entry["eval_status"] = "Completed" if solved or over else "Running"
+    if any(attempt.judgement for _, attempt in played):
+        entry["final_status"] = "Accepted" if solved else "Failed"
+    return entry | {"attempts": [it for it in attempts if it is not None]}
+
+
+def _described(problem: ContestProblem) -> dict[str, Any]:
+    origin, year = problem.origin, problem.date[:4]
+    special = isinstance(problem.checker, Validator)
+    return {
+        "id": _number(problem.id),
+        "title": problem.title,
+        "type": origin.get("type") or ("spj" if special else "traditional"),
+        "source": origin.get("source", ""),
+        "year": int(year) if year.isdecimal() else 0,
+        "problem_label": origin.get("problem_label", ""),
+        "tags": problem.categories,
+        "url": origin.get("url", ""),
+        "problem_len": origin.get("problem_len", len(problem.statement)),
+    }
+
+
+def _number(id: str) -> int | str:
+    return int(id) if id.isdecimal() and len(id) < 19 and str(int(id)) == id else id
+
+
+def _attempt(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+    reply, code = attempt.reply, ledger.code(sample, attempt)
+    entry: dict[str, Any] = {
+        "attempt_number": sample.number * sample.allowed + attempt.number,
+        "generation": sample.number + 1,
+        "output": reply.text,
+        "output_len": len(reply.text),
+        "code": code,
+        "code_len": len(code),
+        "token_count": (reply.input_tokens or 0) + (reply.output_tokens or 0),
+        "sample_tests": {},
+        "submission": None,
+    }
+    if not attempt.judgement:
+        return entry
+    result, problem = attempt.judgement.result, ledger.problem(sample.problem)
+    examples = example_names(problem, result)
+    shown = result.failure.example if result.failure else result.verdict is not Verdict.AC
+    if shown and (examples or result.failure) and not result.verdict.is_fault:
+        return entry | {"sample_tests": {"status": _WORDS[result.verdict], "details": _why(result)}}
+    if examples and not result.verdict.is_fault:
+        entry["sample_tests"] = {"status": "Accepted", "details": "Every sample passed."}
+    at = ledger.store.attempts.judged_at(sample.id, attempt.number)
+    hidden = [outcome for outcome in result.outcomes if outcome.test not in examples]
+    entry["submission"] = {"time": ledger.date(TIME, at), "details": _details(result, hidden)}
+    return entry
+
+
+def _why(result: Result) -> str:
+    if not (failure := result.failure):
+        return result.message
+    parts = {"Expected": failure.expected, "Got": failure.output, "Standard error": failure.stderr}
+    said = [f"{heading}:\n{text}" for heading, text in parts.items() if text and failure.example]
+    return "\n".join([f"{_WORDS[result.verdict]} on {failure.test}", *said])
+
+
+def _details(result: Result, hidden: list[Outcome]) -> dict[str, Any]:
+    cases = [
+        {
+            "test_number": number,
+            "verdict": _WORDS[outcome.verdict],
+            "time": round(outcome.cpu_s * 1000, 3),
+            "memory": float(outcome.memory_mb),
+        }
+        for number, outcome in enumerate(hidden, 1)
+    ]
+    failed: Any = next((case for case in cases if case["verdict"] != "Accepted"), None)
+    details = {
+        "success": _WORDS[result.verdict] not in ("Compilation Error", "System Error"),
+        "passed": result.verdict is Verdict.AC,
+        "verdict": _WORDS[result.verdict],
+        "message": _why(result) or _WORDS[result.verdict],
+        "time": failed["time"] if failed else round(result.cpu_s * 1000.0, 3),
+        "memory": failed["memory"] if failed else float(result.memory_mb),
+        "failed_test": failed and failed["test_number"],
+    }
+    return details | ({"cases": cases} if cases else {})
+
+
+class _Case(Struct):
+    verdict: str = ""
+    time: float = 0.0
+    memory: float = 0.0
+
+
+class _Details(Struct):
+    verdict: str
+    message: str = ""
+    failed_test: int | None = None
+    cases: list[_Case] = []
+
+
+class _Submission(Struct):
+    details: _Details
+
+
+class _Samples(Struct):
+    status: str = ""
+    details: str = ""
+
+
+class _Attempt(Struct):
+    attempt_number: int = 0
+    generation: Annotated[int, Meta(ge=1, le=1_000_000)] = 1
+    output: str = ""
+    code: str = ""
+    token_count: Annotated[int, Meta(ge=0, le=1 << 48)] = 0
+    sample_tests: _Samples | None = None
+    submission: _Submission | None = None
+
+
+class _Entry(Struct):
+    id: str
+    title: str = ""
+    type: str = ""
+    source: str = ""
+    year: str = ""
+    problem_label: str = ""
+    tags: tuple[str, ...] = ()
+    url: str = ""
+    problem_len: int = 0
+    eval_status: str = "Completed"
+    final_status: str = ""
+    attempts: list[dict[str, Any]] = []
+
+
+class _Summary(Struct):
+    total_problems: int = 0
+
+
+class _File(Struct):
+    detailed_results: list[dict[str, Any]]
+    timestamp: str = ""
+    summary: _Summary | None = None
+
+
+def _read(path: Path) -> Archive:
+    file = only_row(path).parse(_File)
+    problems: dict[str, Problem] = {}
+    samples: list[Played] = []
+    finished, spacings = set(), []
+    for place, fields in enumerate(file.detailed_results, 1):
+        row = Row(fields, f"{path}, result {place}")
+        entry = row.parse(_Entry)
+        if entry.id in problems:
+            raise UpsolveError(f"{row.where}: problem {entry.id} is there twice.")
+        problems[entry.id] = _problem(entry)
+        if done := entry.eval_status.strip().lower() == "completed":
+            finished.add(entry.id)
+        head = {name: it for name, it in fields.items() if name.lower() != "attempts"}
+        head |= {"id": _number(entry.id), "eval_status": "Completed" if done else "Running"}
+        given: list[tuple[_Attempt, object]] = [
+            (Row(it, f"{row.where}, attempt {number}").parse(_Attempt), it)
+            for number, it in enumerate(entry.attempts, 1)
+        ]
+        given.sort(key=lambda pair: pair[0].generation)
+        if done and not given:  # a file cut down to its outcomes
+            given = [(_Attempt(), None)]
+        for number, (generation, its) in enumerate(groupby(given, lambda it: it[0].generation)):
+            attempts = []
+            for position, (attempt, raw) in enumerate(its, 1):
+                kept = keep(NAME, {"problem": head, "attempt": raw})
+                won = attempt is given[-1][0] and _verdict(entry.final_status) is Verdict.AC
+                outcome = mark(Verdict.AC if won else Verdict.WA) if done else None
+                attempts.append(_imported(position, attempt, kept, outcome))
+                if generation > 1:
+                    spacings.append((attempt.attempt_number - position) // (generation - 1))
+            samples.append(Played(entry.id, number, attempts, closed=done))
+    allowed = max([1, *spacings, *(len(sample.attempts) for sample in samples)])
+    generations = max((sample.number + 1 for sample in samples), default=1)
+    plan = Plan(
+        samples=generations,
+        attempts=allowed,
+        until_solved=generations > 1,
+        data_size=file.summary.total_problems if file.summary else 0,
+        header={"timestamp": file.timestamp},
+    )
+    model = path.stem.removeprefix("eval_results_") if path.stem.startswith("eval_results_") else ""
+    return Archive(
+        settings=Settings(benchmark="contest", model=model, language="cpp"),
+        plan=plan,
+        problems=list(problems.values()),
+        samples=[replace(sample, allowed=allowed) for sample in samples],
+        finished=frozenset(finished),
+    )
+
+
+def _problem(entry: _Entry) -> Problem:
+    origin = ("type", "source", "problem_label", "url", "problem_len")
+    return Problem(
+        id=entry.id,
+        title=entry.title or entry.id,
+        statement="",
+        categories=entry.tags,
+        date="" if entry.year == "0" else entry.year,
+        origin={name: getattr(entry, name) for name in origin},
+    )
+
+
+def _imported(number: int, attempt: _Attempt, kept: str, outcome: Result | None) -> Attempt:
+    """`outcome` stands in if the attempt has no result of its own."""
+    reply = Reply(
+        text=attempt.output or attempt.code,
+        is_code=bool(attempt.code and not attempt.output),
+        input_tokens=0 if attempt.token_count else None,  # the file has only their sum
+        output_tokens=attempt.token_count or None,
+        original=kept,
+    )
+    return imported(number, reply, _result(attempt) or outcome, attempt.code)
+
+
+def _result(attempt: _Attempt) -> Result | None:
+    examples = attempt.sample_tests or _Samples()
+    if attempt.submission:
+        details = attempt.submission.details
+    elif examples.status and _verdict(examples.status) is not Verdict.AC:
+        details = _Details(examples.status, examples.details)
+    else:
+        return None
+    verdict = _verdict(details.verdict)
+    if verdict in (Verdict.CE, Verdict.JE):
+        empty = verdict is Verdict.CE and not attempt.code.strip()
+        return Result(Verdict.NOCODE if empty else verdict, details.message)
+    outcomes = tuple(
+        Outcome(f"secret/{number}", _verdict(case.verdict), case.time / 1000, case.memory)
+        for number, case in enumerate(details.cases, 1)
+    )
+    test = f"secret/{details.failed_test or 1}" if attempt.submission else "a sample"
+    failure = Failure(test, not attempt.submission, note=details.message)
+    return Result(verdict, "", len(outcomes), outcomes, None if verdict is Verdict.AC else failure)
+
+
+def _verdict(word: str) -> Verdict:
+    """Any other text is a checker's own, which rejects."""
+    return _VERDICTS.get(word.strip().title(), Verdict.WA)
+
+
+RESULTS = Format(
+    NAME,
+    "ICPC-Eval's results",
+    ".json",
+    ("contest",),
+    _write,
+    lambda row: row.has("detailed_results"),
+    _read,
+)

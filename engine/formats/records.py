@@ -1,0 +1,180 @@
+"""What every format is written from, and read into."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import IMPORTED, Archive, Played
+from upsolve.data.problems import ContestProblem, Problem
+from upsolve.data.readers.rows import Row, read_rows
+from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings
+from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
+from upsolve.engine.formats.imported_samples import code_of
+from upsolve.store import Store
+
+
+class Ledger:
+    """A stored run, as formats read it. If `filed`, only the part that its plan's files are for."""
+
+    def __init__(self, store: Store, run: Run, *, filed: bool = False) -> None:
+        self.store, self.run = store, run
+        self._cut = filed and bool(run.plan.filed)
+        self.problem = lru_cache(maxsize=64)(self._problem)
+        self.left_out = 0  # samples that a format has no way to write
+
+    @cached_property
+    def benchmark(self) -> Benchmark[Any]:
+        return benchmark_for(self.run.settings, self.run.plan.judging)
+
+    def date(self, form: str, at: float | None = None) -> str:
+        return time.strftime(form, time.localtime(at or self.run.created_at))
+
+    def by_problem(self) -> dict[str, list[Sample]]:
+        """In the order in which the problems entered the run."""
+        grouped: dict[str, list[Sample]] = {}
+        for sample in self._samples(as_given=True):
+            grouped.setdefault(sample.problem, []).append(sample)
+        return grouped
+
+    def samples(self) -> Iterable[Sample]:
+        return self._samples(as_given=self.run.settings.source != "model")
+
+    def most_samples(self, problem: str) -> int:
+        return self.run.plan.extent(problem).samples if self._cut else self.run.plan.samples
+
+    def _samples(self, *, as_given: bool) -> Iterator[Sample]:
+        for sample in self.store.samples.in_order([self.run.id], as_given=as_given):
+            if not self._cut:
+                yield sample
+            elif sample.number < (extent := self.run.plan.extent(sample.problem)).samples:
+                allowed = min(sample.allowed, extent.attempts)
+                yield replace(sample, marks=sample.marks[: extent.attempts], allowed=allowed)
+
+    def attempts(self, sample: Sample) -> list[Attempt]:
+        """A verdict that waits to be replaced counts as none."""
+        stored = zip(self.store.attempts.of_sample(sample.id), sample.marks, strict=False)
+        return [
+            it if mark else Attempt(it.number, it.prompt, it.reply, None) for it, mark in stored
+        ]
+
+    def first_attempts(self, *, judged: bool) -> Iterator[tuple[Sample, Attempt]]:
+        """For formats that know no repair. A fault is left out, as they would call it a failure."""
+        for sample in self.samples():
+            attempts = self.attempts(sample)
+            if attempts and (not judged or earned(attempts[0])):
+                yield sample, attempts[0]
+            else:
+                self.left_out += 1
+
+    def code(self, sample: Sample, attempt: Attempt) -> str:
+        return code_of(self.benchmark, self.problem(sample.problem), attempt)
+
+    def _problem(self, id: str) -> Any:
+        return self.store.runs.problem(self.run.id, id, self.benchmark.problem_type)
+
+
+class Format(NamedTuple):
+    name: str
+    title: str
+    suffix: str  # how such a file's name usually ends
+    benchmarks: tuple[str, ...]  # those that it fits; none means all
+    write: Callable[[Ledger], Iterable[bytes]]
+    recognises: Callable[[Row], bool]  # by a file's first row
+    read: Callable[[Path], Archive]
+
+
+def earned(attempt: Attempt) -> Result | None:
+    """Its result, unless it has none or that is a fault."""
+    result = attempt.judgement.result if attempt.judgement else None
+    return None if result is None or result.verdict.is_fault else result
+
+
+def keep(format: str, entry: object) -> str:
+    """For `Reply.original`, so that an imported entry can be written back as it came."""
+    return json.dumps({format: entry}, default=str)
+
+
+def original(format: str, attempt: Attempt, *, marked: bool = True) -> Any:
+    """The entry that an attempt came from. One that holds a mark lapses at a rejudge."""
+    if marked and attempt.judgement and attempt.judgement.judge != IMPORTED:
+        return None
+    return json.loads(attempt.reply.original or "{}").get(format)
+
+
+def imported(number: int, reply: Reply, result: Result | None, code: str | None = None) -> Attempt:
+    judgement = None
+    if result:
+        judgement = Judgement(
+            code=reply.text if code is None else code,
+            language=reply.language,
+            result=result,
+            feedback="",
+            judge=IMPORTED,
+        )
+    return Attempt(number, "", reply, judgement)
+
+
+def mark(verdict: Verdict, detail: str = "", test: str = "tests") -> Result:
+    """The result of a format that gives one mark for all tests."""
+    failure = None if verdict is Verdict.AC else Failure(test, False, stderr=detail)
+    return Result(verdict, "", 1, (Outcome(test, verdict, 0.0, 0.0),), failure)
+
+
+def single_attempts(settings: Settings, answers: Iterable[tuple[str, Attempt]]) -> Archive:
+    """For formats in which each answer is a sample of its own."""
+    counts: dict[str, int] = {}
+    samples = []
+    for problem, attempt in answers:
+        counts[problem] = counts.get(problem, 0) + 1
+        samples.append(Played(problem, counts[problem] - 1, [attempt]))
+    return Archive(
+        settings=settings,
+        plan=Plan(samples=max(counts.values(), default=1)),
+        problems=[Problem(id=id, title=id, statement="") for id in counts],
+        samples=samples,
+    )
+
+
+def json_lines(rows: Iterable[object]) -> Iterator[bytes]:
+    return (f"{json.dumps(row)}\n".encode() for row in rows)
+
+
+def only_row(path: Path) -> Row:
+    """The one object that a file is."""
+    first, *more = islice(read_rows(path), 2)
+    if more:
+        raise UpsolveError(f"{more[0].where}: the file should be one JSON object, not several.")
+    return Row(first.fields, str(path))
+
+
+def example_names(problem: ContestProblem, result: Result) -> set[str]:
+    """A problem that was imported without its data has no tests to ask."""
+    named = {case.name for case in problem.tests if case.example}
+    return named or {it.test for it in result.outcomes if it.test.startswith("sample/")}
+
+
+def from_samples(
+    format: str,
+    settings: Settings,
+    path: Path,
+    result_of: Callable[[Row], Result | None] = lambda _: None,
+) -> Archive:
+    """For files that the benchmark itself reads as answers."""
+    benchmark = benchmark_for(settings, Judging())
+    answers = []
+    for answer in benchmark.read_answers(path):
+        reply = Reply(
+            text=answer.text, is_code=answer.is_code, original=keep(format, answer.fields)
+        )
+        answers.append(
+            (answer.problem, imported(1, reply, result_of(Row(answer.fields, answer.where))))
+        )
+    return single_attempts(settings, answers)

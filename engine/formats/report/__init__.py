@@ -1,0 +1,134 @@
+"""The HTML report: one page that needs nothing else. It is streamed, as it can be large."""
+
+import base64
+import hashlib
+import time
+from collections.abc import Iterator, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from upsolve import __version__
+from upsolve.data.errors import UpsolveError
+from upsolve.data.files import write_file
+from upsolve.data.runs import Attempt, Entry, Run, Sample
+from upsolve.data.text import clip, printable
+from upsolve.engine.formats.report import charts
+from upsolve.engine.scores import Figure, Scorecard, compare, scorecard, tables
+from upsolve.engine.scores.cards import tally_of
+from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
+from upsolve.engine.scores.thresholds import TestsNotRun, threshold_figures
+from upsolve.engine.views import summaries
+from upsolve.store import Store
+
+MAX_SHOWN = 50_000
+_THRESHOLDS = [n / 10 for n in range(1, 11)]
+_LONGEST_TEXT = 50_000
+
+
+class Contest(NamedTuple):
+    title: str
+    cards: list[Scorecard]
+    standings: tables.Sheet
+    curves: list[charts.Curves]
+    bars: list[charts.Bars]
+    unswept: list[str]  # why a run is not in the threshold chart
+    comparisons: list[list[tables.Sheet]]
+
+
+class Told(NamedTuple):
+    sample: Sample
+    reason: str  # for a fault
+    attempts: list[Attempt]
+
+
+def write_report(
+    store: Store, runs: Sequence[Run], path: Path, max_shown: int | None = None
+) -> None:
+    if path.resolve() == store.path.resolve():
+        raise UpsolveError(f"{path} is the database itself.")
+    if max_shown and max_shown < 0:
+        raise UpsolveError(f"--max-shown cannot be {max_shown}.", "It is 0 or more.")
+    write_file(path, _render(store, runs, MAX_SHOWN if max_shown is None else max_shown))
+
+
+def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
+    cards = [scorecard(store, run) for run in runs]
+    kept = min(1, max_shown / max(1, sum(card.cost.replies for card in cards)))
+    script = resources.files(__name__).joinpath("filter.js.j2").read_text()
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["text"] = lambda text: printable(clip(text, _LONGEST_TEXT))
+    environment.globals |= {
+        "percent": tables.percent,
+        "colours": {
+            card.run.id: n for its in contests(cards).values() for n, card in enumerate(its)
+        },
+    }
+    return environment.get_template("report.html.j2").generate(
+        version=__version__,
+        today=time.strftime("%Y-%m-%d"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        cards=cards,
+        leaders=leaderboard(cards),
+        contests=[_contest(store, title, its) for title, its in contests(cards).items()],
+        kept=kept,
+        leading=leading,
+        sheets_of=tables.of_run,
+        sections=summaries.sections,
+        facts=lambda run: summaries.facts(store, run),
+        problems=lambda run: _problems(store, run, kept),
+    )
+
+
+def _contest(store: Store, title: str, cards: list[Scorecard]) -> Contest:
+    swept: dict[int, list[Figure]] = {}
+    unswept = []
+    for run in (card.run for card in cards):
+        try:
+            swept[run.id] = threshold_figures(store, run, tally_of(store, run), _THRESHOLDS)
+        except TestsNotRun:
+            unswept.append(str(run.id))
+    if not any(0 < it[2] < 1 for run in swept for it in store.attempts.test_shares(run)):
+        swept = {}  # with no partial marks, every threshold gives the same score
+    places = standings(store, cards)
+    best, *rest = (place.card.run for place in places)
+    problems = store.runs.positions(best.id).keys()
+    rivals = [run for run in rest if not problems.isdisjoint(store.runs.positions(run.id))]
+    pairs = compare(store, [best, *rivals]) if rivals else []
+    return Contest(
+        *(title, cards, tables.of_standings(title, places)),
+        *(list(charts.curves(cards, swept)), list(charts.bars(cards)), unswept),
+        [list(tables.of_comparison(pair)) for pair in pairs],
+    )
+
+
+def _problems(
+    store: Store, run: Run, kept: float
+) -> Iterator[tuple[Entry, list[Sample], Iterator[Told]]]:
+    """Each problem's samples, and the attempts of its first ones, up to the share that is kept."""
+    room = 0.0
+    for entry in store.runs.entries(run.id):
+        if not (samples := store.samples.of_problem(run.id, entry.id)):
+            continue
+        room += kept * sum(len(sample.marks) for sample in samples)
+        shown = []
+        for sample in samples:
+            if kept < 1 and room < max(1, len(sample.marks)):
+                break
+            room -= len(sample.marks)
+            shown.append(sample)
+        yield entry, samples, (_told(store, sample) for sample in shown)
+
+
+def _told(store: Store, sample: Sample) -> Told:
+    reason = store.attempts.fault_reason(sample) if sample.fault else ""
+    return Told(sample, reason, store.attempts.of_sample(sample.id))

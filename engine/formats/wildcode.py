@@ -1,0 +1,166 @@
+"""WildCodeBench's and BigCodeBench's samples, and their results."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.imported import Archive
+from upsolve.data.readers.rows import Row
+from upsolve.data.runs import Attempt, Reply, Sample, Settings
+from upsolve.data.text import storable
+from upsolve.data.verdicts import Result, Verdict
+from upsolve.engine.benchmarks.extraction import is_body
+from upsolve.engine.benchmarks.unit_tested import UnitTested
+from upsolve.engine.formats.records import (
+    Format,
+    Ledger,
+    from_samples,
+    imported,
+    json_lines,
+    keep,
+    mark,
+    only_row,
+    original,
+    single_attempts,
+)
+
+_STATUSES = {"pass": Verdict.AC, "fail": Verdict.WA, "timeout": Verdict.TLE}
+_LOADING = "ALL"
+
+
+def program(ledger: Ledger, sample: Sample, attempt: Attempt) -> str:
+    """A whole program, even if the answer is only the function's body."""
+    code = ledger.code(sample, attempt)
+    return ledger.problem(sample.problem).opening + code if is_body(code) else code
+
+
+def sample_lines(ledger: Ledger) -> Iterator[dict[str, Any]]:
+    for sample, attempt in ledger.first_attempts(judged=False):
+        line = {"task_id": sample.problem, "solution": program(ledger, sample, attempt)}
+        raw = {} if attempt.reply.is_code else {"raw_solution": attempt.reply.text}
+        yield original(SAMPLES.name, attempt, marked=False) or line | raw
+
+
+def _write_results(ledger: Ledger) -> Iterator[bytes]:
+    tasks: dict[str, list[object]] = {}
+    for sample, attempt in ledger.first_attempts(judged=True):
+        entry = original(RESULTS.name, attempt) or _entry(ledger, sample, attempt)
+        tasks.setdefault(sample.problem, []).append(entry)
+    date = ledger.run.plan.header.get("date") or ledger.date("%Y-%m-%d %H:%M")
+    yield json.dumps({"date": date, "eval": tasks}, indent=2).encode()
+
+
+def _entry(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+    assert attempt.judgement
+    benchmark, task, result = (
+        ledger.benchmark,
+        ledger.problem(sample.problem),
+        attempt.judgement.result,
+    )
+    assert isinstance(benchmark, UnitTested)
+    calibration = benchmark.calibration(task) if task.opening else ""
+    code = program(ledger, sample, attempt)
+    return {
+        "task_id": sample.problem,
+        "solution": calibration + code.removeprefix(calibration),
+        "status": {it: word for word, it in _STATUSES.items()}.get(result.verdict, "fail"),
+        "details": _details(result),
+    }
+
+
+def _details(result: Result) -> dict[str, str]:
+    """Only the deciding failure has its traceback stored."""
+    if result.verdict is Verdict.AC:
+        return {}
+    details = {
+        it.test: it.verdict.meaning for it in result.outcomes if it.verdict is not Verdict.AC
+    }
+    failure = result.failure
+    test = failure.test if failure and failure.test in details else _LOADING
+    said = (failure.stderr if failure else "") or result.message or result.verdict.meaning
+    return details | {test: said}
+
+
+class Entry(Struct):
+    solution: str
+    status: str
+    details: Any = None
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """By test. The earliest files have a list of marks here instead."""
+        details = self.details if isinstance(self.details, dict) else {}
+        return {storable(test): storable(str(said)) for test, said in details.items()}
+
+
+class _Results(Struct):
+    eval: dict[str, list[dict[str, Any]]]
+    date: str = ""
+
+
+def results_in(path: Path) -> tuple[str, dict[str, list[tuple[Entry, Row]]]]:
+    """A file's date, and its entries by task."""
+    file = only_row(path).parse(_Results)
+    results: dict[str, list[tuple[Entry, Row]]] = {}
+    for task, entries in file.eval.items():
+        for number, fields in enumerate(entries):
+            row = Row(fields, f"{path}, {task}, sample {number}")
+            entry = row.parse(Entry)
+            entry.status = entry.status.strip().lower()
+            if entry.status not in _STATUSES:
+                raise UpsolveError(f"{row.where}: `status` is pass, fail or timeout.")
+            results.setdefault(storable(task), []).append((entry, row))
+    return file.date, results
+
+
+def _read_results(path: Path) -> Archive:
+    date, results = results_in(path)
+    answers = []
+    for task, entries in results.items():
+        for entry, row in entries:
+            test, said = next(iter(entry.failures.items()), ("tests", ""))
+            reply = Reply(
+                text=entry.solution, is_code=True, original=keep(RESULTS.name, row.fields)
+            )
+            answers.append((task, imported(1, reply, mark(_STATUSES[entry.status], said, test))))
+    archive = single_attempts(settings_named(path), answers)
+    return replace(archive, plan=replace(archive.plan, header={"date": date}))
+
+
+def settings_named(path: Path) -> Settings:
+    """What the tool's file names say of a run."""
+    name = path.parent.name if path.name == "eval_results.json" else path.name
+    parts = re.match(r"(.+?)(?:--main)?--(?:wild|big)codebench(-hard)?-(\w+)--", name)
+    variant: dict[str, str | bool] = {}
+    if parts and parts[2]:
+        variant["subset"] = "hard"
+    if parts and parts[3] in ("instruct", "nl2c"):
+        variant["split"] = "instruct"
+    model = parts[1].replace("--", "/") if parts else ""
+    return Settings(benchmark="wildcode", variant=variant, model=model)
+
+
+RESULTS = Format(
+    "wildcode",
+    "WildCodeBench's and BigCodeBench's results",
+    "_eval_results.json",
+    ("wildcode",),
+    _write_results,
+    lambda row: row.has("eval"),
+    _read_results,
+)
+SAMPLES: Format = Format(
+    "wildcode-samples",
+    "WildCodeBench's and BigCodeBench's samples",
+    ".jsonl",
+    ("wildcode",),
+    lambda ledger: json_lines(sample_lines(ledger)),
+    lambda row: row.has("task_id", "solution") or row.has("task_id", "completion"),
+    lambda path: from_samples(SAMPLES.name, settings_named(path), path),
+)

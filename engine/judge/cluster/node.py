@@ -1,0 +1,117 @@
+"""What runs on a cluster's nodes. Jobs go to the same workers and sandbox as on one machine."""
+
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import ray
+from msgspec import Struct
+
+from upsolve import __version__
+from upsolve.data.cache import Cache
+from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.problems import Digest
+from upsolve.engine.benchmarks.libraries import installed_versions
+from upsolve.judges.languages.toolchains import locate
+from upsolve.judges.pool import Pool
+from upsolve.judges.selftest import SelfTest
+from upsolve.judges.worker_context import Job
+
+
+class Site(Struct, frozen=True):
+    """What the nodes know of the command that they work for."""
+
+    token: str
+    private: tuple[str, ...]
+    version: str = __version__
+
+    def folder(self) -> Path:
+        """For the boxes of this node's workers, and the lock by which they share its cores."""
+        return Path(tempfile.gettempdir(), f"upsolve-ray-{self.token}-{_node_id()[:8]}")
+
+    def pool(self) -> Pool:
+        folder = self.folder()
+        folder.mkdir(mode=0o700, exist_ok=True)
+        environment = {"TMPDIR": str(folder), "UPSOLVE_NODE": name_here()}
+        if home := os.environ.get("UPSOLVE_JUDGE_HOME"):  # `--ray local` gives Ray another
+            environment["HOME"] = home
+        return Pool(Cache.default(), self.private, 1, folder / "cores", environment)
+
+
+class Answer(Struct, frozen=True):
+    node: str
+    made: object = None  # an exception, if the job failed
+    lacks_blobs: bool = False  # so the job has not run
+
+
+_pools: dict[Site, Pool] = {}  # Ray reuses this process, which keeps the boxes warm
+
+
+def name_here() -> str:
+    return os.environ.get("UPSOLVE_NODE") or f"{socket.gethostname()}/{_node_id()[:8]}"
+
+
+def carry_out(site: Site, job: Job[object], blobs: dict[Digest, int]) -> Answer:
+    """A Ray task."""
+    if _lacking(blobs):
+        return Answer(_node_id(), lacks_blobs=True)
+    if site not in _pools:
+        _pools[site] = site.pool()
+    try:
+        return Answer(_node_id(), _pools[site].submit(job).result())
+    except (UpsolveError, JudgeError) as error:
+        return Answer(_node_id(), error)
+    except BaseException:  # cancelled
+        _pools.pop(site).close()
+        raise
+
+
+class Depot:
+    """A Ray actor on each node. It takes in tests, and finds out what the node can judge."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    def prove(self, test: SelfTest) -> dict[str, str] | UpsolveError:
+        try:
+            if self._site.version != __version__:
+                raise UpsolveError(f"It has upsolve {__version__}, not {self._site.version}.")
+            _compare_libraries(test)
+            with self._site.pool() as pool:
+                return pool.submit(test).result()
+        except (UpsolveError, JudgeError, OSError) as error:
+            return UpsolveError(str(error))
+
+    def lacking(self, blobs: dict[Digest, int]) -> list[Digest]:
+        return _lacking(blobs)
+
+    def keep(self, contents: Sequence[bytes]) -> None:
+        cache = Cache.default()
+        for content in contents:
+            cache.put(content)
+
+    def tidy(self) -> None:
+        shutil.rmtree(self._site.folder(), ignore_errors=True)
+
+
+def _node_id() -> str:
+    return ray.get_runtime_context().get_node_id()
+
+
+def _lacking(blobs: dict[Digest, int]) -> list[Digest]:
+    cache = Cache.default()
+    return [digest for digest in blobs if not cache.holds(digest)]
+
+
+def _compare_libraries(test: SelfTest) -> None:
+    if test.libraries:
+        here = {f"{name}=={it}" for name, it in installed_versions(locate(test.toolchain)).items()}
+        if differing := sorted(here ^ set(test.libraries.split())):
+            raise UpsolveError(
+                f"Its Python libraries differ from those of the command's machine, in "
+                f"{', '.join(differing[:4])}.",
+                "Give --python with an environment that every node has.",
+            )

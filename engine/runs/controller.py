@@ -1,0 +1,129 @@
+"""What a viewer does to runs: through their owner if they have one, else in its own session."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.text import count
+from upsolve.engine.runner.control import Action, request
+from upsolve.store import Store
+
+if TYPE_CHECKING:
+    from upsolve.engine.runner.runner import Session
+    from upsolve.judges.pool import Pool
+
+
+class Helm:
+    """The steering methods block, and return what to tell the user. Any thread may call them."""
+
+    def __init__(self, db: Path) -> None:
+        self.db = db
+        self.sessions: list[Session] = []
+        self.pools: set[Pool] = set()
+        self.stopping = False
+        self._keys: dict[int, str] = {}  # typed in for a run, and never stored
+
+    @property
+    def live(self) -> "list[Session]":
+        return [session for session in self.sessions if not session.wait(0)]
+
+    def launch(self, start: "Callable[[], Session]", api_key: str = "") -> "Session":
+        session = start()
+        if api_key:
+            self._keys |= dict.fromkeys(session.runs, api_key)
+        self.sessions.append(session)
+        if self.stopping:
+            session.stop()
+        session.start()
+        return session
+
+    def stop_own(self, *, now: bool = False) -> None:
+        self.stopping = True
+        for session in self.live:
+            session.stop(now=now)
+
+    def close(self) -> None:
+        """Returns once the replies in flight are stored."""
+        self.stop_own()
+        for pool in list(self.pools):
+            pool.close()
+        for session in self.sessions:
+            session.wait()
+
+    def pause_or_continue(self, runs: Sequence[int]) -> str:
+        with Store(self.db) as store:
+            owners = [owner for run in runs if (owner := store.owners.get(run))]
+        if owners and all(owner.gauges.paused for owner in owners):
+            self._tell_live(runs, Action.CONTINUE)
+            return "Continuing."
+        self._tell_live(runs, Action.PAUSE)
+        return "Paused. Replies in flight are still stored."
+
+    def stop(self, runs: Sequence[int]) -> str:
+        self._tell_live(runs, Action.STOP)
+        return "Stopping once the replies in flight are stored."
+
+    def resume(self, runs: Sequence[int], given: dict[str, Any]) -> str:
+        """Go on with what is unfinished, and try the faults again."""
+        resting = self._resting(runs, given)
+        with Store(self.db) as store:
+            for run in set(runs) - set(resting):
+                request(store, run, Action.CONTINUE)
+                request(store, run, Action.RETRY)
+        return self._again(resting, given) or "Going on, and trying any faults again."
+
+    def rejudge(self, runs: Sequence[int], given: dict[str, Any]) -> str:
+        resting = self._resting(runs, given)
+        with Store(self.db) as store:
+            for run in set(runs) - set(resting):
+                request(store, run, Action.REJUDGE)
+        self._again(resting, given, rejudge=True)
+        return "Judging the stored replies again. No model is asked."
+
+    def more_attempts(self, run: int, problem: str) -> str:
+        resting = self._resting([run], {})
+        with Store(self.db) as store:
+            if store.runs.get(run).settings.source != "model":
+                raise UpsolveError("These answers were made elsewhere: there is no model to ask.")
+            samples = store.samples.of_problem(run, problem)
+            unsolved = [it for it in samples if not it.solved_at and not it.closed]
+            if not unsolved:
+                raise UpsolveError(f"No sample of {problem} can use another attempt.")
+            for sample in unsolved:
+                request(store, run, Action.MORE, sample.id)
+        self._again(resting, {"problems": (problem,)})
+        return f"One more attempt for {count(len(unsolved), 'sample')} of {problem}."
+
+    def follow(self, run: int, sample: int) -> None:
+        with Store(self.db) as store:
+            request(store, run, Action.FOLLOW, sample)
+
+    def _tell_live(self, runs: Sequence[int], action: Action) -> None:
+        with Store(self.db) as store:
+            heard = [request(store, run, action) for run in runs]
+        if not any(heard):
+            raise UpsolveError("Nothing is running here.")
+
+    def _resting(self, runs: Sequence[int], given: dict[str, Any]) -> list[int]:
+        with Store(self.db) as store:
+            owners = {run: owner for run in runs if (owner := store.owners.get(run))}
+        for run, owner in owners.items():
+            if owner.gauges.stopping:
+                raise UpsolveError(f"Run {run} is still stopping.", "Try again when it has.")
+            if given:
+                raise UpsolveError(f"Run {run} is live.", "Stop it to change its options.")
+        return [run for run in runs if run not in owners]
+
+    def _again(self, runs: Sequence[int], given: dict[str, Any], *, rejudge: bool = False) -> str:
+        from upsolve.engine.config.options import Options
+        from upsolve.engine.runs.resume import start_again
+
+        notices = []
+        for key in dict.fromkeys(self._keys.get(run) for run in runs):  # a key is for its own runs
+            names = [str(run) for run in runs if self._keys.get(run) == key]
+            options = Options(**{"api_key": key} | given | {"db": self.db})
+            start = functools.partial(start_again, names, options, rejudge=rejudge)
+            notices += self.launch(start, options.api_key).notices
+        return "\n".join(notices)

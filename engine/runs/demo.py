@@ -1,0 +1,40 @@
+"""The starter contest: scripted replies, real verdicts."""
+
+import shlex
+from typing import Any
+
+from upsolve.data.cache import Cache
+from upsolve.data.errors import UpsolveError
+from upsolve.data.starter import ATTEMPTS, write_starter
+from upsolve.engine.config.options import Options
+from upsolve.engine.models import REPLAY
+from upsolve.engine.runner.runner import Session
+from upsolve.engine.runs.create import start_run
+from upsolve.judges.languages.toolchains import locate, toolchain_for
+
+
+def start_demo(language: str | None = None, **given: Any) -> Session:
+    """Each demo is a new contest."""
+    notices = []
+    if language is None:
+        try:
+            language = "cpp"
+            locate(toolchain_for(language, {}))
+        except UpsolveError:
+            language = "python"
+            notices.append("There is no C++ compiler here, so the contest is played in Python.")
+    starter = write_starter(Cache.default(), language)
+    scripts = [f"{REPLAY}{script}" for script in starter.scripts.values()]
+    demo = {"data": starter.problems, "models": scripts, "attempts": ATTEMPTS, "concurrency": 9}
+    session = start_run("contest", Options(**demo, **given, language=language, new=True))
+    session.notices += notices
+    return session
+
+
+def farewell(session: Session) -> str:
+    entrant = session.entrants[0]
+    data, language = shlex.quote(entrant.plan.data), entrant.benchmark.settings.language
+    return (
+        "To enter a real model in the same contest:\n"
+        f"  upsolve run contest --data {data} --language {language} --model NAME --base-url URL"
+    )

@@ -1,0 +1,86 @@
+"""Starts the driver in a box, and hears its reports."""
+
+import contextlib
+import functools
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from upsolve.judges.cores import NEAR
+from upsolve.judges.languages.toolchains import Toolchain, locate
+from upsolve.judges.sandbox.monitor import Limits, Running, Usage
+from upsolve.judges.sandbox.streams import Stream, content
+from upsolve.judges.worker_context import Workshop
+
+_PACKAGE = "upsolve_driver"
+_MEMORY_MB = 4096
+_STACK_MB = 64
+
+
+class Report(msgspec.Struct, frozen=True):
+    secret: str
+    kind: str  # a verdict, or start, skip, value or end
+    test: str = ""
+    full: str = ""
+    safe: str = ""  # what may be fed back without giving a test away
+
+
+class Heard(NamedTuple):
+    usage: Usage
+    reports: list[Report]
+    output: str
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.reports) and self.reports[-1].kind == "end"
+
+
+_REPORT = msgspec.json.Decoder(Report)
+
+
+def drive(
+    workshop: Workshop,
+    toolchain: Toolchain,
+    part: Literal["unit_tests", "call"],
+    task: Mapping[str, str],
+    preload: Sequence[str],
+    cpu_s: float,
+    idle_s: float,
+    near: float = NEAR,
+) -> Heard:
+    installed = locate(toolchain)
+    module = f"{_PACKAGE}.{part}"
+    box = workshop.box(
+        "function", installed, stack_mb=_STACK_MB, preload=(*preload, module), files=_driver()
+    )
+    code = f"from {module} import main; main()"
+    if not installed.forks:
+        code = f"import sys; sys.path.append({box.program!r}); {code}"
+
+    def run(cpu_s: float) -> tuple[Usage, Heard]:
+        box.reset()
+        secret = secrets.token_hex(8)
+        limits = Limits(cpu_s, idle_s, _MEMORY_MB, tasks=512, stack_mb=_STACK_MB)
+        given = Stream.of(msgspec.json.encode({**task, "secret": secret}))
+        with given, Stream() as output, Stream() as said:
+            streams = given.fd, output.fd, output.fd, said.fd
+            usage = Running(box, [installed.compiler, "-c", code], streams, limits).wait()
+            reports = []
+            with content(said.fd) as lines:
+                for line in lines[: 1 << 24].splitlines():
+                    with contextlib.suppress(ValueError):
+                        if secret.encode() in line:
+                            reports.append(_REPORT.decode(line))
+            return usage, Heard(usage, reports, output.text())
+
+    usage, heard = workshop.cores.within(cpu_s, run, near)
+    return heard._replace(usage=usage)
+
+
+@functools.cache
+def _driver() -> dict[str, bytes]:
+    sources = Path(__file__).with_name("inside").glob("*.py")
+    return {f"{_PACKAGE}/{it.name}": it.read_bytes() for it in sources}

@@ -1,0 +1,43 @@
+"""How long a server is waited for."""
+
+import asyncio
+
+import pytest
+
+from upsolve.data.problems import Problem
+from upsolve.data.runs import Plan, Reply
+from upsolve.engine.models import client
+from upsolve.engine.models.base import Question, Refused, Transient
+
+PROBLEM = Problem(id="a", title="A", statement="")
+
+
+class Leaving:
+    """Answers so many times, and can then no longer be reached."""
+
+    def __init__(self, replies):
+        self.replies, self.knocks = replies, 0
+
+    async def reply(self, question):
+        if self.replies:
+            self.replies -= 1
+            return Reply(text="yes")
+        self.knocks += 1
+        raise Transient("No connection.", unreachable=True)
+
+
+@pytest.mark.parametrize(("replies", "words"), [(0, "Is the server running"), (1, "has been gone")])
+async def test_a_server_that_is_never_there_or_never_back_stops_the_run(
+    replies, words, monkeypatch
+):
+    monkeypatch.setattr(client, "_jitter", lambda _: 0)
+    monkeypatch.setattr(client, "_KNOCK_S", 0.01)
+    monkeypatch.setattr(client, "_ABSENCE_S", 0.1)
+    asker, question = client.Asker(Leaving(replies), retries=3), Question(PROBLEM, 0, ("?",))
+    await asyncio.gather(*(asker.ask(question) for _ in range(replies)))
+    with pytest.raises(Refused, match=words):
+        await asker.ask(question)
+
+
+def test_the_default_retries_outlast_a_minute():
+    assert sum(client._jitter(failures) for failures in range(1, Plan().retries + 1)) > 60

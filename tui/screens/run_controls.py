@@ -1,0 +1,88 @@
+"""The keys that steer runs. They are the same wherever runs are in sight."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.text import count
+from upsolve.tui.background import background
+from upsolve.tui.notices import noticing, tell
+from upsolve.tui.screens.base import View
+from upsolve.tui.screens.dialogs import Ask
+
+
+class Steering(View):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("s", "scores", "Scores", tooltip="Score the runs so far."),
+        Binding("C", "compare", "Compare", show=False, tooltip="Is the gap more than chance?"),
+        Binding("p", "pause", "Pause", tooltip="Start nothing more, or continue."),
+        Binding("r", "resume", "Resume", tooltip="Go on, and retry the faults."),
+        Binding("R", "resume_with", "Resume with options", show=False),
+        Binding("x", "stop", "Stop", show=False, tooltip="Once the replies in flight are stored."),
+        Binding("J", "rejudge", "Rejudge", show=False, tooltip="It asks no model."),
+        Binding("e", "export", "Export", tooltip="Write the run under the cursor to a file."),
+    ]
+
+    def runs(self) -> list[int]:
+        """Those that the keys are about."""
+        raise NotImplementedError
+
+    def run_at_cursor(self) -> int:
+        raise NotImplementedError
+
+    def steer(self, work: Callable[[], str]) -> None:
+        background(self.app, work, lambda said: tell(self.app, said))
+
+    def action_scores(self) -> None:
+        from upsolve.tui.screens.scores import Scores
+
+        self.app.push_screen(Scores(self.runs()))
+
+    def action_compare(self) -> None:
+        from upsolve.tui.screens.scores import Comparison
+
+        if len(runs := self.runs()) < 2:
+            raise UpsolveError("A comparison needs two runs.", "Choose them with Space on Home.")
+        self.app.push_screen(Comparison(runs))
+
+    def action_pause(self) -> None:
+        runs, helm = self.runs(), self.app.helm
+        self.steer(lambda: helm.pause_or_continue(runs))
+
+    def action_stop(self) -> None:
+        runs, helm = self.runs(), self.app.helm
+        self.steer(lambda: helm.stop(runs))
+
+    def action_resume(self) -> None:
+        runs, helm = self.runs(), self.app.helm
+        self.steer(lambda: helm.resume(runs, {}))
+
+    def action_resume_with(self) -> None:
+        self._with_options("Resume", "--attempts 10 --concurrency 64", self.app.helm.resume)
+
+    def action_rejudge(self) -> None:
+        self._with_options("Rejudge", "--time-factor 2 --all-tests", self.app.helm.rejudge)
+
+    def action_export(self) -> None:
+        from upsolve.tui.screens.export import export
+
+        export(self, self.run_at_cursor(), self.runs())
+
+    def _with_options(
+        self, verb: str, example: str, act: Callable[[list[int], dict[str, object]], str]
+    ) -> None:
+        from upsolve.tui.form import parse_options
+
+        runs = self.runs()
+
+        def answered(typed: str | None) -> None:
+            if typed is not None:
+                with noticing(self):
+                    given = parse_options(typed)
+                    self.steer(lambda: act(runs, given))
+
+        question = f"Any options of `upsolve {verb.lower()}`, or none. Enter starts."
+        title = f"{verb} {count(len(runs), 'run')}"
+        self.app.push_screen(Ask(title, question, example=example), answered)
