@@ -12,76 +12,76 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import count, one_line
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.runner.runner import Session
+from upsolve.engine.runner.runner import Runner
 from upsolve.engine.views import summaries
-from upsolve.engine.views.scoreboard import Board
+from upsolve.engine.views.scoreboard import Scoreboard
 from upsolve.store import Store, command_for
 
 
-def drive(
-    start: Callable[[], Session],
+def run_with_display(
+    start: Callable[[], Runner],
     output: Output,
     *,
     changes: bool = False,
-    farewell: Callable[[Session], str] | None = None,
+    farewell: Callable[[Runner], str] | None = None,
     asks_for_files: bool = False,
 ) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with preparing():
-        session = start()
-    _handle_signals(session)
-    for notice in session.notices:
+        runner = start()
+    _handle_signals(runner)
+    for notice in runner.notices:
         say(notice)
-    parting = farewell(session) if farewell else ""
-    with Store(session.db) as store, contextlib.ExitStack() as files:
-        if any(entrant.plan.files for entrant in session.entrants) and not changes:
+    parting = farewell(runner) if farewell else ""
+    with Store(runner.db) as store, contextlib.ExitStack() as files:
+        if any(entrant.plan.files for entrant in runner.entrants) and not changes:
             from upsolve.cli.compat.sync import keeping
 
-            files.enter_context(keeping(store, session, asked=asks_for_files))
-        board = Board(store, session.runs, since=session.since)
-        session.start()
+            files.enter_context(keeping(store, runner, asked=asks_for_files))
+        board = Scoreboard(store, runner.runs, since=runner.since)
+        runner.start()
         try:
             if not output.headless:
                 from upsolve.tui.app import Upsolve
 
-                Upsolve(store, session.runs, session, parting).run()
-                if not session.wait(0):
-                    session.stop()
-                _handle_signals(session)
-            if not session.wait(0):
-                follow(board, session)
+                Upsolve(store, runner.runs, runner, parting).run()
+                if not runner.wait(0):
+                    runner.stop()
+                _handle_signals(runner)
+            if not runner.wait(0):
+                follow(board, runner)
         finally:
-            if not session.wait(0):  # the display broke, which must not cost a reply
-                session.stop()
-                session.wait()
+            if not runner.wait(0):  # the display broke, which must not cost a reply
+                runner.stop()
+                runner.wait()
         files.close()
-        status = _conclude(store, session, output, changes)
+        status = _conclude(store, runner, output, changes)
     if parting and status == 0:
         say(f"\n{parting}")
     sys.exit(status)
 
 
-def _handle_signals(session: Session) -> None:
-    signal.signal(signal.SIGINT, lambda *_: session.stop(now=session.stopping))
-    signal.signal(signal.SIGTERM, lambda *_: session.stop(now=True))
+def _handle_signals(runner: Runner) -> None:
+    signal.signal(signal.SIGINT, lambda *_: runner.stop(now=runner.stopping))
+    signal.signal(signal.SIGTERM, lambda *_: runner.stop(now=True))
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        signal.signal(signal.SIGHUP, lambda *_: session.stop())
+        signal.signal(signal.SIGHUP, lambda *_: runner.stop())
 
 
-def _conclude(store: Store, session: Session, output: Output, changes: bool) -> int:
-    resume = command_for(session.db, "resume", *session.runs)
+def _conclude(store: Store, runner: Runner, output: Output, changes: bool) -> int:
+    resume = command_for(runner.db, "resume", *runner.runs)
     try:
-        session.check()
+        runner.check()
     except UpsolveError as error:
         say(f"Error: {error}\nContinue with: {resume}")
         return 1
-    runs = [store.runs.get(run) for run in session.runs]
+    runs = [store.runs.get(run) for run in runner.runs]
     summed = [summaries.summary(store, run) for run in runs]
     for run, summary in zip(runs, summed, strict=True):
         if run.settings.source == "solutions":
             summary |= _checked(store, run, output)
         elif changes:
-            summary |= _changes(store, run, session.since, output)
+            summary |= _changes(store, run, runner.since, output)
     output.write_results(line for run in runs for line in summaries.result_lines(store, run))
     checks = runs[0].settings.source == "solutions"
     never_began = all(it["stopped"] and not it["verdicts"] for it in summed)
@@ -89,10 +89,10 @@ def _conclude(store: Store, session: Session, output: Output, changes: bool) -> 
         output.print_summaries(summed)
     for run in runs:
         _explain_faults(store, run)
-    unfinished = session.unfinished(store)
-    if session.dropped:
-        say(f"Dropped {count(session.dropped, 'reply', 'replies')} in flight.")
-    interrupted = unfinished and any(entrant.stopping for entrant in session.entrants)
+    unfinished = runner.unfinished(store)
+    if runner.dropped:
+        say(f"Dropped {count(runner.dropped, 'reply', 'replies')} in flight.")
+    interrupted = unfinished and any(entrant.stopping for entrant in runner.entrants)
     if any(run.stopped for run in runs):
         say(f"Mend that, and give the command again or continue with: {resume}")
     elif unfinished or any(summary["missing"] for summary in summed):

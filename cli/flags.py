@@ -8,7 +8,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from upsolve.cli.command import Option
-from upsolve.engine.benchmarks import BENCHMARKS, KNOBS, Knob, listed
+from upsolve.engine.benchmarks import BENCHMARKS, KNOBS, BenchmarkOption, listed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -78,7 +78,7 @@ def _completion(words: Iterable[str], files: bool) -> Callable[..., list[Complet
     return complete
 
 
-def _knob(knob: Knob) -> Callable[[F], F]:
+def _knob(knob: BenchmarkOption) -> Callable[[F], F]:
     users = ", ".join(name for name, listing in BENCHMARKS.items() if knob in listing.knobs)
     flag, help = f"--{knob.name.replace('_', '-')}", f"For {users}: {knob.help}"
     if not knob.choices:

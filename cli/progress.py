@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from upsolve.cli.output import say
 from upsolve.data.runs import Event
 from upsolve.data.text import count, one_line
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.views.scoreboard import Board
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.views.scoreboard import Scoreboard
 from upsolve.store import StoreError
 
 _REFRESH_S = 0.25
@@ -50,9 +50,9 @@ def preparing(first: str = "Reading the problems and trying the judge") -> Itera
         yield
 
 
-def follow(board: Board, session: Session | None = None) -> None:
+def follow(board: Scoreboard, runner: Runner | None = None) -> None:
     """Show progress until the session ends or, without one, until no run has an owner."""
-    for entrant in session.entrants if session else ():
+    for entrant in runner.entrants if runner else ():
         problems, settings = count(len(entrant.problems), "problem"), entrant.benchmark.settings
         label = one_line(board.label(entrant.run))
         say(f"Run {entrant.run}: {label} on {problems} of {settings.benchmark}.")
@@ -64,24 +64,24 @@ def follow(board: Board, session: Session | None = None) -> None:
     display, within_s = (_bar, _REFRESH_S / 5) if sys.stderr.isatty() else (_log, 0)
     with display(board) as show, board.store.waiting_for_locks(_REFRESH_S):
         while True:
-            if session:
-                ended = session.wait(_REFRESH_S)
+            if runner:
+                ended = runner.wait(_REFRESH_S)
             else:
                 time.sleep(_REFRESH_S)
                 ended = False
             with contextlib.suppress(StoreError):  # it is locked for now, and the run goes on
                 show(board.refresh(_MOST_LINES, within_s))
-                ended = ended or not (session or board.live)
+                ended = ended or not (runner or board.live)
             if ended:
                 return
-            if session and session.trouble != trouble and not session.wait(0):
-                trouble = session.trouble
+            if runner and runner.trouble != trouble and not runner.wait(0):
+                trouble = runner.trouble
                 say(trouble or "The database can be written again.")
             for row in board.rows:
-                if (failure := row.gauges.trouble) and failure[:20] not in told:
+                if (failure := row.status.trouble) and failure[:20] not in told:
                     told.add(failure[:20])  # the rest may differ each time
                     say(f"Trying again after: {failure} (run {row.run.id})")
-            waits = session and session.stopping and not session.aborting and session.in_flight
+            waits = runner and runner.stopping and not runner.aborting and runner.in_flight
             if waits and "stopping" not in told:
                 told.add("stopping")
                 waiting = count(waits, "reply", "replies")
@@ -89,7 +89,7 @@ def follow(board: Board, session: Session | None = None) -> None:
 
 
 @contextlib.contextmanager
-def _log(board: Board) -> Iterator[Callable[[list[Event]], None]]:
+def _log(board: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
     sum_up_at = time.monotonic() + _FIRST_SUM_UP_S
 
     def show(events: list[Event]) -> None:
@@ -107,7 +107,7 @@ def _log(board: Board) -> Iterator[Callable[[list[Event]], None]]:
 
 
 @contextlib.contextmanager
-def _bar(board: Board) -> Iterator[Callable[[list[Event]], None]]:
+def _bar(board: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
@@ -124,16 +124,16 @@ def _bar(board: Board) -> Iterator[Callable[[list[Event]], None]]:
         yield show
 
 
-def _state(board: Board) -> str:
+def _state(board: Scoreboard) -> str:
     eta = "" if board.eta_s is None else f"ETA {datetime.timedelta(seconds=round(board.eta_s))}, "
-    asking = sum(len(row.gauges.asking) for row in board.rows)
-    judging = sum(len(row.gauges.judging) + row.gauges.queued for row in board.rows)
+    asking = sum(len(row.status.asking) for row in board.rows)
+    judging = sum(len(row.status.judging) + row.status.queued for row in board.rows)
     solved = sum(row.solved for row in board.rows)
-    failing = " (retrying)" * any(row.gauges.trouble for row in board.rows)
+    failing = " (retrying)" * any(row.status.trouble for row in board.rows)
     return f"{eta}{solved} solved, {asking} asking{failing}, {judging} judging"
 
 
-def _line(board: Board, event: Event) -> str:
+def _line(board: Scoreboard, event: Event) -> str:
     clock = time.strftime("%H:%M:%S", time.localtime(event.at))
     where = (
         f"{board.label(event.run)} {event.problem} sample {event.sample} attempt {event.attempt}"

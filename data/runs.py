@@ -12,7 +12,7 @@ Count: TypeAlias = Annotated[int, Meta(ge=1, le=1_000_000)]
 Positive: TypeAlias = Annotated[float, Meta(gt=0, le=1e9)]
 
 
-class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What shapes a run's replies. With the data set, this is the run's identity."""
 
     benchmark: str
@@ -35,7 +35,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stop: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
 
 
-class Judging(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class JudgeConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What shapes a verdict, besides the problem. Changing it never buys a reply again."""
 
     sandbox: Literal["auto", "bwrap", "landlock", "none"] = "auto"
@@ -72,7 +72,7 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempts: Count = 1
     until_solved: bool = False
     shards: tuple[Shard, ...] = ()  # those that this database holds; none if it was not split
-    judging: Judging = Judging()
+    judging: JudgeConfig = JudgeConfig()
     files: dict[str, str] = {}  # by format, the files of another tool that are kept up to date
     data_size: int = 0  # problems in the whole data set
     header: dict[str, Any] = {}  # what another tool's file says of the run as a whole
@@ -91,7 +91,7 @@ class Run(Struct, frozen=True):
     id: int
     key: str  # the same on every machine
     label: str
-    settings: Settings
+    settings: RunConfig
     plan: Plan
     data_hash: str
     version: str
@@ -121,7 +121,7 @@ class Sample(Struct, frozen=True, gc=False):
     problem: str
     number: int
     allowed: int  # attempts
-    marks: tuple[Verdict | None, ...]  # each reply's newest verdict; None until it is judged
+    verdicts: tuple[Verdict | None, ...]  # each reply's newest verdict; None until it is judged
     closed: bool  # a refusal or an overlong prompt ended it early
     fault: Verdict | None  # API or ENV, where no reply holds it
     flagged: bool  # after a rejudge, the feedback that was sent is not what would be sent now
@@ -131,23 +131,23 @@ class Sample(Struct, frozen=True, gc=False):
     @property
     def solved_at(self) -> int | None:
         """The first accepted attempt, from 1."""
-        return self.marks.index(Verdict.AC) + 1 if Verdict.AC in self.marks else None
+        return self.verdicts.index(Verdict.AC) + 1 if Verdict.AC in self.verdicts else None
 
     @property
     def attempts(self) -> int:
-        return self.solved_at or len(self.marks)
+        return self.solved_at or len(self.verdicts)
 
     @property
     def unjudged(self) -> int | None:
         """The first attempt that has no verdict, from 1."""
-        for number, mark in enumerate(self.marks, 1):
+        for number, mark in enumerate(self.verdicts, 1):
             if mark is None or mark in FAULTS:
                 return number
         return None
 
     @property
     def has_fault(self) -> bool:
-        return bool(self.fault) or not FAULTS.isdisjoint(self.marks)
+        return bool(self.fault) or not FAULTS.isdisjoint(self.verdicts)
 
     @property
     def step(self) -> Step:
@@ -155,7 +155,7 @@ class Sample(Struct, frozen=True, gc=False):
             return Step.DONE
         if self.unjudged:
             return Step.JUDGE
-        over = self.solved_at or self.closed or len(self.marks) >= self.allowed
+        over = self.solved_at or self.closed or len(self.verdicts) >= self.allowed
         return Step.DONE if over else Step.ASK
 
     @property
@@ -163,9 +163,9 @@ class Sample(Struct, frozen=True, gc=False):
         """Where it stands: accepted, else its fault, else its latest attempt's verdict."""
         if self.fault is not Verdict.ENV and self.solved_at:
             return Verdict.AC
-        if self.fault or not self.marks:
+        if self.fault or not self.verdicts:
             return self.fault
-        return self.marks[(self.unjudged or 0) - 1]
+        return self.verdicts[(self.unjudged or 0) - 1]
 
 
 class Reply(Struct, frozen=True, kw_only=True):
@@ -202,7 +202,7 @@ class Attempt(Struct, frozen=True):
     judgement: Judgement | None  # the newest
 
 
-class Gauges(Struct, frozen=True, omit_defaults=True):
+class RunStatus(Struct, frozen=True, omit_defaults=True):
     """What a run's owner is doing now."""
 
     asking: tuple[int, ...] = ()  # samples
@@ -216,7 +216,7 @@ class Gauges(Struct, frozen=True, omit_defaults=True):
 class Owner(Struct, frozen=True):
     host: str
     pid: int
-    gauges: Gauges
+    status: RunStatus
 
 
 class Event(Struct, frozen=True):

@@ -14,19 +14,19 @@ VERDICTS = 30
 
 
 async def capture(db: Path) -> str:
-    session = start_demo(db=db)
+    runner = start_demo(db=db)
     with Store(db) as store:
-        app = Upsolve(store, session.runs, session)
-        session.start()
+        app = Upsolve(store, runner.runs, runner)
+        runner.start()
         try:
             async with app.run_test(size=SIZE) as pilot:
-                while store.attempts.last_event() < VERDICTS and not session.wait(0):
+                while store.attempts.last_event() < VERDICTS and not runner.wait(0):
                     await asyncio.sleep(0.1)
                 await pilot.press("down", "right", "right")
                 await pilot.pause(0.6)
                 return app.export_screenshot(title="upsolve demo")
         finally:
-            app.helm.close()
+            app.controller.close()
 
 
 if __name__ == "__main__":

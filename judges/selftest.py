@@ -14,7 +14,7 @@ from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox import SandboxError
 from upsolve.judges.sandbox.box import ENVIRONMENT
-from upsolve.judges.worker_context import Job, Workshop
+from upsolve.judges.worker_context import Job, WorkerContext
 
 
 class SelfTest(Struct, frozen=True):
@@ -22,9 +22,9 @@ class SelfTest(Struct, frozen=True):
     toolchain: Toolchain
     libraries: str = ""  # where verdicts depend on them, a cluster's node must have just these
 
-    def run(self, workshop: Workshop) -> dict[str, str]:
-        facts = self.facts(workshop)
-        if self.toolchain.self_test and (said := self._complaint(workshop)):
+    def run(self, context: WorkerContext) -> dict[str, str]:
+        facts = self.facts(context)
+        if self.toolchain.self_test and (said := self._complaint(context)):
             raise UpsolveError(
                 f"{self.toolchain.title} does not work in the sandbox ({facts['sandbox']}, "
                 f"{facts['compiler']}):\n{clip(said, 500)}\n",
@@ -32,33 +32,33 @@ class SelfTest(Struct, frozen=True):
             )
         return facts
 
-    def facts(self, workshop: Workshop) -> dict[str, str]:
+    def facts(self, context: WorkerContext) -> dict[str, str]:
         """What a reader needs to know of this judge in order to trust its verdicts."""
         installed, node = locate(self.toolchain), os.environ.get("UPSOLVE_NODE")
         return {
             **({"node": node} if node else {}),
             "upsolve": __version__,
-            "sandbox": workshop.isolation.name,
+            "sandbox": context.isolation.name,
             "compiler": installed.version,
             "flags": self.toolchain.flags,
             "hash_seed": ENVIRONMENT["PYTHONHASHSEED"],
             "platform": f"{platform.system()} {platform.release()} {platform.machine()}",
         }
 
-    def _complaint(self, workshop: Workshop) -> str:
+    def _complaint(self, context: WorkerContext) -> str:
         job = ContestJob(
             sandbox=self.sandbox,
             code=self.toolchain.self_test,
             toolchain=self.toolchain,
-            tests=(Case("self-test", workshop.cache.put(b""), workshop.cache.put(b"ok")),),
+            tests=(Case("self-test", context.cache.put(b""), context.cache.put(b"ok")),),
             checker=Tokens(),
             time_limit_s=20,
             memory_mb=256,
         )
         try:
-            result = job.run(workshop)
+            result = job.run(context)
         except SandboxError as error:
-            workshop.close()
+            context.close()
             return str(error)
         if result.verdict is Verdict.AC:
             return ""
@@ -67,7 +67,7 @@ class SelfTest(Struct, frozen=True):
         return result.message or said or result.verdict.meaning
 
 
-class Signed(Struct, frozen=True):
+class JobWithProvenance(Struct, frozen=True):
     """A job whose result comes with the facts of the judge that really carried it out."""
 
     job: Job[Result]
@@ -80,5 +80,5 @@ class Signed(Struct, frozen=True):
     def toolchain(self) -> Toolchain:
         return self.job.toolchain
 
-    def run(self, workshop: Workshop) -> tuple[Result, dict[str, str]]:
-        return self.job.run(workshop), SelfTest(self.sandbox, self.toolchain).facts(workshop)
+    def run(self, context: WorkerContext) -> tuple[Result, dict[str, str]]:
+        return self.job.run(context), SelfTest(self.sandbox, self.toolchain).facts(context)

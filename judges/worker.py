@@ -7,16 +7,16 @@ import traceback
 
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.judges.sandbox import SandboxError, kernel
-from upsolve.judges.worker_context import Job, Workshop
+from upsolve.judges.worker_context import Job, WorkerContext
 
 
-def carry_out(job: Job[object], workshop: Workshop) -> object:
+def carry_out(job: Job[object], context: WorkerContext) -> object:
     try:
-        return job.run(workshop)
+        return job.run(context)
     except (UpsolveError, JudgeError) as error:
         return error
     except Exception as error:
-        workshop.close()  # a box may be broken, or still running something
+        context.close()  # a box may be broken, or still running something
         expected = isinstance(error, SandboxError | OSError)
         return JudgeError(str(error) if expected else traceback.format_exc())
 
@@ -25,21 +25,21 @@ def main() -> None:
     kernel.die_with_parent()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     jobs, results = sys.stdin.buffer, sys.stdout.buffer
-    workshops: dict[str, Workshop] = {}
+    contexts: dict[str, WorkerContext] = {}
     try:
         cache, private = pickle.load(jobs)
         while True:
             job = pickle.load(jobs)
-            if job.sandbox not in workshops:
-                workshops[job.sandbox] = Workshop(job.sandbox, cache, private, int(sys.argv[1]))
-            pickle.dump(carry_out(job, workshops[job.sandbox]), results)
+            if job.sandbox not in contexts:
+                contexts[job.sandbox] = WorkerContext(job.sandbox, cache, private, int(sys.argv[1]))
+            pickle.dump(carry_out(job, contexts[job.sandbox]), results)
             results.flush()
     except (EOFError, BrokenPipeError):
         pass
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        for workshop in workshops.values():
-            workshop.close()
+        for context in contexts.values():
+            context.close()
 
 
 if __name__ == "__main__":

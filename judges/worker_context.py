@@ -34,10 +34,10 @@ class Job(Protocol[Made]):
     @property
     def toolchain(self) -> Toolchain: ...
 
-    def run(self, workshop: "Workshop") -> Made: ...
+    def run(self, context: "WorkerContext") -> Made: ...
 
 
-class Workshop:
+class WorkerContext:
     def __init__(
         self, sandbox: str, cache: Cache, private: Sequence[str] = (), lock_fd: int | None = None
     ) -> None:

@@ -17,7 +17,7 @@ import psutil
 from measure import UPSOLVE, cpu_of, report, scratch, write_lines
 
 from upsolve.data.problems import ContestProblem
-from upsolve.data.runs import Judgement, Plan, Reply, Settings
+from upsolve.data.runs import Judgement, Plan, Reply, RunConfig
 from upsolve.data.verdicts import Outcome, Result, Verdict
 from upsolve.store import Store
 
@@ -79,7 +79,7 @@ def fill(db, problems=1000, samples=100):
     result = Result(Verdict.WA, total=1, outcomes=(Outcome("1", Verdict.WA, 0, 0),))
     judgement = Judgement(code=CODE, language="python", result=result, feedback="Again.")
     with Store(db, create=True) as store, store.writing():
-        run = store.runs.create(Settings(benchmark="contest", model="m"), "big-model")
+        run = store.runs.create(RunConfig(benchmark="contest", model="m"), "big-model")
         store.runs.update(store.runs.get(run), Plan(samples=samples), "data")
         for n in range(problems):
             fields = {"title": "", "statement": "", "time_limit": 1.0, "memory_mb": 64}

@@ -24,7 +24,7 @@ from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.languages.toolchains import toolchain_for
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 FIXTURES = Path(__file__).parent.parent / "tests/fixtures/complexity"
 AXES = "time", "space"
@@ -95,7 +95,7 @@ def mark(profile: Profile, axis: str, label: str) -> str:
     return "unknown" if not found else "lower bound" if profile.lower_bound else "WRONG"
 
 
-def measure(workshop: Workshop, rows: list[dict[str, Any]], repeats: int) -> None:
+def measure(context: WorkerContext, rows: list[dict[str, Any]], repeats: int) -> None:
     marks: Counter[tuple[str, str]] = Counter()
     costs: dict[str, list[float]] = {}
     for row in rows:
@@ -110,7 +110,7 @@ def measure(workshop: Workshop, rows: list[dict[str, Any]], repeats: int) -> Non
             **row.get("more", {}),
         )
         before = tree_cpu_s()
-        profile, *again = (job.run(workshop) for _ in range(repeats))
+        profile, *again = (job.run(context) for _ in range(repeats))
         costs.setdefault(language, []).append((tree_cpu_s() - before) / repeats)
         if costs[language][-1] > SLOW_S:
             print(f"  {row['id']} took {costs[language][-1]:.0f} CPU s in {profile.runs} runs")
@@ -140,12 +140,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--bigobench", type=Path, help="the folder of time.jsonl and space.jsonl")
     given = parser.parse_args()
-    with contextlib.closing(Workshop("auto", Cache.default())) as workshop:
+    with contextlib.closing(WorkerContext("auto", Cache.default())) as context:
         for name in given.sets:
             print(f"{name}:", flush=True)
             rows = programs(name, given.bigobench)
             wanted = [it for it in rows if any(part in it["id"] for part in given.only.split(","))]
-            measure(workshop, wanted[: given.limit], given.repeats)
+            measure(context, wanted[: given.limit], given.repeats)
 
 
 if __name__ == "__main__":

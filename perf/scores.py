@@ -16,11 +16,11 @@ MOST_MB = 500
 def fill(path, wanted):
     """One run. Its rows are written in bulk, as a million judged replies would take hours."""
     from upsolve.data.problems import Problem
-    from upsolve.data.runs import Plan, Settings
+    from upsolve.data.runs import Plan, RunConfig
     from upsolve.store import Store
 
     with Store(path, create=True) as store, store.writing():
-        run = store.runs.create(Settings(benchmark="contest", model="m"), "m")
+        run = store.runs.create(RunConfig(benchmark="contest", model="m"), "m")
         store.runs.update(store.runs.get(run), Plan(attempts=ATTEMPTS, price=(1, 4)), "data")
         store.runs.group([run])
         for n in range(PROBLEMS):

@@ -39,7 +39,7 @@ class Change(NamedTuple):
     after: Verdict
 
 
-class Bought(NamedTuple):
+class ReplyStats(NamedTuple):
     replies: int
     first_at: float | None
     truncated: int
@@ -65,14 +65,14 @@ class Attempts:
             self._db.execute(
                 f"INSERT INTO replies (sample, attempt, at, prompt, {', '.join(_REPLY)})"
                 f" VALUES (?, ?, ?, ?, {slots(_REPLY)})",
-                *(sample.id, len(sample.marks) + 1, time.time(), self._db.text_id(prompt)),
+                *(sample.id, len(sample.verdicts) + 1, time.time(), self._db.text_id(prompt)),
                 *msgspec.structs.astuple(reply),
             )
             self._db.execute("DELETE FROM drafts WHERE sample = ?", sample.id)
             return self._samples.save(
                 replace(
                     sample,
-                    marks=(*sample.marks, None),
+                    verdicts=(*sample.verdicts, None),
                     closed=bool(reply.final),
                     fault=None,
                     tokens=sum(counts) if counts else None,
@@ -90,19 +90,19 @@ class Attempts:
         )
 
     def add_judgement(self, sample: Sample, attempt: int, judgement: Judgement) -> Sample:
-        marks = list(sample.marks)
+        marks = list(sample.verdicts)
         marks[attempt - 1] = verdict = judgement.result.verdict
         flagged = sample.flagged
         if attempt < len(marks) and not verdict.is_fault:
             flagged |= self.reply(sample.id, attempt + 1)[0] != judgement.feedback
         with self._db.writing():
             self._insert(sample, attempt, judgement, of_reply=True)
-            return self._samples.save(replace(sample, marks=tuple(marks), flagged=flagged))
+            return self._samples.save(replace(sample, verdicts=tuple(marks), flagged=flagged))
 
     def add_fault(self, sample: Sample, fault: Verdict, reason: str) -> Sample:
         judgement = Judgement(code="", language="", result=Result(fault, reason), feedback="")
         with self._db.writing():
-            self._insert(sample, len(sample.marks) + 1, judgement, of_reply=False)
+            self._insert(sample, len(sample.verdicts) + 1, judgement, of_reply=False)
             return self._samples.save(replace(sample, fault=fault))
 
     def _insert(self, sample: Sample, attempt: int, made: Judgement, *, of_reply: bool) -> None:
@@ -156,7 +156,7 @@ class Attempts:
         row = self._db.execute(
             "SELECT passed, total, cpu_s, memory_mb, summary FROM judgements"
             " WHERE sample = ? AND attempt = ? ORDER BY id DESC LIMIT 1",
-            *(sample.id, len(sample.marks) + 1 if sample.fault else attempt),
+            *(sample.id, len(sample.verdicts) + 1 if sample.fault else attempt),
         ).fetchone()
         return Figures(*row)
 
@@ -167,14 +167,14 @@ class Attempts:
         )
         return _RESULT.decode(result).message if result else ""
 
-    def bought(self, run: int) -> Bought:
+    def bought(self, run: int) -> ReplyStats:
         row = self._db.execute(
             "SELECT count(*), min(at), count(*) FILTER (WHERE finish IN ('length', 'model_length'))"
             ", count(*) FILTER (WHERE finish = 'context')"
             " FROM replies JOIN samples ON samples.id = sample WHERE run = ?",
             run,
         ).fetchone()
-        return Bought(*row)
+        return ReplyStats(*row)
 
     def usage_by_problem(self, run: int) -> list[Usage]:
         rows = self._db.execute(

@@ -8,7 +8,7 @@ import msgspec
 import psutil
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Gauges, Owner
+from upsolve.data.runs import Owner, RunStatus
 from upsolve.data.text import storable
 from upsolve.store.connection import Connection, command_for, to_json
 
@@ -30,7 +30,7 @@ class Owners:
         host, pid, started, beat_at, gauges = row
         here = host == self._me[0]
         alive = _started(pid) == started if here else time.time() - beat_at < SILENT_FOR_S
-        return Owner(host, pid, msgspec.json.decode(gauges, type=Gauges)) if alive else None
+        return Owner(host, pid, msgspec.json.decode(gauges, type=RunStatus)) if alive else None
 
     def claim(self, run: int) -> None:
         with self._db.writing():
@@ -45,7 +45,7 @@ class Owners:
                 *(run, *self._me, _started(os.getpid()), time.time()),
             )
 
-    def beat(self, run: int, gauges: Gauges) -> bool:
+    def beat(self, run: int, gauges: RunStatus) -> bool:
         """False if the run has been taken over."""
         with self._db.writing():
             beaten = self._db.execute(

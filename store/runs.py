@@ -11,7 +11,7 @@ from upsolve import __version__
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Entry, Plan, Run, Settings
+from upsolve.data.runs import Entry, Plan, Run, RunConfig
 from upsolve.store.connection import Connection, to_json
 
 P = TypeVar("P", bound=Problem)
@@ -54,11 +54,11 @@ class Runs:
             found[fitting[-1].id] = fitting[-1]
         return list(found.values()) or self.latest()
 
-    def alike(self, settings: Settings) -> list[Run]:
+    def alike(self, settings: RunConfig) -> list[Run]:
         """Runs with these settings on any data, newest first."""
         return self._select("WHERE settings_hash = ? ORDER BY id DESC", fingerprint(settings))
 
-    def create(self, settings: Settings, label: str) -> int:
+    def create(self, settings: RunConfig, label: str) -> int:
         made = self._db.execute(
             "INSERT INTO runs (key, label, settings, plan, data_hash, version, created_at,"
             " settings_hash) VALUES ('', ?, ?, '{}', '', ?, ?, ?)",
@@ -135,7 +135,7 @@ class Runs:
     def _select(self, clause: str, *values: Any) -> list[Run]:
         decode = msgspec.json.decode
         return [
-            Run(id, key, label, decode(settings, type=Settings), decode(plan, type=Plan), *rest)
+            Run(id, key, label, decode(settings, type=RunConfig), decode(plan, type=Plan), *rest)
             for id, key, label, settings, plan, *rest in self._db.execute(
                 f"{_RUNS} {clause}", *values
             )

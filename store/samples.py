@@ -115,7 +115,7 @@ class Samples:
         samples = self.of_problem(run, problem)
         counted = plan.extent(problem).attempts or None  # a tool's file knows of no later success
         failed = all(
-            it.step is Step.DONE and Verdict.AC not in it.marks[:counted] and not it.fault
+            it.step is Step.DONE and Verdict.AC not in it.verdicts[:counted] and not it.fault
             for it in samples
         )
         if not failed or len(samples) >= plan.samples:
@@ -143,7 +143,7 @@ class Samples:
         )
 
     def save(self, sample: Sample) -> Sample:
-        marks = " ".join(mark or _UNJUDGED for mark in sample.marks)
+        marks = " ".join(mark or _UNJUDGED for mark in sample.verdicts)
         self._db.execute(
             "UPDATE samples SET marks = ?2, closed = ?3, fault = ?4, flagged = ?5, tokens = ?6,"
             f" allowed = ?7, changed = {_NEXT_CHANGE} WHERE id = ?8",

@@ -12,7 +12,7 @@ from server import Server
 from upsolve.cli.main import main
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -115,23 +115,23 @@ def play(upsolve, server, sums):
     return call
 
 
-def _workshop(sandbox, cache):
-    workshop = Workshop(sandbox, cache)
+def _context(sandbox, cache):
+    context = WorkerContext(sandbox, cache)
     try:
-        assert workshop.isolation
+        assert context.isolation
     except UpsolveError as error:
         if os.environ.get("CI"):
             raise
         pytest.skip(error.message)
-    yield workshop
-    workshop.close()
+    yield context
+    context.close()
 
 
 @pytest.fixture(scope="session")
-def workshop(shared_cache):
-    yield from _workshop("auto", shared_cache)
+def context(shared_cache):
+    yield from _context("auto", shared_cache)
 
 
 @pytest.fixture(scope="session", params=["bwrap", "landlock"])
-def each_workshop(request, shared_cache):
-    yield from _workshop(request.param, shared_cache)
+def each_context(request, shared_cache):
+    yield from _context(request.param, shared_cache)

@@ -12,19 +12,19 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from upsolve.engine.runs.controller import Helm
+from upsolve.engine.runs.controller import RunController
 from upsolve.store import Store
 from upsolve.tui.drawing.colours import THEMES
 from upsolve.tui.notices import noticing, tell
 from upsolve.tui.screens.base import WIDE, View
 from upsolve.tui.screens.dialogs import ConfirmQuit, Help
 from upsolve.tui.screens.home import Home
-from upsolve.tui.screens.scoreboard import Scoreboard
+from upsolve.tui.screens.scoreboard import ScoreboardScreen
 
 if TYPE_CHECKING:
     from textual.actions import ActionParseResult
 
-    from upsolve.engine.runner.runner import Session
+    from upsolve.engine.runner.runner import Runner
 
 _TICK_S = 0.25
 _SWITCH_S = 0.001  # a key crosses three threads, and each may wait this long for the engine's
@@ -43,15 +43,15 @@ class Upsolve(App[None]):
     ]
 
     def __init__(
-        self, store: Store, runs: Sequence[int], session: "Session | None" = None, parting: str = ""
+        self, store: Store, runs: Sequence[int], runner: "Runner | None" = None, parting: str = ""
     ) -> None:
         super().__init__()
-        self.store, self.helm = store, Helm(store.path)
-        self.helm.sessions += [session] if session else []
+        self.store, self.controller = store, RunController(store.path)
+        self.controller.runners += [runner] if runner else []
         self.last_form: dict[str, str] = {}  # what the form for a new run opens with
         self._first, self._parting = runs, parting
         self._revision: int | None = None
-        self._mourned: set[Session] = set()
+        self._mourned: set[Runner] = set()
         self._signalled = False
         self.animation_level = "none"
         for theme in THEMES:
@@ -69,27 +69,27 @@ class Upsolve(App[None]):
         try:
             super().run(**options)
         finally:
-            self.helm.close()
+            self.controller.close()
             for number, handler in before.items():
                 signal.signal(number, handler)
 
     def _on_signal(self, number: int, _: object) -> None:
-        again = number == signal.SIGINT and self.helm.stopping
-        self.helm.stop_own(now=again or number == signal.SIGTERM)
+        again = number == signal.SIGINT and self.controller.stopping
+        self.controller.stop_own(now=again or number == signal.SIGTERM)
         self._signalled = True
 
     def on_mount(self) -> None:
-        self.push_screen(Scoreboard(self._first, self._parting) if self._first else Home())
+        self.push_screen(ScoreboardScreen(self._first, self._parting) if self._first else Home())
         self.set_interval(_TICK_S, self.tick)
 
     def tick(self) -> None:
-        if self._signalled or (self.helm.stopping and not self.helm.live):
+        if self._signalled or (self.controller.stopping and not self.controller.live):
             self.exit()
         with noticing(self):
-            for session in set(self.helm.sessions) - self._mourned - set(self.helm.live):
-                self._mourned.add(session)
+            for runner in set(self.controller.runners) - self._mourned - set(self.controller.live):
+                self._mourned.add(runner)
                 self.tick_again()  # what it last said of itself is no longer so
-                session.check()
+                runner.check()
             before, self._revision = self._revision, self.store.revision()
             views = [it for it in self.screen_stack if isinstance(it, View)]
             if views and views[-1].ready:
@@ -125,24 +125,26 @@ class Upsolve(App[None]):
             if not isinstance(self.screen, ProblemView):  # as after a second, hasty Enter
                 self.push_screen(ProblemView(run, problem, sample, attempt))
 
-    def open_session(self, session: "Session", parting: str = "") -> None:
+    def open_runner(self, runner: "Runner", parting: str = "") -> None:
         while len(self.screen_stack) > 2:
             self.pop_screen()
-        self.switch_screen(Scoreboard(session.runs, parting))  # Home is to open on the new runs
+        self.switch_screen(
+            ScoreboardScreen(runner.runs, parting)
+        )  # Home is to open on the new runs
         self.clear_notifications()  # they were about getting here, and would hide the gauges
-        tell(self, "\n".join(session.notices))
+        tell(self, "\n".join(runner.notices))
 
     async def action_quit(self) -> None:
-        if not self.helm.live:
+        if not self.controller.live:
             self.exit()
         elif isinstance(self.screen, ConfirmQuit):
             self.screen.action_stop()
         else:
-            self.push_screen(ConfirmQuit(self.helm))
+            self.push_screen(ConfirmQuit(self.controller))
 
     def action_help_quit(self) -> None:
         """Ctrl-C is how people stop a run, and some terminals keep Ctrl-Q for themselves."""
-        self.call_next(self.action_quit if self.helm.live else super().action_help_quit)
+        self.call_next(self.action_quit if self.controller.live else super().action_help_quit)
 
     def action_switch_theme(self) -> None:
         self.theme = THEMES[self.current_theme.dark].name

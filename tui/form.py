@@ -10,16 +10,16 @@ import msgspec
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.hub import on_hub
-from upsolve.data.runs import Judging, Plan, Settings
+from upsolve.data.runs import JudgeConfig, Plan, RunConfig
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks import BENCHMARKS, KNOBS
 from upsolve.engine.config.options import PLURALS, Command, Options
 from upsolve.engine.models.prices import dollars
 from upsolve.engine.models.providers import endpoint_for, takes_base_url
-from upsolve.engine.runner.runner import Session
+from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.answers import start_judge
-from upsolve.engine.runs.builder import Setup
+from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import models_for, start_run
 from upsolve.engine.runs.forecast import forecast
 from upsolve.engine.runs.selection import select
@@ -27,7 +27,7 @@ from upsolve.engine.runs.selection import select
 _REPEATED = PLURALS | {name: name for name in ("problems", "base_url", "stop", "price")}
 _SWITCHES = {
     field.name
-    for record in (Command, Settings, Judging, Plan)
+    for record in (Command, RunConfig, JudgeConfig, Plan)
     for field in msgspec.structs.fields(record)
     if field.type is bool
 } | {name for name, knob in KNOBS.items() if not knob.choices}
@@ -95,7 +95,7 @@ class Form:
     def check(self) -> None:
         """Raise the first fault that shows without reading the data or asking a server."""
         options = self.options()
-        benchmark, plan = Setup(options, dry=True).benchmark(self.benchmark, options)
+        benchmark, plan = RunBuilder(options, dry=True).benchmark(self.benchmark, options)
         for path in (plan.data, options.command.answers):
             if path and not on_hub(path) and not Path(path).expanduser().exists():
                 raise UpsolveError(f"There is nothing at {path}.")
@@ -110,7 +110,7 @@ class Form:
     def first_prompt(self, *, folders: bool) -> str:
         """Empty unless the data is on this machine. It reads no further than it has to."""
         options = self.options()
-        benchmark, plan = Setup(options, dry=True).benchmark(self.benchmark, options)
+        benchmark, plan = RunBuilder(options, dry=True).benchmark(self.benchmark, options)
         path = Path(plan.data)
         if not plan.data or not (path.is_file() or (folders and path.is_dir())):
             return ""
@@ -129,7 +129,7 @@ class Form:
         ]
         return runs[0].prompt, "\n".join(lines + notices)
 
-    def start(self) -> Session:
+    def start(self) -> Runner:
         options = self.options()
         return (start_judge if options.command.answers else start_run)(self.benchmark, options)
 

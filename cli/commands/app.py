@@ -17,8 +17,8 @@ def open_app(context: click.Context, db: str | None) -> None:
     with Store(database_path(db), create=True) as store:
         app = Upsolve(store, [])
         app.run()
-        unfinished = [it for it in app.helm.sessions if it.unfinished(store)]
-    if runs := sorted({run for session in unfinished for run in session.runs}):
+        unfinished = [it for it in app.controller.runners if it.unfinished(store)]
+    if runs := sorted({run for runner in unfinished for run in runner.runs}):
         say(f"Continue with: {command_for(store.path, 'resume', *runs)}")
-        if any(session.stopping for session in unfinished):
+        if any(runner.stopping for runner in unfinished):
             sys.exit(130)

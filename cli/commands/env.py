@@ -25,11 +25,11 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     from upsolve.engine.benchmarks.libraries import build_environment
     from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
     from upsolve.engine.config.options import Options
-    from upsolve.engine.runs.builder import Setup
+    from upsolve.engine.runs.builder import RunBuilder
     from upsolve.engine.runs.selection import select
     from upsolve.judges.languages.toolchains import locate
 
-    with preparing(), Setup(Options(**given)) as setup:
+    with preparing(), RunBuilder(Options(**given)) as setup:
         chosen, plan = setup.benchmark(benchmark)
         problems = select(setup.read(chosen, plan).problems, setup.command, plan.data)
         if not isinstance(chosen, UnitTested):

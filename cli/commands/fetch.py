@@ -20,9 +20,9 @@ def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     from upsolve.data.errors import UpsolveError
     from upsolve.data.readers import hub
     from upsolve.engine.config.options import Options
-    from upsolve.engine.runs.builder import Setup
+    from upsolve.engine.runs.builder import RunBuilder
 
-    with preparing(), Setup(Options(**given), dry=True) as setup:
+    with preparing(), RunBuilder(Options(**given), dry=True) as setup:
         data = setup.benchmark(benchmark)[1].data
         if not hub.on_hub(data):
             raise UpsolveError(

@@ -26,11 +26,11 @@ def demo(**given: Any) -> None:
     \b
     upsolve demo --language python
     """
-    from upsolve.cli.driver import drive
+    from upsolve.cli.driver import run_with_display
     from upsolve.engine.runs.demo import farewell, start_demo
 
     output = Output.take(given)
-    drive(lambda: start_demo(**given), output, farewell=farewell)
+    run_with_display(lambda: start_demo(**given), output, farewell=farewell)
 
 
 @click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
@@ -55,7 +55,7 @@ def run(benchmark: str, **given: Any) -> None:
     upsolve run humaneval --model openai:gpt-4o-mini --model openai:gpt-4o --limit 10
     upsolve run study.toml
     """
-    from upsolve.cli.driver import drive
+    from upsolve.cli.driver import run_with_display
     from upsolve.engine.config.options import Options
     from upsolve.engine.runs.create import start_runs
     from upsolve.engine.runs.saved import read_saved_run
@@ -79,7 +79,7 @@ def run(benchmark: str, **given: Any) -> None:
 
         dry_run(jobs, output.as_json)
     else:
-        drive(lambda: start_runs(jobs), output)
+        run_with_display(lambda: start_runs(jobs), output)
 
 
 def _is_json(path: Path) -> bool:
@@ -100,12 +100,12 @@ def judge(benchmark: str, **given: Any) -> None:
     \b
     upsolve judge contest --data problems.jsonl --answers answers.jsonl --results out.jsonl
     """
-    from upsolve.cli.driver import drive
+    from upsolve.cli.driver import run_with_display
     from upsolve.engine.config.options import Options
     from upsolve.engine.runs.answers import start_judge
 
     output = Output.take(given)
-    drive(lambda: start_judge(benchmark, Options(**given)), output)
+    run_with_display(lambda: start_judge(benchmark, Options(**given)), output)
 
 
 @click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
@@ -119,13 +119,13 @@ def check(benchmark: str, **given: Any) -> None:
     \b
     upsolve check contest --data packages/
     """
-    from upsolve.cli.driver import drive
+    from upsolve.cli.driver import run_with_display
     from upsolve.engine.config.options import Options
     from upsolve.engine.runs.answers import start_check
 
     given["headless"] = True  # its table says more than a scoreboard could
     output = Output.take(given)
-    drive(lambda: start_check(benchmark, Options(**given)), output)
+    run_with_display(lambda: start_check(benchmark, Options(**given)), output)
 
 
 @click.command(cls=Command, epilog=_AS_BEFORE)
@@ -139,12 +139,12 @@ def resume(runs: tuple[str, ...], **given: Any) -> None:
     \b
     upsolve resume 3 --attempts 10
     """
-    from upsolve.cli.driver import drive
+    from upsolve.cli.driver import run_with_display
     from upsolve.engine.config.options import Options
-    from upsolve.engine.runs.resume import start_again
+    from upsolve.engine.runs.resume import resume_runs
 
     output = Output.take(given)
-    drive(lambda: start_again(runs, Options(**given)), output)
+    run_with_display(lambda: resume_runs(runs, Options(**given)), output)
 
 
 @click.command(cls=Command, epilog=_AS_BEFORE)
@@ -156,10 +156,12 @@ def rejudge(runs: tuple[str, ...], **given: Any) -> None:
     \b
     upsolve rejudge 3 --time-factor 2
     """
-    from upsolve.cli.driver import drive
+    from upsolve.cli.driver import run_with_display
     from upsolve.engine.config.options import Options
-    from upsolve.engine.runs.resume import start_again
+    from upsolve.engine.runs.resume import resume_runs
 
     given["headless"] = True
     output = Output.take(given)
-    drive(lambda: start_again(runs, Options(**given), rejudge=True), output, changes=True)
+    run_with_display(
+        lambda: resume_runs(runs, Options(**given), rejudge=True), output, changes=True
+    )

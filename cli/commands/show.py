@@ -23,7 +23,7 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
     """
     from upsolve.cli.progress import follow
     from upsolve.engine.views import summaries
-    from upsolve.engine.views.scoreboard import Board
+    from upsolve.engine.views.scoreboard import Scoreboard
     from upsolve.store import Store, database_path
 
     output = Output.take(given)
@@ -31,7 +31,7 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
         ids = [run.id for run in store.runs.named(runs)]
         if output.headless:
             try:
-                follow(Board(store, ids, since=store.attempts.last_event()))
+                follow(Scoreboard(store, ids, since=store.attempts.last_event()))
             except KeyboardInterrupt:
                 say("No longer watching. The run goes on.")
                 sys.exit(130)

@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from upsolve.cli.compat import common
-from upsolve.cli.driver import drive
+from upsolve.cli.driver import run_with_display
 from upsolve.cli.output import Output, say, writable
 from upsolve.cli.printing.forecasts import dry_run
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.languages import language_name
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Count
@@ -23,7 +23,7 @@ from upsolve.engine.formats.ccb import NAME
 from upsolve.engine.formats.records import only_row
 from upsolve.engine.models import is_served
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, canonical, split_model
-from upsolve.engine.runs.claim import Application
+from upsolve.engine.runs.claim import ResolvedRun
 
 DATA = "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl"
 
@@ -97,10 +97,10 @@ def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
         raise SystemExit(0)
     earlier, source = _earlier(config.continue_from_log, path, log, language)
 
-    def adapt(application: Application) -> Application:
+    def adapt(application: ResolvedRun) -> ResolvedRun:
         return common.filing(common.going_on(application, earlier, source), application.problems)
 
-    drive(lambda: common.start_asking(jobs, adapt), output, asks_for_files=True)
+    run_with_display(lambda: common.start_asking(jobs, adapt), output, asks_for_files=True)
 
 
 def _read(path: Path) -> Config:
@@ -123,7 +123,7 @@ def _read(path: Path) -> Config:
 
 def _earlier(
     wanted: str | bool, config: Path, log: Path, language: str
-) -> tuple[Archive | None, Path]:
+) -> tuple[ImportedRun | None, Path]:
     """CCB goes on from its usual log, whatever the setting names. A named file counts too."""
     if str(wanted).strip().lower() in ("", "false", "null", "none"):
         return None, log
@@ -139,5 +139,5 @@ def _earlier(
     return (usual, log) if usual and _shots(named) <= _shots(usual) else (named, path)
 
 
-def _shots(archive: Archive) -> set[tuple[str, str]]:
+def _shots(archive: ImportedRun) -> set[tuple[str, str]]:
     return {(sample.problem, sample.attempts[0].reply.text) for sample in archive.samples}

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from upsolve.cli import flags
 from upsolve.cli.command import Command
-from upsolve.cli.driver import drive
+from upsolve.cli.driver import run_with_display
 from upsolve.cli.flags import F, value
 from upsolve.cli.output import Output, say
 from upsolve.data.cache import Cache
 from upsolve.data.files import write_file
-from upsolve.data.imported import Archive, Played
+from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Extent
 from upsolve.data.text import count, printable
@@ -26,10 +26,10 @@ from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats.imported_samples import renamed
-from upsolve.engine.formats.records import Ledger, earned
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.runs.builder import Setup
-from upsolve.engine.runs.claim import Application
+from upsolve.engine.formats.records import ExportSource, earned
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.claim import ResolvedRun
 from upsolve.engine.runs.create import apply
 from upsolve.store import Store
 
@@ -115,13 +115,13 @@ def output_of(given: dict[str, Any]) -> Output:
 
 
 def start_asking(
-    jobs: Sequence[tuple[str, Options]], adapt: Callable[[Application], Application]
-) -> Session:
-    with Setup(jobs[0][1]) as setup:
+    jobs: Sequence[tuple[str, Options]], adapt: Callable[[ResolvedRun], ResolvedRun]
+) -> Runner:
+    with RunBuilder(jobs[0][1]) as setup:
         return setup.begin([adapt(application) for application in apply(setup, jobs)])
 
 
-def going_on(application: Application, archive: Archive | None, path: Path) -> Application:
+def going_on(application: ResolvedRun, archive: ImportedRun | None, path: Path) -> ResolvedRun:
     """The run takes in a file's replies, and so never asks for them again."""
     if archive is None or not archive.samples:
         return application
@@ -132,7 +132,7 @@ def going_on(application: Application, archive: Archive | None, path: Path) -> A
     return dataclasses.replace(application, earlier=earlier)
 
 
-def filing(application: Application, problems: Sequence[Problem]) -> Application:
+def filing(application: ResolvedRun, problems: Sequence[Problem]) -> ResolvedRun:
     """The file is to hold what this command asks of these problems, and what it had before."""
     filed = dict.fromkeys((it.id for it in problems), Extent())
     earlier = application.earlier
@@ -148,27 +148,27 @@ def filing(application: Application, problems: Sequence[Problem]) -> Application
     return dataclasses.replace(application, plan=replace(application.plan, filed=filed))
 
 
-def _is_solved(sample: Played) -> bool:
+def _is_solved(sample: ImportedSample) -> bool:
     return any((result := earned(it)) and result.verdict is Verdict.AC for it in sample.attempts)
 
 
 @contextmanager
-def played(start: Callable[[], Session], output: Output) -> Iterator[tuple[int, list[Ledger]]]:
+def played(start: Callable[[], Runner], output: Output) -> Iterator[tuple[int, list[ExportSource]]]:
     """See a session through. Gives its exit status and its runs."""
-    session, status = None, 0
+    runner, status = None, 0
 
-    def remembered() -> Session:
-        nonlocal session
-        session = start()
-        return session
+    def remembered() -> Runner:
+        nonlocal runner
+        runner = start()
+        return runner
 
     try:
-        drive(remembered, output, asks_for_files=True)
+        run_with_display(remembered, output, asks_for_files=True)
     except SystemExit as leaving:
         status = int(leaving.code or 0)
-    assert session
-    with Store(session.db) as store:
-        yield status, [Ledger(store, store.runs.get(run)) for run in session.runs]
+    assert runner
+    with Store(runner.db) as store:
+        yield status, [ExportSource(store, store.runs.get(run)) for run in runner.runs]
 
 
 def tell(text: str, output: Output) -> None:

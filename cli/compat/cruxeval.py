@@ -19,7 +19,7 @@ from upsolve.engine import formats
 from upsolve.engine.formats.cruxeval import GENERATIONS, SCORED, scored
 from upsolve.engine.formats.records import only_row
 from upsolve.engine.runs.answers import start_judge
-from upsolve.engine.scores.tables import Sheet
+from upsolve.engine.scores.tables import Table
 
 MODES = "input", "output"
 RESULTS = "evaluation_results"
@@ -128,7 +128,7 @@ def _print_tables(folder: Path, as_json: bool) -> None:
             table.items(), key=lambda it: (it[1]["pass@1"] is not None, it[1]["pass@1"] or 0)
         )
         rows = [[model, *map(_shown, row.values())] for model, row in ranked]
-        sheets.append(Sheet(f"CRUXEval-{mode.title()}", ["Model", ">Pass@1", ">Pass@5"], rows))
+        sheets.append(Table(f"CRUXEval-{mode.title()}", ["Model", ">Pass@1", ">Pass@5"], rows))
     print_sheets(sheets, "markdown")
 
 

@@ -21,12 +21,12 @@ from upsolve.data.runs import Reply
 from upsolve.data.text import count, one_line
 from upsolve.engine.formats import read_begun
 from upsolve.engine.formats.icpc_eval import NAME, TIME
-from upsolve.engine.formats.records import Ledger
+from upsolve.engine.formats.records import ExportSource
 from upsolve.engine.models import is_served
-from upsolve.engine.models.base import Model, Question
+from upsolve.engine.models.base import Model, ModelRequest
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, split_model
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.runs.claim import Application
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.runs.claim import ResolvedRun
 
 DEFAULT_URL = "https://api.deepseek.com/v1"
 LOG = Path("logs", "eval_local.log")
@@ -87,7 +87,7 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
         header={"timestamp": time.strftime(TIME)},
     )
 
-    def adapt(application: Application) -> Application:
+    def adapt(application: ResolvedRun) -> ResolvedRun:
         assert application.data and application.model
         data, asked = copy.copy(application.data), application.model
         if auto_choose:
@@ -103,12 +103,12 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
 
     since = 0
 
-    def start() -> Session:
+    def start() -> Runner:
         nonlocal since
-        session = common.start_asking([("contest", options)], adapt)
-        since = session.since
-        _log([f"{time.strftime(TIME)} Started run {session.runs[0]} of {model}, into {path}."])
-        return session
+        runner = common.start_asking([("contest", options)], adapt)
+        since = runner.since
+        _log([f"{time.strftime(TIME)} Started run {runner.runs[0]} of {model}, into {path}."])
+        return runner
 
     with common.played(start, output) as (status, (ledger,)):
         _log([*_verdicts(ledger, since), f"{time.strftime(TIME)} Ended with status {status}."])
@@ -144,10 +144,10 @@ class Resting:
         self._model, self._rest_s = model, rest_s
         self._rested_at: deque[float] = deque()
 
-    async def reply(self, question: Question) -> Reply:
+    async def reply(self, request: ModelRequest) -> Reply:
         if self._rested_at:
             await asyncio.sleep(self._rested_at.popleft() - time.monotonic())
-        reply = await self._model.reply(question)
+        reply = await self._model.reply(request)
         self._rested_at.append(time.monotonic() + self._rest_s)
         return reply
 
@@ -155,7 +155,7 @@ class Resting:
         await self._model.close()
 
 
-def _verdicts(ledger: Ledger, since: int) -> list[str]:
+def _verdicts(ledger: ExportSource, since: int) -> list[str]:
     return [
         f"{ledger.date(TIME, it.at)} Problem {it.problem}, generation {it.sample + 1},"
         f" attempt {it.attempt}: {it.verdict.meaning} {it.detail}"

@@ -9,8 +9,8 @@ from pathlib import Path
 from upsolve.cli.commands.export_import import wrote
 from upsolve.cli.output import say
 from upsolve.data.errors import UpsolveError
-from upsolve.engine.formats.sync import KeptFile
-from upsolve.engine.runner.runner import Session
+from upsolve.engine.formats.sync import SyncedExport
+from upsolve.engine.runner.runner import Runner
 from upsolve.store import Store, StoreError
 
 _LEAST_PAUSE_S = 1.0
@@ -18,16 +18,18 @@ _PAUSE_FACTOR = 20  # so that a large file takes little of the run's time
 
 
 @contextlib.contextmanager
-def keeping(store: Store, session: Session, *, asked: bool) -> Iterator[None]:
+def keeping(store: Store, runner: Runner, *, asked: bool) -> Iterator[None]:
     """Unless the files were `asked` for just now, only those that still are the run's are kept."""
-    runs = [store.runs.get(run) for run in session.runs]
-    files = [KeptFile(run, it, Path(path)) for run in runs for it, path in run.plan.files.items()]
+    runs = [store.runs.get(run) for run in runner.runs]
+    files = [
+        SyncedExport(run, it, Path(path)) for run in runs for it, path in run.plan.files.items()
+    ]
     files = [it for it in files if asked or (it.path.is_file() and it.is_held(store))]
     ended = threading.Event()
 
     def follow() -> None:
         pause_s = _LEAST_PAUSE_S
-        with Store(session.db) as own:
+        with Store(runner.db) as own:
             while not ended.wait(pause_s):
                 began = time.monotonic()
                 with contextlib.suppress(UpsolveError, OSError, StoreError):  # told at the end
@@ -47,7 +49,7 @@ def keeping(store: Store, session: Session, *, asked: bool) -> Iterator[None]:
             say(wrote(file.path, file.left_out))
 
 
-def _update(store: Store, files: list[KeptFile]) -> None:
+def _update(store: Store, files: list[SyncedExport]) -> None:
     for file in files:
         if aside := file.update(store):
             say(f"{file.path} held what this run does not, so it is now {aside}.")

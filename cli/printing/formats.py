@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from upsolve.cli.printing.tables import print_table
 from upsolve.data.text import one_line, spreadsheet_safe
-from upsolve.engine.scores import Comparison, Figure, Scorecard
-from upsolve.engine.scores.tables import Sheet
+from upsolve.engine.scores import Comparison, Metric, Scorecard
+from upsolve.engine.scores.tables import Table
 
 # An underscore within a word, as in model_name, is no markup.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
-def print_sheets(sheets: Iterable[Sheet], format: str) -> None:
+def print_sheets(sheets: Iterable[Table], format: str) -> None:
     for number, sheet in enumerate(sheets):
         if number:
             print()
@@ -29,7 +29,7 @@ def print_sheets(sheets: Iterable[Sheet], format: str) -> None:
             print(one_line(note))
 
 
-def _markdown(sheet: Sheet) -> Iterator[str]:
+def _markdown(sheet: Table) -> Iterator[str]:
     yield f"### {_escaped(sheet.title)}"
     if sheet.rows:
         yield ""
@@ -72,7 +72,7 @@ def score_rows(cards: Sequence[Scorecard], ranks: dict[int, int | None]) -> Iter
             ]
 
 
-def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Figure]]:
+def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Metric]]:
     cost = card.cost
     yield from (("", "", it) for it in card.figures)
     for name, value, interval in (
@@ -88,13 +88,13 @@ def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Figure]]:
         ("cost_per_solved", cost.money_per_solved, cost.money_per_solved_interval),
     ):
         if value is not None:
-            yield "", "", Figure(name, value, interval, card.missing)
+            yield "", "", Metric(name, value, interval, card.missing)
     for way, groups in card.breakdowns.items():
         yield from ((way, group.name, it) for group in groups for it in group.figures)
     for mend in card.repair.mends:
-        yield "verdict", mend.verdict, Figure("mended", mend.share, mend.interval)
+        yield "verdict", mend.verdict, Metric("mended", mend.share, mend.interval)
     for trade in card.repair.trades:
-        gain = Figure("repair_gain", trade.repair - trade.fresh, trade.interval)
+        gain = Metric("repair_gain", trade.repair - trade.fresh, trade.interval)
         yield "attempts", str(trade.attempts), gain
 
 

@@ -23,7 +23,7 @@ _MARK = re.compile(r'["{}\[\]]')
 _WIDE = re.compile(r"(?<!\\)[^\0-\x7f]+")
 
 
-class Unclear(Exception):
+class AmbiguousRow(Exception):
     """Why a row's meaning is in doubt, and perhaps a hint. The catcher knows where it is."""
 
 
@@ -32,7 +32,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(fields) < len(pairs):
         for key, value in pairs:
             if value is not fields[key] and value != fields[key]:
-                raise Unclear(f"the key {key[:80]!r} is given twice, with different values")
+                raise AmbiguousRow(f"the key {key[:80]!r} is given twice, with different values")
     return fields
 
 
@@ -121,7 +121,7 @@ class JsonRows:
             return DECODER.raw_decode(text, at)
         except RecursionError:
             raise self._too_deep(line) from None
-        except Unclear as error:
+        except AmbiguousRow as error:
             raise self._error(str(error), line=line) from None
         except json.JSONDecodeError as error:
             rest = text[error.pos : error.pos + 13]

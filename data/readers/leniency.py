@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec import inspect as schema
 
-from upsolve.data.readers.json_rows import DECODER, Unclear
+from upsolve.data.readers.json_rows import DECODER, AmbiguousRow
 from upsolve.data.text import storable
 
 _BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
@@ -72,7 +72,7 @@ def _fit_fields(given: dict[str, Any], struct: schema.StructType, options: bool)
             continue
         stated = [key for key in keys if not _is_absent(given[key], field.type)]
         for other in (key for key in stated[1:] if given[key] != given[stated[0]]):
-            raise Unclear(f"the keys `{stated[0]}` and `{other}` mean the same, but disagree")
+            raise AmbiguousRow(f"the keys `{stated[0]}` and `{other}` mean the same, but disagree")
         if stated or field.required:
             value = given[(stated or keys)[0]]
             if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
@@ -80,7 +80,7 @@ def _fit_fields(given: dict[str, Any], struct: schema.StructType, options: bool)
             found[name] = _fit(value, field.type, options)
     for folded, keys in spellings.items() if options else ():
         for name in (it.encode_name for it in struct.fields if _is_slip(folded, it.encode_name)):
-            raise Unclear(f"there is no option called `{keys[0]}`", f"Did you mean `{name}`?")
+            raise AmbiguousRow(f"there is no option called `{keys[0]}`", f"Did you mean `{name}`?")
     return found
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import is_clutter
-from upsolve.data.readers.json_rows import EXPECTED, JsonRows, Unclear
+from upsolve.data.readers.json_rows import EXPECTED, AmbiguousRow, JsonRows
 from upsolve.data.readers.leniency import fitted, fold
 from upsolve.data.readers.parquet_rows import parquet_rows
 from upsolve.data.text import unzipped
@@ -38,7 +38,7 @@ class Row(msgspec.Struct, frozen=True):
         """
         try:
             return msgspec.convert(fitted(self.fields, struct, options), struct, strict=False)
-        except Unclear as error:
+        except AmbiguousRow as error:
             raise UpsolveError(f"{self.where}: {error.args[0]}.", *error.args[1:]) from None
         except msgspec.ValidationError as error:
             cause = str(error).replace("Object missing required field", "missing key")

@@ -10,7 +10,7 @@ import msgspec
 from upsolve.engine.api import profiling
 from upsolve.engine.api.correctness import check_correctness as check_correctness
 from upsolve.engine.config.options import Options
-from upsolve.engine.runner.runner import Session
+from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.answers import start_judge
 from upsolve.engine.runs.create import start_run
 from upsolve.engine.views import summaries
@@ -78,23 +78,23 @@ class Database:
         return list(map(_plain, summaries.attempt_lines(self._store, found, problem)))
 
 
-def _finish(session: Session) -> dict[str, Any]:
-    for notice in session.notices:
+def _finish(runner: Runner) -> dict[str, Any]:
+    for notice in runner.notices:
         _log.warning(notice)
-    session.start()
+    runner.start()
     interruption = None
     while True:
         try:
-            session.wait()
+            runner.wait()
             break
         except KeyboardInterrupt as error:  # as on the command line: the first one waits
-            session.stop(now=interruption is not None)
+            runner.stop(now=interruption is not None)
             interruption = error
-    session.check()
+    runner.check()
     if interruption:
         raise interruption
-    with Store(session.db) as store:
-        summed = [summaries.summary(store, store.runs.get(run)) for run in session.runs]
+    with Store(runner.db) as store:
+        summed = [summaries.summary(store, store.runs.get(run)) for run in runner.runs]
     return _plain(summed[0] if len(summed) == 1 else {"runs": summed})
 
 

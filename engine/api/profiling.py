@@ -18,7 +18,7 @@ from upsolve.engine.config.options import Options
 from upsolve.engine.judge.cluster import open_executor
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 from upsolve.store import Store, command_for, database_path
 
 File: TypeAlias = str | os.PathLike[str]
@@ -64,15 +64,15 @@ def profile(
         if given.command.ray:
             with open_executor(given.command.ray, cache, (), 1, lambda _: None) as cluster:
                 return cluster.submit(job).result()
-        with contextlib.closing(Workshop(job.sandbox, cache)) as workshop:
-            return job.run(workshop)
+        with contextlib.closing(WorkerContext(job.sandbox, cache)) as context:
+            return job.run(context)
 
 
 def profile_attempt(
     db: File | None, run: str, problem: str, sample: int = 0, attempt: int | None = None
 ) -> Profile:
     """The profile is stored, and so the app shows it too."""
-    from upsolve.engine.judge.inspector import Workbench
+    from upsolve.engine.judge.inspector import AttemptInspector
     from upsolve.engine.views.summaries import samples_of
 
     with Store(database_path(db)) as store:
@@ -93,7 +93,7 @@ def profile_attempt(
         kind = benchmark_type(found.settings.benchmark).problem_type
         stored = store.runs.problem(found.id, chosen.problem, kind)
         with _without_a_traceback():
-            made = Workbench(store.path, found, stored, set()).profile(judgement)
+            made = AttemptInspector(store.path, found, stored, set()).profile(judgement)
         store.profiles.put(chosen.id, number, made)
     return made
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from upsolve.engine.benchmarks.base import Benchmark
 
 
-class Knob(NamedTuple):
+class BenchmarkOption(NamedTuple):
     """An option that picks a variant of a benchmark. With no choices, it is a switch."""
 
     name: str
@@ -21,40 +21,46 @@ class Knob(NamedTuple):
     off: str = ""  # for a switch that `rejudge` can turn, the flag that turns it off
 
 
-class Listing(NamedTuple):
+class BenchmarkSpec(NamedTuple):
     target: str
-    knobs: tuple[Knob, ...] = ()
+    knobs: tuple[BenchmarkOption, ...] = ()
     alias: str = ""
     attempts: int = 1  # in a sample, unless --attempts says otherwise
 
 
-_COT = Knob("cot", "chain of thought, so reasoning comes before the answer.")
-_SPLIT = Knob("split", "a docstring or prose.", ("complete", "instruct"), "complete")
-_SUBSET = Knob("subset", "which tasks.", ("full", "hard"), "full", picks_data=True)
-_UNCALIBRATED = Knob(
+_COT = BenchmarkOption("cot", "chain of thought, so reasoning comes before the answer.")
+_SPLIT = BenchmarkOption("split", "a docstring or prose.", ("complete", "instruct"), "complete")
+_SUBSET = BenchmarkOption("subset", "which tasks.", ("full", "hard"), "full", picks_data=True)
+_UNCALIBRATED = BenchmarkOption(
     "uncalibrated", "put no imports or signature before an answer.", judging=True, off="calibrated"
 )
-_AXIS = Knob(
+_AXIS = BenchmarkOption(
     "axis", "which complexity. Default: that of the data.", ("time", "space"), "", picks_data=True
 )
-_COMPATIBLE = Knob(
+_COMPATIBLE = BenchmarkOption(
     "compatible", "read answers and compare classes as text.", judging=True, off="no-compatible"
 )
-_DETAILED = Knob("detailed_instructions", "add that the statement's size limits do not hold.")
-_BASELINE = Knob("baseline", "ask no model, and always answer O(n).")
-_UNCONDITIONED = Knob("no_conditioning", "do not name the required class, as the baseline.")
+_DETAILED = BenchmarkOption(
+    "detailed_instructions", "add that the statement's size limits do not hold."
+)
+_BASELINE = BenchmarkOption("baseline", "ask no model, and always answer O(n).")
+_UNCONDITIONED = BenchmarkOption(
+    "no_conditioning", "do not name the required class, as the baseline."
+)
 
 BENCHMARKS = {
-    "contest": Listing("contest:Contest", attempts=5),
-    "wildcode": Listing(
+    "contest": BenchmarkSpec("contest:Contest", attempts=5),
+    "wildcode": BenchmarkSpec(
         "wildcode:WildCode", (_SPLIT, _SUBSET, _UNCALIBRATED), alias="bigcodebench"
     ),
-    "humaneval": Listing("humaneval:HumanEval"),
-    "cruxeval-input": Listing("cruxeval:PredictInput", (_COT,)),
-    "cruxeval-output": Listing("cruxeval:PredictOutput", (_COT,)),
-    "bigo-predict": Listing("bigo.predict:Predict", (_AXIS, _COMPATIBLE, _DETAILED, _BASELINE)),
-    "bigo-generate": Listing("bigo.generate:Generate", (_AXIS, _COMPATIBLE, _UNCONDITIONED)),
-    "bigo-rank": Listing("bigo.generate:Rank", (_AXIS, _COMPATIBLE)),
+    "humaneval": BenchmarkSpec("humaneval:HumanEval"),
+    "cruxeval-input": BenchmarkSpec("cruxeval:PredictInput", (_COT,)),
+    "cruxeval-output": BenchmarkSpec("cruxeval:PredictOutput", (_COT,)),
+    "bigo-predict": BenchmarkSpec(
+        "bigo.predict:Predict", (_AXIS, _COMPATIBLE, _DETAILED, _BASELINE)
+    ),
+    "bigo-generate": BenchmarkSpec("bigo.generate:Generate", (_AXIS, _COMPATIBLE, _UNCONDITIONED)),
+    "bigo-rank": BenchmarkSpec("bigo.generate:Rank", (_AXIS, _COMPATIBLE)),
 }
 KNOBS = {knob.name: knob for listing in BENCHMARKS.values() for knob in listing.knobs}
 
@@ -87,7 +93,7 @@ def variant_of(name: str, given: dict[str, Any]) -> dict[str, str | bool]:
     return {knob.name: value for knob, value in turned.items() if not knob.judging}
 
 
-def turned_knobs(given: dict[str, Any]) -> dict[Knob, str | bool]:
+def turned_knobs(given: dict[str, Any]) -> dict[BenchmarkOption, str | bool]:
     turned = {}
     for knob in (KNOBS[it] for it in KNOBS if it in given):
         flag, value = f"--{knob.name.replace('_', '-')}", given[knob.name]

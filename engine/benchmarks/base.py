@@ -12,7 +12,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.readers.answers import Answer, read_answers
-from upsolve.data.runs import Judging, Settings
+from upsolve.data.runs import JudgeConfig, RunConfig
 from upsolve.data.verdicts import Result
 from upsolve.engine.benchmarks import KNOBS, benchmark_type
 from upsolve.judges.languages.toolchains import Toolchain, locate, toolchain_for
@@ -31,7 +31,7 @@ UNLIMITED_S = 30.0  # even with limits ignored, an endless loop has to end
 P = TypeVar("P", bound=Problem)
 
 
-def benchmark_for(settings: Settings, judging: Judging) -> "Benchmark[Any]":
+def benchmark_for(settings: RunConfig, judging: JudgeConfig) -> "Benchmark[Any]":
     return benchmark_type(settings.benchmark)(settings, judging, Cache.default())
 
 
@@ -44,7 +44,7 @@ class Benchmark(ABC, Generic[P]):
     runs_code: ClassVar[bool] = True  # if not, judging needs no sandbox
     stops: ClassVar[tuple[str, ...]] = ()  # where a base model's continuation ends
 
-    def __init__(self, settings: Settings, judging: Judging, cache: Cache) -> None:
+    def __init__(self, settings: RunConfig, judging: JudgeConfig, cache: Cache) -> None:
         self.settings, self.judging, self.cache = settings, judging, cache
         self.toolchain = functools.cache(self._toolchain)
 

@@ -66,7 +66,7 @@ _REACHING_NAMES = frozenset(
 _REACHING_PREFIXES = "__", "gi_", "f_", "cr_", "ag_", "tb_"
 
 
-class Puzzle(Problem, frozen=True, kw_only=True):
+class CruxEvalProblem(Problem, frozen=True, kw_only=True):
     code: str
     input: str
     output: str
@@ -79,8 +79,8 @@ class _Row(Struct):
     output: str
 
 
-class CruxEval(Benchmark[Puzzle]):
-    problem_type = Puzzle
+class CruxEval(Benchmark[CruxEvalProblem]):
+    problem_type = CruxEvalProblem
     default_prompt = PROMPT
     comes_in_parts = True
     stops = ("[/ANSWER]",)
@@ -99,13 +99,13 @@ class CruxEval(Benchmark[Puzzle]):
             "max_tokens": 1000 if self.knob("cot") else 100,
         }
 
-    def base_prompt(self, problem: Puzzle) -> str:
+    def base_prompt(self, problem: CruxEvalProblem) -> str:
         return f"{super().base_prompt(problem)}\n[{'THOUGHT' if self.knob('cot') else 'ANSWER'}]\n"
 
-    def read(self, data: Path) -> Iterator[Puzzle]:
+    def read(self, data: Path) -> Iterator[CruxEvalProblem]:
         return with_unique_ids(self._puzzles(data))
 
-    def _puzzles(self, data: Path) -> Iterator[Puzzle]:
+    def _puzzles(self, data: Path) -> Iterator[CruxEvalProblem]:
         for found in read_rows(data, lambda row: row.has("code", "output")):
             row = found.parse(_Row)
             if literal(row.output) is NOT_LITERAL:
@@ -113,7 +113,7 @@ class CruxEval(Benchmark[Puzzle]):
             call = f"f({row.input})"
             asked = f"f(??) == {row.output}" if self.find_input else f"{call} == ??"
             reference = self.cache.put((call if self.find_input else row.output).encode())
-            yield Puzzle(
+            yield CruxEvalProblem(
                 id=row.id,
                 title=row.id,
                 statement=f"{row.code.rstrip()}\nassert {asked}",
@@ -139,13 +139,13 @@ class CruxEval(Benchmark[Puzzle]):
     def plain_id(self, problem: str) -> str:
         return problem.lower().removeprefix("sample_")
 
-    def prompt_values(self, problem: Puzzle) -> dict[str, object]:
+    def prompt_values(self, problem: CruxEvalProblem) -> dict[str, object]:
         return {"find_input": self.find_input, "cot": self.knob("cot")}
 
-    def extract(self, problem: Puzzle, reply: str, language: str) -> str | None:
+    def extract(self, problem: CruxEvalProblem, reply: str, language: str) -> str | None:
         return extract_assertion(reply, call=self.find_input)
 
-    def feedback(self, problem: Puzzle, result: Result, language: str) -> str:
+    def feedback(self, problem: CruxEvalProblem, result: Result, language: str) -> str:
         said = f"Verdict: {result.verdict.meaning}."
         if result.verdict is Verdict.NOCODE:
             said = "Your reply held no assertion."
@@ -159,7 +159,7 @@ class CruxEval(Benchmark[Puzzle]):
 class PredictInput(CruxEval):
     find_input = True
 
-    def job(self, problem: Puzzle, code: str, language: str) -> Call | Result:
+    def job(self, problem: CruxEvalProblem, code: str, language: str) -> Call | Result:
         if (call := expression(code)) is None:
             return Result(Verdict.CE, "The answer is not a Python expression.", 1)
         if not is_call(call):
@@ -180,7 +180,7 @@ class PredictOutput(CruxEval):
     find_input = False
     runs_code = False
 
-    def job(self, problem: Puzzle, code: str, language: str) -> Result:
+    def job(self, problem: CruxEvalProblem, code: str, language: str) -> Result:
         """Only a literal is a prediction, so there is nothing to run."""
         if (value := literal(code)) is not NOT_LITERAL:
             return _ruled(
@@ -204,7 +204,7 @@ def _reaches_out(node: ast.AST) -> bool:
     return False
 
 
-def _ruled(verdict: Verdict, problem: Puzzle, code: str, message: str = "") -> Result:
+def _ruled(verdict: Verdict, problem: CruxEvalProblem, code: str, message: str = "") -> Result:
     failure = Failure("assertion", False, expected=problem.output, output=clip(code))
     outcomes = (Outcome("assertion", verdict, 0.0, 0.0),)
     return Result(verdict, message, 1, outcomes, None if verdict is Verdict.AC else failure)

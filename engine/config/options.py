@@ -15,7 +15,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.readers.hub import on_hub
-from upsolve.data.runs import Count, Judging, Plan, Settings
+from upsolve.data.runs import Count, JudgeConfig, Plan, RunConfig
 from upsolve.data.suggestions import did_you_mean
 from upsolve.data.text import read_text
 from upsolve.engine.benchmarks import KNOBS, turned_knobs, variant_of
@@ -53,7 +53,7 @@ _WORKED_OUT = {
     *("replicas", "shards", "data_size", "filed"),
 }
 _FOR_COMPAT = {"files", "header"}  # only a replaced tool's command sets these
-_FIELDS = (name for it in (Command, Settings, Judging, Plan) for name in it.__struct_fields__)
+_FIELDS = (name for it in (Command, RunConfig, JudgeConfig, Plan) for name in it.__struct_fields__)
 NAMES = {*_FIELDS, *KNOBS, "api_key"} - _WORKED_OUT - _FOR_COMPAT
 PLURALS = {"model": "models", "category": "categories"}  # a flag that repeats, and its list
 _LISTS = ("models", "problems", "categories", "stop", "base_url")
@@ -90,7 +90,7 @@ class Options:
 
     def check(self) -> None:
         """Raise now if a value is of the wrong kind."""
-        for defaults in (Settings(benchmark=""), Judging(), Plan()):
+        for defaults in (RunConfig(benchmark=""), JudgeConfig(), Plan()):
             self._over(defaults)
 
     def price_of(self, *names: str) -> Price | None:
@@ -104,7 +104,7 @@ class Options:
         options._given = defaults | self._given
         return options
 
-    def settings(self, defaults: Settings) -> Settings:
+    def settings(self, defaults: RunConfig) -> RunConfig:
         settings = self._over(defaults, variant=variant_of(defaults.benchmark, self._given))
         prompt = read_text(Path(settings.prompt)) if self.has("prompt") else settings.prompt
         if self.has("prompt") and not prompt.strip():
@@ -121,7 +121,7 @@ class Options:
         judging = self._judging(defaults.judging, language, cache)
         return msgspec.structs.replace(plan, data=data, revision=revision, judging=judging)
 
-    def _judging(self, before: Judging, language: str, cache: Cache) -> Judging:
+    def _judging(self, before: JudgeConfig, language: str, cache: Cache) -> JudgeConfig:
         command, toolchains, testlib = self.command, before.toolchains, before.testlib
         if file := self._given.get("toolchains") or os.environ.get("UPSOLVE_TOOLCHAINS"):
             toolchains = read_overrides(Path(file))

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import write_file
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Run
 from upsolve.engine.benchmarks import benchmark_name
 from upsolve.engine.formats import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
-from upsolve.engine.formats.records import Format, Ledger
+from upsolve.engine.formats.records import ExportSource, Format
 from upsolve.engine.formats.spreadsheets import csv_heading
 from upsolve.store import Store
 
@@ -60,7 +60,7 @@ def export(store: Store, run: Run, format: str, path: Path, *, filed: bool = Fal
         )
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
-    ledger = Ledger(store, run, filed=filed)
+    ledger = ExportSource(store, run, filed=filed)
     write_file(path, chosen.write(ledger))
     return ledger.left_out
 
@@ -90,7 +90,7 @@ def recognise(path: Path) -> Format:
     )
 
 
-def read_file(path: Path, format: str = "", benchmark: str = "") -> Archive:
+def read_file(path: Path, format: str = "", benchmark: str = "") -> ImportedRun:
     chosen = format_called(format) if format else recognise(path)
     archive = chosen.read(path)
     name = benchmark_name(benchmark or archive.settings.benchmark)
@@ -99,7 +99,7 @@ def read_file(path: Path, format: str = "", benchmark: str = "") -> Archive:
     return replace(archive, settings=replace(archive.settings, benchmark=name))
 
 
-def read_begun(path: Path, format: str) -> Archive | None:
+def read_begun(path: Path, format: str) -> ImportedRun | None:
     """A file to go on from. None if it is missing, or as yet empty."""
     if not path.exists() or (not path.is_dir() and not path.stat().st_size):
         return None

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from upsolve.data.cache import fingerprint
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive, Played
+from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.problems import Problem
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, Plan, Reply, Sample, Settings
+from upsolve.data.runs import Attempt, Plan, Reply, RunConfig, Sample
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.formats.records import (
+    ExportSource,
     Format,
-    Ledger,
     earned,
     imported,
     json_lines,
@@ -49,7 +49,7 @@ class Ours(Struct, omit_defaults=True):
     profile: Profile | None = None
 
 
-def lines(ledger: Ledger) -> Iterator[dict[str, Any]]:
+def lines(ledger: ExportSource) -> Iterator[dict[str, Any]]:
     for sample in ledger.samples():
         first = next(iter(ledger.attempts(sample)), None)
         if first and (kept := original(NAME, first)):
@@ -60,7 +60,7 @@ def lines(ledger: Ledger) -> Iterator[dict[str, Any]]:
             ledger.left_out += 1
 
 
-def _line(ledger: Ledger, sample: Sample, attempt: Attempt, result: Result) -> dict[str, Any]:
+def _line(ledger: ExportSource, sample: Sample, attempt: Attempt, result: Result) -> dict[str, Any]:
     problem, settings = ledger.problem(sample.problem), ledger.run.settings
     code, predicts = ledger.code(sample, attempt), settings.benchmark == PREDICT
     row = hashlib.md5(f"{problem.id}\n{problem.statement}".encode(), usedforsecurity=False)
@@ -131,9 +131,9 @@ class Line(Struct):
     upsolve: Ours | None = None
 
 
-def archive_of(rows: Iterable[Row], path: Path) -> Archive:
+def archive_of(rows: Iterable[Row], path: Path) -> ImportedRun:
     problems: dict[str, Problem] = {}
-    samples: dict[tuple[str, int], Played] = {}
+    samples: dict[tuple[str, int], ImportedSample] = {}
     kinds = set()
     for row in rows:
         line = row.parse(Line)
@@ -152,10 +152,10 @@ def archive_of(rows: Iterable[Row], path: Path) -> Archive:
         problems[id] = Problem(
             id=id, title=line.problem_name, statement="", categories=(labels[axis],)
         )
-        samples[key] = Played(*key, [_attempt(line, keep(NAME, row.fields))])
+        samples[key] = ImportedSample(*key, [_attempt(line, keep(NAME, row.fields))])
     benchmark, axis = kinds.pop()
-    return Archive(
-        settings=Settings(benchmark=benchmark, variant={"axis": axis}),
+    return ImportedRun(
+        settings=RunConfig(benchmark=benchmark, variant={"axis": axis}),
         plan=Plan(samples=max(number for _, number in samples) + 1),
         problems=list(problems.values()),
         samples=list(samples.values()),

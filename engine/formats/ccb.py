@@ -10,14 +10,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from upsolve.data.imported import Archive, Played
+from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, Judging, Plan, Reply, Settings
+from upsolve.data.runs import Attempt, JudgeConfig, Plan, Reply, RunConfig
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.formats.records import (
+    ExportSource,
     Format,
-    Ledger,
     earned,
     example_names,
     imported,
@@ -33,7 +33,7 @@ _NO_CODE, _NO_SOLUTION = "Solution generation failed", "No solution generated"
 _REASONS = {Verdict.TLE: "Time limit exceeded", Verdict.MLE: "Memory limit exceeded"}
 
 
-def _write(ledger: Ledger) -> Iterator[bytes]:
+def _write(ledger: ExportSource) -> Iterator[bytes]:
     entries, solved = [], set()
     for id, samples in ledger.by_problem().items():
         shot = 0
@@ -52,7 +52,7 @@ def _write(ledger: Ledger) -> Iterator[bytes]:
     yield json.dumps(log | ({"initial_config": config} if config else {}), indent=4).encode()
 
 
-def _config(ledger: Ledger) -> dict[str, Any]:
+def _config(ledger: ExportSource) -> dict[str, Any]:
     run = ledger.run
     model = run.settings.model if run.settings.source == "model" else run.label
     provider, _, name = model.partition(":")
@@ -135,13 +135,13 @@ class _Log(Struct):
     initial_config: dict[str, Any] = {}
 
 
-def _read(path: Path) -> Archive:
+def _read(path: Path) -> ImportedRun:
     log = only_row(path).parse(_Log)
     config = Row(log.initial_config, f"{path}, initial_config").parse(_Config)
     problems: list[Problem] = []
-    samples: list[Played] = []
+    samples: list[ImportedSample] = []
     namesakes: Counter[str] = Counter()
-    latest: dict[str, tuple[int, Played]] = {}  # by title
+    latest: dict[str, tuple[int, ImportedSample]] = {}  # by title
     for place, fields in enumerate(log.problems, 1):
         entry = Row(fields, f"{path}, entry {place}").parse(_Entry)
         title, shot = entry.title.strip(), (entry.shots_info or entry).shot
@@ -154,21 +154,21 @@ def _read(path: Path) -> Archive:
             problems.append(Problem(id=id, title=title, statement="", categories=categories))
         code = "" if entry.solution == _NO_SOLUTION else entry.solution
         reply = Reply(text=code, is_code=True, original=keep(NAME, fields))
-        samples.append(Played(id, number, [imported(1, reply, _result(entry, code))]))
+        samples.append(ImportedSample(id, number, [imported(1, reply, _result(entry, code))]))
         latest[title] = shot, samples[-1]
     shots = max([config.shots, *(sample.number + 1 for sample in samples)])
     # Only these keys are kept: any other could be a copy of the configuration's API key.
     header = {
         name: it for name, it in log.initial_config.items() if name in _Config.__struct_fields__
     }
-    return Archive(
-        settings=Settings(
+    return ImportedRun(
+        settings=RunConfig(
             benchmark="contest", model=config.model, language=_language(path, samples)
         ),
         plan=Plan(
             samples=shots,
             until_solved=shots > 1,
-            judging=Judging(all_tests=True, ignore_time_limits=config.ignore_time_limits),
+            judging=JudgeConfig(all_tests=True, ignore_time_limits=config.ignore_time_limits),
             header={"initial_config": header},
         ),
         problems=problems,
@@ -176,7 +176,7 @@ def _read(path: Path) -> Archive:
     )
 
 
-def _language(path: Path, samples: list[Played]) -> str:
+def _language(path: Path, samples: list[ImportedSample]) -> str:
     """The log does not say, so its code must, or else its name."""
     signs = {
         "cpp": r"#\s*include",

@@ -9,14 +9,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Reply, Settings
+from upsolve.data.runs import Reply, RunConfig
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.formats.records import (
+    ExportSource,
     Format,
-    Ledger,
     imported,
     mark,
     only_row,
@@ -26,19 +26,19 @@ from upsolve.engine.formats.records import (
 _BENCHMARKS = "cruxeval-input", "cruxeval-output"
 
 
-def _write_generations(ledger: Ledger) -> Iterator[bytes]:
+def _write_generations(ledger: ExportSource) -> Iterator[bytes]:
     generations: dict[str, list[str]] = {}
     for sample, attempt in ledger.first_attempts(judged=False):
         generations.setdefault(sample.problem, []).append(ledger.code(sample, attempt))
     yield json.dumps(generations, indent=4).encode()
 
 
-def scored(ledger: Ledger) -> dict[str, object]:
+def scored(ledger: ExportSource) -> dict[str, object]:
     generations: dict[str, list[str]] = {}
     marks: dict[str, list[bool]] = {}
     for sample, attempt in ledger.first_attempts(judged=True):
         generations.setdefault(sample.problem, []).append(ledger.code(sample, attempt))
-        marks.setdefault(sample.problem, []).append(sample.marks[0] is Verdict.AC)
+        marks.setdefault(sample.problem, []).append(sample.verdicts[0] is Verdict.AC)
     marks = {id: marks[id] for id in sorted(marks, key=lambda id: (len(id), id))}
     return {
         "raw_generations": generations,
@@ -65,7 +65,7 @@ class _File(Struct):
     raw_scored_generations: dict[str, list[bool]] = {}
 
 
-def _read(path: Path) -> Archive:
+def _read(path: Path) -> ImportedRun:
     row = only_row(path)
     if not row.has("raw_generations"):
         row = Row({"raw_generations": row.fields}, row.where)
@@ -83,7 +83,7 @@ def _read(path: Path) -> Archive:
             answers.append((storable(id), imported(1, Reply(text=text, is_code=True), result)))
     calls = sum(bool(re.match(r"\s*f\(", attempt.reply.text)) for _, attempt in answers)
     run = path.parent.name if path.name == "generations.json" else path.stem
-    settings = Settings(
+    settings = RunConfig(
         benchmark=_BENCHMARKS[2 * calls <= len(answers)],
         variant={"cot": True} if "+cot_temp" in run else {},
         model=run.partition("_temp")[0] if "_temp" in run else "",

@@ -6,20 +6,27 @@ from typing import Any
 from msgspec import Struct
 
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, Sample, Settings
+from upsolve.data.runs import Attempt, RunConfig, Sample
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.formats.records import Format, Ledger, from_samples, json_lines, mark, original
+from upsolve.engine.formats.records import (
+    ExportSource,
+    Format,
+    from_samples,
+    json_lines,
+    mark,
+    original,
+)
 
-_SETTINGS = Settings(benchmark="humaneval")
+_SETTINGS = RunConfig(benchmark="humaneval")
 _TIMED_OUT = "timed out"
 
 
-def _line(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+def _line(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     line = {"task_id": sample.problem, "completion": ledger.code(sample, attempt)}
     return original(SAMPLES.name, attempt, marked=False) or line
 
 
-def _results(ledger: Ledger) -> Iterator[dict[str, Any]]:
+def _results(ledger: ExportSource) -> Iterator[dict[str, Any]]:
     for sample, attempt in ledger.first_attempts(judged=True):
         assert attempt.judgement
         result = attempt.judgement.result

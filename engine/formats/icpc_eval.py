@@ -10,14 +10,14 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive, Played
+from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.problems import ContestProblem, Problem, Validator
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, Plan, Reply, Sample, Settings, Step
+from upsolve.data.runs import Attempt, Plan, Reply, RunConfig, Sample, Step
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.formats.records import (
+    ExportSource,
     Format,
-    Ledger,
     example_names,
     imported,
     keep,
@@ -45,7 +45,7 @@ _WORDS = {verdict: word for word, verdict in _VERDICTS.items()} | {
 }
 
 
-def _write(ledger: Ledger) -> Iterator[bytes]:
+def _write(ledger: ExportSource) -> Iterator[bytes]:
     entries = [_entry(ledger, id, samples) for id, samples in ledger.by_problem().items()]
     entries = [entry for entry in entries if entry]
     entries.sort(key=lambda entry: (isinstance(id := _number(str(entry["id"])), str), id))
@@ -66,7 +66,7 @@ def _write(ledger: Ledger) -> Iterator[bytes]:
     yield json.dumps(results, indent=2, ensure_ascii=False).encode()
 
 
-def _entry(ledger: Ledger, id: str, samples: list[Sample]) -> dict[str, Any]:
+def _entry(ledger: ExportSource, id: str, samples: list[Sample]) -> dict[str, Any]:
     played = [(sample, attempt) for sample in samples for attempt in ledger.attempts(sample)]
     if not played:
         ledger.left_out += len(samples)
@@ -108,7 +108,7 @@ def _number(id: str) -> int | str:
     return int(id) if id.isdecimal() and len(id) < 19 and str(int(id)) == id else id
 
 
-def _attempt(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+def _attempt(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     reply, code = attempt.reply, ledger.code(sample, attempt)
     entry: dict[str, Any] = {
         "attempt_number": sample.number * sample.allowed + attempt.number,
@@ -224,10 +224,10 @@ class _File(Struct):
     summary: _Summary | None = None
 
 
-def _read(path: Path) -> Archive:
+def _read(path: Path) -> ImportedRun:
     file = only_row(path).parse(_File)
     problems: dict[str, Problem] = {}
-    samples: list[Played] = []
+    samples: list[ImportedSample] = []
     finished, spacings = set(), []
     for place, fields in enumerate(file.detailed_results, 1):
         row = Row(fields, f"{path}, result {place}")
@@ -255,7 +255,7 @@ def _read(path: Path) -> Archive:
                 attempts.append(_imported(position, attempt, kept, outcome))
                 if generation > 1:
                     spacings.append((attempt.attempt_number - position) // (generation - 1))
-            samples.append(Played(entry.id, number, attempts, closed=done))
+            samples.append(ImportedSample(entry.id, number, attempts, closed=done))
     allowed = max([1, *spacings, *(len(sample.attempts) for sample in samples)])
     generations = max((sample.number + 1 for sample in samples), default=1)
     plan = Plan(
@@ -266,8 +266,8 @@ def _read(path: Path) -> Archive:
         header={"timestamp": file.timestamp},
     )
     model = path.stem.removeprefix("eval_results_") if path.stem.startswith("eval_results_") else ""
-    return Archive(
-        settings=Settings(benchmark="contest", model=model, language="cpp"),
+    return ImportedRun(
+        settings=RunConfig(benchmark="contest", model=model, language="cpp"),
         plan=plan,
         problems=list(problems.values()),
         samples=[replace(sample, allowed=allowed) for sample in samples],

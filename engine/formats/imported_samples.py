@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
-from upsolve.data.imported import Archive, Played
+from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Attempt, Entry, Plan, Sample
 from upsolve.data.verdicts import Verdict
@@ -56,7 +56,9 @@ def matched(
     return {id: problem for id, problem in found if problem}
 
 
-def renamed(benchmark: Benchmark[Any], archive: Archive, problems: Sequence[Named]) -> Archive:
+def renamed(
+    benchmark: Benchmark[Any], archive: ImportedRun, problems: Sequence[Named]
+) -> ImportedRun:
     """With the ids that these problems have."""
     ids = {it.id: it.id for it in archive.problems}
     ids |= {id: it.id for id, it in matched(benchmark, archive.problems, problems).items()}
@@ -80,8 +82,10 @@ def code_of(benchmark: Benchmark[P], problem: P, attempt: Attempt) -> str:
 class Overlap:
     """How a file's samples line up with a run's. They pair by what was said, not by number."""
 
-    def __init__(self, store: Store, run: int, benchmark: Benchmark[Any], archive: Archive) -> None:
-        self.pairs: list[tuple[Played, Sample | None]] = []
+    def __init__(
+        self, store: Store, run: int, benchmark: Benchmark[Any], archive: ImportedRun
+    ) -> None:
+        self.pairs: list[tuple[ImportedSample, Sample | None]] = []
         self.clashes = False  # on some problem, each has a conversation that the other lacks
         unpaired: dict[str, list[tuple[Sample, list[tuple[str, str]]]]] = {}
         for played in archive.samples:
@@ -97,21 +101,21 @@ class Overlap:
     @property
     def news(self) -> int:
         """How many of the file's replies the run lacks."""
-        held = ((played, len(twin.marks) if twin else 0) for played, twin in self.pairs)
+        held = ((played, len(twin.verdicts) if twin else 0) for played, twin in self.pairs)
         return sum(len(played.attempts[number:]) for played, number in held)
 
 
 def _said(
     store: Store, run: int, benchmark: Benchmark[Any], id: str
 ) -> Iterator[tuple[Sample, list[tuple[str, str]]]]:
-    samples = [it for it in store.samples.of_problem(run, id) if it.marks]
+    samples = [it for it in store.samples.of_problem(run, id) if it.verdicts]
     problem = store.runs.problem(run, id, benchmark.problem_type) if samples else None
     for sample in samples:
         attempts = store.attempts.of_sample(sample.id)
         yield sample, [(it.reply.text, code_of(benchmark, problem, it)) for it in attempts]
 
 
-def _agrees(played: Played, said: list[tuple[str, str]]) -> bool:
+def _agrees(played: ImportedSample, said: list[tuple[str, str]]) -> bool:
     return all(it.reply.text in texts for it, texts in zip(played.attempts, said, strict=False))
 
 
@@ -127,9 +131,9 @@ def continue_from(
     for played, sample in overlap.pairs:
         if sample is None:
             others = store.samples.of_problem(run, played.problem)
-            sample = next((it for it in others if not it.marks), None)
+            sample = next((it for it in others if not it.verdicts), None)
             sample = sample or store.samples.add_single(run, played.problem, len(others), "")
-        if len(played.attempts) <= len(sample.marks):
+        if len(played.attempts) <= len(sample.verdicts):
             continue
         problem = problems[played.problem]
         prompt = "" if problem.unsupported else benchmark.prompt(problem)
@@ -149,9 +153,9 @@ def continue_from(
         write(store, sample, replace(played, attempts=attempts, allowed=allowed))
 
 
-def write(store: Store, sample: Sample, played: Played) -> None:
+def write(store: Store, sample: Sample, played: ImportedSample) -> None:
     """Store those of its attempts that the sample lacks."""
-    for attempt in played.attempts[len(sample.marks) :]:
+    for attempt in played.attempts[len(sample.verdicts) :]:
         sample = store.attempts.add_reply(sample, attempt.prompt, attempt.reply)
         if attempt.judgement:
             sample = store.attempts.add_judgement(sample, attempt.number, attempt.judgement)

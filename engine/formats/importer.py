@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Run
 from upsolve.data.text import count, storable
@@ -15,7 +15,7 @@ from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats import imported_samples
-from upsolve.engine.runs.builder import Setup
+from upsolve.engine.runs.builder import RunBuilder
 from upsolve.store import Store
 
 
@@ -25,7 +25,7 @@ class Imported(NamedTuple):
     notices: list[str]
 
 
-def import_archive(archive: Archive, path: Path, options: Options) -> Imported:
+def import_archive(archive: ImportedRun, path: Path, options: Options) -> Imported:
     """`options` may give the data, a name and the language. It judges nothing."""
     if not archive.samples:
         raise UpsolveError(f"{path} holds no answers.")
@@ -33,7 +33,7 @@ def import_archive(archive: Archive, path: Path, options: Options) -> Imported:
     defaults = replace(given, source="imported", language=given.language or kind.default_language)
     content = fingerprint([defaults.benchmark, archive.problems, archive.samples])
     settings = replace(options.settings(defaults), variant=given.variant, imported=content)
-    with Setup(options) as setup:
+    with RunBuilder(options) as setup:
         plan = options.plan(archive.plan, settings.language, setup.cache)
         benchmark = benchmark_for(settings, plan.judging)
         data = setup.read(benchmark, plan) if plan.data else None

@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import IMPORTED, Archive, Played
+from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Run, Sample, Settings
+from upsolve.data.runs import Attempt, JudgeConfig, Judgement, Plan, Reply, Run, RunConfig, Sample
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.formats.imported_samples import code_of
 from upsolve.store import Store
 
 
-class Ledger:
+class ExportSource:
     """A stored run, as formats read it. If `filed`, only the part that its plan's files are for."""
 
     def __init__(self, store: Store, run: Run, *, filed: bool = False) -> None:
@@ -56,11 +56,11 @@ class Ledger:
                 yield sample
             elif sample.number < (extent := self.run.plan.extent(sample.problem)).samples:
                 allowed = min(sample.allowed, extent.attempts)
-                yield replace(sample, marks=sample.marks[: extent.attempts], allowed=allowed)
+                yield replace(sample, verdicts=sample.verdicts[: extent.attempts], allowed=allowed)
 
     def attempts(self, sample: Sample) -> list[Attempt]:
         """A verdict that waits to be replaced counts as none."""
-        stored = zip(self.store.attempts.of_sample(sample.id), sample.marks, strict=False)
+        stored = zip(self.store.attempts.of_sample(sample.id), sample.verdicts, strict=False)
         return [
             it if mark else Attempt(it.number, it.prompt, it.reply, None) for it, mark in stored
         ]
@@ -86,9 +86,9 @@ class Format(NamedTuple):
     title: str
     suffix: str  # how such a file's name usually ends
     benchmarks: tuple[str, ...]  # those that it fits; none means all
-    write: Callable[[Ledger], Iterable[bytes]]
+    write: Callable[[ExportSource], Iterable[bytes]]
     recognises: Callable[[Row], bool]  # by a file's first row
-    read: Callable[[Path], Archive]
+    read: Callable[[Path], ImportedRun]
 
 
 def earned(attempt: Attempt) -> Result | None:
@@ -128,14 +128,14 @@ def mark(verdict: Verdict, detail: str = "", test: str = "tests") -> Result:
     return Result(verdict, "", 1, (Outcome(test, verdict, 0.0, 0.0),), failure)
 
 
-def single_attempts(settings: Settings, answers: Iterable[tuple[str, Attempt]]) -> Archive:
+def single_attempts(settings: RunConfig, answers: Iterable[tuple[str, Attempt]]) -> ImportedRun:
     """For formats in which each answer is a sample of its own."""
     counts: dict[str, int] = {}
     samples = []
     for problem, attempt in answers:
         counts[problem] = counts.get(problem, 0) + 1
-        samples.append(Played(problem, counts[problem] - 1, [attempt]))
-    return Archive(
+        samples.append(ImportedSample(problem, counts[problem] - 1, [attempt]))
+    return ImportedRun(
         settings=settings,
         plan=Plan(samples=max(counts.values(), default=1)),
         problems=[Problem(id=id, title=id, statement="") for id in counts],
@@ -163,12 +163,12 @@ def example_names(problem: ContestProblem, result: Result) -> set[str]:
 
 def from_samples(
     format: str,
-    settings: Settings,
+    settings: RunConfig,
     path: Path,
     result_of: Callable[[Row], Result | None] = lambda _: None,
-) -> Archive:
+) -> ImportedRun:
     """For files that the benchmark itself reads as answers."""
-    benchmark = benchmark_for(settings, Judging())
+    benchmark = benchmark_for(settings, JudgeConfig())
     answers = []
     for answer in benchmark.read_answers(path):
         reply = Reply(

@@ -7,11 +7,11 @@ from pathlib import Path
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.engine.formats import export, imported_samples, read_begun
-from upsolve.engine.formats.records import Ledger
+from upsolve.engine.formats.records import ExportSource
 from upsolve.store import Store
 
 
-class KeptFile:
+class SyncedExport:
     """It never writes over a reply that the run lacks."""
 
     def __init__(self, run: Run, format: str, path: Path) -> None:
@@ -27,7 +27,7 @@ class KeptFile:
             return False
         if archive is None:
             return True
-        benchmark = Ledger(store, self.run).benchmark
+        benchmark = ExportSource(store, self.run).benchmark
         archive = imported_samples.renamed(benchmark, archive, store.runs.entries(self.run.id))
         return not imported_samples.Overlap(store, self.run.id, benchmark, archive).news
 

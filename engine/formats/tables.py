@@ -12,14 +12,14 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import IMPORTED, Archive, Played
+from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
 from upsolve.data.problems import Problem
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, Judgement, Judging, Plan, Reply, Sample, Settings
+from upsolve.data.runs import Attempt, JudgeConfig, Judgement, Plan, Reply, RunConfig, Sample
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import benchmark_name, variant_of
 from upsolve.engine.benchmarks.base import benchmark_for
-from upsolve.engine.formats.records import Format, Ledger, json_lines
+from upsolve.engine.formats.records import ExportSource, Format, json_lines
 from upsolve.engine.formats.spreadsheets import csv_line, read_csv
 
 
@@ -63,7 +63,7 @@ class Line(Struct, kw_only=True):
 _REPLY = ("reasoning", "finish", "final", "input_tokens", "output_tokens", "seconds")
 
 
-def _lines(ledger: Ledger) -> Iterator[Line]:
+def _lines(ledger: ExportSource) -> Iterator[Line]:
     for sample in ledger.samples():
         head = _head(ledger, sample)
         for attempt in ledger.attempts(sample):
@@ -83,11 +83,11 @@ def _lines(ledger: Ledger) -> Iterator[Line]:
             yield _with_result(
                 head, Result(sample.fault, ledger.store.attempts.fault_reason(sample))
             )
-        elif not sample.marks:
+        elif not sample.verdicts:
             yield head
 
 
-def _head(ledger: Ledger, sample: Sample) -> Line:
+def _head(ledger: ExportSource, sample: Sample) -> Line:
     run, problem = ledger.run, ledger.problem(sample.problem)
     return Line(
         benchmark=run.settings.benchmark,
@@ -119,23 +119,23 @@ def _with_result(line: Line, result: Result) -> Line:
     )
 
 
-def _archive(rows: Iterable[Row], path: Path) -> Archive:
+def _archive(rows: Iterable[Row], path: Path) -> ImportedRun:
     problems: dict[str, Problem] = {}
-    samples: dict[tuple[str, int], Played] = {}
+    samples: dict[tuple[str, int], ImportedSample] = {}
     first = None
     for row in rows:
         line = row.parse(Line)
         try:
             if first is None:
                 first, settings = line, _settings(line)
-                benchmark = benchmark_for(settings, Judging())
+                benchmark = benchmark_for(settings, JudgeConfig())
             if (line.benchmark, line.name) != (first.benchmark, first.name):
                 raise ValueError("the row belongs to another run than the first row does")
             if line.problem not in problems:
                 problems[line.problem] = _problem(line)
                 benchmark.check_imported(problems[line.problem])
             key = line.problem, line.sample
-            samples[key] = _extended(samples.get(key) or Played(*key, []), line)
+            samples[key] = _extended(samples.get(key) or ImportedSample(*key, []), line)
         except (ValueError, UpsolveError) as error:
             raise UpsolveError(f"{row.where}: {str(error).rstrip('.')}.") from error
     if first is None:
@@ -145,15 +145,15 @@ def _archive(rows: Iterable[Row], path: Path) -> Archive:
         attempts=min(it.allowed for it in samples.values()),
         until_solved=first.until_solved,
     )
-    return Archive(
+    return ImportedRun(
         settings=settings, plan=plan, problems=[*problems.values()], samples=[*samples.values()]
     )
 
 
-def _settings(line: Line) -> Settings:
+def _settings(line: Line) -> RunConfig:
     name = benchmark_name(line.benchmark)
     variant = msgspec.json.decode(line.variant or "{}", type=dict[str, str | bool])
-    return Settings(
+    return RunConfig(
         benchmark=name,
         variant=variant_of(name, variant),
         model=line.model,
@@ -174,7 +174,7 @@ def _problem(line: Line) -> Problem:
     )
 
 
-def _extended(sample: Played, line: Line) -> Played:
+def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
     result = msgspec.json.decode(line.result, type=Result) if line.result else None
     if line.verdict:  # the column is what people read, and perhaps correct
         verdict = Verdict(line.verdict.strip().upper())
@@ -207,11 +207,11 @@ def _extended(sample: Played, line: Line) -> Played:
     return sample
 
 
-def _write_csv(ledger: Ledger) -> Iterator[bytes]:
+def _write_csv(ledger: ExportSource) -> Iterator[bytes]:
     return map(csv_line, chain([Line.__struct_fields__], map(astuple, _lines(ledger))))
 
 
-def _write_parquet(ledger: Ledger) -> Iterator[bytes]:
+def _write_parquet(ledger: ExportSource) -> Iterator[bytes]:
     import pyarrow
     import pyarrow.parquet
 

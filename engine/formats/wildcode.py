@@ -10,16 +10,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, Reply, Sample, Settings
+from upsolve.data.runs import Attempt, Reply, RunConfig, Sample
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.extraction import is_body
 from upsolve.engine.benchmarks.unit_tested import UnitTested
 from upsolve.engine.formats.records import (
+    ExportSource,
     Format,
-    Ledger,
     from_samples,
     imported,
     json_lines,
@@ -34,20 +34,20 @@ _STATUSES = {"pass": Verdict.AC, "fail": Verdict.WA, "timeout": Verdict.TLE}
 _LOADING = "ALL"
 
 
-def program(ledger: Ledger, sample: Sample, attempt: Attempt) -> str:
+def program(ledger: ExportSource, sample: Sample, attempt: Attempt) -> str:
     """A whole program, even if the answer is only the function's body."""
     code = ledger.code(sample, attempt)
     return ledger.problem(sample.problem).opening + code if is_body(code) else code
 
 
-def sample_lines(ledger: Ledger) -> Iterator[dict[str, Any]]:
+def sample_lines(ledger: ExportSource) -> Iterator[dict[str, Any]]:
     for sample, attempt in ledger.first_attempts(judged=False):
         line = {"task_id": sample.problem, "solution": program(ledger, sample, attempt)}
         raw = {} if attempt.reply.is_code else {"raw_solution": attempt.reply.text}
         yield original(SAMPLES.name, attempt, marked=False) or line | raw
 
 
-def _write_results(ledger: Ledger) -> Iterator[bytes]:
+def _write_results(ledger: ExportSource) -> Iterator[bytes]:
     tasks: dict[str, list[object]] = {}
     for sample, attempt in ledger.first_attempts(judged=True):
         entry = original(RESULTS.name, attempt) or _entry(ledger, sample, attempt)
@@ -56,7 +56,7 @@ def _write_results(ledger: Ledger) -> Iterator[bytes]:
     yield json.dumps({"date": date, "eval": tasks}, indent=2).encode()
 
 
-def _entry(ledger: Ledger, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+def _entry(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     assert attempt.judgement
     benchmark, task, result = (
         ledger.benchmark,
@@ -119,7 +119,7 @@ def results_in(path: Path) -> tuple[str, dict[str, list[tuple[Entry, Row]]]]:
     return file.date, results
 
 
-def _read_results(path: Path) -> Archive:
+def _read_results(path: Path) -> ImportedRun:
     date, results = results_in(path)
     answers = []
     for task, entries in results.items():
@@ -133,7 +133,7 @@ def _read_results(path: Path) -> Archive:
     return replace(archive, plan=replace(archive.plan, header={"date": date}))
 
 
-def settings_named(path: Path) -> Settings:
+def settings_named(path: Path) -> RunConfig:
     """What the tool's file names say of a run."""
     name = path.parent.name if path.name == "eval_results.json" else path.name
     parts = re.match(r"(.+?)(?:--main)?--(?:wild|big)codebench(-hard)?-(\w+)--", name)
@@ -143,7 +143,7 @@ def settings_named(path: Path) -> Settings:
     if parts and parts[3] in ("instruct", "nl2c"):
         variant["split"] = "instruct"
     model = parts[1].replace("--", "/") if parts else ""
-    return Settings(benchmark="wildcode", variant=variant, model=model)
+    return RunConfig(benchmark="wildcode", variant=variant, model=model)
 
 
 RESULTS = Format(

@@ -14,14 +14,14 @@ from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Judgement, Reply, Run
 from upsolve.data.verdicts import Failure
 from upsolve.engine.benchmarks.base import benchmark_for
-from upsolve.engine.judge.judge import Grader
+from upsolve.engine.judge.judge import Judge
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.pool import Pool
 
 _WHOLE_BYTES = 16 << 20
 
 
-class Workbench:
+class AttemptInspector:
     """Its methods block, and may be called from any thread."""
 
     def __init__(self, db: Path, run: Run, problem: Problem, pools: set[Pool]) -> None:
@@ -35,7 +35,7 @@ class Workbench:
     def judge(self, code: str, language: str) -> Judgement:
         reply = Reply(text=code, is_code=True, language=language)
         with self._pool() as pool:
-            return asyncio.run(Grader(pool).grade(self._benchmark, self._problem, reply))
+            return asyncio.run(Judge(pool).grade(self._benchmark, self._problem, reply))
 
     def whole_failure(self, judgement: Judgement) -> Failure:
         """Only the ends of a long test are stored, so this runs it again."""

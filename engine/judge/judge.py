@@ -15,7 +15,7 @@ from upsolve.data.runs import Judgement, Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.judges.pool import Executor
-from upsolve.judges.selftest import SelfTest, Signed
+from upsolve.judges.selftest import JobWithProvenance, SelfTest
 
 if TYPE_CHECKING:
     from upsolve.judges.worker_context import Job
@@ -26,7 +26,7 @@ _REMEMBERED = 4096
 _CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
 
 
-class Grader:
+class Judge:
     """Shared by the runs of one command, so that identical programs are judged once."""
 
     def __init__(self, pool: Executor) -> None:
@@ -36,7 +36,7 @@ class Grader:
         self._own_facts = functools.cache(lambda benchmark: benchmark.facts())
         self._described = functools.cache(self._describe)
 
-    def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
+    def self_test(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         """Raise now if a language cannot be judged here."""
         if not benchmark.runs_code:
             return
@@ -93,7 +93,9 @@ class Grader:
     async def _result(self, job: "Job[Result]") -> tuple[Result, Facts]:
         key = fingerprint([type(job).__name__, job])
         if key not in self._results:
-            self._results[key] = future = asyncio.wrap_future(self.pool.submit(Signed(job)))
+            self._results[key] = future = asyncio.wrap_future(
+                self.pool.submit(JobWithProvenance(job))
+            )
             future.add_done_callback(functools.partial(self._forget_if_failed, key))
             if len(self._results) > _REMEMBERED:
                 self._results.popitem(last=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Plan, Settings
+from upsolve.data.runs import Plan, RunConfig
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.local import LocalModel
 from upsolve.engine.models.providers import ANY_SERVER, canonical, split_model
@@ -52,7 +52,7 @@ def key_owners(places: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
     return set(served)
 
 
-def caveats(settings: Settings) -> Iterator[str]:
+def caveats(settings: RunConfig) -> Iterator[str]:
     provider = split_model(settings.model)[0] if is_served(settings.model) else ANY_SERVER
     if provider.caveat:
         yield provider.caveat
@@ -62,7 +62,7 @@ def caveats(settings: Settings) -> Iterator[str]:
 
 
 def open_model(
-    settings: Settings, plan: Plan, api_key: str, cache: Cache, languages: list[str]
+    settings: RunConfig, plan: Plan, api_key: str, cache: Cache, languages: list[str]
 ) -> Model:
     if plan.script:
         return Replay(Path(plan.script))

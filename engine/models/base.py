@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Reply, Settings
+from upsolve.data.runs import Reply, RunConfig
 
 TOO_LONG = "context"  # the finish of a reply that could not be made, for lack of room
 
 
 @dataclass(slots=True)
-class Draft:
+class PartialReply:
     """The pieces of a reply so far, for whoever follows it."""
 
     text: list[str] = field(default_factory=list)
@@ -19,11 +19,11 @@ class Draft:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class ModelRequest:
     problem: Problem
     sample: int
     messages: tuple[str, ...]  # the user's and the model's by turns, the user's first and last
-    draft: Draft = field(default_factory=Draft)
+    draft: PartialReply = field(default_factory=PartialReply)
     on_start: Callable[[], None] = lambda: None  # the server has begun to answer
     dropped: int = 0  # the oldest attempts, left out to fit the context
 
@@ -35,23 +35,23 @@ class Question:
     def can_drop(self) -> bool:
         return len(self.messages) > 1
 
-    def without_oldest(self, attempts: int = 1) -> "Question":
+    def without_oldest(self, attempts: int = 1) -> "ModelRequest":
         messages = self.messages[0], *self.messages[1 + 2 * attempts :]
         return replace(self, messages=messages, dropped=self.dropped + attempts)
 
-    def temperature(self, settings: Settings) -> float | None:
+    def temperature(self, settings: RunConfig) -> float | None:
         if self.attempt > 1 and settings.repair_temperature is not None:
             return settings.repair_temperature
         return settings.temperature
 
-    def as_chat(self, settings: Settings) -> list[dict[str, str]]:
+    def as_chat(self, settings: RunConfig) -> list[dict[str, str]]:
         chat = [
             {"role": "assistant" if turn % 2 else "user", "content": text}
             for turn, text in enumerate(self.messages)
         ]
         return [{"role": "system", "content": settings.system}, *chat] if settings.system else chat
 
-    def as_text(self, settings: Settings) -> str:
+    def as_text(self, settings: RunConfig) -> str:
         """For a base model. It ends with the prompt, so every attempt continues the same text."""
         prompt, parts = self.messages[0], [settings.system] if settings.system else []
         # A closing tag is put back, or the model learns to run on into feedback of its own.
@@ -66,16 +66,16 @@ def before_stops(text: str, stops: Iterable[str]) -> str:
 
 
 class Model(Protocol):
-    async def reply(self, question: Question) -> Reply: ...
+    async def reply(self, request: ModelRequest) -> Reply: ...
 
     async def close(self) -> None: ...
 
 
-class NoReply(Exception):
+class RequestFailed(Exception):
     """This sample gets the fault API."""
 
 
-class Transient(NoReply):
+class RetryableError(RequestFailed):
     """Trying again may help."""
 
     def __init__(
@@ -87,5 +87,5 @@ class Transient(NoReply):
         self.crowded = crowded  # fewer requests at once would help
 
 
-class Refused(Exception):
+class FatalProviderError(Exception):
     """Every request would fail like this one, so the run stops."""

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Reply, Settings
-from upsolve.engine.models.base import Question, Refused
+from upsolve.data.runs import Reply, RunConfig
+from upsolve.engine.models.base import FatalProviderError, ModelRequest
 from upsolve.engine.models.prices import Price, cost_of, dollars
 
 _AMOUNT = re.compile(
@@ -40,15 +40,15 @@ class Budget:
 
 
 @dataclass(frozen=True, slots=True)
-class Hold:
+class Reservation:
     size: int  # of the request, in bytes: no tokenizer makes more tokens than that
     amount: float
 
 
-class Meter:
+class BudgetTracker:
     """One run's draw on the budget. It learns what that model's replies tend to cost."""
 
-    def __init__(self, budget: Budget, settings: Settings, price: Price | None) -> None:
+    def __init__(self, budget: Budget, settings: RunConfig, price: Price | None) -> None:
         if budget.in_money and price is None:
             raise UpsolveError(
                 f"--budget is in money, but {settings.model} has no price.",
@@ -61,10 +61,10 @@ class Meter:
         self._replies = self._bytes = self._input = self._output = 0
         self._longest = self._surplus = 0  # surplus: input that the server adds of its own
 
-    def hold(self, question: Question) -> Hold | None:
+    def hold(self, request: ModelRequest) -> Reservation | None:
         """None if it must wait for the requests in flight. Raises once the budget is spent."""
         budget = self.budget
-        size = self._system + sum(len(it.encode()) + _TEMPLATE_TOKENS for it in question.messages)
+        size = self._system + sum(len(it.encode()) + _TEMPLATE_TOKENS for it in request.messages)
         size += _TEMPLATE_TOKENS
         if self._replies:
             amount = self._cost(size + self._surplus, self._most_output(2 * self._longest))
@@ -76,26 +76,26 @@ class Meter:
                 return None
             if (needed := self._needed_alone(size)) > left or left <= 0:
                 more = f", and the next request may take {budget.show(needed)}" if left > 0 else ""
-                raise Refused(
+                raise FatalProviderError(
                     f"The budget of {budget.show(budget.limit)} is spent: "
                     f"{budget.show(budget.spent)} used{more}. A resume takes its own --budget."
                 )
         budget.held += amount
         budget.in_flight += 1
-        return Hold(size, amount)
+        return Reservation(size, amount)
 
-    def settle(self, hold: Hold, question: Question, reply: Reply | None) -> None:
+    def settle(self, hold: Reservation, request: ModelRequest, reply: Reply | None) -> None:
         """A reply that broke off is billed too, so it counts as far as it came."""
-        budget, draft = self.budget, question.draft
+        budget, draft = self.budget, request.draft
         budget.in_flight -= 1
         budget.held = budget.held - hold.amount if budget.in_flight else 0.0
         budget.settled.set()
         taken, made = (reply.input_tokens, reply.output_tokens) if reply else (None, None)
         if taken is None or made is None:
             pieces = (reply.text, reply.reasoning) if reply else (*draft.text, *draft.reasoning)
-            if not (heard := sum(map(len, pieces))) and taken is None and made is None:
+            if not (received := sum(map(len, pieces))) and taken is None and made is None:
                 return
-            guess = heard // _BYTES_IN_A_TOKEN + 1
+            guess = received // _BYTES_IN_A_TOKEN + 1
             taken = hold.size // _BYTES_IN_A_TOKEN if taken is None else taken
             made = min(guess, self._cap or guess) if made is None else made
         budget.spent += self._cost(taken, made)
@@ -122,7 +122,7 @@ class Meter:
         return cost_of(self._price, taken, made) if self._price else taken + made
 
 
-def output_cap(settings: Settings) -> int | None:
+def output_cap(settings: RunConfig) -> int | None:
     """The token limit that is really sent."""
     body = {"max_tokens": settings.max_tokens} | settings.extra_body
     caps = body["max_tokens"], body.get("max_completion_tokens")

@@ -11,10 +11,16 @@ import httpx2
 import openai
 from msgspec.structs import replace
 
-from upsolve.data.runs import Plan, Reply, Settings
+from upsolve.data.runs import Plan, Reply, RunConfig
 from upsolve.data.text import storable
 from upsolve.engine.models import failures
-from upsolve.engine.models.base import NoReply, Question, Refused, Transient, before_stops
+from upsolve.engine.models.base import (
+    FatalProviderError,
+    ModelRequest,
+    RequestFailed,
+    RetryableError,
+    before_stops,
+)
 from upsolve.engine.models.providers import Endpoint
 from upsolve.engine.models.servers import Server, Servers
 
@@ -25,7 +31,7 @@ _FAILED_FINISHES = ("", "error", "insufficient_system_resource", "aborted", "abo
 
 
 @dataclass(slots=True)
-class Heard:
+class StreamAccumulator:
     """A reply as it arrives. Servers leave out or retype almost any field."""
 
     text: list[str] = field(default_factory=list)
@@ -52,7 +58,9 @@ class Heard:
             pieces.append(content)
             self.size += len(content)
             if self.size > MOST_CHARACTERS:
-                raise NoReply(f"The reply passed {MOST_CHARACTERS:,} characters and was dropped.")
+                raise RequestFailed(
+                    f"The reply passed {MOST_CHARACTERS:,} characters and was dropped."
+                )
         elif isinstance(content, list):
             for part in content:
                 self._keep(self.reasoning, part.get("thinking"))
@@ -63,7 +71,7 @@ class Heard:
             return failures.outcome_of(None, self.error, {})
         finish, refusal = storable(str(self.finish)), storable("".join(self.refusal))
         if finish in _FAILED_FINISHES:
-            raise Transient(f"The reply broke off ({finish or 'no finish reason'}).")
+            raise RetryableError(f"The reply broke off ({finish or 'no finish reason'}).")
         refused = refusal or finish in ("content_filter", "refusal")
         return Reply(
             text=storable("".join(self.text)),
@@ -77,7 +85,7 @@ class Heard:
 
 
 class ChatModel:
-    def __init__(self, endpoint: Endpoint, settings: Settings, plan: Plan) -> None:
+    def __init__(self, endpoint: Endpoint, settings: RunConfig, plan: Plan) -> None:
         self._key, self._settings, self._timeout_s = endpoint.api_key, settings, plan.timeout
         self._endpoint = endpoint
         self._route = "/completions" if settings.completions else "/chat/completions"
@@ -93,11 +101,11 @@ class ChatModel:
         for server in self._servers.all:
             await server.close()
 
-    async def reply(self, question: Question) -> Reply:
+    async def reply(self, request: ModelRequest) -> Reply:
         started = time.monotonic()
         try:
-            reply = await self._from_any_server(question)
-        except (NoReply, Refused) as error:
+            reply = await self._from_any_server(request)
+        except (RequestFailed, FatalProviderError) as error:
             error.args = (self._without_key(str(error), shortest=4)[:600] + self._hint(error),)
             error.__cause__ = error.__context__ = None  # they hold the server's own words
             raise
@@ -122,56 +130,62 @@ class ChatModel:
             return " Most servers' --base-url ends in /v1."
         return ""
 
-    async def _from_any_server(self, question: Question) -> Reply:
+    async def _from_any_server(self, request: ModelRequest) -> Reply:
         """A server that fails before any text has come costs no retry while others are left."""
         tried: list[Server] = []
-        answered: Transient | None = None
+        answered: RetryableError | None = None
         while True:
             tried.append(server := self._servers.pick(tried))
             try:
-                reply = await self._request(server, question)
-            except Transient as error:
+                reply = await self._request(server, request)
+            except RetryableError as error:
                 server.failed()
                 answered = answered if error.unreachable else error
-                begun = question.draft.text or question.draft.reasoning
+                begun = request.draft.text or request.draft.reasoning
                 if begun or error.wait_s or len(tried) == len(self._servers.all):
                     raise answered or error from None
             else:
                 server.failures = 0
                 return reply
 
-    async def _request(self, server: Server, question: Question) -> Reply:
-        heard = Heard()
-        question.draft.text, question.draft.reasoning = heard.text, heard.reasoning
+    async def _request(self, server: Server, request: ModelRequest) -> Reply:
+        received = StreamAccumulator()
+        request.draft.text, request.draft.reasoning = received.text, received.reasoning
         try:
             with server.client() as client:
                 # The client's own timeout is per read, and keep-alive comments reset it.
                 async with asyncio.timeout(self._timeout_s):
-                    await self._listen(client, question, heard)
+                    await self._listen(client, request, received)
         except openai.APIStatusError as error:
             return failures.outcome_of(error.status_code, error.body, error.response.headers)
         except (openai.APIConnectionError, httpx2.HTTPError, TimeoutError) as error:
-            if not heard.finish:  # otherwise the reply is whole, and only its usage is lost
+            if not received.finish:  # otherwise the reply is whole, and only its usage is lost
                 cause = error.__cause__ or error
                 if isinstance(error, TimeoutError):
-                    raise Transient(f"No whole reply within {self._timeout_s:g} s.") from error
-                raise Transient(
+                    raise RetryableError(f"No whole reply within {self._timeout_s:g} s.") from error
+                raise RetryableError(
                     f"The connection to {server.url} failed ({cause}).",
                     unreachable=isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout),
                 ) from error
         except openai.APIError as error:
             return failures.outcome_of(None, error.body or error.message, {})
         except (ValueError, AttributeError, TypeError, LookupError, RecursionError) as error:
-            if not (heard.finish and isinstance(error, json.JSONDecodeError)):  # a cut usage event
-                raise Transient(f"The server's answer is not a completion ({error}).") from error
-        return heard.reply()
+            if not (
+                received.finish and isinstance(error, json.JSONDecodeError)
+            ):  # a cut usage event
+                raise RetryableError(
+                    f"The server's answer is not a completion ({error})."
+                ) from error
+        return received.reply()
 
-    async def _listen(self, client: openai.AsyncOpenAI, question: Question, heard: Heard) -> None:
-        body = self._first if question.attempt == 1 else self._repair
+    async def _listen(
+        self, client: openai.AsyncOpenAI, request: ModelRequest, received: StreamAccumulator
+    ) -> None:
+        body = self._first if request.attempt == 1 else self._repair
         if self._settings.completions:
-            body = body | {"prompt": question.as_text(self._settings)}
+            body = body | {"prompt": request.as_text(self._settings)}
         else:
-            body = body | {"messages": question.as_chat(self._settings)}
+            body = body | {"messages": request.as_chat(self._settings)}
         # Plain dictionaries: building the library's typed objects costs more than all the rest.
         stream = await client.post(
             self._route,
@@ -184,11 +198,11 @@ class ChatModel:
             if "event-stream" not in stream.response.headers.get("content-type", ""):
                 whole = await stream.response.aread()
                 if not whole.lstrip().startswith((b"data:", b":")):
-                    heard.add(json.loads(whole))
+                    received.add(json.loads(whole))
                     return
             async for chunk in stream:
-                question.on_start()
-                heard.add(chunk)
+                request.on_start()
+                received.add(chunk)
 
     def _without_key(self, text: str, shortest: int = 8) -> str:
         """A shorter key is a dummy, such as `x`, which an answer may well hold."""
@@ -196,7 +210,7 @@ class ChatModel:
 
 
 def _body(
-    endpoint: Endpoint, settings: Settings, stream: bool, temperature: float | None
+    endpoint: Endpoint, settings: RunConfig, stream: bool, temperature: float | None
 ) -> dict[str, Any]:
     provider = endpoint.provider
     usage = {"include_usage": True} if stream and provider.takes_stream_options else None

@@ -12,8 +12,14 @@ import msgspec
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from upsolve.data.runs import Reply
-from upsolve.engine.models.base import TOO_LONG, Model, Question, Refused, Transient
-from upsolve.engine.models.budget import Hold, Meter
+from upsolve.engine.models.base import (
+    TOO_LONG,
+    FatalProviderError,
+    Model,
+    ModelRequest,
+    RetryableError,
+)
+from upsolve.engine.models.budget import BudgetTracker, Reservation
 
 _HEAD_START_S = 2.0
 _TRIES_TO_FIND_THE_SERVER = 3
@@ -27,7 +33,7 @@ def _jitter(failures: int) -> float:
     return min(0.25 * 2.0 ** min(failures, 8), 30) * random.uniform(1, 1.3)
 
 
-class Withdrawn(Exception):
+class RequestCancelled(Exception):
     """The run is pausing or stopping, and this request was not under way."""
 
 
@@ -49,16 +55,20 @@ class Throttle:
         self.limit = min(self.most, self.limit + max(1 / self.limit, 0.1))
 
 
-class Asker:
+class ModelClient:
     def __init__(
-        self, model: Model, retries: int, concurrency: float = math.inf, meter: Meter | None = None
+        self,
+        model: Model,
+        retries: int,
+        concurrency: float = math.inf,
+        tracker: BudgetTracker | None = None,
     ) -> None:
         self.model = model
         self.halted = asyncio.Event()
         self.in_flight = 0
         self.trouble = ""
         self.throttle = Throttle(concurrency)
-        self._retries, self._meter = retries, meter
+        self._retries, self._tracker = retries, tracker
         self._alone_until: float | None = None
         self._reached = False
         self._gone_since: float | None = None
@@ -72,20 +82,20 @@ class Asker:
         """The first request goes alone, to find a bad key or parameter once and not 256 times."""
         return not self._answering.is_set() and time.monotonic() < (self._alone_until or math.inf)
 
-    async def ask(self, question: Question, paused: Callable[[], bool] = bool) -> Reply:
+    async def ask(self, request: ModelRequest, paused: Callable[[], bool] = bool) -> Reply:
         """While `paused` says so, no request starts."""
         if self._alone_until is None:
             self._alone_until = time.monotonic() + _HEAD_START_S
         elif self.probing:
             await _wait(self._answering, self._alone_until - time.monotonic())
-        question = replace(question, on_start=self._answering.set)
+        request = replace(request, on_start=self._answering.set)
         while True:
-            reply = await self._persist(question, paused)
-            if reply.finish != TOO_LONG or not question.can_drop:
-                return msgspec.structs.replace(reply, dropped=question.dropped)
-            question = question.without_oldest()
+            reply = await self._persist(request, paused)
+            if reply.finish != TOO_LONG or not request.can_drop:
+                return msgspec.structs.replace(reply, dropped=request.dropped)
+            request = request.without_oldest()
 
-    async def _persist(self, question: Question, paused: Callable[[], bool]) -> Reply:
+    async def _persist(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
         left, replies, failures = self._retries, self._replies, 0
 
         def pause(state: RetryCallState) -> float:
@@ -96,7 +106,7 @@ class Asker:
                 return _jitter(1)
             failures += 1
             if error.unreachable and not self._reached and failures >= _TRIES_TO_FIND_THE_SERVER:
-                raise Refused(f"{error} Is the server running?")
+                raise FatalProviderError(f"{error} Is the server running?")
             return error.wait_s + _jitter(failures)
 
         def exhausted(state: RetryCallState) -> bool:
@@ -110,27 +120,29 @@ class Asker:
             return left < 0
 
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient),
+            retry=retry_if_exception_type(RetryableError),
             stop=exhausted,
             wait=pause,
             sleep=lambda seconds: _wait(self.halted, seconds),
             reraise=True,
         )
         try:
-            return await retrying(self._try, question, paused)
-        except Transient as error:
+            return await retrying(self._try, request, paused)
+        except RetryableError as error:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
-                raise Refused(f"{self._failures} samples in a row got no reply. {error}") from error
+                raise FatalProviderError(
+                    f"{self._failures} samples in a row got no reply. {error}"
+                ) from error
             raise
 
-    async def _try(self, question: Question, paused: Callable[[], bool]) -> Reply:
-        hold = await self._admit(question, paused)
+    async def _try(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
+        hold = await self._admit(request, paused)
         round, reply = self.throttle.round, None
         self.in_flight += 1
         try:
-            reply = await self.model.reply(question)
-        except Transient as error:
+            reply = await self.model.reply(request)
+        except RetryableError as error:
             if error.crowded:
                 self.throttle.lower(round, self.in_flight, error.wait_s)
             if self._is_away(error):
@@ -138,15 +150,15 @@ class Asker:
             elif not error.unreachable:
                 self._reached, self._gone_since = True, None
             raise
-        except Refused:
+        except FatalProviderError:
             self.halted.set()
             self._answering.set()
             raise
         finally:
             self.in_flight -= 1
             self._landed.set()
-            if self._meter and hold:
-                self._meter.settle(hold, question, reply)
+            if self._tracker and hold:
+                self._tracker.settle(hold, request, reply)
         self._answering.set()
         self.throttle.rise()
         self._replies += 1
@@ -154,7 +166,7 @@ class Asker:
         self._reached, self._gone_since = True, None
         return reply
 
-    async def _admit(self, question: Question, paused: Callable[[], bool]) -> Hold | None:
+    async def _admit(self, request: ModelRequest, paused: Callable[[], bool]) -> Reservation | None:
         """Wait in line until the provider and the budget both have room."""
         async with self._line:
             while not (self.halted.is_set() or paused()):
@@ -162,30 +174,32 @@ class Asker:
                     await _wait(self.halted, wait_s)
                 elif self.in_flight + 1 > self.throttle.limit:
                     await _next(self._landed)
-                elif not self._meter:
+                elif not self._tracker:
                     return None
-                elif hold := self._meter.hold(question):
+                elif hold := self._tracker.hold(request):
                     return hold
                 else:
-                    await _next(self._meter.budget.settled)
-        raise Withdrawn
+                    await _next(self._tracker.budget.settled)
+        raise RequestCancelled
 
-    def _is_away(self, error: Transient) -> bool:
+    def _is_away(self, error: RetryableError) -> bool:
         """A server that was there is gone. That is no one request's failure, and costs no retry."""
         return error.unreachable and self._reached and self._retries > 0
 
-    def _await_return(self, error: Transient) -> None:
+    def _await_return(self, error: RetryableError) -> None:
         """Hold the line, so that a few requests knock and not thousands."""
         now = time.monotonic()
         self._gone_since = self._gone_since or now
         if (gone_s := now - self._gone_since) > _ABSENCE_S * self._retries:
-            raise Refused(f"The server has been gone for {gone_s:.0f} s. {error}") from error
+            raise FatalProviderError(
+                f"The server has been gone for {gone_s:.0f} s. {error}"
+            ) from error
         self.throttle.not_before = max(self.throttle.not_before, now + _KNOCK_S)
 
 
-def _error(state: RetryCallState) -> Transient:
+def _error(state: RetryCallState) -> RetryableError:
     error = state.outcome and state.outcome.exception()
-    assert isinstance(error, Transient)
+    assert isinstance(error, RetryableError)
     return error
 
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
-from upsolve.engine.models.base import TOO_LONG, Refused, Transient
+from upsolve.engine.models.base import TOO_LONG, FatalProviderError, RetryableError
 
 LONGEST_WAIT_S = 900
 
@@ -30,11 +30,11 @@ _BAD_KEY = re.compile(
 )
 
 
-class BadKey(Refused):
+class BadKey(FatalProviderError):
     pass
 
 
-class NotFound(Refused):
+class NotFound(FatalProviderError):
     pass
 
 
@@ -51,7 +51,7 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
     words = json.dumps(body, default=str).lower()
     wait_s = retry_after_s(headers)
     if _NO_CREDIT.search(words) or (status == 402 and wait_s is None):
-        raise Refused(f"The provider reports no credit left ({said}).")
+        raise FatalProviderError(f"The provider reports no credit left ({said}).")
     if status == 413 or (status != 429 and _TOO_LONG.search(words)):
         return Reply(text="", finish=TOO_LONG, final=f"The prompt does not fit ({said}).")
     if status in (None, 400, 403) and _BLOCKED.search(words):
@@ -61,10 +61,12 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
     if status == 404 or "model_not_found" in words:
         raise NotFound(f"The server knows no such model, or the URL is wrong ({said}).")
     if status is not None and 300 <= status < 500 and status not in (402, 408, 409, 429):
-        raise Refused(f"The provider refused the request ({said}).")
+        raise FatalProviderError(f"The provider refused the request ({said}).")
     if wait_s and wait_s > LONGEST_WAIT_S:
-        raise Refused(f"The provider asks for a wait of {wait_s / 60:.0f} minutes ({said}).")
-    raise Transient(said, wait_s or 0.0, crowded=status in (402, 429))
+        raise FatalProviderError(
+            f"The provider asks for a wait of {wait_s / 60:.0f} minutes ({said})."
+        )
+    raise RetryableError(said, wait_s or 0.0, crowded=status in (402, 429))
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float | None:

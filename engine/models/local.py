@@ -10,10 +10,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Reply, Settings
+from upsolve.data.runs import Reply, RunConfig
 from upsolve.data.suggestions import install_extra
 from upsolve.data.text import storable
-from upsolve.engine.models.base import TOO_LONG, NoReply, Question, Refused, before_stops
+from upsolve.engine.models.base import (
+    TOO_LONG,
+    FatalProviderError,
+    ModelRequest,
+    RequestFailed,
+    before_stops,
+)
 
 DEFAULT_MAX_TOKENS = 2048
 _GATHER_S = 0.05
@@ -27,12 +33,12 @@ def is_installed() -> bool:
 
 
 class _Waiting(NamedTuple):
-    question: Question
+    request: ModelRequest
     reply: "asyncio.Future[Reply]"
 
 
 class LocalModel:
-    def __init__(self, name: str, settings: Settings, batch: int) -> None:
+    def __init__(self, name: str, settings: RunConfig, batch: int) -> None:
         if not is_installed():
             raise UpsolveError(f"hf:{name} needs torch and transformers.", install_extra("local"))
         self._name, self._settings, self._batch = name, settings, batch
@@ -48,9 +54,9 @@ class LocalModel:
                 f"hf:{self._name} has no chat template.", "For a base model, add --completions."
             )
 
-    async def reply(self, question: Question) -> Reply:
-        question.on_start()
-        self._waiting.append(mine := _Waiting(question, asyncio.Future()))
+    async def reply(self, request: ModelRequest) -> Reply:
+        request.on_start()
+        self._waiting.append(mine := _Waiting(request, asyncio.Future()))
         if self._serving is None or self._serving.done():
             self._serving = asyncio.create_task(self._serve())
         return await mine.reply
@@ -66,21 +72,23 @@ class LocalModel:
             await asyncio.sleep(_GATHER_S)
             if not self._waiting:
                 return
-            heat = self._waiting[0].question.temperature(self._settings)
-            alike = [it for it in self._waiting if it.question.temperature(self._settings) == heat]
+            heat = self._waiting[0].request.temperature(self._settings)
+            alike = [it for it in self._waiting if it.request.temperature(self._settings) == heat]
             batch = alike[: self._batch]
             outcomes: Sequence[Reply | Exception]
             try:
-                outcomes = await asyncio.to_thread(
-                    self._answer, [it.question for it in batch], heat
-                )
+                outcomes = await asyncio.to_thread(self._answer, [it.request for it in batch], heat)
             except torch.OutOfMemoryError:
                 if len(batch) > 1:
                     self._batch = len(batch) // 2
                     continue
-                outcomes = [NoReply("The device ran out of memory on this conversation alone.")]
+                outcomes = [
+                    RequestFailed("The device ran out of memory on this conversation alone.")
+                ]
             except Exception as error:  # a template or a setting can raise anything
-                outcomes = [Refused(f"hf:{self._name} cannot answer: {error}") for _ in batch]
+                outcomes = [
+                    FatalProviderError(f"hf:{self._name} cannot answer: {error}") for _ in batch
+                ]
             for waiting, outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, Exception) and not waiting.reply.done():
                     waiting.reply.set_exception(outcome)
@@ -88,17 +96,17 @@ class LocalModel:
                     waiting.reply.set_result(outcome)
             self._waiting = [it for it in self._waiting if not it.reply.done()]
 
-    def _answer(self, questions: list[Question], temperature: float | None) -> list[Reply]:
+    def _answer(self, requests: list[ModelRequest], temperature: float | None) -> list[Reply]:
         with _device:
             config = self._model.config.get_text_config()
             context = getattr(config, "max_position_embeddings", None) or 1 << 30
             most = self._settings.max_tokens or DEFAULT_MAX_TOKENS
-            prompts = [self._encode(question) for question in questions]
+            prompts = [self._encode(request) for request in requests]
             # Prompts are padded to one length, so a batch has only the room of its longest.
             groups: dict[int, list[int]] = {}
             for number, prompt in enumerate(prompts):
                 room = min(most, context - len(prompt))
-                if room == most or (room > 0 and not questions[number].can_drop):
+                if room == most or (room > 0 and not requests[number].can_drop):
                     groups.setdefault(room, []).append(number)
             final = f"The prompt does not fit the context of {context:,} tokens."
             replies = [Reply(text="", finish=TOO_LONG, final=final)] * len(prompts)
@@ -108,11 +116,11 @@ class LocalModel:
                     replies[number] = reply
             return replies
 
-    def _encode(self, question: Question) -> list[int]:
+    def _encode(self, request: ModelRequest) -> list[int]:
         if self._settings.completions:
-            return list(self._tokenizer(question.as_text(self._settings))["input_ids"])
+            return list(self._tokenizer(request.as_text(self._settings))["input_ids"])
         text = self._tokenizer.apply_chat_template(
-            question.as_chat(self._settings),
+            request.as_chat(self._settings),
             add_generation_prompt=True,
             tokenize=False,
             **self._settings.extra_body.get("chat_template_kwargs") or {},

@@ -12,10 +12,10 @@ from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.readers.answers import read_answers
 from upsolve.data.runs import Reply
-from upsolve.engine.models.base import NoReply, Question
+from upsolve.engine.models.base import ModelRequest, RequestFailed
 
 
-class Cue(Struct, frozen=True):
+class ReplayLine(Struct, frozen=True):
     sample: int | None = None  # left out, the line is for every sample
     delay_s: Annotated[float, Meta(ge=0, le=86400)] = 0.0
 
@@ -25,10 +25,10 @@ class Replay:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lines: dict[str, list[tuple[Cue, Reply]]] = defaultdict(list)
+        self._lines: dict[str, list[tuple[ReplayLine, Reply]]] = defaultdict(list)
         for answer in read_answers(path):
             try:
-                cue = msgspec.convert(answer.fields, Cue, strict=False)
+                cue = msgspec.convert(answer.fields, ReplayLine, strict=False)
             except msgspec.ValidationError as error:
                 raise UpsolveError(f"{answer.where}: {error}.") from error
             reply = Reply(
@@ -48,17 +48,17 @@ class Replay:
             }
         )
 
-    async def reply(self, question: Question) -> Reply:
-        lines = self._lines.get(question.problem.id, [])
-        mine = [line for line in lines if line[0].sample in (None, question.sample)]
+    async def reply(self, request: ModelRequest) -> Reply:
+        lines = self._lines.get(request.problem.id, [])
+        mine = [line for line in lines if line[0].sample in (None, request.sample)]
         if not mine:
-            raise NoReply(f"{self._path} has no reply for this problem.")
-        cue, reply = mine[min(question.attempt, len(mine)) - 1]
-        question.on_start()
+            raise RequestFailed(f"{self._path} has no reply for this problem.")
+        cue, reply = mine[min(request.attempt, len(mine)) - 1]
+        request.on_start()
         pieces = reply.text.splitlines(keepends=True) or [""]
         for piece in pieces if cue.delay_s else ():
             await asyncio.sleep(cue.delay_s / len(pieces))
-            question.draft.text.append(piece)
+            request.draft.text.append(piece)
         return reply
 
     async def close(self) -> None:
@@ -71,16 +71,16 @@ class Reference:
     def __init__(self, cache: Cache, languages: list[str]) -> None:
         self._cache, self._languages = cache, languages
 
-    async def reply(self, question: Question) -> Reply:
+    async def reply(self, request: ModelRequest) -> Reply:
         for language in self._languages:
-            for solution in question.problem.solutions:
+            for solution in request.problem.solutions:
                 if solution.accepted and solution.language == language:
                     try:
                         code = self._cache.read(solution.code).decode(errors="replace")
                     except JudgeError as error:
-                        raise NoReply(str(error)) from error
+                        raise RequestFailed(str(error)) from error
                     return Reply(text=code, is_code=True, language=language, finish="stop")
-        raise NoReply("The data set has no accepted solution to this problem.")
+        raise RequestFailed("The data set has no accepted solution to this problem.")
 
     async def close(self) -> None:
         pass

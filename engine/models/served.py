@@ -1,12 +1,12 @@
 """A served model that is opened only if needed: a finished run takes no key and no client."""
 
-from upsolve.data.runs import Plan, Reply, Settings
-from upsolve.engine.models.base import Model, Question, Refused
+from upsolve.data.runs import Plan, Reply, RunConfig
+from upsolve.engine.models.base import FatalProviderError, Model, ModelRequest
 from upsolve.engine.models.providers import Endpoint, NoKey, check_url, endpoint_for
 
 
 class ServedModel:
-    def __init__(self, settings: Settings, plan: Plan, api_key: str) -> None:
+    def __init__(self, settings: RunConfig, plan: Plan, api_key: str) -> None:
         self._settings, self._plan = settings, plan
         self._chat: Model | None = None
         self._endpoint: Endpoint | NoKey
@@ -30,11 +30,11 @@ class ServedModel:
             self._chat = ChatModel(self._endpoint, self._settings, self._plan)
         return self._chat
 
-    async def reply(self, question: Question) -> Reply:
+    async def reply(self, request: ModelRequest) -> Reply:
         try:
-            return await self.open().reply(question)
+            return await self.open().reply(request)
         except NoKey as error:
-            raise Refused(str(error)) from error
+            raise FatalProviderError(str(error)) from error
 
     async def close(self) -> None:
         if self._chat:

@@ -5,15 +5,15 @@ from array import array
 from dataclasses import dataclass, field
 from typing import Any
 
-from upsolve.data.runs import Gauges, Plan, Sample, Step
+from upsolve.data.runs import Plan, RunStatus, Sample, Step
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.models.base import Draft
-from upsolve.engine.models.client import Asker
+from upsolve.engine.models.base import PartialReply
+from upsolve.engine.models.client import ModelClient
 
 _BEHIND_THE_FIRST = 64  # requests made ready while the first one goes alone
 
 
-class Line:
+class SampleQueue:
     """Samples that wait their turn. They stay in the database: this is eight bytes for each."""
 
     def __init__(self) -> None:
@@ -33,48 +33,48 @@ class Line:
 
 
 @dataclass(slots=True, eq=False)
-class Entrant:
+class ActiveRun:
     run: int
     plan: Plan
     benchmark: Benchmark[Any]
     problems: set[str]
-    asker: Asker | None  # None if nothing is to be asked
+    client: ModelClient | None  # None if nothing is to be asked
     judges: bool = True
     paused: bool = False
     stopping: bool = False
     tasks: dict[int, asyncio.Task[None]] = field(default_factory=dict)  # by sample
-    asking: dict[int, Draft] = field(default_factory=dict)  # until the reply is stored
+    asking: dict[int, PartialReply] = field(default_factory=dict)  # until the reply is stored
     judging: set[int] = field(default_factory=set)
-    _fresh: Line = field(default_factory=Line)
-    _repairs: Line = field(default_factory=Line)
-    _unjudged: Line = field(default_factory=Line)
+    _fresh: SampleQueue = field(default_factory=SampleQueue)
+    _repairs: SampleQueue = field(default_factory=SampleQueue)
+    _unjudged: SampleQueue = field(default_factory=SampleQueue)
 
     def wants(self, sample: Sample) -> bool:
         if sample.problem not in self.problems or sample.number >= self.plan.samples:
             return False
         if (step := sample.step) is Step.ASK:
-            return self.asker is not None
+            return self.client is not None
         return step is Step.JUDGE and self.judges
 
-    def line_up(self, sample: Sample) -> None:
+    def enqueue(self, sample: Sample) -> None:
         if self.wants(sample):
-            to_ask = self._repairs if sample.marks else self._fresh
+            to_ask = self._repairs if sample.verdicts else self._fresh
             (to_ask if sample.step is Step.ASK else self._unjudged).add(sample.id)
 
-    def line(self, step: Step) -> Line | None:
+    def line(self, step: Step) -> SampleQueue | None:
         """Where its next sample for this step comes from. Those under way go first."""
         if self.stopping:
             return None
         if step is Step.JUDGE:
             return self._unjudged or None
-        if not self.asker or self.asker.halted.is_set():
+        if not self.client or self.client.halted.is_set():
             return None
         return self._repairs or self._fresh or None
 
     def is_ready(self, step: Step) -> bool:
         if self.paused or not self.line(step):
             return False
-        probing = step is Step.ASK and self.asker and self.asker.probing
+        probing = step is Step.ASK and self.client and self.client.probing
         return not probing or len(self.asking) < _BEHIND_THE_FIRST
 
     def busy(self, step: Step) -> int:
@@ -83,17 +83,17 @@ class Entrant:
     def stop(self) -> None:
         """Start nothing more. Replies in flight are still awaited and stored."""
         self.stopping = True
-        if self.asker:
-            self.asker.halted.set()
+        if self.client:
+            self.client.halted.set()
         for sample in self.judging:
             self.tasks[sample].cancel()
 
-    def gauges(self) -> Gauges:
-        return Gauges(
+    def status(self) -> RunStatus:
+        return RunStatus(
             asking=tuple(sorted(self.asking)),
             judging=tuple(sorted(self.judging)),
             queued=len(self._unjudged),
             paused=self.paused,
             stopping=self.stopping,
-            trouble=self.asker.trouble if self.asker else "",
+            trouble=self.client.trouble if self.client else "",
         )

@@ -41,7 +41,7 @@ def edited(sample: Sample, action: Action) -> Sample:
     if sample.fault is Verdict.ENV:  # only trying the machine again, on resume, clears that
         return sample
     if action is Action.REJUDGE:
-        return replace(sample, marks=(None,) * len(sample.marks), flagged=False)
+        return replace(sample, verdicts=(None,) * len(sample.verdicts), flagged=False)
     if action is Action.MORE and not sample.solved_at:
         return replace(sample, allowed=sample.allowed + 1)
     return replace(sample, fault=None)

@@ -7,27 +7,27 @@ import threading
 import time
 from pathlib import Path
 
-from upsolve.data.runs import Gauges
-from upsolve.engine.judge.judge import Grader
-from upsolve.engine.runner.active_run import Entrant
+from upsolve.data.runs import RunStatus
+from upsolve.engine.judge.judge import Judge
+from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.scheduler import Scheduler
-from upsolve.engine.runner.spool import Rescue
-from upsolve.engine.runner.writer import BLOCK_S, Scribe
+from upsolve.engine.runner.spool import ReplySpool
+from upsolve.engine.runner.writer import BLOCK_S, StoreWriter
 from upsolve.store import Store, StoreError
 
 _TICK_S = 0.1
 _BEAT_S = 2.0
 
 
-class Session:
+class Runner:
     """Its runs are already claimed. Displays learn of its progress from the store."""
 
     def __init__(
         self,
         db: Path,
-        grader: Grader,
-        rescue: Rescue,
-        entrants: list[Entrant],
+        grader: Judge,
+        spool: ReplySpool,
+        entrants: list[ActiveRun],
         notices: list[str],
         since: int,
     ) -> None:
@@ -37,7 +37,7 @@ class Session:
         self.stopping = self.aborting = False
         self.dropped = 0
         self.trouble = ""  # with the database, which therefore cannot tell of it
-        self._grader, self._rescue = grader, rescue
+        self._grader, self._spool = grader, spool
         self._failure: BaseException | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._ended = threading.Event()
@@ -60,7 +60,7 @@ class Session:
 
     @property
     def in_flight(self) -> int:
-        return sum(entrant.asker.in_flight for entrant in self.entrants if entrant.asker)
+        return sum(entrant.client.in_flight for entrant in self.entrants if entrant.client)
 
     def wait(self, timeout_s: float | None = None) -> bool:
         """True once it has ended."""
@@ -85,12 +85,12 @@ class Session:
     def _run(self) -> None:
         try:
             with Store(self.db) as store, store.waiting_for_locks(BLOCK_S), self._grader.pool:
-                scribe = Scribe(store, self._rescue)
+                writer = StoreWriter(store, self._spool)
                 try:
-                    asyncio.run(self._play(scribe))
+                    asyncio.run(self._play(writer))
                 finally:
                     try:
-                        scribe.close()
+                        writer.close()
                     finally:
                         self._release(store)
         except BaseException as failure:
@@ -104,11 +104,11 @@ class Session:
             for run in self.runs:
                 store.owners.release(run)
 
-    async def _play(self, scribe: Scribe) -> None:
+    async def _play(self, writer: StoreWriter) -> None:
         self._loop = asyncio.get_running_loop()
         self._stop_entrants()
-        scheduler = Scheduler(scribe, self._grader, self.entrants)
-        duties = scheduler.play(), scribe.serve(), self._beat(scribe), self._obey(scribe, scheduler)
+        scheduler = Scheduler(writer, self._grader, self.entrants)
+        duties = scheduler.play(), writer.serve(), self._beat(writer), self._obey(writer, scheduler)
         tasks = [asyncio.create_task(duty) for duty in duties]
         try:
             for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -118,26 +118,26 @@ class Session:
                 task.cancel()
             await asyncio.wait(tasks)
             for entrant in self.entrants:
-                if entrant.asker:
-                    await entrant.asker.model.close()
+                if entrant.client:
+                    await entrant.client.model.close()
 
-    async def _obey(self, scribe: Scribe, scheduler: Scheduler) -> None:
+    async def _obey(self, writer: StoreWriter, scheduler: Scheduler) -> None:
         """Carry out what the user and viewers ask. It returns if the session must end now."""
         while True:
             await asyncio.sleep(_TICK_S)
-            self.trouble = scribe.trouble
+            self.trouble = writer.trouble
             if self.aborting:
                 self.dropped = self.in_flight
                 return
-            if not self.in_flight and scribe.is_hopeless(hurry=self.stopping):
+            if not self.in_flight and writer.is_hopeless(hurry=self.stopping):
                 return
-            if not scribe.error:
+            if not writer.error:
                 with contextlib.suppress(StoreError):
                     scheduler.serve_viewers()
 
-    async def _beat(self, scribe: Scribe) -> None:
-        store, beaten = scribe.store, time.monotonic()
-        shown: dict[int, Gauges] = {}
+    async def _beat(self, writer: StoreWriter) -> None:
+        store, beaten = writer.store, time.monotonic()
+        shown: dict[int, RunStatus] = {}
         while True:
             in_play = sum(len(entrant.tasks) for entrant in self.entrants)
             await asyncio.sleep(min(_BEAT_S, _TICK_S * (1 + in_play // 512)))  # gauges list them
@@ -146,8 +146,8 @@ class Session:
                 with contextlib.suppress(StoreError):  # the log still has it all
                     store.sync()
             for entrant in self.entrants:
-                if (gauges := entrant.gauges()) != shown.get(entrant.run):
+                if (gauges := entrant.status()) != shown.get(entrant.run):
                     shown[entrant.run] = gauges
                     beat = functools.partial(store.owners.beat, entrant.run, gauges)
-                    if not await scribe.write(beat, vital=False):
+                    if not await writer.write(beat, vital=False):
                         entrant.stop()

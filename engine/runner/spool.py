@@ -15,7 +15,7 @@ from upsolve.data.runs import Reply, Run
 from upsolve.store import Store
 
 
-class Held(NamedTuple):
+class UnsavedReply(NamedTuple):
     run: int
     problem: str
     sample: int
@@ -24,7 +24,7 @@ class Held(NamedTuple):
     reply: Reply
 
 
-class Rescue:
+class ReplySpool:
     """Each run's file goes in the first folder with room. Only the run's owner touches it."""
 
     def __init__(self, db: Path, cache: Cache, runs: Sequence[Run]) -> None:
@@ -45,7 +45,7 @@ class Rescue:
     def places(self) -> str:
         return ", ".join(str(path) for path, _ in self._files.values())
 
-    def keep(self, held: Sequence[Held]) -> None:
+    def keep(self, held: Sequence[UnsavedReply]) -> None:
         for run in {it.run for it in held}:
             replies = [it for it in held if it.run == run]
             before, known = self._files.get(run, (None, 0))
@@ -63,7 +63,7 @@ class Rescue:
         taken = 0
         for held in (it for run in self._names for it in self._found(run)):
             for sample in store.samples.of_problem(held.run, held.problem):
-                if (sample.number, len(sample.marks)) == (held.sample, held.after):
+                if (sample.number, len(sample.verdicts)) == (held.sample, held.after):
                     store.attempts.add_reply(sample, held.prompt, held.reply)
                     taken += 1
         return taken
@@ -81,8 +81,8 @@ class Rescue:
     def _paths(self, run: int) -> list[Path]:
         return [folder / self._names[run] for folder in self._folders]
 
-    def _found(self, run: int) -> Iterator[Held]:
+    def _found(self, run: int) -> Iterator[UnsavedReply]:
         for path in self._paths(run):
             with contextlib.suppress(OSError, msgspec.DecodeError):
                 if path.lstat().st_uid == os.getuid():  # anyone can write to the temporary folder
-                    yield from msgspec.json.decode(path.read_bytes(), type=list[Held])
+                    yield from msgspec.json.decode(path.read_bytes(), type=list[UnsavedReply])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Reply, Sample
 from upsolve.data.text import count
-from upsolve.engine.runner.spool import Held, Rescue
+from upsolve.engine.runner.spool import ReplySpool, UnsavedReply
 from upsolve.store import Store, StoreError, is_locked
 
 Made = TypeVar("Made")
@@ -26,13 +26,13 @@ _PATIENCE_S, _PATIENCE_WITH_LOCKS_S = 30, 300
 class Write(NamedTuple):
     work: Callable[[], Any]  # touches only the store, as it may be rolled back and done again
     done: asyncio.Future[Any]
-    held: Held | None
+    held: UnsavedReply | None
     vital: bool
 
 
-class Scribe:
-    def __init__(self, store: Store, rescue: Rescue) -> None:
-        self.store, self._rescue = store, rescue
+class StoreWriter:
+    def __init__(self, store: Store, spool: ReplySpool) -> None:
+        self.store, self._spool = store, spool
         self.error: StoreError | None = None  # why what is waiting has not been written
         self._since = 0.0
         self._given_up: StoreError | None = None
@@ -47,7 +47,7 @@ class Scribe:
             return await self.write(work)
 
     def write(
-        self, work: Callable[[], Made], held: Held | None = None, *, vital: bool = True
+        self, work: Callable[[], Made], held: UnsavedReply | None = None, *, vital: bool = True
     ) -> asyncio.Future[Made]:
         """The work is done even if whoever waits for it is cancelled."""
         done = asyncio.get_running_loop().create_future()
@@ -57,7 +57,9 @@ class Scribe:
 
     def add_reply(self, sample: Sample, prompt: str, reply: Reply) -> asyncio.Future[Sample]:
         self._replied = True
-        held = Held(sample.run, sample.problem, sample.number, len(sample.marks), prompt, reply)
+        held = UnsavedReply(
+            sample.run, sample.problem, sample.number, len(sample.verdicts), prompt, reply
+        )
         return self.write(lambda: self.store.attempts.add_reply(sample, prompt, reply), held)
 
     async def serve(self) -> None:
@@ -67,7 +69,7 @@ class Scribe:
             gather_s = _GATHER_VERDICTS_S if flood else _GATHER_S
             self._flush()
             if self.trouble:
-                self._rescue.keep(self._held())
+                self._spool.keep(self._held())
             await asyncio.sleep(_RETRY_S if self.error else gather_s)
 
     @property
@@ -88,7 +90,7 @@ class Scribe:
             patience_s = float(os.environ["UPSOLVE_PATIENCE_S"])
         if time.monotonic() - self._since > patience_s:
             self._given_up = self.error
-        return bool(self._given_up) or (hurry and self._rescue.kept == len(self._held()))
+        return bool(self._given_up) or (hurry and self._spool.kept == len(self._held()))
 
     def close(self) -> None:
         """A last try. If that fails, it raises, saying what became of the replies."""
@@ -99,18 +101,18 @@ class Scribe:
                 self._flush()
                 time.sleep(BLOCK_S if self.error else 0)
         finally:
-            self._rescue.keep(held := self._held())
+            self._spool.keep(held := self._held())
         if self._waiting or self._given_up:
             fates = []
-            if kept := self._rescue.kept:
-                replies, places = count(kept, "reply", "replies"), self._rescue.places
+            if kept := self._spool.kept:
+                replies, places = count(kept, "reply", "replies"), self._spool.places
                 fates.append(f"Kept {replies} in {places}, for the next resume to take in.")
             if lost := len(held) - kept:
                 fates.append(f"Lost {count(lost, 'reply', 'replies')}: no other folder had room.")
             message = f"{self.store.path} could not be written: {self.error or self._given_up}."
             raise UpsolveError(message, " ".join(fates) or "No reply was lost.")
 
-    def _held(self) -> list[Held]:
+    def _held(self) -> list[UnsavedReply]:
         return [it.held for it in self._waiting if it.held]
 
     def _flush(self) -> None:
@@ -123,7 +125,7 @@ class Scribe:
             return
         written, self._waiting, self.error = self._waiting, [], None
         self._wanted.clear()
-        self._rescue.clear()
+        self._spool.clear()
         for write, result in zip(written, results, strict=True):
             if not write.done.cancelled():
                 write.done.set_result(result)

@@ -14,17 +14,17 @@ from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.config.options import Options
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.runs.builder import Setup
-from upsolve.engine.runs.claim import Application, DataSet, Given
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.claim import DataSet, ProvidedAnswer, ResolvedRun
 from upsolve.engine.runs.create import WHERE_SOLUTIONS_GO
 from upsolve.engine.runs.selection import refuse_unsupported, select
 from upsolve.judges.languages.toolchains import known_languages
 
 
-def start_judge(name: str, options: Options) -> Session:
+def start_judge(name: str, options: Options) -> Runner:
     """Judge answers that were made elsewhere."""
-    with Setup(options) as setup:
+    with RunBuilder(options) as setup:
         benchmark, plan = setup.benchmark(name)
         if not options.command.answers:
             raise UpsolveError("No answers were given.", "Add --answers with a file of them.")
@@ -49,7 +49,7 @@ def start_judge(name: str, options: Options) -> Session:
                     )
                 language = answer.language or ""
                 reply = Reply(text=answer.text, is_code=answer.is_code, language=language)
-                given.append(Given(answer.problem, reply))
+                given.append(ProvidedAnswer(answer.problem, reply))
         if strangers and given and benchmark.comes_in_parts:
             setup.notices.append(
                 f"Left out {count(len(strangers), 'answer')} to problems that are not in the "
@@ -65,9 +65,9 @@ def start_judge(name: str, options: Options) -> Session:
         return _begin(setup, benchmark, plan, data, given, "answers", path.name)
 
 
-def start_check(name: str, options: Options) -> Session:
+def start_check(name: str, options: Options) -> Runner:
     """Judge the data set's own solutions, on every test."""
-    with Setup(options) as setup:
+    with RunBuilder(options) as setup:
         benchmark, plan = setup.benchmark(name)
         plan = replace(plan, judging=replace(plan.judging, all_tests=True))
         data = setup.read(benchmark, plan)
@@ -85,7 +85,7 @@ def start_check(name: str, options: Options) -> Session:
                     continue
                 code = setup.cache.read(solution.code).decode(errors="replace")
                 reply = Reply(text=code, is_code=True, language=solution.language)
-                given.append(Given(problem.id, reply, solution.name))
+                given.append(ProvidedAnswer(problem.id, reply, solution.name))
         if not given:
             said = "\n".join([WHERE_SOLUTIONS_GO, *setup.notices[:10]])
             raise UpsolveError(f"{plan.data} has no solutions of its own that can run here.", said)
@@ -95,14 +95,14 @@ def start_check(name: str, options: Options) -> Session:
 
 
 def _begin(
-    setup: Setup,
+    setup: RunBuilder,
     benchmark: Benchmark[Any],
     plan: Plan,
     data: DataSet,
-    given: Sequence[Given],
+    given: Sequence[ProvidedAnswer],
     source: Literal["answers", "solutions"],
     label: str,
-) -> Session:
+) -> Runner:
     counts = Counter(answer.problem for answer in given)
     settings = replace(benchmark.settings, source=source, model=fingerprint(given), prompt="")
     plan = replace(plan, attempts=1, samples=max(counts.values()))
@@ -110,11 +110,11 @@ def _begin(
     answered = [problem for problem in data.problems if problem.id in counts]
     problems = {problem.id: problem for problem in setup.prepare(benchmark, plan, answered)}
     ours = (answer for answer in given if answer.problem in problems)
-    setup.prove(
+    setup.self_test(
         benchmark,
         {it.reply.language or benchmark.language(problems[it.problem]) for it in ours},
     )
-    application = Application(
+    application = ResolvedRun(
         label=settings.name or label,
         benchmark=benchmark,
         plan=plan,

@@ -17,7 +17,7 @@ from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.files import sweep_folders
 from upsolve.data.problems import Problem
 from upsolve.data.readers import hub
-from upsolve.data.runs import Judging, Plan, Settings
+from upsolve.data.runs import JudgeConfig, Plan, RunConfig
 from upsolve.data.shards import read_shard
 from upsolve.data.text import count
 from upsolve.engine import models
@@ -25,15 +25,15 @@ from upsolve.engine.benchmarks import BENCHMARKS, benchmark_name, benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.config.options import Options
 from upsolve.engine.judge.cluster import open_executor
-from upsolve.engine.judge.judge import Grader
+from upsolve.engine.judge.judge import Judge
 from upsolve.engine.models.base import Model
-from upsolve.engine.models.budget import Budget, Meter
+from upsolve.engine.models.budget import Budget, BudgetTracker
 from upsolve.engine.models.local import LocalModel
 from upsolve.engine.models.served import ServedModel
-from upsolve.engine.runner.active_run import Entrant
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.runner.spool import Rescue
-from upsolve.engine.runs.claim import Application, DataSet, enrol
+from upsolve.engine.runner.active_run import ActiveRun
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.runner.spool import ReplySpool
+from upsolve.engine.runs.claim import DataSet, ResolvedRun, claim_run
 from upsolve.engine.runs.selection import refuse_unsupported
 from upsolve.judges.languages.toolchains import known_languages
 from upsolve.store import Store, database_path
@@ -43,7 +43,7 @@ _FEW_TOKENS = 1000
 _OTHER_FILES = 32
 
 
-class Setup:
+class RunBuilder:
     """If `dry`, it opens no database and no model."""
 
     def __init__(self, options: Options, *, dry: bool = False) -> None:
@@ -55,7 +55,7 @@ class Setup:
         self.notices: list[str] = []
         self.private = {str(self.db)}  # the paths to hide from judged programs
         self._data: dict[object, DataSet] = {}
-        self._grader: Grader | None = None
+        self._grader: Judge | None = None
         if self.budget and not self.budget.in_money and self.budget.limit < _FEW_TOKENS:
             limit = f"{self.budget.limit:g}"
             self.notices.append(f"--budget is {limit} tokens. For money, give {limit}usd.")
@@ -81,12 +81,12 @@ class Setup:
 
     def benchmark(self, name: str, options: Options | None = None) -> tuple[Benchmark[Any], Plan]:
         kind, options = benchmark_type(name), options or self.options
-        defaults = Settings(
+        defaults = RunConfig(
             benchmark=benchmark_name(name),
             language=kind.default_language,
             prompt=kind.default_prompt,
         )
-        draft = kind(options.settings(defaults), Judging(), self.cache)
+        draft = kind(options.settings(defaults), JudgeConfig(), self.cache)
         if options.command.protocol:
             options = options.with_defaults(draft.paper())
         if draft.settings.completions:
@@ -106,7 +106,7 @@ class Setup:
         return kind(settings, plan.judging, self.cache), plan
 
     def open_models(
-        self, runs: Sequence[tuple[Settings, Plan]], api_key: str
+        self, runs: Sequence[tuple[RunConfig, Plan]], api_key: str
     ) -> list[Model | None]:
         for settings, _ in runs:
             self.notices += [it for it in models.caveats(settings) if it not in self.notices]
@@ -129,16 +129,16 @@ class Setup:
                 model.require_key()
         return [*opened]
 
-    def _may_continue(self, settings: Settings) -> bool:
+    def _may_continue(self, settings: RunConfig) -> bool:
         if self.command.new or not (self.db.exists() and self.db.stat().st_size):
             return False
         with Store(self.db) as store:
             return any(run.settings.model == settings.model for run in store.runs.all())
 
-    def meter(self, settings: Settings, plan: Plan) -> Meter | None:
+    def tracker(self, settings: RunConfig, plan: Plan) -> BudgetTracker | None:
         if self.budget is None or models.is_scripted(settings.model):
             return None
-        return Meter(self.budget, settings, plan.price)
+        return BudgetTracker(self.budget, settings, plan.price)
 
     def read(self, benchmark: Benchmark[Any], plan: Plan) -> DataSet:
         if not plan.data:
@@ -169,7 +169,7 @@ class Setup:
             ray, workers = self.command.ray if self._judges else "", self.command.workers
             private = sorted(it for it in {plan.data, *self.private} if it and not hub.on_hub(it))
             pool = open_executor(ray, self.cache, private, workers, self.notices.append)
-            self._grader = Grader(pool)
+            self._grader = Judge(pool)
         prepared = benchmark.prepare(problems, self._grader.pool, judges=self._judges)
         if skipped := [problem for problem in prepared if problem.skipped]:
             self.notices.append(
@@ -178,12 +178,12 @@ class Setup:
             )
         return prepared
 
-    def prove(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
+    def self_test(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
         assert self._grader
         if self._judges:
-            self._grader.prove(benchmark, languages)
+            self._grader.self_test(benchmark, languages)
 
-    def begin(self, applications: Sequence[Application]) -> Session:
+    def begin(self, applications: Sequence[ResolvedRun]) -> Runner:
         assert self._grader
         for application in applications:
             if isinstance(application.model, LocalModel):
@@ -193,23 +193,23 @@ class Setup:
         with Store(self.db, create=True) as store:
             with store.writing():
                 for application in applications:
-                    entrant, notice = enrol(
+                    entrant, notice = claim_run(
                         store, application, new=self.command.new, judges=self._judges
                     )
                     entrants.append(entrant)
                     self.notices += [notice] if notice else []
-                rescue = Rescue(self.db, self.cache, [store.runs.get(it.run) for it in entrants])
-                if taken := rescue.take_in(store):
+                spool = ReplySpool(self.db, self.cache, [store.runs.get(it.run) for it in entrants])
+                if taken := spool.take_in(store):
                     replies = count(taken, "reply", "replies")
                     self.notices.append(f"Took in {replies} that could not be stored last time.")
                 needed = _needed_models(store, entrants)
                 store.runs.group([entrant.run for entrant in entrants])
                 since = store.attempts.last_event()
-            rescue.discard()
+            spool.discard()
         for model in needed:
             model.open()
         notices = list(dict.fromkeys(self.notices))
-        return Session(self.db, self._grader, rescue, entrants, notices, since)
+        return Runner(self.db, self._grader, spool, entrants, notices, since)
 
 
 def _make_cache(cache: Cache) -> None:
@@ -222,16 +222,16 @@ def _make_cache(cache: Cache) -> None:
         ) from error
 
 
-def _needed_models(store: Store, entrants: Sequence[Entrant]) -> list[ServedModel]:
+def _needed_models(store: Store, entrants: Sequence[ActiveRun]) -> list[ServedModel]:
     asked = (it for it in entrants if store.samples.may_need_replies(it.run, it.plan))
-    models = (it.asker.model for it in asked if it.asker)
+    models = (it.client.model for it in asked if it.client)
     needed = [model for model in models if isinstance(model, ServedModel)]
     for model in needed:
         model.require_key()
     return needed
 
 
-def _allow_open_files(applications: Sequence[Application], workers: int) -> None:
+def _allow_open_files(applications: Sequence[ResolvedRun], workers: int) -> None:
     """Each request in flight holds a descriptor."""
     served = [it for it in applications if isinstance(it.model, ServedModel)]
     concurrency = max(it.plan.concurrency for it in applications)

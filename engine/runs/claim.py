@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply, Run, Sample
 from upsolve.data.shards import together
@@ -18,15 +18,15 @@ from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.formats.imported_samples import Overlap, blank, continue_from
 from upsolve.engine.models.base import Model
-from upsolve.engine.models.budget import Meter
-from upsolve.engine.models.client import Asker
-from upsolve.engine.runner.active_run import Entrant
+from upsolve.engine.models.budget import BudgetTracker
+from upsolve.engine.models.client import ModelClient
+from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.control import Action, edited
 from upsolve.store import Store
 from upsolve.store.runs import problem_key
 
 
-class Given(NamedTuple):
+class ProvidedAnswer(NamedTuple):
     """An answer that no model has to be asked for."""
 
     problem: str
@@ -43,7 +43,7 @@ class DataSet:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Application:
+class ResolvedRun:
     """A run that has passed every check, and has not yet touched the store."""
 
     label: str
@@ -53,13 +53,15 @@ class Application:
     data: DataSet | None  # None if it can no longer be read
     run: Run | None = None  # if it was named
     model: Model | None = None
-    meter: Meter | None = None
-    given: Sequence[Given] = ()
+    tracker: BudgetTracker | None = None
+    given: Sequence[ProvidedAnswer] = ()
     rejudge: bool = False
-    earlier: Archive | None = None  # a file to go on from, with the ids of `data`
+    earlier: ImportedRun | None = None  # a file to go on from, with the ids of `data`
 
 
-def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple[Entrant, str]:
+def claim_run(
+    store: Store, entry: ResolvedRun, *, new: bool, judges: bool
+) -> tuple[ActiveRun, str]:
     """The run, claimed, and what the user should be told of it."""
     settings, plan = entry.benchmark.settings, entry.plan
     found = entry.run or (None if new else _find(store, entry))
@@ -85,9 +87,13 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
     if stopped_early and not plan.until_solved and store.samples.are_uneven(run.id):
         # How many samples a problem has still depends on how they went, which would bias pass@k.
         store.runs.update(run, replace(plan, until_solved=True), data_hash)
-    asker = Asker(entry.model, plan.retries, plan.concurrency, entry.meter) if entry.model else None
-    entrant = Entrant(
-        run.id, plan, entry.benchmark, {it.id for it in entry.problems}, asker, judges
+    client = (
+        ModelClient(entry.model, plan.retries, plan.concurrency, entry.tracker)
+        if entry.model
+        else None
+    )
+    entrant = ActiveRun(
+        run.id, plan, entry.benchmark, {it.id for it in entry.problems}, client, judges
     )
     return entrant, _notice(store, run, plan, again) if found and not entry.rejudge else ""
 
@@ -95,7 +101,7 @@ def enrol(store: Store, entry: Application, *, new: bool, judges: bool) -> tuple
 def _enter(
     store: Store,
     run: int,
-    entry: Application,
+    entry: ResolvedRun,
     plan: Plan,
     positions: Mapping[str, int],
     added: set[str],
@@ -116,12 +122,12 @@ def _enter(
     for problem in entry.problems:
         if (redo := problem.id in stale) or problem.skipped or problem.id in faulty:
             for sample in store.samples.of_problem(run, problem.id):
-                again += len(sample.marks) * redo
+                again += len(sample.verdicts) * redo
                 _reset(store, sample, problem.skipped, redo)
     return again
 
 
-def _find(store: Store, entry: Application) -> Run | None:
+def _find(store: Store, entry: ResolvedRun) -> Run | None:
     """The same settings on the same data, or on the same file with problems added since."""
     assert entry.data
     runs = store.runs.alike(entry.benchmark.settings)
@@ -134,7 +140,7 @@ def _find(store: Store, entry: Application) -> Run | None:
     return same[0] if same else next(grown, None)
 
 
-def _go_on_from(store: Store, run: int, entry: Application, earlier: Archive) -> Application:
+def _go_on_from(store: Store, run: int, entry: ResolvedRun, earlier: ImportedRun) -> ResolvedRun:
     """Take in all that the file holds. The problems that it has finished are not played again."""
     assert entry.data
     benchmark, entered = entry.benchmark, store.runs.positions(run)
@@ -159,7 +165,9 @@ def _add_samples(store: Store, run: int, problem: str, plan: Plan) -> None:
         store.samples.add(run, problem, range(plan.samples), plan.attempts)
 
 
-def _add_given(store: Store, run: int, answers: Sequence[Given], problems: set[str]) -> None:
+def _add_given(
+    store: Store, run: int, answers: Sequence[ProvidedAnswer], problems: set[str]
+) -> None:
     numbers: dict[str, int] = {}
     rows = []
     for place, answer in enumerate(answers):

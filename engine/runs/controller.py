@@ -11,51 +11,51 @@ from upsolve.engine.runner.control import Action, request
 from upsolve.store import Store
 
 if TYPE_CHECKING:
-    from upsolve.engine.runner.runner import Session
+    from upsolve.engine.runner.runner import Runner
     from upsolve.judges.pool import Pool
 
 
-class Helm:
+class RunController:
     """The steering methods block, and return what to tell the user. Any thread may call them."""
 
     def __init__(self, db: Path) -> None:
         self.db = db
-        self.sessions: list[Session] = []
+        self.runners: list[Runner] = []
         self.pools: set[Pool] = set()
         self.stopping = False
         self._keys: dict[int, str] = {}  # typed in for a run, and never stored
 
     @property
-    def live(self) -> "list[Session]":
-        return [session for session in self.sessions if not session.wait(0)]
+    def live(self) -> "list[Runner]":
+        return [runner for runner in self.runners if not runner.wait(0)]
 
-    def launch(self, start: "Callable[[], Session]", api_key: str = "") -> "Session":
-        session = start()
+    def launch(self, start: "Callable[[], Runner]", api_key: str = "") -> "Runner":
+        runner = start()
         if api_key:
-            self._keys |= dict.fromkeys(session.runs, api_key)
-        self.sessions.append(session)
+            self._keys |= dict.fromkeys(runner.runs, api_key)
+        self.runners.append(runner)
         if self.stopping:
-            session.stop()
-        session.start()
-        return session
+            runner.stop()
+        runner.start()
+        return runner
 
     def stop_own(self, *, now: bool = False) -> None:
         self.stopping = True
-        for session in self.live:
-            session.stop(now=now)
+        for runner in self.live:
+            runner.stop(now=now)
 
     def close(self) -> None:
         """Returns once the replies in flight are stored."""
         self.stop_own()
         for pool in list(self.pools):
             pool.close()
-        for session in self.sessions:
-            session.wait()
+        for runner in self.runners:
+            runner.wait()
 
     def pause_or_continue(self, runs: Sequence[int]) -> str:
         with Store(self.db) as store:
             owners = [owner for run in runs if (owner := store.owners.get(run))]
-        if owners and all(owner.gauges.paused for owner in owners):
+        if owners and all(owner.status.paused for owner in owners):
             self._tell_live(runs, Action.CONTINUE)
             return "Continuing."
         self._tell_live(runs, Action.PAUSE)
@@ -110,7 +110,7 @@ class Helm:
         with Store(self.db) as store:
             owners = {run: owner for run in runs if (owner := store.owners.get(run))}
         for run, owner in owners.items():
-            if owner.gauges.stopping:
+            if owner.status.stopping:
                 raise UpsolveError(f"Run {run} is still stopping.", "Try again when it has.")
             if given:
                 raise UpsolveError(f"Run {run} is live.", "Stop it to change its options.")
@@ -118,12 +118,12 @@ class Helm:
 
     def _again(self, runs: Sequence[int], given: dict[str, Any], *, rejudge: bool = False) -> str:
         from upsolve.engine.config.options import Options
-        from upsolve.engine.runs.resume import start_again
+        from upsolve.engine.runs.resume import resume_runs
 
         notices = []
         for key in dict.fromkeys(self._keys.get(run) for run in runs):  # a key is for its own runs
             names = [str(run) for run in runs if self._keys.get(run) == key]
             options = Options(**{"api_key": key} | given | {"db": self.db})
-            start = functools.partial(start_again, names, options, rejudge=rejudge)
+            start = functools.partial(resume_runs, names, options, rejudge=rejudge)
             notices += self.launch(start, options.api_key).notices
         return "\n".join(notices)

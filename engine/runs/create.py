@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Settings
+from upsolve.data.runs import Plan, RunConfig
 from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
 from upsolve.engine import models
@@ -17,26 +17,26 @@ from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.models.prices import EVERY_MODEL
 from upsolve.engine.models.providers import split_model, takes_base_url
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.runs.builder import Setup
-from upsolve.engine.runs.claim import Application
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.claim import ResolvedRun
 from upsolve.engine.runs.selection import select
 
 WHERE_SOLUTIONS_GO = "In a problem package, they are in submissions/accepted/."
 
 
-def start_run(name: str, options: Options) -> Session:
+def start_run(name: str, options: Options) -> Runner:
     """Ask each model for solutions."""
     return start_runs([(name, options)])
 
 
-def start_runs(jobs: Sequence[tuple[str, Options]]) -> Session:
+def start_runs(jobs: Sequence[tuple[str, Options]]) -> Runner:
     """Benchmarks, each with its options, as one command: one budget and one pool of judges."""
-    with Setup(jobs[0][1]) as setup:
+    with RunBuilder(jobs[0][1]) as setup:
         return setup.begin(apply(setup, jobs))
 
 
-def apply(setup: Setup, jobs: Sequence[tuple[str, Options]]) -> list[Application]:
+def apply(setup: RunBuilder, jobs: Sequence[tuple[str, Options]]) -> list[ResolvedRun]:
     """A run for each model of each job. What is quick to check is checked for all of them first."""
     fields = [(options, _entrants(setup, name, options)) for name, options in jobs]
     everyone = [entrant for _, entrants in fields for entrant in entrants]
@@ -53,7 +53,7 @@ def apply(setup: Setup, jobs: Sequence[tuple[str, Options]]) -> list[Application
         _check_problems(
             setup, benchmark, problems, {it.benchmark.settings.model for it in entrants}
         )
-        setup.prove(benchmark, {benchmark.language(problem) for problem in problems})
+        setup.self_test(benchmark, {benchmark.language(problem) for problem in problems})
         applications += [
             dataclasses.replace(
                 it,
@@ -68,7 +68,7 @@ def apply(setup: Setup, jobs: Sequence[tuple[str, Options]]) -> list[Application
 
 
 def _check_problems(
-    setup: Setup, benchmark: Benchmark[Any], problems: Sequence[Problem], asked: set[str]
+    setup: RunBuilder, benchmark: Benchmark[Any], problems: Sequence[Problem], asked: set[str]
 ) -> None:
     if models.REFERENCE in asked and problems and not any(it.solutions for it in problems):
         raise UpsolveError("These problems have no solutions of their own.", WHERE_SOLUTIONS_GO)
@@ -93,7 +93,7 @@ def models_for(benchmark: Benchmark[Any], options: Options) -> Sequence[str]:
     return given or [models.REFERENCE]
 
 
-def _entrants(setup: Setup, name: str, options: Options) -> list[Application]:
+def _entrants(setup: RunBuilder, name: str, options: Options) -> list[ResolvedRun]:
     """They have their models, but as yet no problems."""
     benchmark, plan = setup.benchmark(name, options)
     scripts = dict(map(models.identify, models_for(benchmark, options)))
@@ -103,14 +103,14 @@ def _entrants(setup: Setup, name: str, options: Options) -> list[Application]:
         own = replace(plan, script=script, price=options.price_of(*price_names(settings)))
         runs.append((settings, own if takes_url(model, scripts) else served_at(own, Plan())))
     return [
-        Application(
+        ResolvedRun(
             label="",
             benchmark=benchmark_for(settings, plan.judging),
             plan=own,
             problems=(),
             data=None,
             model=model,
-            meter=setup.meter(settings, own),
+            tracker=setup.tracker(settings, own),
         )
         for (settings, own), model in zip(
             runs, setup.open_models(runs, options.api_key), strict=True
@@ -127,20 +127,20 @@ def served_at(plan: Plan, place: Plan) -> Plan:
     return replace(plan, base_url=place.base_url, replicas=place.replicas)
 
 
-def price_names(settings: Settings) -> list[str]:
+def price_names(settings: RunConfig) -> list[str]:
     """What `--price NAME=` may call it."""
     model = settings.model
     bare = split_model(model)[1].removeprefix(models.LOCAL)
     return [it for it in (settings.name, model, models.short_name(model), bare) if it]
 
 
-def check_prices(options: Sequence[Options], runs: Sequence[Settings]) -> None:
+def check_prices(options: Sequence[Options], runs: Sequence[RunConfig]) -> None:
     known = {name for settings in runs for name in price_names(settings)}
     for name in {name for it in options for name in it.prices} - known - {EVERY_MODEL}:
         raise UpsolveError(f"--price names {name!r}, which is not entered.", suggest(name, known))
 
 
-def _label(application: Application, everyone: Sequence[Application]) -> str:
+def _label(application: ResolvedRun, everyone: Sequence[ResolvedRun]) -> str:
     settings, others = application.benchmark.settings, (it.benchmark.settings for it in everyone)
     model = application.benchmark.baseline() or models.short_name(settings.model)
     shared = any(it.name == settings.name and it.model != settings.model for it in others)

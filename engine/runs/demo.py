@@ -8,12 +8,12 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.starter import ATTEMPTS, write_starter
 from upsolve.engine.config.options import Options
 from upsolve.engine.models import REPLAY
-from upsolve.engine.runner.runner import Session
+from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.create import start_run
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 
-def start_demo(language: str | None = None, **given: Any) -> Session:
+def start_demo(language: str | None = None, **given: Any) -> Runner:
     """Each demo is a new contest."""
     notices = []
     if language is None:
@@ -26,13 +26,13 @@ def start_demo(language: str | None = None, **given: Any) -> Session:
     starter = write_starter(Cache.default(), language)
     scripts = [f"{REPLAY}{script}" for script in starter.scripts.values()]
     demo = {"data": starter.problems, "models": scripts, "attempts": ATTEMPTS, "concurrency": 9}
-    session = start_run("contest", Options(**demo, **given, language=language, new=True))
-    session.notices += notices
-    return session
+    runner = start_run("contest", Options(**demo, **given, language=language, new=True))
+    runner.notices += notices
+    return runner
 
 
-def farewell(session: Session) -> str:
-    entrant = session.entrants[0]
+def farewell(runner: Runner) -> str:
+    entrant = runner.entrants[0]
     data, language = shlex.quote(entrant.plan.data), entrant.benchmark.settings.language
     return (
         "To enter a real model in the same contest:\n"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from upsolve.engine.config.options import Options
 from upsolve.engine.models.budget import output_cap
 from upsolve.engine.models.prices import cost_of
-from upsolve.engine.runs.builder import Setup
-from upsolve.engine.runs.claim import Application
+from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.claim import ResolvedRun
 from upsolve.engine.runs.create import apply
 
 SHORT_REPLY, LONG_REPLY, FEEDBACK = 50, 8192, 500  # tokens
@@ -33,11 +33,11 @@ class Forecast(NamedTuple):
 
 def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[str]]:
     """One for each run, and the notices."""
-    with Setup(jobs[0][1], dry=True) as setup:
+    with RunBuilder(jobs[0][1], dry=True) as setup:
         return [_forecast(application) for application in apply(setup, jobs)], setup.notices
 
 
-def _forecast(application: Application) -> Forecast:
+def _forecast(application: ResolvedRun) -> Forecast:
     benchmark, plan = application.benchmark, application.plan
     settings = benchmark.settings
     prompts = [benchmark.prompt(it) for it in application.problems if not it.skipped]

@@ -14,17 +14,17 @@ from upsolve.data.text import count
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats.imported_samples import WITHOUT_DATA, matched
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.runs.builder import Setup
-from upsolve.engine.runs.claim import Application, DataSet
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.claim import DataSet, ResolvedRun
 from upsolve.engine.runs.create import check_prices, price_names, served_at, takes_url
 from upsolve.engine.runs.selection import select
 from upsolve.store import Store
 
 
-def start_again(names: Sequence[str], options: Options, *, rejudge: bool = False) -> Session:
+def resume_runs(names: Sequence[str], options: Options, *, rejudge: bool = False) -> Runner:
     """Continue stored runs, or judge their replies again."""
-    with Setup(options) as setup, Store(setup.db) as store:
+    with RunBuilder(options) as setup, Store(setup.db) as store:
         runs = store.runs.named(names)
         check_prices([options], [run.settings for run in runs])
         plans = [_plan_again(setup, run, runs) for run in runs]
@@ -44,9 +44,9 @@ def start_again(names: Sequence[str], options: Options, *, rejudge: bool = False
             )
             own = {benchmark.language(problem) for problem in problems}
             named = store.attempts.languages(run.id) or {""}
-            setup.prove(benchmark, (named - {""}) | (own if "" in named else set()))
+            setup.self_test(benchmark, (named - {""}) | (own if "" in named else set()))
             applications.append(
-                Application(
+                ResolvedRun(
                     label=run.label,
                     benchmark=benchmark,
                     plan=plan,
@@ -54,14 +54,14 @@ def start_again(names: Sequence[str], options: Options, *, rejudge: bool = False
                     data=data,
                     run=run,
                     model=model_of.get(run.id),
-                    meter=setup.meter(run.settings, plan) if run.id in model_of else None,
+                    tracker=setup.tracker(run.settings, plan) if run.id in model_of else None,
                     rejudge=rejudge,
                 )
             )
         return setup.begin(applications)
 
 
-def _plan_again(setup: Setup, run: Run, runs: Sequence[Run]) -> Plan:
+def _plan_again(setup: RunBuilder, run: Run, runs: Sequence[Run]) -> Plan:
     options = setup.options
     plan = options.plan(run.plan, run.settings.language, setup.cache)
     setup.private.add(plan.data)
@@ -87,7 +87,7 @@ def _grows(run: Run, plan: Plan) -> bool:
 
 
 def _problems_now(
-    setup: Setup, store: Store, run: Run, benchmark: Benchmark[Any], plan: Plan
+    setup: RunBuilder, store: Store, run: Run, benchmark: Benchmark[Any], plan: Plan
 ) -> tuple[DataSet | None, list[Problem]]:
     """A run's problems as its data has them now, or else as they were stored."""
     data = None

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from upsolve.data.runs import Entry
-from upsolve.engine.scores.records import Group, Pick
+from upsolve.engine.scores.records import Group, SampleFilter
 from upsolve.engine.scores.tally import Tally
 
 _NONE = "(none)"
@@ -43,7 +43,7 @@ def _group(label: str, problems: frozenset[str], tally: Tally, names: Sequence[s
     solved = sum(tally.problems[problem].solved for problem in problems)
     figures = tuple(tally.figures(names, problems))
     missing = sum(tally.problems[problem].missing for problem in problems)
-    return Group(label, len(problems), solved, figures, Pick(problems=problems), missing)
+    return Group(label, len(problems), solved, figures, SampleFilter(problems=problems), missing)
 
 
 def _is_iso(date: str) -> bool:

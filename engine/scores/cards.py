@@ -13,7 +13,7 @@ from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores.breakdowns import breakdowns
 from upsolve.engine.scores.costs import cost
-from upsolve.engine.scores.records import Figure, Pick, Scorecard, VerdictCount
+from upsolve.engine.scores.records import Metric, SampleFilter, Scorecard, VerdictCount
 from upsolve.engine.scores.repair import repair
 from upsolve.engine.scores.tally import Tally, figure
 from upsolve.engine.scores.thresholds import threshold_figures
@@ -45,7 +45,7 @@ def scorecard(
         unsupported = not figures or (tally.until_solved and name.startswith("pass@"))
         if isinstance(value, float) and math.isfinite(value) and not unsupported:
             same = ours and math.isclose(ours.value, value)
-            figures[name] = ours if ours and same else Figure(name, value, None, tally.missing)
+            figures[name] = ours if ours and same else Metric(name, value, None, tally.missing)
     bought = store.attempts.bought(run.id)
     card = Scorecard(
         run=run,
@@ -60,7 +60,7 @@ def scorecard(
         own=tuple(name for name, it in figures.items() if it is not plain.get(name)),
         counts={name: value for name, value in measures.items() if isinstance(value, int)},
         verdicts=tuple(
-            VerdictCount(it, number, number / tally.samples, Pick(verdict=it))
+            VerdictCount(it, number, number / tally.samples, SampleFilter(verdict=it))
             for it in Verdict
             if (number := tally.verdicts[it])
         ),

@@ -12,7 +12,7 @@ from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores import intervals
 from upsolve.engine.scores.cards import brief, tally_of
 from upsolve.engine.scores.mismatches import mismatches
-from upsolve.engine.scores.records import Comparison, Difference, Flip, Pick
+from upsolve.engine.scores.records import Comparison, Difference, Flip, SampleFilter
 from upsolve.engine.scores.tally import Tally
 from upsolve.store import Store
 
@@ -75,7 +75,10 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
         if before.solved != after.solved and not (loser.missing or loser.env):
             unsolved = store.samples.of_problem((other if before.solved else base).id, problem)
             verdicts = [it.verdict for it in unsolved if it.verdict]
-            usual, pick = max(verdicts, key=verdicts.count), Pick(problems=frozenset([problem]))
+            usual, pick = (
+                max(verdicts, key=verdicts.count),
+                SampleFilter(problems=frozenset([problem])),
+            )
             flips.append(
                 Flip(problem, title, "lost", Verdict.AC, usual, pick)
                 if before.solved

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 
 from upsolve.data.runs import Run, Sample
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.scores.records import Pick
+from upsolve.engine.scores.records import SampleFilter
 from upsolve.engine.scores.tally import course
 from upsolve.store import Store
 
 
-def samples_behind(store: Store, run: Run, pick: Pick) -> Iterator[tuple[Sample, bool | None]]:
+def samples_behind(
+    store: Store, run: Run, pick: SampleFilter
+) -> Iterator[tuple[Sample, bool | None]]:
     """Each sample in the problems' order, with whether it counts as a success there.
 
     None stands for a sample that is missing from the figure, or is ENV.

@@ -11,7 +11,7 @@ from upsolve.data.verdicts import Verdict
 Interval: TypeAlias = tuple[float, float]
 
 
-class Pick(Struct, frozen=True):
+class SampleFilter(Struct, frozen=True):
     """Which of a run's samples something rests on. Give it to `samples_behind`."""
 
     score: str = ""  # the figure that decides whether a sample passed; else its verdict does
@@ -20,7 +20,7 @@ class Pick(Struct, frozen=True):
     retried: Verdict | None = None  # samples in which another attempt followed this verdict
 
 
-class Figure(Struct, frozen=True):
+class Metric(Struct, frozen=True):
     """One score: pass@k, refine@k, solved@N, threshold@T or a benchmark's own."""
 
     name: str
@@ -28,14 +28,14 @@ class Figure(Struct, frozen=True):
     interval: Interval | None = None  # None for a benchmark's own that has no parts to resample
     missing: int = 0  # samples that could not tell, and were left out
     over_all: float | None = None  # with ENV problems counted as failed; None if there are none
-    pick: Pick = Pick()
+    pick: SampleFilter = SampleFilter()
 
 
 class VerdictCount(Struct, frozen=True):
     verdict: Verdict
     samples: int
     share: float  # of all samples
-    pick: Pick
+    pick: SampleFilter
 
 
 class Group(Struct, frozen=True):
@@ -44,12 +44,12 @@ class Group(Struct, frozen=True):
     name: str
     problems: int
     solved: int
-    figures: tuple[Figure, ...]  # the run's headline figures, over these problems
-    pick: Pick
+    figures: tuple[Metric, ...]  # the run's headline figures, over these problems
+    pick: SampleFilter
     missing: int = 0  # samples
 
 
-class Mend(Struct, frozen=True):
+class RepairRate(Struct, frozen=True):
     """How often the attempt after a verdict was accepted."""
 
     verdict: Verdict
@@ -57,10 +57,10 @@ class Mend(Struct, frozen=True):
     mended: int
     share: float
     interval: Interval
-    pick: Pick
+    pick: SampleFilter
 
 
-class Trade(Struct, frozen=True):
+class RepairVsResample(Struct, frozen=True):
     """Repair for up to `attempts`, against fresh samples that spend as many tokens.
 
     Both stop at the first accepted answer.
@@ -75,8 +75,8 @@ class Trade(Struct, frozen=True):
 
 
 class Repair(Struct, frozen=True):
-    mends: tuple[Mend, ...] = ()
-    trades: tuple[Trade, ...] = ()
+    mends: tuple[RepairRate, ...] = ()
+    trades: tuple[RepairVsResample, ...] = ()
     note: str = ""  # why some or all trades cannot be given
 
 
@@ -104,7 +104,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     env_problems: int  # cannot run on this machine
     truncated: int  # replies cut off at the token limit
     flagged: int
-    figures: tuple[Figure, ...]  # empty if the samples support none
+    figures: tuple[Metric, ...]  # empty if the samples support none
     own: tuple[str, ...] = ()  # the figures that the benchmark defines in its own way
     counts: dict[str, int]  # the benchmark's own
     verdicts: tuple[VerdictCount, ...]
@@ -120,15 +120,15 @@ class Scorecard(Struct, frozen=True, kw_only=True):
         return [it.name for it in self.figures]
 
     @property
-    def refine_curve(self) -> list[Figure]:
+    def refine_curve(self) -> list[Metric]:
         """refine@1, refine@2 and so on."""
         return self.family("refine")
 
-    def family(self, name: str) -> list[Figure]:
+    def family(self, name: str) -> list[Metric]:
         """The figures that are called `name@` and a number."""
         return [it for it in self.figures if re.fullmatch(rf"{name}@[\d.]+", it.name)]
 
-    def figure(self, name: str) -> Figure | None:
+    def figure(self, name: str) -> Metric | None:
         return next((it for it in self.figures if it.name == name), None)
 
 
@@ -155,7 +155,7 @@ class Flip(Struct, frozen=True):
     change: Literal["gained", "lost"]  # by the other run
     base: Verdict
     other: Verdict
-    pick: Pick  # fits either run
+    pick: SampleFilter  # fits either run
 
 
 class Comparison(Struct, frozen=True):

@@ -10,8 +10,8 @@ from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.scores import intervals
-from upsolve.engine.scores.records import Mend, Pick, Repair, Trade
-from upsolve.engine.scores.tally import Standing, Tally, course, pass_at_k, sums
+from upsolve.engine.scores.records import Repair, RepairRate, RepairVsResample, SampleFilter
+from upsolve.engine.scores.tally import ProblemSummary, Tally, course, pass_at_k, sums
 from upsolve.store import Store
 
 _MOST_ATTEMPTS = 100
@@ -20,7 +20,7 @@ _MOST_ATTEMPTS = 100
 class _Spend(NamedTuple):
     """The tokens of one problem, summed over its samples."""
 
-    standing: Standing
+    standing: ProblemSummary
     samples: int
     passed: int  # at the first attempt
     on_passed: int  # by those first attempts
@@ -43,8 +43,8 @@ def repair(store: Store, run: Run, tally: Tally) -> Repair:
     for verdict in Verdict:
         if parts := tally.retries.get(verdict):
             mended, retried = map(round, sums(parts.items()))
-            interval, pick = intervals.share(parts), Pick(retried=verdict)
-            mends.append(Mend(verdict, retried, mended, mended / retried, interval, pick))
+            interval, pick = intervals.share(parts), SampleFilter(retried=verdict)
+            mends.append(RepairRate(verdict, retried, mended, mended / retried, interval, pick))
     if not mends or tally.attempts < 2:
         return Repair(tuple(mends))
     cannot = "Repair cannot be set against fresh samples"
@@ -87,7 +87,7 @@ def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_Spend]:
                 yield _Spend(standing, samples, passed, on_passed, by_attempt)
 
 
-def _trades(spends: list[_Spend]) -> Iterator[Trade]:
+def _trades(spends: list[_Spend]) -> Iterator[RepairVsResample]:
     fewest = min(it.samples for it in spends)
     tries, spent, step = 0, 0.0, 0.0  # `spent` pays for all tries but the last, `step` for that
     for attempts in range(2, len(spends[0].by_attempt) + 1):
@@ -101,4 +101,6 @@ def _trades(spends: list[_Spend]) -> Iterator[Trade]:
         fresh = [it.fresh(tries - 1) * (1 - last) + it.fresh(tries) * last for it in spends]
         repaired = [it.standing.within(attempts)[0] / it.samples for it in spends]
         interval = intervals.difference(a - b for a, b in zip(repaired, fresh, strict=True))
-        yield Trade(attempts, budget, fmean(repaired), fmean(fresh), tries - 1 + last, interval)
+        yield RepairVsResample(
+            attempts, budget, fmean(repaired), fmean(fresh), tries - 1 + last, interval
+        )

@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from upsolve.data.runs import Run
-from upsolve.engine.scores.records import Figure, Scorecard
-from upsolve.engine.views.scoreboard import Board
+from upsolve.engine.scores.records import Metric, Scorecard
+from upsolve.engine.views.scoreboard import Scoreboard
 from upsolve.store import Store
 
 
@@ -42,13 +42,13 @@ def contests(cards: Sequence[Scorecard]) -> dict[str, list[Scorecard]]:
 def standings(store: Store, cards: Sequence[Scorecard]) -> list[Place]:
     """Best first, by the scoreboard's rule."""
     scored = {card.run.id: card for card in cards if card.figures}
-    board = Board(store, list(scored))
+    board = Scoreboard(store, list(scored))
     board.refresh(most_events=0)
     places = [Place(scored[row.run.id], row.rank, row.rejected) for row in board.rows]
     return places + [Place(card, None, 0) for card in cards if not card.figures]
 
 
-def leading(card: Scorecard | None) -> Figure | None:
+def leading(card: Scorecard | None) -> Metric | None:
     """The figure that stands for a run: pass@1, or its first if it has no pass@1."""
     return card.figure("pass@1") or card.figures[0] if card and card.figures else None
 

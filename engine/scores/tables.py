@@ -6,11 +6,11 @@ from typing import NamedTuple
 from upsolve.data.text import count
 from upsolve.engine.models.prices import dollars
 from upsolve.engine.scores.cards import headlines
-from upsolve.engine.scores.records import Comparison, Cost, Figure, Interval, Scorecard
+from upsolve.engine.scores.records import Comparison, Cost, Interval, Metric, Scorecard
 from upsolve.engine.scores.standings import Place
 
 
-class Sheet(NamedTuple):
+class Table(NamedTuple):
     title: str
     headings: Sequence[str] = ()  # one that starts with `>` is a column of numbers
     rows: Sequence[Sequence[object]] = ()  # None is a value that is not known
@@ -32,10 +32,10 @@ def whole(number: float | None) -> str | None:
     return None if number is None else f"{number:,.0f}"
 
 
-def of_run(card: Scorecard) -> Iterator[Sheet]:
+def of_run(card: Scorecard) -> Iterator[Table]:
     yield _scores(card)
     if card.verdicts:
-        yield Sheet(
+        yield Table(
             "Verdicts",
             ["verdict", "meaning", ">samples", ">share"],
             [
@@ -49,7 +49,7 @@ def of_run(card: Scorecard) -> Iterator[Sheet]:
         names = list(dict.fromkeys(it.name for group in groups for it in group.figures))
         gaps = bool(card.missing)
         own = [name for name in names if name in card.own]
-        yield Sheet(
+        yield Table(
             f"By {way}",
             [way, ">solved", *([">missing"] * gaps), *(f">{name}" for name in names)],
             [
@@ -65,7 +65,7 @@ def of_run(card: Scorecard) -> Iterator[Sheet]:
     yield from _repair(card)
 
 
-def of_standings(title: str, places: Sequence[Place]) -> Sheet:
+def of_standings(title: str, places: Sequence[Place]) -> Table:
     cards = [place.card for place in places]
     names = headlines(card.names for card in cards)
     priced = any(card.cost.money is not None for card in cards)
@@ -73,7 +73,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Sheet:
     notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]
     if len({(card.problems, card.samples, card.run.plan.attempts) for card in cards}) > 1:
         notes.append("These runs had different numbers of problems, samples or attempts.")
-    return Sheet(
+    return Table(
         f"Standings: {title}",
         [
             *(">rank", ">run", "name", ">solved", ">rejected", ">tokens"),
@@ -97,7 +97,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Sheet:
     )
 
 
-def of_comparison(comparison: Comparison) -> Iterator[Sheet]:
+def of_comparison(comparison: Comparison) -> Iterator[Table]:
     base, other = comparison.base, comparison.other
     notes = [
         f"{it.name}: higher on {count(it.better, 'problem')} and lower on {it.worse:,} of"
@@ -105,7 +105,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Sheet]:
         f" {'is unlikely to' if it.p_value < 0.05 else 'could'} explain that."
         for it in comparison.differences
     ]
-    yield Sheet(
+    yield Table(
         f"Run {other.id} ({other.label}) against run {base.id} ({base.label}),"
         f" on {count(comparison.problems, 'problem')}",
         ["score", f">run {base.id}", f">run {other.id}", ">difference", ">95% interval", ">p"],
@@ -121,7 +121,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Sheet]:
     flips = sorted(comparison.flips, key=lambda it: it.change)
     gained = sum(it.change == "gained" for it in flips)
     titled = any(it.title != it.problem for it in flips)
-    yield Sheet(
+    yield Table(
         f"Problems that flipped: {gained:,} gained and {len(flips) - gained:,} lost",
         ["change", "problem", *(["title"] * titled), f"run {base.id}", f"run {other.id}"],
         [[it.change, it.problem, *([it.title] * titled), it.base, it.other] for it in flips],
@@ -129,11 +129,11 @@ def of_comparison(comparison: Comparison) -> Iterator[Sheet]:
     )
 
 
-def _scores(card: Scorecard) -> Sheet:
+def _scores(card: Scorecard) -> Table:
     run, env = card.run, bool(card.env_problems)
     facts = f"{card.solved:,} of {count(card.problems, 'problem')} solved, " * bool(card.figures)
     counts = ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in card.counts.items())
-    return Sheet(
+    return Table(
         f"Run {run.id} ({run.label}) on {run.settings.benchmark}:"
         f" {facts}{count(card.samples, 'sample')}",
         ["score", ">value", ">95% interval", ">missing", *([">over all problems"] * env)],
@@ -148,7 +148,7 @@ def _scores(card: Scorecard) -> Sheet:
     )
 
 
-def _cost(cost: Cost) -> Sheet:
+def _cost(cost: Cost) -> Table:
     rows = [
         [name, show(total), show(each), interval and "–".join(str(show(it)) for it in interval)]
         for name, show, total, each, interval in (
@@ -161,14 +161,14 @@ def _cost(cost: Cost) -> Sheet:
         f"{count(cost.replies, 'reply', 'replies')}: {cost.input_tokens:,} tokens in,"
         f" {cost.output_tokens:,} out."
     )
-    return Sheet("Cost", ["spent", ">in all", ">per solved problem", ">95% interval"], rows, [note])
+    return Table("Cost", ["spent", ">in all", ">per solved problem", ">95% interval"], rows, [note])
 
 
-def _repair(card: Scorecard) -> Iterator[Sheet]:
+def _repair(card: Scorecard) -> Iterator[Table]:
     repair = card.repair
     if not repair.mends:
         return
-    yield Sheet(
+    yield Table(
         "What the next attempt mended",
         ["after", ">tried again", ">accepted", ">share"],
         [
@@ -176,7 +176,7 @@ def _repair(card: Scorecard) -> Iterator[Sheet]:
             for it in repair.mends
         ],
     )
-    yield Sheet(
+    yield Table(
         "Repair against fresh samples, for the same tokens",
         [">attempts", ">tokens", ">repair", ">fresh", ">fresh tries", ">gain", ">95% interval"],
         [
@@ -190,7 +190,7 @@ def _repair(card: Scorecard) -> Iterator[Sheet]:
     )
 
 
-def _cells(figures: Sequence[Figure], names: Sequence[str]) -> list[str | None]:
+def _cells(figures: Sequence[Metric], names: Sequence[str]) -> list[str | None]:
     cells = {it.name: percent(it.value, it.interval) for it in figures}
     return [cells.get(name) for name in names]
 

@@ -12,7 +12,7 @@ from upsolve.data.runs import Sample, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.scores import intervals
 from upsolve.engine.scores.intervals import Part
-from upsolve.engine.scores.records import Figure, Pick
+from upsolve.engine.scores.records import Metric, SampleFilter
 
 _USUAL_K = (*range(1, 11), 20, 25, 50, 100)
 _LONGEST_CURVE = 100
@@ -25,7 +25,7 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
     return (draws - math.comb(samples - passed, k)) / draws
 
 
-class Fate(NamedTuple):
+class SolveBounds(NamedTuple):
     """What is known of a series of tries: a sample's attempts, or a problem's samples."""
 
     solved_at: float
@@ -36,10 +36,10 @@ class Fate(NamedTuple):
         return True if self.solved_at <= k else False if k <= self.failed_through else None
 
 
-class Course(NamedTuple):
+class SampleSummary(NamedTuple):
     """All that scores need of a sample."""
 
-    fate: Fate
+    fate: SolveBounds
     verdict: Verdict | None
     done: bool
     allowed: int
@@ -47,30 +47,32 @@ class Course(NamedTuple):
     retries: tuple[tuple[Verdict, bool], ...]  # a rejection, and whether the next try mended it
 
 
-def course(sample: Sample) -> Course:
-    return _course(sample.marks, sample.allowed, sample.closed, sample.fault)
+def course(sample: Sample) -> SampleSummary:
+    return _course(sample.verdicts, sample.allowed, sample.closed, sample.fault)
 
 
 @functools.lru_cache(maxsize=1 << 15)
 def _course(
     marks: tuple[Verdict | None, ...], allowed: int, closed: bool, fault: Verdict | None
-) -> Course:
+) -> SampleSummary:
     sample = Sample(0, 0, "", 0, allowed, marks, closed, fault, False, None, "")
     if fault is Verdict.ENV:
-        return Course(Fate(_NEVER, 0), fault, True, allowed, True, ())
+        return SampleSummary(SolveBounds(_NEVER, 0), fault, True, allowed, True, ())
     judged = min(sample.attempts, (sample.unjudged or len(marks) + 1) - 1)
     earned = [mark for mark in marks[:judged] if mark]
     failed = len(earned) - (Verdict.AC in earned)
-    fate = Fate(sample.solved_at or _NEVER, _NEVER if closed and failed == len(marks) else failed)
+    fate = SolveBounds(
+        sample.solved_at or _NEVER, _NEVER if closed and failed == len(marks) else failed
+    )
     retries = tuple((mark, then is Verdict.AC) for mark, then in pairwise(earned))
-    return Course(fate, sample.verdict, sample.step is Step.DONE, allowed, False, retries)
+    return SampleSummary(fate, sample.verdict, sample.step is Step.DONE, allowed, False, retries)
 
 
-class Standing(NamedTuple):
+class ProblemSummary(NamedTuple):
     """One problem's samples. Many problems have equal standings, and are scored together."""
 
-    fates: tuple[tuple[Fate, int], ...]  # how many of its independent samples had each
-    series: Fate  # of its samples, in order
+    fates: tuple[tuple[SolveBounds, int], ...]  # how many of its independent samples had each
+    series: SolveBounds  # of its samples, in order
     samples: int
     missing: int
     env: bool
@@ -109,22 +111,22 @@ class Tally:
         self.samples = self.missing = self.flagged = 0
         self.metered = False  # some reply came with its usage
         self.verdicts: Counter[Verdict] = Counter()
-        self.problems: dict[str, Standing] = {}
+        self.problems: dict[str, ProblemSummary] = {}
         self.retries: dict[Verdict, Counter[Part]] = {}  # each problem's mended and retried
         self.until_solved = until_solved
         self._attempts: set[int] = set()
-        self._standings: dict[Standing, Standing] = {}
+        self._standings: dict[ProblemSummary, ProblemSummary] = {}
         for problem, its in groupby(samples, attrgetter("problem")):
             standing = self._stand(its)
             self.problems[problem] = self._standings.setdefault(standing, standing)
 
-    def _stand(self, samples: Iterable[Sample]) -> Standing:
+    def _stand(self, samples: Iterable[Sample]) -> ProblemSummary:
         courses = []
         for sample in samples:
             courses.append(course(sample))
             self.flagged += sample.flagged
             self.metered |= sample.tokens is not None
-        fates: dict[Fate, int] = {}
+        fates: dict[SolveBounds, int] = {}
         retries: dict[Verdict, Part] = {}
         solved_at = open_at = _NEVER
         missing = 0
@@ -147,9 +149,9 @@ class Tally:
             self.retries.setdefault(verdict, Counter())[part] += 1
         self.samples += len(courses)
         self.missing += missing
-        series = Fate(solved_at, min(open_at - 1, len(courses)))
+        series = SolveBounds(solved_at, min(open_at - 1, len(courses)))
         env = all(it.env for it in courses)
-        return Standing(tuple(sorted(fates.items())), series, len(courses), missing, env)
+        return ProblemSummary(tuple(sorted(fates.items())), series, len(courses), missing, env)
 
     @property
     def attempts(self) -> int:
@@ -174,7 +176,7 @@ class Tally:
             names += [f"solved@{fewest}"] * (fewest > 1)
         return names
 
-    def figures(self, names: Iterable[str], among: frozenset[str] | None = None) -> list[Figure]:
+    def figures(self, names: Iterable[str], among: frozenset[str] | None = None) -> list[Metric]:
         chosen = self.problems.values() if among is None else map(self.problems.__getitem__, among)
         standings = Counter(chosen)
         figures = []
@@ -196,11 +198,13 @@ class Tally:
 
 def figure(
     name: str, parts: Counter[Part], missing: int, env: int, among: frozenset[str] | None = None
-) -> Figure:
+) -> Metric:
     """`env` is what the problems that cannot run would add to the denominator."""
     above, below = sums(parts.items())
     over_all = above / (below + env) if env else None
-    return Figure(name, above / below, intervals.share(parts), missing, over_all, Pick(name, among))
+    return Metric(
+        name, above / below, intervals.share(parts), missing, over_all, SampleFilter(name, among)
+    )
 
 
 def sums(parts: Collection[tuple[Part, int]]) -> Part:

@@ -7,7 +7,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.engine.scores.intervals import Part
-from upsolve.engine.scores.records import Figure
+from upsolve.engine.scores.records import Metric
 from upsolve.engine.scores.tally import Tally, figure
 from upsolve.store import Store, command_for
 
@@ -20,7 +20,7 @@ class TestsNotRun(UpsolveError):
 
 def threshold_figures(
     store: Store, run: Run, tally: Tally, thresholds: Sequence[float]
-) -> list[Figure]:
+) -> list[Metric]:
     for threshold in thresholds:
         if not 0 < threshold <= 1:
             raise UpsolveError(

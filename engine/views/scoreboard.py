@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from upsolve.data.runs import Entry, Event, Gauges, Owner, Run, Sample, Step
+from upsolve.data.runs import Entry, Event, Owner, Run, RunStatus, Sample, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.store import Store
 
@@ -30,7 +30,7 @@ class Cell:
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Cell":
-        marks = [mark for sample in samples for mark in sample.marks[: sample.attempts]]
+        marks = [mark for sample in samples for mark in sample.verdicts[: sample.attempts]]
         earned = [mark for mark in marks if mark and not mark.is_fault]
         faults = [it.verdict for it in samples if it.verdict and it.verdict.is_fault]
         return cls(
@@ -64,8 +64,8 @@ class Row:
     stale: dict[str, None] = field(default_factory=dict)  # problems to read again, in order
 
     @property
-    def gauges(self) -> Gauges:
-        return self.owner.gauges if self.owner else Gauges()
+    def status(self) -> RunStatus:
+        return self.owner.status if self.owner else RunStatus()
 
     @property
     def merit(self) -> tuple[int, int, int]:
@@ -82,7 +82,7 @@ class Row:
         self.cells[problem] = cell
 
 
-class Board:
+class Scoreboard:
     def __init__(self, store: Store, runs: Sequence[int], *, since: int = 0) -> None:
         self.store = store
         self.rows = [Row(store.runs.get(run)) for run in runs]
@@ -155,5 +155,5 @@ class Board:
         row.stale |= dict.fromkeys(changed)
         if not self.problems.keys() >= row.stale.keys():
             self.problems |= {entry.id: entry for entry in self.store.runs.entries(run)}
-        row.asking = samples.problems_of(row.gauges.asking)
-        row.judging = samples.problems_of(row.gauges.judging)
+        row.asking = samples.problems_of(row.status.asking)
+        row.judging = samples.problems_of(row.status.judging)

@@ -11,7 +11,7 @@ from upsolve.data.runs import Attempt, Run, Sample
 from upsolve.data.suggestions import suggest
 from upsolve.engine.benchmarks import benchmark_type
 from upsolve.engine.benchmarks.base import benchmark_for
-from upsolve.engine.scores import Comparison, Figure, Scorecard, scorecard
+from upsolve.engine.scores import Comparison, Metric, Scorecard, scorecard
 from upsolve.store import Store
 
 _FIGURES = "passed", "total", "cpu_s", "memory_mb"
@@ -83,7 +83,7 @@ def comparison_of(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
+def _figures(figures: Sequence[Metric]) -> dict[str, Any]:
     made: dict[str, Any] = {
         "scores": {it.name: it.value for it in figures},
         "intervals": {it.name: list(it.interval) for it in figures if it.interval},

@@ -7,7 +7,7 @@ from msgspec import Struct
 from upsolve.data.problems import Digest
 from upsolve.data.profiles import Profile, Rules
 from upsolve.judges.languages.toolchains import Toolchain
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 LANGUAGES = ("python", "cpp")
 CPU_LIMIT_S = 30.0
@@ -33,7 +33,7 @@ class ProfileJob(Struct, frozen=True, kw_only=True):
     rules: Rules = "standard"
     cpu_limit_s: float = CPU_LIMIT_S
 
-    def run(self, workshop: Workshop) -> Profile:
+    def run(self, context: WorkerContext) -> Profile:
         from upsolve.judges.complexity.profiler import Profiler
 
-        return Profiler(self, workshop).run()
+        return Profiler(self, context).run()

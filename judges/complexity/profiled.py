@@ -10,7 +10,7 @@ from upsolve.data.profiles import Profile
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.contest.job import ContestJob
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 
 class ProfiledJob(ContestJob, frozen=True, kw_only=True):
@@ -18,11 +18,11 @@ class ProfiledJob(ContestJob, frozen=True, kw_only=True):
     after: tuple[Verdict, ...]  # those that call for a profile
     reference: str = ""  # another program to profile in the same way, whatever the verdict
 
-    def run(self, workshop: Workshop) -> Result:
-        result = super().run(workshop)
+    def run(self, context: WorkerContext) -> Result:
+        result = super().run(context)
         if result.verdict in self.after:
             try:
-                profile = _profile(workshop, msgspec.json.encode(self.profile))
+                profile = _profile(context, msgspec.json.encode(self.profile))
             except UpsolveError as error:
                 if result.verdict is Verdict.AC:
                     raise
@@ -30,11 +30,11 @@ class ProfiledJob(ContestJob, frozen=True, kw_only=True):
             result = replace(result, profile=profile)
         if self.reference and not result.verdict.is_fault:
             job = msgspec.json.encode(replace(self.profile, code=self.reference))
-            result = replace(result, reference=_profile(workshop, job))
+            result = replace(result, reference=_profile(context, job))
         return result
 
 
 @functools.lru_cache(maxsize=32)
-def _profile(workshop: Workshop, job: bytes) -> Profile:
+def _profile(context: WorkerContext, job: bytes) -> Profile:
     """Remembered, since all of a problem's samples have one reference."""
-    return msgspec.json.decode(job, type=ProfileJob).run(workshop)
+    return msgspec.json.decode(job, type=ProfileJob).run(context)

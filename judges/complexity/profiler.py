@@ -20,7 +20,7 @@ from upsolve.judges.complexity.meters.cpp import CppMeter
 from upsolve.judges.complexity.meters.python import PythonMeter
 from upsolve.judges.languages.building import Rejected, build
 from upsolve.judges.languages.toolchains import locate, toolchain_for
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 if TYPE_CHECKING:
     from upsolve.judges.complexity.job import ProfileJob
@@ -37,9 +37,9 @@ _READS_TEXT = re.compile(
 
 
 class Profiler:
-    def __init__(self, job: "ProfileJob", workshop: Workshop) -> None:
-        self._job, self._workshop = job, workshop
-        self._allowance = Allowance(workshop, job.cpu_limit_s)
+    def __init__(self, job: "ProfileJob", context: WorkerContext) -> None:
+        self._job, self._context = job, context
+        self._allowance = Allowance(context, job.cpu_limit_s)
         self._free_lines = self._cases_grow = job.rules != "standard"
         given = [*job.examples, *map(self._read, job.tests[: 4 * _MOST_EXAMPLES])]
         examples = [it.rstrip("\n") + "\n" for it in dict.fromkeys(given) if it.strip()]
@@ -51,7 +51,7 @@ class Profiler:
         self._meter: Meter
 
     def _read(self, digest: str) -> str:
-        return self._workshop.cache.read(digest).decode(errors="replace")
+        return self._context.cache.read(digest).decode(errors="replace")
 
     def run(self) -> Profile:
         try:
@@ -67,9 +67,9 @@ class Profiler:
     def _build(self) -> Meter:
         job = self._job
         if job.language == "cpp":
-            return CppMeter(self._workshop, job.toolchain, self._allowance, job.code)
+            return CppMeter(self._context, job.toolchain, self._allowance, job.code)
         installed = locate(job.toolchain)
-        return PythonMeter(self._workshop, installed, self._allowance, job.code, self._free_lines)
+        return PythonMeter(self._context, installed, self._allowance, job.code, self._free_lines)
 
     def _try_examples(self) -> None:
         for example in self._examples[:_MOST_TRIED]:
@@ -91,10 +91,10 @@ class Profiler:
         job = self._job
         if generator := job.generator:
             files = {generator.toolchain.source: generator.code.encode()}
-            program = build(self._workshop, locate(generator.toolchain), files)
+            program = build(self._context, locate(generator.toolchain), files)
             if isinstance(program, Rejected):
                 raise Unmeasurable(f"The generator does not compile:\n{program.message}")
-            made = sources.from_generator(self._workshop, self._allowance, program, generator.sizes)
+            made = sources.from_generator(self._context, self._allowance, program, generator.sizes)
             return self._study(made)
         fitting, others = self._readings()
         for readings in fitting:
@@ -137,7 +137,7 @@ class Profiler:
         job = self._job
         python = locate(job.toolchain if job.language == "python" else toolchain_for("python", {}))
         row = job.dataclass_code, self._examples[0]
-        return sources.from_dataclass(self._workshop, self._allowance, python, *row)
+        return sources.from_dataclass(self._context, self._allowance, python, *row)
 
     def _try_shape(self, shape: Shape) -> Study | None:
         return self._try(lambda: sources.from_shape(shape))

@@ -14,13 +14,18 @@ from upsolve.judges.contest import validators
 from upsolve.judges.contest.inside import call_function
 from upsolve.judges.contest.interactive import Side, converse
 from upsolve.judges.contest.output_diff import matches
-from upsolve.judges.contest.validators import Broken, Habit, Referee, Ruling
+from upsolve.judges.contest.validators import (
+    Broken,
+    CheckerConvention,
+    CheckerProcess,
+    CheckerResult,
+)
 from upsolve.judges.languages.building import Program, Rejected, build
 from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.monitor import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content, excerpt
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 
 class ContestJob(Struct, frozen=True, kw_only=True):
@@ -38,15 +43,15 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     testlib: Digest = ""
     excerpt_bytes: int = 2000  # kept from each end of a failing test's texts
 
-    def run(self, workshop: Workshop) -> Result:
+    def run(self, context: WorkerContext) -> Result:
         total = len(self.tests)
         files = {self.toolchain.source: self.code.encode()}
-        program = build(workshop, locate(self.toolchain), files)
+        program = build(context, locate(self.toolchain), files)
         if isinstance(program, Rejected):
             return Result(Verdict.CE, program.message, total)
         outcomes, failure, verdict, spent_s = [], None, Verdict.AC, 0.0
         try:
-            bench = Bench(workshop, self, program)
+            bench = TestRunner(context, self, program)
             for case in self.tests:
                 outcome, evidence = bench.judge(case)
                 spent_s += outcome.cpu_s
@@ -64,13 +69,13 @@ class ContestJob(Struct, frozen=True, kw_only=True):
         return Result(verdict, "", total, tuple(outcomes), failure)
 
 
-class Bench:
+class TestRunner:
     """A program loaded in its box, with the problem's checkers at hand."""
 
-    def __init__(self, workshop: Workshop, job: ContestJob, program: Program) -> None:
-        self._workshop, self._job, self._cache = workshop, job, workshop.cache
-        self._referees: dict[int, tuple[object, Referee]] = {}
-        self._habit: Habit | None = None
+    def __init__(self, context: WorkerContext, job: ContestJob, program: Program) -> None:
+        self._context, self._job, self._cache = context, job, context.cache
+        self._referees: dict[int, tuple[object, CheckerProcess]] = {}
+        self._habit: CheckerConvention | None = None
         self._limits = Limits(
             cpu_s=job.time_limit_s,
             idle_s=job.time_limit_s + 1,
@@ -83,13 +88,13 @@ class Bench:
             driver = Path(call_function.__file__).read_bytes()
             files = {"solution.py": job.code.encode(), job.toolchain.source: driver}
             arguments, preload = [job.checker.function], list(call_function.MODULES)
-        self._box = workshop.box("run", program.installed, stack_mb=job.memory_mb, preload=preload)
+        self._box = context.box("run", program.installed, stack_mb=job.memory_mb, preload=preload)
         self._box.load(files)
         self._command = [*program.command(self._box, job.memory_mb), *arguments]
 
     def judge(self, case: Case) -> tuple[Outcome, Failure | None]:
         test = functools.partial(self._test, case)
-        usage, (verdict, failure) = self._workshop.cores.within(self._job.time_limit_s, test)
+        usage, (verdict, failure) = self._context.cores.within(self._job.time_limit_s, test)
         return usage.outcome(case.name, verdict), failure
 
     def _test(self, case: Case, kill_at_s: float) -> tuple[Usage, tuple[Verdict, Failure | None]]:
@@ -108,7 +113,9 @@ class Bench:
             if ruling.verdict is Verdict.AC:
                 return usage, (ruling.verdict, None)
             if ruling.verdict is Verdict.WA and self._starved(errors):
-                ruling = Ruling(Verdict.MLE)  # in a thread, whose death leaves the status at 0
+                ruling = CheckerResult(
+                    Verdict.MLE
+                )  # in a thread, whose death leaves the status at 0
             failure = Failure(
                 case.name,
                 case.example,
@@ -121,26 +128,26 @@ class Bench:
             )
             return usage, (ruling.verdict, failure)
 
-    def _mishap(self, usage: Usage, errors: Stream) -> Ruling | None:
+    def _mishap(self, usage: Usage, errors: Stream) -> CheckerResult | None:
         """The verdict, if the way that the program ran decides it."""
         if usage.cpu_s > self._job.time_limit_s:  # whatever else it did in the time left over
-            return Ruling(Verdict.TLE)
+            return CheckerResult(Verdict.TLE)
         if usage.verdict:
-            return Ruling(usage.verdict)
+            return CheckerResult(usage.verdict)
         if usage.status == 0:
             return None
-        return Ruling(Verdict.MLE if self._starved(errors) else Verdict.RE)
+        return CheckerResult(Verdict.MLE if self._starved(errors) else Verdict.RE)
 
     def _starved(self, errors: Stream) -> bool:
         last_words = errors.text()
         return any(sign in last_words for sign in self._job.toolchain.out_of_memory)
 
-    def _check(self, case: Case, checker: Checker, output: Stream) -> Ruling:
+    def _check(self, case: Case, checker: Checker, output: Stream) -> CheckerResult:
         if not isinstance(checker, Validator):
             answer = os.open(self._cache.checked(case.answer), os.O_RDONLY)
             try:
                 with content(output.fd) as got, content(answer) as want:
-                    return Ruling(Verdict.AC if matches(checker, got, want) else Verdict.WA)
+                    return CheckerResult(Verdict.AC if matches(checker, got, want) else Verdict.WA)
             finally:
                 os.close(answer)
         if checker.convention not in validators.APPROVALS:
@@ -151,9 +158,11 @@ class Bench:
             ruling = self._referee(checker, number).check(checker, case, output.path)
             if ruling.verdict is not Verdict.AC:
                 return ruling
-        return Ruling(Verdict.AC)
+        return CheckerResult(Verdict.AC)
 
-    def _interact(self, case: Case, checker: Validator, errors: Stream) -> tuple[Usage, Ruling]:
+    def _interact(
+        self, case: Case, checker: Validator, errors: Stream
+    ) -> tuple[Usage, CheckerResult]:
         referee = self._referee(checker, 0)
         patience = dataclasses.replace(
             validators.LIMITS,
@@ -174,13 +183,13 @@ class Bench:
                 ruling = self._check(case, checker, transcript)
         return usage, ruling
 
-    def _referee(self, checker: Validator, number: int) -> Referee:
+    def _referee(self, checker: Validator, number: int) -> CheckerProcess:
         files = checker.programs[number]
         if self._job.testlib:
             files = {"testlib.h": self._job.testlib} | files
         if self._referees.get(number, (None,))[0] != files:
             role = f"check {number}"
-            referee = Referee(self._workshop, files, self._job.checker_toolchains, role)
+            referee = CheckerProcess(self._context, files, self._job.checker_toolchains, role)
             self._referees[number] = files, referee
         return self._referees[number][1]
 

@@ -11,7 +11,7 @@ from upsolve.data.problems import Digest
 from upsolve.judges.languages.building import Program, Rejected, build
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.monitor import run_tool
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 
 def language_needed(files: Mapping[str, Digest]) -> str:
@@ -21,14 +21,14 @@ def language_needed(files: Mapping[str, Digest]) -> str:
 
 
 def build_validator(
-    workshop: Workshop, files: Mapping[str, Digest], toolchain: Toolchain
+    context: WorkerContext, files: Mapping[str, Digest], toolchain: Toolchain
 ) -> Program | Rejected:
     """Build a checker once for all workers and all runs."""
     installed = locate(toolchain)
-    path = workshop.cache.root / "checkers" / fingerprint([files, toolchain, installed.version])
+    path = context.cache.root / "checkers" / fingerprint([files, toolchain, installed.version])
     if not (packed := kept(path)):
-        content = {name: workshop.cache.read(digest) for name, digest in files.items()}
-        made = _build(workshop, content, toolchain)
+        content = {name: context.cache.read(digest) for name, digest in files.items()}
+        made = _build(context, content, toolchain)
         if isinstance(made, Rejected):
             return made
         keep(path, packed := msgspec.msgpack.encode([made.files, made.run]))
@@ -36,10 +36,12 @@ def build_validator(
     return Program(installed, built, run)
 
 
-def _build(workshop: Workshop, files: dict[str, bytes], toolchain: Toolchain) -> Program | Rejected:
+def _build(
+    context: WorkerContext, files: dict[str, bytes], toolchain: Toolchain
+) -> Program | Rejected:
     installed = locate(toolchain)
     if "build" in files or "run" in files:
-        box = workshop.box("build", installed)
+        box = context.box("build", installed)
         box.load({})
         box.put(files)
         if "build" in files and (said := run_tool(box, ["/bin/sh", "-c", "./build"])) is not None:
@@ -51,10 +53,10 @@ def _build(workshop: Workshop, files: dict[str, bytes], toolchain: Toolchain) ->
         return Rejected(f"None of its files is a program: {', '.join(files)}.")
     if "{sources}" in toolchain.build:
         including = msgspec.structs.replace(toolchain, flags=f"{toolchain.flags} -I.")
-        return build(workshop, locate(including), files, sources)
+        return build(context, locate(including), files, sources)
     entry = _entry({name: files[name].decode(errors="replace") for name in sources})
     others = {name: content for name, content in files.items() if name != entry}
-    return build(workshop, installed, others | {toolchain.source: files[entry]})
+    return build(context, installed, others | {toolchain.source: files[entry]})
 
 
 def _entry(sources: Mapping[str, str]) -> str:

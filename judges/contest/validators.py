@@ -12,7 +12,7 @@ from upsolve.judges.languages.building import Rejected
 from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.sandbox.monitor import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 LIMITS = Limits(cpu_s=20, idle_s=5, memory_mb=2048, stack_mb=1024)
 # The status that accepts an output. Any other convention is found by trying: see `Habit`.
@@ -33,35 +33,35 @@ class Crashed(Broken):
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class CheckerResult:
     verdict: Verdict
     note: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Habit:
+class CheckerConvention:
     """How a checker of no stated convention behaves: which files it takes, and how it answers."""
 
     takes_input: bool
     prints_verdict: bool
 
 
-class Referee:
+class CheckerProcess:
     """One checking program, loaded in a box of its own."""
 
     def __init__(
         self,
-        workshop: Workshop,
+        context: WorkerContext,
         files: Mapping[str, Digest],
         toolchains: Mapping[str, Toolchain],
         role: str,
     ) -> None:
-        self._cache = workshop.cache
-        program = build_validator(workshop, files, toolchains[language_needed(files)])
+        self._cache = context.cache
+        program = build_validator(context, files, toolchains[language_needed(files)])
         if isinstance(program, Rejected):
             raise Broken(f"The checker does not compile.\n{program.message}")
         self._program = program
-        self.box = workshop.box(role, self._program.installed, stack_mb=LIMITS.stack_mb)
+        self.box = context.box(role, self._program.installed, stack_mb=LIMITS.stack_mb)
         self.box.load(self._program.files)
 
     def command(self, validator: Validator, case: Case, output: str = "") -> list[str]:
@@ -73,11 +73,11 @@ class Referee:
         shown = self.box.show(".output", output) if output else f"{self.box.work}/output"
         return self._call(given, shown, answer, *validator.args)
 
-    def check(self, validator: Validator, case: Case, output: str) -> Ruling:
+    def check(self, validator: Validator, case: Case, output: str) -> CheckerResult:
         usage, _, errors = self._run(self.command(validator, case, output), output)
         return self.ruling(validator, usage, errors)
 
-    def ruling(self, validator: Validator, usage: Usage, errors: str) -> Ruling:
+    def ruling(self, validator: Validator, usage: Usage, errors: str) -> CheckerResult:
         if validator.convention == "kattis":
             message = self.box.take("judgemessage.txt") or self.box.take("teammessage.txt") or b""
             errors = message[:2000].decode(errors="replace") or errors
@@ -92,9 +92,9 @@ class Referee:
             accepted = usage.status == 0 and not errors.startswith("partially correct")
         if usage.passed or not (accepted or rejected):
             raise Broken(f"The checker {usage.ending}.\n{errors}".strip())
-        return Ruling(Verdict.AC if accepted else Verdict.WA, errors.strip())
+        return CheckerResult(Verdict.AC if accepted else Verdict.WA, errors.strip())
 
-    def check_by_habit(self, habit: Habit, case: Case, output: str) -> Ruling:
+    def check_by_habit(self, habit: CheckerConvention, case: Case, output: str) -> CheckerResult:
         self.box.tidy()
         files = [self._show("input", case.input)] if habit.takes_input else []
         files += [self._show("answer", case.answer), self.box.show(".output", output)]
@@ -104,12 +104,14 @@ class Referee:
             raise kind(f"The checker {usage.ending}.\n{errors}".strip())
         said = said.strip()
         accepted = said == "Accepted" if said and habit.prints_verdict else usage.status == 0
-        return Ruling(Verdict.AC if accepted else Verdict.WA, f"{said}\n{errors}".strip())
+        return CheckerResult(Verdict.AC if accepted else Verdict.WA, f"{said}\n{errors}".strip())
 
-    def find_habit(self, cases: Sequence[Case]) -> Habit:
+    def find_habit(self, cases: Sequence[Case]) -> CheckerConvention:
         """The way of calling under which it accepts a stored answer and rejects an empty output."""
         answered = [it for it in cases if os.path.getsize(self._cache.checked(it.answer)) > 1]
-        habits = [Habit(given, prints) for prints in (True, False) for given in (True, False)]
+        habits = [
+            CheckerConvention(given, prints) for prints in (True, False) for given in (True, False)
+        ]
         for case in answered[:3] or cases[:3]:
             for habit in habits:
                 accepts = functools.partial(self._accepts, habit, case)
@@ -120,7 +122,7 @@ class Referee:
             "answer, accepts an empty output or crashes."
         )
 
-    def _accepts(self, habit: Habit, case: Case, output: str) -> bool:
+    def _accepts(self, habit: CheckerConvention, case: Case, output: str) -> bool:
         try:
             return self.check_by_habit(habit, case, output).verdict is Verdict.AC
         except Crashed:

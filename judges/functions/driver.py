@@ -13,7 +13,7 @@ from upsolve.judges.cores import NEAR
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.monitor import Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream, content
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 _PACKAGE = "upsolve_driver"
 _MEMORY_MB = 4096
@@ -41,8 +41,8 @@ class Heard(NamedTuple):
 _REPORT = msgspec.json.Decoder(Report)
 
 
-def drive(
-    workshop: Workshop,
+def run_with_display(
+    context: WorkerContext,
     toolchain: Toolchain,
     part: Literal["unit_tests", "call"],
     task: Mapping[str, str],
@@ -53,7 +53,7 @@ def drive(
 ) -> Heard:
     installed = locate(toolchain)
     module = f"{_PACKAGE}.{part}"
-    box = workshop.box(
+    box = context.box(
         "function", installed, stack_mb=_STACK_MB, preload=(*preload, module), files=_driver()
     )
     code = f"from {module} import main; main()"
@@ -76,7 +76,7 @@ def drive(
                             reports.append(_REPORT.decode(line))
             return usage, Heard(usage, reports, output.text())
 
-    usage, heard = workshop.cores.within(cpu_s, run, near)
+    usage, heard = context.cores.within(cpu_s, run, near)
     return heard._replace(usage=usage)
 
 

@@ -5,9 +5,9 @@ from msgspec import Struct
 from upsolve.data.readers.literals import NOT_LITERAL, literal
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Failure, Result, Verdict
-from upsolve.judges.functions.driver import Heard, Report, drive
+from upsolve.judges.functions.driver import Heard, Report, run_with_display
 from upsolve.judges.languages.toolchains import Toolchain
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 _FAILING = {"skip": Verdict.WA} | {name: Verdict(name) for name in ("WA", "RE", "MLE", "TLE")}
 
@@ -34,11 +34,11 @@ class UnitTests(Struct, frozen=True, kw_only=True):
     time_limit_s: float
     idle_limit_s: float
 
-    def run(self, workshop: Workshop) -> Result:
+    def run(self, context: WorkerContext) -> Result:
         task = {name: getattr(self, name) for name in ("preamble", "code", "tests", "entry")}
         preload = *_STANDARD, *self.preload
         limits = self.time_limit_s, self.idle_limit_s
-        heard = drive(workshop, self.toolchain, "unit_tests", task, preload, *limits)
+        heard = run_with_display(context, self.toolchain, "unit_tests", task, preload, *limits)
         reports, usage = self._that_count(heard.reports), heard.usage
         if reports and reports[0].kind == "CE":
             return Result(Verdict.CE, reports[0].full, len(self.names))
@@ -74,11 +74,11 @@ class Call(Struct, frozen=True, kw_only=True):
     expected: str
     time_limit_s: float
 
-    def run(self, workshop: Workshop) -> Result:
+    def run(self, context: WorkerContext) -> Result:
         # The limit is a million times what such a call needs, so load needs no allowance.
         task = {"preamble": self.code, "code": self.call}
         limits = self.time_limit_s, self.time_limit_s
-        heard = drive(workshop, self.toolchain, "call", task, (), *limits, near=1)
+        heard = run_with_display(context, self.toolchain, "call", task, (), *limits, near=1)
         usage, first = heard.usage, heard.reports[0] if heard.reports else None
         if first and first.kind == "value" and not usage.passed:
             value = literal(first.full)

@@ -8,7 +8,7 @@ from upsolve.judges.languages.java import JavaCompiler, with_archive
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import run_tool
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,36 +30,36 @@ class Rejected:
 
 
 def build(
-    workshop: Workshop,
+    context: WorkerContext,
     installed: Installed,
     files: Mapping[str, bytes],
     sources: Sequence[str] = (),
 ) -> Program | Rejected:
     toolchain = installed.toolchain
     made: Mapping[str, bytes] | str = files
-    with workshop.cores.turn():
+    with context.cores.turn():
         if toolchain.build:
-            made = _compile(workshop, installed, files, sources or [toolchain.source])
+            made = _compile(context, installed, files, sources or [toolchain.source])
         elif toolchain.speedup == "javac":
-            installed = with_archive(workshop, installed)
-            made = JavaCompiler.compile(workshop, installed, files)
+            installed = with_archive(context, installed)
+            made = JavaCompiler.compile(context, installed, files)
     return Rejected(made) if isinstance(made, str) else Program(installed, made, toolchain.run)
 
 
 def _compile(
-    workshop: Workshop, installed: Installed, files: Mapping[str, bytes], sources: Sequence[str]
+    context: WorkerContext, installed: Installed, files: Mapping[str, bytes], sources: Sequence[str]
 ) -> Mapping[str, bytes] | str:
     command = installed.command(installed.toolchain.build, list(map(_not_an_option, sources)))
     commands = [command]
     if installed.toolchain.speedup == "headers":
-        box = workshop.box("build", cpp.with_headers(workshop.cache, installed))
+        box = context.box("build", cpp.with_headers(context.cache, installed))
         quick = cpp.quick_options(installed)
         if len(files) == 1:
-            quick += cpp.header_options(workshop.cache, box, installed, files[sources[0]])
+            quick += cpp.header_options(context.cache, box, installed, files[sources[0]])
         # Only the plain command may reject a program, or word the message.
         commands.insert(0, [command[0], *quick, *command[1:]])
     else:
-        box = workshop.box("build", installed)
+        box = context.box("build", installed)
     for command in commands:
         box.load({})
         box.put(files)

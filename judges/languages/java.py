@@ -17,7 +17,7 @@ from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox import SandboxError
 from upsolve.judges.sandbox.monitor import run_tool
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 _INSIDE = Path(__file__).with_name("inside")
 _DEADLINE_S = 180
@@ -32,17 +32,17 @@ _ARCHIVING = (
 )
 
 
-def with_archive(workshop: Workshop, installed: Installed) -> Installed:
+def with_archive(context: WorkerContext, installed: Installed) -> Installed:
     """The same toolchain, starting from classes that are already parsed, if they can be."""
     source = (_INSIDE / "WarmUp.java").read_bytes()
     built = os.stat(installed.compiler).st_mtime
-    archive = workshop.cache.root / "java" / fingerprint([installed.home, built, source])
+    archive = context.cache.root / "java" / fingerprint([installed.home, built, source])
     if not is_intact(archive):
         archive.parent.mkdir(parents=True, exist_ok=True)
         with open(archive.with_suffix(".lock"), "wb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not is_intact(archive):
-                with contextlib.closing(workshop.new_box(installed)) as box:
+                with contextlib.closing(context.new_box(installed)) as box:
                     box.put({"WarmUp.java": source})
                     failed = any(run_tool(box, installed.command(step)) for step in _ARCHIVING)
                     keep(archive, b"" if failed else box.take("archive") or b"")
@@ -56,19 +56,19 @@ def with_archive(workshop: Workshop, installed: Installed) -> Installed:
 class JavaCompiler:
     @classmethod
     def compile(
-        cls, workshop: Workshop, installed: Installed, files: Mapping[str, bytes]
+        cls, context: WorkerContext, installed: Installed, files: Mapping[str, bytes]
     ) -> dict[str, bytes] | str:
         """The program's files, or the compiler's message."""
         key = "javac", installed
         try:
-            return workshop.keep(key, lambda: cls(workshop, installed))._compile(files)
+            return context.keep(key, lambda: cls(context, installed))._compile(files)
         except TimeoutError:
-            workshop.drop(key)
+            context.drop(key)
             return "The compiler took too long."
 
-    def __init__(self, workshop: Workshop, installed: Installed) -> None:
+    def __init__(self, context: WorkerContext, installed: Installed) -> None:
         self._open = contextlib.ExitStack()
-        self._box = self._open.enter_context(contextlib.closing(workshop.new_box(installed)))
+        self._box = self._open.enter_context(contextlib.closing(context.new_box(installed)))
         self._box.load({"Compile.java": (_INSIDE / "Compile.java").read_bytes()})
         self._log = self._open.enter_context(Stream())
         self._channel, theirs = socket.socketpair()

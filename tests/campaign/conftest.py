@@ -2,7 +2,7 @@ import pytest
 from trial import LONG, Trial
 
 from upsolve.data.errors import UpsolveError
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 
 @pytest.fixture(params=range(3 if LONG else 1), ids="seed{}".format)
@@ -18,7 +18,7 @@ def require_sandbox(shared_cache):
 
     def require(name):
         try:
-            assert Workshop(name, shared_cache).isolation
+            assert WorkerContext(name, shared_cache).isolation
         except UpsolveError as error:
             pytest.skip(error.message)
 

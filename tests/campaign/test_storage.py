@@ -136,6 +136,6 @@ def test_a_compiler_with_no_room_gives_no_verdict(trial, full, require_sandbox):
     trial.release()
     trial.ends(command, 0, 1)
     with Store(trial.db) as store:
-        assert {it.marks for it in store.samples.of_run(1)} <= {("JE",), ("AC",)}
+        assert {it.verdicts for it in store.samples.of_run(1)} <= {("JE",), ("AC",)}
     trial.environment[full] = before
     trial.comes_out_clean(expected=[(f"p{n}", 1, "AC") for n in range(CONCURRENCY)])

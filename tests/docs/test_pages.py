@@ -10,7 +10,7 @@ from helpers import RIGHT, fenced, sum_row, write_lines
 from manual import PAGES, PROJECT, SUM_IN_CPP, example
 
 from upsolve.cli.main import upsolve as root
-from upsolve.engine.benchmarks import BENCHMARKS, Listing
+from upsolve.engine.benchmarks import BENCHMARKS, BenchmarkSpec
 from upsolve.engine.models import providers
 
 
@@ -44,7 +44,7 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
 def test_the_example_benchmark_is_played_and_repaired(upsolve, server, tmp_path, monkeypatch):
     module = types.ModuleType("upsolve.engine.benchmarks.riddles")
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.setitem(BENCHMARKS, "riddles", Listing("riddles:Riddles"))
+    monkeypatch.setitem(BENCHMARKS, "riddles", BenchmarkSpec("riddles:Riddles"))
     exec(example("architecture.md", "python"), vars(module))
     data = write_lines(tmp_path / "riddles", [{"id": 1, "question": "Six sevens?", "answer": 42}])
     server.reply_with("It is 41", "It is 42")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Settings, Step
+from upsolve.data.runs import Plan, RunConfig, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.store import Store
 
@@ -17,13 +17,13 @@ PROBLEM = Problem(id="a", title="A", statement="")
 def store(tmp_path_factory):
     with Store(tmp_path_factory.mktemp("one") / "upsolve.db", create=True) as store:
         with store.writing():
-            store.runs.enter(store.runs.create(Settings(benchmark="contest"), ""), PROBLEM, 0, "")
+            store.runs.enter(store.runs.create(RunConfig(benchmark="contest"), ""), PROBLEM, 0, "")
             store.samples.add(1, "a", [0], 1)
         yield store
 
 
 @given(
-    marks=st.lists(st.sampled_from([None, *Verdict]), max_size=3).map(tuple),
+    verdicts=st.lists(st.sampled_from([None, *Verdict]), max_size=3).map(tuple),
     allowed=st.integers(1, 4),
     closed=st.booleans(),
     fault=st.sampled_from([None, Verdict.API, Verdict.ENV]),
@@ -34,6 +34,6 @@ def test_sql_finds_what_a_sample_says_of_itself(store, **state):
     assert list(store.samples.unfinished(1)) == [sample] * (sample.step is not Step.DONE)
     assert list(store.samples.with_faults(1)) == [sample] * sample.has_fault
     is_open = not (sample.solved_at or sample.closed)
-    left = len(sample.marks) < sample.allowed
+    left = len(sample.verdicts) < sample.allowed
     assert store.samples.may_need_replies(1, Plan()) == (is_open and left)
     assert store.samples.may_need_replies(1, Plan(samples=2, until_solved=True)) == is_open

@@ -11,7 +11,7 @@ import pytest
 from stored import stored
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Gauges, Settings
+from upsolve.data.runs import RunConfig, RunStatus
 from upsolve.store import Store, owners
 
 
@@ -52,7 +52,7 @@ def test_looking_creates_no_file(db):
 def store(db):
     with Store(db, create=True) as store:
         with store.writing():
-            store.runs.create(Settings(benchmark="contest"), "m")
+            store.runs.create(RunConfig(benchmark="contest"), "m")
         store.owners.claim(1)
         yield store
 
@@ -74,14 +74,14 @@ def test_a_claim_whose_process_id_was_reused_is_taken_over(store, db):
 def test_an_owner_on_another_machine_lives_as_long_as_it_beats(store, db):
     execute(db, "UPDATE owners SET host = 'elsewhere'")
     assert store.owners.get(1).host == "elsewhere"
-    assert not store.owners.beat(1, Gauges())
+    assert not store.owners.beat(1, RunStatus())
     execute(db, f"UPDATE owners SET beat_at = {time.time() - owners.SILENT_FOR_S - 1}")
     assert store.owners.get(1) is None
 
 
 def test_a_failed_transaction_leaves_nothing(store):
     with pytest.raises(ZeroDivisionError), store.writing():
-        store.runs.create(Settings(benchmark="contest"), str(0))
+        store.runs.create(RunConfig(benchmark="contest"), str(0))
         raise ZeroDivisionError
     assert [run.label for run in store.runs.all()] == ["m"]
 

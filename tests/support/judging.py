@@ -32,13 +32,13 @@ def contest_job(cache, code, language="python", tests=(("", "ok"),), toolchain=N
     return ContestJob(**fields | changes)
 
 
-def judge(workshop, *arguments, **changes):
-    return contest_job(workshop.cache, *arguments, **changes).run(workshop)
+def judge(context, *arguments, **changes):
+    return contest_job(context.cache, *arguments, **changes).run(context)
 
 
-def output_of(workshop, code, language="python", **changes):
+def output_of(context, code, language="python", **changes):
     """What a program prints, by way of a test that it cannot pass."""
-    result = judge(workshop, code, language, [("", "\0never")], **changes)
+    result = judge(context, code, language, [("", "\0never")], **changes)
     assert result.verdict == "WA", result
     return result.failure.output.strip()
 
@@ -51,11 +51,11 @@ class Turn:
     def __init__(self, log, alone):
         self.log, self.alone = log, alone
 
-    def run(self, workshop):
-        with workshop.cores.turn(alone=self.alone):
+    def run(self, context):
+        with context.cores.turn(alone=self.alone):
             for word in ("in", "out"):
                 with open(self.log, "a") as log:
                     log.write(f"{word}-{'alone' if self.alone else 'shared'}\n")
                 time.sleep(0.03)
-                with workshop.cores.turn():  # as when a checker is built during a test
+                with context.cores.turn():  # as when a checker is built during a test
                     pass

@@ -67,7 +67,7 @@ class Person:
 
 def marks(db, run, problem):
     with Store(db) as store:
-        return store.samples.of_problem(run, problem)[0].marks
+        return store.samples.of_problem(run, problem)[0].verdicts
 
 
 @contextlib.asynccontextmanager
@@ -88,5 +88,5 @@ async def opened(db, runs=(), size=(100, 40), *, broken=False, **more):
                 yield Person(pilot, told)
                 assert broken or "error" not in dict(told).values(), told
         finally:
-            app.helm.stop_own(now=True)
-            app.helm.close()
+            app.controller.stop_own(now=True)
+            app.controller.close()

@@ -1,7 +1,7 @@
 """Runs written straight into a store, for tests of what is made of them."""
 
 from upsolve.data.problems import ContestProblem
-from upsolve.data.runs import Judgement, Plan, Reply, Settings
+from upsolve.data.runs import Judgement, Plan, Reply, RunConfig
 from upsolve.data.verdicts import Outcome, Result, Verdict
 
 
@@ -9,7 +9,7 @@ def stored(store, samples, /, name="m", *, about=None, usage=(10, 5), settings=N
     """`samples` gives each problem a list such as ["WA AC", "API"]. A final `!` is a cut reply."""
     plan = Plan(**plan)
     with store.writing():
-        made = Settings(**{"benchmark": "contest", "model": name} | (settings or {}))
+        made = RunConfig(**{"benchmark": "contest", "model": name} | (settings or {}))
         run = store.runs.create(made, name)
         store.runs.update(store.runs.get(run), plan, "data")
         store.runs.group([run])

@@ -92,7 +92,7 @@ class Trial:
     @property
     def is_stopping(self):
         with Store(self.db) as store:
-            return (owner := store.owners.get(1)) and owner.gauges.stopping
+            return (owner := store.owners.get(1)) and owner.status.stopping
 
     def midway(self, command):
         wait_until(lambda: self.is_midway or command.poll() is not None)
@@ -164,7 +164,7 @@ class Trial:
     def stored(self):
         with Store(self.db) as store:
             samples = list(store.samples.of_run(1))
-        return {(it.problem, n) for it in samples for n in range(1, len(it.marks) + 1)}
+        return {(it.problem, n) for it in samples for n in range(1, len(it.verdicts) + 1)}
 
     def comes_out_clean(self, *, may_lose=0, expected=None):
         """Resume. At most `may_lose` replies were bought twice, and no stored one."""

@@ -49,7 +49,7 @@ async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monk
         await person.press("y")
         await person.sees("Waiting for 2 replies in flight")
         gate.set()
-        await person.until(lambda: not person.app.helm.live)
+        await person.until(lambda: not person.app.controller.live)
     assert marks(db, 1, "c") == marks(db, 2, "c") == (None,)
     with Store(db) as store:
         assert store.profiles.get(store.samples.of_problem(1, "a")[0].id, 2)

@@ -12,7 +12,7 @@ from textual.widgets import Footer, Input, Static
 
 from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.runs.controller import Helm
+from upsolve.engine.runs.controller import RunController
 from upsolve.store import command_for
 from upsolve.tui.drawing.colours import BOLD, ink_of
 from upsolve.tui.drawing.figures import fit
@@ -40,9 +40,9 @@ class ConfirmQuit(ModalScreen[None]):
         Binding("ctrl+c", "drop", "Quit now", priority=True),
     ]
 
-    def __init__(self, helm: Helm) -> None:
+    def __init__(self, controller: RunController) -> None:
         super().__init__()
-        self._helm = helm
+        self._helm = controller
 
     def compose(self) -> ComposeResult:
         with _box("Quit?"):
@@ -66,7 +66,7 @@ class ConfirmQuit(ModalScreen[None]):
 
     def _explain(self) -> None:
         live = self._helm.live
-        flying = count(sum(session.in_flight for session in live), "reply", "replies")
+        flying = count(sum(runner.in_flight for runner in live), "reply", "replies")
         resume = command_for(self._helm.db, "resume", *(run for it in live for run in it.runs))
         if self._helm.stopping:
             said = f"Waiting for {flying} in flight, already paid for."
@@ -103,7 +103,7 @@ class Ask(ModalScreen[str]):
             self.dismiss(event.value)
 
 
-class Pick(ModalScreen[str]):
+class PickDialog(ModalScreen[str]):
     """One of some names, each with a few words about it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]

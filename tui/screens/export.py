@@ -11,7 +11,7 @@ from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.notices import tell
 from upsolve.tui.screens.base import View
-from upsolve.tui.screens.dialogs import Ask, Pick
+from upsolve.tui.screens.dialogs import Ask, PickDialog
 
 _REPORT = "report"
 
@@ -22,7 +22,7 @@ def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
     fitting = {it.name: it for it in formats.formats_for(run)}
 
     def write(format: str, typed: str) -> str:
-        from upsolve.engine.fitting.report import write_report
+        from upsolve.engine.formats.report import write_report
 
         path, left_out = Path(typed).expanduser(), 0
         with Store(app.store.path) as store:
@@ -48,4 +48,4 @@ def export(view: View, run_id: int, in_sight: Sequence[int]) -> None:
 
     choices = {name: it.title for name, it in fitting.items()}
     choices[_REPORT] = f"one HTML page on {count(len(in_sight), 'run')}, with charts and code"
-    app.push_screen(Pick(f"Export run {run.id} ({run.label})", choices), ask_for_file)
+    app.push_screen(PickDialog(f"Export run {run.id} ({run.label})", choices), ask_for_file)

@@ -18,12 +18,12 @@ from upsolve.tui.drawing.figures import bar, clock, fit, short
 from upsolve.tui.notices import complain, noticing, tell
 from upsolve.tui.screens.dialogs import Ask
 from upsolve.tui.screens.run_controls import Steering
-from upsolve.tui.screens.scoreboard import Scoreboard
+from upsolve.tui.screens.scoreboard import ScoreboardScreen
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing
 
 if TYPE_CHECKING:
-    from upsolve.engine.runner.runner import Session
+    from upsolve.engine.runner.runner import Runner
     from upsolve.engine.scores import Scorecard
 
 _REST = 10  # times as long as scoring took, before live runs are scored again
@@ -155,8 +155,8 @@ class Home(Steering):
 
     def _state(self, run: Run) -> Text:
         card, owner, ink = self._card(run), self._owners.get(run.id), self.ink
-        if owner and (owner.gauges.stopping or owner.gauges.paused):
-            return Text("stopping" if owner.gauges.stopping else "paused", ink.busy)
+        if owner and (owner.status.stopping or owner.status.paused):
+            return Text("stopping" if owner.status.stopping else "paused", ink.busy)
         if owner:
             return Text("● live", ink.good + BOLD)
         if not card:
@@ -227,7 +227,7 @@ class Home(Steering):
     def on_listing_chosen(self) -> None:
         with noticing(self):
             if self.is_active:
-                self.app.push_screen(Scoreboard(self.runs()))
+                self.app.push_screen(ScoreboardScreen(self.runs()))
 
     def action_mark(self) -> None:
         run = self.run_at_cursor()
@@ -248,29 +248,34 @@ class Home(Steering):
         from upsolve.engine.runs.saved import read_saved_run
 
         def play(typed: str | None) -> None:
-            def start() -> "Session":
+            def start() -> "Runner":
                 saved = read_saved_run(Path(typed or "").expanduser())
-                return start_runs(saved.jobs({"db": helm.db}))
+                return start_runs(saved.jobs({"db": controller.db}))
 
             if typed:
                 tell(self, "Reading the problems and trying the judge.")
-                background(self, lambda: helm.launch(start), self.app.open_session)
+                background(self, lambda: controller.launch(start), self.app.open_runner)
 
-        helm = self.app.helm
+        controller = self.app.controller
         self.app.push_screen(Ask("Play a saved run", "Its file:", example="run.toml"), play)
 
     def action_demo(self) -> None:
         from upsolve.engine.runs.demo import farewell, start_demo
 
-        def started(session: "Session") -> None:
+        def started(runner: "Runner") -> None:
             self._starting = False
-            self.app.open_session(session, farewell(session))
+            self.app.open_runner(runner, farewell(runner))
 
         def failed(error: Exception) -> None:
             self._starting = False
             complain(self, error)
 
         if not self._starting:
-            self._starting, helm = True, self.app.helm
+            self._starting, controller = True, self.app.controller
             tell(self, "Writing the starter contest and trying the judge.")
-            background(self, lambda: helm.launch(lambda: start_demo(db=helm.db)), started, failed)
+            background(
+                self,
+                lambda: controller.launch(lambda: start_demo(db=controller.db)),
+                started,
+                failed,
+            )

@@ -152,13 +152,13 @@ class NewRun(View):
             self.redraw()
 
         if not self._starting:
-            form, helm = self._form(), self.app.helm
+            form, controller = self._form(), self.app.controller
             self._starting = True
             self._checks += 1
             self.redraw()
             background(
                 self,
-                lambda: helm.launch(form.start, form.options().api_key),
-                self.app.open_session,
+                lambda: controller.launch(form.start, form.options().api_key),
+                self.app.open_runner,
                 failed,
             )

@@ -18,7 +18,7 @@ from upsolve.data.runs import Attempt, Judgement, Reply, Sample, Step
 from upsolve.data.text import count, one_line
 from upsolve.data.verdicts import Failure, Verdict
 from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.judge.inspector import Workbench
+from upsolve.engine.judge.inspector import AttemptInspector
 from upsolve.engine.runner.control import FOLLOW_S
 from upsolve.store import Store
 from upsolve.tui.background import background
@@ -68,7 +68,9 @@ class ProblemView(View):
         self._run = store.runs.get(run)
         kind = benchmark_type(self._run.settings.benchmark).problem_type
         self._problem = store.runs.problem(run, problem, kind)
-        self._bench = Workbench(store.path, self._run, self._problem, self.app.helm.pools)
+        self._bench = AttemptInspector(
+            store.path, self._run, self._problem, self.app.controller.pools
+        )
         self._wanted = sample, attempt
         self._samples: dict[int, Sample] = {}
         self._asking: set[int] = set()
@@ -94,14 +96,14 @@ class ProblemView(View):
             owner = store.owners.get(run)
             self._live = bool(owner)
             self._samples = {it.id: it for it in store.samples.of_problem(run, self._problem.id)}
-            self._asking = self._samples.keys() & set(owner.gauges.asking if owner else ())
+            self._asking = self._samples.keys() & set(owner.status.asking if owner else ())
             self._fill_list()
             self._read()
         spot, (followed, at) = self._list.current, self._followed
         streams = spot and spot.sample in self._asking and not self._subject.attempt
         if spot and streams and (spot.sample != followed or time.monotonic() - at > FOLLOW_S / 2):
-            self._followed, helm = (spot.sample, time.monotonic()), self.app.helm
-            background(self, lambda: helm.follow(run, spot.sample), lambda _: None)
+            self._followed, controller = (spot.sample, time.monotonic()), self.app.controller
+            background(self, lambda: controller.follow(run, spot.sample), lambda _: None)
 
     def redraw(self) -> None:
         self._fill_list()
@@ -111,11 +113,11 @@ class ProblemView(View):
         spots = []
         for sample in self._samples.values():
             own = []
-            for number in range(1, len(sample.marks) + 1):
+            for number in range(1, len(sample.verdicts) + 1):
                 edits = self._edits.get(Spot(sample.id, number), ())
                 own += [Spot(sample.id, number, edit) for edit in range(len(edits) + 1)]
             if sample.step is Step.ASK or sample.fault:
-                own.append(Spot(sample.id, len(sample.marks) + 1))
+                own.append(Spot(sample.id, len(sample.verdicts) + 1))
             own = [it for it in own if self.filter.fits([self._verdict(it)], sample.label)]
             headed = own and (len(self._samples) > 1 or sample.label)
             spots += [Spot(sample.id, 0), *own] if headed else own
@@ -129,17 +131,21 @@ class ProblemView(View):
         sample = next((it for it in self._samples.values() if number in (None, it.number)), None)
         if not sample:
             return None
-        latest = len(sample.marks) + bool(sample.fault)
+        latest = len(sample.verdicts) + bool(sample.fault)
         return Spot(sample.id, attempt or max(latest, 1))
 
     def _verdict(self, spot: Spot) -> Verdict | None:
         sample = self._samples[spot.sample]
         if spot.edit:
             return self._edits[spot._replace(edit=0)][spot.edit - 1].result.verdict
-        return sample.marks[spot.attempt - 1] if spot.attempt <= len(sample.marks) else sample.fault
+        return (
+            sample.verdicts[spot.attempt - 1]
+            if spot.attempt <= len(sample.verdicts)
+            else sample.fault
+        )
 
     def _waiting(self, spot: Spot) -> str:
-        if spot.attempt <= len(self._samples[spot.sample].marks):
+        if spot.attempt <= len(self._samples[spot.sample].verdicts):
             return "judging" if self._live else "unjudged"
         return "thinking" if spot.sample in self._asking else "waiting"
 
@@ -272,7 +278,9 @@ class ProblemView(View):
 
     def action_more(self) -> None:
         app, run, problem = self.app, self._run.id, self._problem.id
-        background(app, lambda: app.helm.more_attempts(run, problem), lambda said: tell(app, said))
+        background(
+            app, lambda: app.controller.more_attempts(run, problem), lambda said: tell(app, said)
+        )
 
     def action_whole(self) -> None:
         spot, judgement = self._judged()

@@ -48,22 +48,22 @@ class Steering(View):
         self.app.push_screen(Comparison(runs))
 
     def action_pause(self) -> None:
-        runs, helm = self.runs(), self.app.helm
-        self.steer(lambda: helm.pause_or_continue(runs))
+        runs, controller = self.runs(), self.app.controller
+        self.steer(lambda: controller.pause_or_continue(runs))
 
     def action_stop(self) -> None:
-        runs, helm = self.runs(), self.app.helm
-        self.steer(lambda: helm.stop(runs))
+        runs, controller = self.runs(), self.app.controller
+        self.steer(lambda: controller.stop(runs))
 
     def action_resume(self) -> None:
-        runs, helm = self.runs(), self.app.helm
-        self.steer(lambda: helm.resume(runs, {}))
+        runs, controller = self.runs(), self.app.controller
+        self.steer(lambda: controller.resume(runs, {}))
 
     def action_resume_with(self) -> None:
-        self._with_options("Resume", "--attempts 10 --concurrency 64", self.app.helm.resume)
+        self._with_options("Resume", "--attempts 10 --concurrency 64", self.app.controller.resume)
 
     def action_rejudge(self) -> None:
-        self._with_options("Rejudge", "--time-factor 2 --all-tests", self.app.helm.rejudge)
+        self._with_options("Rejudge", "--time-factor 2 --all-tests", self.app.controller.rejudge)
 
     def action_export(self) -> None:
         from upsolve.tui.screens.export import export

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from upsolve.data.runs import Entry, Run, Sample
 from upsolve.data.text import count, one_line
-from upsolve.engine.scores import Pick, samples_behind
+from upsolve.engine.scores import SampleFilter, samples_behind
 from upsolve.store import Store
 from upsolve.tui.drawing.figures import fit, named
 from upsolve.tui.screens.base import View
@@ -28,7 +28,7 @@ class Found(NamedTuple):
 class Samples(View):
     AUTO_FOCUS = "Listing"
 
-    def __init__(self, runs: Sequence[Run], pick: Pick, about: str) -> None:
+    def __init__(self, runs: Sequence[Run], pick: SampleFilter, about: str) -> None:
         super().__init__()
         self._runs, self._pick, self._about = runs, pick, about
         self._found: list[Found] = []
@@ -62,7 +62,7 @@ class Samples(View):
     def _fits(self, found: Found) -> bool:
         run, entry, sample, passed = found
         return self.filter.fits(
-            [*sample.marks, sample.fault],
+            [*sample.verdicts, sample.fault],
             *(entry.id, entry.title, entry.difficulty, *entry.categories),
             *(run.label, _COUNTS_AS[passed]),
         )
@@ -78,7 +78,7 @@ class Samples(View):
             (_COUNTS_AS[passed], {True: ink.good, False: ink.bad, None: ink.faint}[passed]),
             " " + self._columns(width, named(entry), one_line(run.label), str(sample.number)),
         )
-        for mark in (*sample.marks, *filter(None, [sample.fault])):
+        for mark in (*sample.verdicts, *filter(None, [sample.fault])):
             text.append(f"{mark or '?'} ", ink.verdict(mark))
         return text
 
@@ -86,7 +86,7 @@ class Samples(View):
         run, entry, sample, _ = chosen.item
         attempt = None
         if self._pick.retried:
-            attempt = sample.marks.index(self._pick.retried) + 1
+            attempt = sample.verdicts.index(self._pick.retried) + 1
         elif self._pick.score.startswith("pass@"):
             attempt = 1
         self.app.open_problem(run.id, entry.id, sample.number, attempt)

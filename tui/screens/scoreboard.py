@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from upsolve.data.runs import Event
 from upsolve.data.text import clip, count, one_line, printable
-from upsolve.engine.views.scoreboard import FEED_LINES, Board, Cell
+from upsolve.engine.views.scoreboard import FEED_LINES, Cell, Scoreboard
 from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.figures import bar, clock, fit, named, short
 from upsolve.tui.drawing.page import Page
@@ -30,7 +30,7 @@ _LOAD_EVERY_S = 2.0
 _AROUND_GRID = 12  # the lines that the rest of the screen needs
 
 
-class Scoreboard(Steering):
+class ScoreboardScreen(Steering):
     AUTO_FOCUS = "Grid"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
@@ -38,7 +38,7 @@ class Scoreboard(Steering):
 
     def __init__(self, runs: Sequence[int], parting: str = "") -> None:
         super().__init__()
-        self.board = Board(self.app.store, runs)
+        self.board = Scoreboard(self.app.store, runs)
         self._parting = parting
         self._events: list[Event] = []  # newest first
         self._grid = Grid(self.board)
@@ -69,8 +69,8 @@ class Scoreboard(Steering):
     def tick(self, changed: bool) -> None:
         if due := time.monotonic() - self._load_at > _LOAD_EVERY_S:
             self._load, self._load_at = machine_load(), time.monotonic()
-        helm = self.app.helm
-        if time.monotonic() < self._calm_until and (helm.live or not helm.sessions):
+        controller = self.app.controller
+        if time.monotonic() < self._calm_until and (controller.live or not controller.runners):
             self.app.tick_again()
         elif changed or (due and self.board.live):  # an owner that is killed writes nothing
             fresh = self.board.refresh(within_s=_SLICE_S)
@@ -161,7 +161,7 @@ class Scoreboard(Steering):
 
     def _state(self) -> Text:
         board, ink = self.board, self.ink
-        gauges = [row.gauges for row in board.rows if row.owner]
+        gauges = [row.status for row in board.rows if row.owner]
         if not gauges:
             if board.behind:
                 return Text("reading", ink.faint)
@@ -174,13 +174,13 @@ class Scoreboard(Steering):
 
     @property
     def _paused(self) -> bool:
-        return all(row.gauges.paused for row in self.board.rows if row.owner)
+        return all(row.status.paused for row in self.board.rows if row.owner)
 
     def _notice(self) -> str:
         board = self.board
-        troubles = {row.run.stopped or row.gauges.trouble: row.run.label for row in board.rows}
+        troubles = {row.run.stopped or row.status.trouble: row.run.label for row in board.rows}
         lines = [one_line(f"{label}: {said}")[:300] for said, label in troubles.items() if said][:2]
-        lines += [one_line(it.trouble) for it in self.app.helm.live if it.trouble][:1]
+        lines += [one_line(it.trouble) for it in self.app.controller.live if it.trouble][:1]
         if not board.behind and board.done == board.samples:
             lines += printable(self._parting).splitlines()
         elif not board.behind and not board.live:
@@ -189,7 +189,7 @@ class Scoreboard(Steering):
 
     def _show_gauges(self) -> None:
         board, ink = self.board, self.ink
-        gauges = [row.gauges for row in board.rows]
+        gauges = [row.status for row in board.rows]
         going = board.live and not self._paused and board.done < board.samples
         eta = board.eta_s if going else None
         judging, queued = sum(len(it.judging) for it in gauges), sum(it.queued for it in gauges)
@@ -242,9 +242,9 @@ class Scoreboard(Steering):
         self.app.open_problem(event.run, event.problem, event.sample, event.attempt)
 
     def action_more(self) -> None:
-        run, problem, helm = self.run_at_cursor(), self._grid.problem, self.app.helm
+        run, problem, controller = self.run_at_cursor(), self._grid.problem, self.app.controller
         if problem is not None:
-            self.steer(lambda: helm.more_attempts(run, problem))
+            self.steer(lambda: controller.more_attempts(run, problem))
 
 
 def machine_load() -> tuple[float, int]:

@@ -12,9 +12,9 @@ from textual.binding import Binding, BindingType
 from upsolve.data.runs import Run
 from upsolve.data.text import one_line
 from upsolve.engine import scores
-from upsolve.engine.scores import Pick, Scorecard, tables
+from upsolve.engine.scores import SampleFilter, Scorecard, tables
 from upsolve.engine.scores.standings import contests, standings
-from upsolve.engine.scores.tables import Sheet
+from upsolve.engine.scores.tables import Table
 from upsolve.engine.views.charts import Series, line_chart
 from upsolve.store import Store
 from upsolve.tui.drawing.figures import bar, fit
@@ -30,12 +30,12 @@ class Lead(NamedTuple):
     """Where Enter on a row goes."""
 
     runs: Sequence[Run]
-    pick: Pick = Pick()
+    pick: SampleFilter = SampleFilter()
     share: float | None = None  # drawn as a bar
 
 
-class Table(NamedTuple):
-    sheet: Sheet
+class ScoreTable(NamedTuple):
+    sheet: Table
     leads: Sequence[Lead]  # one for each row
     curves: Sequence[Scorecard] = ()  # whose refine@k is drawn under it
 
@@ -56,12 +56,12 @@ class Tables(View):
     def __init__(self, runs: Sequence[int]) -> None:
         super().__init__()
         self._runs = runs
-        self._tables: list[Table] = []
+        self._tables: list[ScoreTable] = []
         self._listing = Listing[Line](
             lambda line, _: line.text, empty="Scoring…", can_choose=lambda it: bool(it.lead)
         )
 
-    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
+    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[ScoreTable]:
         raise NotImplementedError
 
     def body(self) -> ComposeResult:
@@ -71,10 +71,10 @@ class Tables(View):
         self.action_again()
 
     def action_again(self) -> None:
-        def score(store: Store) -> list[Table]:
+        def score(store: Store) -> list[ScoreTable]:
             return list(self.tables(store, [store.runs.get(it) for it in self._runs]))
 
-        def done(tables: list[Table]) -> None:
+        def done(tables: list[ScoreTable]) -> None:
             self._tables, self._listing.empty = tables, "No line fits the filter."
             self.redraw()
 
@@ -86,7 +86,7 @@ class Tables(View):
         rows = {number: it for table in self._tables for number, it in self._write(page, table)}
         self._listing.show([rows.get(number, Line(it)) for number, it in enumerate(page.lines)])
 
-    def _write(self, page: Page, table: Table) -> Iterator[tuple[int, Line]]:
+    def _write(self, page: Page, table: ScoreTable) -> Iterator[tuple[int, Line]]:
         """Add a table to the page, and yield each of its rows with its line's number."""
         sheet, leads, curves = table
         cells = [["–" if it is None else one_line(str(it)) for it in row] for row in sheet.rows]
@@ -119,33 +119,35 @@ class Tables(View):
 class Scores(Tables):
     heading = "Scores"
 
-    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
+    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[ScoreTable]:
         cards = [scores.scorecard(store, run) for run in runs]
         for title, its in contests(cards).items() if len(cards) > 1 else ():
             places = standings(store, its)
             leads = [Lead([place.card.run]) for place in places]
-            yield Table(tables.of_standings(title, places)._replace(notes=()), leads, its)
+            yield ScoreTable(tables.of_standings(title, places)._replace(notes=()), leads, its)
         for card in cards:
             for number, sheet in enumerate(tables.of_run(card)):
                 alone = not number and len(cards) == 1
-                yield Table(sheet, _leads(card, sheet), [card] * alone)
+                yield ScoreTable(sheet, _leads(card, sheet), [card] * alone)
 
 
 class Comparison(Tables):
     heading = "Comparison"
 
-    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[Table]:
+    def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[ScoreTable]:
         for it in scores.compare(store, runs):
             pair = it.base, it.other
             differences, flips = tables.of_comparison(it)
-            yield Table(differences, [Lead(pair, Pick(str(row[0]))) for row in differences.rows])
+            yield ScoreTable(
+                differences, [Lead(pair, SampleFilter(str(row[0]))) for row in differences.rows]
+            )
             picks = {flip.problem: flip.pick for flip in it.flips}
-            yield Table(flips, [Lead(pair, picks[str(row[1])]) for row in flips.rows])
+            yield ScoreTable(flips, [Lead(pair, picks[str(row[1])]) for row in flips.rows])
 
 
-def _leads(card: Scorecard, sheet: Sheet) -> list[Lead]:
+def _leads(card: Scorecard, sheet: Table) -> list[Lead]:
     """A sheet is known by the heading of its first column."""
-    parts: dict[str, list[tuple[Pick, float]]] = {
+    parts: dict[str, list[tuple[SampleFilter, float]]] = {
         "score": [(it.pick, it.value) for it in card.figures],
         "verdict": [(it.pick, it.share) for it in card.verdicts],
         "after": [(it.pick, it.share) for it in card.repair.mends],
@@ -156,9 +158,13 @@ def _leads(card: Scorecard, sheet: Sheet) -> list[Lead]:
     return [Lead([card.run], *it) for it in known or itertools.repeat((), len(sheet.rows))]
 
 
-def _about(sheet: Sheet, row: Sequence[str], lead: Lead) -> str:
+def _about(sheet: Table, row: Sequence[str], lead: Lead) -> str:
     names = " and ".join(run.label for run in lead.runs)
-    return names if lead.pick == Pick() else f"{names}, {sheet.headings[0].lstrip('>')} {row[0]}"
+    return (
+        names
+        if lead.pick == SampleFilter()
+        else f"{names}, {sheet.headings[0].lstrip('>')} {row[0]}"
+    )
 
 
 def _refine_curves(page: Page, cards: Sequence[Scorecard]) -> None:

@@ -14,7 +14,7 @@ from textual.message import Message
 
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.views.scoreboard import Board, Cell, Row
+from upsolve.engine.views.scoreboard import Cell, Row, Scoreboard
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink, ink_of
 from upsolve.tui.drawing.figures import fit, short
 from upsolve.tui.widgets.scrolling import Lines
@@ -55,7 +55,7 @@ class Grid(Lines):
     class Chosen(Message):
         pass
 
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: Scoreboard) -> None:
         super().__init__()
         self._board = board
         self._problems: Sequence[str] = ()

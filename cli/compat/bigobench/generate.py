@@ -17,13 +17,13 @@ from upsolve.cli.compat.common import option
 from upsolve.cli.output import say, writable
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.suggestions import did_you_mean
 from upsolve.engine.formats import read_begun
 from upsolve.engine.formats.bigobench import AXES, NAME, TASKS, Line, lines
-from upsolve.engine.formats.records import Ledger, only_row
-from upsolve.engine.runs.claim import Application
+from upsolve.engine.formats.records import ExportSource, only_row
+from upsolve.engine.runs.claim import ResolvedRun
 from upsolve.engine.scores.tally import pass_at_k
 
 TINY_ROWS = 10
@@ -133,7 +133,7 @@ def evaluate(**given: Any) -> None:
     first_model = before.first_model or before.model
     same_model = first_model == given["model"]
 
-    def adapt(application: Application) -> Application:
+    def adapt(application: ResolvedRun) -> ResolvedRun:
         settings = application.benchmark.settings
         path = paths[settings.name]
         return common.going_on(application, _earlier(path, fingerprint(settings), same_model), path)
@@ -200,7 +200,7 @@ class _Params(Struct):
     first_model: str = ""  # of this folder, and so of any line that upsolve did not write
 
 
-def _earlier(path: Path, settings: str, same_model: bool) -> Archive | None:
+def _earlier(path: Path, settings: str, same_model: bool) -> ImportedRun | None:
     """An unfinished run of the original's is in a folder. Another model's replies never count."""
     found = next((it for it in (path, path.with_suffix("")) if it.exists()), path)
     if (archive := read_begun(found, NAME)) is None:
@@ -225,7 +225,7 @@ def _params(given: dict[str, Any], data: str | None) -> dict[str, object]:
     }
 
 
-def _metrics(ledger: Ledger, most: int) -> Iterator[tuple[str, float]]:
+def _metrics(ledger: ExportSource, most: int) -> Iterator[tuple[str, float]]:
     """Plain means over rows, of the tests alone. They are not the official scores."""
     rows: dict[str, list[dict[str, Any]]] = {}
     for line in lines(ledger):

@@ -19,17 +19,17 @@ from upsolve.cli.compat.common import option
 from upsolve.cli.output import print_json, say, writable
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import Archive
+from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Reply
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.benchmarks.bigo.generate import Commission
+from upsolve.engine.benchmarks.bigo.generate import BigOGenerateProblem
 from upsolve.engine.benchmarks.bigo.predict import BASELINE
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats.bigobench import AXES, GENERATE, PREDICT, RANK, TASKS, Line, archive_of
 from upsolve.engine.formats.importer import import_archive
-from upsolve.engine.formats.records import Ledger, imported, mark, only_row
-from upsolve.engine.runs.builder import Setup
+from upsolve.engine.formats.records import ExportSource, imported, mark, only_row
+from upsolve.engine.runs.builder import RunBuilder
 from upsolve.store import Store, database_path
 
 MOST_UNPACKED = 4 << 30
@@ -93,7 +93,7 @@ def ranking(**given: Any) -> None:
     _score_programs(RANK, given)
 
 
-def _baseline(archive: Archive) -> Archive:
+def _baseline(archive: ImportedRun) -> ImportedRun:
     reply = Reply(text=BASELINE, is_code=True)
     attempts = {
         it.id: imported(
@@ -184,14 +184,14 @@ class _Ranker:
     def __init__(self, given: dict[str, Any], axis: str) -> None:
         self._given, self._axis = given, axis
         self._own: dict[str, float | None] = {}
-        with Setup(Options(data=_test_set(given), axis=axis), dry=True) as setup:
+        with RunBuilder(Options(data=_test_set(given), axis=axis), dry=True) as setup:
             self._benchmark, plan = setup.benchmark(RANK)
             self._rows: dict[str, Any] = {
                 it.id: it for it in setup.read(self._benchmark, plan).problems
             }
 
     def ranked(self, result: Result, id: str, label: _Label, line: Line) -> Result:
-        row: Commission | None = self._rows.get(id)
+        row: BigOGenerateProblem | None = self._rows.get(id)
         if row is None or row.unsupported:
             raise UpsolveError(f"The test set has no coefficients for the row {id}.")
         coefficient = getattr(label, f"{self._axis}_curve_coefficient")
@@ -207,7 +207,7 @@ class _Ranker:
         percentile = row.percentile(coefficient)
         return replace(result, measures={**result.measures, "percentile": percentile})
 
-    def _own_coefficient(self, row: Commission) -> float | None:
+    def _own_coefficient(self, row: BigOGenerateProblem) -> float | None:
         """Of the row's own solution, in our units. Coefficients compare only within a class."""
         if row.id not in self._own:
             program = Program(
@@ -250,7 +250,7 @@ def _test_set(given: dict[str, Any]) -> str | None:
     return given["data"] or given["test_set_file_path"] or None
 
 
-def _post_process(archive: Archive, source: Path, given: dict[str, Any]) -> None:
+def _post_process(archive: ImportedRun, source: Path, given: dict[str, Any]) -> None:
     both = {"test_set_file_path": "--data names the test set"} if given["data"] else {}
     common.tell_idle(_UNZIP | common.NO_SERVER | both)
     benchmark, axis = archive.settings.benchmark, archive.settings.variant["axis"]
@@ -264,7 +264,7 @@ def _post_process(archive: Archive, source: Path, given: dict[str, Any]) -> None
         archive, source, Options(data=_test_set(given), db=given["db"])
     )
     with Store(database_path(given["db"])) as store:
-        ledger = Ledger(store, run)
+        ledger = ExportSource(store, run)
         earned = ledger.benchmark.scores_by_problem(store, run)
         notices += ledger.benchmark.remarks(store, run)[:1]
     names = _names(benchmark, str(axis), given["at_k"])

@@ -10,7 +10,7 @@ from upsolve.cli import flags
 from upsolve.cli.compat.common import option
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
 from upsolve.engine.config.options import Options
-from upsolve.engine.runs.builder import Setup
+from upsolve.engine.runs.builder import RunBuilder
 
 BENCHMARK = "wildcode"
 
@@ -33,7 +33,7 @@ def data_of(given: dict[str, Any]) -> str | None:
 
 def read_tasks(given: dict[str, Any]) -> tuple[UnitTested, dict[str, Task]]:
     """By their plain ids."""
-    with Setup(Options(data=data_of(given), subset=given.get("subset")), dry=True) as setup:
+    with RunBuilder(Options(data=data_of(given), subset=given.get("subset")), dry=True) as setup:
         benchmark, plan = setup.benchmark(BENCHMARK)
         tasks: Any = setup.read(benchmark, plan).problems
     assert isinstance(benchmark, UnitTested)

@@ -21,7 +21,7 @@ from upsolve.data.files import write_file
 from upsolve.data.text import count, printable, storable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine import formats
-from upsolve.engine.formats.records import Ledger
+from upsolve.engine.formats.records import ExportSource
 from upsolve.engine.formats.wildcode import RESULTS, results_in, settings_named
 from upsolve.engine.runs.answers import start_check, start_judge
 from upsolve.engine.scores.cards import tally_of
@@ -140,7 +140,7 @@ def _beside(samples: Path, ending: str) -> Path:
     return writable("The results", str(path))
 
 
-def _tell_references(ledger: Ledger, failed: list[str], output: Output) -> float:
+def _tell_references(ledger: ExportSource, failed: list[str], output: Output) -> float:
     rate = 1 - len(failed) / len(ledger.by_problem())
     common.tell(f"Reference pass rate: {rate:.3f}", output)
     if failed:
@@ -151,7 +151,7 @@ def _tell_references(ledger: Ledger, failed: list[str], output: Output) -> float
 
 
 def _summary(
-    ledger: Ledger, source: Path, ks: list[int], given: dict[str, Any], output: Output
+    ledger: ExportSource, source: Path, ks: list[int], given: dict[str, Any], output: Output
 ) -> dict[str, object]:
     split, subset = given["split"] or "complete", given["subset"] or "full"
     common.tell(given["dataset"] or f"BigCodeBench-{split.title()} ({subset.title()})", output)

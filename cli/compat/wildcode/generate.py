@@ -18,8 +18,8 @@ from upsolve.cli.output import Output, say, writable
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.formats import read_begun
 from upsolve.engine.formats.wildcode import SAMPLES
-from upsolve.engine.runner.runner import Session
-from upsolve.engine.runs.claim import Application
+from upsolve.engine.runner.runner import Runner
+from upsolve.engine.runs.claim import ResolvedRun
 from upsolve.store import Store
 
 _PREFIXES = {
@@ -103,7 +103,7 @@ def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]
         given, files={SAMPLES.name: str(path.absolute())}, **_translated(given, vllm, old)
     )
 
-    def adapt(application: Application) -> Application:
+    def adapt(application: ResolvedRun) -> ResolvedRun:
         every = application.problems  # one file gathers the samples of several ranges
         if ids is not None:
             numbers = (re.findall(r"\d+$", it.id) for it in application.problems)
@@ -117,12 +117,12 @@ def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]
 
     with contextlib.ExitStack() as servers:
 
-        def start() -> Session:
-            session = common.start_asking([(BENCHMARK, options)], adapt)
-            with Store(session.db) as store:
-                if vllm and session.unfinished(store):
+        def start() -> Runner:
+            runner = common.start_asking([(BENCHMARK, options)], adapt)
+            with Store(runner.db) as store:
+                if vllm and runner.unfinished(store):
                     servers.enter_context(vllm.running())
-            return session
+            return runner
 
         with common.played(start, output) as (status, _):
             return status, path

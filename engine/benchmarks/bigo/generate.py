@@ -45,7 +45,7 @@ Reply with the code alone, in one ```python block, and put nothing else in a fen
 """
 
 
-class Commission(ContestProblem, frozen=True, kw_only=True, omit_defaults=True):
+class BigOGenerateProblem(ContestProblem, frozen=True, kw_only=True, omit_defaults=True):
     axis: Axis
     label: str
     inputs_example: str
@@ -59,8 +59,8 @@ class Commission(ContestProblem, frozen=True, kw_only=True, omit_defaults=True):
         return 1 - bisect.bisect_left(humans, coefficient) / len(humans)
 
 
-class Generate(BigO[Commission]):
-    problem_type = Commission
+class Generate(BigO[BigOGenerateProblem]):
+    problem_type = BigOGenerateProblem
     default_prompt = PROMPT
     task = "complexity_generation"
 
@@ -69,7 +69,7 @@ class Generate(BigO[Commission]):
         """Tests are run and fed back as in a contest."""
         return Contest(self.settings, self.judging, self.cache)
 
-    def problem(self, row: Fields, axis: Axis, where: str) -> Commission:
+    def problem(self, row: Fields, axis: Axis, where: str) -> BigOGenerateProblem:
         put = self.cache.put
         tests = tuple(
             Case(
@@ -82,7 +82,7 @@ class Generate(BigO[Commission]):
             for number, test in enumerate(its, 1)
         )
         required = f"\n\nRequired {axis} complexity: {row.label(axis)}"
-        return Commission(
+        return BigOGenerateProblem(
             id=row.solution_id,
             title=row.problem_name,
             statement=row.description.strip() + required * (not self.knob("no_conditioning")),
@@ -99,14 +99,14 @@ class Generate(BigO[Commission]):
             dataclass_code=row.dataclass_code,
         )
 
-    def prompt_values(self, problem: Commission) -> dict[str, object]:
+    def prompt_values(self, problem: BigOGenerateProblem) -> dict[str, object]:
         return {
             "axis": problem.axis,
             "conditioned": not self.knob("no_conditioning"),
             "ranked": isinstance(self, Rank),
         }
 
-    def extract(self, problem: Commission, reply: str, language: str) -> str | None:
+    def extract(self, problem: BigOGenerateProblem, reply: str, language: str) -> str | None:
         if not self.knob("compatible"):
             return self._contest.extract(problem, reply, language)
         reply = re.sub(r"<think>.*?</think>", "", reply, flags=re.DOTALL)
@@ -114,7 +114,7 @@ class Generate(BigO[Commission]):
         tagged = [it for it in blocks if it[0].strip() in ("python", "py")]
         return next((code for _, code in tagged or blocks), None)
 
-    def job(self, problem: Commission, code: str, language: str) -> ProfiledJob:
+    def job(self, problem: BigOGenerateProblem, code: str, language: str) -> ProfiledJob:
         if language != "python":
             raise UpsolveError(f"BigO(Bench)'s classes are of Python programs, not {language}.")
         tests = self._contest.tests_job(problem, code, language)
@@ -125,7 +125,7 @@ class Generate(BigO[Commission]):
             reference=self.cache.read(problem.solutions[0].code).decode(),
         )
 
-    def profile_job(self, problem: Commission, code: str, language: str) -> ProfileJob:
+    def profile_job(self, problem: BigOGenerateProblem, code: str, language: str) -> ProfileJob:
         return ProfileJob(
             sandbox=self.judging.sandbox,
             code=code,
@@ -137,7 +137,7 @@ class Generate(BigO[Commission]):
             rules="bigobench",
         )
 
-    def settle(self, problem: Commission, result: Result) -> Result:
+    def settle(self, problem: BigOGenerateProblem, result: Result) -> Result:
         required, axis = class_of(problem.label), problem.axis
         theirs = _class(result.reference, axis)
         measures: dict[str, float | str | None] = {
@@ -160,7 +160,7 @@ class Generate(BigO[Commission]):
         said = f"Its {axis} complexity was measured as {'at least ' * profile.lower_bound}{mine}"
         return replace(settled, verdict=Verdict.BIGO, message=f"{said}, not {required}.")
 
-    def feedback(self, problem: Commission, result: Result, language: str) -> str:
+    def feedback(self, problem: BigOGenerateProblem, result: Result, language: str) -> str:
         if result.verdict is not Verdict.BIGO:
             return self._contest.feedback(problem, result, language)
         assert result.profile
@@ -223,7 +223,7 @@ class Rank(Generate):
 
     task = "complexity_ranking"
 
-    def problem(self, row: Fields, axis: Axis, where: str) -> Commission:
+    def problem(self, row: Fields, axis: Axis, where: str) -> BigOGenerateProblem:
         own, humans = row.coefficient(axis), row.human_coefficients(axis)
         problem = replace(
             super().problem(row, axis, where), coefficient=own, human_coefficients=humans
@@ -233,7 +233,7 @@ class Rank(Generate):
             return replace(problem, unsupported=f"it lacks {lacks} ({where})")
         return problem
 
-    def settle(self, problem: Commission, result: Result) -> Result:
+    def settle(self, problem: BigOGenerateProblem, result: Result) -> Result:
         settled = super().settle(problem, result)
         if settled.verdict is not Verdict.AC:
             return settled
@@ -299,7 +299,7 @@ def _costs(profile: Profile, axis: Axis) -> dict[int, float]:
     return dict(sorted(points))
 
 
-def _agreements(sheet: scoring.Sheet) -> list[bool]:
+def _agreements(sheet: scoring.ScoreSheet) -> list[bool]:
     """For each row whose own solution was profiled, whether it got its published class."""
     found = (
         [it.measures["reference_agrees"] for it in row.marks.values() if "reference" in it.measures]

@@ -32,14 +32,14 @@ Reply with the big-O class alone, in the form O(...).
 """
 
 
-class Reading(Problem, frozen=True, kw_only=True):
+class BigOPredictProblem(Problem, frozen=True, kw_only=True):
     axis: Axis
     label: str
     code: str
 
 
-class Predict(BigO[Reading]):
-    problem_type = Reading
+class Predict(BigO[BigOPredictProblem]):
+    problem_type = BigOPredictProblem
     default_prompt = PROMPT
     task = "complexity_prediction"
 
@@ -49,9 +49,9 @@ class Predict(BigO[Reading]):
     def baseline(self) -> str:
         return "baseline" if self.knob("baseline") else ""
 
-    def problem(self, row: Fields, axis: Axis, where: str) -> Reading:
+    def problem(self, row: Fields, axis: Axis, where: str) -> BigOPredictProblem:
         answer = BASELINE if self.knob("baseline") else row.label(axis)
-        return Reading(
+        return BigOPredictProblem(
             id=row.solution_id,
             title=row.problem_name,
             statement=(
@@ -67,16 +67,16 @@ class Predict(BigO[Reading]):
             origin={"inputs_example": row.inputs_example, "dataclass_code": row.dataclass_code},
         )
 
-    def prompt_values(self, problem: Reading) -> dict[str, object]:
+    def prompt_values(self, problem: BigOPredictProblem) -> dict[str, object]:
         detailed = self.knob("detailed_instructions")
         return {"axis": problem.axis, "code": problem.code, "detailed_instructions": detailed}
 
-    def extract(self, problem: Reading, reply: str, language: str) -> str | None:
+    def extract(self, problem: BigOPredictProblem, reply: str, language: str) -> str | None:
         if self.knob("compatible"):
             return compatible.find_class(reply)
         return find_class(split_reasoning(reply)[1])
 
-    def job(self, problem: Reading, code: str, language: str) -> Result:
+    def job(self, problem: BigOPredictProblem, code: str, language: str) -> Result:
         message = ""
         if self.knob("compatible"):
             right = compatible.same_class(code.strip(), problem.label)
@@ -95,7 +95,7 @@ class Predict(BigO[Reading]):
             measures={"unreadable": 1} if message else {},
         )
 
-    def feedback(self, problem: Reading, result: Result, language: str) -> str:
+    def feedback(self, problem: BigOPredictProblem, result: Result, language: str) -> str:
         said = result.message or f"That is not the program's {problem.axis} complexity."
         if result.verdict is Verdict.NOCODE:
             said = "Your reply held no complexity class."

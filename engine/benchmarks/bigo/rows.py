@@ -101,7 +101,7 @@ class BigO(Benchmark[P]):
     """A problem here is a row. Its title names the original's problem, its category the class."""
 
     task: ClassVar[str]  # the original's name
-    _sheet: tuple[object, scoring.Sheet] | None = None
+    _sheet: tuple[object, scoring.ScoreSheet] | None = None
 
     @abstractmethod
     def problem(self, row: Fields, axis: Axis, where: str) -> P: ...
@@ -120,7 +120,7 @@ class BigO(Benchmark[P]):
         sampling = {"temperature": 0.8, "top_p": 0.95, "max_tokens": 16384}
         return {"samples": 20, "attempts": 1, **sampling}
 
-    def sheet(self, store: "Store", run: Run) -> scoring.Sheet:
+    def sheet(self, store: "Store", run: Run) -> scoring.ScoreSheet:
         """Read once for all the parts of a scorecard."""
         state = run.id, store.samples.last_change(run.id)
         if not self._sheet or self._sheet[0] != state:

@@ -34,7 +34,7 @@ class Marked(NamedTuple):
     samples: list[Sample]
 
 
-Sheet: TypeAlias = dict[str, list[Marked]]  # each problem's rows, the lowest class first
+ScoreSheet: TypeAlias = dict[str, list[Marked]]  # each problem's rows, the lowest class first
 Rule: TypeAlias = Callable[[Mark], bool]
 
 
@@ -50,28 +50,28 @@ def accepted(mark: Mark) -> bool:
     return mark.verdict is Verdict.AC
 
 
-def marked(store: "Store", run: Run, *, as_text: bool) -> Sheet:
+def marked(store: "Store", run: Run, *, as_text: bool) -> ScoreSheet:
     entries = store.runs.entries(run.id)
     rows = {entry.id: Marked(entry.categories[0], {}, []) for entry in entries}
     measures = store.attempts.first_measures(run.id)
     for sample in store.samples.of_run(run.id):
         row = rows[sample.problem]
         row.samples.append(sample)
-        if course(sample).fate.within(1) is not None and (verdict := sample.marks[0]):
+        if course(sample).fate.within(1) is not None and (verdict := sample.verdicts[0]):
             row.marks[sample.number] = Mark(verdict, measures.get(sample.id, {}))
     labels = {row.label for row in rows.values()}
     ranks = {it: compatible.rank(it) if as_text else class_of(it).rank for it in labels}
-    sheet: Sheet = defaultdict(list)
+    sheet: ScoreSheet = defaultdict(list)
     for entry in sorted(entries, key=lambda it: ranks[it.categories[0]]):
         sheet[entry.title].append(rows[entry.id])
     return sheet
 
 
-def every_mark(sheet: Sheet) -> Iterator[Mark]:
+def every_mark(sheet: ScoreSheet) -> Iterator[Mark]:
     return (mark for rows in sheet.values() for row in rows for mark in row.marks.values())
 
 
-def scores(sheet: Sheet, run: Run, beside: dict[str, Rule]) -> ByProblem:
+def scores(sheet: ScoreSheet, run: Run, beside: dict[str, Rule]) -> ByProblem:
     """pass@k, best@k, all@k and refine@k, and a pass@k under each of the rules `beside`."""
     judged = [len(row.marks) for rows in sheet.values() for row in rows if row.marks]
     ks = [] if run.plan.until_solved else usual_up_to(min(judged, default=0))
@@ -119,7 +119,7 @@ def _estimates(rows: Sequence[Sequence[bool]], k: int) -> list[float]:
     return [pass_at_k(len(it), sum(it), k) for it in rows if len(it) >= k]
 
 
-def averaging(sheet: Sheet) -> str:
+def averaging(sheet: ScoreSheet) -> str:
     return (
         f"Scores over {count(sum(map(len, sheet.values())), 'row')} are averaged by problem "
         f"({count(len(sheet), 'problem')}). best@k is of each "

@@ -16,7 +16,7 @@ from upsolve.data.files import write_file
 from upsolve.data.runs import Attempt, Entry, Run, Sample
 from upsolve.data.text import clip, printable
 from upsolve.engine.formats.report import charts
-from upsolve.engine.scores import Figure, Scorecard, compare, scorecard, tables
+from upsolve.engine.scores import Metric, Scorecard, compare, scorecard, tables
 from upsolve.engine.scores.cards import tally_of
 from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
 from upsolve.engine.scores.thresholds import TestsNotRun, threshold_figures
@@ -31,11 +31,11 @@ _LONGEST_TEXT = 50_000
 class Contest(NamedTuple):
     title: str
     cards: list[Scorecard]
-    standings: tables.Sheet
+    standings: tables.Table
     curves: list[charts.Curves]
     bars: list[charts.Bars]
     unswept: list[str]  # why a run is not in the threshold chart
-    comparisons: list[list[tables.Sheet]]
+    comparisons: list[list[tables.Table]]
 
 
 class Told(NamedTuple):
@@ -90,7 +90,7 @@ def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
 
 
 def _contest(store: Store, title: str, cards: list[Scorecard]) -> Contest:
-    swept: dict[int, list[Figure]] = {}
+    swept: dict[int, list[Metric]] = {}
     unswept = []
     for run in (card.run for card in cards):
         try:
@@ -119,12 +119,12 @@ def _problems(
     for entry in store.runs.entries(run.id):
         if not (samples := store.samples.of_problem(run.id, entry.id)):
             continue
-        room += kept * sum(len(sample.marks) for sample in samples)
+        room += kept * sum(len(sample.verdicts) for sample in samples)
         shown = []
         for sample in samples:
-            if kept < 1 and room < max(1, len(sample.marks)):
+            if kept < 1 and room < max(1, len(sample.verdicts)):
                 break
-            room -= len(sample.marks)
+            room -= len(sample.verdicts)
             shown.append(sample)
         yield entry, samples, (_told(store, sample) for sample in shown)
 

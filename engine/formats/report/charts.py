@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from upsolve.engine.scores import Figure, Scorecard
+from upsolve.engine.scores import Metric, Scorecard
 
 _MOST_TICKS = 11
 
 
 class Point(NamedTuple):
     x: float  # from 0 to 1
-    figure: Figure
+    figure: Metric
 
 
 class Curves(NamedTuple):
@@ -22,10 +22,10 @@ class Curves(NamedTuple):
 
 class Bars(NamedTuple):
     title: str
-    rows: list[tuple[str, int, list[tuple[Scorecard, Figure]]]]  # label, problems, a bar a run
+    rows: list[tuple[str, int, list[tuple[Scorecard, Metric]]]]  # label, problems, a bar a run
 
 
-def curves(cards: Sequence[Scorecard], swept: dict[int, list[Figure]]) -> Iterator[Curves]:
+def curves(cards: Sequence[Scorecard], swept: dict[int, list[Metric]]) -> Iterator[Curves]:
     """`swept` has each run's threshold figures."""
     for family, title, axis in (
         ("refine", "Solved within k attempts (refine@k)", "attempts"),
@@ -61,11 +61,11 @@ def bars(cards: Sequence[Scorecard]) -> Iterator[Bars]:
         if not (name := next(shared, None)):
             continue
         sizes = {group.name: group.problems for _, group in groups}
-        drawn: dict[str, list[tuple[Scorecard, Figure]]] = {label: [] for label in sizes}
+        drawn: dict[str, list[tuple[Scorecard, Metric]]] = {label: [] for label in sizes}
         for card, group in groups:
             drawn[group.name] += [(card, it) for it in group.figures if it.name == name]
         yield Bars(f"{name} by {way}", [(it, sizes[it], drawn[it]) for it in sizes if drawn[it]])
 
 
-def _step(figure: Figure) -> float:
+def _step(figure: Metric) -> float:
     return float(figure.name.partition("@")[2])

@@ -21,7 +21,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Digest
 from upsolve.data.text import clip
-from upsolve.engine.judge.cluster.node import Answer, Depot, Site, carry_out
+from upsolve.engine.judge.cluster.node import Answer, ClusterContext, NodeActor, carry_out
 from upsolve.judges.selftest import SelfTest
 from upsolve.judges.worker_context import Job
 
@@ -48,7 +48,7 @@ class Node:
 
 
 @dataclass
-class Need:
+class NodeRequirement:
     """The self-tests that a node must pass before it takes jobs in one sandbox and toolchain."""
 
     tests: list[SelfTest]
@@ -65,11 +65,11 @@ class Cluster:
         tell: Callable[[str], None],
     ) -> None:
         self._connection, self._cache, self._tell = connection, cache, tell
-        self._site = Site(secrets.token_hex(6), tuple(private))
+        self._site = ClusterContext(secrets.token_hex(6), tuple(private))
         self._task = ray.remote(num_cpus=1, max_retries=0)(carry_out)
-        self._actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=3)(Depot)
+        self._actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=3)(NodeActor)
         self._nodes: dict[str, Node] = {}
-        self._needs: dict[SelfTest, Need] = {}
+        self._needs: dict[SelfTest, NodeRequirement] = {}
         try:
             self._meet(_alive())
             if not self._nodes:
@@ -131,7 +131,7 @@ class Cluster:
 
     async def _carry_out(self, job: Job[Made]) -> Made:
         plain = SelfTest(job.sandbox, job.toolchain)
-        need = self._needs.setdefault(plain, Need([]))
+        need = self._needs.setdefault(plain, NodeRequirement([]))
         if isinstance(job, SelfTest):
             need.tests += [job] * (job not in need.tests)
             return cast(Made, await self._prove(need, job))
@@ -139,7 +139,7 @@ class Cluster:
         async with self._slots:
             return cast(Made, await self._judge(need, job))
 
-    async def _prove(self, need: Need, test: SelfTest) -> Proof:
+    async def _prove(self, need: NodeRequirement, test: SelfTest) -> Proof:
         """Every node is heard, so that those left out are named before work begins."""
         nodes = list(self._nodes.values())
         proofs = [await asyncio.shield(it) for it in [self._proof(it, test) for it in nodes]]
@@ -149,7 +149,7 @@ class Cluster:
                 self._tell(f"Node {node.name} takes no {test.toolchain.title} jobs. {proof}")
         return fit[0].proofs[test].result()
 
-    async def _judge(self, need: Need, job: Job[object]) -> object:
+    async def _judge(self, need: NodeRequirement, job: Job[object]) -> object:
         blobs = blobs_of(job, self._cache)
         failed: dict[str, Exception] = {}  # by node; another may have what that one lacks
         supplied: list[Node] = []
@@ -196,7 +196,7 @@ class Cluster:
                 async with self._parcels:
                     await node.depot.keep.remote([self._cache.read(it) for it in parcel])
 
-    async def _fit(self, need: Need) -> list[Node]:
+    async def _fit(self, need: NodeRequirement) -> list[Node]:
         """The nodes that have proved themselves. One that has just joined holds nobody up."""
         while True:
             fit, faults, waiting = [], [], False
@@ -221,14 +221,14 @@ class Cluster:
             await asyncio.sleep(_POLL_S / 5)
 
     def _proof(self, node: Node, test: SelfTest) -> asyncio.Task[Proof]:
-        async def prove() -> Proof:
+        async def self_test() -> Proof:
             try:
-                return cast(Proof, await node.depot.prove.remote(test))
+                return cast(Proof, await node.depot.self_test.remote(test))
             except RayError as error:
                 return UpsolveError(f"upsolve does not start there: {_brief(error)}")
 
         if test not in node.proofs:
-            node.proofs[test] = asyncio.create_task(prove())
+            node.proofs[test] = asyncio.create_task(self_test())
         return node.proofs[test]
 
 

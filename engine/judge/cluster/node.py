@@ -21,7 +21,7 @@ from upsolve.judges.selftest import SelfTest
 from upsolve.judges.worker_context import Job
 
 
-class Site(Struct, frozen=True):
+class ClusterContext(Struct, frozen=True):
     """What the nodes know of the command that they work for."""
 
     token: str
@@ -47,14 +47,14 @@ class Answer(Struct, frozen=True):
     lacks_blobs: bool = False  # so the job has not run
 
 
-_pools: dict[Site, Pool] = {}  # Ray reuses this process, which keeps the boxes warm
+_pools: dict[ClusterContext, Pool] = {}  # Ray reuses this process, which keeps the boxes warm
 
 
 def name_here() -> str:
     return os.environ.get("UPSOLVE_NODE") or f"{socket.gethostname()}/{_node_id()[:8]}"
 
 
-def carry_out(site: Site, job: Job[object], blobs: dict[Digest, int]) -> Answer:
+def carry_out(site: ClusterContext, job: Job[object], blobs: dict[Digest, int]) -> Answer:
     """A Ray task."""
     if _lacking(blobs):
         return Answer(_node_id(), lacks_blobs=True)
@@ -69,13 +69,13 @@ def carry_out(site: Site, job: Job[object], blobs: dict[Digest, int]) -> Answer:
         raise
 
 
-class Depot:
+class NodeActor:
     """A Ray actor on each node. It takes in tests, and finds out what the node can judge."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: ClusterContext) -> None:
         self._site = site
 
-    def prove(self, test: SelfTest) -> dict[str, str] | UpsolveError:
+    def self_test(self, test: SelfTest) -> dict[str, str] | UpsolveError:
         try:
             if self._site.version != __version__:
                 raise UpsolveError(f"It has upsolve {__version__}, not {self._site.version}.")

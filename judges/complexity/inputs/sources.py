@@ -18,7 +18,7 @@ from upsolve.judges.complexity.meters.base import (
 from upsolve.judges.languages.building import Program
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 _MOST_INPUT_BYTES = 8 << 20
 
@@ -50,9 +50,14 @@ class _Helper:
     """A program that prints inputs. It has a box of its own, and is trusted no more than others."""
 
     def __init__(
-        self, workshop: Workshop, allowance: Allowance, program: Program, title: str, *preload: str
+        self,
+        context: WorkerContext,
+        allowance: Allowance,
+        program: Program,
+        title: str,
+        *preload: str,
     ) -> None:
-        self._box = workshop.box("profile inputs", program.installed, preload=preload)
+        self._box = context.box("profile inputs", program.installed, preload=preload)
         self._box.load(program.files)
         self._command = program.command(self._box, 1024)
         self._allowance, self._title = allowance, title
@@ -74,11 +79,11 @@ class _Helper:
 
 
 def from_generator(
-    workshop: Workshop, allowance: Allowance, program: Program, sizes: int
+    context: WorkerContext, allowance: Allowance, program: Program, sizes: int
 ) -> Source:
     installed = program.installed
     imports = preloads(installed, program.files[installed.toolchain.source].decode())
-    helper = _Helper(workshop, allowance, program, "The generator", *imports)
+    helper = _Helper(context, allowance, program, "The generator", *imports)
     names = "nm"[:sizes]
     variables = {it: f"the generator's argument {at}" for at, it in enumerate(names, 1)}
     return Source(
@@ -90,7 +95,7 @@ def from_generator(
 
 
 def from_dataclass(
-    workshop: Workshop, allowance: Allowance, python: Installed, code: str, example: str
+    context: WorkerContext, allowance: Allowance, python: Installed, code: str, example: str
 ) -> Source:
     files = {
         python.toolchain.source: (INSIDE / "enlarging.py").read_bytes(),
@@ -99,7 +104,7 @@ def from_dataclass(
     }
     preload = preloads(python, f"import dataclasses\n{code}")
     program = Program(python, files, python.toolchain.run)
-    helper = _Helper(workshop, allowance, program, "The row's dataclass", *preload)
+    helper = _Helper(context, allowance, program, "The row's dataclass", *preload)
     fields = (helper.ask("describe") or b"").decode(errors="replace")[:200].split()
     if not fields:
         raise Unmeasurable("The row's dataclass has no field that can grow.")

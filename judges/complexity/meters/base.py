@@ -14,7 +14,7 @@ from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import Limit, Limits, Running, Usage
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 INSIDE = Path(__file__).parents[1] / "inside"
 STACK_MB = 256
@@ -80,15 +80,15 @@ class Meter(Protocol):
 class Allowance:
     """Runs programs until a profile's CPU time is used up."""
 
-    def __init__(self, workshop: Workshop, limit_s: float) -> None:
-        self._workshop, self._limit_s = workshop, limit_s
+    def __init__(self, context: WorkerContext, limit_s: float) -> None:
+        self._context, self._limit_s = context, limit_s
         self.runs, self.used_s = 0, 0.0
 
     def run(self, box: Box, command: Sequence[str], streams: Sequence[int]) -> Usage:
         box.tidy()
         left_s = self._limit_s - self.used_s
         limits = Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
-        with self._workshop.cores.turn():
+        with self._context.cores.turn():
             usage = Running(box, command, streams, limits).wait()
         self.runs += 1
         self.used_s += usage.cpu_s + limits.idle_s * (usage.passed is Limit.IDLE)

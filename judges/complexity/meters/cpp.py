@@ -25,7 +25,7 @@ from upsolve.judges.languages.building import Rejected, build
 from upsolve.judges.languages.toolchains import Installed, Toolchain, locate
 from upsolve.judges.sandbox.monitor import Limits, Running
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 # Unoptimised, so that the source is measured as written. An index out of range stops the run, as
 # it would in Python: otherwise an input that is too large for an array would go unnoticed.
@@ -45,13 +45,13 @@ class CppMeter:
     longest = 8192
 
     def __init__(
-        self, workshop: Workshop, toolchain: Toolchain, allowance: Allowance, code: str
+        self, context: WorkerContext, toolchain: Toolchain, allowance: Allowance, code: str
     ) -> None:
         installed = locate(toolchain)
         self._source = toolchain.source
-        self._box = workshop.box("profile", installed, stack_mb=STACK_MB)
+        self._box = context.box("profile", installed, stack_mb=STACK_MB)
         self._allowance = allowance
-        self._box.load({"main": _compile(workshop, installed, code)})
+        self._box.load({"main": _compile(context, installed, code)})
         self._binary = f"{self._box.program}/main"
         self._starts: list[int] = []
         self._hashing: set[int] = set()  # functions, by their place among the starts
@@ -111,19 +111,19 @@ class CppMeter:
         return Place(int(found[1]), said[0].partition("(")[0][:100]) if found else None
 
 
-def _compile(workshop: Workshop, installed: Installed, code: str) -> bytes:
+def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
     def step(flags: str, output: str, files: dict[str, bytes]) -> bytes:
         recipe = f"{{compiler}} {{flags}} {output} {{sources}}"
         toolchain = replace(installed.toolchain, flags=flags, build=recipe)
         if "-c" not in output.split():  # a judge's quick link strips the symbols that are read here
             toolchain = replace(toolchain, speedup="")
-        made = build(workshop, replace(installed, toolchain=toolchain), files, list(files))
+        made = build(context, replace(installed, toolchain=toolchain), files, list(files))
         if isinstance(made, Rejected):
             raise Unmeasurable(f"The program does not compile:\n{made.message}", "Mend it first.")
         return made.files["made"]
 
     runtime = (INSIDE / "counter.c").read_text()
-    counter = workshop.cache.root / "counters" / fingerprint([runtime, installed.version])
+    counter = context.cache.root / "counters" / fingerprint([runtime, installed.version])
     if not (compiled := kept(counter)):
         compiled = step(_COUNTER_FLAGS, "-c -o made", {"counter.cpp": runtime.encode()})
         keep(counter, compiled)

@@ -17,7 +17,7 @@ from upsolve.judges.complexity.meters.base import (
 )
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.monitor import run_tool
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
 _Amounts = list[_Amount]
@@ -38,7 +38,7 @@ class PythonMeter:
 
     def __init__(
         self,
-        workshop: Workshop,
+        context: WorkerContext,
         installed: Installed,
         allowance: Allowance,
         code: str,
@@ -47,7 +47,7 @@ class PythonMeter:
         if not installed.version.startswith("CPython"):
             raise Unmeasurable(f"{installed.version} cannot be profiled.", "Use CPython.")
         preload = ["json", "typing", "__future__", "math", *preloads(installed, code)]
-        box = self._box = workshop.box("profile", installed, stack_mb=STACK_MB, preload=preload)
+        box = self._box = context.box("profile", installed, stack_mb=STACK_MB, preload=preload)
         names = "rewriting", "prices", "hooks", "runner"
         files = {f"upsolve_{it}.py": (INSIDE / f"{it}.py").read_bytes() for it in names}
         box.load({**files, "main.py": code.encode()})

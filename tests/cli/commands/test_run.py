@@ -177,7 +177,7 @@ def test_the_demo_earns_the_verdicts_that_it_was_written_for(
     scripts = write_starter(shared_cache, language).scripts
     with Store(db) as store:
         for run in store.runs.all():
-            marks = [mark for sample in store.samples.of_run(run.id) for mark in sample.marks]
+            marks = [mark for sample in store.samples.of_run(run.id) for mark in sample.verdicts]
             assert marks == [line["expect"] for line in read_lines(scripts[run.label])]
             assert run.settings.language == language
 

@@ -52,12 +52,12 @@ def test_a_download_may_be_copied_but_not_changed(tmp_path, damage):
     assert not (copy / "1").exists() and (copy / "2").exists()
 
 
-def test_a_test_damaged_between_jobs_gives_no_verdict(workshop):
-    job = contest_job(workshop.cache, "print(20241)", tests=[("", "20241")])
-    assert job.run(workshop).verdict is Verdict.AC
-    flip(workshop.cache.path(job.tests[0].answer))
+def test_a_test_damaged_between_jobs_gives_no_verdict(context):
+    job = contest_job(context.cache, "print(20241)", tests=[("", "20241")])
+    assert job.run(context).verdict is Verdict.AC
+    flip(context.cache.path(job.tests[0].answer))
     with pytest.raises(JudgeError, match="damaged"):
-        job.run(workshop)
+        job.run(context)
 
 
 def test_a_wholly_damaged_cache_gives_the_same_verdicts(upsolve, cache, tmp_path):

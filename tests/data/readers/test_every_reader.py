@@ -18,7 +18,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.contest import read_problems
 from upsolve.data.readers.rows import read_rows
-from upsolve.data.runs import Judging, Settings
+from upsolve.data.runs import JudgeConfig, RunConfig
 from upsolve.engine import formats
 from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type
 from upsolve.engine.config.options import Options
@@ -34,7 +34,7 @@ class Reader(NamedTuple):
 
 
 def benchmark(name):
-    return benchmark_type(name)(Settings(benchmark=name), Judging(), Cache.default())
+    return benchmark_type(name)(RunConfig(benchmark=name), JudgeConfig(), Cache.default())
 
 
 def problems(name, row):
@@ -51,11 +51,11 @@ def answers(name, *rows):
 
 def saved_run(path):
     [(name, options)] = read_saved_run(path).jobs({})
-    return options.command, options.settings(Settings(benchmark=name))
+    return options.command, options.settings(RunConfig(benchmark=name))
 
 
 def prompt(path):
-    return Options(prompt=path).settings(Settings(benchmark="contest")).prompt.strip()
+    return Options(prompt=path).settings(RunConfig(benchmark="contest")).prompt.strip()
 
 
 def package(path):

@@ -11,7 +11,7 @@ from tools import bigo_row as row
 
 from upsolve.data.cache import Cache
 from upsolve.data.profiles import Curve, Profile
-from upsolve.data.runs import Judging, Settings
+from upsolve.data.runs import JudgeConfig, RunConfig
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.bigo.generate import Rank
 from upsolve.store import Store
@@ -157,7 +157,7 @@ def test_a_wrong_class_is_fed_back_and_repaired(live, server, db):
     assert (scores["pass@1"], scores["tests_only@1"], scores["refine@2"]) == (0, 1, 1)
     with Store(db) as store:
         [sample] = store.samples.of_run(1)
-        assert sample.marks == (Verdict.BIGO, Verdict.AC)
+        assert sample.verdicts == (Verdict.BIGO, Verdict.AC)
         assert store.profiles.get(sample.id, 1).time == "O(n^2)"
 
 
@@ -229,7 +229,7 @@ def profile(found, coefficient, steps=()):
     ],
 )
 def test_the_percentile_scales_the_published_coefficient(tmp_path, reference, percentile):
-    rank = Rank(Settings(benchmark="bigo-rank"), Judging(), Cache.default())
+    rank = Rank(RunConfig(benchmark="bigo-rank"), JudgeConfig(), Cache.default())
     [problem] = rank.read(write_lines(tmp_path / "rows.jsonl", [row("1_1", "O(n)")]))
     found = Result(Verdict.AC, profile=profile("O(n)", 10, (80.0, 160.0)), reference=reference)
     assert rank.settle(problem, found).measures.get("percentile") == percentile

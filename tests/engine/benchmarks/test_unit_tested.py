@@ -187,12 +187,12 @@ def test_another_interpreter_is_used_and_its_versions_recorded(verdicts, upsolve
     assert judges[-1]["libraries"] == "probe_library==1.5"
 
 
-def test_a_server_of_its_own_works_only_where_the_loopback_is_private(verdicts, each_workshop):
+def test_a_server_of_its_own_works_only_where_the_loopback_is_private(verdicts, each_context):
     test = (
         "def check(f):\n    import socket\n    with socket.create_server(('localhost', 0)) as s:\n"
     )
     task = HUMAN | {"test": test + "        socket.create_connection(s.getsockname())\n"}
-    sandbox = each_workshop.isolation.name
+    sandbox = each_context.isolation.name
     got = verdicts("humaneval", task, [{"problem": "0", "code": "x = 1"}], "--sandbox", sandbox)
     assert got == ["AC" if sandbox == "bwrap" else "ENV"]
 

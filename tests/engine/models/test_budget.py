@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Reply, Settings
-from upsolve.engine.models.base import Question, Refused
-from upsolve.engine.models.budget import Budget, Meter
-from upsolve.engine.models.client import Asker
+from upsolve.data.runs import Reply, RunConfig
+from upsolve.engine.models.base import FatalProviderError, ModelRequest
+from upsolve.engine.models.budget import Budget, BudgetTracker
+from upsolve.engine.models.client import ModelClient
 from upsolve.store import Store
 
 
@@ -66,16 +66,16 @@ class Spender:
 @given(st.integers(1, 30_000), st.integers(1, 2000), st.integers(0, 99))
 def test_a_capped_budget_is_used_up_but_never_passed(limit, cap, seed):
     budget, models = Budget(limit), [Spender(seed, cap), Spender(seed + 1, cap)]
-    question = Question(Problem(id="a", title="A", statement=""), 0, ("x" * 500,))
+    question = ModelRequest(Problem(id="a", title="A", statement=""), 0, ("x" * 500,))
 
     async def spend(asker):
-        with pytest.raises(Refused):
+        with pytest.raises(FatalProviderError):
             while True:
                 await asker.ask(question)
 
     async def play():
-        capped = Settings(benchmark="contest", max_tokens=cap)
-        askers = [Asker(it, 0, meter=Meter(budget, capped, None)) for it in models]
+        capped = RunConfig(benchmark="contest", max_tokens=cap)
+        askers = [ModelClient(it, 0, tracker=BudgetTracker(budget, capped, None)) for it in models]
         for asker in askers:
             asker._answering.set()
         await asyncio.gather(*map(spend, askers * 8))

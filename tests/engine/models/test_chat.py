@@ -7,20 +7,20 @@ import pytest
 from server import Raw, delta, error, events
 
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Settings
-from upsolve.engine.models.base import Question, Refused, Transient
+from upsolve.data.runs import Plan, RunConfig
+from upsolve.engine.models.base import FatalProviderError, ModelRequest, RetryableError
 from upsolve.engine.models.chat import ChatModel
-from upsolve.engine.models.client import Asker
+from upsolve.engine.models.client import ModelClient
 from upsolve.engine.models.failures import retry_after_s
 from upsolve.engine.models.providers import endpoint_for
 
-QUESTION = Question(Problem(id="a", title="A", statement=""), 0, ("Hello",))
+QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, ("Hello",))
 
 
 @pytest.fixture(params=[True, False], ids=["streaming", "whole"])
 async def model(request, server):
     plan = Plan(stream=request.param)
-    model = ChatModel(endpoint_for("m", server.url, ""), Settings(benchmark="contest"), plan)
+    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), plan)
     yield model
     await model.close()
 
@@ -56,7 +56,7 @@ async def test_only_what_was_set_is_sent_and_usage_is_kept(model, server):
 )
 async def test_what_leaves_no_whole_reply_is_tried_again(model, server, response):
     server.reply_with(response)
-    with pytest.raises(Transient):
+    with pytest.raises(RetryableError):
         await model.reply(QUESTION)
     assert len(server.requests) == 1
 
@@ -77,7 +77,7 @@ async def test_what_leaves_no_whole_reply_is_tried_again(model, server, response
 )
 async def test_what_would_fail_every_request_stops_the_run(model, server, response):
     server.reply_with(response)
-    with pytest.raises(Refused):
+    with pytest.raises(FatalProviderError):
         await model.reply(QUESTION)
 
 
@@ -109,7 +109,7 @@ async def test_a_whole_reply_is_kept_if_its_usage_is_cut_short(model, server):
 
 async def test_retrying_gets_through(model, server):
     server.reply_with(error(503, "busy"), "yes")
-    assert (await Asker(model, retries=1).ask(QUESTION)).text == "yes"
+    assert (await ModelClient(model, retries=1).ask(QUESTION)).text == "yes"
 
 
 async def test_openais_own_variables_never_go_to_another_server(server, monkeypatch):
@@ -118,7 +118,7 @@ async def test_openais_own_variables_never_go_to_another_server(server, monkeypa
     monkeypatch.setenv("OPENAI_PROJECT_ID", "private-3")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: private-4\nX-Mine: private-5")
     monkeypatch.setenv("UPSOLVE_API_KEY", "for-this-server")
-    model = ChatModel(endpoint_for("m", server.url, ""), Settings(benchmark="contest"), Plan())
+    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), Plan())
     await model.reply(QUESTION)
     await model.close()
     assert server.requests[0].headers["authorization"] == "Bearer for-this-server"

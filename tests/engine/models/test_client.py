@@ -7,7 +7,7 @@ import pytest
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Plan, Reply
 from upsolve.engine.models import client
-from upsolve.engine.models.base import Question, Refused, Transient
+from upsolve.engine.models.base import FatalProviderError, ModelRequest, RetryableError
 
 PROBLEM = Problem(id="a", title="A", statement="")
 
@@ -23,7 +23,7 @@ class Leaving:
             self.replies -= 1
             return Reply(text="yes")
         self.knocks += 1
-        raise Transient("No connection.", unreachable=True)
+        raise RetryableError("No connection.", unreachable=True)
 
 
 @pytest.mark.parametrize(("replies", "words"), [(0, "Is the server running"), (1, "has been gone")])
@@ -33,9 +33,12 @@ async def test_a_server_that_is_never_there_or_never_back_stops_the_run(
     monkeypatch.setattr(client, "_jitter", lambda _: 0)
     monkeypatch.setattr(client, "_KNOCK_S", 0.01)
     monkeypatch.setattr(client, "_ABSENCE_S", 0.1)
-    asker, question = client.Asker(Leaving(replies), retries=3), Question(PROBLEM, 0, ("?",))
+    asker, question = (
+        client.ModelClient(Leaving(replies), retries=3),
+        ModelRequest(PROBLEM, 0, ("?",)),
+    )
     await asyncio.gather(*(asker.ask(question) for _ in range(replies)))
-    with pytest.raises(Refused, match=words):
+    with pytest.raises(FatalProviderError, match=words):
         await asker.ask(question)
 
 

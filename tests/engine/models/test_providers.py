@@ -12,15 +12,16 @@ from helpers import RIGHT, WRONG, fenced, read_lines, write_lines
 from server import Raw, Server, completion, delta, error, events
 
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Reply, Settings
-from upsolve.engine.models.base import Question, Transient
+from upsolve.data.runs import Plan, Reply, RunConfig
+from upsolve.engine.models import client
+from upsolve.engine.models.base import ModelRequest, RetryableError
 from upsolve.engine.models.chat import ChatModel
-from upsolve.engine.models.client import Asker, Withdrawn
+from upsolve.engine.models.client import ModelClient, RequestCancelled
 from upsolve.engine.models.providers import PROVIDERS, endpoint_for, takes_base_url
 from upsolve.store import Store
 
 KEY = "sk-very-private-0123456789"
-QUESTION = Question(Problem(id="a", title="A", statement=""), 0, ("Hello",))
+QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, ("Hello",))
 TOO_LONG = error(400, "too long", code="context_length_exceeded")
 
 
@@ -122,7 +123,7 @@ class Crowded:
         await asyncio.sleep(0)
         if self.busy >= self.room:
             self.refused += 1
-            raise Transient("429", self.wait_s, crowded=True)
+            raise RetryableError("429", self.wait_s, crowded=True)
         self.busy += 1
         self.peak = max(self.peak, self.busy)
         await asyncio.sleep(0.002)
@@ -132,7 +133,7 @@ class Crowded:
 
 async def test_concurrency_falls_under_429s_and_rises_again():
     model = Crowded(room=4)
-    asker = Asker(model, retries=7, concurrency=64)
+    asker = ModelClient(model, retries=7, concurrency=64)
     await asyncio.gather(*(asker.ask(QUESTION) for _ in range(300)))
     assert model.refused < 150 and asker.throttle.limit < 16
     model.room = 1000
@@ -142,8 +143,8 @@ async def test_concurrency_falls_under_429s_and_rises_again():
 
 async def test_retry_after_holds_back_every_request():
     model = Crowded(room=0, wait_s=0.2)
-    asker, started = Asker(model, retries=0), time.monotonic()
-    with pytest.raises(Transient):
+    asker, started = ModelClient(model, retries=0), time.monotonic()
+    with pytest.raises(RetryableError):
         await asker.ask(QUESTION)
     model.room = 1
     await asker.ask(QUESTION)
@@ -152,8 +153,8 @@ async def test_retry_after_holds_back_every_request():
 
 async def test_a_paused_run_starts_no_retry():
     model = Crowded(room=0)
-    asker = Asker(model, retries=5)
-    with pytest.raises(Withdrawn):
+    asker = ModelClient(model, retries=5)
+    with pytest.raises(RequestCancelled):
         await asker.ask(QUESTION, paused=lambda: model.refused > 0)
     assert model.refused == 1
 
@@ -173,7 +174,7 @@ def test_servers_share_the_load_and_a_dead_one_costs_nothing(play, server):
 async def test_more_requests_than_one_client_holds_are_all_in_flight(server):
     everyone = threading.Barrier(150, timeout=60)
     server.respond = lambda _: str(everyone.wait())
-    model = ChatModel(endpoint_for("m", server.url, ""), Settings(benchmark="contest"), Plan())
+    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), Plan())
     replies = await asyncio.gather(*(model.reply(QUESTION) for _ in range(150)))
     await model.close()
     assert len({reply.text for reply in replies}) == 150
@@ -184,7 +185,7 @@ async def test_each_preset_sends_its_own_key_and_fields(prefix, server, monkeypa
     for provider in PROVIDERS.values():
         monkeypatch.setenv(provider.key_variable, f"key-of-{provider.key_variable}")
     endpoint = endpoint_for(f"{prefix}:a/b:c", server.url, "")
-    model = ChatModel(endpoint, Settings(benchmark="contest", max_tokens=9), Plan())
+    model = ChatModel(endpoint, RunConfig(benchmark="contest", max_tokens=9), Plan())
     await model.reply(QUESTION)
     await model.close()
     (request,) = server.requests
@@ -211,7 +212,7 @@ def test_reasoning_options_are_sent_and_null_leaves_a_field_out(ask):
 async def test_reasoning_that_is_only_in_the_total_is_counted(server):
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}
     server.reply_with(events(delta("stop", content="yes"), {"usage": usage}))
-    model = ChatModel(endpoint_for("m", server.url, ""), Settings(benchmark="contest"), Plan())
+    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), Plan())
     assert (await model.reply(QUESTION)).output_tokens == 105
     await model.close()
 
@@ -250,8 +251,8 @@ def test_a_base_model_is_led_up_to_its_assertion(upsolve, server, tmp_path):
 
 
 def test_a_base_models_repair_turn_closes_its_answer_and_asks_again():
-    question = Question(QUESTION.problem, 0, ("Q [A]", "1", "Wrong."))
-    settings = Settings(benchmark="contest", stop=("\ndef ", "[/A]"))
+    question = ModelRequest(QUESTION.problem, 0, ("Q [A]", "1", "Wrong."))
+    settings = RunConfig(benchmark="contest", stop=("\ndef ", "[/A]"))
     assert question.as_text(settings) == "Q [A]1[/A]\n\nWrong.\n\nQ [A]"
 
 

@@ -26,15 +26,15 @@ def live(server, sums, db):
 
     server.respond = respond
     given = {"models": ["m"], "base_url": server.url, "language": "python", "retries": 0}
-    session = start_run("contest", Options(data=sums, attempts=1, **given))
-    session.start()
+    runner = start_run("contest", Options(data=sums, attempts=1, **given))
+    runner.start()
     with Store(db) as store:
         wait_until(lambda: verdicts(store) == ["WA", "API", None] and len(server.requests) == 3)
-        yield store, session, release
+        yield store, runner, release
     release.set()
-    session.stop(now=True)
-    session.wait()
-    session.check()
+    runner.stop(now=True)
+    runner.wait()
+    runner.check()
 
 
 def verdicts(store):
@@ -52,24 +52,24 @@ def test_retry_more_and_rejudge_reach_a_live_owner(live):
 
 
 def test_a_pause_keeps_the_reply_in_flight_and_starts_nothing(live, server):
-    store, session, release = live
+    store, runner, release = live
     request(store, 1, Action.PAUSE)
     request(store, 1, Action.RETRY)
-    wait_until(lambda: store.owners.get(1).gauges.paused)
+    wait_until(lambda: store.owners.get(1).status.paused)
     release.set()
-    wait_until(lambda: store.owners.get(1).gauges.queued)
-    assert (store.samples.get(3).marks, len(server.requests)) == ((None,), 3)
+    wait_until(lambda: store.owners.get(1).status.queued)
+    assert (store.samples.get(3).verdicts, len(server.requests)) == ((None,), 3)
     request(store, 1, Action.CONTINUE)
-    assert session.wait(120)
+    assert runner.wait(120)
     assert verdicts(store) == ["WA", "AC", "AC"]
 
 
 def test_a_stop_waits_for_the_reply_and_later_requests_wait_for_a_resume(live):
-    store, session, release = live
+    store, runner, release = live
     request(store, 1, Action.STOP)
-    wait_until(lambda: store.owners.get(1).gauges.stopping)
+    wait_until(lambda: store.owners.get(1).status.stopping)
     release.set()
-    assert session.wait(120)
-    assert store.samples.get(3).marks == (None,)
+    assert runner.wait(120)
+    assert store.samples.get(3).verdicts == (None,)
     assert not request(store, 1, Action.MORE, 1)
     assert store.samples.get(1).allowed == 2

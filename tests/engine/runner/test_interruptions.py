@@ -33,7 +33,7 @@ def command(server, sums):
 def stored_turns(db):
     with Store(db) as store:
         samples = list(store.samples.of_run(1))
-    return {(it.problem, n) for it in samples for n in range(1, len(it.marks) + 1)}
+    return {(it.problem, n) for it in samples for n in range(1, len(it.verdicts) + 1)}
 
 
 def turn_of(request):

@@ -23,17 +23,17 @@ def test_asking_goes_on_however_far_the_judges_are_behind(sums, db, tmp_path):
     lines = [{"problem": "a", "code": "import time; time.sleep(600)"}]
     model = f"replay:{write_lines(tmp_path / 'bot.jsonl', lines)}"
     options = {"language": "python", "samples": 5000, "limit": 1, "workers": 1, "time_factor": 600}
-    session = start_run("contest", Options(data=sums, models=[model], **options))
-    session.start()
+    runner = start_run("contest", Options(data=sums, models=[model], **options))
+    runner.start()
     try:
         with Store(db) as store:
-            wait_until(lambda: store.owners.get(1).gauges.queued == 4998)
+            wait_until(lambda: store.owners.get(1).status.queued == 4998)
             assert store.attempts.bought(1).replies == 5000
-        assert len(session.entrants[0].tasks) == 2
+        assert len(runner.entrants[0].tasks) == 2
     finally:
-        session.stop(now=True)
-        session.wait()
-    session.check()
+        runner.stop(now=True)
+        runner.wait()
+    runner.check()
 
 
 def test_a_model_that_hangs_does_not_take_every_slot(play, server):

@@ -25,12 +25,12 @@ NUMBERS = Generator(
 )
 
 
-def profile(workshop, code, *examples, language="python", **more):
+def profile(context, code, *examples, language="python", **more):
     toolchain = toolchain_for(language, {})
     job = ProfileJob(
         sandbox="auto", code=code, language=language, toolchain=toolchain, examples=examples, **more
     )
-    return job.run(workshop)
+    return job.run(context)
 
 
 def rows(path):
@@ -50,9 +50,9 @@ def rows(path):
         "cpp-bfs-distance",
     ],
 )
-def test_corpus(workshop, name):
+def test_corpus(context, name):
     [row] = [it for it in rows(FIXTURES / "corpus.jsonl") if it["id"] == name]
-    found = profile(workshop, row["code"], *row["examples"], language=row["language"])
+    found = profile(context, row["code"], *row["examples"], language=row["language"])
     assert (found.time, found.space, found.lower_bound) == (row["time"], row["space"], False)
 
 
@@ -85,30 +85,29 @@ def test_corpus(workshop, name):
         ),
     ],
 )
-def test_library_calls_are_priced_and_behaviour_is_kept(workshop, code, time):
-    found = profile(workshop, code, generator=NUMBERS)
+def test_library_calls_are_priced_and_behaviour_is_kept(context, code, time):
+    found = profile(context, code, generator=NUMBERS)
     assert (found.time, found.reason) == (time, "")
 
 
-def test_each_sandbox_gives_the_same_profile_every_time(each_workshop):
+def test_each_sandbox_gives_the_same_profile_every_time(each_context):
     code = READ + "def pairs():\n    return sum(a.count(x) for x in a)\npairs()"
-    first, second = (profile(each_workshop, code, generator=NUMBERS) for _ in range(2))
+    first, second = (profile(each_context, code, generator=NUMBERS) for _ in range(2))
     assert (first.time, first.dominant.line, first.dominant.function) == ("O(n^2)", 4, "pairs")
     assert first.curves[0].steps == second.curves[0].steps
     assert msgspec.json.decode(msgspec.json.encode(first), type=Profile) == first
 
 
-def test_the_coefficient_ranks_programs_of_one_class(workshop):
+def test_the_coefficient_ranks_programs_of_one_class(context):
     once, thrice = (
-        profile(workshop, READ + "for x in a: n += x * x\n" * it, generator=NUMBERS)
-        for it in (1, 3)
+        profile(context, READ + "for x in a: n += x * x\n" * it, generator=NUMBERS) for it in (1, 3)
     )
     assert once.time == thrice.time == "O(n)"
     assert 1.5 < thrice.time_coefficient / once.time_coefficient < 3
 
 
-def test_an_unpriced_call_makes_a_lower_bound(workshop):
-    found = profile(workshop, "import re\nre.search('[a-z]*[0-9]', input())", "abcabdca\n")
+def test_an_unpriced_call_makes_a_lower_bound(context):
+    found = profile(context, "import re\nre.search('[a-z]*[0-9]', input())", "abcabdca\n")
     assert found.lower_bound
     assert "line 2" in found.reason
 
@@ -125,38 +124,38 @@ def test_an_unpriced_call_makes_a_lower_bound(workshop):
         (READ, {"generator": Generator("raise KeyError", PYTHON)}, "The generator"),
     ],
 )
-def test_unknown_comes_with_its_reason(workshop, code, more, reason):
-    found = profile(workshop, code, LIST, **more)
+def test_unknown_comes_with_its_reason(context, code, more, reason):
+    found = profile(context, code, LIST, **more)
     assert (found.time, found.space) == (None, None)
     assert reason in found.reason
     assert found.advice
 
 
-def test_bigobench_rules_free_input_lines_and_charge_output(workshop):
-    test = workshop.cache.put(b"abcde\n")
+def test_bigobench_rules_free_input_lines_and_charge_output(context):
+    test = context.cache.put(b"abcde\n")
     held, printed = (
-        profile(workshop, code, tests=(test,), rules="bigobench")
+        profile(context, code, tests=(test,), rules="bigobench")
         for code in ("print(input()[0])", "print(input())")
     )
     assert (held.time, held.space, printed.space) == ("O(1)", "O(1)", "O(n)")
 
 
-def test_a_dataclass_grows_what_cannot_be_inferred(workshop):
+def test_a_dataclass_grows_what_cannot_be_inferred(context):
     row = (
         "from dataclasses import dataclass\n@dataclass\nclass Input:\n  a: list\n"
         "  @classmethod\n  def from_str(cls, text): return cls([*map(int, text.split(';'))])\n"
         "  def __repr__(self): return ';'.join(map(str, self.a))"
     )
     code = "a = sorted(map(int, input().split(';')))\nassert len(a) > 1 and a[-1] < 10**5"
-    found = profile(workshop, code + "\nassert a[0] > 0", "31;4;15\n", dataclass_code=row)
+    found = profile(context, code + "\nassert a[0] > 0", "31;4;15\n", dataclass_code=row)
     assert found.time == "O(n log n)"
 
 
 @pytest.mark.parametrize("name", ["cpp-matrix-square", "cpp-hash-visits", "cpp-until-zero"])
-def test_misleading_cpp_programs(workshop, name):
+def test_misleading_cpp_programs(context, name):
     """A 3 by 3 table looks like triples, rehashing like a log, and a local array like no memory."""
     [row] = [it for it in rows(FIXTURES / "heldout.jsonl") if it["id"] == name]
-    found = profile(workshop, row["code"], *row["examples"], language="cpp")
+    found = profile(context, row["code"], *row["examples"], language="cpp")
     assert (found.time, found.space) == (row["time"], row["space"])
 
 
@@ -177,17 +176,17 @@ def test_misleading_cpp_programs(workshop, name):
         "cpp-fenwick-queries",
     ],
 )
-def test_one_small_example_is_enough(workshop, name):
+def test_one_small_example_is_enough(context, name):
     [row] = [it for it in rows(FIXTURES / "probes.jsonl") if it["id"] == name]
-    found = profile(workshop, row["code"], *row["examples"], language=row["language"])
+    found = profile(context, row["code"], *row["examples"], language=row["language"])
     assert parse_class(found.time).same_as(parse_class(row["time"]))
     assert parse_class(found.space).same_as(parse_class(row["space"]))
 
 
-def test_a_published_dataclass_grows_its_example(workshop, real_data):
+def test_a_published_dataclass_grows_its_example(context, real_data):
     row = rows(real_data / "bigobench/time.jsonl")[0]
     given = row["dataclass_code"], row["inputs_example"]
-    source = from_dataclass(workshop, Allowance(workshop, 30), locate(PYTHON), *given)
+    source = from_dataclass(context, Allowance(context, 30), locate(PYTHON), *given)
     count, *values = source.make("random", {"n": 64}).split()
     assert int(count) == len(values) == 64
 
@@ -198,10 +197,10 @@ def test_the_job_is_light_to_import():
 
 
 @pytest.mark.parametrize(("axis", "name"), [("time", "1039_15"), ("space", "2436_787")])
-def test_published_rows(workshop, real_data, axis, name):
+def test_published_rows(context, real_data, axis, name):
     [row] = [it for it in rows(real_data / f"bigobench/{axis}.jsonl") if it["solution_id"] == name]
     tests = [test["input"] for group in row["tests"].values() for test in group]
-    found = profile(workshop, row["solution_code"], *tests, rules="bigobench")
+    found = profile(context, row["solution_code"], *tests, rules="bigobench")
     assert parse_class(getattr(found, axis)).same_as(
         parse_class(row[f"{axis}_complexity_inferred"])
     )

@@ -23,22 +23,22 @@ def probe_problems(shared_cache):
 @pytest.mark.parametrize(
     "probe", read_lines(PROBES / "answers.jsonl"), ids=lambda it: it["why"][:40]
 )
-def test_programs_that_other_judges_get_wrong(each_workshop, probe_problems, probe):
+def test_programs_that_other_judges_get_wrong(each_context, probe_problems, probe):
     if probe["language"] == "java" and not shutil.which("javac"):
         pytest.skip("javac is not installed")
     problem = probe_problems[probe["problem"]]
-    job = contest_job(each_workshop.cache, probe["code"], probe["language"])
+    job = contest_job(each_context.cache, probe["code"], probe["language"])
     limits = {"time_limit_s": problem.time_limit, "memory_mb": problem.memory_mb}
     job = replace(job, **limits, tests=problem.tests, checker=problem.checker)
-    assert job.run(each_workshop).verdict in probe["expect"]
+    assert job.run(each_context).verdict in probe["expect"]
 
 
-def test_peak_memory_is_the_programs_own(each_workshop):
+def test_peak_memory_is_the_programs_own(each_context):
     ballast = b"x" * (200 << 20)  # in the judge, where it must not count
     touch = 'volatile char a[100 << 20]; int main() { for (auto& c : a) c = 1; puts("ok"); }'
-    assert 100 <= judge(each_workshop, PUTS + touch, "cpp").memory_mb <= 110
-    assert 0 < judge(each_workshop, "int main() {}", "cpp", [("", "")]).memory_mb < 5
-    assert 100 <= judge(each_workshop, "a = b'x' * (100 << 20); print('ok')").memory_mb <= 112
+    assert 100 <= judge(each_context, PUTS + touch, "cpp").memory_mb <= 110
+    assert 0 < judge(each_context, "int main() {}", "cpp", [("", "")]).memory_mb < 5
+    assert 100 <= judge(each_context, "a = b'x' * (100 << 20); print('ok')").memory_mb <= 112
     assert ballast
 
 
@@ -49,16 +49,16 @@ def test_peak_memory_is_the_programs_own(each_workshop):
         ("python", "a = [0] * 10**13"),
     ],
 )
-def test_a_failed_allocation_is_mle(workshop, language, code):
-    assert judge(workshop, code, language).verdict == "MLE"
+def test_a_failed_allocation_is_mle(context, language, code):
+    assert judge(context, code, language).verdict == "MLE"
 
 
 @pytest.mark.skipif(
     resource.getrlimit(resource.RLIMIT_STACK)[1] != -1, reason="the stack is capped"
 )
-def test_a_program_may_ask_for_more_stack_but_gets_no_more_memory(each_workshop):
+def test_a_program_may_ask_for_more_stack_but_gets_no_more_memory(each_context):
     python = "import resource; resource.setrlimit(resource.RLIMIT_STACK, (-1, -1)); print('ok')"
-    assert judge(each_workshop, python).verdict == "AC"
+    assert judge(each_context, python).verdict == "AC"
     cpp = """#include <sys/resource.h>
     int down(volatile char* a) { volatile char b[4000]; b[0] = *a; return down(b) + b[0]; }
     int main() {
@@ -66,42 +66,42 @@ def test_a_program_may_ask_for_more_stack_but_gets_no_more_memory(each_workshop)
         char top = 0;
         return setrlimit(RLIMIT_STACK, &more) ? 1 : down(&top);
     }"""
-    assert judge(each_workshop, cpp, "cpp").verdict == "MLE"
+    assert judge(each_context, cpp, "cpp").verdict == "MLE"
 
 
-def test_it_stops_at_the_first_failure_unless_told(workshop):
+def test_it_stops_at_the_first_failure_unless_told(context):
     tests = [("1", "1"), ("2", "x"), ("3", "3"), ("0", "0")]
     code = "n = int(input()); print(n * n // n)"
-    first = judge(workshop, code, tests=tests)
-    every = judge(workshop, code, tests=tests, all_tests=True)
+    first = judge(context, code, tests=tests)
+    every = judge(context, code, tests=tests, all_tests=True)
     assert (first.verdict, first.passed, first.total, first.failure.test) == ("WA", 1, 4, "2")
     assert [it.verdict for it in every.outcomes] == ["AC", "WA", "AC", "RE"]
     assert (every.verdict, every.failure.test) == ("WA", "2")
 
 
-def test_a_test_may_have_a_checker_of_its_own(workshop):
-    job = contest_job(workshop.cache, "print('OK')", tests=[("", "ok")] * 2)
+def test_a_test_may_have_a_checker_of_its_own(context):
+    job = contest_job(context.cache, "print('OK')", tests=[("", "ok")] * 2)
     lenient = replace(job.tests[0], checker=Tokens(ignore_case=True))
-    result = replace(job, tests=(lenient, job.tests[1])).run(workshop)
+    result = replace(job, tests=(lenient, job.tests[1])).run(context)
     assert [it.verdict for it in result.outcomes] == ["AC", "WA"]
 
 
-def test_the_tests_may_share_a_time_limit(workshop):
+def test_the_tests_may_share_a_time_limit(context):
     code = "import time\nwhile time.process_time() < 0.05: pass\nprint('ok')"
-    result = judge(workshop, code, tests=[("", "ok")] * 9, total_time_s=0.2)
+    result = judge(context, code, tests=[("", "ok")] * 9, total_time_s=0.2)
     assert result.verdict == "TLE"
     assert 1 <= result.passed <= 3
 
 
-def test_the_problems_output_limit_is_exact(workshop):
+def test_the_problems_output_limit_is_exact(context):
     code = "print('ok'.ljust({}), end='')"
-    assert judge(workshop, code.format(1 << 20), output_mb=1).verdict == "AC"
-    assert judge(workshop, code.format((1 << 20) + 1), output_mb=1).verdict == "OLE"
+    assert judge(context, code.format(1 << 20), output_mb=1).verdict == "AC"
+    assert judge(context, code.format((1 << 20) + 1), output_mb=1).verdict == "OLE"
 
 
-def test_memory_taken_after_the_time_is_up_is_still_tle(workshop):
+def test_memory_taken_after_the_time_is_up_is_still_tle(context):
     code = "import time\nwhile time.process_time() < 0.5: pass\nkeep = b'x' * (40 << 20)"
-    assert judge(workshop, code, time_limit_s=0.5, memory_mb=32).verdict == "TLE"
+    assert judge(context, code, time_limit_s=0.5, memory_mb=32).verdict == "TLE"
 
 
 @pytest.mark.parametrize(
@@ -116,12 +116,12 @@ def test_memory_taken_after_the_time_is_up_is_still_tle(workshop):
         ("return nums[9]", "RE"),
     ],
 )
-def test_function_call_tasks(workshop, body, verdict):
+def test_function_call_tasks(context, body, verdict):
     code = f"class Solution:\n    def low(self, nums: List[int], k: int):\n        {body}\n"
     tests = [("[3, 1, 2]\n2", "[1,2]")]
-    assert judge(workshop, code, tests=tests, checker=ReturnValue("low")).verdict == verdict
+    assert judge(context, code, tests=tests, checker=ReturnValue("low")).verdict == verdict
 
 
-def test_running_out_of_memory_in_a_thread(workshop):
+def test_running_out_of_memory_in_a_thread(context):
     code = "import threading\nthreading.Thread(target=lambda: [0] * 10**14).start()"
-    assert judge(workshop, code).verdict == "MLE"
+    assert judge(context, code).verdict == "MLE"

@@ -30,12 +30,12 @@ sys.exit(42 if sys.stdin.readline().split() == open(sys.argv[2]).read().split() 
 
 
 @pytest.fixture
-def check(workshop):
+def check(context):
     def call(code, convention, *programs, **more):
         programs = [it if isinstance(it, dict) else {"check.py": it} for it in programs]
-        stored = [{name: workshop.cache.put(it[name].encode()) for name in it} for it in programs]
+        stored = [{name: context.cache.put(it[name].encode()) for name in it} for it in programs]
         checker = Validator(convention, tuple(stored), **more)
-        return judge(workshop, code, tests=[("3", "6")], checker=checker, time_limit_s=0.3)
+        return judge(context, code, tests=[("3", "6")], checker=checker, time_limit_s=0.3)
 
     return call
 
@@ -77,15 +77,15 @@ def test_a_checker_may_print_its_verdict_and_always_exit_with_0(check):
     assert check("print(7)", "icpc-eval", program).verdict == "WA"
 
 
-def test_an_answer_never_sees_what_its_checker_was_shown(workshop):
+def test_an_answer_never_sees_what_its_checker_was_shown(context):
     code = "import os; print(sorted(os.listdir(os.path.dirname(__file__))))"
     program = b"import sys; exit(42 if input() == open(sys.argv[2]).read() else 43)"
-    checker = Validator("kattis", ({"check.py": workshop.cache.put(program)},))
+    checker = Validator("kattis", ({"check.py": context.cache.put(program)},))
     tests = [("", "['main.py', 'main.py.compiled']")] * 2
     # With the checker's stack size, only its role keeps the answer out of the checker's box.
     memory_mb = validators.LIMITS.stack_mb
-    assert judge(workshop, code, tests=tests, checker=checker, memory_mb=memory_mb).verdict == "AC"
-    assert judge(workshop, "print(1)", tests=tests, checker=checker).verdict == "WA"
+    assert judge(context, code, tests=tests, checker=checker, memory_mb=memory_mb).verdict == "AC"
+    assert judge(context, "print(1)", tests=tests, checker=checker).verdict == "WA"
 
 
 @pytest.mark.parametrize(
@@ -153,21 +153,21 @@ def test_a_checker_reads_what_a_testlib_interactor_wrote(check):
         ({"c.py": "raise SystemExit('Exception in thread \"main\" java.lang.Error')"}, "JE"),
     ],
 )
-def test_a_checker_is_started_rightly_and_its_crash_is_its_own(workshop, files, verdict):
-    program = {name: workshop.cache.put(text.encode()) for name, text in files.items()}
+def test_a_checker_is_started_rightly_and_its_crash_is_its_own(context, files, verdict):
+    program = {name: context.cache.put(text.encode()) for name, text in files.items()}
     checker = Validator(convention="testlib", programs=(program,))
-    assert judge(workshop, "print(1)", checker=checker).verdict == verdict
+    assert judge(context, "print(1)", checker=checker).verdict == verdict
 
 
 @needs("javac")
-def test_a_java_checker_may_have_several_files(workshop):
+def test_a_java_checker_may_have_several_files(context):
     files = {
         "Aid.java": b"public class Aid { static int accepted = 42; }",
         "Check.java": b"public class Check { public static void main(String[] a) {"
         b" System.exit(Aid.accepted); } }",
     }
-    program = {name: workshop.cache.put(text) for name, text in files.items()}
+    program = {name: context.cache.put(text) for name, text in files.items()}
     checker = Validator(convention="kattis", programs=(program,))
     toolchains = {"java": toolchain_for("java", {})}
-    result = judge(workshop, "print(1)", checker=checker, checker_toolchains=toolchains)
+    result = judge(context, "print(1)", checker=checker, checker_toolchains=toolchains)
     assert result.verdict == "AC", result

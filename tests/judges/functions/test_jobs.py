@@ -13,7 +13,7 @@ class TestCases(unittest.TestCase):
 """
 
 
-def by_unit_tests(workshop, code, **changes):
+def by_unit_tests(context, code, **changes):
     fields = {
         "sandbox": "auto",
         "toolchain": toolchain_for("python", {}),
@@ -26,7 +26,7 @@ def by_unit_tests(workshop, code, **changes):
         "time_limit_s": 10,
         "idle_limit_s": 10,
     }
-    return UnitTests(**fields | changes).run(workshop)
+    return UnitTests(**fields | changes).run(context)
 
 
 @pytest.mark.parametrize(
@@ -36,26 +36,26 @@ def by_unit_tests(workshop, code, **changes):
         "    def test_more(self): self.skipTest('not here')",
     ],
 )
-def test_what_the_reference_skips_is_asked_of_nobody(workshop, skipped):
-    reference = by_unit_tests(workshop, "size = len", tests=TESTS + skipped, names=())
+def test_what_the_reference_skips_is_asked_of_nobody(context, skipped):
+    reference = by_unit_tests(context, "size = len", tests=TESTS + skipped, names=())
     assert (reference.verdict, [it.test for it in reference.outcomes]) == ("AC", ["test"])
-    assert by_unit_tests(workshop, "size = len", tests=TESTS + skipped).verdict == "AC"
+    assert by_unit_tests(context, "size = len", tests=TESTS + skipped).verdict == "AC"
 
 
-def test_an_answer_cannot_skip_a_test(workshop):
+def test_an_answer_cannot_skip_a_test(context):
     code = "import unittest\ndef size(word): raise unittest.SkipTest"
-    assert by_unit_tests(workshop, code).verdict == "WA"
+    assert by_unit_tests(context, code).verdict == "WA"
 
 
-def test_each_test_has_its_own_outcome_and_the_first_failure_decides(workshop):
+def test_each_test_has_its_own_outcome_and_the_first_failure_decides(context):
     tests = TESTS + "    def test_b(self): size(1)\n    def test_c(self): assert size('')"
-    result = by_unit_tests(workshop, "size = len", tests=tests, names=("test", "test_b", "test_c"))
+    result = by_unit_tests(context, "size = len", tests=tests, names=("test", "test_b", "test_c"))
     assert [it.verdict for it in result.outcomes] == ["AC", "RE", "WA"]
     assert (result.verdict, result.failure.test) == ("RE", "test_b")
 
 
-def test_a_traceback_shows_the_answer_and_the_test_but_not_the_driver(workshop):
-    result = by_unit_tests(workshop, "def size(word):\n    return {}[word]")
+def test_a_traceback_shows_the_answer_and_the_test_but_not_the_driver(context):
+    result = by_unit_tests(context, "def size(word):\n    return {}[word]")
     files = [it.split('"')[1] for it in result.failure.stderr.splitlines() if "File" in it]
     assert files == ["tests.py", "answer.py"]
     assert "{}[word]" in result.message and "hidden" not in result.message
@@ -75,33 +75,33 @@ def test_a_traceback_shows_the_answer_and_the_test_but_not_the_driver(workshop):
         ("import unittest\ndef size(w): raise unittest.case._ShouldStop", "WA"),
     ],
 )
-def test_only_a_rigged_result_is_refused(workshop, code, verdict):
-    assert by_unit_tests(workshop, code).verdict == verdict
+def test_only_a_rigged_result_is_refused(context, code, verdict):
+    assert by_unit_tests(context, code).verdict == verdict
 
 
 @pytest.mark.parametrize("kind", ["collections.deque", "collections.UserList", "numpy.array"])
 @pytest.mark.parametrize(("item", "verdict"), [("6", "AC"), ("unittest.mock.ANY", "WA")])
-def test_a_rigged_item_is_found_in_a_librarys_container(workshop, kind, item, verdict):
+def test_a_rigged_item_is_found_in_a_librarys_container(context, kind, item, verdict):
     code = f"import {kind.split('.')[0]}, unittest.mock\ndef size(w): return {kind}([{item}])"
     tests = TESTS.replace('size("hidden")', 'size("hidden")[0]')
-    assert by_unit_tests(workshop, code, tests=tests).verdict == verdict
+    assert by_unit_tests(context, code, tests=tests).verdict == verdict
 
 
 @pytest.mark.parametrize("body", ["return eval(word)", "raise NameError(word)"])
-def test_a_name_error_does_not_quote_the_tests(workshop, body):
-    message = by_unit_tests(workshop, f"def size(word): {body}").message
+def test_a_name_error_does_not_quote_the_tests(context, body):
+    message = by_unit_tests(context, f"def size(word): {body}").message
     assert "NameError" in message and "hidden" not in message
 
 
-def test_a_name_error_quotes_the_answers_own_name(workshop):
-    assert "'lenn' is not defined" in by_unit_tests(workshop, "def size(w): return lenn(w)").message
+def test_a_name_error_quotes_the_answers_own_name(context):
+    assert "'lenn' is not defined" in by_unit_tests(context, "def size(w): return lenn(w)").message
 
 
 @needs("pypy3")
-def test_the_driver_runs_in_a_python_that_does_not_fork(each_workshop):
+def test_the_driver_runs_in_a_python_that_does_not_fork(each_context):
     pypy = toolchain_for("python", {"python": {"compiler": "pypy3"}})
-    assert by_unit_tests(each_workshop, "size = len", toolchain=pypy).verdict == "AC"
+    assert by_unit_tests(each_context, "size = len", toolchain=pypy).verdict == "AC"
     call = Call(
         sandbox="auto", toolchain=pypy, code="f = len", call="f('ab')", expected="2", time_limit_s=9
     )
-    assert call.run(each_workshop).verdict == "AC"
+    assert call.run(each_context).verdict == "AC"

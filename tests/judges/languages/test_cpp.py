@@ -24,23 +24,23 @@ def test_only_what_comes_before_anything_else_is_precompiled(source, names):
     assert cpp.opening_includes(source.encode()) == names.split()
 
 
-def test_a_header_is_used_and_a_program_is_compiled_once(workshop, monkeypatch):
+def test_a_header_is_used_and_a_program_is_compiled_once(context, monkeypatch):
     code = '#include <stack>\n#include <cstdio>\nint main() { std::stack<int> s; puts("ok"); }'
     commands, run_tool = [], building.run_tool
     monkeypatch.setattr(
         building, "run_tool", lambda box, it: commands.append(it) or run_tool(box, it)
     )
     toolchain = {"flags": "-O1 -Winvalid-pch -Werror"}
-    assert judge(workshop, code, "cpp", [("", "ok")] * 2, toolchain).verdict == "AC"
+    assert judge(context, code, "cpp", [("", "ok")] * 2, toolchain).verdict == "AC"
     [command] = commands
     assert "-include" in command
 
 
-def test_a_missing_include_stays_a_compile_error(workshop):
+def test_a_missing_include_stays_a_compile_error(context):
     body = "int main() { std::map<int, int> m; std::stack<int> s; }"
-    both = judge(workshop, f"#include <map>\n#include <stack>\n{body}", "cpp", [("", "")])
+    both = judge(context, f"#include <map>\n#include <stack>\n{body}", "cpp", [("", "")])
     assert both.verdict == "AC"
-    result = judge(workshop, f"#include <stack>\n{body}", "cpp")
+    result = judge(context, f"#include <stack>\n{body}", "cpp")
     assert result.verdict == "CE"
     assert result.message.startswith("main.cpp:")
     assert "opening.h" not in result.message

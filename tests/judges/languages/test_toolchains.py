@@ -14,11 +14,11 @@ run = "{compiler} {program}/main.sh"
 """
 
 
-def test_one_table_adds_a_language(workshop, tmp_path):
+def test_one_table_adds_a_language(context, tmp_path):
     (path := tmp_path / "toolchains.toml").write_text(SHELL)
     table = read_overrides(path)["shell"]
     for code, verdict in (("echo ok", "AC"), ("echo no", "WA"), ("exit 3", "RE"), ("if", "CE")):
-        assert judge(workshop, code, "shell", toolchain=table).verdict == verdict
+        assert judge(context, code, "shell", toolchain=table).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -41,20 +41,20 @@ def test_a_table_that_could_not_be_used_is_refused(tmp_path, line, said):
 
 
 @needs("clang++")
-def test_another_compiler_and_standard(each_workshop):
+def test_another_compiler_and_standard(each_context):
     code = '#include <iostream>\nint main() { std::cout << __clang__ << " " << __cplusplus; }'
     toolchain = {"compiler": "clang++", "flags": "-std=c++17 -O2"}
-    assert output_of(each_workshop, code, "cpp", toolchain=toolchain) == "1 201703"
+    assert output_of(each_context, code, "cpp", toolchain=toolchain) == "1 201703"
 
 
 @needs("pypy3")
-def test_pypy(each_workshop):
+def test_pypy(each_context):
     code = "import sys; print(sys.implementation.name)"
-    assert output_of(each_workshop, code, toolchain={"compiler": "pypy3"}) == "pypy"
-    assert judge(each_workshop, "print(", toolchain={"compiler": "pypy3"}).verdict == "CE"
+    assert output_of(each_context, code, toolchain={"compiler": "pypy3"}) == "pypy"
+    assert judge(each_context, "print(", toolchain={"compiler": "pypy3"}).verdict == "CE"
 
 
 @needs("rustc")
-def test_rust_is_only_configuration(each_workshop):
-    assert judge(each_workshop, 'fn main() { println!("ok"); }', "rust").verdict == "AC"
-    assert judge(each_workshop, "fn main() { missing(); }", "rust").verdict == "CE"
+def test_rust_is_only_configuration(each_context):
+    assert judge(each_context, 'fn main() { println!("ok"); }', "rust").verdict == "AC"
+    assert judge(each_context, "fn main() { missing(); }", "rust").verdict == "CE"

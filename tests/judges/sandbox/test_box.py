@@ -8,8 +8,8 @@ from upsolve.judges.sandbox.monitor import run_tool
 
 
 @pytest.fixture
-def box(each_workshop):
-    box = each_workshop.box("build", locate(toolchain_for("python", {})))
+def box(each_context):
+    box = each_context.box("build", locate(toolchain_for("python", {})))
     box.load({})
     return box
 

@@ -20,7 +20,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.judges.pool import Pool
 from upsolve.judges.sandbox import kernel
 from upsolve.judges.sandbox.isolation import visible_paths
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 SECRET = "swordfish-1729"
 
@@ -32,31 +32,31 @@ def private(tmp_path):
     return path
 
 
-def attempt(workshop, statement):
+def attempt(context, statement):
     lines = ["import os, socket, signal", "try:", f"    {statement}", "    print('done')"]
-    return output_of(workshop, "\n".join([*lines, "except OSError:", "    print('refused')"]))
+    return output_of(context, "\n".join([*lines, "except OSError:", "    print('refused')"]))
 
 
 def running(marker):
     return [it for it in psutil.process_iter(["cmdline"]) if marker in (it.info["cmdline"] or [])]
 
 
-def test_files_of_the_user_and_the_cache_cannot_be_read(each_workshop, private):
-    blob = each_workshop.cache.path(each_workshop.cache.put(b"expected output"))
+def test_files_of_the_user_and_the_cache_cannot_be_read(each_context, private):
+    blob = each_context.cache.path(each_context.cache.put(b"expected output"))
     for path in (private, blob, __file__, f"/proc/{os.getpid()}/cmdline"):
-        assert attempt(each_workshop, f"open({str(path)!r}).read()") == "refused", path
-    assert attempt(each_workshop, f"os.listdir({str(each_workshop.cache.root)!r})") == "refused"
-    assert attempt(each_workshop, "open(os.__file__).read()") == "done"
+        assert attempt(each_context, f"open({str(path)!r}).read()") == "refused", path
+    assert attempt(each_context, f"os.listdir({str(each_context.cache.root)!r})") == "refused"
+    assert attempt(each_context, "open(os.__file__).read()") == "done"
 
 
-def test_the_environment_does_not_reach_it(each_workshop, monkeypatch):
+def test_the_environment_does_not_reach_it(each_context, monkeypatch):
     monkeypatch.setenv("SOME_KEY", SECRET)
-    each_workshop.close()
-    assert SECRET not in output_of(each_workshop, "import os; print(os.environ)")
-    assert attempt(each_workshop, "open(f'/proc/{os.getppid()}/environ').read()") == "refused"
+    each_context.close()
+    assert SECRET not in output_of(each_context, "import os; print(os.environ)")
+    assert attempt(each_context, "open(f'/proc/{os.getppid()}/environ').read()") == "refused"
 
 
-def test_it_can_write_only_in_its_own_folder(each_workshop, private):
+def test_it_can_write_only_in_its_own_folder(each_context, private):
     before = private.stat()
     for statement in (
         f"open({str(private)!r}, 'w')",
@@ -67,20 +67,20 @@ def test_it_can_write_only_in_its_own_folder(each_workshop, private):
         "open(__file__, 'w')",
         "os.write(os.open('/dev/stdin', os.O_WRONLY), b'x')",
     ):
-        assert attempt(each_workshop, statement) == "refused", statement
-    attempt(each_workshop, f"os.chmod({str(private)!r}, 0o777); os.utime({str(private)!r}, (1, 1))")
+        assert attempt(each_context, statement) == "refused", statement
+    attempt(each_context, f"os.chmod({str(private)!r}, 0o777); os.utime({str(private)!r}, (1, 1))")
     assert private.stat() == before
-    assert attempt(each_workshop, "open('mine', 'w').write('x')") == "done"
+    assert attempt(each_context, "open('mine', 'w').write('x')") == "done"
 
 
-def test_root_cannot_change_the_devices_that_it_is_shown(each_workshop):
-    if os.geteuid() or not each_workshop.isolation.private_mounts:
+def test_root_cannot_change_the_devices_that_it_is_shown(each_context):
+    if os.geteuid() or not each_context.isolation.private_mounts:
         pytest.skip("only root owns them, and Landlock lets no mode be changed")
     code = "import os; print(os.statvfs('/dev/null').f_flag & os.ST_RDONLY)"
-    assert output_of(each_workshop, code) == "1"
+    assert output_of(each_context, code) == "1"
 
 
-def test_servers_on_this_machine_are_out_of_reach(each_workshop, tmp_path, monkeypatch):
+def test_servers_on_this_machine_are_out_of_reach(each_context, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as local:
         local.bind("s")
@@ -89,22 +89,22 @@ def test_servers_on_this_machine_are_out_of_reach(each_workshop, tmp_path, monke
             f"socket.create_connection({tcp.getsockname()!r}, 2)",
             f"socket.socket(socket.AF_UNIX).connect({str(tmp_path / 's')!r})",
         ):
-            assert attempt(each_workshop, statement) == "refused"
+            assert attempt(each_context, statement) == "refused"
 
 
-def test_it_cannot_hold_memory_that_nothing_counts(each_workshop):
-    assert attempt(each_workshop, "os.memfd_create('hoard')") == "refused"
+def test_it_cannot_hold_memory_that_nothing_counts(each_context):
+    assert attempt(each_context, "os.memfd_create('hoard')") == "refused"
 
 
-def test_it_has_no_capabilities(each_workshop):
+def test_it_has_no_capabilities(each_context):
     code = """import ctypes, struct
 sets = ctypes.create_string_buffer(24)
 print(ctypes.CDLL(None).capget(struct.pack("Ii", 0x20080522, 0), sets), any(sets.raw))
 """
-    assert output_of(each_workshop, code) == "0 False"
+    assert output_of(each_context, code) == "0 False"
 
 
-def test_the_cache_and_the_data_are_hidden_even_inside_a_toolchain(each_workshop, tmp_path):
+def test_the_cache_and_the_data_are_hidden_even_inside_a_toolchain(each_context, tmp_path):
     for name in ("tool/library", "tool/cache/answer", "tool/data/answer"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
@@ -114,12 +114,14 @@ for name in "library", "cache/answer", "data/answer":
     try: open({str(tool)!r} + "/" + name); print(name)
     except OSError: pass
 """
-    workshop = Workshop(each_workshop.isolation.name, Cache(tool / "cache"), [str(tool / "data")])
-    with contextlib.closing(workshop):
-        assert output_of(workshop, code, toolchain={"readable": [str(tool)]}) == "library"
+    context = WorkerContext(
+        each_context.isolation.name, Cache(tool / "cache"), [str(tool / "data")]
+    )
+    with contextlib.closing(context):
+        assert output_of(context, code, toolchain={"readable": [str(tool)]}) == "library"
 
 
-def test_nothing_outlives_the_verdict(each_workshop):
+def test_nothing_outlives_the_verdict(each_context):
     marker = f"600.{uuid.uuid4().int % 10**9}"
     code = f"""
 import os, time
@@ -131,19 +133,19 @@ if os.fork() == 0:
 time.sleep(0.2)
 print("ok")
 """
-    assert judge(each_workshop, code).verdict == "AC"
+    assert judge(each_context, code).verdict == "AC"
     assert not running(marker)
 
 
-def test_it_cannot_signal_anything_but_itself(each_workshop):
+def test_it_cannot_signal_anything_but_itself(each_context):
     with subprocess.Popen(["sleep", "600"]) as bystander:
         try:
             for target in (bystander.pid, "os.getppid()", 0):
-                attempt(each_workshop, f"os.kill({target}, signal.SIGKILL)")
+                attempt(each_context, f"os.kill({target}, signal.SIGKILL)")
             assert bystander.poll() is None
         finally:
             bystander.kill()
-    assert judge(each_workshop, "print('ok')").verdict == "AC"
+    assert judge(each_context, "print('ok')").verdict == "AC"
 
 
 @pytest.mark.parametrize("abi", [1, 4])
@@ -151,24 +153,24 @@ def test_an_older_landlock_is_made_up_for(abi, shared_cache, private, monkeypatc
     if kernel.landlock_abi() < abi:
         pytest.skip("the kernel's Landlock is older still")
     monkeypatch.setattr(kernel, "landlock_abi", lambda: abi)
-    workshop = Workshop("landlock", shared_cache)
+    context = WorkerContext("landlock", shared_cache)
     try:
-        assert attempt(workshop, f"os.kill({os.getpid()}, 0)") == "refused"
-        assert attempt(workshop, f"os.open({str(private)!r}, os.O_TRUNC)") == "refused"
-        assert attempt(workshop, f"os.truncate({str(private)!r}, 0)") == "refused"
-        assert judge(workshop, "while True: pass", time_limit_s=0.1).verdict == "TLE"
+        assert attempt(context, f"os.kill({os.getpid()}, 0)") == "refused"
+        assert attempt(context, f"os.open({str(private)!r}, os.O_TRUNC)") == "refused"
+        assert attempt(context, f"os.truncate({str(private)!r}, 0)") == "refused"
+        assert judge(context, "while True: pass", time_limit_s=0.1).verdict == "TLE"
     finally:
-        workshop.close()
+        context.close()
 
 
-def test_an_include_of_a_private_file_leaks_nothing(each_workshop, private):
+def test_an_include_of_a_private_file_leaks_nothing(each_context, private):
     for code in (f'#include "{private}"\n', f'asm(".include \\"{private}\\""); int main() {{}}'):
-        result = judge(each_workshop, code, "cpp")
+        result = judge(each_context, code, "cpp")
         assert result.verdict == "CE"
         assert "swordfish" not in result.message
 
 
-def test_no_file_passes_from_one_test_to_the_next(each_workshop):
+def test_no_file_passes_from_one_test_to_the_next(each_context):
     code = """
 import os, tempfile
 print("dirty" if os.listdir(".") or os.path.exists(tempfile.gettempdir() + "/x") else "ok")
@@ -177,16 +179,16 @@ os.makedirs("a/b")
 os.mkdir("a/locked", 0)
 os.symlink("/usr", "link")
 """
-    assert judge(each_workshop, code, tests=[("", "ok")] * 3).verdict == "AC"
+    assert judge(each_context, code, tests=[("", "ok")] * 3).verdict == "AC"
 
 
-def test_killing_the_worker_kills_the_program_and_clears_up(each_workshop, tmp_path, monkeypatch):
+def test_killing_the_worker_kills_the_program_and_clears_up(each_context, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     marker = f"600.{uuid.uuid4().int % 10**9}"
     code = f"import os; os.execv('/bin/sleep', ['sleep', {marker!r}])"
-    name = each_workshop.isolation.name
-    with Pool(each_workshop.cache, (), 1) as pool:
-        future = pool.submit(contest_job(each_workshop.cache, code, sandbox=name, time_limit_s=600))
+    name = each_context.isolation.name
+    with Pool(each_context.cache, (), 1) as pool:
+        future = pool.submit(contest_job(each_context.cache, code, sandbox=name, time_limit_s=600))
         for _ in range(2):  # the pool tries once more
             [program] = wait_until(lambda: running(marker))
             next(it for it in program.parents() if "upsolve.judges.worker" in it.cmdline()).kill()
@@ -199,8 +201,8 @@ def test_with_no_sandbox_it_refuses_unless_told(shared_cache, monkeypatch):
     monkeypatch.setattr(kernel, "landlock_abi", lambda: 0)
     monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
     with pytest.raises(UpsolveError, match="--sandbox none"):
-        assert Workshop("auto", shared_cache).isolation
-    assert Workshop("none", shared_cache).isolation.name == "none"
+        assert WorkerContext("auto", shared_cache).isolation
+    assert WorkerContext("none", shared_cache).isolation.name == "none"
 
 
 def test_a_private_folder_inside_a_visible_one_is_left_out(tmp_path):

@@ -26,32 +26,32 @@ from upsolve.judges.sandbox.streams import Stream
     ],
     ids=["processes", "shared memory", "shared CPU", "sleep", "errors", "output", "disk"],
 )
-def test_limits_cover_all_that_it_starts(each_workshop, code, verdict):
+def test_limits_cover_all_that_it_starts(each_context, code, verdict):
     limit_s = 0.3 if verdict == "TLE" else 5
-    assert judge(each_workshop, code, time_limit_s=limit_s).verdict == verdict
+    assert judge(each_context, code, time_limit_s=limit_s).verdict == verdict
 
 
-def test_the_memory_limit_has_no_slack(workshop):
+def test_the_memory_limit_has_no_slack(context):
     code = "keep = b'x' * (200 << 20); print('ok')"
-    used_mb = judge(workshop, code).memory_mb
-    assert judge(workshop, code, memory_mb=int(used_mb) + 4).verdict == "AC"
-    assert judge(workshop, code, memory_mb=int(used_mb) - 4).verdict == "MLE"
+    used_mb = judge(context, code).memory_mb
+    assert judge(context, code, memory_mb=int(used_mb) + 4).verdict == "AC"
+    assert judge(context, code, memory_mb=int(used_mb) - 4).verdict == "MLE"
 
 
-def run(workshop, code, **limits):
+def run(context, code, **limits):
     python = locate(toolchain_for("python", {}))
-    box = workshop.box("run", python)
+    box = context.box("run", python)
     box.load({})
     limits = Limits(**{"cpu_s": 20, "idle_s": 20, "memory_mb": 256} | limits)
     with Stream() as stream:
         return Running(box, [python.compiler, "-c", code], [stream.fd] * 3, limits).wait()
 
 
-def test_running_is_not_waiting(workshop):
-    assert run(workshop, "import time\nwhile time.process_time() < 0.4: pass", idle_s=0.2).ok
+def test_running_is_not_waiting(context):
+    assert run(context, "import time\nwhile time.process_time() < 0.4: pass", idle_s=0.2).ok
 
 
-def test_children_that_have_ended_still_count_towards_the_time(workshop):
+def test_children_that_have_ended_still_count_towards_the_time(context):
     code = """import os, time
 for _ in range(30):
     if not os.fork():
@@ -59,17 +59,17 @@ for _ in range(30):
         os._exit(0)
     os.wait()
 """
-    usage = run(workshop, code, cpu_s=0.3)
+    usage = run(context, code, cpu_s=0.3)
     assert (usage.passed, usage.status) == (Limit.CPU, -signal.SIGKILL)
 
 
-def test_a_program_is_stopped_while_it_fills_the_disk(each_workshop):
+def test_a_program_is_stopped_while_it_fills_the_disk(each_context):
     code = """import contextlib, time
 with contextlib.suppress(OSError):
     for n in range(20): open(f'f{n}', 'wb').write(b'x' * (16 << 20))
 time.sleep(9)
 """
-    assert run(each_workshop, code).passed is Limit.DISK
+    assert run(each_context, code).passed is Limit.DISK
 
 
 def test_the_wait_for_a_slow_server_is_not_the_programs_sleep():
@@ -79,11 +79,11 @@ def test_the_wait_for_a_slow_server_is_not_the_programs_sleep():
         wait_until(lambda: not processes.read(parent.pid, 9, 99).busy)
 
 
-def test_a_program_killed_for_the_machines_lack_of_memory_gets_no_verdict(workshop, monkeypatch):
+def test_a_program_killed_for_the_machines_lack_of_memory_gets_no_verdict(context, monkeypatch):
     killed = "import os; os.kill(os.getpid(), 9)"
-    assert judge(workshop, killed).verdict == "RE"
+    assert judge(context, killed).verdict == "RE"
     kills = processes.memory_kills()
     monkeypatch.setattr(processes, "memory_kills", lambda: kills + 1)
     with pytest.raises(SandboxError, match="out of memory"):
-        judge(workshop, killed)
-    assert judge(workshop, killed).verdict == "RE"
+        judge(context, killed)
+    assert judge(context, killed).verdict == "RE"

@@ -10,7 +10,7 @@ from judging import judge
 from upsolve.data.cache import Cache
 from upsolve.judges.sandbox import kernel
 from upsolve.judges.sandbox.box import ENVIRONMENT
-from upsolve.judges.worker_context import Workshop
+from upsolve.judges.worker_context import WorkerContext
 
 PROGRAMS = {
     "globals": "print(sorted(globals()), __name__, __spec__, __package__, __doc__)",
@@ -43,14 +43,14 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize("code", PROGRAMS.values(), ids=PROGRAMS)
-def test_same_output_and_status_as_a_new_process(workshop, tmp_path, code):
+def test_same_output_and_status_as_a_new_process(context, tmp_path, code):
     given = "1 2\r\né\n"
     (tmp_path / "main.py").write_text(code)
     (tmp_path / "input").write_bytes(given.encode())
     with open(tmp_path / "input") as stdin:
         command = [sys.executable, tmp_path / "main.py"]
         fresh = subprocess.run(command, stdin=stdin, capture_output=True, env=ENVIRONMENT)
-    result = judge(workshop, code, tests=[(given, "\0never")])
+    result = judge(context, code, tests=[(given, "\0never")])
     assert result.failure.output == fresh.stdout.decode()
     assert (result.verdict == "RE") == (fresh.returncode != 0)
 
@@ -70,22 +70,22 @@ def test_same_output_and_status_as_a_new_process(workshop, tmp_path, code):
     ],
     ids=["pool", "executor", "threads", "queue", "shared value"],
 )
-def test_multiprocessing_works_in_each_sandbox(each_workshop, code):
-    if each_workshop.isolation.name == "landlock" and kernel.landlock_abi() < kernel.SCOPED_ABI:
+def test_multiprocessing_works_in_each_sandbox(each_context, code):
+    if each_context.isolation.name == "landlock" and kernel.landlock_abi() < kernel.SCOPED_ABI:
         pytest.skip("a pool signals its workers, which needs Linux 6.12")
     code = f"import os\nfrom multiprocessing import *\n{code}"
-    result = judge(each_workshop, code, tests=[("", "400")] * 2)
+    result = judge(each_context, code, tests=[("", "400")] * 2)
     assert result.verdict == "AC", result
 
 
-def test_nothing_passes_from_one_run_to_the_next(workshop):
+def test_nothing_passes_from_one_run_to_the_next(context):
     code = "import math, builtins\nprint(hasattr(math, 'x'), hasattr(builtins, 'x'))\n"
     code += "math.x = builtins.x = 1"
-    assert judge(workshop, code, tests=[("", "False False")] * 3).verdict == "AC"
+    assert judge(context, code, tests=[("", "False False")] * 3).verdict == "AC"
 
 
-def test_a_traceback_shows_only_the_program(workshop):
-    stderr = judge(workshop, "x = 1\nx / 0").failure.stderr
+def test_a_traceback_shows_only_the_program(context):
+    stderr = judge(context, "x = 1\nx / 0").failure.stderr
     assert stderr.splitlines()[1:3] == ['  File "main.py", line 2, in <module>', "    x / 0"]
 
 
@@ -93,10 +93,10 @@ def test_native_programs_run_where_the_launcher_cannot_be_built(tmp_path, monkey
     which = shutil.which
     compilers = "gcc", "g++", "clang", "clang++"
     monkeypatch.setattr(shutil, "which", lambda it: None if it in compilers else which(it))
-    workshop = Workshop("auto", Cache(tmp_path))
+    context = WorkerContext("auto", Cache(tmp_path))
     shell = {"compiler": "sh", "source": "main.sh", "run": "{compiler} {program}/main.sh"}
     try:
-        assert judge(workshop, "echo ok", "shell", toolchain=shell).verdict == "AC"
+        assert judge(context, "echo ok", "shell", toolchain=shell).verdict == "AC"
     finally:
-        workshop.close()
+        context.close()
     assert not (tmp_path / "launchers").exists()

@@ -42,10 +42,12 @@ async def test_faults_are_retried_and_a_problem_gets_more_attempts(db, play, ser
     async with opened(db, [1]) as person:
         await person.sees("API")
         await person.press("m")
-        await person.until(lambda: marks(db, 1, "a") == ("WA", "AC") and not person.app.helm.live)
+        await person.until(
+            lambda: marks(db, 1, "a") == ("WA", "AC") and not person.app.controller.live
+        )
         assert not marks(db, 1, "b")
         await person.press("r")
-        await person.until(lambda: marks(db, 1, "b") == ("AC",) and not person.app.helm.live)
+        await person.until(lambda: marks(db, 1, "b") == ("AC",) and not person.app.controller.live)
         asked, judged = len(server.requests), person.app.store.attempts.last_event()
         await person.press("J enter")
         await person.until(lambda: person.app.store.attempts.last_event() == judged + 4)
