@@ -2,32 +2,46 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
-
-class Option(click.Option):
-    section = "Options"
+from upsolve.data.option import Section
 
 
 class Command(click.Command):
-    def __init__(self, *arguments: Any, **more: Any) -> None:
+    """A parameter may be a function that makes several. It is called only when they are needed,
+    since finding the installed benchmarks would slow down `upsolve --help`. So is `make_epilog`.
+    """
+
+    def __init__(
+        self, *arguments: Any, make_epilog: Callable[[], str] | None = None, **more: Any
+    ) -> None:
         super().__init__(*arguments, **more)
         self.short_help = self.short_help or re.split(r"(?<=[.?])\s", self.help or "")[0]
-        # So that a script can give these to any command, even where they change nothing.
-        own = {flag for param in self.params for flag in param.opts}
-        self.params += [
-            click.Option([flag], is_flag=is_flag, hidden=True, expose_value=False)
-            for flag, is_flag in (("--db", False), ("--headless", True))
-            if flag not in own
-        ]
+        self._make_epilog = make_epilog
+        self._unmade: list[click.Parameter | Callable[[], Iterable[click.Parameter]]] | None
+        self._unmade = list(self.params)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        if self._unmade is not None:
+            groups = (entry() if callable(entry) else [entry] for entry in self._unmade)
+            self.params, self._unmade = [param for group in groups for param in group], None
+            # So that a script can give these to any command, even where they change nothing.
+            own = {flag for param in self.params for flag in param.opts}
+            self.params += [
+                click.Option([flag], is_flag=is_flag, hidden=True, expose_value=False)
+                for flag, is_flag in (("--db", False), ("--headless", True))
+                if flag not in own
+            ]
+        return super().get_params(ctx)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
-            if "extra argument" in error.message and "data" in (it.name for it in self.params):
+            if "extra argument" in error.message and "data" in (p.name for p in self.params):
                 ctx.fail(f"{error.message}. Data goes after --data.")
             raise
 
@@ -35,10 +49,14 @@ class Command(click.Command):
         sections = defaultdict(list)
         for param in self.get_params(ctx):
             if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
-                sections[getattr(param, "section", Option.section)].append(record)
+                sections[getattr(param, "section", Section.MAIN)].append(record)
         for title, records in sections.items():
             with formatter.section(title):
                 formatter.write_dl(records)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.epilog = self._make_epilog() if self._make_epilog else self.epilog
+        super().format_epilog(ctx, formatter)
 
 
 class Group(click.Group, Command):

@@ -1,11 +1,13 @@
-"""Sees a session through: signals, the live display, the report and the exit status."""
+"""Sees a `Runner` through: signals, the live display, the report and the exit status."""
 
 import contextlib
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
+from upsolve.cli.advice import how_to_finish
 from upsolve.cli.output import Output, say
 from upsolve.cli.progress import follow, preparing
 from upsolve.data.errors import UpsolveError
@@ -23,28 +25,27 @@ def run_with_display(
     output: Output,
     *,
     changes: bool = False,
-    farewell: Callable[[Runner], str] | None = None,
-    asks_for_files: bool = False,
+    next_steps: Callable[[Runner], str] | None = None,
+    alongside: Callable[[Store, Runner], AbstractContextManager[object]] | None = None,
 ) -> NoReturn:
+    """`alongside` gives a context that lasts while the work does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with preparing():
         runner = start()
     _handle_signals(runner)
     for notice in runner.notices:
         say(notice)
-    parting = farewell(runner) if farewell else ""
-    with Store(runner.db) as store, contextlib.ExitStack() as files:
-        if any(entrant.plan.files for entrant in runner.entrants) and not changes:
-            from upsolve.cli.compat.sync import keeping
-
-            files.enter_context(keeping(store, runner, asked=asks_for_files))
+    closing = next_steps(runner) if next_steps else ""
+    with Store(runner.db) as store, contextlib.ExitStack() as stack:
+        if alongside:
+            stack.enter_context(alongside(store, runner))
         board = Scoreboard(store, runner.runs, since=runner.since)
         runner.start()
         try:
             if not output.headless:
                 from upsolve.tui.app import Upsolve
 
-                Upsolve(store, runner.runs, runner, parting).run()
+                Upsolve(store, runner.runs, runner, closing).run()
                 if not runner.wait(0):
                     runner.stop()
                 _handle_signals(runner)
@@ -54,10 +55,10 @@ def run_with_display(
             if not runner.wait(0):  # the display broke, which must not cost a reply
                 runner.stop()
                 runner.wait()
-        files.close()
+        stack.close()
         status = _conclude(store, runner, output, changes)
-    if parting and status == 0:
-        say(f"\n{parting}")
+    if closing and status == 0:
+        say(f"\n{closing}")
     sys.exit(status)
 
 
@@ -69,21 +70,20 @@ def _handle_signals(runner: Runner) -> None:
 
 
 def _conclude(store: Store, runner: Runner, output: Output, changes: bool) -> int:
-    resume = command_for(runner.db, "resume", *runner.runs)
     try:
         runner.check()
     except UpsolveError as error:
-        say(f"Error: {error}\nContinue with: {resume}")
+        say(f"Error: {error}\nContinue with: {command_for(runner.db, 'resume', *runner.runs)}")
         return 1
     runs = [store.runs.get(run) for run in runner.runs]
     summed = [summaries.summary(store, run) for run in runs]
     for run, summary in zip(runs, summed, strict=True):
-        if run.settings.source == "solutions":
+        if run.config.source == "solutions":
             summary |= _checked(store, run, output)
         elif changes:
             summary |= _changes(store, run, runner.since, output)
     output.write_results(line for run in runs for line in summaries.result_lines(store, run))
-    checks = runs[0].settings.source == "solutions"
+    checks = runs[0].config.source == "solutions"
     never_began = all(it["stopped"] and not it["verdicts"] for it in summed)
     if output.as_json or not (checks or never_began):
         output.print_summaries(summed)
@@ -92,11 +92,16 @@ def _conclude(store: Store, runner: Runner, output: Output, changes: bool) -> in
     unfinished = runner.unfinished(store)
     if runner.dropped:
         say(f"Dropped {count(runner.dropped, 'reply', 'replies')} in flight.")
-    interrupted = unfinished and any(entrant.stopping for entrant in runner.entrants)
+    interrupted = unfinished and any(active.stopping for active in runner.active_runs)
+    left = [run for run, summary in zip(runs, summed, strict=True) if summary["missing"]]
     if any(run.stopped for run in runs):
-        say(f"Mend that, and give the command again or continue with: {resume}")
-    elif unfinished or any(summary["missing"] for summary in summed):
-        say(f"{'Interrupted. ' if interrupted else ''}Continue with: {resume}")
+        say(f"Fix the error above, then run: {command_for(store.path, 'resume', *runner.runs)}")
+    elif left:
+        outside = sum(summary["missing"] for summary in summed) - unfinished
+        if outside:
+            say(f"Unfinished, and outside what this command was to do: {count(outside, 'sample')}.")
+        for line in how_to_finish(store, left):
+            say(f"Interrupted. {line}" if interrupted else line)
     elif not (output.as_json or checks):
         _point_to_a_failure(store, runs)
     if interrupted:
@@ -119,7 +124,7 @@ def _explain_faults(store: Store, run: Run) -> None:
     for sample in store.samples.with_faults(run.id):
         if sample.verdict and sample.verdict.is_fault and sample.verdict not in told:
             told.add(sample.verdict)
-            reason = "\n".join(store.attempts.fault_reason(sample).splitlines()[:6])
+            reason = "\n".join(store.judgements.fault_reason(sample).splitlines()[:6])
             say(f"First {sample.verdict} of run {run.id}, on {sample.problem}: {reason}")
 
 
@@ -133,7 +138,7 @@ def _checked(store: Store, run: Run, output: Output) -> dict[str, Any]:
 
 
 def _changes(store: Store, run: Run, since: int, output: Output) -> dict[str, Any]:
-    judged = list(store.attempts.rejudged(run.id, since))
+    judged = list(store.judgements.rejudged(run.id, since))
     changed = [change._asdict() for change in judged if change.before != change.after]
     say(f"Run {run.id}: {len(changed):,} of {count(len(judged), 'verdict')} changed.")
     if changed and not output.as_json:

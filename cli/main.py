@@ -7,7 +7,6 @@ import sys
 import click
 
 from upsolve import __version__
-from upsolve.cli import flags
 from upsolve.cli.commands import app, export_import, run, score, show
 from upsolve.cli.commands.cache import cache
 from upsolve.cli.commands.doctor import doctor
@@ -18,7 +17,9 @@ from upsolve.cli.commands.profile import profile
 from upsolve.cli.compat import compat
 from upsolve.cli.output import say
 from upsolve.cli.streams import forgiving, open_missing
+from upsolve.data.config import OPTIONS
 from upsolve.data.errors import UpsolveError
+from upsolve.engine.config.flags import flag_for
 
 COMMANDS = (
     run.demo,
@@ -69,10 +70,10 @@ class Commands(click.Group):
     cls=Commands,
     commands=COMMANDS,
     invoke_without_command=True,
+    params=[flag_for(OPTIONS["db"])],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="upsolve")
-@flags.db
 @click.pass_context
 def upsolve(context: click.Context, db: str | None) -> None:
     """Enter language models in programming contests.

@@ -52,11 +52,11 @@ def preparing(first: str = "Reading the problems and trying the judge") -> Itera
 
 def follow(board: Scoreboard, runner: Runner | None = None) -> None:
     """Show progress until the session ends or, without one, until no run has an owner."""
-    for entrant in runner.entrants if runner else ():
-        problems, settings = count(len(entrant.problems), "problem"), entrant.benchmark.settings
-        label = one_line(board.label(entrant.run))
-        say(f"Run {entrant.run}: {label} on {problems} of {settings.benchmark}.")
-    if any(row.run.plan.script for row in board.rows):
+    for active in runner.active_runs if runner else ():
+        problems, config = count(len(active.scope.problems), "problem"), active.benchmark.config
+        label = one_line(board.label(active.run.id))
+        say(f"Run {active.run.id}: {label} on {problems} of {config.benchmark}.")
+    if any(row.run.execution.script for row in board.rows):
         say("The replies are scripted. Every verdict comes from the real judge.")
     told: set[str] = set()
     trouble = ""

@@ -1,5 +1,5 @@
 class UpsolveError(Exception):
-    """Something the user can mend: bad input, or a machine that is not set up. No traceback."""
+    """Something the user can fix: bad input, or a machine that is not set up. No traceback."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)

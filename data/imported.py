@@ -1,17 +1,24 @@
-"""Runs as other files tell of them."""
+"""Runs as they are read from files, and answers that no model is asked for."""
+
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from upsolve.data.config import JudgeConfig, Price, RunConfig, RunTarget
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Attempt, Plan, RunConfig
+from upsolve.data.runs import Attempt, Reply
 from upsolve.data.verdicts import Result
 
-IMPORTED = '{"marks": "imported"}'  # stands for the judge of a verdict that a file gave
+IMPORTED = '{"marks": "imported"}'  # the environment of a verdict that a file gave
+
+
+class ProvidedAnswer(NamedTuple):
+    problem: str
+    reply: Reply
+    label: str = ""
 
 
 class ImportedSample(Struct, frozen=True):
-    """A sample, with all that was said in it."""
-
     problem: str
     number: int
     attempts: list[Attempt]
@@ -21,8 +28,13 @@ class ImportedSample(Struct, frozen=True):
 
 
 class ImportedRun(Struct, frozen=True, kw_only=True):
-    settings: RunConfig
-    plan: Plan = Plan()
+    config: RunConfig
+    target: RunTarget = RunTarget()
     problems: list[Problem]  # no more than their names and tags
     samples: list[ImportedSample]
+    judge_config: JudgeConfig | None = None  # that of its first verdict, if the file says
+    price: Price | None = None
+    data_size: int = 0
+    header: dict[str, Any] = {}  # what another tool's file says of the run as a whole
     finished: frozenset[str] = frozenset()  # the problems that its tool would not take up again
+    provenance: str = ""  # a hash of the settings and judge options, if the file records them

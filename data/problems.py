@@ -31,10 +31,9 @@ class Solution(Struct, frozen=True, omit_defaults=True):
 
     @property
     def expected(self) -> str:
-        """In short. To a jury, running out of memory is one more run-time error."""
-        named = [
-            it for it in self.required or self.permitted if it not in (Verdict.MLE, Verdict.OLE)
-        ]
+        """The expected verdicts as text. To a jury, MLE and OLE are kinds of RE."""
+        verdicts = self.required or self.permitted
+        named = [verdict for verdict in verdicts if verdict not in (Verdict.MLE, Verdict.OLE)]
         return "/".join(named or self.required)
 
     def fits(self, seen: set[Verdict]) -> bool:
@@ -55,7 +54,7 @@ class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
     solutions: tuple[Solution, ...] = ()
     notes: tuple[str, ...] = ()  # what the reader passed over, for `check` to report
     skipped: str = ""  # why it cannot run on this machine; its samples are ENV
-    unsupported: str = ""  # why it cannot be played; choosing such a problem is refused
+    unsupported: str = ""  # why it cannot be judged; choosing such a problem is refused
 
 
 P = TypeVar("P", bound=Problem)
@@ -73,7 +72,7 @@ def with_unique_ids(problems: Iterable[P]) -> Iterator[P]:
         yield replace(problem, id=name)
 
 
-class Tokens(Struct, frozen=True, tag=True, omit_defaults=True):
+class Tokens(Struct, frozen=True, tag="Tokens", omit_defaults=True):
     """Compare words. With a tolerance, numbers match within either one."""
 
     ignore_case: bool = False
@@ -82,17 +81,17 @@ class Tokens(Struct, frozen=True, tag=True, omit_defaults=True):
     relative: float | None = None
 
 
-class Lines(Struct, frozen=True, tag=True):
+class Lines(Struct, frozen=True, tag="Lines"):
     """Compare trimmed lines, as text or else as rows of exact decimals."""
 
 
-class ReturnValue(Struct, frozen=True, tag=True):
+class ReturnValue(Struct, frozen=True, tag="ReturnValue"):
     """Call `function` with one JSON argument per input line, and compare what it returns."""
 
     function: str
 
 
-class Validator(Struct, frozen=True, tag=True, omit_defaults=True):
+class Validator(Struct, frozen=True, tag="Validator", omit_defaults=True):
     """The data set's own checking programs, each as its files by name. All must accept."""
 
     convention: Literal["icpc-eval", "testlib", "kattis"]
@@ -112,6 +111,7 @@ class Case(Struct, frozen=True, omit_defaults=True):
     answer: Digest
     example: bool = False  # public, so feedback may quote it
     checker: Checker | None = None  # where it differs from the problem's
+    group: str = ""  # its subtask
 
 
 class TimeRule(Struct, frozen=True):

@@ -23,7 +23,7 @@ class Verdict(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        """A fault was not the model's doing, so it is never charged to it or fed back."""
+        """A fault was not the model's doing, so it is never counted or fed back."""
         return self in FAULTS
 
     @property
@@ -70,6 +70,13 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     note: str = ""  # the checker's words, which may give the answer away
 
 
+class SubtaskResult(Struct, frozen=True):
+    group: str  # as in `Case.group`
+    verdict: Verdict
+    score: float
+    max_score: float
+
+
 class Result(Struct, frozen=True, omit_defaults=True):
     verdict: Verdict
     message: str = ""  # the compiler's output, or the reason for NOCODE or a fault
@@ -79,6 +86,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
     measures: dict[str, float | str | None] = {}  # a benchmark's own, for its scores
     profile: Profile | None = None
     reference: Profile | None = None  # of the program that this one is to be compared with
+    score: float | None = None  # where the problem has points
+    subtasks: tuple[SubtaskResult, ...] = ()
 
     @property
     def passed(self) -> int:

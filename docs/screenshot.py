@@ -20,7 +20,7 @@ async def capture(db: Path) -> str:
         runner.start()
         try:
             async with app.run_test(size=SIZE) as pilot:
-                while store.attempts.last_event() < VERDICTS and not runner.wait(0):
+                while store.judgements.last_event() < VERDICTS and not runner.wait(0):
                     await asyncio.sleep(0.1)
                 await pilot.press("down", "right", "right")
                 await pilot.pause(0.6)

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
@@ -18,23 +18,7 @@ from upsolve.data.errors import JudgeError, UpsolveError
 if TYPE_CHECKING:
     from upsolve.judges.worker_context import Job
 
-Made = TypeVar("Made")
-
-
-class Executor(Protocol):
-    """This machine's pool, or a cluster."""
-
-    workers: int
-
-    def submit(self, job: "Job[Made]") -> Future[Made]:
-        """The future fails with UpsolveError if set-up is at fault, else with JudgeError."""
-
-    def close(self) -> None:
-        """Stop at once. Jobs under way are abandoned, and their programs killed."""
-
-    def __enter__(self) -> Self: ...
-
-    def __exit__(self, *_: object) -> None: ...
+T = TypeVar("T")
 
 
 class Pool:
@@ -48,9 +32,9 @@ class Pool:
     ) -> None:
         self._environment = environment or {}
         self.workers = workers
-        self._site = cache, private
+        self._worker_settings = cache, private
         self._threads = ThreadPoolExecutor(workers, "judge")
-        self._mine = threading.local()
+        self._of_thread = threading.local()
         self._processes: list[subprocess.Popen[bytes]] = []
         self._starting = threading.Lock()
         self._closed = False
@@ -62,8 +46,8 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def submit(self, job: "Job[Made]") -> Future[Made]:
-        return self._threads.submit(self._carry_out, job)
+    def submit(self, job: "Job[T]") -> Future[T]:
+        return self._threads.submit(self._run_with_one_retry, job)
 
     def close(self) -> None:
         with self._starting:
@@ -77,25 +61,25 @@ class Pool:
                 process.kill()
         self._threads.shutdown(cancel_futures=True)
         while self._processes:
-            _bury(self._processes.pop())
+            _kill_and_wait(self._processes.pop())
         self._lock_file.close()
 
-    def _carry_out(self, job: "Job[Made]") -> Made:
+    def _run_with_one_retry(self, job: "Job[T]") -> T:
         try:
             return self._send(job)
         except JudgeError:  # the worker or its sandbox may have been killed from outside
             return self._send(job)
 
-    def _send(self, job: "Job[Made]") -> Made:
-        process = getattr(self._mine, "process", None) or self._start()
+    def _send(self, job: "Job[T]") -> T:
+        process = getattr(self._of_thread, "process", None) or self._start()
         assert process.stdin and process.stdout
         try:
             pickle.dump(job, process.stdin)
             process.stdin.flush()
-            answer: Made | Exception = pickle.load(process.stdout)
+            answer: T | Exception = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
-            self._mine.process = None
-            _bury(process)
+            self._of_thread.process = None
+            _kill_and_wait(process)
             raise JudgeError(f"a judge worker died with status {process.returncode}") from error
         if isinstance(answer, Exception):
             raise answer
@@ -120,11 +104,11 @@ class Pool:
             )
             self._processes.append(process)
         assert process.stdin
-        pickle.dump(self._site, process.stdin)
-        self._mine.process = process
+        pickle.dump(self._worker_settings, process.stdin)
+        self._of_thread.process = process
         return process
 
 
-def _bury(process: subprocess.Popen[bytes]) -> None:
+def _kill_and_wait(process: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(BrokenPipeError), process:
         process.kill()

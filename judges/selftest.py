@@ -1,4 +1,4 @@
-"""Proves that a language works in the sandbox, before any reply is paid for."""
+"""Checks that a language works in the sandbox, before any reply is paid for."""
 
 import os
 import platform
@@ -23,17 +23,17 @@ class SelfTest(Struct, frozen=True):
     libraries: str = ""  # where verdicts depend on them, a cluster's node must have just these
 
     def run(self, context: WorkerContext) -> dict[str, str]:
-        facts = self.facts(context)
-        if self.toolchain.self_test and (said := self._complaint(context)):
+        environment = self.environment(context)
+        if self.toolchain.self_test and (failure := self._failure(context)):
             raise UpsolveError(
-                f"{self.toolchain.title} does not work in the sandbox ({facts['sandbox']}, "
-                f"{facts['compiler']}):\n{clip(said, 500)}\n",
+                f"{self.toolchain.title} does not work in the sandbox ({environment['sandbox']}, "
+                f"{environment['compiler']}):\n{clip(failure, 500)}\n",
                 "Its compiler and flags are settings: see --help.",
             )
-        return facts
+        return environment
 
-    def facts(self, context: WorkerContext) -> dict[str, str]:
-        """What a reader needs to know of this judge in order to trust its verdicts."""
+    def environment(self, context: WorkerContext) -> dict[str, str]:
+        """The sandbox, compiler and platform, which are recorded with each verdict."""
         installed, node = locate(self.toolchain), os.environ.get("UPSOLVE_NODE")
         return {
             **({"node": node} if node else {}),
@@ -45,7 +45,7 @@ class SelfTest(Struct, frozen=True):
             "platform": f"{platform.system()} {platform.release()} {platform.machine()}",
         }
 
-    def _complaint(self, context: WorkerContext) -> str:
+    def _failure(self, context: WorkerContext) -> str:
         job = ContestJob(
             sandbox=self.sandbox,
             code=self.toolchain.self_test,
@@ -63,12 +63,12 @@ class SelfTest(Struct, frozen=True):
         if result.verdict is Verdict.AC:
             return ""
         failure = result.failure
-        said = failure and (failure.stderr or failure.output or failure.ending)
-        return result.message or said or result.verdict.meaning
+        output = failure and (failure.stderr or failure.output or failure.ending)
+        return result.message or output or result.verdict.meaning
 
 
 class JobWithProvenance(Struct, frozen=True):
-    """A job whose result comes with the facts of the judge that really carried it out."""
+    """A job whose result comes with the environment of the judge that really carried it out."""
 
     job: Job[Result]
 
@@ -81,4 +81,4 @@ class JobWithProvenance(Struct, frozen=True):
         return self.job.toolchain
 
     def run(self, context: WorkerContext) -> tuple[Result, dict[str, str]]:
-        return self.job.run(context), SelfTest(self.sandbox, self.toolchain).facts(context)
+        return self.job.run(context), SelfTest(self.sandbox, self.toolchain).environment(context)

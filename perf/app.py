@@ -15,9 +15,15 @@ from pathlib import Path
 
 import psutil
 from measure import UPSOLVE, cpu_of, report, scratch, write_lines
+from msgspec.structs import replace
 
+from upsolve.data.config import (
+    RunConfig,
+    RunTarget,
+)
+from upsolve.data.messages import assistant, user
 from upsolve.data.problems import ContestProblem
-from upsolve.data.runs import Judgement, Plan, Reply, RunConfig
+from upsolve.data.runs import Judgement, Reply
 from upsolve.data.verdicts import Outcome, Result, Verdict
 from upsolve.store import Store
 
@@ -79,15 +85,16 @@ def fill(db, problems=1000, samples=100):
     result = Result(Verdict.WA, total=1, outcomes=(Outcome("1", Verdict.WA, 0, 0),))
     judgement = Judgement(code=CODE, language="python", result=result, feedback="Again.")
     with Store(db, create=True) as store, store.writing():
-        run = store.runs.create(RunConfig(benchmark="contest", model="m"), "big-model")
-        store.runs.update(store.runs.get(run), Plan(samples=samples), "data")
+        created = store.runs.create(RunConfig(benchmark="contest", model="m"), "big-model")
+        store.runs.update(replace(created, target=RunTarget(samples=samples), data_hash="data"))
+        run = created.id
         for n in range(problems):
             fields = {"title": "", "statement": "", "time_limit": 1.0, "memory_mb": 64}
-            store.runs.enter(run, ContestProblem(id=str(n), tests=(), **fields), n, "")
+            store.problems.put(run, ContestProblem(id=str(n), tests=(), **fields), n, "")
             store.samples.add(run, str(n), range(samples), 1)
         for sample in list(store.samples.of_run(run)):
-            sample = store.attempts.add_reply(sample, "Solve it.", Reply(text=CODE))
-            store.attempts.add_judgement(sample, 1, judgement)
+            sample = store.replies.add(sample, [user("Solve it.")], Reply(assistant(CODE)))
+            store.judgements.add(sample, 1, judgement)
 
 
 def first_screen(folder):
@@ -132,7 +139,7 @@ def keys_under_load(folder):
         terminal.wait_for("title0end", "10/10")
         terminal.rest(2)
         with Store(db) as store:
-            began, before, waits = time.perf_counter(), store.attempts.last_event(), []
+            began, before, waits = time.perf_counter(), store.judgements.last_event(), []
             costs = []
             for n in range(1, 201):
                 pressed, spent = time.perf_counter(), terminal.drawing_ms()
@@ -140,7 +147,7 @@ def keys_under_load(folder):
                 waits.append(1000 * (terminal.wait_for(f"title{n}end") - pressed))
                 costs.append(terminal.drawing_ms() - spent)
                 terminal.rest(random.uniform(0.03, 0.12))
-            rate = (store.attempts.last_event() - before) / (time.perf_counter() - began)
+            rate = (store.judgements.last_event() - before) / (time.perf_counter() - began)
     slow = statistics.quantiles(waits, n=20)[-1]
     report(
         f"A key at {rate:.0f} verdicts/s, 95th percentile, to 3 frames", slow, 3 * FRAME_MS, "ms"

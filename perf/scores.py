@@ -15,17 +15,21 @@ MOST_MB = 500
 
 def fill(path, wanted):
     """One run. Its rows are written in bulk, as a million judged replies would take hours."""
+    from msgspec.structs import replace
+
+    from upsolve.data.config import ExecutionOptions, RunConfig, RunTarget
     from upsolve.data.problems import Problem
-    from upsolve.data.runs import Plan, RunConfig
     from upsolve.store import Store
 
     with Store(path, create=True) as store, store.writing():
-        run = store.runs.create(RunConfig(benchmark="contest", model="m"), "m")
-        store.runs.update(store.runs.get(run), Plan(attempts=ATTEMPTS, price=(1, 4)), "data")
-        store.runs.group([run])
+        created = store.runs.create(RunConfig(benchmark="contest", model="m"), "m")
+        target, execution = RunTarget(attempts=ATTEMPTS), ExecutionOptions(price=(1, 4))
+        store.runs.update(replace(created, target=target, execution=execution, data_hash="data"))
+        run = created.id
+        store.runs.set_latest([run])
         for n in range(PROBLEMS):
             about = {"categories": (f"topic {n % 12}",), "date": f"2024-{n % 12 + 1:02}"}
-            store.runs.enter(run, Problem(id=str(n), title="", statement="", **about), n, "")
+            store.problems.put(run, Problem(id=str(n), title="", statement="", **about), n, "")
     dice = random.Random(1)
     chances = [dice.betavariate(0.6, 1.4) for _ in range(PROBLEMS)]
     db = sqlite3.connect(path)
@@ -34,24 +38,21 @@ def fill(path, wanted):
     while wanted > 0:
         number, problem = divmod(sample, PROBLEMS)
         sample += 1
-        marks = []
-        while len(marks) < ATTEMPTS and "AC" not in marks:
+        verdicts = []
+        while len(verdicts) < ATTEMPTS and "AC" not in verdicts:
             passed = dice.random() < chances[problem]
-            marks.append("AC" if passed else dice.choice(["WA", "WA", "TLE", "RE", "CE"]))
-        wanted -= len(marks)
+            verdicts.append("AC" if passed else dice.choice(["WA", "WA", "TLE", "RE", "CE"]))
+        wanted -= len(verdicts)
         db.execute(
-            "INSERT INTO samples (id, run, problem, number, allowed, marks, tokens, changed)"
+            "INSERT INTO samples (id, run, problem, number, allowed, verdicts, tokens, changed)"
             " VALUES (?1, ?2, ?3, ?4, ?5, ?6, 1, ?1)",
-            (sample, run, str(problem), number, ATTEMPTS, " ".join(marks)),
+            (sample, run, str(problem), number, ATTEMPTS, " ".join(verdicts)),
         )
         db.executemany(
-            "INSERT INTO replies (sample, attempt, at, finish, final, is_code, language,"
-            " input_tokens, output_tokens, usage, seconds, text, reasoning)"
-            " VALUES (?, ?, 0, 'stop', '', 0, '', ?, ?, '', 0, ?, '')",
-            [
-                (sample, n, 500 * n, dice.randrange(900), "x" * 400)
-                for n in range(1, len(marks) + 1)
-            ],
+            "INSERT INTO replies (sample, turn, attempt, at, finish, final, is_code, language,"
+            " input_tokens, output_tokens, usage, seconds)"
+            " VALUES (?1, ?2, ?2, 0, 'stop', '', 0, '', ?3, ?4, '', 0)",
+            [(sample, n, 500 * n, dice.randrange(900)) for n in range(1, len(verdicts) + 1)],
         )
     db.commit()
     db.execute("PRAGMA journal_mode = WAL")

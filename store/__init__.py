@@ -4,38 +4,44 @@ from pathlib import Path
 from typing import Self
 
 from upsolve.data.errors import UpsolveError
-from upsolve.store.attempts import Attempts
-from upsolve.store.connection import (
-    Connection,
-    StoreError,
-    command_for,
-    database_path,
-    is_locked,
-    require_writable,
-)
-from upsolve.store.merging import Merging
+from upsolve.store.connection import Connection, StoreError, is_locked
+from upsolve.store.files import command_for, database_path
+from upsolve.store.judgements import Judgements
+from upsolve.store.merge import Merge
 from upsolve.store.owners import Owners
+from upsolve.store.problems import Problems
 from upsolve.store.profiles import Profiles
+from upsolve.store.replies import Replies
 from upsolve.store.runs import Runs
 from upsolve.store.samples import Samples
+from upsolve.store.tool_files import ToolFileStates
 
-__all__ = ["Store", "StoreError", "command_for", "database_path", "is_locked", "require_writable"]
+__all__ = ["Store", "StoreError", "command_for", "database_path", "is_locked"]
 
 
 class Store:
-    """A database, for use by one thread. A method that does not commit needs `writing()`."""
+    """A database, for use by one thread. A method that does not commit needs `writing()`.
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
+    If `is_copy`, no other process uses the file, whatever owners it names.
+    """
+
+    def __init__(self, path: Path, *, create: bool = False, is_copy: bool = False) -> None:
         self.path = path
-        self._connection = Connection(path, create=create)
-        self.writing, self.sync = self._connection.writing, self._connection.sync
-        self.waiting_for_locks = self._connection.waiting
-        self.runs = Runs(self._connection)
-        self.samples = Samples(self._connection)
-        self.attempts = Attempts(self._connection, self.samples)
-        self.owners = Owners(self._connection)
-        self.profiles = Profiles(self._connection)
-        self.merging = Merging(self._connection)
+        self._connection = connection = Connection(path, create=create, is_copy=is_copy)
+        self.writing, self.require_writable = connection.writing, connection.require_writable
+        self.sync, self.refresh = connection.sync, connection.refresh
+        self.waiting_for_locks = connection.waiting
+        self.has_moved = connection.has_moved
+        self.complete_moved_file = connection.complete_moved_file
+        self.runs = Runs(connection)
+        self.problems = Problems(connection)
+        self.samples = Samples(connection)
+        self.replies = Replies(connection, self.samples)
+        self.judgements = Judgements(connection, self.samples, self.replies)
+        self.owners = Owners(connection)
+        self.profiles = Profiles(connection)
+        self.tool_files = ToolFileStates(connection)
+        self.merge = Merge(connection)
 
     def __enter__(self) -> Self:
         return self
@@ -45,9 +51,9 @@ class Store:
         if isinstance(error, StoreError):
             raise UpsolveError(f"{self.path} could not be used: {error}.") from error
 
-    def revision(self) -> int:
-        """A number that changes whenever another connection has written."""
-        return int(self._connection.value("PRAGMA data_version"))
+    def revision(self) -> tuple[int, int]:
+        """A value that changes whenever another connection has written."""
+        return int(self._connection.value("PRAGMA data_version")), self._connection.openings
 
     def close(self) -> None:
         self._connection.db.close()

@@ -5,14 +5,13 @@ import socket
 import time
 
 import msgspec
-import psutil
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Owner, RunStatus
 from upsolve.data.text import storable
-from upsolve.store.connection import Connection, command_for, to_json
-
-SILENT_FOR_S = 30  # after which an owner on another machine counts as dead
+from upsolve.store.connection import Connection, to_json
+from upsolve.store.files import command_for
+from upsolve.store.processes import is_alive, start_time
 
 
 class Owners:
@@ -27,10 +26,10 @@ class Owners:
         ).fetchone()
         if row is None:
             return None
-        host, pid, started, beat_at, gauges = row
-        here = host == self._me[0]
-        alive = _started(pid) == started if here else time.time() - beat_at < SILENT_FOR_S
-        return Owner(host, pid, msgspec.json.decode(gauges, type=RunStatus)) if alive else None
+        host, pid, started, beat_at, status = row
+        if not is_alive(host, pid, started, beat_at):
+            return None
+        return Owner(host, pid, msgspec.json.decode(status, type=RunStatus))
 
     def claim(self, run: int) -> None:
         with self._db.writing():
@@ -42,17 +41,23 @@ class Owners:
             self._db.execute("DELETE FROM requests WHERE run = ?", run)
             self._db.execute(
                 "INSERT OR REPLACE INTO owners VALUES (?, ?, ?, ?, ?, '{}')",
-                *(run, *self._me, _started(os.getpid()), time.time()),
+                run,
+                *self._me,
+                start_time(os.getpid()),
+                time.time(),
             )
 
-    def beat(self, run: int, gauges: RunStatus) -> bool:
-        """False if the run has been taken over."""
+    def heartbeat(self, run: int, status: RunStatus) -> bool:
+        """Write the heartbeat. False if the run has been taken over."""
         with self._db.writing():
-            beaten = self._db.execute(
+            updated = self._db.execute(
                 "UPDATE owners SET beat_at = ?, gauges = ? WHERE run = ? AND host = ? AND pid = ?",
-                *(time.time(), to_json(gauges), run, *self._me),
+                time.time(),
+                to_json(status),
+                run,
+                *self._me,
             )
-        return bool(beaten.rowcount)
+        return bool(updated.rowcount)
 
     def request(self, run: int, action: str, sample: int | None) -> None:
         with self._db.writing():
@@ -65,13 +70,14 @@ class Owners:
     def drop_request(self, request: int) -> None:
         self._db.execute("DELETE FROM requests WHERE id = ?", request)
 
-    def draft(self, sample: int, text: str, reasoning: str) -> None:
-        draft = storable(text), storable(reasoning)
-        if draft != self.draft_of(sample):
+    def put_partial_reply(self, sample: int, text: str, reasoning: str) -> None:
+        partial = storable(text), storable(reasoning)
+        if partial != self.partial_reply(sample):
             with self._db.writing():
-                self._db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)", sample, *draft)
+                query = "INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)"
+                self._db.execute(query, sample, *partial)
 
-    def draft_of(self, sample: int) -> tuple[str, str]:
+    def partial_reply(self, sample: int) -> tuple[str, str]:
         """The text and the reasoning so far of a reply that is being followed."""
         query = "SELECT text, reasoning FROM drafts WHERE sample = ?"
         return self._db.execute(query, sample).fetchone() or ("", "")
@@ -81,14 +87,3 @@ class Owners:
             self._db.execute(
                 "DELETE FROM owners WHERE run = ? AND host = ? AND pid = ?", run, *self._me
             )
-
-
-def _started(pid: int) -> str | None:
-    """When a living process began, counted from boot so that setting the clock changes nothing."""
-    try:
-        process = psutil.Process(pid)
-        if process.status() != psutil.STATUS_ZOMBIE:
-            return f"{process.create_time() - psutil.boot_time():.2f}"
-    except psutil.Error:
-        pass
-    return None

@@ -23,5 +23,7 @@ class Profiles:
         with self._db.writing():
             self._db.execute(
                 "INSERT OR REPLACE INTO profiles VALUES (?, ?, ?)",
-                *(sample, attempt, to_json(profile)),
+                sample,
+                attempt,
+                to_json(profile),
             )

@@ -1,22 +1,23 @@
-"""Runs and their problems."""
+"""Runs and their labels."""
 
 import logging
 import time
+import uuid
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from upsolve import __version__
 from upsolve.data.cache import fingerprint
+from upsolve.data.config import RunConfig
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Problem
-from upsolve.data.runs import Entry, Plan, Run, RunConfig
+from upsolve.data.identity import run_key
+from upsolve.data.runs import Run
 from upsolve.store.connection import Connection, to_json
 
-P = TypeVar("P", bound=Problem)
-
-_RUNS = "SELECT id, key, label, settings, plan, data_hash, version, created_at, stopped FROM runs"
+_FIELDS = msgspec.structs.fields(Run)
+_COLUMNS = ", ".join("settings" if field.name == "config" else field.name for field in _FIELDS)
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class Runs:
             raise UpsolveError(f"{self._db.path} has no runs yet.", "Try `upsolve demo`.")
         for name in map(str, names):
             fitting = [run for run in runs if name == str(run.id)] or [
-                run for run in runs if name in (run.key, run.label, run.settings.model)
+                run for run in runs if name in (run.key, run.label, run.config.model)
             ]
             if not fitting:
                 raise UpsolveError(
@@ -54,94 +55,56 @@ class Runs:
             found[fitting[-1].id] = fitting[-1]
         return list(found.values()) or self.latest()
 
-    def alike(self, settings: RunConfig) -> list[Run]:
-        """Runs with these settings on any data, newest first."""
-        return self._select("WHERE settings_hash = ? ORDER BY id DESC", fingerprint(settings))
+    def with_config(self, config: RunConfig) -> list[Run]:
+        """On any data, newest first."""
+        return self._select("WHERE settings_hash = ? ORDER BY id DESC", fingerprint(config))
 
-    def create(self, settings: RunConfig, label: str) -> int:
-        made = self._db.execute(
-            "INSERT INTO runs (key, label, settings, plan, data_hash, version, created_at,"
-            " settings_hash) VALUES ('', ?, ?, '{}', '', ?, ?, ?)",
-            *(label, to_json(settings), __version__, time.time(), fingerprint(settings)),
-        )
-        assert made.lastrowid
-        return made.lastrowid
+    def create(self, config: RunConfig, label: str, lineage: str = "") -> Run:
+        id = self._db.execute(
+            "INSERT INTO runs (key, data_hash, target, data, execution, judge_config, settings,"
+            " settings_hash, lineage, version, created_at)"
+            " VALUES ('', '', '{}', '{}', '{}', '{}', ?, ?, ?, ?, ?)",
+            to_json(config),
+            fingerprint(config),
+            lineage or uuid.uuid4().hex,
+            __version__,
+            time.time(),
+        ).lastrowid
+        assert id
+        self._db.execute("INSERT INTO labels VALUES (?, ?)", id, label)
+        return self.get(id)
 
-    def update(self, run: Run, plan: Plan, data_hash: str) -> None:
+    def update(self, run: Run) -> None:
+        """Store its target, its defaults and its data's hash. It no longer counts as stopped."""
         self._db.execute(
-            "UPDATE runs SET plan = ?, data_hash = ?, key = ?, stopped = '' WHERE id = ?",
-            *(to_json(plan), data_hash, fingerprint([run.settings, data_hash]), run.id),
+            "UPDATE runs SET target = ?, data = ?, execution = ?, judge_config = ?, data_hash = ?,"
+            " key = ?, stopped = '' WHERE id = ?",
+            *map(to_json, (run.target, run.data, run.execution, run.judge_config)),
+            run.data_hash,
+            run_key(run.config, run.data_hash),
+            run.id,
         )
 
-    def group(self, runs: Sequence[int]) -> None:
+    def set_latest(self, runs: Sequence[int]) -> None:
         """Make these the runs of the latest command."""
         command = self._db.value("SELECT max(command) + 1 FROM runs")
-        self._db.each("UPDATE runs SET command = ? WHERE id = ?", ((command, it) for it in runs))
+        query = "UPDATE runs SET command = ? WHERE id = ?"
+        self._db.execute_many(query, ((command, run) for run in runs))
 
     def stop(self, run: int, reason: str) -> None:
         with self._db.writing():
             self._db.execute("UPDATE runs SET stopped = ? WHERE id = ?", reason, run)
 
-    def enter(self, run: int, problem: Problem, position: int, basis: str) -> bool:
-        """Add or update a problem. True if its verdicts so far rest on something else."""
-        before = self._db.value(
-            "SELECT basis FROM problems WHERE run = ? AND id = ?", run, problem.id
-        )
-        self._db.execute(
-            "INSERT INTO problems VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT"
-            " (run, id) DO UPDATE SET position = ?3, key = ?4, title = ?5, categories = ?6,"
-            " difficulty = ?7, date = ?8, body = ?9, basis = ?10",
-            *(run, problem.id, position, problem_key(problem), problem.title),
-            *(to_json(problem.categories), problem.difficulty, problem.date),
-            *(self._db.text_id(to_json(problem)), basis),
-        )
-        return before not in (None, basis)
-
-    def entries(self, run: int) -> list[Entry]:
-        rows = self._db.execute(
-            "SELECT id, title, categories, difficulty, date FROM problems WHERE run = ?"
-            " ORDER BY position",
-            run,
-        )
-        return [
-            Entry(id, title, tuple(msgspec.json.decode(categories)), difficulty, date)
-            for id, title, categories, difficulty, date in rows
-        ]
-
-    def positions(self, run: int) -> dict[str, int]:
-        return dict(self._db.execute("SELECT id, position FROM problems WHERE run = ?", run))
-
-    def bases(self, run: int) -> dict[str, tuple[int, str]]:
-        """By problem, the position and the basis that it was entered with."""
-        rows = self._db.execute("SELECT id, position, basis FROM problems WHERE run = ?", run)
-        return {id: (position, basis) for id, position, basis in rows}
-
-    def problem_keys(self, run: int) -> set[str]:
-        return {key for (key,) in self._db.execute("SELECT key FROM problems WHERE run = ?", run)}
-
-    def grounds(self, run: int) -> dict[str, tuple[str, int]]:
-        """By problem, what identifies its statement, and all of it with its tests and limits."""
-        rows = self._db.execute("SELECT id, key, body FROM problems WHERE run = ?", run)
-        return {id: (key, body) for id, key, body in rows}
-
-    def problem(self, run: int, problem: str, kind: type[P]) -> P:
-        body = self._db.value(
-            "SELECT text FROM problems JOIN texts ON texts.id = body"
-            " WHERE run = ? AND problems.id = ?",
-            *(run, problem),
-        )
-        return msgspec.json.decode(body, type=kind)
-
     def _select(self, clause: str, *values: Any) -> list[Run]:
-        decode = msgspec.json.decode
-        return [
-            Run(id, key, label, decode(settings, type=RunConfig), decode(plan, type=Plan), *rest)
-            for id, key, label, settings, plan, *rest in self._db.execute(
-                f"{_RUNS} {clause}", *values
-            )
-        ]
+        query = f"SELECT {_COLUMNS} FROM runs JOIN labels ON run = id {clause}"
+        return [_run(row) for row in self._db.execute(query, *values)]
 
 
-def problem_key(problem: Problem) -> str:
-    """What a model is asked. Tests and limits are no part of it."""
-    return fingerprint([problem.id, problem.statement])
+def _run(row: Sequence[Any]) -> Run:
+    fields: dict[str, Any] = {
+        field.name: msgspec.json.decode(value, type=field.type)
+        if issubclass(field.type, msgspec.Struct)
+        else value
+        for field, value in zip(_FIELDS, row, strict=True)
+    }
+    return Run(**fields)

@@ -4,23 +4,24 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from upsolve.data.runs import Plan, Sample, Step
+from upsolve.data.runs import Run, Sample, Step
 from upsolve.data.verdicts import FAULTS, Verdict
-from upsolve.store.connection import Connection, slots, to_json
+from upsolve.store.connection import Connection, placeholders, to_json
 
 _COLUMNS = (
-    "samples.id, samples.run, problem, number, allowed, marks, closed, fault, flagged, tokens,"
-    " label"
+    "samples.id, samples.run, problem, number, allowed, verdicts, closed, fault, flagged,"
+    " tokens, label, turns, open_calls"
 )
 _NEXT_CHANGE = "(SELECT coalesce(max(changed), 0) + 1 FROM samples WHERE run = ?1)"
 _UNJUDGED = "?"
 # What `Sample` works out, in SQL, so that finished samples are never read.
-_FAULTY_MARK = " OR ".join(f"instr(marks, '{fault}')" for fault in sorted(FAULTS))
-_OPEN = "NOT closed AND NOT instr(marks, 'AC')"
-_ATTEMPTS_LEFT = "length(marks) - length(replace(marks, ' ', '')) + (marks != '') < allowed"
+_HAS_FAULT = " OR ".join(f"instr(verdicts, '{fault}')" for fault in sorted(FAULTS))
+_OPEN = "NOT closed AND NOT instr(verdicts, 'AC')"
+_ATTEMPTS = "length(verdicts) - length(replace(verdicts, ' ', '')) + (verdicts != '')"
+_ATTEMPTS_LEFT = f"{_ATTEMPTS} < allowed"
 _UNFINISHED = (
-    f"fault IS NOT 'ENV' AND (instr(marks, '{_UNJUDGED}') OR {_FAULTY_MARK}"
-    f" OR {_OPEN} AND {_ATTEMPTS_LEFT})"
+    f"fault IS NOT 'ENV' AND (instr(verdicts, '{_UNJUDGED}') OR {_HAS_FAULT}"
+    f" OR open_calls OR {_OPEN} AND {_ATTEMPTS_LEFT})"
 )
 
 
@@ -42,7 +43,7 @@ class Samples:
         """Problem by problem with the runs side by side, or else in the order they were added."""
         return self._select(
             "JOIN problems ON problems.run = samples.run AND problems.id = problem"
-            f" WHERE samples.run IN ({slots(runs)})"
+            f" WHERE samples.run IN ({placeholders(runs)})"
             f" ORDER BY {'place, samples.id' if as_given else 'position, number, samples.run'}",
             *runs,
         )
@@ -56,33 +57,37 @@ class Samples:
         )
 
     def with_faults(self, run: int) -> Iterator[Sample]:
-        clause = f"WHERE run = ? AND (fault NOTNULL OR {_FAULTY_MARK}) ORDER BY problem, number"
+        clause = f"WHERE run = ? AND (fault NOTNULL OR {_HAS_FAULT}) ORDER BY problem, number"
         return self._select(clause, run)
 
-    def may_need_replies(self, run: int, plan: Plan) -> bool:
+    def may_need_replies(self, run: Run) -> bool:
         """Now, or once what is stored has been judged."""
         return bool(
             self._db.value(
                 f"SELECT 1 FROM samples WHERE run = ?1 AND {_OPEN} AND ({_ATTEMPTS_LEFT} OR ?2"
-                " AND (SELECT count(*) < ?3 AND NOT max(instr(marks, 'AC')) FROM samples others"
-                " WHERE run = ?1 AND problem = samples.problem)) LIMIT 1",
-                *(run, plan.until_solved, plan.samples),
+                " AND (SELECT count(*) < (SELECT p.samples FROM problems p WHERE p.run = ?1"
+                " AND p.id = samples.problem) AND NOT max(instr(verdicts, 'AC'))"
+                " FROM samples others WHERE run = ?1 AND problem = samples.problem)) LIMIT 1",
+                run.id,
+                run.target.until_solved,
             )
         )
 
-    def complete_problems(self, run: int, plan: Plan) -> set[str]:
-        """Those that have every sample and attempt that the plan allows."""
+    def complete_problems(self, run: int, samples: int, attempts: int) -> set[str]:
+        """Those that have this many samples, each allowed this many attempts."""
         rows = self._db.execute(
             "SELECT problem FROM samples WHERE run = ?1 AND number < ?2 AND allowed >= ?3"
             " GROUP BY problem HAVING count(*) = ?2",
-            *(run, plan.samples, plan.attempts),
+            run,
+            samples,
+            attempts,
         )
         return {problem for (problem,) in rows}
 
-    def are_uneven(self, run: int) -> bool:
-        """Whether some problems have more samples than others."""
-        counts = "SELECT count(*) AS n FROM samples WHERE run = ? GROUP BY problem"
-        return bool(self._db.value(f"SELECT min(n) < max(n) FROM ({counts})", run))
+    def counts(self, run: int) -> dict[str, int]:
+        """By problem, how many samples it has."""
+        query = "SELECT problem, count(*) FROM samples WHERE run = ? GROUP BY problem"
+        return dict(self._db.execute(query, run))
 
     def changed_problems(self, run: int, after: int) -> tuple[set[str], int]:
         """The problems whose samples changed since an earlier call, and `after` for the next."""
@@ -103,52 +108,69 @@ class Samples:
 
     def add(self, run: int, problem: str, numbers: Iterable[int], allowed: int) -> None:
         """Samples that exist already keep all they have, and never lose attempts."""
-        self._db.each(
+        self._db.execute_many(
             "INSERT INTO samples (run, problem, number, allowed, changed)"
             f" VALUES (?1, ?2, ?3, ?4, {_NEXT_CHANGE}) ON CONFLICT (run, problem, number)"
             " DO UPDATE SET allowed = ?4, changed = excluded.changed WHERE allowed < ?4",
             ((run, problem, number, allowed) for number in numbers),
         )
 
-    def open_next(self, run: int, problem: str, plan: Plan) -> Sample | None:
-        """Under --until-solved, a problem gets another sample only when all so far have failed."""
+    def open_next(self, run: int, problem: str, attempts: int | None) -> Sample | None:
+        """Under --until-solved, add a sample if all so far have failed and the problem may have it.
+
+        A success counts if it came within the attempts that the latest sample has.
+        """
         samples = self.of_problem(run, problem)
-        counted = plan.extent(problem).attempts or None  # a tool's file knows of no later success
         failed = all(
-            it.step is Step.DONE and Verdict.AC not in it.verdicts[:counted] and not it.fault
-            for it in samples
+            sample.step is Step.DONE
+            and not sample.fault
+            and Verdict.AC not in sample.verdicts[: samples[-1].allowed]
+            for sample in samples
         )
-        if not failed or len(samples) >= plan.samples:
+        query = "SELECT samples, attempts FROM problems WHERE run = ? AND id = ?"
+        most_samples, most_attempts = self._db.execute(query, run, problem).fetchone()
+        if not failed or len(samples) >= most_samples:
             return None
-        self.add(run, problem, [len(samples)], plan.attempts)
+        self.add(run, problem, [len(samples)], attempts or most_attempts)
         return self.of_problem(run, problem)[-1]
 
     def add_single(self, run: int, problem: str, number: int, label: str) -> Sample:
-        """A sample of one attempt, for an answer that is given rather than asked for."""
-        made = self._db.execute(
+        """A sample of one attempt, for an answer that no model is asked for."""
+        cursor = self._db.execute(
             "INSERT INTO samples (run, problem, number, allowed, label, changed)"
             f" VALUES (?1, ?2, ?3, 1, ?4, {_NEXT_CHANGE})",
-            *(run, problem, number, label),
+            run,
+            problem,
+            number,
+            label,
         )
-        assert made.lastrowid
-        return Sample(made.lastrowid, run, problem, number, 1, (), False, None, False, None, label)
+        assert cursor.lastrowid
+        return self.get(cursor.lastrowid)
 
     def add_answered(self, run: int, rows: Iterable[tuple[str, int, str, int]]) -> None:
         """Problem, number, label and place of samples whose one reply is about to be added."""
         changed = self.last_change(run) + 1
-        self._db.each(
-            "INSERT INTO samples (run, changed, problem, number, label, place, allowed, marks)"
-            f" VALUES (?, ?, ?, ?, ?, ?, 1, '{_UNJUDGED}')",
+        self._db.execute_many(
+            "INSERT INTO samples (run, changed, problem, number, label, place, allowed, turns,"
+            f" verdicts) VALUES (?, ?, ?, ?, ?, ?, 1, 1, '{_UNJUDGED}')",
             ((run, changed, *row) for row in rows),
         )
 
     def save(self, sample: Sample) -> Sample:
-        marks = " ".join(mark or _UNJUDGED for mark in sample.verdicts)
+        verdicts = " ".join(verdict or _UNJUDGED for verdict in sample.verdicts)
         self._db.execute(
-            "UPDATE samples SET marks = ?2, closed = ?3, fault = ?4, flagged = ?5, tokens = ?6,"
-            f" allowed = ?7, changed = {_NEXT_CHANGE} WHERE id = ?8",
-            *(sample.run, marks, sample.closed, sample.fault, sample.flagged, sample.tokens),
-            *(sample.allowed, sample.id),
+            "UPDATE samples SET verdicts = ?2, closed = ?3, fault = ?4, flagged = ?5, tokens = ?6,"
+            f" allowed = ?7, turns = ?8, open_calls = ?9, changed = {_NEXT_CHANGE} WHERE id = ?10",
+            sample.run,
+            verdicts,
+            sample.closed,
+            sample.fault,
+            sample.flagged,
+            sample.tokens,
+            sample.allowed,
+            sample.turns,
+            sample.open_calls,
+            sample.id,
         )
         return sample
 
@@ -163,19 +185,32 @@ def _sample(
     problem: str,
     number: int,
     allowed: int,
-    marks: str,
+    verdicts: str,
     closed: int,
     fault: str | None,
     flagged: int,
     tokens: int | None,
     label: str,
+    turns: int,
+    open_calls: int,
 ) -> Sample:
     return Sample(
-        *(id, run, problem, number, allowed, _marks(marks), bool(closed)),
-        *(Verdict(fault) if fault else None, bool(flagged), tokens, label),
+        id,
+        run,
+        problem,
+        number,
+        allowed,
+        _verdicts(verdicts),
+        bool(closed),
+        Verdict(fault) if fault else None,
+        bool(flagged),
+        tokens,
+        label,
+        turns,
+        open_calls,
     )
 
 
 @functools.lru_cache(maxsize=4096)
-def _marks(text: str) -> tuple[Verdict | None, ...]:
+def _verdicts(text: str) -> tuple[Verdict | None, ...]:
     return tuple(None if word == _UNJUDGED else Verdict(word) for word in text.split())

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from server import Server
 from upsolve.cli.main import main
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.engine.benchmarks.registry import benchmark_specs
 from upsolve.judges.worker_context import WorkerContext
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -113,6 +115,34 @@ def play(upsolve, server, sums):
         )
 
     return call
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs a package with these entry points and modules. It returns the way to remove it."""
+    site, modules = tmp_path / "site", set()
+
+    def uninstall():
+        shutil.rmtree(site, ignore_errors=True)
+        for name in modules:
+            sys.modules.pop(name, None)
+        benchmark_specs.cache_clear()
+
+    def call(group, entry_points, **sources):
+        (metadata := site / "plug_in-1.0.dist-info").mkdir(parents=True)
+        (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: plug-in\nVersion: 1.0\n")
+        lines = [f"[{group}]", *(f"{name} = {target}" for name, target in entry_points.items())]
+        (metadata / "entry_points.txt").write_text("\n".join(lines))
+        for name, source in sources.items():
+            (site / f"{name}.py").write_text(source)
+        modules.update(sources)
+        monkeypatch.syspath_prepend(site)
+        monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+        benchmark_specs.cache_clear()
+        return uninstall
+
+    yield call
+    uninstall()
 
 
 def _context(sandbox, cache):

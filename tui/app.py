@@ -50,7 +50,7 @@ class Upsolve(App[None]):
         self.controller.runners += [runner] if runner else []
         self.last_form: dict[str, str] = {}  # what the form for a new run opens with
         self._first, self._parting = runs, parting
-        self._revision: int | None = None
+        self._revision: tuple[int, int] | None = None
         self._mourned: set[Runner] = set()
         self._signalled = False
         self.animation_level = "none"

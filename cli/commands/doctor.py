@@ -5,15 +5,18 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.output import print_json
+from upsolve.data.option import Section
 
 if TYPE_CHECKING:
     from upsolve.engine.api.doctor import Finding
 
 
 @click.command(cls=Command)
-@flags.together(flags.sandbox, flags.toolchains, flags.db, flags.as_json)
+@flags.together(
+    flags.declared("sandbox"), flags.in_section(Section.COMPILERS), flags.db, flags.as_json
+)
 def doctor(as_json: bool, **given: Any) -> None:
-    """Try the sandboxes, compilers and keys, and say how to mend what is missing.
+    """Try the sandboxes, compilers and keys, and say how to fix what is missing.
 
     The status is 1 if no code can be judged here.
 
@@ -22,9 +25,9 @@ def doctor(as_json: bool, **given: Any) -> None:
     """
     from upsolve.cli.printing.tables import print_table
     from upsolve.engine.api.doctor import examine
-    from upsolve.engine.config.options import Options
+    from upsolve.engine.runs.options import read_options
 
-    findings = list(examine(Options(**given)))
+    findings = list(examine(read_options(**given)))
     languages = [it.name for it in findings if it.area == "language" and it.ok]
     if as_json:
         print_json({"ok": bool(languages), "findings": [it._asdict() for it in findings]})

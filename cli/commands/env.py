@@ -7,9 +7,9 @@ from upsolve.cli.command import Command
 from upsolve.cli.output import print_json, say
 
 
-@click.command("env", cls=Command, epilog=flags.BENCHMARK_NAMES)
+@click.command("env", cls=Command, make_epilog=flags.benchmarks_epilog)
 @flags.benchmark()
-@flags.together(flags.data, flags.data_variant, flags.choosing)
+@flags.together(flags.declared("data", "problems", "categories", "limit"), flags.data_variant)
 @flags.value("--out", "FOLDER", "Where to make the virtual environment.", required=True)
 @flags.value("--python", "PATH", "Given Python 3.10, it installs the reference versions.")
 @flags.as_json
@@ -24,14 +24,15 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     from upsolve.cli.progress import preparing
     from upsolve.engine.benchmarks.libraries import build_environment
     from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
-    from upsolve.engine.config.options import Options
     from upsolve.engine.runs.builder import RunBuilder
+    from upsolve.engine.runs.options import read_options
     from upsolve.engine.runs.selection import select
     from upsolve.judges.languages.toolchains import locate
 
-    with preparing(), RunBuilder(Options(**given)) as setup:
-        chosen, plan = setup.benchmark(benchmark)
-        problems = select(setup.read(chosen, plan).problems, setup.command, plan.data)
+    with preparing(), RunBuilder(read_options(**given)) as builder:
+        request = builder.request(benchmark)
+        chosen, source = request.benchmark, request.source
+        problems = select(builder.read(chosen, source).problems, builder.command, source.location)
         if not isinstance(chosen, UnitTested):
             raise click.UsageError(f"{benchmark} needs no libraries.")
         imports = {name for it in problems if isinstance(it, Task) for name in it.imports}

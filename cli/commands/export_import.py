@@ -36,15 +36,18 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
         if len(found) > 1:
             ids = ", ".join(str(it.id) for it in found)
             raise click.UsageError(f"The latest command had several runs. Name one of {ids}.")
-        path = writable("--out", out, store.path, found[0].plan.data)
+        path = writable("--out", out, store.path, found[0].data.location)
         if not format and path.suffix.lower() not in (".jsonl", ".csv", ".parquet"):
             names = ", ".join(it.name for it in formats.formats_for(found[0]))
             raise click.UsageError(f"Give --format with one of: {names}.")
         format = format or path.suffix[1:].lower()
         left_out = formats.export(store, found[0], format, path)
+        lost = formats.caveats_left_out(store, found[0], format)
     if as_json:
         print_json({"run": found[0].id, "format": format, "out": str(path), "left_out": left_out})
     say(wrote(path, left_out))
+    for caveat in lost:
+        say(f"That format cannot record that its scores are not comparable, as {caveat}.")
 
 
 @click.command("import", cls=Command)
@@ -53,16 +56,17 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
 @value("--format", "NAME", "As for export. Default: recognised from the content.")
 @value("--benchmark", "NAME", "Where the file leaves it open, such as cruxeval-input.")
 @value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
-@flags.together(flags.name, flags.new, flags.db, flags.as_json, flags.results)
+@flags.together(flags.declared("name", "new", "db"), flags.as_json, flags.results)
 def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
     """Make a run of another tool's results, or of an export. It keeps the file's marks.
 
     \b
     upsolve import benchmark/openai_gpt-4o_cpp_log.json
     """
+    from upsolve.cli.advice import how_to_finish
     from upsolve.engine import formats
-    from upsolve.engine.config.options import Options
     from upsolve.engine.formats.importer import import_archive
+    from upsolve.engine.runs.options import read_options
     from upsolve.engine.views import summaries
     from upsolve.store import Store, command_for, database_path
 
@@ -70,17 +74,18 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     if output.results:
         writable("--results", str(output.results), path)
     archive = formats.read_file(path, format or "", benchmark or "")
-    run, is_new, notices = import_archive(archive, path, Options(**given))
+    run, is_new, notices = import_archive(archive, path, read_options(**given))
     with Store(database_path(given["db"])) as store:
         summary = summaries.summary(store, run)
         output.write_results(summaries.result_lines(store, run))
+        advice = list(how_to_finish(store, [run]))
     output.print_summaries([summary])
     for notice in notices:
         say(notice)
     say(f"{path} {'is now' if is_new else 'was already imported as'} run {run.id}.")
-    which = run.id, *(() if run.plan.data else ("--data", "DATA"))
-    if summary["missing"]:
-        say(f"To judge the answers with no verdict: {command_for(store.path, 'resume', *which)}")
+    which = run.id, *(() if run.data.location else ("--data", "DATA"))
+    for line in advice:
+        say(line)
     if summary["verdicts"]:
         say(f"To judge them all here: {command_for(store.path, 'rejudge', *which)}")
 

@@ -7,9 +7,9 @@ from upsolve.cli.command import Command
 from upsolve.cli.output import print_json, say
 
 
-@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@click.command(cls=Command, make_epilog=flags.benchmarks_epilog)
 @flags.benchmark()
-@flags.together(flags.data, flags.data_variant, flags.as_json)
+@flags.together(flags.declared("data"), flags.data_variant, flags.as_json)
 def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     """Download a benchmark's data now, for machines with no network. It also updates it.
 
@@ -19,17 +19,17 @@ def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     from upsolve.cli.progress import preparing
     from upsolve.data.errors import UpsolveError
     from upsolve.data.readers import hub
-    from upsolve.engine.config.options import Options
     from upsolve.engine.runs.builder import RunBuilder
+    from upsolve.engine.runs.options import read_options
 
-    with preparing(), RunBuilder(Options(**given), dry=True) as setup:
-        data = setup.benchmark(benchmark)[1].data
+    with preparing(), RunBuilder(read_options(**given), dry=True) as builder:
+        data = builder.request(benchmark).source.location
         if not hub.on_hub(data):
             raise UpsolveError(
                 f"There is nothing to download: {data} is on this machine.",
                 "Give --data hf:OWNER/NAME[:SPLIT].",
             )
-        fetched = hub.fetch(data, setup.cache, update=True)
+        fetched = hub.fetch(data, builder.cache, update=True)
     say(f"{data} is in the cache, at revision {fetched.revision}.")
     if as_json:
         print_json({"data": data, "revision": fetched.revision, "path": str(fetched.path)})

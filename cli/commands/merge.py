@@ -36,7 +36,7 @@ def merge(sources: tuple[str, ...], **given: Any) -> None:
     with Store(out) as store:
         runs = [store.runs.get(run) for run in merged.runs]
         for run in runs:
-            absent = lacking(run.plan.shards)
+            absent = lacking(run.target.shards)
             summed.append(summaries.summary(store, run) | {"missing_shards": [*map(str, absent)]})
             if absent and output.as_json:  # the table has it as a note
                 say(f"Run {run.id} ({run.label}) is missing {listed(absent)}.")

@@ -5,6 +5,7 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.output import print_json
+from upsolve.data.option import Section
 
 
 @click.command(cls=Command)
@@ -20,9 +21,8 @@ from upsolve.cli.output import print_json
     flags.value("--cpu-limit", "S", "CPU seconds for all the runs. Default: 30.", type=float),
     flags.value("--sample", "N", "Of a run's problem. Default: 0.", type=int),
     flags.value("--attempt", "N", "Of that sample. Default: its last with code.", type=int),
-    flags.sandbox,
-    flags.ray,
-    flags.toolchains,
+    flags.declared("sandbox", "ray"),
+    flags.in_section(Section.COMPILERS),
     flags.db,
     flags.as_json,
 )

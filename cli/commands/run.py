@@ -1,8 +1,9 @@
 """Commands that ask models or judge."""
 
 import pkgutil
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,13 +12,16 @@ from upsolve.cli.command import Command
 from upsolve.cli.flags import switch, value
 from upsolve.cli.output import Output
 
+if TYPE_CHECKING:
+    from upsolve.engine.runner.runner import Runner
+    from upsolve.store import Store
+
 _DATA_SUFFIXES = (".jsonl", ".parquet", ".zip")
-_AS_BEFORE = "An option that is not given stays as the run has it, whatever its default."
 
 
 @click.command(cls=Command)
 @value("--language", "cpp|python", "Default: cpp if there is a compiler.")
-@flags.together(flags.workers, flags.sandbox, flags.output)
+@flags.together(flags.declared("workers", "sandbox", "db"), flags.output)
 def demo(**given: Any) -> None:
     """Play the starter contest. It needs no key and no network.
 
@@ -30,23 +34,14 @@ def demo(**given: Any) -> None:
     from upsolve.engine.runs.demo import farewell, start_demo
 
     output = Output.take(given)
-    run_with_display(lambda: start_demo(**given), output, farewell=farewell)
+    run_with_display(lambda: start_demo(**given), output, next_steps=farewell)
 
 
-@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@click.command(cls=Command, make_epilog=flags.benchmarks_epilog)
 @flags.benchmark(or_file=True)
-@flags.data
-@value(
-    "--model models",
-    "MODEL",
-    "NAME with --base-url, PROVIDER:NAME, hf:NAME, replay:FILE or reference. May repeat.",
-    multiple=True,
-)
-@flags.together(flags.name, flags.language, flags.growing)
-@switch("--until-solved", "Take a problem's samples one by one, and stop at the first success.")
+@flags.of_command("run")
 @switch("--dry-run", "Show the first prompt, the most requests and a cost range. Send nothing.")
-@flags.together(flags.new, flags.choosing, flags.variant, flags.sampling, flags.asking)
-@flags.together(flags.judging, flags.output)
+@flags.output
 def run(benchmark: str, **given: Any) -> None:
     """Enter models in a benchmark, or play a run saved as .toml. The same command continues it.
 
@@ -56,9 +51,9 @@ def run(benchmark: str, **given: Any) -> None:
     upsolve run study.toml
     """
     from upsolve.cli.driver import run_with_display
-    from upsolve.engine.config.options import Options
     from upsolve.engine.runs.create import start_runs
-    from upsolve.engine.runs.saved import read_saved_run
+    from upsolve.engine.runs.options import read_options
+    from upsolve.engine.runs.saved import jobs_of, load_saved_run
 
     path = Path(benchmark).expanduser()
     is_file = bool(path.suffix or len(path.parts) > 1)  # no benchmark has a dot or a slash
@@ -67,13 +62,13 @@ def run(benchmark: str, **given: Any) -> None:
     if is_file and _is_json(path):
         pkgutil.resolve_name("upsolve.cli.compat.ccb:run_config")(path, given)
         return
-    saved = read_saved_run(path) if is_file else None
+    saved = load_saved_run(path) if is_file else None
     if saved:
         given["as_json"] = given["as_json"] or bool(saved.shared.get("json"))
         for name in ("results", "headless", "db"):
             given[name] = given[name] or saved.shared.get(name)
     dry, output = given.pop("dry_run"), Output.take(given)
-    jobs = saved.jobs(given) if saved else [(benchmark, Options(**given))]
+    jobs = jobs_of(saved, given) if saved else [(benchmark, read_options(**given))]
     if dry:
         from upsolve.cli.printing.forecasts import dry_run
 
@@ -88,12 +83,9 @@ def _is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{")
 
 
-@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@click.command(cls=Command, make_epilog=flags.benchmarks_epilog)
 @flags.benchmark()
-@flags.data
-@value("--answers", "FILE", "JSON Lines of problem, code or reply, and language.", required=True)
-@flags.together(flags.name, flags.language, flags.new, flags.choosing, flags.variant)
-@flags.together(flags.judging, flags.output)
+@flags.together(flags.of_command("judge"), flags.output)
 def judge(benchmark: str, **given: Any) -> None:
     """Judge answers that were made elsewhere.
 
@@ -101,18 +93,16 @@ def judge(benchmark: str, **given: Any) -> None:
     upsolve judge contest --data problems.jsonl --answers answers.jsonl --results out.jsonl
     """
     from upsolve.cli.driver import run_with_display
-    from upsolve.engine.config.options import Options
     from upsolve.engine.runs.answers import start_judge
+    from upsolve.engine.runs.options import read_options
 
     output = Output.take(given)
-    run_with_display(lambda: start_judge(benchmark, Options(**given)), output)
+    run_with_display(lambda: start_judge(benchmark, read_options(**given)), output)
 
 
-@click.command(cls=Command, epilog=flags.BENCHMARK_NAMES)
+@click.command(cls=Command, make_epilog=flags.benchmarks_epilog)
 @flags.benchmark()
-@flags.together(
-    flags.data, flags.language, flags.choosing, flags.variant, flags.judging, flags.output
-)
+@flags.together(flags.of_command("check"), flags.output)
 def check(benchmark: str, **given: Any) -> None:
     """See whether the data's own solutions get their expected verdicts here.
 
@@ -120,36 +110,45 @@ def check(benchmark: str, **given: Any) -> None:
     upsolve check contest --data packages/
     """
     from upsolve.cli.driver import run_with_display
-    from upsolve.engine.config.options import Options
     from upsolve.engine.runs.answers import start_check
+    from upsolve.engine.runs.options import read_options
 
     given["headless"] = True  # its table says more than a scoreboard could
     output = Output.take(given)
-    run_with_display(lambda: start_check(benchmark, Options(**given)), output)
+    run_with_display(lambda: start_check(benchmark, read_options(**given)), output)
 
 
-@click.command(cls=Command, epilog=_AS_BEFORE)
+@click.command(cls=Command, make_epilog=flags.defaults_epilog("resume"))
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@flags.together(
-    flags.data, flags.growing, flags.choosing, flags.asking, flags.judging, flags.output
-)
+@flags.together(flags.of_command("resume"), flags.output)
 def resume(runs: tuple[str, ...], **given: Any) -> None:
-    """Continue runs, and try their faults again. Default: those of the latest command.
+    """Finish all that was asked of runs, and try their faults again. Default: those of the latest command.
 
     \b
     upsolve resume 3 --attempts 10
     """
     from upsolve.cli.driver import run_with_display
-    from upsolve.engine.config.options import Options
+    from upsolve.engine.runs.options import read_options
     from upsolve.engine.runs.resume import resume_runs
 
     output = Output.take(given)
-    run_with_display(lambda: resume_runs(runs, Options(**given)), output)
+    run_with_display(
+        lambda: resume_runs(runs, read_options(**given)), output, alongside=_tool_files
+    )
 
 
-@click.command(cls=Command, epilog=_AS_BEFORE)
+def _tool_files(store: "Store", runner: "Runner") -> AbstractContextManager[object]:
+    """A run that a replaced tool's command began goes on writing that tool's file."""
+    if not any(store.tool_files.get(run).paths for run in runner.runs):
+        return nullcontext()
+    from upsolve.cli.compat.sync import syncing_resumed
+
+    return syncing_resumed(store, runner)
+
+
+@click.command(cls=Command, make_epilog=flags.defaults_epilog("rejudge"))
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@flags.together(flags.data, flags.choosing, flags.judging, flags.output)
+@flags.together(flags.of_command("rejudge"), flags.output)
 def rejudge(runs: tuple[str, ...], **given: Any) -> None:
     """Judge stored replies again, and say what changed. It asks no model.
 
@@ -157,11 +156,11 @@ def rejudge(runs: tuple[str, ...], **given: Any) -> None:
     upsolve rejudge 3 --time-factor 2
     """
     from upsolve.cli.driver import run_with_display
-    from upsolve.engine.config.options import Options
+    from upsolve.engine.runs.options import read_options
     from upsolve.engine.runs.resume import resume_runs
 
     given["headless"] = True
     output = Output.take(given)
     run_with_display(
-        lambda: resume_runs(runs, Options(**given), rejudge=True), output, changes=True
+        lambda: resume_runs(runs, read_options(**given), rejudge=True), output, changes=True
     )

@@ -69,6 +69,7 @@ def score(
                 summary |= summaries.details_of(card) if full else {}
                 if place := places.get(card.run.id):
                     summary |= {"rank": place.rank, "rejected": place.rejected}
+                    summary["mean_solved"] = float(place.standing.solved)
             output.print_summaries(summed)
         elif format == "csv":
             formats.print_csv(formats.score_rows(cards, {id: it.rank for id, it in places.items()}))

@@ -14,7 +14,7 @@ from upsolve.cli.output import Output, print_json, say
 
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@flags.output
+@flags.together(flags.db, flags.output)
 def watch(runs: tuple[str, ...], **given: Any) -> None:
     """Open the scoreboard of live or past runs. Default: those of the latest command.
 
@@ -31,7 +31,7 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
         ids = [run.id for run in store.runs.named(runs)]
         if output.headless:
             try:
-                follow(Scoreboard(store, ids, since=store.attempts.last_event()))
+                follow(Scoreboard(store, ids, since=store.judgements.last_event()))
             except KeyboardInterrupt:
                 say("No longer watching. The run goes on.")
                 sys.exit(130)
@@ -39,6 +39,7 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
             from upsolve.tui.app import Upsolve
 
             Upsolve(store, ids).run()
+        store.refresh()
         found = [store.runs.get(run) for run in ids]
         output.write_results(line for run in found for line in summaries.result_lines(store, run))
         if output.headless:
@@ -83,7 +84,7 @@ def list_runs(db: str | None, as_json: bool) -> None:
             ],
             (
                 [
-                    *(run.id, run.label, it["benchmark"], PurePath(run.plan.data).name or None),
+                    *(run.id, run.label, it["benchmark"], PurePath(run.data.location).name or None),
                     time.strftime("%m-%d %H:%M", time.localtime(run.created_at)),
                     *(it["state"], f"{it['samples'] - it['missing']}/{it['samples']}"),
                     *(solved(it), percent(it["scores"].get("pass@1"))),

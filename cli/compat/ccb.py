@@ -7,23 +7,27 @@ from typing import Any, NoReturn
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upsolve.cli.compat import common
+from upsolve.cli.compat import common, tool_runs
+from upsolve.cli.compat.sync import syncing
+from upsolve.cli.compat.tool_runs import ToolFile
 from upsolve.cli.driver import run_with_display
 from upsolve.cli.output import Output, say, writable
 from upsolve.cli.printing.forecasts import dry_run
+from upsolve.data.config import (
+    Count,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
 from upsolve.data.languages import language_name
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Count
 from upsolve.data.suggestions import did_you_mean
-from upsolve.engine.config.options import Options
 from upsolve.engine.formats import read_begun
 from upsolve.engine.formats.ccb import NAME
 from upsolve.engine.formats.records import only_row
 from upsolve.engine.models import is_served
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, canonical, split_model
-from upsolve.engine.runs.claim import ResolvedRun
+from upsolve.engine.runs.options import read_options
+from upsolve.engine.runs.resolved import ResolvedRun
 
 DATA = "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl"
 
@@ -88,19 +92,20 @@ def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
         "attempts": 1,
         "all_tests": True,
         "ignore_time_limits": config.ignore_time_limits,
-        "files": {NAME: str(log.absolute())},
-        "header": {"initial_config": header},
     }
-    jobs = [("contest", Options(**translated | given))]
+    jobs = [("contest", read_options(**translated | given))]
     if dry:
         dry_run(jobs, output.as_json)
         raise SystemExit(0)
     earlier, source = _earlier(config.continue_from_log, path, log, language)
 
-    def adapt(application: ResolvedRun) -> ResolvedRun:
-        return common.filing(common.going_on(application, earlier, source), application.problems)
+    def adapt(resolved: ResolvedRun) -> tuple[ResolvedRun, ToolFile]:
+        continued = tool_runs.to_continue(resolved, earlier, source)
+        return resolved, ToolFile(
+            NAME, log, continued, resolved.problems, {"initial_config": header}
+        )
 
-    run_with_display(lambda: common.start_asking(jobs, adapt), output, asks_for_files=True)
+    run_with_display(lambda: tool_runs.start(jobs, adapt), output, alongside=syncing)
 
 
 def _read(path: Path) -> Config:
@@ -134,8 +139,8 @@ def _earlier(
         if not usual:
             say(f"continue_from_log: there is no log yet, so {log} starts empty.")
         return usual, log
-    if named.samples and named.settings.language != language:
-        raise UpsolveError(f"{path} holds programs in {named.settings.language}, not {language}.")
+    if named.samples and named.config.language != language:
+        raise UpsolveError(f"{path} holds programs in {named.config.language}, not {language}.")
     return (usual, log) if usual and _shots(named) <= _shots(usual) else (named, path)
 
 

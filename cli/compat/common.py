@@ -1,6 +1,5 @@
 """What all the tools' commands share: flags in their style, and the way onto the engine."""
 
-import dataclasses
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,28 +8,21 @@ from typing import Any
 
 import click
 from click.core import ParameterSource
-from msgspec.structs import replace
 
 from upsolve.cli import flags
 from upsolve.cli.command import Command
+from upsolve.cli.compat.sync import syncing
 from upsolve.cli.driver import run_with_display
 from upsolve.cli.flags import F, value
 from upsolve.cli.output import Output, say
 from upsolve.data.cache import Cache
 from upsolve.data.files import write_file
-from upsolve.data.imported import ImportedRun, ImportedSample
-from upsolve.data.problems import Problem
-from upsolve.data.runs import Extent
-from upsolve.data.text import count, printable
-from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks import benchmark_type
+from upsolve.data.text import printable
+from upsolve.engine.benchmarks.registry import benchmark_type
 from upsolve.engine.config.options import Options
-from upsolve.engine.formats.imported_samples import renamed
-from upsolve.engine.formats.records import ExportSource, earned
+from upsolve.engine.formats.records import ExportSource
 from upsolve.engine.runner.runner import Runner
-from upsolve.engine.runs.builder import RunBuilder
-from upsolve.engine.runs.claim import ResolvedRun
-from upsolve.engine.runs.create import apply
+from upsolve.engine.runs.options import read_options
 from upsolve.store import Store
 
 INTERRUPTED = 130
@@ -44,7 +36,7 @@ class Tool(Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         lists = {
             name.replace("_", "-")
-            for it in self.params
+            for it in self.get_params(ctx)
             if isinstance(it, click.Option) and it.multiple
             for name in it.opts
         }
@@ -92,11 +84,11 @@ def tell_idle(reasons: Mapping[str, str]) -> None:
 
 
 places = flags.together(
-    flags.data, flags.db, value("--base_url", "URL", "An OpenAI-compatible server.")
+    flags.declared("data", "db"), value("--base_url", "URL", "An OpenAI-compatible server.")
 )
 printing = flags.together(flags.as_json, flags.results)
-asking = flags.together(flags.retries, flags.price, flags.budget)
-judging = flags.together(flags.workers, flags.sandbox, flags.python, flags.time_factor)
+asking = flags.declared("retries", "price", "budget")
+judging = flags.declared("workers", "sandbox", "python", "time_factor")
 _OURS = {
     *("data", "db", "base_url", "api_key", "retries", "price", "budget", "workers", "sandbox"),
     *("python", "time_factor", "new"),
@@ -106,50 +98,12 @@ _OURS = {
 def options(given: Mapping[str, Any], **translated: Any) -> Options:
     """The tool's flags, `translated`, under those of upsolve's own that were given with them."""
     ours = {name: it for name, it in given.items() if name in _OURS and it not in (None, ())}
-    return Options(**translated | ours)
+    return read_options(**translated | ours)
 
 
 def output_of(given: dict[str, Any]) -> Output:
     """Never the app: the old commands run from scripts, which must not wait for a key."""
     return Output.take({"as_json": False, "headless": True} | given)
-
-
-def start_asking(
-    jobs: Sequence[tuple[str, Options]], adapt: Callable[[ResolvedRun], ResolvedRun]
-) -> Runner:
-    with RunBuilder(jobs[0][1]) as setup:
-        return setup.begin([adapt(application) for application in apply(setup, jobs)])
-
-
-def going_on(application: ResolvedRun, archive: ImportedRun | None, path: Path) -> ResolvedRun:
-    """The run takes in a file's replies, and so never asks for them again."""
-    if archive is None or not archive.samples:
-        return application
-    assert application.data
-    replies = count(sum(len(it.attempts) for it in archive.samples), "reply", "replies")
-    say(f"Continuing {path}, which holds {replies}.")
-    earlier = renamed(application.benchmark, archive, application.data.problems)
-    return dataclasses.replace(application, earlier=earlier)
-
-
-def filing(application: ResolvedRun, problems: Sequence[Problem]) -> ResolvedRun:
-    """The file is to hold what this command asks of these problems, and what it had before."""
-    filed = dict.fromkeys((it.id for it in problems), Extent())
-    earlier = application.earlier
-    if earlier:
-        solved = {it.problem for it in earlier.samples if _is_solved(it)}
-        for sample in earlier.samples:
-            had = filed.get(sample.problem, Extent())
-            filed[sample.problem] = Extent(
-                samples=had.samples + 1,
-                attempts=max(had.attempts, len(sample.attempts)),
-                given_up=sample.problem in earlier.finished and sample.problem not in solved,
-            )
-    return dataclasses.replace(application, plan=replace(application.plan, filed=filed))
-
-
-def _is_solved(sample: ImportedSample) -> bool:
-    return any((result := earned(it)) and result.verdict is Verdict.AC for it in sample.attempts)
 
 
 @contextmanager
@@ -163,7 +117,7 @@ def played(start: Callable[[], Runner], output: Output) -> Iterator[tuple[int, l
         return runner
 
     try:
-        run_with_display(remembered, output, asks_for_files=True)
+        run_with_display(remembered, output, alongside=syncing)
     except SystemExit as leaving:
         status = int(leaving.code or 0)
     assert runner

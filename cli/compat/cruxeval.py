@@ -31,7 +31,7 @@ RESULTS = "evaluation_results"
 @option("--mode", None, "Default: as the answers look.", type=click.Choice(MODES, False))
 @common.places
 @common.judging
-@flags.new
+@flags.declared("new")
 @common.printing
 def evaluate(generations_path: str | None, scored_results_path: str | None, **given: Any) -> None:
     """Score CRUXEval generations. Without any, print the table of results.
@@ -65,7 +65,7 @@ def evaluate(generations_path: str | None, scored_results_path: str | None, **gi
 
 def _score(source: Path, target: str | None, given: dict[str, Any], output: Output) -> int:
     path = target and writable("--scored_results_path", target, source, given["data"], given["db"])
-    seen = GENERATIONS.read(source).settings
+    seen = GENERATIONS.read(source).config
     benchmark = f"cruxeval-{given['mode']}" if given["mode"] else seen.benchmark
     if benchmark != seen.benchmark:
         say(f"Scoring as --mode {given['mode']}, though the answers look like the other mode's.")
@@ -74,7 +74,7 @@ def _score(source: Path, target: str | None, given: dict[str, Any], output: Outp
         if status == common.INTERRUPTED:
             return status
         results = scored(ledger)
-        if lacking := ledger.run.plan.data_size - len(ledger.by_problem()):
+        if lacking := ledger.run.data.size - len(ledger.by_problem()):
             say(f"The scores leave out {count(lacking, 'task')} with no generations.")
         common.tell(
             " ".join(f"pass@{k}: {_shown(results[f'pass_at_{k}'])}" for k in (1, 5)), output

@@ -13,8 +13,9 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
-from upsolve.cli.compat import common
+from upsolve.cli.compat import common, tool_runs
 from upsolve.cli.compat.common import option
+from upsolve.cli.compat.tool_runs import ToolFile
 from upsolve.cli.output import say, writable
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Reply
@@ -26,7 +27,7 @@ from upsolve.engine.models import is_served
 from upsolve.engine.models.base import Model, ModelRequest
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, split_model
 from upsolve.engine.runner.runner import Runner
-from upsolve.engine.runs.claim import ResolvedRun
+from upsolve.engine.runs.resolved import ResolvedRun
 
 DEFAULT_URL = "https://api.deepseek.com/v1"
 LOG = Path("logs", "eval_local.log")
@@ -55,7 +56,7 @@ _COUNT = click.IntRange(min=1)
 @common.places
 @common.asking
 @common.judging
-@flags.new
+@flags.declared("new")
 @common.printing
 def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
     """ICPC-Eval's repair loop, with its results file and its log.
@@ -83,29 +84,28 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
         until_solved=given["max_generate"] > 1,
         problems=() if auto_choose else given["problem_ids"],
         stream=given["stream"],
-        files={NAME: str(path.absolute())},
-        header={"timestamp": time.strftime(TIME)},
     )
 
-    def adapt(application: ResolvedRun) -> ResolvedRun:
-        assert application.data and application.model
-        data, asked = copy.copy(application.data), application.model
+    def adapt(resolved: ResolvedRun) -> tuple[ResolvedRun, ToolFile]:
+        assert resolved.data and resolved.model
+        data, asked = copy.copy(resolved.data), resolved.model
         if auto_choose:
             data.positions = {id: len(data.problems) - 1 - at for id, at in data.positions.items()}
         if given["sleep"]:
             asked = Resting(asked, given["sleep"])
-        application = dataclasses.replace(application, data=data, model=asked)
-        application = common.going_on(application, earlier, path)
-        finished = application.earlier.finished if application.earlier else ()
-        if done := sum(problem.id in finished for problem in application.problems):
+        resolved = dataclasses.replace(resolved, data=data, model=asked)
+        continued = tool_runs.to_continue(resolved, earlier, path)
+        finished = continued.finished if continued else ()
+        if done := sum(problem.id in finished for problem in resolved.problems):
             say(f"Already completed, and kept as they are: {count(done, 'problem')}.")
-        return common.filing(application, application.problems)
+        header = {"timestamp": time.strftime(TIME)}
+        return resolved, ToolFile(NAME, path, continued, resolved.problems, header)
 
     since = 0
 
     def start() -> Runner:
         nonlocal since
-        runner = common.start_asking([("contest", options)], adapt)
+        runner = tool_runs.start([("contest", options)], adapt)
         since = runner.since
         _log([f"{time.strftime(TIME)} Started run {runner.runs[0]} of {model}, into {path}."])
         return runner
@@ -159,7 +159,7 @@ def _verdicts(ledger: ExportSource, since: int) -> list[str]:
     return [
         f"{ledger.date(TIME, it.at)} Problem {it.problem}, generation {it.sample + 1},"
         f" attempt {it.attempt}: {it.verdict.meaning} {it.detail}"
-        for it in ledger.store.attempts.events([ledger.run.id], since, sys.maxsize)
+        for it in ledger.store.judgements.events([ledger.run.id], since, sys.maxsize)
     ]
 
 

@@ -1,10 +1,13 @@
-"""Rewrites the files that a replaced tool's command asked for, while a session lasts."""
+"""Rewrites the files that a replaced tool's command asked for, while its run is at work."""
 
 import contextlib
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from upsolve.cli.commands.export_import import wrote
 from upsolve.cli.output import say
@@ -17,19 +20,44 @@ _LEAST_PAUSE_S = 1.0
 _PAUSE_FACTOR = 20  # so that a large file takes little of the run's time
 
 
-@contextlib.contextmanager
-def keeping(store: Store, runner: Runner, *, asked: bool) -> Iterator[None]:
-    """Unless the files were `asked` for just now, only those that still are the run's are kept."""
-    runs = [store.runs.get(run) for run in runner.runs]
-    files = [
-        SyncedExport(run, it, Path(path)) for run in runs for it, path in run.plan.files.items()
+def syncing(store: Store, runner: Runner) -> AbstractContextManager[None]:
+    return _syncing(store, _exports(store, runner))
+
+
+def syncing_resumed(store: Store, runner: Runner) -> AbstractContextManager[None]:
+    """Only the files that still are the runs' own are written. They grow as the runs do."""
+    for active in runner.active_runs:
+        files, scope = store.tool_files.get(active.run.id), active.scope
+        samples, attempts = (
+            max(files.samples, scope.samples or 0),
+            max(files.attempts, scope.attempts or 0),
+        )
+        if files.paths and (samples, attempts) != (files.samples, files.attempts):
+            # Unlike a replaced tool, `resume` takes up every problem again.
+            extents = {id: replace(extent, given_up=False) for id, extent in files.extents.items()}
+            grown = replace(files, samples=samples, attempts=attempts, extents=extents)
+            store.tool_files.put(active.run.id, grown)
+    exports = _exports(store, runner)
+    return _syncing(
+        store, [file for file in exports if file.path.is_file() and file.is_held(store)]
+    )
+
+
+def _exports(store: Store, runner: Runner) -> list[SyncedExport]:
+    return [
+        SyncedExport(active.run, format, Path(path))
+        for active in runner.active_runs
+        for format, path in store.tool_files.get(active.run.id).paths.items()
     ]
-    files = [it for it in files if asked or (it.path.is_file() and it.is_held(store))]
+
+
+@contextlib.contextmanager
+def _syncing(store: Store, files: list[SyncedExport]) -> Iterator[None]:
     ended = threading.Event()
 
     def follow() -> None:
         pause_s = _LEAST_PAUSE_S
-        with Store(runner.db) as own:
+        with Store(store.path) as own:
             while not ended.wait(pause_s):
                 began = time.monotonic()
                 with contextlib.suppress(UpsolveError, OSError, StoreError):  # told at the end

@@ -6,7 +6,7 @@ from upsolve.cli.output import print_json, say
 from upsolve.cli.progress import preparing
 from upsolve.data.text import count, printable
 from upsolve.engine.config.options import Options
-from upsolve.engine.models.prices import dollars
+from upsolve.engine.config.prices import dollars
 from upsolve.engine.runs.forecast import LONG_REPLY, Forecast, forecast
 
 

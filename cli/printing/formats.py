@@ -67,7 +67,7 @@ def score_rows(cards: Sequence[Scorecard], ranks: dict[int, int | None]) -> Iter
         run = card.run
         for way, group, it in _numbers(card):
             yield [
-                *(run.id, run.label, run.settings.benchmark, ranks.get(run.id), way, group),
+                *(run.id, run.label, run.config.benchmark, ranks.get(run.id), way, group),
                 *(it.name, it.value, *(it.interval or (None, None)), it.missing, it.over_all),
             ]
 

@@ -42,7 +42,7 @@ def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
         print_json({"run": run.id, "problem": problem, "attempts": lines})
         return
     for sample in samples:
-        attempts = store.attempts.of_sample(sample.id)
+        attempts = store.judgements.attempts(sample.id)
         for attempt in attempts:
             judgement = attempt.judgement
             said = (
@@ -57,7 +57,7 @@ def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
                 print(f"\n{heading}:\n{textwrap.indent(printable(text).rstrip(), '    ')}")
             print()
         if sample.fault:
-            reason = store.attempts.fault_reason(sample)
+            reason = store.judgements.fault_reason(sample)
             print(printable(f"== {problem}, sample {sample.number}: {sample.fault} {reason}"))
         elif not attempts:
             print(printable(f"== {problem}, sample {sample.number}: not asked yet"))

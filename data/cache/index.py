@@ -45,29 +45,40 @@ def indexed(
         return list(read())  # a pipe, or something for the reader to complain of
     ignored = (f"{cache.root}/", *([os.path.realpath(database)] if database else []))
     try:
-        source = fingerprint([_code(), [sorted(_state(it, ignored)) for it in sources]])
+        source = fingerprint([_code(), [sorted(_state(path, ignored)) for path in sources]])
     except (OSError, RecursionError):
         return list(read())
-    names = [os.fsencode(it.absolute()) for it in sources]
+    names = [os.fsencode(path.absolute()) for path in sources]
     path = cache.root / "indexes" / fingerprint([names, reader])
     decode = msgspec.msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
 
     index = _load(path)
-    if index and index.source == source and (blobs := _sound(cache, index.blobs)) is not None:
+    if (
+        index
+        and index.source == source
+        and (blobs := _stamps_if_intact(cache, index.blobs)) is not None
+    ):
         if blobs != index.blobs:
             _save(path, _Index(source, blobs, index.problems))
         return decode(index.problems)
 
     problems = list(read())
     encoded = msgspec.msgpack.encode(problems)
-    digests = {it.decode() for it in _DIGEST.findall(encoded)} - {it.id for it in problems}
+    digests = blobs_of(problems)
     with suppress(OSError):  # an index must not vouch for a blob that has gone meanwhile
-        _save(path, _Index(source, {it: stamp(cache.path(it)) for it in digests}, encoded))
+        stamps = {digest: stamp(cache.path(digest)) for digest in digests}
+        _save(path, _Index(source, stamps, encoded))
     return decode(encoded)  # exactly as the next start will have them
 
 
+def blobs_of(problems: Sequence[Problem]) -> set[Digest]:
+    """The tests and programs that these problems keep in the cache."""
+    named = _DIGEST.findall(msgspec.msgpack.encode(problems))
+    return {digest.decode() for digest in named} - {problem.id for problem in problems}
+
+
 def blobs_named_in(path: Path) -> Iterable[Digest]:
-    """Without counting as a use of the index."""
+    """The blobs that an index names. Reading them does not count as a use of the index."""
     with suppress(OSError, ValueError):
         return msgspec.msgpack.decode(path.read_bytes(), type=_Index).blobs
     return ()
@@ -84,13 +95,14 @@ def _save(path: Path, index: _Index) -> None:
         keep(path, msgspec.msgpack.encode(index))
 
 
-def _sound(cache: Cache, blobs: dict[Digest, Stamp]) -> dict[Digest, Stamp] | None:
+def _stamps_if_intact(cache: Cache, blobs: dict[Digest, Stamp]) -> dict[Digest, Stamp] | None:
     """The blobs' stamps now, if all are still as they were. Only changed ones are hashed."""
     try:
         now = {digest: stamp(cache.path(digest)) for digest in blobs}
     except OSError:
         return None
-    return now if all(now[it] == blobs[it] or cache.holds(it) for it in blobs) else None
+    intact = all(now[digest] == blobs[digest] or cache.holds(digest) for digest in blobs)
+    return now if intact else None
 
 
 def _state(path: Path, ignored: tuple[str, ...]) -> Iterator[tuple[bytes, str]]:
@@ -117,7 +129,7 @@ def _state(path: Path, ignored: tuple[str, ...]) -> Iterator[tuple[bytes, str]]:
 @functools.cache
 def _code() -> str:
     package, hasher = Path(__file__).parents[2], hashlib.sha256(sys.version.encode())
-    for file in sorted(it for part in _READERS for it in (package / part).rglob("*")):
+    for file in sorted(path for part in _READERS for path in (package / part).rglob("*")):
         if file.suffix in (".py", ".toml"):
             hasher.update(file.read_bytes())
     return hasher.hexdigest()

@@ -9,10 +9,9 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.judge.cluster import cores
+from upsolve.engine.judge.judge import Judge
 from upsolve.judges.functions.jobs import Call
 from upsolve.judges.languages.toolchains import toolchain_for
-from upsolve.judges.pool import Pool
 
 
 def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -> bool:
@@ -30,12 +29,12 @@ def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -
         expected="None",
         time_limit_s=float(timeout),
     )
-    return _pool(os.getpid(), Cache.default()).submit(job).result().verdict is Verdict.AC
+    return _judge(os.getpid(), Cache.default()).submit(job).result().verdict is Verdict.AC
 
 
 @functools.cache
-def _pool(pid: int, cache: Cache) -> Pool:
-    """Kept, since callers check thousands of programs. A fork has to start its own."""
-    pool = Pool(cache, (), cores())
-    atexit.register(lambda: pool.close() if os.getpid() == pid else None)
-    return pool
+def _judge(pid: int, cache: Cache) -> Judge:
+    """Kept, since callers check thousands of programs. A fork or another cache needs its own."""
+    judge = Judge()
+    atexit.register(lambda: judge.close() if os.getpid() == pid else None)
+    return judge

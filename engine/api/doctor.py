@@ -1,4 +1,4 @@
-"""What works on this machine, and how to mend the rest."""
+"""What works on this machine, and how to fix the rest."""
 
 import importlib.util
 import os
@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upsolve.data.cache import Cache
+from upsolve.data.config import (
+    JudgeConfig,
+)
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.data.runs import Plan
 from upsolve.data.suggestions import install_extra
 from upsolve.engine.config.options import Options
+from upsolve.engine.judge.judge import Judge
 from upsolve.engine.models.local import is_installed
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS
 from upsolve.judges.languages.toolchains import known_languages, toolchain_for
-from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest
-from upsolve.store import Store, database_path, require_writable
+from upsolve.store import Store, database_path
+from upsolve.store.files import why_read_only
 
 _ADVICE = {
     "bwrap": "Install bubblewrap, and allow user namespaces.",
@@ -35,23 +38,25 @@ class Finding(NamedTuple):
 
 def examine(options: Options) -> Iterator[Finding]:
     cache = Cache.default()
-    judging = options.plan(Plan(), "cpp", cache).judging
-    with Pool(cache, (), workers=2) as pool:
+    judge_config = options.judge_config(JudgeConfig(), "cpp", cache)
+    with Judge(workers=2) as judge:
         python = toolchain_for("python", {})
         tests = {("sandbox", name): SelfTest(name, python) for name in _ADVICE} | {
-            ("language", name): SelfTest(judging.sandbox, toolchain_for(name, judging.toolchains))
-            for name in known_languages(judging.toolchains)
+            ("language", name): SelfTest(
+                judge_config.sandbox, toolchain_for(name, judge_config.toolchains)
+            )
+            for name in known_languages(judge_config.toolchains)
         }
-        for (area, name), future in [(key, pool.submit(test)) for key, test in tests.items()]:
+        for (area, name), future in [(key, judge.submit(test)) for key, test in tests.items()]:
             try:
-                facts = future.result()
+                environment = future.result()
             except UpsolveError as error:
                 advice = _ADVICE.get(name) or error.hint.partition(";")[0].rstrip(".") + "."
                 yield Finding(area, name, False, error.message.strip(), advice)
             except JudgeError as error:
                 yield Finding(area, name, False, str(error))
             else:
-                built = f"{facts['compiler']} {facts['flags']}".strip()
+                built = f"{environment['compiler']} {environment['flags']}".strip()
                 yield Finding(area, name, True, built if area == "language" else "")
     for name, provider in (*PROVIDERS.items(), ("--base-url", ANY_SERVER)):
         variable = provider.key_variable
@@ -86,10 +91,12 @@ def _cache(folder: Path) -> Finding:
 
 def _database(path: Path) -> Finding:
     try:
-        require_writable(path)
+        if refusal := why_read_only(path):
+            raise refusal
         if not path.exists():
             return Finding("storage", "database", True, f"{path} (made by the first run)")
-        Store(path).close()
+        with Store(path) as store:
+            store.require_writable()
     except UpsolveError as error:
         return Finding("storage", "database", False, error.message, error.hint)
     return Finding("storage", "database", True, str(path))

@@ -9,10 +9,10 @@ import msgspec
 
 from upsolve.engine.api import profiling
 from upsolve.engine.api.correctness import check_correctness as check_correctness
-from upsolve.engine.config.options import Options
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.answers import start_judge
 from upsolve.engine.runs.create import start_run
+from upsolve.engine.runs.options import read_options
 from upsolve.engine.views import summaries
 from upsolve.store import Store, database_path
 
@@ -25,14 +25,14 @@ def run(
     benchmark: str, data: File | None = None, model: str | Sequence[str] = (), **options: Any
 ) -> dict[str, Any]:
     """As `upsolve run`. Options are its flags, with `_` for `-`. The same call again continues."""
-    return _finish(start_run(benchmark, Options(data=data, models=model, **options)))
+    return _finish(start_run(benchmark, read_options(data=data, models=model, **options)))
 
 
 def judge(
     benchmark: str, data: File | None = None, answers: File | None = None, **options: Any
 ) -> dict[str, Any]:
     """As `upsolve judge`."""
-    return _finish(start_judge(benchmark, Options(data=data, answers=answers, **options)))
+    return _finish(start_judge(benchmark, read_options(data=data, answers=answers, **options)))
 
 
 def profile(program: File, input: File | Sequence[File] = (), **options: Any) -> dict[str, Any]:
@@ -94,8 +94,8 @@ def _finish(runner: Runner) -> dict[str, Any]:
     if interruption:
         raise interruption
     with Store(runner.db) as store:
-        summed = [summaries.summary(store, store.runs.get(run)) for run in runner.runs]
-    return _plain(summed[0] if len(summed) == 1 else {"runs": summed})
+        objects = [summaries.summary(store, store.runs.get(run)) for run in runner.runs]
+    return _plain(objects[0] if len(objects) == 1 else {"runs": objects})
 
 
 def _plain(value: object) -> dict[str, Any]:

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from upsolve.data.cache import Cache
+from upsolve.data.config import (
+    JudgeConfig,
+)
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.languages import language_of
 from upsolve.data.profiles import Profile, Rules
-from upsolve.data.runs import Plan
 from upsolve.data.text import read_text
-from upsolve.engine.benchmarks import benchmark_type
-from upsolve.engine.config.options import Options
-from upsolve.engine.judge.cluster import open_executor
+from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.judge.judge import Judge
+from upsolve.engine.runs.options import read_options
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
-from upsolve.judges.worker_context import WorkerContext
 from upsolve.store import Store, command_for, database_path
 
 File: TypeAlias = str | os.PathLike[str]
@@ -48,24 +49,22 @@ def profile(
     if not 0 < cpu_limit < math.inf:
         raise UpsolveError(f"--cpu-limit cannot be {cpu_limit}.", "Give a number of seconds.")
     cache = Cache.default()
-    given = Options(**options)
-    judging = given.plan(Plan(), language, cache).judging
+    given = read_options(**options)
+    judge_config = given.judge_config(JudgeConfig(), language, cache)
     job = ProfileJob(
-        sandbox=judging.sandbox,
+        sandbox=judge_config.sandbox,
         code=read_text(Path(program)),
         language=language,
-        toolchain=toolchain_for(language, judging.toolchains),
+        toolchain=toolchain_for(language, judge_config.toolchains),
         examples=tuple(text for it in files for text in _examples(Path(it).expanduser())),
-        generator=_generator(Path(generator), sizes, judging.toolchains) if generator else None,
+        generator=_generator(Path(generator), sizes, judge_config.toolchains)
+        if generator
+        else None,
         rules=rules,
         cpu_limit_s=cpu_limit,
     )
-    with _without_a_traceback():
-        if given.command.ray:
-            with open_executor(given.command.ray, cache, (), 1, lambda _: None) as cluster:
-                return cluster.submit(job).result()
-        with contextlib.closing(WorkerContext(job.sandbox, cache)) as context:
-            return job.run(context)
+    with _without_a_traceback(), Judge(1, ray=given.command.ray) as judge:
+        return judge.submit(job).result()
 
 
 def profile_attempt(
@@ -81,7 +80,7 @@ def profile_attempt(
             (it, tried.number, tried.judgement)
             for it in samples_of(store, found, problem)
             if it.number == sample
-            for tried in store.attempts.of_sample(it.id)
+            for tried in store.judgements.attempts(it.id)
             if attempt in (None, tried.number) and tried.judgement and tried.judgement.code
         ]
         if not judged:
@@ -90,8 +89,8 @@ def profile_attempt(
                 f"`{command_for(store.path, 'show', found.id, problem)}` lists the attempts.",
             )
         chosen, number, judgement = judged[-1]
-        kind = benchmark_type(found.settings.benchmark).problem_type
-        stored = store.runs.problem(found.id, chosen.problem, kind)
+        kind = benchmark_for(found.config, found.judge_config).problem_type
+        stored = store.problems.get(found.id, chosen.problem, kind)
         with _without_a_traceback():
             made = AttemptInspector(store.path, found, stored, set()).profile(judgement)
         store.profiles.put(chosen.id, number, made)

@@ -1,38 +1,35 @@
-"""What a benchmark must say about itself to go through the loop."""
+"""What a benchmark must define to go through the loop."""
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
 
 from upsolve.data.cache import Cache
+from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.readers.answers import Answer, read_answers
-from upsolve.data.runs import JudgeConfig, RunConfig
 from upsolve.data.verdicts import Result
-from upsolve.engine.benchmarks import KNOBS, benchmark_type
+from upsolve.engine.benchmarks.parts import (
+    AnswerFiles,
+    BaseModelPrompts,
+    Defaults,
+    Preparation,
+    Scorer,
+)
+from upsolve.engine.benchmarks.registry import benchmark_type, spec_of
 from upsolve.judges.languages.toolchains import Toolchain, locate, toolchain_for
-from upsolve.judges.pool import Executor
 
 if TYPE_CHECKING:
     import jinja2
 
-    from upsolve.data.runs import Run
     from upsolve.judges.complexity.job import ProfileJob
     from upsolve.judges.worker_context import Job
-    from upsolve.store import Store
 
 UNLIMITED_S = 30.0  # even with limits ignored, an endless loop has to end
 
 P = TypeVar("P", bound=Problem)
-
-
-def benchmark_for(settings: RunConfig, judging: JudgeConfig) -> "Benchmark[Any]":
-    return benchmark_type(settings.benchmark)(settings, judging, Cache.default())
 
 
 class Benchmark(ABC, Generic[P]):
@@ -40,123 +37,76 @@ class Benchmark(ABC, Generic[P]):
     default_prompt: ClassVar[str]  # a Jinja template
     default_language: ClassVar[str] = "python"
     one_language: ClassVar[bool] = True  # so --language cannot choose another
-    comes_in_parts: ClassVar[bool] = False  # answers may then cover more than the data does
     runs_code: ClassVar[bool] = True  # if not, judging needs no sandbox
-    stops: ClassVar[tuple[str, ...]] = ()  # where a base model's continuation ends
 
-    def __init__(self, settings: RunConfig, judging: JudgeConfig, cache: Cache) -> None:
-        self.settings, self.judging, self.cache = settings, judging, cache
+    defaults_type: ClassVar[type[Defaults[Any]]] = Defaults
+    answer_files_type: ClassVar[type[AnswerFiles[Any]]] = AnswerFiles
+    base_model_type: ClassVar[type[BaseModelPrompts[Any]]] = BaseModelPrompts
+    preparation_type: ClassVar[type[Preparation[Any]]] = Preparation
+    scorer_type: ClassVar[type[Scorer[Any]] | None] = None
+
+    def __init__(self, config: RunConfig, judge_config: JudgeConfig, cache: Cache) -> None:
+        self.config, self.judge_config, self.cache = config, judge_config, cache
         self.toolchain = functools.cache(self._toolchain)
-
-    # Every benchmark writes these four.
+        self.defaults = self.defaults_type(self)
+        self.answer_files = self.answer_files_type(self)
+        self.base_model = self.base_model_type(self)
+        self.preparation = self.preparation_type(self)
+        self.scorer = self.scorer_type(self) if self.scorer_type else None
 
     @abstractmethod
     def read(self, data: Path) -> Iterator[P]: ...
 
+    def prompt(self, problem: P) -> str:
+        """The first message. By default it is the template, filled in."""
+        rendered = self._render(problem)
+        if self.config.completions and self.config.prompt in ("", self.default_prompt):
+            return self.base_model.prompt(problem, rendered)
+        return rendered
+
     @abstractmethod
-    def extract(self, problem: P, reply: str, language: str) -> str | None: ...
+    def extract(self, problem: P, reply: str, language: str) -> str | None:
+        """The answer in a reply, if there is one."""
 
     @abstractmethod
     def job(self, problem: P, code: str, language: str) -> "Job[Result] | Result":
-        """A result at once, if no code has to run for it."""
+        """The job that judges an answer, or the result itself if no code has to run."""
 
     @abstractmethod
     def feedback(self, problem: P, result: Result, language: str) -> str:
         """What the model is told of a rejected answer."""
 
-    # It may change how its data and answers are read,
-
-    def published(self) -> str:
-        """The data to use when none is given, as `hf:OWNER/NAME:SPLIT`."""
-        return ""
+    # Details of those five steps, which most benchmarks leave as they are.
 
     def sources(self, data: Path) -> list[Path]:
         """All that `read` looks at. Its result is reused until one of these changes."""
         return [data]
 
-    def implied_variant(self, problems: Sequence[P]) -> dict[str, str | bool]:
-        """Knobs that the data decides, so that a run is the same whether or not they are given."""
-        return {}
-
-    def read_answers(self, path: Path) -> Iterator[Answer]:
-        return read_answers(path)
-
-    def plain_id(self, problem: str) -> str:
-        """What all spellings of a problem's id have in common."""
-        return problem
-
-    def check_imported(self, problem: Problem) -> None:
-        """Raise if a problem that comes without its data lacks what the scores need."""
-        return
-
-    # how a model is asked,
-
     def prompt_values(self, problem: P) -> dict[str, object]:
         """For the template, beside `title` and `statement`."""
         return {}
 
-    def base_prompt(self, problem: P) -> str:
-        """What a base model continues. Under `settings.completions`, `extract` gets the rest."""
-        return self._render(problem)
-
-    def paper(self) -> dict[str, object]:
-        """The options that `--protocol paper` stands for."""
-        return {}
-
-    def baseline(self) -> str:
-        """In a variant that asks no model, the name of what its problems' solutions stand for."""
-        return ""
-
-    # how answers are judged,
-
-    def prepare(self, problems: Sequence[P], pool: Executor, *, judges: bool) -> list[P]:
-        """Settle what depends on this machine, and refuse what cannot be judged on it."""
-        return list(problems)
-
     def language(self, problem: P) -> str:
-        return self.settings.language
+        return self.config.language
 
-    def facts(self) -> dict[str, str]:
-        """What else on this machine its verdicts depend on. It is recorded with each."""
-        return {}
-
-    def settle(self, problem: P, result: Result) -> Result:
-        """The last word on what a job found."""
+    def adjust_result(self, problem: P, result: Result) -> Result:
+        """Adjust a job's result before it is stored. By default, return it unchanged."""
         return result
 
     def profile_job(self, problem: P, code: str, language: str) -> "ProfileJob | None":
-        """None if the complexity of this answer cannot be measured."""
+        """The job that measures an answer's complexity, if that can be done."""
         return None
 
-    # and how a run is scored.
+    # For a benchmark to call.
 
-    def scores_by_problem(self, store: "Store", run: "Run") -> dict[str, dict[str, float]]:
-        """Scores that it averages over units of its own, with what each unit earned."""
-        return {}
-
-    def measures(self, store: "Store", run: "Run") -> dict[str, float]:
-        """Scores of its own, beside pass@k and refine@k. Counts are ints, shares are floats."""
-        return {}
-
-    def remarks(self, store: "Store", run: "Run") -> list[str]:
-        """What a reader of its scores must be told."""
-        return []
-
-    # The rest is the same for all.
-
-    def prompt(self, problem: P) -> str:
-        own = self.settings.prompt in ("", self.default_prompt)
-        if self.settings.completions and own:
-            return self.base_prompt(problem)
-        return self._render(problem)
-
-    def knob(self, name: str) -> str | bool:
-        holder = self.judging if KNOBS[name].judging else self.settings
-        return holder.variant.get(name, KNOBS[name].default)
+    def option(self, name: str) -> str | bool:
+        """The value of one of the benchmark's own options. One that it lacks is off."""
+        values = self.config.variant | self.judge_config.variant
+        return values.get(name, self._option_defaults.get(name, False))
 
     def time_limit_s(self, stated_s: float) -> float:
-        limit_s = stated_s * self.judging.time_factor
-        return max(UNLIMITED_S, 10 * limit_s) if self.judging.ignore_time_limits else limit_s
+        limit_s = stated_s * self.judge_config.time_factor
+        return max(UNLIMITED_S, 10 * limit_s) if self.judge_config.ignore_time_limits else limit_s
 
     def can_run(self, language: str) -> bool:
         try:
@@ -165,10 +115,9 @@ class Benchmark(ABC, Generic[P]):
             return False
         return True
 
-    def on(self, problems: Sequence[P]) -> "Benchmark[P]":
-        """Itself, with what these problems imply."""
-        variant = self.settings.variant | self.implied_variant(problems)
-        return type(self)(replace(self.settings, variant=variant), self.judging, self.cache)
+    @functools.cached_property
+    def _option_defaults(self) -> dict[str, str | bool]:
+        return {option.name: option.default for option in spec_of(self.config.benchmark).options}
 
     def _render(self, problem: P) -> str:
         import jinja2
@@ -187,7 +136,33 @@ class Benchmark(ABC, Generic[P]):
 
         return jinja2.sandbox.SandboxedEnvironment(
             undefined=jinja2.StrictUndefined, trim_blocks=True
-        ).from_string(self.settings.prompt or self.default_prompt)
+        ).from_string(self.config.prompt or self.default_prompt)
 
     def _toolchain(self, language: str) -> Toolchain:
-        return toolchain_for(language, self.judging.toolchains)
+        return toolchain_for(language, self.judge_config.toolchains)
+
+
+class MissingBenchmark(Benchmark[Problem]):
+    """Stands in for a benchmark that is not installed, so that its runs can still be looked at."""
+
+    problem_type = Problem
+    default_prompt = ""
+
+    def refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise UpsolveError(
+            f"The benchmark {self.config.benchmark} is not installed here, or cannot be loaded.",
+            "Install the package that provides it.",
+        )
+
+    read = job = feedback = refuse
+
+    def extract(self, problem: Problem, reply: str, language: str) -> None:
+        return None
+
+
+def benchmark_for(config: RunConfig, judge_config: JudgeConfig) -> Benchmark[Any]:
+    try:
+        kind = benchmark_type(config.benchmark)
+    except UpsolveError:
+        kind = MissingBenchmark
+    return kind(config, judge_config, Cache.default())

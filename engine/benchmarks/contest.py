@@ -1,29 +1,25 @@
 """Contest problems: a whole program, judged on hidden tests within limits."""
 
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
-from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import ContestProblem, Digest, ReturnValue, TimeRule, Validator
+from upsolve.data.problems import ContestProblem, ReturnValue, TimeRule, Validator
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.contest import read_problems
 from upsolve.data.text import quoted
 from upsolve.data.verdicts import Failure, Result, Verdict
-from upsolve.engine.benchmarks.base import UNLIMITED_S, Benchmark
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.benchmarks.contest_preparation import ContestPreparation, checker_programs
 from upsolve.engine.benchmarks.extraction import extract_program
+from upsolve.engine.benchmarks.parts import Defaults
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.validator_build import language_needed
-from upsolve.judges.languages.toolchains import locate
-from upsolve.judges.pool import Executor
-
-UNSTATED_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
 
 PROMPT = """\
 Solve this programming contest problem in {{ language }}.
@@ -64,42 +60,27 @@ Output:
 """
 
 
-class Contest(Benchmark[ContestProblem]):
-    problem_type = ContestProblem
-    default_language = "cpp"
-    one_language = False
-    default_prompt = PROMPT
-
-    def read(self, data: Path) -> Iterator[ContestProblem]:
-        return read_problems(data, self.cache)
-
-    def published(self) -> str:
+class ContestDefaults(Defaults["Contest"]):
+    def data(self) -> str:
         return "hf:RUC-AIBOX/ICPC-Eval:test"
 
     def paper(self) -> dict[str, object]:
         return {"samples": 1, "attempts": 5, "temperature": 0.2, "repair_temperature": 0.3}
 
-    def prepare(
-        self, problems: Sequence[ContestProblem], pool: Executor, *, judges: bool
-    ) -> list[ContestProblem]:
-        prepared = []
-        for problem in problems:
-            for files in _checker_programs(problem) if judges else ():
-                locate(self.toolchain(language_needed(files)))
-                if self._lacks_testlib(files) and not self.judging.testlib:
-                    raise UpsolveError(
-                        f"The checker of {problem.id} includes testlib.h, which is not here.",
-                        "Download it from github.com/MikeMirzayanov/testlib, and put it beside "
-                        "the checker or give --testlib FILE.",
-                    )
-            if isinstance(problem.time_limit, TimeRule):
-                limit_s = self._derive_time_limit(problem, problem.time_limit, pool)
-                problem = replace(problem, time_limit=limit_s)
-            prepared.append(problem)
-        return prepared
+
+class Contest(Benchmark[ContestProblem]):
+    problem_type = ContestProblem
+    default_language = "cpp"
+    one_language = False
+    default_prompt = PROMPT
+    defaults_type = ContestDefaults
+    preparation_type = ContestPreparation
+
+    def read(self, data: Path) -> Iterator[ContestProblem]:
+        return read_problems(data, self.cache)
 
     def language(self, problem: ContestProblem) -> str:
-        return "python" if isinstance(problem.checker, ReturnValue) else self.settings.language
+        return "python" if isinstance(problem.checker, ReturnValue) else self.config.language
 
     def prompt_values(self, problem: ContestProblem) -> dict[str, object]:
         language, limit = self.language(problem), problem.time_limit
@@ -126,7 +107,7 @@ class Contest(Benchmark[ContestProblem]):
                 f"{problem.id} is judged by calling a Python function, so an answer in "
                 f"{job.toolchain.title} cannot be judged."
             )
-        if self.settings.feedback != "complexity":
+        if self.config.feedback != "complexity":
             return job
         profile = self.profile_job(problem, code, language)
         return ProfiledJob(**asdict(job), profile=profile, after=(Verdict.TLE,)) if profile else job
@@ -134,7 +115,7 @@ class Contest(Benchmark[ContestProblem]):
     def tests_job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
         assert not isinstance(problem.time_limit, TimeRule)
         return ContestJob(
-            sandbox=self.judging.sandbox,
+            sandbox=self.judge_config.sandbox,
             code=code,
             toolchain=self.toolchain(language),
             tests=problem.tests,
@@ -142,11 +123,11 @@ class Contest(Benchmark[ContestProblem]):
             time_limit_s=self.time_limit_s(problem.time_limit),
             memory_mb=problem.memory_mb,
             output_mb=problem.output_mb,
-            all_tests=self.judging.all_tests,
-            testlib=self.judging.testlib,
+            all_tests=self.judge_config.all_tests,
+            testlib=self.judge_config.testlib,
             checker_toolchains={
                 name: self.toolchain(name)
-                for name in map(language_needed, _checker_programs(problem))
+                for name in map(language_needed, checker_programs(problem))
             },
         )
 
@@ -157,7 +138,7 @@ class Contest(Benchmark[ContestProblem]):
         if interactive or isinstance(checker, ReturnValue) or language not in LANGUAGES:
             return None
         return ProfileJob(
-            sandbox=self.judging.sandbox,
+            sandbox=self.judge_config.sandbox,
             code=code,
             language="cpp" if language == "cpp" else "python",
             toolchain=self.toolchain(language),
@@ -167,56 +148,31 @@ class Contest(Benchmark[ContestProblem]):
     def feedback(self, problem: ContestProblem, result: Result, language: str) -> str:
         verdict, failure = result.verdict, result.failure
         if verdict is Verdict.NOCODE:
-            said = f"Your reply held no {self.toolchain(language).title} code to judge."
+            message = f"Your reply held no {self.toolchain(language).title} code to judge."
         elif failure is None:
-            said = f"Your code did not compile:\n{quoted(result.message, 1500)}"
-        elif failure.example or self.settings.feedback == "full":
+            message = f"Your code did not compile:\n{quoted(result.message, 1500)}"
+        elif failure.example or self.config.feedback == "full":
             where = "an example" if failure.example else "a hidden test"
-            said = f"Verdict on {where}: {verdict.meaning}.\n{_evidence(verdict, failure)}"
+            message = f"Verdict on {where}: {verdict.meaning}.\n{_evidence(verdict, failure)}"
         else:
-            said = f"Verdict on a hidden test: {verdict.meaning}."
+            message = f"Verdict on a hidden test: {verdict.meaning}."
         if result.profile and result.profile.time:
-            said += f"\n{measured(result.profile, 'time')}"
-        return (
-            f"{said}\n\nFind the cause, and reply with all of the code in one ```{language} block."
-        )
-
-    def _lacks_testlib(self, files: dict[str, Digest]) -> bool:
-        if any(name.endswith("testlib.h") for name in files):
-            return False
-        including = re.compile(rb'^\s*#\s*include\s*["<]testlib\.h', re.MULTILINE)
-        return any(including.search(self.cache.read(digest)) for digest in files.values())
-
-    def _derive_time_limit(self, problem: ContestProblem, rule: TimeRule, pool: Executor) -> float:
-        """Measured once on each machine, so that the limit does not drift between commands."""
-        jobs = []
-        for solution in problem.solutions:
-            if solution.sets_time_limit and self.can_run(solution.language):
-                code = self.cache.read(solution.code).decode(errors="replace")
-                job = self.tests_job(replace(problem, time_limit=1.0), code, solution.language)
-                jobs.append(replace(job, time_limit_s=2 * UNLIMITED_S, all_tests=False))
-        path = self.cache.root / "time-limits" / fingerprint([jobs, rule])
-        if known := kept(path):
-            return float(known)
-        results = [future.result() for future in [pool.submit(job) for job in jobs]]
-        times = [result.cpu_s for result in results if result.verdict is Verdict.AC]
-        if not times:
-            return UNSTATED_S
-        limit_s = max(1, math.ceil(max(times) * rule.factor / rule.step_s)) * rule.step_s
-        keep(path, b"%r" % limit_s)
-        return limit_s
+            message += f"\n{measured(result.profile, 'time')}"
+        return f"{message}\n\nFind the cause, and reply with all of the code in one ```{language} block."
 
 
 def measured(profile: Profile, axis: str) -> str:
     """For the model. The shape and the reason are left out, as they may quote a hidden test."""
     found = profile.time if axis == "time" else profile.space
-    said = f"Its {axis} complexity was measured as {'at least ' * profile.lower_bound}{found}"
+    at_least = "at least " if profile.lower_bound else ""
+    message = f"Its {axis} complexity was measured as {at_least}{found}"
     used = set(re.findall(r"\w+", found or ""))
-    if meanings := [f"{name} is {it}" for name, it in profile.variables.items() if name in used]:
-        said += f", where {' and '.join(meanings)}"
+    variables = profile.variables.items()
+    if meanings := [f"{name} is {text}" for name, text in variables if name in used]:
+        message += f", where {' and '.join(meanings)}"
     if profile.dominant and axis == "time":
-        return f"{said}.\nThe work is dominated by {profile.dominant}"
-    return f"{said}."
+        return f"{message}.\nThe work is dominated by {profile.dominant}"
+    return f"{message}."
 
 
 def _evidence(verdict: Verdict, failure: Failure) -> str:
@@ -225,15 +181,9 @@ def _evidence(verdict: Verdict, failure: Failure) -> str:
         parts.append(f"Expected output:\n{quoted(failure.expected)}")
         parts.append(f"Your output:\n{quoted(failure.output)}")
     if failure.note:
-        parts.append(f"The checker said:\n{quoted(failure.note)}")
+        parts.append(f"The checker message:\n{quoted(failure.note)}")
     if failure.ending:
         parts.append(f"The program {failure.ending}.")
     if failure.stderr and verdict in (Verdict.RE, Verdict.MLE):
         parts.append(f"Its standard error:\n{quoted(failure.stderr)}")
     return "\n".join(parts)
-
-
-def _checker_programs(problem: ContestProblem) -> list[dict[str, Digest]]:
-    checkers = [problem.checker, *(case.checker for case in problem.tests)]
-    programs = [files for it in checkers if isinstance(it, Validator) for files in it.programs]
-    return list({tuple(files.items()): files for files in programs}.values())

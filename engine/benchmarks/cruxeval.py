@@ -16,6 +16,11 @@ from upsolve.data.text import clip, storable
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.extraction.assertions import extract_assertion, is_call
+from upsolve.engine.benchmarks.parts import (
+    AnswerFiles,
+    BaseModelPrompts,
+    Defaults,
+)
 from upsolve.judges.functions.jobs import Call
 
 TIME_LIMIT_S = 3.0
@@ -59,11 +64,11 @@ The task:
 """
 
 # With these, arguments could reach past the function: to the judge, or to a rigged object.
-_REACHING_NAMES = frozenset(
+_FORBIDDEN_NAMES = frozenset(
     {"breakpoint", "compile", "delattr", "eval", "exec", "exit", "getattr", "globals", "locals"}
     | {"open", "quit", "setattr", "vars"}
 )
-_REACHING_PREFIXES = "__", "gi_", "f_", "cr_", "ag_", "tb_"
+_FORBIDDEN_PREFIXES = "__", "gi_", "f_", "cr_", "ag_", "tb_"
 
 
 class CruxEvalProblem(Problem, frozen=True, kw_only=True):
@@ -79,14 +84,8 @@ class _Row(Struct):
     output: str
 
 
-class CruxEval(Benchmark[CruxEvalProblem]):
-    problem_type = CruxEvalProblem
-    default_prompt = PROMPT
-    comes_in_parts = True
-    stops = ("[/ANSWER]",)
-    find_input: ClassVar[bool]
-
-    def published(self) -> str:
+class CruxEvalDefaults(Defaults["CruxEval"]):
+    def data(self) -> str:
         return "hf:cruxeval-org/cruxeval:test"
 
     def paper(self) -> dict[str, object]:
@@ -95,17 +94,50 @@ class CruxEval(Benchmark[CruxEvalProblem]):
             "samples": 10,
             "attempts": 1,
             "temperature": 0.2,
-            "top_p": 0.95 if self.settings.completions else None,
-            "max_tokens": 1000 if self.knob("cot") else 100,
+            "top_p": 0.95 if self.benchmark.config.completions else None,
+            "max_tokens": 1000 if self.benchmark.option("cot") else 100,
         }
 
-    def base_prompt(self, problem: CruxEvalProblem) -> str:
-        return f"{super().base_prompt(problem)}\n[{'THOUGHT' if self.knob('cot') else 'ANSWER'}]\n"
+
+class CruxEvalAnswerFiles(AnswerFiles["CruxEval"]):
+    may_exceed_data = True
+
+    def read(self, path: Path) -> Iterator[Answer]:
+        """Also generations.json, and the scored file that holds one."""
+        for row in read_rows(path):
+            if row.has("problem"):
+                yield answer_in(row)
+                continue
+            for problem, texts in row.fields.get("raw_generations", row.fields).items():
+                where = f"{path}, {problem}"
+                if not isinstance(texts, list) or {*map(type, texts)} - {str}:
+                    raise UpsolveError(f"{where}: expected a list of answers, each a string.")
+                for text in texts:
+                    yield Answer(storable(problem), storable(text), True, None, where, {})
+
+    def plain_id(self, problem: str) -> str:
+        return problem.lower().removeprefix("sample_")
+
+
+class CruxEvalBaseModel(BaseModelPrompts["CruxEval"]):
+    stops = ("[/ANSWER]",)
+
+    def prompt(self, problem: CruxEvalProblem, chat_prompt: str) -> str:
+        return f"{chat_prompt}\n[{'THOUGHT' if self.benchmark.option('cot') else 'ANSWER'}]\n"
+
+
+class CruxEval(Benchmark[CruxEvalProblem]):
+    problem_type = CruxEvalProblem
+    default_prompt = PROMPT
+    defaults_type = CruxEvalDefaults
+    answer_files_type = CruxEvalAnswerFiles
+    base_model_type = CruxEvalBaseModel
+    find_input: ClassVar[bool]
 
     def read(self, data: Path) -> Iterator[CruxEvalProblem]:
-        return with_unique_ids(self._puzzles(data))
+        return with_unique_ids(self._problems(data))
 
-    def _puzzles(self, data: Path) -> Iterator[CruxEvalProblem]:
+    def _problems(self, data: Path) -> Iterator[CruxEvalProblem]:
         for found in read_rows(data, lambda row: row.has("code", "output")):
             row = found.parse(_Row)
             if literal(row.output) is NOT_LITERAL:
@@ -123,37 +155,21 @@ class CruxEval(Benchmark[CruxEvalProblem]):
                 output=row.output,
             )
 
-    def read_answers(self, path: Path) -> Iterator[Answer]:
-        """Also generations.json, and the scored file that holds one."""
-        for row in read_rows(path):
-            if row.has("problem"):
-                yield answer_in(row)
-                continue
-            for problem, texts in row.fields.get("raw_generations", row.fields).items():
-                where = f"{path}, {problem}"
-                if not isinstance(texts, list) or not all(isinstance(it, str) for it in texts):
-                    raise UpsolveError(f"{where}: expected a list of answers, each a string.")
-                for text in texts:
-                    yield Answer(storable(problem), storable(text), True, None, where, {})
-
-    def plain_id(self, problem: str) -> str:
-        return problem.lower().removeprefix("sample_")
-
     def prompt_values(self, problem: CruxEvalProblem) -> dict[str, object]:
-        return {"find_input": self.find_input, "cot": self.knob("cot")}
+        return {"find_input": self.find_input, "cot": self.option("cot")}
 
     def extract(self, problem: CruxEvalProblem, reply: str, language: str) -> str | None:
         return extract_assertion(reply, call=self.find_input)
 
     def feedback(self, problem: CruxEvalProblem, result: Result, language: str) -> str:
-        said = f"Verdict: {result.verdict.meaning}."
+        message = f"Verdict: {result.verdict.meaning}."
         if result.verdict is Verdict.NOCODE:
-            said = "Your reply held no assertion."
+            message = "Your reply held no assertion."
         elif result.message:
-            said += f"\n{clip(result.message, 500)}"
-        elif self.find_input and self.settings.feedback == "full" and result.failure:
-            said += f" The call returned {result.failure.output}."
-        return f"{said}\n\nTry again, and give the assertion between [ANSWER] and [/ANSWER]."
+            message += f"\n{clip(result.message, 500)}"
+        elif self.find_input and self.config.feedback == "full" and result.failure:
+            message += f" The call returned {result.failure.output}."
+        return f"{message}\n\nTry again, and give the assertion between [ANSWER] and [/ANSWER]."
 
 
 class PredictInput(CruxEval):
@@ -163,11 +179,11 @@ class PredictInput(CruxEval):
         if (call := expression(code)) is None:
             return Result(Verdict.CE, "The answer is not a Python expression.", 1)
         if not is_call(call):
-            return _ruled(Verdict.WA, problem, code, "The answer must be one call of f.")
-        if any(map(_reaches_out, ast.walk(call))):
-            return _ruled(Verdict.WA, problem, code, "The arguments must be ordinary values.")
+            return _result(Verdict.WA, problem, code, "The answer must be one call of f.")
+        if any(map(_is_forbidden, ast.walk(call))):
+            return _result(Verdict.WA, problem, code, "The arguments must be ordinary values.")
         return Call(
-            sandbox=self.judging.sandbox,
+            sandbox=self.judge_config.sandbox,
             toolchain=self.toolchain("python"),
             code=problem.code,
             call=code.strip(),
@@ -183,20 +199,20 @@ class PredictOutput(CruxEval):
     def job(self, problem: CruxEvalProblem, code: str, language: str) -> Result:
         """Only a literal is a prediction, so there is nothing to run."""
         if (value := literal(code)) is not NOT_LITERAL:
-            return _ruled(
+            return _result(
                 Verdict.AC if value == literal(problem.output) else Verdict.WA, problem, code
             )
         if expression(code) is None:
             return Result(Verdict.CE, "The answer is not a Python expression.", 1)
-        return _ruled(Verdict.WA, problem, code, "The value must be a literal.")
+        return _result(Verdict.WA, problem, code, "The value must be a literal.")
 
 
-def _reaches_out(node: ast.AST) -> bool:
+def _is_forbidden(node: ast.AST) -> bool:
     match node:
         case ast.Name(id=name):
-            return name in _REACHING_NAMES or name.startswith("__")
+            return name in _FORBIDDEN_NAMES or name.startswith("__")
         case ast.Attribute(attr=name):
-            return name.startswith(_REACHING_PREFIXES)
+            return name.startswith(_FORBIDDEN_PREFIXES)
         case ast.Constant(value="__eq__" | "__ne__" | "__contains__"):
             return True
         case ast.Call(func=ast.Name(id="type"), args=arguments):
@@ -204,7 +220,7 @@ def _reaches_out(node: ast.AST) -> bool:
     return False
 
 
-def _ruled(verdict: Verdict, problem: CruxEvalProblem, code: str, message: str = "") -> Result:
+def _result(verdict: Verdict, problem: CruxEvalProblem, code: str, message: str = "") -> Result:
     failure = Failure("assertion", False, expected=problem.output, output=clip(code))
     outcomes = (Outcome("assertion", verdict, 0.0, 0.0),)
     return Result(verdict, message, 1, outcomes, None if verdict is Verdict.AC else failure)

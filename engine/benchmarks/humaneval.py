@@ -9,7 +9,10 @@ from msgspec import Meta, Struct
 from upsolve.data.problems import Solution, with_unique_ids
 from upsolve.data.readers.rows import read_rows
 from upsolve.engine.benchmarks.libraries import imports_of
-from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
+from upsolve.engine.benchmarks.parts import (
+    Defaults,
+)
+from upsolve.engine.benchmarks.unit_tested import Task, TaskAnswerFiles, UnitTested
 
 PROMPT = """\
 Complete this Python function. Reply with the whole function, and the imports that it needs, in one
@@ -39,15 +42,24 @@ class _Row(Struct):
     test: str
 
 
-class HumanEval(UnitTested):
-    default_prompt = PROMPT
-    least_time_s = 3.0
-
-    def published(self) -> str:
+class HumanEvalDefaults(Defaults["HumanEval"]):
+    def data(self) -> str:
         return "hf:openai/openai_humaneval:test"
 
     def paper(self) -> dict[str, object]:
         return {"samples": 200, "attempts": 1, "temperature": 0.2, "top_p": 0.95}
+
+
+class HumanEvalAnswerFiles(TaskAnswerFiles):
+    def plain_id(self, problem: str) -> str:
+        return super().plain_id(problem).removeprefix("humaneval/")
+
+
+class HumanEval(UnitTested):
+    default_prompt = PROMPT
+    defaults_type = HumanEvalDefaults
+    answer_files_type = HumanEvalAnswerFiles
+    least_time_s = 3.0
 
     def read(self, data: Path) -> Iterator[Task]:
         rows = read_rows(data, lambda row: row.has("entry_point"))
@@ -66,6 +78,3 @@ class HumanEval(UnitTested):
             tests=row.test + _SUITE.format(entry=row.entry_point),
             imports=imports_of(reference, row.test),
         )
-
-    def plain_id(self, problem: str) -> str:
-        return super().plain_id(problem).removeprefix("humaneval/")

@@ -21,9 +21,14 @@ from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import libraries
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.extraction import extract_function, is_body
+from upsolve.engine.benchmarks.parts import (
+    AnswerFiles,
+    BaseModelPrompts,
+    Preparation,
+)
+from upsolve.judges.executor import Executor
 from upsolve.judges.functions.jobs import UnitTests
 from upsolve.judges.languages.toolchains import locate
-from upsolve.judges.pool import Executor
 from upsolve.judges.selftest import SelfTest
 
 REFERENCE_LIMIT_S = 240.0  # some published tests sleep for over a minute
@@ -37,7 +42,7 @@ class Task(Problem, frozen=True, kw_only=True):
     opening: str  # imports and signature: a bare body continues it, and it precedes any answer
     tests: str  # defines TestCases
     imports: tuple[str, ...] = ()  # of the opening, the reference and the tests
-    # Settled by running the reference on this machine:
+    # Set by running the reference on this machine:
     names: tuple[str, ...] = ()
     time_limit_s: float = REFERENCE_LIMIT_S
     idle_limit_s: float = REFERENCE_LIMIT_S
@@ -51,22 +56,13 @@ class _Sample(msgspec.Struct):
     reply: str | None = None
 
 
-class UnitTested(Benchmark[Task]):
-    problem_type = Task
-    comes_in_parts = True
-    stops = tuple(
-        f"\n{start}"
-        for start in ("def ", "class ", "if __name__", "print(", "import ", "from ", "assert ")
-    )
-    least_time_s: ClassVar[float]
+class TaskAnswerFiles(AnswerFiles["UnitTested"]):
+    may_exceed_data = True
 
-    def base_prompt(self, problem: Task) -> str:
-        return f"{problem.statement.rstrip()}\n"
-
-    def read_answers(self, path: Path) -> Iterator[Answer]:
+    def read(self, path: Path) -> Iterator[Answer]:
         """Also lines of task_id and solution or completion, and folders of TASK/N.py."""
         programs = sorted(path.glob("*/*.py"), key=_by_numbers) if path.is_dir() else []
-        for file in (it for it in programs if not it.name.startswith(".")):
+        for file in (file for file in programs if not file.name.startswith(".")):
             yield Answer(file.parent.name, read_text(file), True, None, str(file), {})
         for row in () if programs else read_rows(path):
             if not row.has("task_id") or row.has("problem"):
@@ -83,19 +79,35 @@ class UnitTested(Benchmark[Task]):
     def plain_id(self, problem: str) -> str:
         return problem.lower().replace("_", "/")
 
-    def facts(self) -> dict[str, str]:
-        versions = libraries.installed_versions(locate(self.toolchain("python")))
+
+class TaskBaseModel(BaseModelPrompts["UnitTested"]):
+    stops = tuple(
+        f"\n{start}"
+        for start in ("def ", "class ", "if __name__", "print(", "import ", "from ", "assert ")
+    )
+
+    def prompt(self, problem: Task, chat_prompt: str) -> str:
+        return f"{problem.statement.rstrip()}\n"
+
+
+class ReferenceRuns(Preparation["UnitTested"]):
+    def environment(self) -> dict[str, str]:
+        versions = libraries.installed_versions(locate(self.benchmark.toolchain("python")))
         return {"libraries": " ".join(f"{name}=={version}" for name, version in versions.items())}
 
-    def prepare(self, problems: Sequence[Task], pool: Executor, *, judges: bool) -> list[Task]:
+    def prepare(self, problems: Sequence[Task], executor: Executor | None) -> list[Task]:
         """A task runs here if its reference passes here. That also gives its limits."""
-        if not judges:
+        if not executor:
             return list(problems)
-        test = SelfTest(self.judging.sandbox, self.toolchain("python"), self.facts()["libraries"])
-        judge = pool.submit(test).result()
-        environment = fingerprint([judge["sandbox"], judge["compiler"], self.facts()])
+        test = SelfTest(
+            self.benchmark.judge_config.sandbox,
+            self.benchmark.toolchain("python"),
+            self.environment()["libraries"],
+        )
+        judge = executor.submit(test).result()
+        environment = fingerprint([judge["sandbox"], judge["compiler"], self.environment()])
         jobs = {task.id: self._reference_job(task) for task in problems}
-        folder = self.cache.root / "references" / environment
+        folder = self.benchmark.cache.root / "references" / environment
         paths = {id: folder / fingerprint(job) for id, job in jobs.items()}
         results = {
             id: msgspec.json.decode(saved, type=Result)
@@ -104,30 +116,43 @@ class UnitTested(Benchmark[Task]):
         }
         # Tasks that load the same libraries follow each other, and so share a warm interpreter.
         untried = sorted(jobs.keys() - results.keys(), key=lambda id: (jobs[id].preload, id))
-        for number, (id, future) in enumerate([(it, pool.submit(jobs[it])) for it in untried]):
+        futures = {id: executor.submit(jobs[id]) for id in untried}
+        for number, (id, future) in enumerate(futures.items()):
             _log.info("Running the reference solutions: %d of %d", number, len(untried))
             results[id] = future.result()
             if results[id].verdict is Verdict.AC:
                 keep(paths[id], msgspec.json.encode(results[id]))
-        return [self._settled(task, results[task.id], environment) for task in problems]
+        return [self._with_limits(task, results[task.id], environment) for task in problems]
 
     def _reference_job(self, task: Task) -> UnitTests:
-        unsettled = replace(task, names=())
-        job = self.job(unsettled, self.cache.read(task.solutions[0].code).decode(), "python")
+        unprepared = replace(task, names=())
+        job = self.benchmark.job(
+            unprepared, self.benchmark.cache.read(task.solutions[0].code).decode(), "python"
+        )
         return replace(job, time_limit_s=REFERENCE_LIMIT_S, idle_limit_s=REFERENCE_LIMIT_S)
 
-    def _settled(self, task: Task, reference: Result, environment: str) -> Task:
+    def _with_limits(self, task: Task, reference: Result, environment: str) -> Task:
         if reference.verdict is not Verdict.AC:
-            return replace(task, skipped=_why_not(reference), environment=environment)
+            return replace(task, skipped=_why_skipped(reference), environment=environment)
         cpu_s, idle_s = reference.cpu_s, float(reference.measures["idle_s"] or 0)
         return replace(
             task,
             skipped="",
             environment=environment,
             names=tuple(outcome.test for outcome in reference.outcomes),
-            time_limit_s=max(self.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * cpu_s)),
-            idle_limit_s=max(self.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * idle_s)),
+            time_limit_s=max(self.benchmark.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * cpu_s)),
+            idle_limit_s=max(
+                self.benchmark.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * idle_s)
+            ),
         )
+
+
+class UnitTested(Benchmark[Task]):
+    problem_type = Task
+    answer_files_type = TaskAnswerFiles
+    base_model_type = TaskBaseModel
+    preparation_type = ReferenceRuns
+    least_time_s: ClassVar[float]
 
     def extract(self, problem: Task, reply: str, language: str) -> str | None:
         shared = set(re.findall(r"\w+", problem.opening + problem.tests)) - {"TestCases", "main"}
@@ -135,11 +160,11 @@ class UnitTested(Benchmark[Task]):
 
     def calibration(self, problem: Task) -> str:
         """Runs first, and so restores the imports and helpers that an answer did not repeat."""
-        return "" if self.knob("uncalibrated") else f"{problem.opening}\n    pass\n"
+        return "" if self.option("uncalibrated") else f"{problem.opening}\n    pass\n"
 
     def job(self, problem: Task, code: str, language: str) -> UnitTests:
         return UnitTests(
-            sandbox=self.judging.sandbox,
+            sandbox=self.judge_config.sandbox,
             toolchain=self.toolchain("python"),
             preamble=self.calibration(problem),
             code=problem.opening + code if is_body(code) else code,
@@ -153,21 +178,19 @@ class UnitTested(Benchmark[Task]):
 
     def feedback(self, problem: Task, result: Result, language: str) -> str:
         if result.verdict is Verdict.NOCODE:
-            said = "Your reply held no Python code to judge."
+            message = "Your reply held no Python code to judge."
         elif result.failure is None:
-            said = f"Your code did not compile:\n{quoted(result.message)}"
+            message = f"Your code did not compile:\n{quoted(result.message)}"
         else:
-            detail = result.failure.stderr if self.settings.feedback == "full" else result.message
-            said = (
+            detail = result.failure.stderr if self.config.feedback == "full" else result.message
+            message = (
                 f"Verdict: {result.verdict.meaning}, with {result.passed} of {result.total} hidden "
                 f"tests passed. The deciding failure:\n{quoted(detail, 1000)}"
             )
-        return (
-            f"{said}\n\nFind the cause, and reply with the whole function in one ```python block."
-        )
+        return f"{message}\n\nFind the cause, and reply with the whole function in one ```python block."
 
 
-def _why_not(reference: Result) -> str:
+def _why_skipped(reference: Result) -> str:
     detail = reference.failure.stderr if reference.failure else reference.message
     if missing := re.search(r"ModuleNotFoundError: No module named '([\w.]+)'", detail):
         return f"The library {missing[1]} is not installed."

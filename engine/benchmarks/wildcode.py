@@ -13,7 +13,10 @@ from upsolve.data.problems import Solution, with_unique_ids
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.text import read_text
 from upsolve.engine.benchmarks.libraries import imports_of, third_party
-from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
+from upsolve.engine.benchmarks.parts import (
+    Defaults,
+)
+from upsolve.engine.benchmarks.unit_tested import Task, TaskAnswerFiles, TaskBaseModel, UnitTested
 
 HARD_TASKS = 148
 
@@ -45,25 +48,38 @@ class _Row(Struct):
     prompt_wo_doc: str = ""
 
 
-class WildCode(UnitTested):
-    default_prompt = PROMPT
-    least_time_s = 10.0
-
-    def published(self) -> str:
-        return f"hf:bigcode/bigcodebench{'-hard' if self.knob('subset') == 'hard' else ''}:v0.1.4"
+class WildCodeDefaults(Defaults["WildCode"]):
+    def data(self) -> str:
+        subset = "-hard" if self.benchmark.option("subset") == "hard" else ""
+        return f"hf:bigcode/bigcodebench{subset}:v0.1.4"
 
     def paper(self) -> dict[str, object]:
         return {"samples": 1, "attempts": 1, "temperature": 0.0, "max_tokens": 1280}
 
-    def base_prompt(self, problem: Task) -> str:
-        if self.knob("split") == "instruct":
+
+class WildCodeAnswerFiles(TaskAnswerFiles):
+    def plain_id(self, problem: str) -> str:
+        return re.sub(r"^(wild|big)codebench/", "", super().plain_id(problem))
+
+
+class WildCodeBaseModel(TaskBaseModel):
+    def prompt(self, problem: Task, chat_prompt: str) -> str:
+        if self.benchmark.option("split") == "instruct":
             raise UpsolveError("A base model cannot continue prose.", "Use --split complete.")
-        return super().base_prompt(problem)
+        return super().prompt(problem, chat_prompt)
+
+
+class WildCode(UnitTested):
+    default_prompt = PROMPT
+    defaults_type = WildCodeDefaults
+    answer_files_type = WildCodeAnswerFiles
+    base_model_type = WildCodeBaseModel
+    least_time_s = 10.0
 
     def read(self, data: Path) -> Iterator[Task]:
         rows = read_rows(data, lambda row: row.has("entry_point"))
         tasks = list(with_unique_ids(map(self._task, rows)))
-        return iter(self._hard(tasks, data) if self.knob("subset") == "hard" else tasks)
+        return iter(self._hard(tasks, data) if self.option("subset") == "hard" else tasks)
 
     def sources(self, data: Path) -> list[Path]:
         return [data, (data if data.is_dir() else data.parent) / "hard_ids.json"]
@@ -76,14 +92,14 @@ class WildCode(UnitTested):
         )
         if not complete:
             raise UpsolveError(f"{found.where}: there is neither `complete_prompt` nor `prompt`.")
-        if self.knob("split") == "instruct" and not instruct:
+        if self.option("split") == "instruct" and not instruct:
             raise UpsolveError(f"{found.where}: --split instruct needs `instruct_prompt`.")
         reference = f"{complete}\n{row.canonical_solution}"
         imports = imports_of(reference, row.test)
         return Task(
             id=row.task_id,
             title=row.task_id,
-            statement=(instruct if self.knob("split") == "instruct" else complete).strip("\n"),
+            statement=(instruct if self.option("split") == "instruct" else complete).strip("\n"),
             categories=tuple(third_party(imports_of(reference))) or ("standard library",),
             solutions=(Solution("reference", "python", self.cache.put(reference.encode())),),
             entry=row.entry_point,
@@ -97,10 +113,10 @@ class WildCode(UnitTested):
         _, listed = self.sources(data)
         if listed.exists():
             try:
-                hard = {self.plain_id(str(id)) for id in json.loads(read_text(listed))}
+                hard = {self.answer_files.plain_id(str(id)) for id in json.loads(read_text(listed))}
             except (ValueError, TypeError) as error:
                 raise UpsolveError(f"{listed} is not a JSON list of task ids: {error}.") from error
-            return [task for task in tasks if self.plain_id(task.id) in hard]
+            return [task for task in tasks if self.answer_files.plain_id(task.id) in hard]
         if len(tasks) != HARD_TASKS:
             raise UpsolveError(
                 f"Nothing says which tasks of {data} are the hard ones.",
@@ -108,8 +124,5 @@ class WildCode(UnitTested):
             )
         return tasks
 
-    def plain_id(self, problem: str) -> str:
-        return re.sub(r"^(wild|big)codebench/", "", super().plain_id(problem))
-
     def prompt_values(self, problem: Task) -> dict[str, object]:
-        return {"split": self.knob("split")}
+        return {"split": self.option("split")}

@@ -9,10 +9,12 @@ from upsolve.data.files import write_file
 from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Run
-from upsolve.engine.benchmarks import benchmark_name
+from upsolve.engine.benchmarks.registry import benchmark_name
+from upsolve.engine.config.comparability import caveats
 from upsolve.engine.formats import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
 from upsolve.engine.formats.records import ExportSource, Format
 from upsolve.engine.formats.spreadsheets import csv_heading
+from upsolve.engine.scores.scorecards import judge_configs_of
 from upsolve.store import Store
 
 # A file is taken for the first format that recognises it, so the looser tests come last.
@@ -46,23 +48,29 @@ def format_called(name: str) -> Format:
 
 def formats_for(run: Run) -> list[Format]:
     """Those that fit a run. Each has a `name`, a `title` and a file name's usual `suffix`."""
-    benchmark = run.settings.benchmark
+    benchmark = run.config.benchmark
     return [it for it in FORMATS.values() if not it.benchmarks or benchmark in it.benchmarks]
 
 
-def export(store: Store, run: Run, format: str, path: Path, *, filed: bool = False) -> int:
+def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = False) -> int:
     """Write a run atomically. Returns how many samples the format had no way to hold."""
     chosen, fitting = format_called(format), formats_for(run)
     if chosen not in fitting:
         raise UpsolveError(
-            f"The format {chosen.name} cannot hold a run of {run.settings.benchmark}.",
+            f"The format {chosen.name} cannot hold a run of {run.config.benchmark}.",
             f"Choose from {', '.join(it.name for it in fitting)}.",
         )
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
-    ledger = ExportSource(store, run, filed=filed)
+    ledger = ExportSource(store, run, synced=synced)
     write_file(path, chosen.write(ledger))
     return ledger.left_out
+
+
+def caveats_left_out(store: Store, run: Run, format: str) -> list[str]:
+    """Only upsolve's own tables record the options that verdicts were made under."""
+    is_own_table = not format_called(format).benchmarks
+    return [] if is_own_table else caveats(run.config, judge_configs_of(store, run))
 
 
 def recognise(path: Path) -> Format:
@@ -93,10 +101,10 @@ def recognise(path: Path) -> Format:
 def read_file(path: Path, format: str = "", benchmark: str = "") -> ImportedRun:
     chosen = format_called(format) if format else recognise(path)
     archive = chosen.read(path)
-    name = benchmark_name(benchmark or archive.settings.benchmark)
-    if name not in (*chosen.benchmarks, archive.settings.benchmark):
-        raise UpsolveError(f"{path} holds a run of {archive.settings.benchmark}, not of {name}.")
-    return replace(archive, settings=replace(archive.settings, benchmark=name))
+    name = benchmark_name(benchmark or archive.config.benchmark)
+    if name not in (*chosen.benchmarks, archive.config.benchmark):
+        raise UpsolveError(f"{path} holds a run of {archive.config.benchmark}, not of {name}.")
+    return replace(archive, config=replace(archive.config, benchmark=name))
 
 
 def read_begun(path: Path, format: str) -> ImportedRun | None:
@@ -107,5 +115,5 @@ def read_begun(path: Path, format: str) -> ImportedRun | None:
         return read_file(path, format)
     except UpsolveError as error:
         raise UpsolveError(
-            error.message, "It was left as it is. Mend it, or move it away to start afresh."
+            error.message, "It was left as it is. Fix it, or move it away to start afresh."
         ) from error

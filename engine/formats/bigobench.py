@@ -10,12 +10,17 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
 from upsolve.data.complexity import parse_class
+from upsolve.data.config import (
+    RunConfig,
+    RunTarget,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun, ImportedSample
+from upsolve.data.messages import assistant
 from upsolve.data.problems import Problem
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, Plan, Reply, RunConfig, Sample
+from upsolve.data.runs import Attempt, Reply, Sample
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.formats.records import (
     ExportSource,
@@ -61,7 +66,7 @@ def lines(ledger: ExportSource) -> Iterator[dict[str, Any]]:
 
 
 def _line(ledger: ExportSource, sample: Sample, attempt: Attempt, result: Result) -> dict[str, Any]:
-    problem, settings = ledger.problem(sample.problem), ledger.run.settings
+    problem, settings = ledger.problem(sample.problem), ledger.run.config
     code, predicts = ledger.code(sample, attempt), settings.benchmark == PREDICT
     row = hashlib.md5(f"{problem.id}\n{problem.statement}".encode(), usedforsecurity=False)
     axis = problem.axis if problem.label else settings.variant.get("axis", problem.axis)
@@ -155,8 +160,8 @@ def archive_of(rows: Iterable[Row], path: Path) -> ImportedRun:
         samples[key] = ImportedSample(*key, [_attempt(line, keep(NAME, row.fields))])
     benchmark, axis = kinds.pop()
     return ImportedRun(
-        settings=RunConfig(benchmark=benchmark, variant={"axis": axis}),
-        plan=Plan(samples=max(number for _, number in samples) + 1),
+        config=RunConfig(benchmark=benchmark, variant={"axis": axis}),
+        target=RunTarget(samples=max(number for _, number in samples) + 1),
         problems=list(problems.values()),
         samples=list(samples.values()),
     )
@@ -174,7 +179,7 @@ def _attempt(line: Line, kept: str) -> Attempt:
     predicts = line.compiles_at_1 is None
     code = (line.infered_complexity if predicts else line.solution_code) or ""
     said = [it.body or "" for it in line.dialog]
-    reply = Reply(text=said[-1] if said else code, is_code=not said, original=kept)
+    reply = Reply(assistant(said[-1] if said else code), is_code=not said, original=kept)
     result = None  # passing the tests is not yet a verdict: the class has to be measured
     if ours := line.upsolve:
         profile = ours.profile or (Profile() if ours.verdict is Verdict.BIGO else None)

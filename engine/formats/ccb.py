@@ -10,10 +10,16 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from upsolve.data.config import (
+    JudgeConfig,
+    RunConfig,
+    RunTarget,
+)
 from upsolve.data.imported import ImportedRun, ImportedSample
+from upsolve.data.messages import assistant
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, JudgeConfig, Plan, Reply, RunConfig
+from upsolve.data.runs import Attempt, Reply
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.formats.records import (
     ExportSource,
@@ -26,6 +32,7 @@ from upsolve.engine.formats.records import (
     original,
 )
 from upsolve.engine.models.providers import PROVIDERS
+from upsolve.engine.scores.scorecards import judge_configs_of
 
 NAME = "ccb"
 
@@ -48,20 +55,23 @@ def _write(ledger: ExportSource) -> Iterator[bytes]:
                     or _entry(ledger.problem(id), attempt, shot, len(solved))
                 )
     log = {"problems": entries, "total_passed_problems": len(solved)}
-    config = ledger.run.plan.header.get("initial_config", _config(ledger))
-    yield json.dumps(log | ({"initial_config": config} if config else {}), indent=4).encode()
+    log_config = ledger.tool_files.header.get("initial_config", _log_config(ledger))
+    yield json.dumps(
+        log | ({"initial_config": log_config} if log_config else {}), indent=4
+    ).encode()
 
 
-def _config(ledger: ExportSource) -> dict[str, Any]:
+def _log_config(ledger: ExportSource) -> dict[str, Any]:
     run = ledger.run
-    model = run.settings.model if run.settings.source == "model" else run.label
+    model = run.config.model if run.config.source == "model" else run.label
+    judge_configs = judge_configs_of(ledger.store, run)
     provider, _, name = model.partition(":")
     return {
-        "ignore_time_limits": run.plan.judging.ignore_time_limits,
+        "ignore_time_limits": any(config.ignore_time_limits for config in judge_configs),
         "model": name if provider in PROVIDERS else model,
         "provider": provider if provider in PROVIDERS else "openai",
         "categories": [],
-        "shots": run.plan.samples * run.plan.attempts,
+        "shots": run.target.samples * run.target.attempts,
     }
 
 
@@ -137,7 +147,8 @@ class _Log(Struct):
 
 def _read(path: Path) -> ImportedRun:
     log = only_row(path).parse(_Log)
-    config = Row(log.initial_config, f"{path}, initial_config").parse(_Config)
+    log_config = Row(log.initial_config, f"{path}, initial_config").parse(_Config)
+    judge_config = JudgeConfig(all_tests=True, ignore_time_limits=log_config.ignore_time_limits)
     problems: list[Problem] = []
     samples: list[ImportedSample] = []
     namesakes: Counter[str] = Counter()
@@ -153,24 +164,22 @@ def _read(path: Path) -> ImportedRun:
             categories = (entry.category,) if entry.category else ()
             problems.append(Problem(id=id, title=title, statement="", categories=categories))
         code = "" if entry.solution == _NO_SOLUTION else entry.solution
-        reply = Reply(text=code, is_code=True, original=keep(NAME, fields))
-        samples.append(ImportedSample(id, number, [imported(1, reply, _result(entry, code))]))
+        reply = Reply(assistant(code), is_code=True, original=keep(NAME, fields))
+        attempt = imported(1, reply, _result(entry, code), config=judge_config)
+        samples.append(ImportedSample(id, number, [attempt]))
         latest[title] = shot, samples[-1]
-    shots = max([config.shots, *(sample.number + 1 for sample in samples)])
+    shots = max([log_config.shots, *(sample.number + 1 for sample in samples)])
     # Only these keys are kept: any other could be a copy of the configuration's API key.
     header = {
         name: it for name, it in log.initial_config.items() if name in _Config.__struct_fields__
     }
     return ImportedRun(
-        settings=RunConfig(
-            benchmark="contest", model=config.model, language=_language(path, samples)
+        config=RunConfig(
+            benchmark="contest", model=log_config.model, language=_language(path, samples)
         ),
-        plan=Plan(
-            samples=shots,
-            until_solved=shots > 1,
-            judging=JudgeConfig(all_tests=True, ignore_time_limits=config.ignore_time_limits),
-            header={"initial_config": header},
-        ),
+        target=RunTarget(samples=shots, until_solved=shots > 1),
+        judge_config=judge_config,
+        header={"initial_config": header},
         problems=problems,
         samples=samples,
     )

@@ -8,10 +8,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from upsolve.data.config import (
+    RunConfig,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
+from upsolve.data.messages import assistant
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Reply, RunConfig
+from upsolve.data.runs import Reply
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.formats.records import (
@@ -80,16 +84,18 @@ def _read(path: Path) -> ImportedRun:
             known = marks and (len(marks) == len(texts) or not any(marks))
             right = marks and known and marks[min(number, len(marks) - 1)]
             result = mark(Verdict.AC if right else Verdict.WA, test="assertion") if known else None
-            answers.append((storable(id), imported(1, Reply(text=text, is_code=True), result)))
+            answers.append(
+                (storable(id), imported(1, Reply(assistant(text), is_code=True), result))
+            )
     calls = sum(bool(re.match(r"\s*f\(", attempt.reply.text)) for _, attempt in answers)
     run = path.parent.name if path.name == "generations.json" else path.stem
-    settings = RunConfig(
+    config = RunConfig(
         benchmark=_BENCHMARKS[2 * calls <= len(answers)],
         variant={"cot": True} if "+cot_temp" in run else {},
         model=run.partition("_temp")[0] if "_temp" in run else "",
         name=run if "_temp" in run else "",
     )
-    return single_attempts(settings, answers)
+    return single_attempts(config, answers)
 
 
 SCORED = Format(

@@ -5,8 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from upsolve.data.config import (
+    RunConfig,
+)
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, RunConfig, Sample
+from upsolve.data.runs import Attempt, Sample
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.formats.records import (
     ExportSource,

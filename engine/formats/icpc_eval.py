@@ -9,11 +9,16 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from upsolve.data.config import (
+    RunConfig,
+    RunTarget,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun, ImportedSample
+from upsolve.data.messages import assistant
 from upsolve.data.problems import ContestProblem, Problem, Validator
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, Plan, Reply, RunConfig, Sample, Step
+from upsolve.data.runs import Attempt, Reply, Sample, Step
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.formats.records import (
     ExportSource,
@@ -51,11 +56,10 @@ def _write(ledger: ExportSource) -> Iterator[bytes]:
     entries.sort(key=lambda entry: (isinstance(id := _number(str(entry["id"])), str), id))
     ended = [entry for entry in entries if entry.get("eval_status") == "Completed"]
     passed = sum(entry.get("final_status") == "Accepted" for entry in ended)
-    plan = ledger.run.plan
     results = {
-        "timestamp": plan.header.get("timestamp") or ledger.date(TIME),
+        "timestamp": ledger.tool_files.header.get("timestamp") or ledger.date(TIME),
         "summary": {
-            "total_problems": max(plan.data_size, len(entries)),
+            "total_problems": max(ledger.run.data.size, len(entries)),
             "evaluated_problems": len(ended),
             "passed_problems": passed,
             "running_problems": len(entries) - len(ended),
@@ -76,7 +80,7 @@ def _entry(ledger: ExportSource, id: str, samples: list[Sample]) -> dict[str, An
         entry["attempt"] if entry else _attempt(ledger, sample, attempt)
         for entry, (sample, attempt) in zip(kept, played, strict=True)
     ]
-    goes_on = ledger.run.settings.source == "model"
+    goes_on = ledger.run.config.source == "model"
     if all(kept) and (kept[0]["problem"]["eval_status"] == "Completed" or not goes_on):
         return {**kept[0]["problem"], "attempts": [it for it in attempts if it is not None]}
     solved = any(sample.solved_at for sample in samples)
@@ -130,7 +134,7 @@ def _attempt(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str
         return entry | {"sample_tests": {"status": _WORDS[result.verdict], "details": _why(result)}}
     if examples and not result.verdict.is_fault:
         entry["sample_tests"] = {"status": "Accepted", "details": "Every sample passed."}
-    at = ledger.store.attempts.judged_at(sample.id, attempt.number)
+    at = ledger.store.judgements.judged_at(sample.id, attempt.number)
     hidden = [outcome for outcome in result.outcomes if outcome.test not in examples]
     entry["submission"] = {"time": ledger.date(TIME, at), "details": _details(result, hidden)}
     return entry
@@ -258,17 +262,12 @@ def _read(path: Path) -> ImportedRun:
             samples.append(ImportedSample(entry.id, number, attempts, closed=done))
     allowed = max([1, *spacings, *(len(sample.attempts) for sample in samples)])
     generations = max((sample.number + 1 for sample in samples), default=1)
-    plan = Plan(
-        samples=generations,
-        attempts=allowed,
-        until_solved=generations > 1,
-        data_size=file.summary.total_problems if file.summary else 0,
-        header={"timestamp": file.timestamp},
-    )
     model = path.stem.removeprefix("eval_results_") if path.stem.startswith("eval_results_") else ""
     return ImportedRun(
-        settings=RunConfig(benchmark="contest", model=model, language="cpp"),
-        plan=plan,
+        config=RunConfig(benchmark="contest", model=model, language="cpp"),
+        target=RunTarget(samples=generations, attempts=allowed, until_solved=generations > 1),
+        data_size=file.summary.total_problems if file.summary else 0,
+        header={"timestamp": file.timestamp},
         problems=list(problems.values()),
         samples=[replace(sample, allowed=allowed) for sample in samples],
         finished=frozenset(finished),
@@ -290,7 +289,7 @@ def _problem(entry: _Entry) -> Problem:
 def _imported(number: int, attempt: _Attempt, kept: str, outcome: Result | None) -> Attempt:
     """`outcome` stands in if the attempt has no result of its own."""
     reply = Reply(
-        text=attempt.output or attempt.code,
+        assistant(attempt.output or attempt.code),
         is_code=bool(attempt.code and not attempt.output),
         input_tokens=0 if attempt.token_count else None,  # the file has only their sum
         output_tokens=attempt.token_count or None,

@@ -1,59 +1,19 @@
 """Takes the samples of a file into a stored run, without ever holding one of them twice."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
+from upsolve.data.config import RunTarget
 from upsolve.data.imported import ImportedRun, ImportedSample
+from upsolve.data.messages import user
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Attempt, Entry, Plan, Sample
+from upsolve.data.runs import Attempt, Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.base import Benchmark, P
+from upsolve.engine.runs.matching import Named, match_problems
 from upsolve.store import Store
-
-WITHOUT_DATA = "it was imported without its data"
-
-Named = TypeVar("Named", Problem, Entry)
-
-
-def blank(kind: type[P], heading: Problem) -> P:
-    """A problem that can be listed and scored, but not judged."""
-    fields: dict[str, Any] = asdict(heading) | {"unsupported": WITHOUT_DATA}
-    for field in msgspec.inspect.type_info(kind).fields:  # type: ignore[attr-defined]
-        if field.required and field.name not in fields:
-            fields[field.name] = _empty(field.type)
-    return kind(**fields)
-
-
-def _empty(kind: msgspec.inspect.Type) -> object:
-    match kind:
-        case msgspec.inspect.LiteralType(values=values):
-            return values[0]
-        case msgspec.inspect.StrType():
-            return ""
-        case msgspec.inspect.CollectionType():
-            return ()
-    return 0
-
-
-def matched(
-    benchmark: Benchmark[Any], headings: Sequence[Problem | Entry], problems: Sequence[Named]
-) -> dict[str, Named]:
-    """By a file's ids, the problems that they mean. Some files know a problem only by its title."""
-    by_id = {benchmark.plain_id(it.id): it for it in problems} | {it.id: it for it in problems}
-    uses: Counter[str] = Counter()
-    by_title = {}
-    for problem in problems:
-        uses[problem.title] += 1
-        by_title[problem.title + f"#{uses[problem.title]}" * (uses[problem.title] > 1)] = problem
-    found = (
-        (it.id, by_id.get(it.id) or by_id.get(benchmark.plain_id(it.id)) or by_title.get(it.id))
-        for it in headings
-    )
-    return {id: problem for id, problem in found if problem}
 
 
 def renamed(
@@ -61,7 +21,7 @@ def renamed(
 ) -> ImportedRun:
     """With the ids that these problems have."""
     ids = {it.id: it.id for it in archive.problems}
-    ids |= {id: it.id for id, it in matched(benchmark, archive.problems, problems).items()}
+    ids |= {id: it.id for id, it in match_problems(benchmark, archive.problems, problems).items()}
     return replace(
         archive,
         problems=[replace(it, id=ids[it.id]) for it in archive.problems],
@@ -109,9 +69,9 @@ def _said(
     store: Store, run: int, benchmark: Benchmark[Any], id: str
 ) -> Iterator[tuple[Sample, list[tuple[str, str]]]]:
     samples = [it for it in store.samples.of_problem(run, id) if it.verdicts]
-    problem = store.runs.problem(run, id, benchmark.problem_type) if samples else None
+    problem = store.problems.get(run, id, benchmark.problem_type) if samples else None
     for sample in samples:
-        attempts = store.attempts.of_sample(sample.id)
+        attempts = store.judgements.attempts(sample.id)
         yield sample, [(it.reply.text, code_of(benchmark, problem, it)) for it in attempts]
 
 
@@ -123,7 +83,7 @@ def continue_from(
     store: Store,
     run: int,
     benchmark: Benchmark[Any],
-    plan: Plan,
+    target: RunTarget,
     overlap: Overlap,
     problems: Mapping[str, Problem],
 ) -> None:
@@ -145,21 +105,25 @@ def continue_from(
                 if made.result.verdict is not Verdict.AC:
                     prompt = benchmark.feedback(problem, made.result, benchmark.language(problem))
                 attempts[-1] = replace(attempts[-1], judgement=replace(made, feedback=prompt))
-        goes_on = not played.closed and len(attempts) < plan.attempts and prompt
-        if goes_on and sample.number < plan.samples and not problem.unsupported:
+        goes_on = not played.closed and len(attempts) < target.attempts and prompt
+        if goes_on and sample.number < target.samples and not problem.unsupported:
             # A file lacks the evidence that feedback quotes.
             attempts[-1] = replace(attempts[-1], judgement=None)
-        allowed = max(plan.attempts, len(attempts))
+        allowed = max(target.attempts, len(attempts))
         write(store, sample, replace(played, attempts=attempts, allowed=allowed))
 
 
 def write(store: Store, sample: Sample, played: ImportedSample) -> None:
     """Store those of its attempts that the sample lacks."""
-    for attempt in played.attempts[len(sample.verdicts) :]:
-        sample = store.attempts.add_reply(sample, attempt.prompt, attempt.reply)
+    new = played.attempts[len(sample.verdicts) :]
+    for attempt in new:
+        sample = store.replies.add(
+            sample, [user(attempt.prompt)] if attempt.prompt else [], attempt.reply
+        )
+    for attempt in new:  # last, so that feedback which differs from what was sent is flagged
         if attempt.judgement:
-            sample = store.attempts.add_judgement(sample, attempt.number, attempt.judgement)
+            sample = store.judgements.add(sample, attempt.number, attempt.judgement)
     if played.fault:
-        sample = store.attempts.add_fault(sample, played.fault.verdict, played.fault.message)
+        sample = store.judgements.add_fault(sample, played.fault.verdict, played.fault.message)
     if (sample.allowed, sample.closed) != (played.allowed, played.closed):
         store.samples.save(replace(sample, allowed=played.allowed, closed=played.closed))

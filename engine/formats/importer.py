@@ -1,21 +1,24 @@
-"""Makes a run of a file, with the marks that the file gives."""
+"""Makes a run of a file, with the verdicts that the file gives."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint
+from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig
 from upsolve.data.errors import UpsolveError
+from upsolve.data.identity import import_hash, judge_hash
 from upsolve.data.imported import ImportedRun
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Run
 from upsolve.data.text import count, storable
-from upsolve.engine.benchmarks import benchmark_type
+from upsolve.data.tool_files import ToolFiles
 from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.registry import benchmark_type
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats import imported_samples
 from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.matching import match_problems, placeholder
 from upsolve.store import Store
 
 
@@ -29,38 +32,58 @@ def import_archive(archive: ImportedRun, path: Path, options: Options) -> Import
     """`options` may give the data, a name and the language. It judges nothing."""
     if not archive.samples:
         raise UpsolveError(f"{path} holds no answers.")
-    kind, given = benchmark_type(archive.settings.benchmark), archive.settings
+    kind, given = benchmark_type(archive.config.benchmark), archive.config
     defaults = replace(given, source="imported", language=given.language or kind.default_language)
-    content = fingerprint([defaults.benchmark, archive.problems, archive.samples])
-    settings = replace(options.settings(defaults), variant=given.variant, imported=content)
-    with RunBuilder(options) as setup:
-        plan = options.plan(archive.plan, settings.language, setup.cache)
-        benchmark = benchmark_for(settings, plan.judging)
-        data = setup.read(benchmark, plan) if plan.data else None
-    known = imported_samples.matched(benchmark, archive.problems, data.problems) if data else {}
+    config = replace(options.run_config(defaults), imported=import_hash(archive))
+    with RunBuilder(options) as builder:
+        judge_config = options.judge_config(_harmless(archive), config.language, builder.cache)
+        source = options.data(DataSource(size=archive.data_size))
+        benchmark = benchmark_for(config, judge_config)
+        data = builder.read(benchmark, source) if source.location else None
+    known = match_problems(benchmark, archive.problems, data.problems) if data else {}
     if data and not known:
-        raise UpsolveError(f"{plan.data} holds none of the problems of {path}.")
+        raise UpsolveError(f"{source.location} holds none of the problems of {path}.")
     lost = [it.id for it in archive.problems if data and it.id not in known]
     problems: list[Problem] = [
-        replace(known[it.id], id=it.id)
-        if it.id in known
-        else imported_samples.blank(kind.problem_type, it)
+        replace(known[it.id], id=it.id) if it.id in known else placeholder(kind.problem_type, it)
         for it in archive.problems
     ]
-    with Store(setup.db, create=True) as store, store.writing():
+    with Store(builder.db, create=True) as store, store.writing():
         # By content, since the model's name may have come from the file's.
-        found = next((it for it in store.runs.all() if it.settings.imported == content), None)
-        found = None if options.command.new else found
-        label = settings.name or settings.model or storable(path.stem)
-        run = found or store.runs.get(store.runs.create(settings, label))
-        if not found or (data and not run.plan.data):
-            store.runs.update(run, plan, data.hash if data else "")
+        same = (run for run in store.runs.all() if run.config.imported == config.imported)
+        found = None if options.command.new else next(same, None)
+        run = found or store.runs.create(config, config.name or config.model or storable(path.stem))
+        if not found or (data and not run.data.location):
+            store.runs.update(
+                replace(
+                    run,
+                    target=archive.target,
+                    data=source,
+                    execution=ExecutionOptions(price=archive.price),
+                    judge_config=judge_config,
+                    data_hash=data.hash if data else "",
+                )
+            )
             for position, problem in enumerate(problems):
-                store.runs.enter(run.id, problem, position, fingerprint([problem, plan.judging]))
-        for played in () if found else archive.samples:
-            sample = store.samples.add_single(run.id, played.problem, played.number, "")
-            imported_samples.write(store, sample, played)
-        store.runs.group([run.id])
+                store.problems.put(run.id, problem, position, judge_hash(problem, judge_config))
+        if not found:
+            _add_samples(store, run.id, archive)
+        store.runs.set_latest([run.id])
         run = store.runs.get(run.id)
-    said = [f"{plan.data} lacks {count(len(lost), 'problem')}, such as {it}." for it in lost[:1]]
-    return Imported(run, not found, said)
+    notices = []
+    if lost:
+        notices.append(f"{source.location} lacks {count(len(lost), 'problem')}, such as {lost[0]}.")
+    return Imported(run, not found, notices)
+
+
+def _harmless(archive: ImportedRun) -> JudgeConfig:
+    """The file's judge options as defaults for `rejudge`. A file never chooses what runs here."""
+    return replace(archive.judge_config or JudgeConfig(), sandbox="auto", toolchains={}, testlib="")
+
+
+def _add_samples(store: Store, run: int, archive: ImportedRun) -> None:
+    if archive.header:
+        store.tool_files.put(run, ToolFiles(header=archive.header))
+    for imported in archive.samples:
+        sample = store.samples.add_single(run, imported.problem, imported.number, "")
+        imported_samples.write(store, sample, imported)

@@ -10,11 +10,17 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from upsolve.data.config import (
+    JudgeConfig,
+    RunConfig,
+    RunTarget,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
+from upsolve.data.messages import assistant
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, JudgeConfig, Judgement, Plan, Reply, Run, RunConfig, Sample
+from upsolve.data.runs import Attempt, Judgement, Reply, Run, Sample
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.formats.imported_samples import code_of
@@ -22,17 +28,18 @@ from upsolve.store import Store
 
 
 class ExportSource:
-    """A stored run, as formats read it. If `filed`, only the part that its plan's files are for."""
+    """A stored run, as formats read it. If `synced`, only the part that a tool's files are for."""
 
-    def __init__(self, store: Store, run: Run, *, filed: bool = False) -> None:
+    def __init__(self, store: Store, run: Run, *, synced: bool = False) -> None:
         self.store, self.run = store, run
-        self._cut = filed and bool(run.plan.filed)
+        self.tool_files = store.tool_files.get(run.id)
+        self._cut = synced and bool(self.tool_files.extents)
         self.problem = lru_cache(maxsize=64)(self._problem)
         self.left_out = 0  # samples that a format has no way to write
 
     @cached_property
     def benchmark(self) -> Benchmark[Any]:
-        return benchmark_for(self.run.settings, self.run.plan.judging)
+        return benchmark_for(self.run.config, self.run.judge_config)
 
     def date(self, form: str, at: float | None = None) -> str:
         return time.strftime(form, time.localtime(at or self.run.created_at))
@@ -45,22 +52,22 @@ class ExportSource:
         return grouped
 
     def samples(self) -> Iterable[Sample]:
-        return self._samples(as_given=self.run.settings.source != "model")
+        return self._samples(as_given=self.run.config.source != "model")
 
     def most_samples(self, problem: str) -> int:
-        return self.run.plan.extent(problem).samples if self._cut else self.run.plan.samples
+        return self.tool_files.extent(problem).samples if self._cut else self.run.target.samples
 
     def _samples(self, *, as_given: bool) -> Iterator[Sample]:
         for sample in self.store.samples.in_order([self.run.id], as_given=as_given):
             if not self._cut:
                 yield sample
-            elif sample.number < (extent := self.run.plan.extent(sample.problem)).samples:
+            elif sample.number < (extent := self.tool_files.extent(sample.problem)).samples:
                 allowed = min(sample.allowed, extent.attempts)
                 yield replace(sample, verdicts=sample.verdicts[: extent.attempts], allowed=allowed)
 
     def attempts(self, sample: Sample) -> list[Attempt]:
         """A verdict that waits to be replaced counts as none."""
-        stored = zip(self.store.attempts.of_sample(sample.id), sample.verdicts, strict=False)
+        stored = zip(self.store.judgements.attempts(sample.id), sample.verdicts, strict=False)
         return [
             it if mark else Attempt(it.number, it.prompt, it.reply, None) for it, mark in stored
         ]
@@ -78,7 +85,7 @@ class ExportSource:
         return code_of(self.benchmark, self.problem(sample.problem), attempt)
 
     def _problem(self, id: str) -> Any:
-        return self.store.runs.problem(self.run.id, id, self.benchmark.problem_type)
+        return self.store.problems.get(self.run.id, id, self.benchmark.problem_type)
 
 
 class Format(NamedTuple):
@@ -104,12 +111,18 @@ def keep(format: str, entry: object) -> str:
 
 def original(format: str, attempt: Attempt, *, marked: bool = True) -> Any:
     """The entry that an attempt came from. One that holds a mark lapses at a rejudge."""
-    if marked and attempt.judgement and attempt.judgement.judge != IMPORTED:
+    if marked and attempt.judgement and attempt.judgement.environment != IMPORTED:
         return None
     return json.loads(attempt.reply.original or "{}").get(format)
 
 
-def imported(number: int, reply: Reply, result: Result | None, code: str | None = None) -> Attempt:
+def imported(
+    number: int,
+    reply: Reply,
+    result: Result | None,
+    code: str | None = None,
+    config: JudgeConfig | None = None,
+) -> Attempt:
     judgement = None
     if result:
         judgement = Judgement(
@@ -117,7 +130,8 @@ def imported(number: int, reply: Reply, result: Result | None, code: str | None 
             language=reply.language,
             result=result,
             feedback="",
-            judge=IMPORTED,
+            environment=IMPORTED,
+            config=config,
         )
     return Attempt(number, "", reply, judgement)
 
@@ -128,7 +142,7 @@ def mark(verdict: Verdict, detail: str = "", test: str = "tests") -> Result:
     return Result(verdict, "", 1, (Outcome(test, verdict, 0.0, 0.0),), failure)
 
 
-def single_attempts(settings: RunConfig, answers: Iterable[tuple[str, Attempt]]) -> ImportedRun:
+def single_attempts(config: RunConfig, answers: Iterable[tuple[str, Attempt]]) -> ImportedRun:
     """For formats in which each answer is a sample of its own."""
     counts: dict[str, int] = {}
     samples = []
@@ -136,8 +150,8 @@ def single_attempts(settings: RunConfig, answers: Iterable[tuple[str, Attempt]])
         counts[problem] = counts.get(problem, 0) + 1
         samples.append(ImportedSample(problem, counts[problem] - 1, [attempt]))
     return ImportedRun(
-        settings=settings,
-        plan=Plan(samples=max(counts.values(), default=1)),
+        config=config,
+        target=RunTarget(samples=max(counts.values(), default=1)),
         problems=[Problem(id=id, title=id, statement="") for id in counts],
         samples=samples,
     )
@@ -163,18 +177,18 @@ def example_names(problem: ContestProblem, result: Result) -> set[str]:
 
 def from_samples(
     format: str,
-    settings: RunConfig,
+    config: RunConfig,
     path: Path,
     result_of: Callable[[Row], Result | None] = lambda _: None,
 ) -> ImportedRun:
     """For files that the benchmark itself reads as answers."""
-    benchmark = benchmark_for(settings, JudgeConfig())
+    benchmark = benchmark_for(config, JudgeConfig())
     answers = []
-    for answer in benchmark.read_answers(path):
+    for answer in benchmark.answer_files.read(path):
         reply = Reply(
-            text=answer.text, is_code=answer.is_code, original=keep(format, answer.fields)
+            assistant(answer.text), is_code=answer.is_code, original=keep(format, answer.fields)
         )
         answers.append(
             (answer.problem, imported(1, reply, result_of(Row(answer.fields, answer.where))))
         )
-    return single_attempts(settings, answers)
+    return single_attempts(config, answers)

@@ -28,7 +28,7 @@ class SyncedExport:
         if archive is None:
             return True
         benchmark = ExportSource(store, self.run).benchmark
-        archive = imported_samples.renamed(benchmark, archive, store.runs.entries(self.run.id))
+        archive = imported_samples.renamed(benchmark, archive, store.problems.entries(self.run.id))
         return not imported_samples.Overlap(store, self.run.id, benchmark, archive).news
 
     def update(self, store: Store) -> Path | None:
@@ -41,7 +41,7 @@ class SyncedExport:
         if state and not ours and (self.path.is_dir() or not self.is_held(store)):
             names = (Path(f"{self.path}.{number}.bak") for number in itertools.count(1))
             aside = self.path.rename(next(it for it in names if not os.path.lexists(it)))
-        self.left_out = export(store, self.run, self.format, self.path, filed=True)
+        self.left_out = export(store, self.run, self.format, self.path, synced=True)
         self._written = self._state(), change
         return aside
 

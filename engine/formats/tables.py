@@ -5,20 +5,32 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
+from upsolve.data.cache import fingerprint
+from upsolve.data.config import (
+    JudgeConfig,
+    Price,
+    RunConfig,
+    RunTarget,
+    Variant,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
+from upsolve.data.messages import assistant
+from upsolve.data.option import Lifetime
 from upsolve.data.problems import Problem
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, JudgeConfig, Judgement, Plan, Reply, RunConfig, Sample
+from upsolve.data.runs import Attempt, Judgement, Reply, Run, Sample
+from upsolve.data.shards import Shard
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.benchmarks import benchmark_name, variant_of
 from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.registry import benchmark_name, spec_of
+from upsolve.engine.config.options import variant_of
 from upsolve.engine.formats.records import ExportSource, Format, json_lines
 from upsolve.engine.formats.spreadsheets import csv_line, read_csv
 
@@ -58,14 +70,21 @@ class Line(Struct, kw_only=True):
     code: str = ""
     feedback: str = ""
     result: str = ""  # JSON, with each test's outcome
+    settings: str = ""  # JSON: what shaped the run's replies, less what has a column of its own
+    judge_options: str = ""  # JSON: those that this verdict was made under
+    server: str = ""
+    price: str = ""  # JSON: for a million tokens, in and out
+    shards: str = ""  # JSON: those that the run holds, if it was split
 
 
-_REPLY = ("reasoning", "finish", "final", "input_tokens", "output_tokens", "seconds")
+_REPLY = ("finish", "final", "input_tokens", "output_tokens", "seconds", "server")
+_NOT_IN_SETTINGS = ("benchmark", "variant", "source", "imported", "model", "name")
 
 
 def _lines(ledger: ExportSource) -> Iterator[Line]:
+    of_run = _run_columns(ledger.run)
     for sample in ledger.samples():
-        head = _head(ledger, sample)
+        head = _with_sample(of_run, ledger.problem(sample.problem), sample)
         for attempt in ledger.attempts(sample):
             reply, judgement = attempt.reply, attempt.judgement
             yield replace(
@@ -75,25 +94,44 @@ def _lines(ledger: ExportSource) -> Iterator[Line]:
                 language=(judgement or reply).language or head.language,
                 prompt=attempt.prompt,
                 reply=reply.text,
+                reasoning=reply.reasoning,
+                judge_options=_json(judgement and judgement.config),
                 is_code=bool(reply.is_code),
                 code=ledger.code(sample, attempt),
                 feedback=judgement.feedback if judgement else "",
             )
         if sample.fault:
             yield _with_result(
-                head, Result(sample.fault, ledger.store.attempts.fault_reason(sample))
+                head, Result(sample.fault, ledger.store.judgements.fault_reason(sample))
             )
         elif not sample.verdicts:
             yield head
 
 
-def _head(ledger: ExportSource, sample: Sample) -> Line:
-    run, problem = ledger.run, ledger.problem(sample.problem)
+def _json(value: object) -> str:
+    return "" if value is None else msgspec.json.encode(value, order="deterministic").decode()
+
+
+def _run_columns(run: Run) -> Line:
+    config, settings = run.config, msgspec.to_builtins(run.config)
     return Line(
-        benchmark=run.settings.benchmark,
-        variant=json.dumps(run.settings.variant, sort_keys=True),
+        benchmark=config.benchmark,
+        variant=json.dumps(config.variant, sort_keys=True),
         name=run.label,
-        model=run.settings.model if run.settings.source in ("model", "imported") else "",
+        model=config.model if config.source in ("model", "imported") else "",
+        until_solved=run.target.until_solved,
+        language=config.language,
+        settings=_json({name: settings[name] for name in settings if name not in _NOT_IN_SETTINGS}),
+        price=_json(run.execution.price),
+        shards=_json(run.target.shards or None),
+        problem="",
+        sample=0,
+    )
+
+
+def _with_sample(line: Line, problem: Problem, sample: Sample) -> Line:
+    return replace(
+        line,
         problem=problem.id,
         title=problem.title,
         categories=json.dumps(problem.categories, ensure_ascii=False),
@@ -101,9 +139,7 @@ def _head(ledger: ExportSource, sample: Sample) -> Line:
         date=problem.date,
         sample=sample.number,
         attempts_allowed=sample.allowed,
-        until_solved=run.plan.until_solved,
         closed=sample.closed,
-        language=run.settings.language,
     )
 
 
@@ -122,44 +158,65 @@ def _with_result(line: Line, result: Result) -> Line:
 def _archive(rows: Iterable[Row], path: Path) -> ImportedRun:
     problems: dict[str, Problem] = {}
     samples: dict[tuple[str, int], ImportedSample] = {}
+    judge_options: dict[str, None] = {}  # in order of first use
     first = None
     for row in rows:
         line = row.parse(Line)
         try:
             if first is None:
-                first, settings = line, _settings(line)
-                benchmark = benchmark_for(settings, JudgeConfig())
-            if (line.benchmark, line.name) != (first.benchmark, first.name):
+                first, config = line, _config(line)
+                price = _decoded(line.price, Price)
+                shards = _decoded(line.shards, tuple[Shard, ...])
+                benchmark = benchmark_for(config, JudgeConfig())
+            if _run_of(line) != _run_of(first):
                 raise ValueError("the row belongs to another run than the first row does")
             if line.problem not in problems:
                 problems[line.problem] = _problem(line)
-                benchmark.check_imported(problems[line.problem])
+                benchmark.answer_files.check_imported(problems[line.problem])
+            judge_options.setdefault(line.judge_options)
             key = line.problem, line.sample
             samples[key] = _extended(samples.get(key) or ImportedSample(*key, []), line)
         except (ValueError, UpsolveError) as error:
             raise UpsolveError(f"{row.where}: {str(error).rstrip('.')}.") from error
     if first is None:
         raise UpsolveError(f"{path} is empty: it holds no rows.")
-    plan = Plan(
+    target = RunTarget(
         samples=max(number for _, number in samples) + 1,
-        attempts=min(it.allowed for it in samples.values()),
+        attempts=max(sample.allowed for sample in samples.values()),
         until_solved=first.until_solved,
+        shards=shards or (),
     )
+    recorded = list(filter(None, judge_options))
     return ImportedRun(
-        settings=settings, plan=plan, problems=[*problems.values()], samples=[*samples.values()]
+        config=config,
+        target=target,
+        problems=list(problems.values()),
+        samples=list(samples.values()),
+        judge_config=_decoded(recorded[0], JudgeConfig) if recorded else None,
+        price=price,
+        provenance=fingerprint([first.settings, recorded]) if first.settings else "",
     )
 
 
-def _settings(line: Line) -> RunConfig:
-    name = benchmark_name(line.benchmark)
-    variant = msgspec.json.decode(line.variant or "{}", type=dict[str, str | bool])
-    return RunConfig(
-        benchmark=name,
-        variant=variant_of(name, variant),
-        model=line.model,
-        name=line.name,
-        language=line.language,
-    )
+def _run_of(line: Line) -> tuple[str, str, str]:
+    return line.benchmark, line.name, line.settings
+
+
+def _decoded(text: str, kind: Any) -> Any:
+    return msgspec.json.decode(text, type=kind) if text else None
+
+
+def _config(line: Line) -> RunConfig:
+    name, variant = benchmark_name(line.benchmark), _decoded(line.variant, Variant) or {}
+    own = [option for option in spec_of(name).declarations if option.lifetime is Lifetime.IDENTITY]
+    columns = {
+        "benchmark": name,
+        "variant": variant_of(own, variant),
+        "model": line.model,
+        "name": line.name,
+    }
+    settings = _decoded(line.settings, dict[str, Any]) or {}
+    return msgspec.convert({"language": line.language} | settings | columns, RunConfig)
 
 
 def _problem(line: Line) -> Problem:
@@ -189,7 +246,7 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
     if line.attempt != len(sample.attempts) + 1:
         raise ValueError(f"expected attempt {len(sample.attempts) + 1}, not {line.attempt}")
     reply = Reply(
-        text=line.reply,
+        assistant(line.reply, line.reasoning),
         is_code=line.is_code,
         language=line.language,
         **{name: getattr(line, name) for name in _REPLY},
@@ -201,7 +258,8 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
             language=line.language,
             result=result,
             feedback=line.feedback,
-            judge=IMPORTED,
+            environment=IMPORTED,
+            config=_decoded(line.judge_options, JudgeConfig),
         )
     sample.attempts.append(Attempt(line.attempt, line.prompt, reply, judgement))
     return sample

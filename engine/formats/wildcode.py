@@ -9,10 +9,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from upsolve.data.config import (
+    RunConfig,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
+from upsolve.data.messages import assistant
 from upsolve.data.readers.rows import Row
-from upsolve.data.runs import Attempt, Reply, RunConfig, Sample
+from upsolve.data.runs import Attempt, Reply, Sample
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.extraction import is_body
@@ -52,7 +56,7 @@ def _write_results(ledger: ExportSource) -> Iterator[bytes]:
     for sample, attempt in ledger.first_attempts(judged=True):
         entry = original(RESULTS.name, attempt) or _entry(ledger, sample, attempt)
         tasks.setdefault(sample.problem, []).append(entry)
-    date = ledger.run.plan.header.get("date") or ledger.date("%Y-%m-%d %H:%M")
+    date = ledger.tool_files.header.get("date") or ledger.date("%Y-%m-%d %H:%M")
     yield json.dumps({"date": date, "eval": tasks}, indent=2).encode()
 
 
@@ -126,11 +130,11 @@ def _read_results(path: Path) -> ImportedRun:
         for entry, row in entries:
             test, said = next(iter(entry.failures.items()), ("tests", ""))
             reply = Reply(
-                text=entry.solution, is_code=True, original=keep(RESULTS.name, row.fields)
+                assistant(entry.solution), is_code=True, original=keep(RESULTS.name, row.fields)
             )
             answers.append((task, imported(1, reply, mark(_STATUSES[entry.status], said, test))))
     archive = single_attempts(settings_named(path), answers)
-    return replace(archive, plan=replace(archive.plan, header={"date": date}))
+    return replace(archive, header={"date": date})
 
 
 def settings_named(path: Path) -> RunConfig:

@@ -1,6 +1,5 @@
 """A closer look at one stored attempt. Nothing done here counts in a score."""
 
-import asyncio
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,15 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.messages import assistant
 from upsolve.data.problems import Problem
 from upsolve.data.profiles import Profile
-from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Judgement, Reply, Run
 from upsolve.data.verdicts import Failure
 from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.judge.judge import Judge
 from upsolve.judges.contest.job import ContestJob
-from upsolve.judges.pool import Pool
 
 _WHOLE_BYTES = 16 << 20
 
@@ -24,18 +22,18 @@ _WHOLE_BYTES = 16 << 20
 class AttemptInspector:
     """Its methods block, and may be called from any thread."""
 
-    def __init__(self, db: Path, run: Run, problem: Problem, pools: set[Pool]) -> None:
-        self._pools = pools  # those at work, for their owner to close when it leaves
-        self._db, self._run, self._problem = db, run, problem
-        self._benchmark = benchmark_for(run.settings, run.plan.judging)
+    def __init__(self, db: Path, run: Run, problem: Problem, open_judges: set[Judge]) -> None:
+        self._open_judges = open_judges  # for the caller to close if it leaves meanwhile
+        self._private, self._problem = (run.data.location, str(db)), problem
+        self._benchmark = benchmark_for(run.config, run.judge_config)
 
     def file_name(self, language: str) -> str:
         return self._benchmark.toolchain(language).source
 
-    def judge(self, code: str, language: str) -> Judgement:
-        reply = Reply(text=code, is_code=True, language=language)
-        with self._pool() as pool:
-            return asyncio.run(Judge(pool).grade(self._benchmark, self._problem, reply))
+    def grade(self, code: str, language: str) -> Judgement:
+        reply = Reply(assistant(code), is_code=True, language=language)
+        with self._judge() as judge:
+            return judge.grade(self._benchmark, self._problem, reply)
 
     def whole_failure(self, judgement: Judgement) -> Failure:
         """Only the ends of a long test are stored, so this runs it again."""
@@ -44,8 +42,8 @@ class AttemptInspector:
         if not failure or not isinstance(job, ContestJob):
             raise UpsolveError("There is no failing test with input and output to read.")
         tests = tuple(case for case in job.tests if case.name == failure.test)
-        with self._pool() as pool:
-            result = pool.submit(replace(job, tests=tests, excerpt_bytes=_WHOLE_BYTES)).result()
+        with self._judge() as judge:
+            result = judge.submit(replace(job, tests=tests, excerpt_bytes=_WHOLE_BYTES)).result()
         if not result.failure:
             raise UpsolveError(f"This time {failure.test} gave {result.verdict}.", result.message)
         return result.failure
@@ -57,15 +55,14 @@ class AttemptInspector:
                 "This attempt cannot be profiled.",
                 "The profiler takes Python and C++ programs that read standard input.",
             )
-        with self._pool() as pool:
-            return pool.submit(job).result()
+        with self._judge() as judge:
+            return judge.submit(job).result()
 
     @contextlib.contextmanager
-    def _pool(self) -> Iterator[Pool]:
-        private = [it for it in (self._run.plan.data, str(self._db)) if it and not on_hub(it)]
-        with Pool(self._benchmark.cache, private, 1) as pool:
-            self._pools.add(pool)
+    def _judge(self) -> Iterator[Judge]:
+        with Judge(1, private=self._private) as judge:
+            self._open_judges.add(judge)
             try:
-                yield pool
+                yield judge
             finally:
-                self._pools.discard(pool)
+                self._open_judges.discard(judge)

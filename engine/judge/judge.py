@@ -1,53 +1,120 @@
-"""From a stored reply to its judgement."""
+"""Decides verdicts: it has a benchmark extract an answer and make a job, and runs that job."""
 
 import asyncio
+import concurrent.futures
+import contextlib
 import functools
 import json
 import platform
+import threading
+import weakref
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from upsolve import __version__
-from upsolve.data.cache import fingerprint
+from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
+from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import Judgement, Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.judges.pool import Executor
+from upsolve.engine.judge.cluster import open_executor
 from upsolve.judges.selftest import JobWithProvenance, SelfTest
 
 if TYPE_CHECKING:
     from upsolve.judges.worker_context import Job
 
-Facts: TypeAlias = dict[str, str]
+T = TypeVar("T")
+Environment: TypeAlias = dict[str, str]
+Steps: TypeAlias = Generator[Future[Any], None, T]  # it yields each future that it must wait for
 
-_REMEMBERED = 4096
+_MEMO_SIZE = 4096
 _CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
 
 
 class Judge:
-    """Shared by the runs of one command, so that identical programs are judged once."""
+    """Owns the workers. Any thread or event loop may call it, and it uses no database.
 
-    def __init__(self, pool: Executor) -> None:
-        self.pool = pool
-        self._results: OrderedDict[str, asyncio.Future[tuple[Result, Facts]]] = OrderedDict()
-        self._facts: dict[SelfTest, Facts] = {}
-        self._own_facts = functools.cache(lambda benchmark: benchmark.facts())
-        self._described = functools.cache(self._describe)
+    Workers start when they are first needed. `private` paths are hidden from judged programs, and
+    `warn` hears of the nodes of a Ray cluster that are left out.
+    """
 
-    def self_test(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
+    def __init__(
+        self,
+        workers: int | None = None,
+        *,
+        ray: str = "",
+        private: Iterable[str] = (),
+        warn: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        hidden = sorted({path for path in private if path and not on_hub(path)})
+        self._executor = open_executor(ray, Cache.default(), hidden, workers, warn)
+        self._lock = threading.Lock()
+        self._memo: OrderedDict[str | SelfTest, Future[Any]] = OrderedDict()
+        self._own_environments: weakref.WeakKeyDictionary[Benchmark[Any], Environment]
+        self._own_environments = weakref.WeakKeyDictionary()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop at once. Jobs under way are abandoned, and their programs killed."""
+        self._executor.close()
+
+    @property
+    def workers(self) -> int:
+        return self._executor.workers
+
+    def submit(self, job: "Job[T]") -> Future[T]:
+        """Run any job, such as a profile. Its result is not remembered."""
+        return self._executor.submit(job)
+
+    def prepare(self, benchmark: Benchmark[Any], problems: Sequence[Problem]) -> list[Problem]:
+        return benchmark.preparation.prepare(problems, self._executor)
+
+    def self_test(self, benchmark: Benchmark[Any], languages: Iterable[str]) -> None:
         """Raise now if a language cannot be judged here."""
-        if not benchmark.runs_code:
-            return
-        wanted = [self._self_test(benchmark, language) for language in sorted(languages)]
-        tests = {it: self.pool.submit(it) for it in wanted if it not in self._facts}
-        self._facts |= {key: test.result() for key, test in tests.items()}
+        if benchmark.runs_code:
+            for future in [self._self_test(benchmark, language) for language in sorted(languages)]:
+                future.result()
 
-    async def grade(self, benchmark: Benchmark[Any], problem: Problem, reply: Reply) -> Judgement:
+    def grade(self, benchmark: Benchmark[Any], problem: Problem, reply: Reply) -> Judgement:
+        steps = self._grade(benchmark, problem, reply)
+        try:
+            while True:
+                with contextlib.suppress(concurrent.futures.CancelledError):
+                    next(steps).exception()  # it only waits: the steps take the outcome
+        except StopIteration as done:
+            judgement: Judgement = done.value
+            return judgement
+
+    async def grade_async(
+        self, benchmark: Benchmark[Any], problem: Problem, reply: Reply
+    ) -> Judgement:
+        steps = self._grade(benchmark, problem, reply)
+        try:
+            while True:
+                if not (future := next(steps)).done():
+                    await _completion(future)
+        except StopIteration as done:
+            judgement: Judgement = done.value
+            return judgement
+
+    def forget_results(self) -> None:
+        """Have every program run again, even if it has been judged before."""
+        with self._lock:
+            self._memo.clear()
+
+    def _grade(self, benchmark: Benchmark[Any], problem: Problem, reply: Reply) -> Steps[Judgement]:
         language = reply.language or benchmark.language(problem)
         code = reply.text if reply.is_code else benchmark.extract(problem, reply.text, language)
-        judge = ""
+        environment = ""
         if reply.final or not code or code.isspace():
             why = (
                 "The reply was cut off." if reply.truncated else "No answer was found in the reply."
@@ -55,13 +122,9 @@ class Judge:
             result = Result(Verdict.NOCODE, reply.final or why)
         else:
             try:
-                facts = await self._facts_of(benchmark, language)
-                job = benchmark.job(problem, code, language)
-                found, facts = (job, facts) if isinstance(job, Result) else await self._result(job)
-                judge = self._described(benchmark, tuple(facts.items()))
-                result = benchmark.settle(problem, found)
-            except (JudgeError, OSError) as error:
-                result = Result(Verdict.JE, str(error))
+                result, environment = yield from self._result(benchmark, problem, code, language)
+            except (JudgeError, OSError, concurrent.futures.CancelledError) as error:
+                result = Result(Verdict.JE, str(error) or "judging was stopped")
             except UpsolveError as error:
                 result = Result(Verdict.ENV, str(error))
         feedback = ""
@@ -69,39 +132,79 @@ class Judge:
             feedback = benchmark.feedback(problem, result, language)
             feedback = f"{_CUT_OFF}\n{feedback}" if reply.truncated else feedback
         return Judgement(
-            code=code or "", language=language, result=result, feedback=feedback, judge=judge
+            code=code or "",
+            language=language,
+            result=result,
+            feedback=feedback,
+            environment=environment,
+            config=None if result.verdict.is_fault else benchmark.judge_config,
         )
 
-    async def _facts_of(self, benchmark: Benchmark[Any], language: str) -> Facts:
-        """Those of a judge that has proved itself in this language."""
-        if not benchmark.runs_code:
-            return {"upsolve": __version__, "compiler": f"Python {platform.python_version()}"}
-        test = self._self_test(benchmark, language)
-        if test not in self._facts:
-            self._facts[test] = await asyncio.wrap_future(self.pool.submit(test))
-        return self._facts[test]
+    def _result(
+        self, benchmark: Benchmark[Any], problem: Problem, code: str, language: str
+    ) -> Steps[tuple[Result, str]]:
+        """An answer's result, and a description of the judge that gave it."""
+        environment = {"upsolve": __version__, "compiler": f"Python {platform.python_version()}"}
+        if benchmark.runs_code:  # so that a broken compiler is a fault, and not a compile error
+            yield (self_test := self._self_test(benchmark, language))
+            environment = self_test.result()
+        job = benchmark.job(problem, code, language)
+        if isinstance(job, Result):
+            result = job
+        else:
+            key = fingerprint([type(job).__name__, job])
+            yield (future := self._once(key, JobWithProvenance(job)))
+            result, environment = future.result()
+        config = benchmark.judge_config
+        limits = {
+            "time_factor": config.time_factor,
+            "ignore_time_limits": config.ignore_time_limits,
+        }
+        described = json.dumps(environment | limits | self._own_environment(benchmark))
+        return benchmark.adjust_result(problem, result), described
 
-    def _describe(self, benchmark: Benchmark[Any], facts: tuple[tuple[str, str], ...]) -> str:
-        judging = benchmark.judging
-        limits = {it: getattr(judging, it) for it in ("time_factor", "ignore_time_limits")}
-        return json.dumps(dict(facts) | limits | self._own_facts(benchmark))
+    def _self_test(self, benchmark: Benchmark[Any], language: str) -> Future[Environment]:
+        libraries = self._own_environment(benchmark).get("libraries", "")
+        test = SelfTest(benchmark.judge_config.sandbox, benchmark.toolchain(language), libraries)
+        return self._once(test, test)
 
-    def _self_test(self, benchmark: Benchmark[Any], language: str) -> SelfTest:
-        libraries = self._own_facts(benchmark).get("libraries", "")
-        return SelfTest(benchmark.judging.sandbox, benchmark.toolchain(language), libraries)
+    def _own_environment(self, benchmark: Benchmark[Any]) -> Environment:
+        with self._lock:
+            if benchmark not in self._own_environments:
+                self._own_environments[benchmark] = benchmark.preparation.environment()
+            return self._own_environments[benchmark]
 
-    async def _result(self, job: "Job[Result]") -> tuple[Result, Facts]:
-        key = fingerprint([type(job).__name__, job])
-        if key not in self._results:
-            self._results[key] = future = asyncio.wrap_future(
-                self.pool.submit(JobWithProvenance(job))
-            )
-            future.add_done_callback(functools.partial(self._forget_if_failed, key))
-            if len(self._results) > _REMEMBERED:
-                self._results.popitem(last=False)
-        return await asyncio.shield(self._results[key])
+    def _once(self, key: str | SelfTest, job: "Job[T]") -> Future[T]:
+        """Identical jobs share one future, unless it ended in a fault."""
+        with self._lock:
+            future = self._memo.get(key)
+            if future is None or _is_fault(future):
+                self._memo[key] = future = self._executor.submit(job)
+            self._memo.move_to_end(key)
+            if len(self._memo) > _MEMO_SIZE:
+                self._memo.popitem(last=False)
+            return future
 
-    def _forget_if_failed(self, key: str, future: asyncio.Future[Any]) -> None:
-        """A full disk or a lost worker says nothing of the next try."""
-        if future.cancelled() or future.exception():
-            self._results.pop(key, None)
+
+def _is_fault(future: Future[Any]) -> bool:
+    """A full disk, a lost worker or a checker that crashed says nothing of the next try."""
+    if not future.done():
+        return False
+    if future.cancelled() or future.exception():
+        return True
+    match future.result():
+        case (Result(verdict=verdict), _):
+            return verdict.is_fault
+    return False
+
+
+async def _completion(future: Future[Any]) -> None:
+    """Wait for a future that others share, and so must not be cancelled with this task."""
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+    future.add_done_callback(functools.partial(_set_soon, loop, done))
+    await done.wait()
+
+
+def _set_soon(loop: asyncio.AbstractEventLoop, event: asyncio.Event, _: object) -> None:
+    with contextlib.suppress(RuntimeError):  # the loop has ended
+        loop.call_soon_threadsafe(event.set)

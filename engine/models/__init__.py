@@ -1,11 +1,11 @@
-"""Models: `--model` and its options in, something that answers out."""
+"""Models: `--model` and its options in, a back end out."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from upsolve.data.cache import Cache
+from upsolve.data.config import ExecutionOptions, RunConfig
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Plan, RunConfig
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.local import LocalModel
 from upsolve.engine.models.providers import ANY_SERVER, canonical, split_model
@@ -52,22 +52,22 @@ def key_owners(places: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
     return set(served)
 
 
-def caveats(settings: RunConfig) -> Iterator[str]:
-    provider = split_model(settings.model)[0] if is_served(settings.model) else ANY_SERVER
+def caveats(config: RunConfig) -> Iterator[str]:
+    provider = split_model(config.model)[0] if is_served(config.model) else ANY_SERVER
     if provider.caveat:
         yield provider.caveat
-    ignores = not provider.takes_reasoning_effort or settings.model.startswith(LOCAL)
-    if settings.reasoning_effort and ignores:
-        yield f"{settings.model} ignores --reasoning-effort. Use --extra-body instead."
+    ignores = not provider.takes_reasoning_effort or config.model.startswith(LOCAL)
+    if config.reasoning_effort and ignores:
+        yield f"{config.model} ignores --reasoning-effort. Use --extra-body instead."
 
 
 def open_model(
-    settings: RunConfig, plan: Plan, api_key: str, cache: Cache, languages: list[str]
+    config: RunConfig, execution: ExecutionOptions, api_key: str, cache: Cache, languages: list[str]
 ) -> Model:
-    if plan.script:
-        return Replay(Path(plan.script))
-    if settings.model == REFERENCE:
+    if execution.script:
+        return Replay(Path(execution.script))
+    if config.model == REFERENCE:
         return Reference(cache, languages)
-    if settings.model.startswith(LOCAL):
-        return LocalModel(settings.model.removeprefix(LOCAL), settings, plan.concurrency)
-    return ServedModel(settings, plan, api_key)
+    if config.model.startswith(LOCAL):
+        return LocalModel(config.model.removeprefix(LOCAL), config, execution.concurrency)
+    return ServedModel(config, execution, api_key)

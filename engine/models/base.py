@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from upsolve.data.config import RunConfig
+from upsolve.data.messages import Message
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Reply, RunConfig
+from upsolve.data.runs import Reply
 
 TOO_LONG = "context"  # the finish of a reply that could not be made, for lack of room
 
@@ -22,43 +24,32 @@ class PartialReply:
 class ModelRequest:
     problem: Problem
     sample: int
-    messages: tuple[str, ...]  # the user's and the model's by turns, the user's first and last
-    draft: PartialReply = field(default_factory=PartialReply)
+    messages: tuple[Message, ...]
+    partial: PartialReply = field(default_factory=PartialReply)
     on_start: Callable[[], None] = lambda: None  # the server has begun to answer
-    dropped: int = 0  # the oldest attempts, left out to fit the context
+    dropped: int = 0  # the oldest turns, left out to fit the context
 
     @property
-    def attempt(self) -> int:
-        return len(self.messages) // 2 + 1 + self.dropped
+    def turn(self) -> int:
+        return len(self._reply_positions()) + self.dropped + 1
 
     @property
     def can_drop(self) -> bool:
-        return len(self.messages) > 1
+        return bool(self._reply_positions())
 
-    def without_oldest(self, attempts: int = 1) -> "ModelRequest":
-        messages = self.messages[0], *self.messages[1 + 2 * attempts :]
-        return replace(self, messages=messages, dropped=self.dropped + attempts)
+    def without_oldest(self, turns: int = 1) -> "ModelRequest":
+        """Leave out the oldest replies, each with the messages that answered it."""
+        starts = [*self._reply_positions(), len(self.messages)]
+        messages = self.messages[: starts[0]] + self.messages[starts[turns] :]
+        return replace(self, messages=messages, dropped=self.dropped + turns)
 
-    def temperature(self, settings: RunConfig) -> float | None:
-        if self.attempt > 1 and settings.repair_temperature is not None:
-            return settings.repair_temperature
-        return settings.temperature
+    def temperature(self, config: RunConfig) -> float | None:
+        if self.turn > 1 and config.repair_temperature is not None:
+            return config.repair_temperature
+        return config.temperature
 
-    def as_chat(self, settings: RunConfig) -> list[dict[str, str]]:
-        chat = [
-            {"role": "assistant" if turn % 2 else "user", "content": text}
-            for turn, text in enumerate(self.messages)
-        ]
-        return [{"role": "system", "content": settings.system}, *chat] if settings.system else chat
-
-    def as_text(self, settings: RunConfig) -> str:
-        """For a base model. It ends with the prompt, so every attempt continues the same text."""
-        prompt, parts = self.messages[0], [settings.system] if settings.system else []
-        # A closing tag is put back, or the model learns to run on into feedback of its own.
-        closing = next((stop for stop in settings.stop if not stop[0].isspace()), "")
-        for reply, feedback in zip(self.messages[1::2], self.messages[2::2], strict=True):
-            parts += [prompt + reply + closing, feedback]
-        return "\n\n".join([*parts, prompt])
+    def _reply_positions(self) -> list[int]:
+        return [at for at, message in enumerate(self.messages) if message.role == "assistant"]
 
 
 def before_stops(text: str, stops: Iterable[str]) -> str:
@@ -66,6 +57,8 @@ def before_stops(text: str, stops: Iterable[str]) -> str:
 
 
 class Model(Protocol):
+    """A back end. It translates one request; retries, throttle and budget are `ModelClient`'s."""
+
     async def reply(self, request: ModelRequest) -> Reply: ...
 
     async def close(self) -> None: ...
@@ -79,12 +72,17 @@ class RetryableError(RequestFailed):
     """Trying again may help."""
 
     def __init__(
-        self, message: str, wait_s: float = 0.0, *, unreachable: bool = False, crowded: bool = False
+        self,
+        message: str,
+        wait_s: float = 0.0,
+        *,
+        unreachable: bool = False,
+        rate_limited: bool = False,
     ) -> None:
         super().__init__(message)
         self.wait_s = wait_s
         self.unreachable = unreachable
-        self.crowded = crowded  # fewer requests at once would help
+        self.rate_limited = rate_limited  # fewer requests at once would help
 
 
 class FatalProviderError(Exception):

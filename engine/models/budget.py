@@ -4,10 +4,15 @@ import asyncio
 import re
 from dataclasses import dataclass
 
+from upsolve.data.config import (
+    Price,
+    RunConfig,
+)
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Reply, RunConfig
+from upsolve.data.messages import Message
+from upsolve.data.runs import Reply
+from upsolve.engine.config.prices import cost_of, dollars
 from upsolve.engine.models.base import FatalProviderError, ModelRequest
-from upsolve.engine.models.prices import Price, cost_of, dollars
 
 _AMOUNT = re.compile(
     r"(?P<sign>\$?)(?P<number>(\d+(,\d{3})*\.?\d*|\.\d+)(e\d\d?)?)(?P<scale>[kmb]?)"
@@ -16,7 +21,7 @@ _AMOUNT = re.compile(
 _SCALES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}
 _TEMPLATE_TOKENS = 16  # what a chat template may put around one message
 _UNSEEN_INPUT, _UNSEEN_OUTPUT = 4096, 32768  # set aside until a model's first reply says more
-_BYTES_IN_A_TOKEN = 3  # on the dear side, for a server that reports no usage
+_BYTES_IN_A_TOKEN = 3  # on the high side, for a server that reports no usage
 
 
 class Budget:
@@ -31,9 +36,9 @@ class Budget:
                 f"--budget cannot be {given!r}.",
                 "Give money ('$5' in quotes, or 5usd) or tokens (200000, 200k, 2M).",
             )
-        self.spent = self.held = 0.0
+        self.spent = self.reserved = 0.0
         self.in_flight = 0
-        self.settled = asyncio.Event()
+        self.released = asyncio.Event()
 
     def show(self, amount: float) -> str:
         return dollars(amount) if self.in_money else f"{amount:,.0f} tokens"
@@ -46,32 +51,32 @@ class Reservation:
 
 
 class BudgetTracker:
-    """One run's draw on the budget. It learns what that model's replies tend to cost."""
+    """Reserves the most that one run's request can cost, and records what it did cost."""
 
-    def __init__(self, budget: Budget, settings: RunConfig, price: Price | None) -> None:
+    def __init__(self, budget: Budget, config: RunConfig, price: Price | None) -> None:
         if budget.in_money and price is None:
             raise UpsolveError(
-                f"--budget is in money, but {settings.model} has no price.",
+                f"--budget is in money, but {config.model} has no price.",
                 "Add --price IN,OUT for a million tokens, or give the budget in tokens.",
             )
         self.budget = budget
         self._price = price if budget.in_money else None
-        self._cap = output_cap(settings)
-        self._system = len(settings.system.encode())
+        self._cap = output_cap(config)
+        self._system = len(config.system.encode())
         self._replies = self._bytes = self._input = self._output = 0
         self._longest = self._surplus = 0  # surplus: input that the server adds of its own
 
-    def hold(self, request: ModelRequest) -> Reservation | None:
+    def reserve(self, request: ModelRequest) -> Reservation | None:
         """None if it must wait for the requests in flight. Raises once the budget is spent."""
         budget = self.budget
-        size = self._system + sum(len(it.encode()) + _TEMPLATE_TOKENS for it in request.messages)
+        size = self._system + sum(_size(message) for message in request.messages)
         size += _TEMPLATE_TOKENS
         if self._replies:
             amount = self._cost(size + self._surplus, self._most_output(2 * self._longest))
         else:
             amount = self._cost(size + _UNSEEN_INPUT, self._most_output(_UNSEEN_OUTPUT))
         left = budget.limit - budget.spent
-        if amount and amount > left - budget.held:
+        if amount and amount > left - budget.reserved:
             if budget.in_flight:
                 return None
             if (needed := self._needed_alone(size)) > left or left <= 0:
@@ -80,32 +85,32 @@ class BudgetTracker:
                     f"The budget of {budget.show(budget.limit)} is spent: "
                     f"{budget.show(budget.spent)} used{more}. A resume takes its own --budget."
                 )
-        budget.held += amount
+        budget.reserved += amount
         budget.in_flight += 1
         return Reservation(size, amount)
 
-    def settle(self, hold: Reservation, request: ModelRequest, reply: Reply | None) -> None:
+    def record(self, reservation: Reservation, request: ModelRequest, reply: Reply | None) -> None:
         """A reply that broke off is billed too, so it counts as far as it came."""
-        budget, draft = self.budget, request.draft
+        budget, partial = self.budget, request.partial
         budget.in_flight -= 1
-        budget.held = budget.held - hold.amount if budget.in_flight else 0.0
-        budget.settled.set()
-        taken, made = (reply.input_tokens, reply.output_tokens) if reply else (None, None)
-        if taken is None or made is None:
-            pieces = (reply.text, reply.reasoning) if reply else (*draft.text, *draft.reasoning)
-            if not (received := sum(map(len, pieces))) and taken is None and made is None:
+        budget.reserved = budget.reserved - reservation.amount if budget.in_flight else 0.0
+        budget.released.set()
+        tokens_in, tokens_out = (reply.input_tokens, reply.output_tokens) if reply else (None, None)
+        if tokens_in is None or tokens_out is None:
+            pieces = (reply.text, reply.reasoning) if reply else (*partial.text, *partial.reasoning)
+            if not (received := sum(map(len, pieces))) and tokens_in is None and tokens_out is None:
                 return
             guess = received // _BYTES_IN_A_TOKEN + 1
-            taken = hold.size // _BYTES_IN_A_TOKEN if taken is None else taken
-            made = min(guess, self._cap or guess) if made is None else made
-        budget.spent += self._cost(taken, made)
+            tokens_in = reservation.size // _BYTES_IN_A_TOKEN if tokens_in is None else tokens_in
+            tokens_out = min(guess, self._cap or guess) if tokens_out is None else tokens_out
+        budget.spent += self._cost(tokens_in, tokens_out)
         if reply:
             self._replies += 1
-            self._bytes += hold.size
-            self._input += taken
-            self._output += made
-            self._longest = max(self._longest, made)
-            self._surplus = max(self._surplus, taken - hold.size)
+            self._bytes += reservation.size
+            self._input += tokens_in
+            self._output += tokens_out
+            self._longest = max(self._longest, tokens_out)
+            self._surplus = max(self._surplus, tokens_in - reservation.size)
 
     def _most_output(self, uncapped: int) -> int:
         return max(self._cap, self._longest) if self._cap else uncapped
@@ -118,12 +123,19 @@ class BudgetTracker:
             return 0.0
         return self._cost(size * self._input / self._bytes, self._output / self._replies)
 
-    def _cost(self, taken: float, made: float) -> float:
-        return cost_of(self._price, taken, made) if self._price else taken + made
+    def _cost(self, tokens_in: float, tokens_out: float) -> float:
+        return (
+            cost_of(self._price, tokens_in, tokens_out) if self._price else tokens_in + tokens_out
+        )
 
 
-def output_cap(settings: RunConfig) -> int | None:
+def _size(message: Message) -> int:
+    arguments = "".join(call.arguments for call in message.tool_calls)
+    return len((message.text + arguments).encode()) + _TEMPLATE_TOKENS
+
+
+def output_cap(config: RunConfig) -> int | None:
     """The token limit that is really sent."""
-    body = {"max_tokens": settings.max_tokens} | settings.extra_body
+    body = {"max_tokens": config.max_tokens} | config.extra_body
     caps = body["max_tokens"], body.get("max_completion_tokens")
     return max((cap for cap in caps if isinstance(cap, int) and cap > 0), default=None)

@@ -11,7 +11,12 @@ import httpx2
 import openai
 from msgspec.structs import replace
 
-from upsolve.data.runs import Plan, Reply, RunConfig
+from upsolve.data.config import (
+    ExecutionOptions,
+    RunConfig,
+)
+from upsolve.data.messages import assistant
+from upsolve.data.runs import Reply
 from upsolve.data.text import storable
 from upsolve.engine.models import failures
 from upsolve.engine.models.base import (
@@ -21,7 +26,9 @@ from upsolve.engine.models.base import (
     RetryableError,
     before_stops,
 )
+from upsolve.engine.models.chat_format import chat_messages, completion_prompt
 from upsolve.engine.models.providers import Endpoint
+from upsolve.engine.models.redaction import redact_error, redact_reply
 from upsolve.engine.models.servers import Server, Servers
 
 MOST_CHARACTERS = 16_000_000
@@ -49,11 +56,11 @@ class StreamAccumulator:
             self.usage = usage
         self.finish = choice.get("finish_reason") or self.finish
         part = choice.get("delta") or choice.get("message") or {}
-        self._keep(self.reasoning, part.get("reasoning_content") or part.get("reasoning"))
-        self._keep(self.refusal, part.get("refusal"))
-        self._keep(self.text, part.get("content") if part else choice.get("text"))
+        self._append(self.reasoning, part.get("reasoning_content") or part.get("reasoning"))
+        self._append(self.refusal, part.get("refusal"))
+        self._append(self.text, part.get("content") if part else choice.get("text"))
 
-    def _keep(self, pieces: list[str], content: Any) -> None:
+    def _append(self, pieces: list[str], content: Any) -> None:
         if isinstance(content, str):
             pieces.append(content)
             self.size += len(content)
@@ -63,8 +70,8 @@ class StreamAccumulator:
                 )
         elif isinstance(content, list):
             for part in content:
-                self._keep(self.reasoning, part.get("thinking"))
-                self._keep(pieces, part.get("text"))
+                self._append(self.reasoning, part.get("thinking"))
+                self._append(pieces, part.get("text"))
 
     def reply(self) -> Reply:
         if self.error:
@@ -74,8 +81,7 @@ class StreamAccumulator:
             raise RetryableError(f"The reply broke off ({finish or 'no finish reason'}).")
         refused = refusal or finish in ("content_filter", "refusal")
         return Reply(
-            text=storable("".join(self.text)),
-            reasoning=storable("".join(self.reasoning)),
+            assistant(storable("".join(self.text)), storable("".join(self.reasoning))),
             finish=finish,
             final=f"The model refused. {refusal}".strip() if refused else "",
             input_tokens=_count(self.usage.get("prompt_tokens")),
@@ -85,17 +91,17 @@ class StreamAccumulator:
 
 
 class ChatModel:
-    def __init__(self, endpoint: Endpoint, settings: RunConfig, plan: Plan) -> None:
-        self._key, self._settings, self._timeout_s = endpoint.api_key, settings, plan.timeout
+    def __init__(self, endpoint: Endpoint, config: RunConfig, execution: ExecutionOptions) -> None:
+        self._key, self._config, self._timeout_s = endpoint.api_key, config, execution.timeout
         self._endpoint = endpoint
-        self._route = "/completions" if settings.completions else "/chat/completions"
+        self._route = "/completions" if config.completions else "/chat/completions"
         self._first, self._repair = (
-            _body(endpoint, settings, plan.stream, temperature)
-            for temperature in (settings.temperature, settings.repair_temperature)
+            _body(endpoint, config, execution.stream, temperature)
+            for temperature in (config.temperature, config.repair_temperature)
         )
-        if settings.repair_temperature is None:
+        if config.repair_temperature is None:
             self._repair = self._first
-        self._servers = Servers([endpoint.base_url, *plan.replicas], endpoint.api_key)
+        self._servers = Servers([endpoint.base_url, *execution.replicas], endpoint.api_key)
 
     async def close(self) -> None:
         for server in self._servers.all:
@@ -106,19 +112,19 @@ class ChatModel:
         try:
             reply = await self._from_any_server(request)
         except (RequestFailed, FatalProviderError) as error:
-            error.args = (self._without_key(str(error), shortest=4)[:600] + self._hint(error),)
+            error.args = (redact_error(str(error), self._key)[:600] + self._hint(error),)
             error.__cause__ = error.__context__ = None  # they hold the server's own words
             raise
-        if self._settings.completions:  # a server may take fewer stops than there are, or none
-            kept = before_stops(reply.text, self._settings.stop)
-            reply = reply if kept == reply.text else replace(reply, text=kept, finish="stop")
+        key, text, finish = self._key, reply.text, reply.finish
+        if self._config.completions:  # a server may take fewer stops than there are, or none
+            text = before_stops(text, self._config.stop)
+            finish = finish if text == reply.text else "stop"
         return replace(
             reply,
-            text=self._without_key(reply.text),
-            reasoning=self._without_key(reply.reasoning),
-            finish=self._without_key(reply.finish),
-            final=self._without_key(reply.final, shortest=4)[:600],
-            usage=self._without_key(reply.usage),
+            message=assistant(redact_reply(text, key), redact_reply(reply.reasoning, key)),
+            finish=redact_reply(finish, key),
+            final=redact_error(reply.final, key)[:600],
+            usage=redact_reply(reply.usage, key),
             seconds=round(time.monotonic() - started, 3),
         )
 
@@ -141,21 +147,21 @@ class ChatModel:
             except RetryableError as error:
                 server.failed()
                 answered = answered if error.unreachable else error
-                begun = request.draft.text or request.draft.reasoning
+                begun = request.partial.text or request.partial.reasoning
                 if begun or error.wait_s or len(tried) == len(self._servers.all):
                     raise answered or error from None
             else:
                 server.failures = 0
-                return reply
+                return replace(reply, server=server.url)
 
     async def _request(self, server: Server, request: ModelRequest) -> Reply:
         received = StreamAccumulator()
-        request.draft.text, request.draft.reasoning = received.text, received.reasoning
+        request.partial.text, request.partial.reasoning = received.text, received.reasoning
         try:
             with server.client() as client:
                 # The client's own timeout is per read, and keep-alive comments reset it.
                 async with asyncio.timeout(self._timeout_s):
-                    await self._listen(client, request, received)
+                    await self._receive(client, request, received)
         except openai.APIStatusError as error:
             return failures.outcome_of(error.status_code, error.body, error.response.headers)
         except (openai.APIConnectionError, httpx2.HTTPError, TimeoutError) as error:
@@ -178,14 +184,14 @@ class ChatModel:
                 ) from error
         return received.reply()
 
-    async def _listen(
+    async def _receive(
         self, client: openai.AsyncOpenAI, request: ModelRequest, received: StreamAccumulator
     ) -> None:
-        body = self._first if request.attempt == 1 else self._repair
-        if self._settings.completions:
-            body = body | {"prompt": request.as_text(self._settings)}
+        body = self._first if request.turn == 1 else self._repair
+        if self._config.completions:
+            body = body | {"prompt": completion_prompt(request.messages, self._config)}
         else:
-            body = body | {"messages": request.as_chat(self._settings)}
+            body = body | {"messages": chat_messages(request.messages, self._config)}
         # Plain dictionaries: building the library's typed objects costs more than all the rest.
         stream = await client.post(
             self._route,
@@ -204,33 +210,30 @@ class ChatModel:
                 request.on_start()
                 received.add(chunk)
 
-    def _without_key(self, text: str, shortest: int = 8) -> str:
-        """A shorter key is a dummy, such as `x`, which an answer may well hold."""
-        return text.replace(self._key, "[key]") if len(self._key) >= shortest else text
-
 
 def _body(
-    endpoint: Endpoint, settings: RunConfig, stream: bool, temperature: float | None
+    endpoint: Endpoint, config: RunConfig, stream: bool, temperature: float | None
 ) -> dict[str, Any]:
     provider = endpoint.provider
     usage = {"include_usage": True} if stream and provider.takes_stream_options else None
-    body = {
+    body: dict[str, Any] = {
         "model": endpoint.model,
         "temperature": temperature,
-        "top_p": settings.top_p,
-        "max_tokens" if settings.completions else provider.token_limit: settings.max_tokens,
-        "reasoning_effort": settings.reasoning_effort or None,
-        "stop": settings.stop[: provider.most_stops] or None,
+        "top_p": config.top_p,
+        "max_tokens" if config.completions else provider.token_limit: config.max_tokens,
+        "reasoning_effort": config.reasoning_effort or None,
+        "stop": config.stop[: provider.most_stops] or None,
         "stream": stream or None,
         "stream_options": usage,
     }
-    return {name: it for name, it in (body | settings.extra_body).items() if it is not None}
+    body |= config.extra_body
+    return {name: value for name, value in body.items() if value is not None}
 
 
 def _output_tokens(usage: dict[str, Any]) -> int | None:
     """Some providers leave reasoning out of `completion_tokens`, but bill it in the total."""
-    taken, made, total = (_count(usage.get(f"{it}_tokens")) for it in _COUNTS)
-    return max(made or 0, total - taken) if total and taken is not None else made
+    prompt, output, total = (_count(usage.get(f"{kind}_tokens")) for kind in _COUNTS)
+    return max(output or 0, total - prompt) if total and prompt is not None else output
 
 
 def _count(value: object) -> int | None:

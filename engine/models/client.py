@@ -1,15 +1,14 @@
-"""Gets a reply in spite of a provider's bad moments."""
+"""Gets a reply from any back end, with retries, a throttle and the budget."""
 
 import asyncio
 import contextlib
 import math
-import random
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
 
 from upsolve.data.runs import Reply
 from upsolve.engine.models.base import (
@@ -21,16 +20,13 @@ from upsolve.engine.models.base import (
 )
 from upsolve.engine.models.budget import BudgetTracker, Reservation
 
-_HEAD_START_S = 2.0
+_PROBE_S = 2.0  # the longest that the first request goes alone
 _TRIES_TO_FIND_THE_SERVER = 3
 _FAILURES_IN_A_ROW = 20
-_ABSENCE_S = 15  # for each retry allowed, how long a server that was there may be gone
-_KNOCK_S = 0.5
-
-
-def _jitter(failures: int) -> float:
-    """Seconds until the next try. Seven of these last a little over a minute."""
-    return min(0.25 * 2.0 ** min(failures, 8), 30) * random.uniform(1, 1.3)
+_OUTAGE_S = 15  # for each retry allowed, how long a server that was there may be gone
+_RECONNECT_S = 0.5
+# Seven of these waits last a little over a minute.
+_BACKOFF = wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.5)
 
 
 class RequestCancelled(Exception):
@@ -66,55 +62,54 @@ class ModelClient:
         self.model = model
         self.halted = asyncio.Event()
         self.in_flight = 0
-        self.trouble = ""
+        self.trouble = ""  # why requests are being tried again
         self.throttle = Throttle(concurrency)
         self._retries, self._tracker = retries, tracker
-        self._alone_until: float | None = None
+        self._probe_until: float | None = None
         self._reached = False
         self._gone_since: float | None = None
         self._answering = asyncio.Event()
-        self._line = asyncio.Lock()
-        self._landed = asyncio.Event()
+        self._queue = asyncio.Lock()
+        self._request_ended = asyncio.Event()
         self._replies = self._failures = 0
 
     @property
     def probing(self) -> bool:
         """The first request goes alone, to find a bad key or parameter once and not 256 times."""
-        return not self._answering.is_set() and time.monotonic() < (self._alone_until or math.inf)
+        return not self._answering.is_set() and time.monotonic() < (self._probe_until or math.inf)
 
     async def ask(self, request: ModelRequest, paused: Callable[[], bool] = bool) -> Reply:
         """While `paused` says so, no request starts."""
-        if self._alone_until is None:
-            self._alone_until = time.monotonic() + _HEAD_START_S
+        if self._probe_until is None:
+            self._probe_until = time.monotonic() + _PROBE_S
         elif self.probing:
-            await _wait(self._answering, self._alone_until - time.monotonic())
+            await _wait(self._answering, self._probe_until - time.monotonic())
         request = replace(request, on_start=self._answering.set)
         while True:
-            reply = await self._persist(request, paused)
+            reply = await self._with_retries(request, paused)
             if reply.finish != TOO_LONG or not request.can_drop:
                 return msgspec.structs.replace(reply, dropped=request.dropped)
             request = request.without_oldest()
 
-    async def _persist(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
-        left, replies, failures = self._retries, self._replies, 0
+    async def _with_retries(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
+        left, replies = self._retries, self._replies
 
-        def pause(state: RetryCallState) -> float:
-            nonlocal failures
+        def delay(state: RetryCallState) -> float:
             error = _error(state)
             self.trouble = str(error)
-            if self._is_away(error):
-                return _jitter(1)
-            failures += 1
-            if error.unreachable and not self._reached and failures >= _TRIES_TO_FIND_THE_SERVER:
+            if self._is_outage(error):
+                return _RECONNECT_S
+            never_found = error.unreachable and not self._reached
+            if never_found and state.attempt_number >= _TRIES_TO_FIND_THE_SERVER:
                 raise FatalProviderError(f"{error} Is the server running?")
-            return error.wait_s + _jitter(failures)
+            return error.wait_s + _BACKOFF(state)
 
         def exhausted(state: RetryCallState) -> bool:
             nonlocal left, replies
             error = _error(state)
             # A 429 while others are being answered only means that it was not this one's turn.
-            passed_over = left and error.crowded and self._replies > replies
-            if not (passed_over or self._is_away(error)):
+            passed_over = left and error.rate_limited and self._replies > replies
+            if not (passed_over or self._is_outage(error)):
                 left -= 1
             replies = self._replies
             return left < 0
@@ -122,7 +117,7 @@ class ModelClient:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(RetryableError),
             stop=exhausted,
-            wait=pause,
+            wait=delay,
             sleep=lambda seconds: _wait(self.halted, seconds),
             reraise=True,
         )
@@ -131,22 +126,21 @@ class ModelClient:
         except RetryableError as error:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
-                raise FatalProviderError(
-                    f"{self._failures} samples in a row got no reply. {error}"
-                ) from error
+                message = f"{self._failures} samples in a row got no reply. {error}"
+                raise FatalProviderError(message) from error
             raise
 
     async def _try(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
-        hold = await self._admit(request, paused)
+        reservation = await self._admit(request, paused)
         round, reply = self.throttle.round, None
         self.in_flight += 1
         try:
             reply = await self.model.reply(request)
         except RetryableError as error:
-            if error.crowded:
+            if error.rate_limited:
                 self.throttle.lower(round, self.in_flight, error.wait_s)
-            if self._is_away(error):
-                self._await_return(error)
+            if self._is_outage(error):
+                self._note_outage(error)
             elif not error.unreachable:
                 self._reached, self._gone_since = True, None
             raise
@@ -156,9 +150,9 @@ class ModelClient:
             raise
         finally:
             self.in_flight -= 1
-            self._landed.set()
-            if self._tracker and hold:
-                self._tracker.settle(hold, request, reply)
+            self._request_ended.set()
+            if self._tracker and reservation:
+                self._tracker.record(reservation, request, reply)
         self._answering.set()
         self.throttle.rise()
         self._replies += 1
@@ -167,34 +161,33 @@ class ModelClient:
         return reply
 
     async def _admit(self, request: ModelRequest, paused: Callable[[], bool]) -> Reservation | None:
-        """Wait in line until the provider and the budget both have room."""
-        async with self._line:
+        """Wait in turn until the provider and the budget both have room."""
+        async with self._queue:
             while not (self.halted.is_set() or paused()):
                 if (wait_s := self.throttle.not_before - time.monotonic()) > 0:
                     await _wait(self.halted, wait_s)
                 elif self.in_flight + 1 > self.throttle.limit:
-                    await _next(self._landed)
+                    await _next(self._request_ended)
                 elif not self._tracker:
                     return None
-                elif hold := self._tracker.hold(request):
-                    return hold
+                elif reservation := self._tracker.reserve(request):
+                    return reservation
                 else:
-                    await _next(self._tracker.budget.settled)
+                    await _next(self._tracker.budget.released)
         raise RequestCancelled
 
-    def _is_away(self, error: RetryableError) -> bool:
+    def _is_outage(self, error: RetryableError) -> bool:
         """A server that was there is gone. That is no one request's failure, and costs no retry."""
         return error.unreachable and self._reached and self._retries > 0
 
-    def _await_return(self, error: RetryableError) -> None:
-        """Hold the line, so that a few requests knock and not thousands."""
+    def _note_outage(self, error: RetryableError) -> None:
+        """Hold back the queue, so that a few requests try to reconnect and not thousands."""
         now = time.monotonic()
         self._gone_since = self._gone_since or now
-        if (gone_s := now - self._gone_since) > _ABSENCE_S * self._retries:
-            raise FatalProviderError(
-                f"The server has been gone for {gone_s:.0f} s. {error}"
-            ) from error
-        self.throttle.not_before = max(self.throttle.not_before, now + _KNOCK_S)
+        if (gone_s := now - self._gone_since) > _OUTAGE_S * self._retries:
+            message = f"The server has been gone for {gone_s:.0f} s. {error}"
+            raise FatalProviderError(message) from error
+        self.throttle.not_before = max(self.throttle.not_before, now + _RECONNECT_S)
 
 
 def _error(state: RetryCallState) -> RetryableError:

@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Mapping
 
+from upsolve.data.messages import assistant
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
 from upsolve.engine.models.base import TOO_LONG, FatalProviderError, RetryableError
@@ -47,26 +48,28 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
     detail = body.get("message") or body.get("detail") or body if isinstance(body, dict) else body
     if status is None and isinstance(body, dict) and str(body.get("code")).isdecimal():
         status = int(body["code"])  # an error that arrived inside a 200
-    said = storable(f"{status or 'error'}: {' '.join(str(detail).split())}")
+    quoted = storable(f"{status or 'error'}: {' '.join(str(detail).split())}")
     words = json.dumps(body, default=str).lower()
     wait_s = retry_after_s(headers)
     if _NO_CREDIT.search(words) or (status == 402 and wait_s is None):
-        raise FatalProviderError(f"The provider reports no credit left ({said}).")
+        raise FatalProviderError(f"The provider reports no credit left ({quoted}).")
     if status == 413 or (status != 429 and _TOO_LONG.search(words)):
-        return Reply(text="", finish=TOO_LONG, final=f"The prompt does not fit ({said}).")
+        return Reply(assistant(""), finish=TOO_LONG, final=f"The prompt does not fit ({quoted}).")
     if status in (None, 400, 403) and _BLOCKED.search(words):
-        return Reply(text="", finish="content_filter", final=f"The prompt was blocked ({said}).")
+        return Reply(
+            assistant(""), finish="content_filter", final=f"The prompt was blocked ({quoted})."
+        )
     if status in (401, 403) or _BAD_KEY.search(words):
-        raise BadKey(f"The provider refused the key ({said}).")
+        raise BadKey(f"The provider refused the key ({quoted}).")
     if status == 404 or "model_not_found" in words:
-        raise NotFound(f"The server knows no such model, or the URL is wrong ({said}).")
+        raise NotFound(f"The server knows no such model, or the URL is wrong ({quoted}).")
     if status is not None and 300 <= status < 500 and status not in (402, 408, 409, 429):
-        raise FatalProviderError(f"The provider refused the request ({said}).")
+        raise FatalProviderError(f"The provider refused the request ({quoted}).")
     if wait_s and wait_s > LONGEST_WAIT_S:
         raise FatalProviderError(
-            f"The provider asks for a wait of {wait_s / 60:.0f} minutes ({said})."
+            f"The provider asks for a wait of {wait_s / 60:.0f} minutes ({quoted})."
         )
-    raise RetryableError(said, wait_s or 0.0, crowded=status in (402, 429))
+    raise RetryableError(quoted, wait_s or 0.0, rate_limited=status in (402, 429))
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float | None:

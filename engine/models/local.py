@@ -9,8 +9,12 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from upsolve.data.config import (
+    RunConfig,
+)
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Reply, RunConfig
+from upsolve.data.messages import assistant
+from upsolve.data.runs import Reply
 from upsolve.data.suggestions import install_extra
 from upsolve.data.text import storable
 from upsolve.engine.models.base import (
@@ -20,6 +24,7 @@ from upsolve.engine.models.base import (
     RequestFailed,
     before_stops,
 )
+from upsolve.engine.models.chat_format import chat_messages, completion_prompt
 
 DEFAULT_MAX_TOKENS = 2048
 _GATHER_S = 0.05
@@ -38,10 +43,10 @@ class _Waiting(NamedTuple):
 
 
 class LocalModel:
-    def __init__(self, name: str, settings: RunConfig, batch: int) -> None:
+    def __init__(self, name: str, config: RunConfig, batch: int) -> None:
         if not is_installed():
             raise UpsolveError(f"hf:{name} needs torch and transformers.", install_extra("local"))
-        self._name, self._settings, self._batch = name, settings, batch
+        self._name, self._config, self._batch = name, config, batch
         self._waiting: list[_Waiting] = []
         self._serving: asyncio.Task[None] | None = None
         self._closed = False
@@ -49,7 +54,7 @@ class LocalModel:
     def load(self) -> None:
         """Slow, so it is left until all else has been checked."""
         self._tokenizer, self._model = _load(self._name)
-        if not (self._settings.completions or self._tokenizer.chat_template):
+        if not (self._config.completions or self._tokenizer.chat_template):
             raise UpsolveError(
                 f"hf:{self._name} has no chat template.", "For a base model, add --completions."
             )
@@ -72,12 +77,18 @@ class LocalModel:
             await asyncio.sleep(_GATHER_S)
             if not self._waiting:
                 return
-            heat = self._waiting[0].request.temperature(self._settings)
-            alike = [it for it in self._waiting if it.request.temperature(self._settings) == heat]
+            temperature = self._waiting[0].request.temperature(self._config)
+            alike = [
+                waiting
+                for waiting in self._waiting
+                if waiting.request.temperature(self._config) == temperature
+            ]
             batch = alike[: self._batch]
             outcomes: Sequence[Reply | Exception]
             try:
-                outcomes = await asyncio.to_thread(self._answer, [it.request for it in batch], heat)
+                outcomes = await asyncio.to_thread(
+                    self._answer, [waiting.request for waiting in batch], temperature
+                )
             except torch.OutOfMemoryError:
                 if len(batch) > 1:
                     self._batch = len(batch) // 2
@@ -94,13 +105,13 @@ class LocalModel:
                     waiting.reply.set_exception(outcome)
                 elif isinstance(outcome, Reply) and not waiting.reply.done():
                     waiting.reply.set_result(outcome)
-            self._waiting = [it for it in self._waiting if not it.reply.done()]
+            self._waiting = [waiting for waiting in self._waiting if not waiting.reply.done()]
 
     def _answer(self, requests: list[ModelRequest], temperature: float | None) -> list[Reply]:
         with _device:
-            config = self._model.config.get_text_config()
-            context = getattr(config, "max_position_embeddings", None) or 1 << 30
-            most = self._settings.max_tokens or DEFAULT_MAX_TOKENS
+            model_config = self._model.config.get_text_config()
+            context = getattr(model_config, "max_position_embeddings", None) or 1 << 30
+            most = self._config.max_tokens or DEFAULT_MAX_TOKENS
             prompts = [self._encode(request) for request in requests]
             # Prompts are padded to one length, so a batch has only the room of its longest.
             groups: dict[int, list[int]] = {}
@@ -109,21 +120,22 @@ class LocalModel:
                 if room == most or (room > 0 and not requests[number].can_drop):
                     groups.setdefault(room, []).append(number)
             final = f"The prompt does not fit the context of {context:,} tokens."
-            replies = [Reply(text="", finish=TOO_LONG, final=final)] * len(prompts)
+            replies = [Reply(assistant(""), finish=TOO_LONG, final=final)] * len(prompts)
             for room, numbers in groups.items():
-                made = self._generate([prompts[it] for it in numbers], room, temperature)
-                for number, reply in zip(numbers, made, strict=True):
+                generated = self._generate([prompts[n] for n in numbers], room, temperature)
+                for number, reply in zip(numbers, generated, strict=True):
                     replies[number] = reply
             return replies
 
     def _encode(self, request: ModelRequest) -> list[int]:
-        if self._settings.completions:
-            return list(self._tokenizer(request.as_text(self._settings))["input_ids"])
+        if self._config.completions:
+            text = completion_prompt(request.messages, self._config)
+            return list(self._tokenizer(text)["input_ids"])
         text = self._tokenizer.apply_chat_template(
-            request.as_chat(self._settings),
+            chat_messages(request.messages, self._config),
             add_generation_prompt=True,
             tokenize=False,
-            **self._settings.extra_body.get("chat_template_kwargs") or {},
+            **self._config.extra_body.get("chat_template_kwargs") or {},
         )
         return list(self._tokenizer(text, add_special_tokens=False)["input_ids"])
 
@@ -133,17 +145,17 @@ class LocalModel:
         import torch
         import transformers
 
-        settings, tokenizer, started = self._settings, self._tokenizer, time.monotonic()
+        config, tokenizer, started = self._config, self._tokenizer, time.monotonic()
         wanted = {
             "max_new_tokens": room,
             "do_sample": None if temperature is None else temperature > 0,
             "temperature": temperature or None,
-            "top_p": settings.top_p if temperature != 0 else None,
+            "top_p": config.top_p if temperature != 0 else None,
             # transformers would otherwise cut to the 50 likeliest tokens, as no server does.
             "top_k": 0 if temperature and not self._model.generation_config.top_k else None,
-            "stop_strings": list(settings.stop) or None,
+            "stop_strings": list(config.stop) or None,
             "pad_token_id": tokenizer.pad_token_id,
-        } | settings.extra_body
+        } | config.extra_body
         wanted.pop("chat_template_kwargs", None)
         inputs = tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(self._model.device)
 
@@ -162,10 +174,10 @@ class LocalModel:
         for prompt, row in zip(prompts, rows, strict=True):
             end = next((at for at, token in enumerate(row) if token in ends), len(row))
             text = self._decode(prompt[-4:], row[:end])
-            kept = before_stops(text, settings.stop)
+            kept = before_stops(text, config.stop)
             replies.append(
                 Reply(
-                    text=storable(kept),
+                    assistant(storable(kept)),
                     finish="length" if end == room and kept == text else "stop",
                     input_tokens=len(prompt),
                     output_tokens=end,

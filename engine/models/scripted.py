@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.identity import FlatReply
+from upsolve.data.messages import assistant
 from upsolve.data.readers.answers import read_answers
 from upsolve.data.runs import Reply
 from upsolve.engine.models.base import ModelRequest, RequestFailed
@@ -28,37 +30,37 @@ class Replay:
         self._lines: dict[str, list[tuple[ReplayLine, Reply]]] = defaultdict(list)
         for answer in read_answers(path):
             try:
-                cue = msgspec.convert(answer.fields, ReplayLine, strict=False)
+                line = msgspec.convert(answer.fields, ReplayLine, strict=False)
             except msgspec.ValidationError as error:
                 raise UpsolveError(f"{answer.where}: {error}.") from error
             reply = Reply(
-                text=answer.text,
+                assistant(answer.text),
                 is_code=answer.is_code,
                 language=answer.language or "",
                 finish="stop",
             )
-            self._lines[answer.problem].append((cue, reply))
+            self._lines[answer.problem].append((line, reply))
 
     @property
     def identity(self) -> str:
         return fingerprint(
             {
-                problem: [(cue.sample, reply) for cue, reply in lines]
+                problem: [(line.sample, FlatReply.of(reply)) for line, reply in lines]
                 for problem, lines in self._lines.items()
             }
         )
 
     async def reply(self, request: ModelRequest) -> Reply:
         lines = self._lines.get(request.problem.id, [])
-        mine = [line for line in lines if line[0].sample in (None, request.sample)]
-        if not mine:
+        fitting = [pair for pair in lines if pair[0].sample in (None, request.sample)]
+        if not fitting:
             raise RequestFailed(f"{self._path} has no reply for this problem.")
-        cue, reply = mine[min(request.attempt, len(mine)) - 1]
+        line, reply = fitting[min(request.turn, len(fitting)) - 1]
         request.on_start()
         pieces = reply.text.splitlines(keepends=True) or [""]
-        for piece in pieces if cue.delay_s else ():
-            await asyncio.sleep(cue.delay_s / len(pieces))
-            request.draft.text.append(piece)
+        for piece in pieces if line.delay_s else ():
+            await asyncio.sleep(line.delay_s / len(pieces))
+            request.partial.text.append(piece)
         return reply
 
     async def close(self) -> None:
@@ -79,7 +81,7 @@ class Reference:
                         code = self._cache.read(solution.code).decode(errors="replace")
                     except JudgeError as error:
                         raise RequestFailed(str(error)) from error
-                    return Reply(text=code, is_code=True, language=language, finish="stop")
+                    return Reply(assistant(code), is_code=True, language=language, finish="stop")
         raise RequestFailed("The data set has no accepted solution to this problem.")
 
     async def close(self) -> None:

@@ -1,21 +1,27 @@
 """A served model that is opened only if needed: a finished run takes no key and no client."""
 
-from upsolve.data.runs import Plan, Reply, RunConfig
+from upsolve.data.config import ExecutionOptions, RunConfig
+from upsolve.data.runs import Reply
 from upsolve.engine.models.base import FatalProviderError, Model, ModelRequest
-from upsolve.engine.models.providers import Endpoint, NoKey, check_url, endpoint_for
+from upsolve.engine.models.providers import Endpoint, NoKey, check_url, endpoint_for, split_model
 
 
 class ServedModel:
-    def __init__(self, settings: RunConfig, plan: Plan, api_key: str) -> None:
-        self._settings, self._plan = settings, plan
+    def __init__(self, config: RunConfig, execution: ExecutionOptions, api_key: str) -> None:
+        self._config, self._execution = config, execution
         self._chat: Model | None = None
         self._endpoint: Endpoint | NoKey
-        for replica in plan.replicas:
+        for replica in execution.replicas:
             check_url(replica)
         try:
-            self._endpoint = endpoint_for(settings.model, plan.base_url, api_key)
+            self._endpoint = endpoint_for(config.model, execution.base_url, api_key)
         except NoKey as error:
             self._endpoint = error
+
+    @property
+    def urls(self) -> set[str]:
+        url = self._execution.base_url or split_model(self._config.model)[0].base_url
+        return {url, *self._execution.replicas}
 
     def require_key(self) -> None:
         if isinstance(self._endpoint, NoKey):
@@ -27,7 +33,7 @@ class ServedModel:
             from upsolve.engine.models.chat import ChatModel  # openai takes most of a second
 
             assert isinstance(self._endpoint, Endpoint)
-            self._chat = ChatModel(self._endpoint, self._settings, self._plan)
+            self._chat = ChatModel(self._endpoint, self._config, self._execution)
         return self._chat
 
     async def reply(self, request: ModelRequest) -> Reply:

@@ -15,25 +15,25 @@ from upsolve.engine.models.providers import PROVIDERS
 
 # A client rescans all its connections at every request, so small ones cost less than one big one.
 _CONNECTIONS = 16
-_LONGEST_REST_S = 30
+_LONGEST_BACKOFF_S = 30
 
 
 class Server:
     def __init__(self, url: str, key: str) -> None:
         self.url, self._key = url, key
         self.in_flight = self.failures = 0
-        self._rests_until = 0.0
+        self._retry_at = 0.0
         self._clients: list[openai.AsyncOpenAI] = []
         self._free: list[openai.AsyncOpenAI] = []  # each client once for each spare connection
 
     @property
-    def resting(self) -> bool:
+    def backing_off(self) -> bool:
         """After a failure it is left alone for a while, and then gets one request as a trial."""
-        return self.failures > 0 and (self.in_flight > 0 or time.monotonic() < self._rests_until)
+        return self.failures > 0 and (self.in_flight > 0 or time.monotonic() < self._retry_at)
 
     def failed(self) -> None:
         self.failures += 1
-        self._rests_until = time.monotonic() + min(_LONGEST_REST_S, self.failures**2)
+        self._retry_at = time.monotonic() + min(_LONGEST_BACKOFF_S, self.failures**2)
 
     @contextmanager
     def client(self) -> Iterator[openai.AsyncOpenAI]:
@@ -60,7 +60,7 @@ class Servers:
     def pick(self, tried: Collection[Server]) -> Server:
         """The least busy of those that work. Equals take turns."""
         left = (server for server in self.all if server not in tried)
-        best = min(left, key=lambda server: (server.resting, server.in_flight))
+        best = min(left, key=lambda server: (server.backing_off, server.in_flight))
         self.all.remove(best)
         self.all.append(best)
         return best

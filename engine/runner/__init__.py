@@ -1,1 +1,1 @@
-"""A session at work: `session` runs the `scheduler`, which takes samples through the `loop`."""
+"""Runs at work: the `runner` starts the `scheduler`, which takes samples through the `loop`."""

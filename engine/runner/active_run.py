@@ -1,16 +1,17 @@
-"""A run as one command works on it: what is wanted of it, and what it is doing now."""
+"""A run as one command works on it: its scope, its queues, and what it is doing now."""
 
 import asyncio
 from array import array
 from dataclasses import dataclass, field
 from typing import Any
 
-from upsolve.data.runs import Plan, RunStatus, Sample, Step
+from upsolve.data.runs import Run, RunStatus, Sample, Step
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.models.base import PartialReply
 from upsolve.engine.models.client import ModelClient
+from upsolve.engine.runner.scope import Scope
 
-_BEHIND_THE_FIRST = 64  # requests made ready while the first one goes alone
+_READY_DURING_PROBE = 64  # requests made ready while the first one goes alone
 
 
 class SampleQueue:
@@ -34,12 +35,10 @@ class SampleQueue:
 
 @dataclass(slots=True, eq=False)
 class ActiveRun:
-    run: int
-    plan: Plan
+    run: Run
+    scope: Scope
     benchmark: Benchmark[Any]
-    problems: set[str]
-    client: ModelClient | None  # None if nothing is to be asked
-    judges: bool = True
+    client: ModelClient | None  # None if no model was opened
     paused: bool = False
     stopping: bool = False
     tasks: dict[int, asyncio.Task[None]] = field(default_factory=dict)  # by sample
@@ -49,19 +48,12 @@ class ActiveRun:
     _repairs: SampleQueue = field(default_factory=SampleQueue)
     _unjudged: SampleQueue = field(default_factory=SampleQueue)
 
-    def wants(self, sample: Sample) -> bool:
-        if sample.problem not in self.problems or sample.number >= self.plan.samples:
-            return False
-        if (step := sample.step) is Step.ASK:
-            return self.client is not None
-        return step is Step.JUDGE and self.judges
-
     def enqueue(self, sample: Sample) -> None:
-        if self.wants(sample):
-            to_ask = self._repairs if sample.verdicts else self._fresh
+        if self.scope.holds(sample):
+            to_ask = self._repairs if sample.turns else self._fresh
             (to_ask if sample.step is Step.ASK else self._unjudged).add(sample.id)
 
-    def line(self, step: Step) -> SampleQueue | None:
+    def queue(self, step: Step) -> SampleQueue | None:
         """Where its next sample for this step comes from. Those under way go first."""
         if self.stopping:
             return None
@@ -72,10 +64,10 @@ class ActiveRun:
         return self._repairs or self._fresh or None
 
     def is_ready(self, step: Step) -> bool:
-        if self.paused or not self.line(step):
+        if self.paused or not self.queue(step):
             return False
         probing = step is Step.ASK and self.client and self.client.probing
-        return not probing or len(self.asking) < _BEHIND_THE_FIRST
+        return not probing or len(self.asking) < _READY_DURING_PROBE
 
     def busy(self, step: Step) -> int:
         return len(self.asking if step is Step.ASK else self.judging)

@@ -22,14 +22,14 @@ class Action(StrEnum):
 
 
 def request(store: Store, run: int, action: Action, sample: int | None = None) -> bool:
-    """True if a live owner will see to it. Otherwise new work waits for the next resume."""
+    """True if a live owner will carry it out. Otherwise new work waits for the next resume."""
     with store.writing():
         if store.owners.get(run):
             store.owners.request(run, action, sample)
             return True
         if action in (Action.MORE, Action.REJUDGE):
-            for each in affected(store, run, sample):
-                store.samples.save(edited(each, action))
+            for stored in affected(store, run, sample):
+                store.samples.save(edited(stored, action))
     return False
 
 

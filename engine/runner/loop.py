@@ -1,10 +1,11 @@
 """The repair loop: ask, store, judge, store, and ask again with the feedback."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
+from upsolve.data.messages import Message, Text, user
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Reply, Sample, Step
+from upsolve.data.runs import Judgement, Reply, Sample, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.extraction import split_reasoning
 from upsolve.engine.judge.judge import Judge
@@ -15,78 +16,98 @@ from upsolve.engine.runner.writer import StoreWriter
 
 
 class Loop:
-    def __init__(
-        self,
-        writer: StoreWriter,
-        grader: Judge,
-        entrants: Sequence[ActiveRun],
-        freed: Callable[[], None],
-    ) -> None:
-        self._writer, self._store, self._grader, self._freed = writer, writer.store, grader, freed
-        self._kinds = {it.run: it.benchmark.problem_type for it in entrants}
+    def __init__(self, writer: StoreWriter, judge: Judge, slot_freed: Callable[[], None]) -> None:
+        self._writer, self._store = writer, writer.store
+        self._judge, self._slot_freed = judge, slot_freed
         self._problem = functools.lru_cache(maxsize=256)(self._load_problem)
 
-    async def step(self, entrant: ActiveRun, sample: Sample) -> Sample | None:
-        """The sample after its next step, or None after a fault: it rests until tried again."""
-        return await (self._judge if sample.step is Step.JUDGE else self._ask)(entrant, sample)
+    async def step(self, active: ActiveRun, sample: Sample) -> Sample | None:
+        """Take the sample's next step, and return the sample that now has one, if any does.
 
-    async def _ask(self, entrant: ActiveRun, sample: Sample) -> Sample | None:
-        assert entrant.client
+        After a fault there is none: the sample waits until it is tried again.
+        """
+        return await (self._grade if sample.step is Step.JUDGE else self._ask)(active, sample)
+
+    async def _ask(self, active: ActiveRun, sample: Sample) -> Sample | None:
+        assert active.client
         writer, store = self._writer, self._store
-        question = await writer.read(lambda: self._question(entrant, sample))
-        entrant.asking[sample.id] = question.draft
+        request, new = await writer.read(lambda: self._request(active, sample))
+        active.asking[sample.id] = request.partial
         try:
-            reply = await entrant.client.ask(question, lambda: entrant.paused or bool(writer.error))
+            reply = await active.client.ask(request, lambda: active.paused or bool(writer.error))
         except RequestFailed as error:
             fault = sample, Verdict.API, str(error)
-            await writer.write(lambda: store.attempts.add_fault(*fault))
+            await writer.write(lambda: store.judgements.add_fault(*fault))
         except FatalProviderError as error:
-            entrant.client.halted.set()
-            await writer.write(functools.partial(store.runs.stop, entrant.run, str(error)))
+            active.client.halted.set()
+            await writer.write(functools.partial(store.runs.stop, sample.run, str(error)))
         except RequestCancelled:
-            return sample  # it waits in line, without holding a slot
+            return sample  # it waits in the queue, without holding a slot
         else:
-            return await writer.add_reply(sample, question.messages[-1], reply)
+            return await writer.add_reply(sample, [new], reply)
         return None
 
-    async def _judge(self, entrant: ActiveRun, sample: Sample) -> Sample | None:
-        writer, attempts = self._writer, self._store.attempts
-        due = [n for n, mark in enumerate(sample.verdicts, 1) if mark is None or mark.is_fault]
+    async def _grade(self, active: ActiveRun, sample: Sample) -> Sample | None:
+        writer, following = self._writer, None
+        verdicts = enumerate(sample.verdicts, 1)
+        due = [attempt for attempt, verdict in verdicts if verdict is None or verdict.is_fault]
         for attempt in due:
-            problem, reply = await writer.read(functools.partial(self._answer, sample, attempt))
-            judgement = await self._grader.grade(entrant.benchmark, problem, reply)
+            read = functools.partial(self._answer, active, sample, attempt)
+            judgement = await self._judge.grade_async(active.benchmark, *await writer.read(read))
             if attempt == due[-1]:  # the next sample need not wait for the commit
-                entrant.judging.discard(sample.id)
-                self._freed()
-            add = functools.partial(attempts.add_judgement, sample, attempt, judgement)
-            sample = await writer.write(add)
-        return None if sample.unjudged else sample
+                active.judging.discard(sample.id)
+                self._slot_freed()
+            add = functools.partial(self._add_judgement, active, sample, attempt, judgement)
+            sample, following = await writer.write(add)
+        return None if sample.unjudged else following or sample
 
-    def _answer(self, sample: Sample, attempt: int) -> tuple[Problem, Reply]:
-        _, reply = self._store.attempts.reply(sample.id, attempt)
-        return self._problem(sample.run, sample.problem), reply
+    def _add_judgement(
+        self, active: ActiveRun, sample: Sample, attempt: int, judgement: Judgement
+    ) -> tuple[Sample, Sample | None]:
+        """Under --until-solved the next sample opens in the same commit, so no kill can skip it."""
+        sample = self._store.judgements.add(sample, attempt, judgement)
+        if not (active.run.target.until_solved and sample.step is Step.DONE):
+            return sample, None
+        return sample, self._store.samples.open_next(
+            sample.run, sample.problem, active.scope.attempts
+        )
 
-    def _question(self, entrant: ActiveRun, sample: Sample) -> ModelRequest:
-        """The conversation as it really went, and then the newest feedback."""
-        problem = self._problem(sample.run, sample.problem)
-        if not sample.verdicts:
-            return ModelRequest(problem, sample.number, (entrant.benchmark.prompt(problem),))
-        attempts = self._store.attempts.of_sample(sample.id)
-        assert attempts[-1].judgement
-        base = entrant.benchmark.settings.completions  # its text goes on from the prompt as it is
-        said = [
-            text
-            for it in attempts
-            for text in (it.prompt, it.reply.text if base else _as_history(it.reply))
-        ]
-        question = ModelRequest(problem, sample.number, (*said, attempts[-1].judgement.feedback))
-        return question.without_oldest(attempts[-1].reply.dropped)
+    def _answer(self, active: ActiveRun, sample: Sample, attempt: int) -> tuple[Problem, Reply]:
+        reply = self._store.replies.of_attempt(sample.id, attempt).reply
+        return self._problem(active, sample.problem), reply
 
-    def _load_problem(self, run: int, problem: str) -> Problem:
-        kind: type[Problem] = self._kinds[run]
-        return self._store.runs.problem(run, problem, kind)
+    def _request(self, active: ActiveRun, sample: Sample) -> tuple[ModelRequest, Message]:
+        """The conversation as it really went, and the new message that ends it."""
+        problem = self._problem(active, sample.problem)
+        if not sample.turns:
+            new = user(active.benchmark.prompt(problem))
+            return ModelRequest(problem, sample.number, (new,)), new
+        history = self._store.replies.conversation(sample.id)
+        if (
+            not active.run.config.completions
+        ):  # a base model's text goes on from the prompt as it is
+            history = list(map(_without_thinking, history))
+        judgement = self._store.judgements.newest(sample.id, len(sample.verdicts))
+        assert judgement
+        new = user(judgement.feedback)
+        request = ModelRequest(problem, sample.number, (*history, new))
+        return request.without_oldest(self._store.replies.dropped(sample)), new
+
+    def _load_problem(self, active: ActiveRun, id: str) -> Problem:
+        problem: Problem = self._store.problems.get(
+            active.run.id, id, active.benchmark.problem_type
+        )
+        return problem
 
 
-def _as_history(reply: Reply) -> str:
-    """Reasoning is never sent back, and some servers refuse an empty message."""
-    return split_reasoning(reply.text)[1].strip() or "(no answer)"
+def _without_thinking(message: Message) -> Message:
+    """Thinking within a reply's text is never sent back, and some servers refuse an empty text."""
+    if message.role != "assistant":
+        return message
+    parts = (
+        Text(split_reasoning(part.text)[1].strip() or "(no answer)")
+        if isinstance(part, Text)
+        else part
+        for part in message.parts
+    )
+    return Message(message.role, tuple(parts))

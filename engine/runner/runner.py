@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import RunStatus
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.runner.active_run import ActiveRun
@@ -20,24 +21,24 @@ _BEAT_S = 2.0
 
 
 class Runner:
-    """Its runs are already claimed. Displays learn of its progress from the store."""
+    """Works on runs that are already claimed. Displays learn of its progress from the store."""
 
     def __init__(
         self,
         db: Path,
-        grader: Judge,
+        judge: Judge,
         spool: ReplySpool,
-        entrants: list[ActiveRun],
+        active_runs: list[ActiveRun],
         notices: list[str],
         since: int,
     ) -> None:
-        self.db, self.entrants, self.notices = db, entrants, notices
-        self.runs = [entrant.run for entrant in entrants]
+        self.db, self.active_runs, self.notices = db, active_runs, notices
+        self.runs = [active.run.id for active in active_runs]
         self.since = since  # the last event before this command
         self.stopping = self.aborting = False
         self.dropped = 0
-        self.trouble = ""  # with the database, which therefore cannot tell of it
-        self._grader, self._spool = grader, spool
+        self.trouble = ""  # with the database, so it cannot be stored there
+        self._judge, self._spool = judge, spool
         self._failure: BaseException | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._ended = threading.Event()
@@ -54,13 +55,13 @@ class Runner:
                 self._loop.call_soon_threadsafe(self._stop_entrants)
 
     def _stop_entrants(self) -> None:
-        for entrant in self.entrants:
-            if self.stopping and not entrant.stopping:
-                entrant.stop()
+        for active in self.active_runs:
+            if self.stopping and not active.stopping:
+                active.stop()
 
     @property
     def in_flight(self) -> int:
-        return sum(entrant.client.in_flight for entrant in self.entrants if entrant.client)
+        return sum(active.client.in_flight for active in self.active_runs if active.client)
 
     def wait(self, timeout_s: float | None = None) -> bool:
         """True once it has ended."""
@@ -77,26 +78,35 @@ class Runner:
     def unfinished(self, store: Store) -> int:
         """How many samples this command should have dealt with, and has not."""
         return sum(
-            entrant.wants(sample)
-            for entrant in self.entrants
-            for sample in store.samples.unfinished(entrant.run)
+            active.scope.holds(sample)
+            for active in self.active_runs
+            for sample in store.samples.unfinished(active.run.id)
         )
 
     def _run(self) -> None:
         try:
-            with Store(self.db) as store, store.waiting_for_locks(BLOCK_S), self._grader.pool:
+            with Store(self.db) as store, store.waiting_for_locks(BLOCK_S), self._judge:
                 writer = StoreWriter(store, self._spool)
                 try:
-                    asyncio.run(self._play(writer))
+                    asyncio.run(self._work(writer))
                 finally:
                     try:
                         writer.close()
                     finally:
                         self._release(store)
+                if store.has_moved():
+                    raise self._recover_moved(store)
         except BaseException as failure:
             self._failure = failure
         finally:
             self._ended.set()
+
+    def _recover_moved(self, store: Store) -> UpsolveError:
+        original, self.db = self.db, store.complete_moved_file()
+        return UpsolveError(
+            f"{original} was moved or deleted during the run, so the run stopped.",
+            f"All of its replies are in {self.db}.",
+        )
 
     def _release(self, store: Store) -> None:
         """If the claim cannot be given up, it still ends with this process."""
@@ -104,12 +114,17 @@ class Runner:
             for run in self.runs:
                 store.owners.release(run)
 
-    async def _play(self, writer: StoreWriter) -> None:
+    async def _work(self, writer: StoreWriter) -> None:
         self._loop = asyncio.get_running_loop()
         self._stop_entrants()
-        scheduler = Scheduler(writer, self._grader, self.entrants)
-        duties = scheduler.play(), writer.serve(), self._beat(writer), self._obey(writer, scheduler)
-        tasks = [asyncio.create_task(duty) for duty in duties]
+        scheduler = Scheduler(writer, self._judge, self.active_runs)
+        coroutines = (
+            scheduler.run(),
+            writer.serve(),
+            self._heartbeat(writer),
+            self._supervise(writer, scheduler),
+        )
+        tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
         try:
             for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                 task.result()
@@ -117,37 +132,39 @@ class Runner:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-            for entrant in self.entrants:
-                if entrant.client:
-                    await entrant.client.model.close()
+            for active in self.active_runs:
+                if active.client:
+                    await active.client.model.close()
 
-    async def _obey(self, writer: StoreWriter, scheduler: Scheduler) -> None:
-        """Carry out what the user and viewers ask. It returns if the session must end now."""
+    async def _supervise(self, writer: StoreWriter, scheduler: Scheduler) -> None:
+        """Carry out what the user and viewers ask. It returns if the work must end now."""
         while True:
             await asyncio.sleep(_TICK_S)
             self.trouble = writer.trouble
+            if not self.stopping and writer.store.has_moved():
+                self.stop()
             if self.aborting:
                 self.dropped = self.in_flight
                 return
-            if not self.in_flight and writer.is_hopeless(hurry=self.stopping):
+            if not self.in_flight and writer.should_give_up(hurry=self.stopping):
                 return
             if not writer.error:
                 with contextlib.suppress(StoreError):
                     scheduler.serve_viewers()
 
-    async def _beat(self, writer: StoreWriter) -> None:
-        store, beaten = writer.store, time.monotonic()
+    async def _heartbeat(self, writer: StoreWriter) -> None:
+        store, synced_at = writer.store, time.monotonic()
         shown: dict[int, RunStatus] = {}
         while True:
-            in_play = sum(len(entrant.tasks) for entrant in self.entrants)
-            await asyncio.sleep(min(_BEAT_S, _TICK_S * (1 + in_play // 512)))  # gauges list them
-            if time.monotonic() - beaten > _BEAT_S:
-                beaten, shown = time.monotonic(), {}
+            busy = sum(len(active.tasks) for active in self.active_runs)
+            await asyncio.sleep(min(_BEAT_S, _TICK_S * (1 + busy // 512)))  # a status lists them
+            if time.monotonic() - synced_at > _BEAT_S:
+                synced_at, shown = time.monotonic(), {}
                 with contextlib.suppress(StoreError):  # the log still has it all
                     store.sync()
-            for entrant in self.entrants:
-                if (gauges := entrant.status()) != shown.get(entrant.run):
-                    shown[entrant.run] = gauges
-                    beat = functools.partial(store.owners.beat, entrant.run, gauges)
-                    if not await writer.write(beat, vital=False):
-                        entrant.stop()
+            for active in self.active_runs:
+                if (status := active.status()) != shown.get(active.run.id):
+                    shown[active.run.id] = status
+                    beat = functools.partial(store.owners.heartbeat, active.run.id, status)
+                    if not await writer.write(beat, required=False):
+                        active.stop()

@@ -1,4 +1,4 @@
-"""Decides which samples are in play, and carries out what viewers request."""
+"""Decides which samples are being worked on, and carries out what viewers request."""
 
 import asyncio
 import functools
@@ -22,119 +22,125 @@ _AT_ONCE = 4  # requests begun in a turn of the event loop; long turns would sta
 class Scheduler:
     """A sample has a task only during a step, so a backlog of judging never holds up asking."""
 
-    def __init__(self, writer: StoreWriter, grader: Judge, entrants: Sequence[ActiveRun]) -> None:
-        self._writer, self._store, self._pool = writer, writer.store, grader.pool
-        self._entrants = list(entrants)
-        self._concurrency = max(it.plan.concurrency for it in entrants)
-        self._turns = {step: list(entrants) for step in _STEPS}  # whoever waited longest first
+    def __init__(self, writer: StoreWriter, judge: Judge, active_runs: Sequence[ActiveRun]) -> None:
+        self._writer, self._store, self._judge = writer, writer.store, judge
+        self._active_runs = list(active_runs)
+        self._concurrency = max(active.run.execution.concurrency for active in active_runs)
+        self._turns = {step: list(active_runs) for step in _STEPS}  # whoever waited longest first
         self._changed = asyncio.Event()
-        self._loop = Loop(writer, grader, entrants, self._changed.set)
-        self._edits: dict[int, list[Action]] = defaultdict(list)  # for samples that are in play
+        self._loop = Loop(writer, judge, self._changed.set)
+        self._edits: dict[int, list[Action]] = defaultdict(
+            list
+        )  # for samples that are being worked on
         self._followed: dict[int, float] = {}
         self._tasks = asyncio.TaskGroup()
 
-    async def play(self) -> None:
-        for entrant in self._entrants:
-            unfinished = functools.partial(self._store.samples.unfinished, entrant.run)
+    async def run(self) -> None:
+        for active in self._active_runs:
+            unfinished = functools.partial(self._store.samples.unfinished, active.run.id)
             for sample in await self._writer.read(unfinished):
-                entrant.enqueue(sample)
+                active.enqueue(sample)
         async with self._tasks:
-            while any(it.tasks or any(map(it.line, _STEPS)) for it in self._entrants):
+            while any(map(_has_work, self._active_runs)):
                 self._changed.clear()
                 if not self._writer.error:
                     self._fill(Step.ASK, self._concurrency)
-                    self._fill(Step.JUDGE, 2 * self._pool.workers)  # so no worker is ever idle
+                    self._fill(Step.JUDGE, 2 * self._judge.workers)  # so no worker is ever idle
                 await (asyncio.sleep(0) if self._changed.is_set() else self._changed.wait())
 
     def _fill(self, step: Step, slots: int) -> None:
         """A free slot goes to the run that holds the fewest, so a stuck one cannot take all."""
         turns = self._turns[step]
-        free = slots - sum(it.busy(step) for it in turns)
+        free = slots - sum(active.busy(step) for active in turns)
         now = min(free, _AT_ONCE) if step is Step.ASK else free
         for _ in range(now):
-            ready = (it for it in turns if it.is_ready(step))
-            if not (entrant := min(ready, key=lambda it: it.busy(step), default=None)):
+            ready = (active for active in turns if active.is_ready(step))
+            if not (active := min(ready, key=lambda run: run.busy(step), default=None)):
                 return
-            turns.remove(entrant)
-            turns.append(entrant)
-            self._start(entrant, step)
+            turns.remove(active)
+            turns.append(active)
+            self._start(active, step)
         if free > now:
             self._changed.set()
 
-    def _start(self, entrant: ActiveRun, step: Step) -> None:
-        line = entrant.line(step)
-        assert line
-        if (sample := line.take()) in entrant.tasks:  # an edit lined it up twice
+    def _start(self, active: ActiveRun, step: Step) -> None:
+        queue = active.queue(step)
+        assert queue
+        if (sample := queue.take()) in active.tasks:  # an edit queued it twice
             self._changed.set()
             return
         if step is Step.ASK:
-            entrant.asking[sample] = PartialReply()
+            active.asking[sample] = PartialReply()
         else:
-            entrant.judging.add(sample)
-        entrant.tasks[sample] = task = self._tasks.create_task(self._play(entrant, step, sample))
-        task.add_done_callback(functools.partial(self._end, entrant, sample))
+            active.judging.add(sample)
+        active.tasks[sample] = task = self._tasks.create_task(self._take_step(active, step, sample))
+        task.add_done_callback(functools.partial(self._end, active, sample))
 
-    def _end(self, entrant: ActiveRun, sample: int, task: asyncio.Task[None]) -> None:
-        if entrant.tasks.get(sample) is task:
-            del entrant.tasks[sample]
-            entrant.asking.pop(sample, None)
-            entrant.judging.discard(sample)
+    def _end(self, active: ActiveRun, sample: int, task: asyncio.Task[None]) -> None:
+        if active.tasks.get(sample) is task:
+            del active.tasks[sample]
+            active.asking.pop(sample, None)
+            active.judging.discard(sample)
             self._changed.set()
 
-    async def _play(self, entrant: ActiveRun, step: Step, sample_id: int) -> None:
+    async def _take_step(self, active: ActiveRun, step: Step, sample_id: int) -> None:
         writer, store = self._writer, self._store
         sample = await writer.read(lambda: store.samples.get(sample_id))
-        moved = await self._loop.step(entrant, sample) if sample.step is step else sample
-        if entrant.plan.until_solved and moved and moved.step is Step.DONE:
-            opening = sample.run, sample.problem, entrant.plan
-            if following := await writer.write(lambda: store.samples.open_next(*opening)):
-                entrant.enqueue(following)
+        following = await self._loop.step(active, sample) if sample.step is step else sample
+        due = {following.id: following} if following else {}
         while actions := self._edits.pop(sample_id, None):
-            moved = await writer.write(functools.partial(self._edit, sample_id, actions))
-        self._end(entrant, sample_id, entrant.tasks[sample_id])
-        if moved:
-            entrant.enqueue(moved)
+            due[sample_id] = await writer.write(functools.partial(self._edit, sample_id, actions))
+        self._end(active, sample_id, active.tasks[sample_id])
+        for sample in due.values():
+            active.enqueue(sample)
 
     def serve_viewers(self) -> None:
         self._changed.set()
-        for entrant in self._entrants:
-            for request, action, sample in self._store.owners.requests(entrant.run):
-                self._carry_out(entrant, request, Action(action), sample)
+        for active in self._active_runs:
+            for request, action, sample in self._store.owners.requests(active.run.id):
+                self._carry_out(active, request, Action(action), sample)
         now = time.monotonic()
-        self._followed = {it: until for it, until in self._followed.items() if until > now}
-        for entrant in self._entrants:
-            for sample in self._followed.keys() & entrant.asking.keys():
-                draft = entrant.asking[sample]
-                self._store.owners.draft(sample, "".join(draft.text), "".join(draft.reasoning))
+        self._followed = {id: until for id, until in self._followed.items() if until > now}
+        for active in self._active_runs:
+            for sample in self._followed.keys() & active.asking.keys():
+                partial = active.asking[sample]
+                text, reasoning = "".join(partial.text), "".join(partial.reasoning)
+                self._store.owners.put_partial_reply(sample, text, reasoning)
 
     def _carry_out(
-        self, entrant: ActiveRun, request: int, action: Action, sample: int | None
+        self, active: ActiveRun, request: int, action: Action, sample: int | None
     ) -> None:
         """If the database cannot be written, the request stays there for a later turn."""
-        in_play, woken = [], []
+        busy, due = [], []
         with self._store.writing():
             self._store.owners.drop_request(request)
             match action:
                 case Action.PAUSE | Action.CONTINUE:
-                    entrant.paused = action is Action.PAUSE
+                    active.paused = action is Action.PAUSE
                 case Action.STOP:
-                    entrant.stop()
+                    active.stop()
                 case Action.FOLLOW:
                     self._followed[sample or 0] = time.monotonic() + control.FOLLOW_S
                 case _:
-                    for each in control.affected(self._store, entrant.run, sample):
-                        if each.id in entrant.tasks:
-                            in_play.append(each.id)
+                    for stored in control.affected(self._store, active.run.id, sample):
+                        if stored.id in active.tasks:
+                            busy.append(stored.id)
                             continue
-                        edited = self._edit(each.id, [action])
-                        if edited.step is not each.step or each.has_fault:
-                            woken.append(edited)
-        for sample_id in in_play:
+                        edited = self._edit(stored.id, [action])
+                        if edited.step is not stored.step or stored.has_fault:
+                            due.append(edited)
+        if action is Action.REJUDGE:
+            self._judge.forget_results()
+        for sample_id in busy:
             self._edits[sample_id].append(action)
-        for each in woken:
-            entrant.enqueue(each)
+        for stored in due:
+            active.enqueue(stored)
 
     def _edit(self, sample_id: int, actions: Sequence[Action]) -> Sample:
         sample = self._store.samples.get(sample_id)
         edited = functools.reduce(control.edited, actions, sample)
         return sample if edited == sample else self._store.samples.save(edited)
+
+
+def _has_work(active: ActiveRun) -> bool:
+    return bool(active.tasks) or any(map(active.queue, _STEPS))

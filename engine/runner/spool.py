@@ -11,6 +11,8 @@ import msgspec
 
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.files import replacing
+from upsolve.data.identity import FlatReply
+from upsolve.data.messages import Message, user
 from upsolve.data.runs import Reply, Run
 from upsolve.store import Store
 
@@ -20,7 +22,7 @@ class UnsavedReply(NamedTuple):
     problem: str
     sample: int
     after: int  # replies of that sample
-    prompt: str
+    sent: Sequence[Message]
     reply: Reply
 
 
@@ -38,18 +40,20 @@ class ReplySpool:
         self._files: dict[int, tuple[Path, int]] = {}  # by run, with how many replies it holds
 
     @property
-    def kept(self) -> int:
+    def size(self) -> int:
         return sum(replies for _, replies in self._files.values())
 
     @property
     def places(self) -> str:
         return ", ".join(str(path) for path, _ in self._files.values())
 
-    def keep(self, held: Sequence[UnsavedReply]) -> None:
-        for run in {it.run for it in held}:
-            replies = [it for it in held if it.run == run]
-            before, known = self._files.get(run, (None, 0))
-            for path in self._paths(run) if len(replies) > known else ():
+    def write(self, unsaved: Sequence[UnsavedReply]) -> None:
+        for run in {reply.run for reply in unsaved}:
+            replies = [reply for reply in unsaved if reply.run == run]
+            before, written = self._files.get(run, (None, 0))
+            if len(replies) <= written:
+                continue
+            for path in self._paths(run):
                 with contextlib.suppress(OSError):
                     with replacing(path) as file:
                         file.write(msgspec.json.encode(replies))
@@ -58,31 +62,39 @@ class ReplySpool:
                         before.unlink()
                     break
 
-    def take_in(self, store: Store) -> int:
-        """Store what an earlier command kept. Once that is committed, call `discard`."""
-        taken = 0
-        for held in (it for run in self._names for it in self._found(run)):
-            for sample in store.samples.of_problem(held.run, held.problem):
-                if (sample.number, len(sample.verdicts)) == (held.sample, held.after):
-                    store.attempts.add_reply(sample, held.prompt, held.reply)
-                    taken += 1
-        return taken
+    def restore(self, store: Store) -> int:
+        """Store what an earlier command left here. Once that is committed, call `remove_files`."""
+        restored = 0
+        for unsaved in (reply for run in self._names for reply in self._read(run)):
+            for sample in store.samples.of_problem(unsaved.run, unsaved.problem):
+                if (sample.number, sample.turns) == (unsaved.sample, unsaved.after):
+                    store.replies.add(sample, unsaved.sent, unsaved.reply)
+                    restored += 1
+        return restored
 
     def clear(self) -> None:
         if self._files:
-            self.discard()
+            self.remove_files()
 
-    def discard(self) -> None:
+    def remove_files(self) -> None:
         self._files.clear()
-        for path in (it for run in self._names for it in self._paths(run)):
+        for path in (path for run in self._names for path in self._paths(run)):
             with contextlib.suppress(OSError):
                 path.unlink()
 
     def _paths(self, run: int) -> list[Path]:
         return [folder / self._names[run] for folder in self._folders]
 
-    def _found(self, run: int) -> Iterator[UnsavedReply]:
+    def _read(self, run: int) -> Iterator[UnsavedReply]:
         for path in self._paths(run):
             with contextlib.suppress(OSError, msgspec.DecodeError):
                 if path.lstat().st_uid == os.getuid():  # anyone can write to the temporary folder
-                    yield from msgspec.json.decode(path.read_bytes(), type=list[UnsavedReply])
+                    yield from map(_unsaved_reply, msgspec.json.decode(path.read_bytes()))
+
+
+def _unsaved_reply(row: object) -> UnsavedReply:
+    match row:
+        case [int(run), str(problem), int(sample), int(after), str(prompt), flat]:  # from 0.1.0
+            reply = msgspec.convert(flat, FlatReply).as_reply()
+            return UnsavedReply(run, problem, sample, after, [user(prompt)], reply)
+    return msgspec.convert(row, UnsavedReply)

@@ -1,1 +1,1 @@
-"""From a command to a session. Whatever can be wrong is found before the store is touched."""
+"""From a command to a `Runner`. Whatever can be wrong is found before the store is changed."""

@@ -1,61 +1,66 @@
-"""The steps that every kind of command takes before its session begins."""
+"""The steps that every kind of command takes before its `Runner` starts."""
 
 import contextlib
+import inspect
 import os
 import resource
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache, download_is_intact
 from upsolve.data.cache.index import indexed
 from upsolve.data.cache.pruning import sweep_parts
+from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig, RunConfig, RunTarget
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.files import sweep_folders
 from upsolve.data.problems import Problem
 from upsolve.data.readers import hub
-from upsolve.data.runs import JudgeConfig, Plan, RunConfig
-from upsolve.data.shards import read_shard
+from upsolve.data.shards import Shard, read_shard
 from upsolve.data.text import count
 from upsolve.engine import models
-from upsolve.engine.benchmarks import BENCHMARKS, benchmark_name, benchmark_type
 from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.benchmarks.registry import benchmark_name, benchmark_type, spec_of
 from upsolve.engine.config.options import Options
-from upsolve.engine.judge.cluster import open_executor
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.budget import Budget, BudgetTracker
 from upsolve.engine.models.local import LocalModel
 from upsolve.engine.models.served import ServedModel
-from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runner.spool import ReplySpool
-from upsolve.engine.runs.claim import DataSet, ResolvedRun, claim_run
+from upsolve.engine.runs.claim import claim_run
+from upsolve.engine.runs.lookup import find_or_create
+from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import refuse_unsupported
 from upsolve.judges.languages.toolchains import known_languages
 from upsolve.store import Store, database_path
+from upsolve.store.files import has_content
 
 BASE_MAX_TOKENS = 1024  # on the completions route, servers otherwise stop after 16
 _FEW_TOKENS = 1000
 _OTHER_FILES = 32
 
+Lookup: TypeAlias = Callable[[Store, ResolvedRun, bool], ResolvedRun]
+
 
 class RunBuilder:
-    """If `dry`, it opens no database and no model."""
+    """Holds what the runs of one command share. If `dry`, it opens no database, model or judge."""
 
     def __init__(self, options: Options, *, dry: bool = False) -> None:
         self.options, self.command, self.dry = options, options.command, dry
+        self.judges = not (dry or self.command.no_judge)
         self.cache = Cache.default()
         self.db = database_path(self.command.db)
         self.budget = None if self.command.budget is None else Budget(self.command.budget)
-        self.shard = None if self.command.shard is None else read_shard(self.command.shard)
+        self.workers = options.workers
         self.notices: list[str] = []
         self.private = {str(self.db)}  # the paths to hide from judged programs
         self._data: dict[object, DataSet] = {}
-        self._grader: Judge | None = None
+        self._judge: Judge | None = None
         if self.budget and not self.budget.in_money and self.budget.limit < _FEW_TOKENS:
             limit = f"{self.budget.limit:g}"
             self.notices.append(f"--budget is {limit} tokens. For money, give {limit}usd.")
@@ -63,114 +68,126 @@ class RunBuilder:
             _make_cache(self.cache)
             sweep_folders()
             sweep_parts(self.cache)
-        if not dry and self.db.exists() and self.db.stat().st_size:
-            Store(self.db).close()
+        if not dry and has_content(self.db):
+            with Store(self.db) as store:
+                store.require_writable()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if (error or self.dry) and self._grader:
-            self._grader.pool.close()
+        if error and self._judge:
+            self._judge.close()
         if isinstance(error, JudgeError):
             raise UpsolveError(f"The judge does not work here: {error}") from error
 
     @property
-    def _judges(self) -> bool:
-        return not (self.dry or self.command.no_judge)
+    def judge(self) -> Judge:
+        """First used once every data set's path is in `private`."""
+        if self._judge is None:
+            ray = self.command.ray if self.judges else ""
+            warn = self.notices.append
+            self._judge = Judge(self.workers, ray=ray, private=self.private, warn=warn)
+        return self._judge
 
-    def benchmark(self, name: str, options: Options | None = None) -> tuple[Benchmark[Any], Plan]:
-        kind, options = benchmark_type(name), options or self.options
+    def request(self, name: str, options: Options | None = None) -> RunRequest:
+        """What the options ask of a benchmark, with its own defaults for the rest."""
+        name, options = benchmark_name(name), options or self.options
+        kind, spec = benchmark_type(name), spec_of(name)
+        if foreign := options.foreign(own := spec.declarations):
+            raise UpsolveError(f"{foreign[0].flag} has no meaning for {name}.")
         defaults = RunConfig(
-            benchmark=benchmark_name(name),
-            language=kind.default_language,
-            prompt=kind.default_prompt,
+            benchmark=name, language=kind.default_language, prompt=kind.default_prompt
         )
-        draft = kind(options.settings(defaults), JudgeConfig(), self.cache)
+        draft = kind(options.run_config(defaults, own), JudgeConfig(), self.cache)
         if options.command.protocol:
-            options = options.with_defaults(draft.paper())
-        if draft.settings.completions:
-            options = options.with_defaults({"stop": kind.stops, "max_tokens": BASE_MAX_TOKENS})
-        settings = options.settings(defaults)
-        if kind.one_language and settings.language != kind.default_language:
+            options = options.with_defaults(draft.defaults.paper())
+        if draft.config.completions:
+            base_model = {"stop": draft.base_model.stops, "max_tokens": BASE_MAX_TOKENS}
+            options = options.with_defaults(base_model)
+        config = options.run_config(defaults, own)
+        if kind.one_language and config.language != kind.default_language:
             raise UpsolveError(
                 f"--language has no meaning for {name}: its answers are in {kind.default_language}."
             )
-        plan = options.plan(
-            Plan(data=draft.published(), attempts=BENCHMARKS[defaults.benchmark].attempts),
-            settings.language,
-            self.cache,
+        judge_config = options.judge_config(JudgeConfig(), config.language, self.cache, own)
+        shard = shard_of(options)
+        source = options.data(DataSource(location=draft.defaults.data()))
+        self.private.add(source.location)
+        return RunRequest(
+            benchmark=kind(config, judge_config, self.cache),
+            target=options.target(
+                RunTarget(attempts=spec.attempts, shards=(shard,) if shard else ())
+            ),
+            source=source,
+            execution=self.execution(options, ExecutionOptions()),
         )
-        plan = replace(plan, shards=(self.shard,) if self.shard else ())
-        self.private.add(plan.data)
-        return kind(settings, plan.judging, self.cache), plan
 
-    def open_models(
-        self, runs: Sequence[tuple[RunConfig, Plan]], api_key: str
-    ) -> list[Model | None]:
-        for settings, _ in runs:
-            self.notices += [it for it in models.caveats(settings) if it not in self.notices]
+    def execution(self, options: Options, defaults: ExecutionOptions) -> ExecutionOptions:
+        """A cluster's number of workers is no default for this machine."""
+        execution = options.execution(defaults)
+        return replace(execution, workers=defaults.workers) if self.command.ray else execution
+
+    def open_models(self, requests: Sequence[RunRequest], api_key: str) -> list[Model | None]:
+        for request in requests:
+            self.notices += models.caveats(request.config)
         if self.dry:
-            return [None] * len(runs)
-        places = [(settings.model, plan.base_url) for settings, plan in runs]
+            return [None] * len(requests)
+        places = [(request.config.model, request.execution.base_url) for request in requests]
         keyed = models.key_owners(places) if api_key else set()
-        opened = [
-            models.open_model(
-                settings,
-                plan,
-                api_key if place in keyed else "",
-                self.cache,
-                [settings.language, *known_languages(plan.judging.toolchains)],
-            )
-            for (settings, plan), place in zip(runs, places, strict=True)
-        ]
-        for (settings, _), model in zip(runs, opened, strict=True):
-            if isinstance(model, ServedModel) and not self._may_continue(settings):
+        opened: list[Model | None] = []
+        for request, place in zip(requests, places, strict=True):
+            config, toolchains = request.config, request.benchmark.judge_config.toolchains
+            languages = [config.language, *known_languages(toolchains)]
+            key = api_key if place in keyed else ""
+            opened.append(models.open_model(config, request.execution, key, self.cache, languages))
+        for request, model in zip(requests, opened, strict=True):
+            if isinstance(model, ServedModel) and not self._may_continue(request.config):
                 model.require_key()
-        return [*opened]
+        return opened
 
-    def _may_continue(self, settings: RunConfig) -> bool:
-        if self.command.new or not (self.db.exists() and self.db.stat().st_size):
+    def _may_continue(self, config: RunConfig) -> bool:
+        if self.command.new or not has_content(self.db):
             return False
         with Store(self.db) as store:
-            return any(run.settings.model == settings.model for run in store.runs.all())
+            return any(run.config.model == config.model for run in store.runs.all())
 
-    def tracker(self, settings: RunConfig, plan: Plan) -> BudgetTracker | None:
-        if self.budget is None or models.is_scripted(settings.model):
+    def tracker(self, request: RunRequest) -> BudgetTracker | None:
+        if self.budget is None or models.is_scripted(request.config.model):
             return None
-        return BudgetTracker(self.budget, settings, plan.price)
+        return BudgetTracker(self.budget, request.config, request.execution.price)
 
-    def read(self, benchmark: Benchmark[Any], plan: Plan) -> DataSet:
-        if not plan.data:
+    def read(self, benchmark: Benchmark[Any], source: DataSource) -> DataSet:
+        location, config = source.location, benchmark.config
+        if not location:
             raise UpsolveError("No data set was given.", "Add --data with a file or a folder.")
-        key = type(benchmark), plan.data, plan.revision, *benchmark.settings.variant.items()
+        key = type(benchmark), location, source.revision, *config.variant.items()
         if key not in self._data:
-            path, revision = Path(plan.data), ""
-            if hub.on_hub(plan.data):
-                path, revision = hub.fetch(plan.data, self.cache, plan.revision)
+            path, revision = Path(location), ""
+            if hub.on_hub(location):
+                path, revision = hub.fetch(location, self.cache, source.revision)
                 if not download_is_intact(path):
-                    path, revision = hub.fetch(plan.data, self.cache, revision, update=True)
-            reader = benchmark.settings.benchmark, benchmark.settings.variant, plan.judging.variant
-            sources, read = benchmark.sources(path), partial(benchmark.read, path)
+                    path, revision = hub.fetch(location, self.cache, revision, update=True)
+            reader = config.benchmark, config.variant, benchmark.judge_config.variant
+            # An edit of another package's benchmark has its data read again.
+            sources = [*benchmark.sources(path), Path(inspect.getfile(type(benchmark)))]
+            read = partial(benchmark.read, path)
             problems = indexed(self.cache, sources, reader, benchmark.problem_type, read, self.db)
             self._data[key] = DataSet(problems, revision)
         return self._data[key]
 
-    def prepare(
-        self, benchmark: Benchmark[Any], plan: Plan, problems: Sequence[Problem]
-    ) -> list[Problem]:
+    def in_shard(self, problems: Sequence[Problem], shard: Shard | None) -> list[Problem]:
         refuse_unsupported(problems)
-        if self.shard:
-            whole, problems = len(problems), [it for it in problems if self.shard.holds(it.id)]
-            self.notices.append(
-                f"Shard {self.shard} has {len(problems):,} of {count(whole, 'problem')}."
-            )
-        if self._grader is None:
-            ray, workers = self.command.ray if self._judges else "", self.command.workers
-            private = sorted(it for it in {plan.data, *self.private} if it and not hub.on_hub(it))
-            pool = open_executor(ray, self.cache, private, workers, self.notices.append)
-            self._grader = Judge(pool)
-        prepared = benchmark.prepare(problems, self._grader.pool, judges=self._judges)
+        chosen = [problem for problem in problems if not shard or shard.holds(problem.id)]
+        if shard:
+            whole = count(len(problems), "problem")
+            self.notices.append(f"Shard {shard} has {len(chosen):,} of {whole}.")
+        return chosen
+
+    def prepare(self, benchmark: Benchmark[Any], problems: Sequence[Problem]) -> list[Problem]:
+        if not self.judges:
+            return benchmark.preparation.prepare(problems, None)
+        prepared = self.judge.prepare(benchmark, problems)
         if skipped := [problem for problem in prepared if problem.skipped]:
             self.notices.append(
                 f"{len(skipped):,} of {count(len(prepared), 'problem')} cannot run here (ENV), "
@@ -178,38 +195,44 @@ class RunBuilder:
             )
         return prepared
 
-    def self_test(self, benchmark: Benchmark[Any], languages: set[str]) -> None:
-        assert self._grader
-        if self._judges:
-            self._grader.self_test(benchmark, languages)
+    def self_test(self, benchmark: Benchmark[Any], languages: Iterable[str]) -> None:
+        if self.judges:
+            self.judge.self_test(benchmark, languages)
 
-    def begin(self, applications: Sequence[ResolvedRun]) -> Runner:
-        assert self._grader
-        for application in applications:
-            if isinstance(application.model, LocalModel):
-                application.model.load()
-        _allow_open_files(applications, self._grader.pool.workers)
-        entrants = []
+    def claim(self, runs: Sequence[ResolvedRun], lookup: Lookup = find_or_create) -> Runner:
+        """Store the runs and claim them, all in one transaction. `lookup` says which they are."""
+        for resolved in runs:
+            if isinstance(resolved.model, LocalModel):
+                resolved.model.load()
+        _allow_open_files(runs, self.judge.workers)
         with Store(self.db, create=True) as store:
             with store.writing():
-                for application in applications:
-                    entrant, notice = claim_run(
-                        store, application, new=self.command.new, judges=self._judges
-                    )
-                    entrants.append(entrant)
-                    self.notices += [notice] if notice else []
-                spool = ReplySpool(self.db, self.cache, [store.runs.get(it.run) for it in entrants])
-                if taken := spool.take_in(store):
-                    replies = count(taken, "reply", "replies")
+                claims, needed = [], []
+                runs = [lookup(store, resolved, self.command.new) for resolved in runs]
+                stored = [store.runs.get(resolved.run_id or 0) for resolved in runs]
+                for run in stored:
+                    store.owners.claim(run.id)
+                spool = ReplySpool(self.db, self.cache, stored)
+                if restored := spool.restore(store):
+                    replies = count(restored, "reply", "replies")
                     self.notices.append(f"Took in {replies} that could not be stored last time.")
-                needed = _needed_models(store, entrants)
-                store.runs.group([entrant.run for entrant in entrants])
-                since = store.attempts.last_event()
-            spool.discard()
+                for resolved in runs:
+                    claims.append(claim := claim_run(store, resolved))
+                    self.notices += claim.notices
+                    if claim.needs_replies and isinstance(resolved.model, ServedModel):
+                        resolved.model.require_key()
+                        needed.append(resolved.model)
+                store.runs.set_latest([run.id for run in stored])
+                since = store.judgements.last_event()
+            spool.remove_files()
         for model in needed:
             model.open()
-        notices = list(dict.fromkeys(self.notices))
-        return Runner(self.db, self._grader, spool, entrants, notices, since)
+        active_runs, notices = [claim.active for claim in claims], list(dict.fromkeys(self.notices))
+        return Runner(self.db, self.judge, spool, active_runs, notices, since)
+
+
+def shard_of(options: Options) -> Shard | None:
+    return None if options.command.shard is None else read_shard(options.command.shard)
 
 
 def _make_cache(cache: Cache) -> None:
@@ -222,20 +245,12 @@ def _make_cache(cache: Cache) -> None:
         ) from error
 
 
-def _needed_models(store: Store, entrants: Sequence[ActiveRun]) -> list[ServedModel]:
-    asked = (it for it in entrants if store.samples.may_need_replies(it.run, it.plan))
-    models = (it.client.model for it in asked if it.client)
-    needed = [model for model in models if isinstance(model, ServedModel)]
-    for model in needed:
-        model.require_key()
-    return needed
-
-
-def _allow_open_files(applications: Sequence[ResolvedRun], workers: int) -> None:
+def _allow_open_files(runs: Sequence[ResolvedRun], workers: int) -> None:
     """Each request in flight holds a descriptor."""
-    served = [it for it in applications if isinstance(it.model, ServedModel)]
-    concurrency = max(it.plan.concurrency for it in applications)
-    requests = min(concurrency, sum(len(it.problems) * it.plan.samples for it in served))
+    served = [run for run in runs if isinstance(run.model, ServedModel)]
+    concurrency = max(run.request.execution.concurrency for run in runs)
+    samples = sum(len(run.problems) * run.request.target.samples for run in served)
+    requests = min(concurrency, samples)
     others = _OTHER_FILES + 2 * min(workers, os.cpu_count() or 1)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     for limit in (hard, max(soft, requests + others)):  # macOS refuses its own hard limit

@@ -1,205 +1,212 @@
-"""Finds or creates a command's runs in the store, and brings them up to date with its data."""
+"""Brings a stored run up to date with a command: its target, its problems and its samples."""
 
-import dataclasses
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint
-from upsolve.data.imported import ImportedRun
+from upsolve.data.config import RunTarget
+from upsolve.data.identity import data_hash, judge_hash, problem_key
+from upsolve.data.imported import ProvidedAnswer
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Reply, Run, Sample
+from upsolve.data.runs import Run, Sample
 from upsolve.data.shards import together
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.formats.imported_samples import Overlap, blank, continue_from
-from upsolve.engine.models.base import Model
-from upsolve.engine.models.budget import BudgetTracker
 from upsolve.engine.models.client import ModelClient
+from upsolve.engine.models.served import ServedModel
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.control import Action, edited
+from upsolve.engine.runner.scope import Scope
+from upsolve.engine.runs.lookup import reuse_replies
+from upsolve.engine.runs.matching import statement_keys
+from upsolve.engine.runs.resolved import ResolvedRun
 from upsolve.store import Store
-from upsolve.store.runs import problem_key
+from upsolve.store.problems import ProblemState
+from upsolve.store.replies import NewAnswer
 
 
-class ProvidedAnswer(NamedTuple):
-    """An answer that no model has to be asked for."""
-
-    problem: str
-    reply: Reply
-    label: str = ""
+class Claim(NamedTuple):
+    active: ActiveRun
+    notices: list[str]
+    needs_replies: bool
 
 
-class DataSet:
-    def __init__(self, problems: Sequence[Problem], revision: str = "") -> None:
-        self.problems, self.revision = problems, revision
-        self.keys = {problem_key(problem) for problem in problems}
-        self.hash = fingerprint(sorted(self.keys))
-        self.positions = {problem.id: position for position, problem in enumerate(problems)}
+def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
+    """Call it inside a transaction, as the run's owner. It writes only what has changed."""
+    assert resolved.run_id
+    before, scope = store.runs.get(resolved.run_id), resolved.scope
+    states = store.problems.states(before.id)
+    notices = [] if scope.rejudges else list(_continuation_notices(store, before, resolved))
+    stale = _put_problems(store, before.id, resolved, states)
+    if scope.asks:
+        _add_samples(store, before.id, resolved.problems, scope, states)
+    new_answers = {problem.id for problem in resolved.problems} - states.keys()
+    _add_answers(store, before.id, resolved.answers, new_answers)
+    store.runs.update(_updated(store, before, resolved, states))
+    run = store.runs.get(before.id)
+    if scope.asks:
+        keys = {problem.id: problem_key(problem) for problem in resolved.problems}
+        notices += [
+            f"Run {run.id} ({run.label}) reuses {count(copied, 'reply', 'replies')} of run {other},"
+            f" which is on another version of {run.data.location}."
+            for other, copied in reuse_replies(store, run, keys).items()
+        ]
+    needs_replies = scope.asks and store.samples.may_need_replies(run)
+    if (again := _reset_samples(store, run.id, resolved, stale)) and not scope.rejudges:
+        notices.append(
+            f"Run {run.id}: tests, limits or judge options have changed, so {again:,} will be"
+            " judged again."
+        )
+    client = None
+    if resolved.model:
+        retries, concurrency = run.execution.retries, run.execution.concurrency
+        client = ModelClient(resolved.model, retries, concurrency, resolved.tracker)
+    return Claim(ActiveRun(run, scope, resolved.request.benchmark, client), notices, needs_replies)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ResolvedRun:
-    """A run that has passed every check, and has not yet touched the store."""
-
-    label: str
-    benchmark: Benchmark[Any]
-    plan: Plan
-    problems: Sequence[Problem]
-    data: DataSet | None  # None if it can no longer be read
-    run: Run | None = None  # if it was named
-    model: Model | None = None
-    tracker: BudgetTracker | None = None
-    given: Sequence[ProvidedAnswer] = ()
-    rejudge: bool = False
-    earlier: ImportedRun | None = None  # a file to go on from, with the ids of `data`
-
-
-def claim_run(
-    store: Store, entry: ResolvedRun, *, new: bool, judges: bool
-) -> tuple[ActiveRun, str]:
-    """The run, claimed, and what the user should be told of it."""
-    settings, plan = entry.benchmark.settings, entry.plan
-    found = entry.run or (None if new else _find(store, entry))
-    if found and entry.earlier and Overlap(store, found.id, entry.benchmark, entry.earlier).clashes:
-        found = None  # the file is of another run, and the stored one stays as it is
-    run = found or store.runs.get(store.runs.create(settings, entry.label))
-    store.owners.claim(run.id)
-    if entry.data:
-        plan = replace(plan, revision=entry.data.revision, data_size=len(entry.data.problems))
-    plan = replace(plan, price=plan.price or run.plan.price)
-    if found and not entry.run:
-        plan = replace(plan, shards=together([run.plan.shards, plan.shards]))
-    data_hash = entry.data.hash if entry.data else run.data_hash
-    store.runs.update(run, plan, data_hash)
-    positions: Mapping[str, int] = store.runs.positions(run.id)
-    added = {problem.id for problem in entry.problems} - positions.keys()
-    if entry.data:
-        positions = {**positions, **entry.data.positions}
-    if entry.earlier:
-        entry = _go_on_from(store, run.id, entry, entry.earlier)
-    again = _enter(store, run.id, entry, plan, positions, added)
-    stopped_early = run.plan.until_solved or (entry.earlier and entry.earlier.plan.until_solved)
-    if stopped_early and not plan.until_solved and store.samples.are_uneven(run.id):
-        # How many samples a problem has still depends on how they went, which would bias pass@k.
-        store.runs.update(run, replace(plan, until_solved=True), data_hash)
-    client = (
-        ModelClient(entry.model, plan.retries, plan.concurrency, entry.tracker)
-        if entry.model
-        else None
-    )
-    entrant = ActiveRun(
-        run.id, plan, entry.benchmark, {it.id for it in entry.problems}, client, judges
-    )
-    return entrant, _notice(store, run, plan, again) if found and not entry.rejudge else ""
+def _put_problems(
+    store: Store, run: int, resolved: ResolvedRun, states: Mapping[str, ProblemState]
+) -> set[str]:
+    """Returns the problems whose verdicts no longer hold."""
+    scope, judge_config = resolved.scope, resolved.request.benchmark.judge_config
+    positions = resolved.data.positions if resolved.data else {}
+    stale = set()
+    for problem in resolved.problems:
+        state = states.get(problem.id)
+        if state and not scope.judges and state.key == problem_key(problem):
+            continue  # it could not replace the verdicts that it would clear
+        position = positions.get(problem.id, state.position if state else 0)
+        hashed = judge_hash(problem, judge_config)
+        if not state or (state.position, state.judge_hash) != (position, hashed):
+            store.problems.put(run, problem, position, hashed)
+        if state and (state.judge_hash != hashed or scope.rejudges):
+            stale.add(problem.id)
+    return stale
 
 
-def _enter(
+def _add_samples(
     store: Store,
     run: int,
-    entry: ResolvedRun,
-    plan: Plan,
-    positions: Mapping[str, int],
-    added: set[str],
-) -> int:
-    """Write only what has changed. It returns how many replies are to be judged again."""
-    bases, complete = store.runs.bases(run), store.samples.complete_problems(run, plan)
-    faulty = {sample.problem for sample in store.samples.with_faults(run)}
-    stale = set()
-    for problem in entry.problems:
-        now = positions[problem.id], fingerprint([problem, plan.judging])
-        changed = bases.get(problem.id) != now and store.runs.enter(run, problem, *now)
-        if (changed or entry.rejudge) and problem.id not in added:
-            stale.add(problem.id)
-        if entry.model and problem.id not in complete:
-            _add_samples(store, run, problem.id, plan)
-    _add_given(store, run, entry.given, added)
+    problems: Sequence[Problem],
+    scope: Scope,
+    states: Mapping[str, ProblemState],
+) -> None:
+    """Only the scope's problems grow, and only to the counts that the command gives."""
+    complete = store.samples.complete_problems(run, scope.samples or 0, scope.attempts or 0)
+    counts = store.samples.counts(run)
+    for id in (problem.id for problem in problems):
+        state = states.get(id)
+        had = (state.samples, state.attempts) if state else (0, 0)
+        target = max(had[0], scope.samples or 1), max(had[1], scope.attempts or 1)
+        if target != had:
+            store.problems.set_target(run, id, *target)
+        if id in complete:
+            continue
+        existing = counts.get(id, 0)
+        if scope.attempts:
+            growing = existing if scope.until_solved else min(existing, scope.samples or existing)
+            store.samples.add(run, id, range(growing), scope.attempts)
+        if scope.until_solved:
+            store.samples.open_next(run, id, scope.attempts)
+        elif scope.samples:
+            store.samples.add(run, id, range(existing, scope.samples), scope.attempts or target[1])
+
+
+def _add_answers(
+    store: Store, run: int, answers: Sequence[ProvidedAnswer], problems: set[str]
+) -> None:
+    numbers: Counter[str] = Counter()
+    new = []
+    for place, (problem, reply, label) in enumerate(answers):
+        if problem in problems:
+            new.append(NewAnswer(problem, numbers[problem], label, place, reply))
+            numbers[problem] += 1
+    store.replies.add_answers(run, new)
+
+
+def _updated(
+    store: Store, run: Run, resolved: ResolvedRun, states: Mapping[str, ProblemState]
+) -> Run:
+    request, data = resolved.request, resolved.data
+    source, hashed = request.source, run.data_hash
+    if data:
+        keys = {} if run.config.source == "imported" else statement_keys(states)
+        outdated = {id: key for id, key in keys.items() if data.keys.get(id) != key}
+        size = len(data.problems)
+        source = replace(source, revision=data.revision, size=size, outdated=len(outdated))
+        if outdated.keys().isdisjoint(data.keys):  # else it stays a run of the earlier statements
+            hashed = data_hash([*data.keys.values(), *outdated.values()])
+    return replace(
+        run,
+        target=_grown_target(store, run, resolved),
+        data=source,
+        execution=replace(request.execution, price=request.execution.price or run.execution.price),
+        judge_config=request.benchmark.judge_config,
+        data_hash=hashed,
+    )
+
+
+def _grown_target(store: Store, run: Run, resolved: ResolvedRun) -> RunTarget:
+    had, wanted, scope = run.target, resolved.request.target, resolved.scope
+    target = RunTarget(
+        samples=max(had.samples, wanted.samples),
+        attempts=max(had.attempts, wanted.attempts),
+        until_solved=had.until_solved or wanted.until_solved,
+        shards=together([had.shards, wanted.shards]) if run.key else wanted.shards,
+    )
+    # Until the command has evened them out, a problem's number of samples depends on how they went.
+    evens_out = had.until_solved and not wanted.until_solved
+    if not (evens_out and set(store.samples.counts(run.id).values()) == {scope.samples}):
+        return target
+    for id, state in store.problems.states(run.id).items():
+        store.problems.set_target(run.id, id, wanted.samples, state.attempts)
+    return replace(target, samples=wanted.samples, until_solved=False)
+
+
+def _reset_samples(store: Store, run: int, resolved: ResolvedRun, stale: set[str]) -> int:
+    """Returns how many stored replies are to be judged again."""
+    with_faults = {sample.problem for sample in store.samples.with_faults(run)}
     again = 0
-    for problem in entry.problems:
-        if (redo := problem.id in stale) or problem.skipped or problem.id in faulty:
+    for problem in resolved.problems:
+        if (is_stale := problem.id in stale) or problem.skipped or problem.id in with_faults:
             for sample in store.samples.of_problem(run, problem.id):
-                again += len(sample.verdicts) * redo
-                _reset(store, sample, problem.skipped, redo)
+                again += len(sample.verdicts) if is_stale else 0
+                _reset(store, sample, resolved.scope, problem.skipped, is_stale)
     return again
 
 
-def _find(store: Store, entry: ResolvedRun) -> Run | None:
-    """The same settings on the same data, or on the same file with problems added since."""
-    assert entry.data
-    runs = store.runs.alike(entry.benchmark.settings)
-    same = [run for run in runs if run.data_hash == entry.data.hash]
-    grown = (
-        run
-        for run in runs
-        if run.plan.data == entry.plan.data and store.runs.problem_keys(run.id) <= entry.data.keys
-    )
-    return same[0] if same else next(grown, None)
-
-
-def _go_on_from(store: Store, run: int, entry: ResolvedRun, earlier: ImportedRun) -> ResolvedRun:
-    """Take in all that the file holds. The problems that it has finished are not played again."""
-    assert entry.data
-    benchmark, entered = entry.benchmark, store.runs.positions(run)
-    known = {it.id: blank(benchmark.problem_type, it) for it in earlier.problems}
-    known |= {it.id: it for it in (*entry.data.problems, *entry.problems) if it.id in known}
-    for place, problem in enumerate(known.values(), len(entry.data.problems)):
-        if problem.id not in entered:
-            position = entry.data.positions.get(problem.id, place)
-            store.runs.enter(run, problem, position, fingerprint([problem, entry.plan.judging]))
-    continue_from(store, run, benchmark, entry.plan, Overlap(store, run, benchmark, earlier), known)
-    left = [problem for problem in entry.problems if problem.id not in earlier.finished]
-    return dataclasses.replace(entry, problems=left)
-
-
-def _add_samples(store: Store, run: int, problem: str, plan: Plan) -> None:
-    if plan.until_solved:
-        store.samples.add(
-            run, problem, range(len(store.samples.of_problem(run, problem))), plan.attempts
-        )
-        store.samples.open_next(run, problem, plan)
-    else:
-        store.samples.add(run, problem, range(plan.samples), plan.attempts)
-
-
-def _add_given(
-    store: Store, run: int, answers: Sequence[ProvidedAnswer], problems: set[str]
-) -> None:
-    numbers: dict[str, int] = {}
-    rows = []
-    for place, answer in enumerate(answers):
-        if answer.problem in problems:
-            numbers[answer.problem] = number = numbers.get(answer.problem, -1) + 1
-            rows.append((answer.problem, number, answer.label, place, answer.reply))
-    store.attempts.add_given(run, rows)
-
-
-def _reset(store: Store, sample: Sample, skipped: str, rejudge: bool) -> None:
-    """Clear the faults that are to be tried again, and the verdicts that no longer hold."""
+def _reset(store: Store, sample: Sample, scope: Scope, skipped: str, is_stale: bool) -> None:
+    """Clear the verdicts that no longer hold, and the fault if this command tries it again."""
     fresh = replace(sample, fault=None)
-    if rejudge:
+    if is_stale:
         fresh = edited(fresh, Action.REJUDGE)
     if skipped:
-        if sample.fault is not Verdict.ENV or rejudge:
-            store.attempts.add_fault(fresh, Verdict.ENV, skipped)
-    elif fresh != sample:
+        if sample.fault is not Verdict.ENV or is_stale:
+            store.judgements.add_fault(fresh, Verdict.ENV, skipped)
+        return
+    if sample.fault is Verdict.API and not scope.would_ask(sample):
+        fresh = replace(fresh, fault=sample.fault)
+    if fresh != sample:
         store.samples.save(fresh)
 
 
-def _notice(store: Store, run: Run, plan: Plan, again: int) -> str:
-    bought = store.attempts.bought(run.id)
-    if not bought.replies:
-        return ""
-    since = time.strftime("%Y-%m-%d %H:%M", time.localtime(bought.first_at))
-    replies = count(bought.replies, "stored reply", "stored replies")
+def _continuation_notices(store: Store, run: Run, resolved: ResolvedRun) -> Iterator[str]:
+    stats = store.replies.stats(run.id)
+    if not stats.replies:
+        return
+    since = time.strftime("%Y-%m-%d %H:%M", time.localtime(stats.first_at))
+    replies = count(stats.replies, "stored reply", "stored replies")
     notice = f"Continuing run {run.id} ({run.label}): reusing {replies}, the first from {since}."
-    if plan.attempts < run.plan.attempts:
-        notice += f" Its samples so far keep their {run.plan.attempts} attempts."
-    if again:
-        notice += (
-            f" Tests, limits or judge options have changed, so {again:,} will be judged again."
-        )
-    return notice
+    if (resolved.scope.attempts or run.target.attempts) < run.target.attempts:
+        notice += f" Its samples so far keep their {run.target.attempts} attempts."
+    yield notice
+    if isinstance(resolved.model, ServedModel):
+        earlier, now = store.replies.servers(run.id).keys(), resolved.model.urls
+        if earlier - now and now - earlier:
+            yield (
+                f"Run {run.id}: the server has changed from {', '.join(earlier)} to"
+                f" {', '.join(sorted(now))}. If it has other weights, give --name or --new."
+            )

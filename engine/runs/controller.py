@@ -1,4 +1,4 @@
-"""What a viewer does to runs: through their owner if they have one, else in its own session."""
+"""What the app does to runs: through their owner if they have one, else in a runner of its own."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -11,17 +11,17 @@ from upsolve.engine.runner.control import Action, request
 from upsolve.store import Store
 
 if TYPE_CHECKING:
+    from upsolve.engine.judge.judge import Judge
     from upsolve.engine.runner.runner import Runner
-    from upsolve.judges.pool import Pool
 
 
 class RunController:
-    """The steering methods block, and return what to tell the user. Any thread may call them."""
+    """Pause, stop and resume runs for the app. Methods block, and any thread may call them."""
 
     def __init__(self, db: Path) -> None:
         self.db = db
         self.runners: list[Runner] = []
-        self.pools: set[Pool] = set()
+        self.open_judges: set[Judge] = set()
         self.stopping = False
         self._keys: dict[int, str] = {}  # typed in for a run, and never stored
 
@@ -47,8 +47,8 @@ class RunController:
     def close(self) -> None:
         """Returns once the replies in flight are stored."""
         self.stop_own()
-        for pool in list(self.pools):
-            pool.close()
+        for judge in list(self.open_judges):
+            judge.close()
         for runner in self.runners:
             runner.wait()
 
@@ -56,57 +56,57 @@ class RunController:
         with Store(self.db) as store:
             owners = [owner for run in runs if (owner := store.owners.get(run))]
         if owners and all(owner.status.paused for owner in owners):
-            self._tell_live(runs, Action.CONTINUE)
+            self._request_of_owners(runs, Action.CONTINUE)
             return "Continuing."
-        self._tell_live(runs, Action.PAUSE)
+        self._request_of_owners(runs, Action.PAUSE)
         return "Paused. Replies in flight are still stored."
 
     def stop(self, runs: Sequence[int]) -> str:
-        self._tell_live(runs, Action.STOP)
+        self._request_of_owners(runs, Action.STOP)
         return "Stopping once the replies in flight are stored."
 
     def resume(self, runs: Sequence[int], given: dict[str, Any]) -> str:
         """Go on with what is unfinished, and try the faults again."""
-        resting = self._resting(runs, given)
+        idle = self._without_owner(runs, given)
         with Store(self.db) as store:
-            for run in set(runs) - set(resting):
+            for run in set(runs) - set(idle):
                 request(store, run, Action.CONTINUE)
                 request(store, run, Action.RETRY)
-        return self._again(resting, given) or "Going on, and trying any faults again."
+        return self._start(idle, given) or "Going on, and trying any faults again."
 
     def rejudge(self, runs: Sequence[int], given: dict[str, Any]) -> str:
-        resting = self._resting(runs, given)
+        idle = self._without_owner(runs, given)
         with Store(self.db) as store:
-            for run in set(runs) - set(resting):
+            for run in set(runs) - set(idle):
                 request(store, run, Action.REJUDGE)
-        self._again(resting, given, rejudge=True)
+        self._start(idle, given, rejudge=True)
         return "Judging the stored replies again. No model is asked."
 
     def more_attempts(self, run: int, problem: str) -> str:
-        resting = self._resting([run], {})
+        idle = self._without_owner([run], {})
         with Store(self.db) as store:
-            if store.runs.get(run).settings.source != "model":
+            if store.runs.get(run).config.source != "model":
                 raise UpsolveError("These answers were made elsewhere: there is no model to ask.")
             samples = store.samples.of_problem(run, problem)
-            unsolved = [it for it in samples if not it.solved_at and not it.closed]
+            unsolved = [sample for sample in samples if not (sample.solved_at or sample.closed)]
             if not unsolved:
                 raise UpsolveError(f"No sample of {problem} can use another attempt.")
             for sample in unsolved:
                 request(store, run, Action.MORE, sample.id)
-        self._again(resting, {"problems": (problem,)})
+        self._start(idle, {"problems": (problem,)})
         return f"One more attempt for {count(len(unsolved), 'sample')} of {problem}."
 
     def follow(self, run: int, sample: int) -> None:
         with Store(self.db) as store:
             request(store, run, Action.FOLLOW, sample)
 
-    def _tell_live(self, runs: Sequence[int], action: Action) -> None:
+    def _request_of_owners(self, runs: Sequence[int], action: Action) -> None:
         with Store(self.db) as store:
-            heard = [request(store, run, action) for run in runs]
-        if not any(heard):
+            delivered = [request(store, run, action) for run in runs]
+        if not any(delivered):
             raise UpsolveError("Nothing is running here.")
 
-    def _resting(self, runs: Sequence[int], given: dict[str, Any]) -> list[int]:
+    def _without_owner(self, runs: Sequence[int], given: dict[str, Any]) -> list[int]:
         with Store(self.db) as store:
             owners = {run: owner for run in runs if (owner := store.owners.get(run))}
         for run, owner in owners.items():
@@ -116,14 +116,14 @@ class RunController:
                 raise UpsolveError(f"Run {run} is live.", "Stop it to change its options.")
         return [run for run in runs if run not in owners]
 
-    def _again(self, runs: Sequence[int], given: dict[str, Any], *, rejudge: bool = False) -> str:
-        from upsolve.engine.config.options import Options
+    def _start(self, runs: Sequence[int], given: dict[str, Any], *, rejudge: bool = False) -> str:
+        from upsolve.engine.runs.options import read_options
         from upsolve.engine.runs.resume import resume_runs
 
         notices = []
         for key in dict.fromkeys(self._keys.get(run) for run in runs):  # a key is for its own runs
             names = [str(run) for run in runs if self._keys.get(run) == key]
-            options = Options(**{"api_key": key} | given | {"db": self.db})
+            options = read_options(**{"api_key": key} | given | {"db": self.db})
             start = functools.partial(resume_runs, names, options, rejudge=rejudge)
-            notices += self.launch(start, options.api_key).notices
+            notices += self.launch(start, options.command.api_key).notices
         return "\n".join(notices)

@@ -2,27 +2,36 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
+from upsolve.data.config import ExecutionOptions, Price, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, RunConfig
 from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.config.options import Options
-from upsolve.engine.models.prices import EVERY_MODEL
-from upsolve.engine.models.providers import split_model, takes_base_url
+from upsolve.engine.config.prices import EVERY_MODEL
+from upsolve.engine.models.base import Model
+from upsolve.engine.models.budget import BudgetTracker
+from upsolve.engine.models.providers import canonical, split_model, takes_base_url
 from upsolve.engine.runner.runner import Runner
-from upsolve.engine.runs.builder import RunBuilder
-from upsolve.engine.runs.claim import ResolvedRun
+from upsolve.engine.runner.scope import Scope
+from upsolve.engine.runs.builder import RunBuilder, shard_of
+from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import select
 
 WHERE_SOLUTIONS_GO = "In a problem package, they are in submissions/accepted/."
+
+
+class _Opened(NamedTuple):
+    request: RunRequest
+    model: Model | None
+    tracker: BudgetTracker | None
 
 
 def start_run(name: str, options: Options) -> Runner:
@@ -32,45 +41,68 @@ def start_run(name: str, options: Options) -> Runner:
 
 def start_runs(jobs: Sequence[tuple[str, Options]]) -> Runner:
     """Benchmarks, each with its options, as one command: one budget and one pool of judges."""
-    with RunBuilder(jobs[0][1]) as setup:
-        return setup.begin(apply(setup, jobs))
+    with RunBuilder(jobs[0][1]) as builder:
+        return builder.claim(resolve_runs(builder, jobs))
 
 
-def apply(setup: RunBuilder, jobs: Sequence[tuple[str, Options]]) -> list[ResolvedRun]:
+def resolve_runs(builder: RunBuilder, jobs: Sequence[tuple[str, Options]]) -> list[ResolvedRun]:
     """A run for each model of each job. What is quick to check is checked for all of them first."""
-    fields = [(options, _entrants(setup, name, options)) for name, options in jobs]
-    everyone = [entrant for _, entrants in fields for entrant in entrants]
-    check_prices([options for _, options in jobs], [it.benchmark.settings for it in everyone])
-    if len({fingerprint([it.benchmark.settings, it.plan.data]) for it in everyone}) < len(everyone):
+    opened = [(options, _open_models(builder, name, options)) for name, options in jobs]
+    requests = [run.request for _, runs in opened for run in runs]
+    configs = [request.config for request in requests]
+    check_prices([options for _, options in jobs], configs)
+    identities = {fingerprint([request.config, request.source.location]) for request in requests}
+    if len(identities) < len(requests):
         raise UpsolveError(
             "Two of these runs have the same model, data and settings.", "Give each a name."
         )
-    applications = []
-    for options, entrants in fields:
-        benchmark, plan = entrants[0].benchmark, entrants[0].plan
-        data = setup.read(benchmark, plan)
-        problems = setup.prepare(benchmark, plan, select(data.problems, options.command, plan.data))
-        _check_problems(
-            setup, benchmark, problems, {it.benchmark.settings.model for it in entrants}
+    resolved = []
+    for options, runs in opened:
+        first = runs[0].request
+        benchmark, target = first.benchmark, first.target
+        data = builder.read(benchmark, first.source)
+        chosen = select(data.problems, options.command, first.source.location)
+        problems = builder.prepare(benchmark, builder.in_shard(chosen, shard_of(options)))
+        _check_problems(builder, benchmark, problems, {run.request.config.model for run in runs})
+        builder.self_test(benchmark, {benchmark.language(problem) for problem in problems})
+        scope = Scope(
+            problems=frozenset(problem.id for problem in problems),
+            samples=target.samples,
+            attempts=target.attempts,
+            until_solved=target.until_solved,
+            judges=builder.judges,
         )
-        setup.self_test(benchmark, {benchmark.language(problem) for problem in problems})
-        applications += [
-            dataclasses.replace(
-                it,
-                label=_label(it, everyone),
-                benchmark=it.benchmark.on(data.problems),
+        resolved += [
+            ResolvedRun(
+                request=with_data_variant(request, data),
+                label=_label(request, configs),
+                scope=scope,
                 problems=problems,
                 data=data,
+                model=model,
+                tracker=tracker,
             )
-            for it in entrants
+            for request, model, tracker in runs
         ]
-    return applications
+    return resolved
+
+
+def with_config(request: RunRequest, **changes: Any) -> RunRequest:
+    config, judge_config = replace(request.config, **changes), request.benchmark.judge_config
+    return dataclasses.replace(request, benchmark=benchmark_for(config, judge_config))
+
+
+def with_data_variant(request: RunRequest, data: DataSet) -> RunRequest:
+    """With the benchmark's options that the data decides."""
+    implied = request.benchmark.defaults.variant(data.problems)
+    return with_config(request, variant=request.config.variant | implied)
 
 
 def _check_problems(
-    setup: RunBuilder, benchmark: Benchmark[Any], problems: Sequence[Problem], asked: set[str]
+    builder: RunBuilder, benchmark: Benchmark[Any], problems: Sequence[Problem], asked: set[str]
 ) -> None:
-    if models.REFERENCE in asked and problems and not any(it.solutions for it in problems):
+    has_solutions = any(problem.solutions for problem in problems)
+    if models.REFERENCE in asked and problems and not has_solutions:
         raise UpsolveError("These problems have no solutions of their own.", WHERE_SOLUTIONS_GO)
     for problem in problems:
         if asked != {models.REFERENCE} and not problem.statement.strip():
@@ -81,67 +113,69 @@ def _check_problems(
         benchmark.prompt(problem)
     if notes := [f"{problem.id}: {note}" for problem in problems for note in problem.notes]:
         more = f" ({count(len(notes) - 1, 'more note')} like it; see `upsolve check`)"
-        setup.notices.append(f"{notes[0].rstrip('.')}{more * (len(notes) > 1)}.")
+        builder.notices.append(f"{notes[0].rstrip('.')}{more if len(notes) > 1 else ''}.")
 
 
 def models_for(benchmark: Benchmark[Any], options: Options) -> Sequence[str]:
-    given = options.command.models
-    if benchmark.baseline() and set(given) - {models.REFERENCE}:
-        raise UpsolveError(f"The {benchmark.baseline()} asks no model.", "Leave out --model.")
-    if not (given or benchmark.baseline()):
+    given, baseline = options.command.models, benchmark.defaults.baseline()
+    if baseline and set(given) - {models.REFERENCE}:
+        raise UpsolveError(f"The {baseline} asks no model.", "Leave out --model.")
+    if not (given or baseline):
         raise UpsolveError("No model was given.", "Name one with --model.")
     return given or [models.REFERENCE]
 
 
-def _entrants(setup: RunBuilder, name: str, options: Options) -> list[ResolvedRun]:
-    """They have their models, but as yet no problems."""
-    benchmark, plan = setup.benchmark(name, options)
-    scripts = dict(map(models.identify, models_for(benchmark, options)))
-    runs = []
+def _open_models(builder: RunBuilder, name: str, options: Options) -> list[_Opened]:
+    shared = builder.request(name, options)
+    scripts = dict(map(models.identify, models_for(shared.benchmark, options)))
+    requests = []
     for model, script in scripts.items():
-        settings = replace(benchmark.settings, model=model)
-        own = replace(plan, script=script, price=options.price_of(*price_names(settings)))
-        runs.append((settings, own if takes_url(model, scripts) else served_at(own, Plan())))
+        request = with_config(shared, model=model)
+        price = price_of(options, request.config)
+        execution = replace(shared.execution, script=script, price=price)
+        if not takes_url(model, scripts):
+            execution = with_servers_of(execution, ExecutionOptions())
+        requests.append(dataclasses.replace(request, execution=execution))
+    opened = builder.open_models(requests, options.command.api_key)
     return [
-        ResolvedRun(
-            label="",
-            benchmark=benchmark_for(settings, plan.judging),
-            plan=own,
-            problems=(),
-            data=None,
-            model=model,
-            tracker=setup.tracker(settings, own),
-        )
-        for (settings, own), model in zip(
-            runs, setup.open_models(runs, options.api_key), strict=True
-        )
+        _Opened(request, model, builder.tracker(request))
+        for request, model in zip(requests, opened, strict=True)
     ]
 
 
 def takes_url(model: str, others: Iterable[str]) -> bool:
-    served = [it for it in others if models.is_served(it)]
+    served = list(filter(models.is_served, others))
     return model in served and takes_base_url(model, served)
 
 
-def served_at(plan: Plan, place: Plan) -> Plan:
-    return replace(plan, base_url=place.base_url, replicas=place.replicas)
+def with_servers_of(execution: ExecutionOptions, other: ExecutionOptions) -> ExecutionOptions:
+    return replace(execution, base_url=other.base_url, replicas=other.replicas)
 
 
-def price_names(settings: RunConfig) -> list[str]:
-    """What `--price NAME=` may call it."""
-    model = settings.model
-    bare = split_model(model)[1].removeprefix(models.LOCAL)
-    return [it for it in (settings.name, model, models.short_name(model), bare) if it]
+def price_of(options: Options, config: RunConfig) -> Price | None:
+    prices = {canonical(name): price for name, price in options.prices.items()}
+    names = *_price_names(config), EVERY_MODEL
+    return next((prices[name] for name in names if name in prices), None)
 
 
-def check_prices(options: Sequence[Options], runs: Sequence[RunConfig]) -> None:
-    known = {name for settings in runs for name in price_names(settings)}
-    for name in {name for it in options for name in it.prices} - known - {EVERY_MODEL}:
-        raise UpsolveError(f"--price names {name!r}, which is not entered.", suggest(name, known))
+def check_prices(jobs: Sequence[Options], configs: Sequence[RunConfig]) -> None:
+    known = {name for config in configs for name in _price_names(config)}
+    given = {canonical(name) for options in jobs for name in options.prices}
+    if unknown := sorted(given - known - {EVERY_MODEL}):
+        raise UpsolveError(
+            f"--price: {unknown[0]!r} is not one of this command's models.",
+            suggest(unknown[0], known),
+        )
 
 
-def _label(application: ResolvedRun, everyone: Sequence[ResolvedRun]) -> str:
-    settings, others = application.benchmark.settings, (it.benchmark.settings for it in everyone)
-    model = application.benchmark.baseline() or models.short_name(settings.model)
-    shared = any(it.name == settings.name and it.model != settings.model for it in others)
-    return f"{settings.name} ({model})" if settings.name and shared else settings.name or model
+def _price_names(config: RunConfig) -> list[str]:
+    """What `--price NAME=` may call a run."""
+    bare = split_model(config.model)[1].removeprefix(models.LOCAL)
+    return list(filter(None, (config.name, config.model, models.short_name(config.model), bare)))
+
+
+def _label(request: RunRequest, configs: Sequence[RunConfig]) -> str:
+    config = request.config
+    model = request.benchmark.defaults.baseline() or models.short_name(config.model)
+    shared = any(other.name == config.name and other.model != config.model for other in configs)
+    return f"{config.name} ({model})" if config.name and shared else config.name or model

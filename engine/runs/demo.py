@@ -6,10 +6,10 @@ from typing import Any
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.starter import ATTEMPTS, write_starter
-from upsolve.engine.config.options import Options
 from upsolve.engine.models import REPLAY
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.create import start_run
+from upsolve.engine.runs.options import read_options
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 
@@ -26,14 +26,14 @@ def start_demo(language: str | None = None, **given: Any) -> Runner:
     starter = write_starter(Cache.default(), language)
     scripts = [f"{REPLAY}{script}" for script in starter.scripts.values()]
     demo = {"data": starter.problems, "models": scripts, "attempts": ATTEMPTS, "concurrency": 9}
-    runner = start_run("contest", Options(**demo, **given, language=language, new=True))
+    runner = start_run("contest", read_options(**demo, **given, language=language, new=True))
     runner.notices += notices
     return runner
 
 
 def farewell(runner: Runner) -> str:
-    entrant = runner.entrants[0]
-    data, language = shlex.quote(entrant.plan.data), entrant.benchmark.settings.language
+    run = runner.active_runs[0].run
+    data, language = shlex.quote(run.data.location), run.config.language
     return (
         "To enter a real model in the same contest:\n"
         f"  upsolve run contest --data {data} --language {language} --model NAME --base-url URL"

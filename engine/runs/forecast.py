@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from upsolve.engine.config.options import Options
+from upsolve.engine.config.prices import cost_of
 from upsolve.engine.models.budget import output_cap
-from upsolve.engine.models.prices import cost_of
 from upsolve.engine.runs.builder import RunBuilder
-from upsolve.engine.runs.claim import ResolvedRun
-from upsolve.engine.runs.create import apply
+from upsolve.engine.runs.create import resolve_runs
+from upsolve.engine.runs.resolved import ResolvedRun
 
 SHORT_REPLY, LONG_REPLY, FEEDBACK = 50, 8192, 500  # tokens
 _BYTES_IN_A_TOKEN = 4.5, 2.5  # prose, and dense code or numbers
@@ -33,40 +33,44 @@ class Forecast(NamedTuple):
 
 def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[str]]:
     """One for each run, and the notices."""
-    with RunBuilder(jobs[0][1], dry=True) as setup:
-        return [_forecast(application) for application in apply(setup, jobs)], setup.notices
+    with RunBuilder(jobs[0][1], dry=True) as builder:
+        return list(map(_forecast, resolve_runs(builder, jobs))), builder.notices
 
 
-def _forecast(application: ResolvedRun) -> Forecast:
-    benchmark, plan = application.benchmark, application.plan
-    settings = benchmark.settings
-    prompts = [benchmark.prompt(it) for it in application.problems if not it.skipped]
-    size = sum(len((settings.system + prompt).encode()) for prompt in prompts)
-    cap = output_cap(settings)
-    fewest = 1 if plan.until_solved else plan.samples
-    requests = len(prompts) * plan.samples * plan.attempts
+def _forecast(resolved: ResolvedRun) -> Forecast:
+    benchmark, target = resolved.request.benchmark, resolved.request.target
+    config = benchmark.config
+    prompts = [benchmark.prompt(problem) for problem in resolved.problems if not problem.skipped]
+    size = sum(len((config.system + prompt).encode()) for prompt in prompts)
+    cap = output_cap(config)
+    fewest = 1 if target.until_solved else target.samples
+    requests = len(prompts) * target.samples * target.attempts
     # Attempt n sends the n - 1 replies before it again, with their feedback.
-    history = requests * (plan.attempts - 1) / 2 * ((cap or LONG_REPLY) + FEEDBACK)
-    taken = (
+    history = requests * (target.attempts - 1) / 2 * ((cap or LONG_REPLY) + FEEDBACK)
+    tokens_in = (
         round(fewest * size / _BYTES_IN_A_TOKEN[0]),
-        round(plan.samples * plan.attempts * size / _BYTES_IN_A_TOKEN[1] + history),
+        round(target.samples * target.attempts * size / _BYTES_IN_A_TOKEN[1] + history),
     )
-    made = (
+    tokens_out = (
         fewest * len(prompts) * min(SHORT_REPLY, cap or SHORT_REPLY),
         requests * (cap or LONG_REPLY),
     )
-    price = plan.price
+    price = resolved.request.execution.price
+    cost = None
+    if price:
+        least, most = zip(tokens_in, tokens_out, strict=True)
+        cost = cost_of(price, *least), cost_of(price, *most)
     return Forecast(
-        label=application.label,
-        benchmark=settings.benchmark,
+        label=resolved.label,
+        benchmark=config.benchmark,
         problems=len(prompts),
-        samples=plan.samples,
-        attempts=plan.attempts,
+        samples=target.samples,
+        attempts=target.attempts,
         requests=requests,
-        input_tokens=taken,
-        output_tokens=made,
+        input_tokens=tokens_in,
+        output_tokens=tokens_out,
         capped=cap is not None,
-        cost=price and (cost_of(price, taken[0], made[0]), cost_of(price, taken[1], made[1])),
-        system=settings.system,
+        cost=cost,
+        system=config.system,
         prompt=prompts[0] if prompts else "",
     )

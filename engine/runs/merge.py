@@ -10,10 +10,12 @@ from typing import NamedTuple, TypeAlias
 from msgspec.structs import asdict, replace
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Plan, Run
+from upsolve.data.runs import Run
 from upsolve.data.shards import together
+from upsolve.engine.config.comparability import differences, shown
 from upsolve.store import Store, StoreError
-from upsolve.store.merging import Clashing, discard, snapshot
+from upsolve.store.files import copy_database, has_content, remove_database
+from upsolve.store.merge import ReplyConflict
 
 Identity: TypeAlias = tuple[str, int]  # a key, and how many runs `--new` put before this one
 Known: TypeAlias = dict[Identity, Run]
@@ -29,9 +31,10 @@ def merge(sources: Sequence[Path], out: Path) -> Merged:
     for source in sources:
         if source.exists() and out.exists() and source.samefile(out):
             raise UpsolveError(f"{source} is both an input and --db.", "Give another with --db.")
-    if out.exists() and out.stat().st_size:
-        Store(out).close()
-    beside = next(it for it in out.absolute().parents if it.exists())  # /tmp may be small
+    if has_content(out):
+        with Store(out) as store:
+            store.require_writable()
+    beside = next(path for path in out.absolute().parents if path.exists())  # /tmp may be small
     notices: list[str] = []
     with tempfile.TemporaryDirectory(prefix=".upsolve-merge-", dir=beside) as folder:
         whole, part = Path(folder, "whole.db"), Path(folder, "part.db")
@@ -39,18 +42,18 @@ def merge(sources: Sequence[Path], out: Path) -> Merged:
             common: Known = {}
             for source in sources:
                 with _naming(source, part):
-                    snapshot(source, part)
-                    with Store(part) as shard:
+                    copy_database(source, part)
+                    with Store(part, is_copy=True) as shard:
                         runs = _identified(shard)
                         if any(shard.owners.get(run.id) for run in runs.values()):
                             notices.append(f"{source} is still being worked on. Merge again later.")
                     common = _common(common, runs, source, sources[0])
-                    notices += _absorb(store, part, runs, source, "the databases before it")[1]
-                discard(part)
+                    _add_runs(store, part, runs, source, "the databases before it")
+                remove_database(part)
             runs = _identified(store)
         with _naming(out, whole), Store(out, create=True) as store:
-            made, _ = _absorb(store, whole, runs, "these databases", out)
-    return Merged(made, list(dict.fromkeys(notices)))
+            merged = _add_runs(store, whole, runs, "these databases", out)
+    return Merged(merged, list(dict.fromkeys(notices)))
 
 
 @contextmanager
@@ -80,97 +83,83 @@ def _common(before: Known, runs: Known, source: Path, first: Path) -> Known:
         raise UpsolveError(f"{source} holds no run.")
     if not before:
         return runs
-    if shared := {it: run for it, run in before.items() if it in runs}:
+    if shared := {identity: before[identity] for identity in before if identity in runs}:
         return shared
-    ways = min((_differences(a, b) for a in before.values() for b in runs.values()), key=len)
+    ways = min(
+        (_identity_differences(a, b) for a in before.values() for b in runs.values()), key=len
+    )
     raise UpsolveError(
         f"{source} does not belong with {first}: their runs differ in {', '.join(ways)}.",
         "Only shards of the same runs can be merged.",
     )
 
 
-def _differences(a: Run, b: Run) -> list[str]:
-    ours, theirs = asdict(a.settings), asdict(b.settings)
+def _identity_differences(a: Run, b: Run) -> list[str]:
+    ours, theirs = asdict(a.config), asdict(b.config)
     ways = []
-    for name in (it for it in ours if ours[it] != theirs[it]):
-        shown = f"{theirs[name]!r} and {ours[name]!r}"
-        if name == "model" and a.settings.source != "model":
+    for name in (name for name in ours if ours[name] != theirs[name]):
+        values = f"{theirs[name]!r} and {ours[name]!r}"
+        if name == "model" and a.config.source != "model":
             ways.append("answers")
         else:
-            ways.append(name.replace("_", " ") + (f" ({shown})" if len(shown) < 100 else ""))
-    return ways + ["data set"] * (a.data_hash != b.data_hash)
+            ways.append(name.replace("_", " ") + (f" ({values})" if len(values) < 100 else ""))
+    return ways if a.data_hash == b.data_hash else [*ways, "data set"]
 
 
-def _absorb(
-    store: Store, path: Path, runs: Known, source: object, target: object
-) -> tuple[list[int], list[str]]:
-    """The runs' ids in `store`, and what the user should know."""
-    ids, notices = {}, []
-    with store.merging.reading(path):
+def _add_runs(store: Store, path: Path, runs: Known, source: object, target: object) -> list[int]:
+    """Returns the runs' ids in `store`."""
+    ids = {}
+    with store.merge.reading(path):
         ours = _identified(store)
         for identity, run in runs.items():
             if (found := ours.get(identity)) is None:
-                ids[run.id] = store.merging.add_run(run.id)
+                ids[run.id] = store.merge.add_run(run.id)
                 continue
             if store.owners.get(found.id):
                 raise UpsolveError(f"Run {found.id} of {target} is being worked on.")
-            if way := _conflict(found.plan, run.plan):
+            if conflict := _conflict(found, run):
+                name, in_target, in_source = conflict
                 raise UpsolveError(
-                    f"{run.label} has {way[0]} {way[2]} in {source}, but {way[1]} in {target}.",
+                    f"{run.label} has {name} {in_source} in {source}, but {in_target} in {target}.",
                     "Shards must be split and judged alike, and so must a run that they join.",
                 )
-            notices += [
-                f"The shards of {run.label} differ in --{name}. `upsolve resume --{name} N` evens"
-                " them out."
-                for name in ("samples", "attempts")
-                if run.settings.source == "model"
-                and getattr(run.plan, name) != getattr(found.plan, name)
-            ]
-            store.runs.update(found, _joined(found.plan, run.plan), run.data_hash)
+            store.runs.update(_joined(found, run))
             ids[run.id] = found.id
         try:
-            store.merging.copy(ids)
-        except Clashing as error:
+            store.merge.copy(ids)
+        except ReplyConflict as error:
             problem, sample, attempt = error.args
             raise UpsolveError(
                 f"Attempt {attempt} of sample {sample} of problem {problem} has one reply in "
                 f"{source} and another in {target}, so it was asked twice.",
                 "Merging would lose one of them. Leave one database out, or give a new --db.",
             ) from error
-        store.runs.group(list(ids.values()))
-    return list(ids.values()), notices
+        store.runs.set_latest(list(ids.values()))
+    return list(ids.values())
 
 
-def _conflict(a: Plan, b: Plan) -> tuple[str, object, object] | None:
-    ours, theirs = _terms(a), _terms(b)
-    return next(
-        ((it, ours[it], theirs[it]) for it in ours if it in theirs and ours[it] != theirs[it]), None
+def _conflict(a: Run, b: Run) -> tuple[str, str, str] | None:
+    """The first thing that one score cannot mix, with its two values."""
+    unlike = differences(a.judge_config, b.judge_config, across_machines=True)
+    # Counts may differ: the scores then say so, and `resume` can even them out.
+    evened = replace(b.target, samples=a.target.samples, attempts=a.target.attempts)
+    if unlike := unlike + differences(a.target, evened):
+        return f"--{unlike[0].name}", shown(unlike[0].first), shown(unlike[0].second)
+    if a.target.shards and b.target.shards and _split(a) != _split(b):
+        return "a split into", _split(a), _split(b)
+    return None
+
+
+def _split(run: Run) -> str:
+    return " and ".join(f"{of} shards" for of in sorted({shard.of for shard in run.target.shards}))
+
+
+def _joined(a: Run, b: Run) -> Run:
+    target = replace(
+        a.target,
+        samples=max(a.target.samples, b.target.samples),
+        attempts=max(a.target.attempts, b.target.attempts),
+        shards=together([a.target.shards, b.target.shards]),
     )
-
-
-def _terms(plan: Plan) -> dict[str, object]:
-    """What one score cannot mix. Sandboxes and compilers' paths are each machine's own."""
-    judging = plan.judging
-    terms = {
-        "--until-solved": plan.until_solved,
-        "--time-factor": judging.time_factor,
-        "--ignore-time-limits": judging.ignore_time_limits,
-        "the marking options": judging.variant,
-        "the flags": {
-            name: it["flags"] for name, it in judging.toolchains.items() if "flags" in it
-        },
-    }
-    if splits := sorted({shard.of for shard in plan.shards}):
-        terms["a split into"] = " and ".join(f"{it} shards" for it in splits)
-    return terms
-
-
-def _joined(a: Plan, b: Plan) -> Plan:
-    return replace(
-        a,
-        samples=max(a.samples, b.samples),
-        attempts=max(a.attempts, b.attempts),
-        price=a.price or b.price,
-        shards=together([a.shards, b.shards]),
-        filed=b.filed | a.filed,
-    )
+    execution = replace(a.execution, price=a.execution.price or b.execution.price)
+    return replace(a, target=target, execution=execution)

@@ -2,120 +2,209 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
-from upsolve.data.errors import UpsolveError
+from upsolve.data.cache.index import blobs_of
+from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.identity import problem_key
 from upsolve.data.problems import Problem
 from upsolve.data.readers.hub import on_hub
-from upsolve.data.runs import Plan, Run
+from upsolve.data.runs import Run
 from upsolve.data.text import count
-from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
+from upsolve.engine import models
+from upsolve.engine.benchmarks.base import MissingBenchmark, benchmark_for
+from upsolve.engine.benchmarks.registry import spec_of
 from upsolve.engine.config.options import Options
-from upsolve.engine.formats.imported_samples import WITHOUT_DATA, matched
+from upsolve.engine.models.base import Model
 from upsolve.engine.runner.runner import Runner
-from upsolve.engine.runs.builder import RunBuilder
-from upsolve.engine.runs.claim import DataSet, ResolvedRun
-from upsolve.engine.runs.create import check_prices, price_names, served_at, takes_url
+from upsolve.engine.runner.scope import Scope
+from upsolve.engine.runs.builder import RunBuilder, shard_of
+from upsolve.engine.runs.create import check_prices, price_of, takes_url, with_servers_of
+from upsolve.engine.runs.matching import WITHOUT_DATA, match_problems, statement_keys
+from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import select
 from upsolve.store import Store
 
 
 def resume_runs(names: Sequence[str], options: Options, *, rejudge: bool = False) -> Runner:
-    """Continue stored runs, or judge their replies again."""
-    with RunBuilder(options) as setup, Store(setup.db) as store:
+    """Finish all that was asked of stored runs, grow them, or judge their replies again."""
+    with RunBuilder(options) as builder, Store(builder.db) as store:
         runs = store.runs.named(names)
-        check_prices([options], [run.settings for run in runs])
-        plans = [_plan_again(setup, run, runs) for run in runs]
+        check_prices([options], [run.config for run in runs])
+        requests = {run.id: _request(builder, run, runs) for run in runs}
+        if not (builder.workers or builder.command.ray):
+            limits = (run.execution.workers for run in runs)
+            builder.workers = min(filter(None, limits), default=None)
         asking = [
-            (run, plan)
-            for run, plan in zip(runs, plans, strict=True)
-            if not rejudge and _may_ask(store, run, plan)
+            run.id
+            for run in runs
+            if not rejudge and _may_ask(store, run, requests[run.id], options)
         ]
-        opened = setup.open_models([(run.settings, plan) for run, plan in asking], options.api_key)
-        model_of = {run.id: model for (run, _), model in zip(asking, opened, strict=True)}
-        applications = []
-        for run, plan in zip(runs, plans, strict=True):
-            benchmark = benchmark_for(run.settings, plan.judging)
-            data, problems = _problems_now(setup, store, run, benchmark, plan)
-            problems = setup.prepare(
-                benchmark, plan, select(problems, options.command, f"Run {run.id}")
-            )
-            own = {benchmark.language(problem) for problem in problems}
-            named = store.attempts.languages(run.id) or {""}
-            setup.self_test(benchmark, (named - {""}) | (own if "" in named else set()))
-            applications.append(
-                ResolvedRun(
-                    label=run.label,
-                    benchmark=benchmark,
-                    plan=plan,
-                    problems=problems,
-                    data=data,
-                    run=run,
-                    model=model_of.get(run.id),
-                    tracker=setup.tracker(run.settings, plan) if run.id in model_of else None,
-                    rejudge=rejudge,
-                )
-            )
-        return setup.begin(applications)
+        opened = builder.open_models([requests[id] for id in asking], options.command.api_key)
+        model_of = dict(zip(asking, opened, strict=True))
+        resolved = [
+            _resolve(builder, store, run, requests[run.id], model_of.get(run.id), rejudge)
+            for run in runs
+        ]
+        return builder.claim(resolved)
 
 
-def _plan_again(setup: RunBuilder, run: Run, runs: Sequence[Run]) -> Plan:
-    options = setup.options
-    plan = options.plan(run.plan, run.settings.language, setup.cache)
-    setup.private.add(plan.data)
+def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
+    options, config = builder.options, run.config
+    if isinstance(stored := benchmark_for(config, run.judge_config), MissingBenchmark):
+        stored.refuse()
+    own = spec_of(config.benchmark).declarations
+    builder.notices += [
+        f"{option.flag} has no meaning for run {run.id}, which is of {config.benchmark}."
+        for option in options.foreign(own)
+    ]
+    target = options.target(run.target)
+    if config.source != "model" and target != run.target:
+        builder.notices.append(f"Run {run.id} has no model to ask for more samples or attempts.")
+        target = run.target
+    source = options.data(run.data)
+    builder.private.add(source.location)
+    execution = builder.execution(options, run.execution)
     # A new address is for the runs that had one, and must not draw another provider's key.
-    moved = [it for it in runs if it.plan.base_url]
-    named = (it.settings.model for it in runs if it.settings.source == "model")
-    if not (run in moved if moved else takes_url(run.settings.model, named)):
-        plan = served_at(plan, run.plan)
-    if _grows(run, plan):  # unlike a replaced tool, `resume` takes up every problem again
-        filed = {id: replace(it, given_up=False) for id, it in plan.filed.items()}
-        plan = replace(plan, filed=filed)
-    return replace(plan, price=options.price_of(*price_names(run.settings)) or plan.price)
+    with_url = [other for other in runs if other.execution.base_url]
+    asked = (other.config.model for other in runs if other.config.source == "model")
+    if not (run in with_url if with_url else takes_url(config.model, asked)):
+        execution = with_servers_of(execution, run.execution)
+    judge_config = options.judge_config(run.judge_config, config.language, builder.cache, own)
+    return RunRequest(
+        benchmark=benchmark_for(config, judge_config),
+        target=target,
+        source=source,
+        execution=replace(execution, price=price_of(options, config) or execution.price),
+    )
 
 
-def _may_ask(store: Store, run: Run, plan: Plan) -> bool:
-    if run.settings.source != "model":
+def _may_ask(store: Store, run: Run, request: RunRequest, options: Options) -> bool:
+    """A served model costs nothing to open, and a changed verdict may yet call for a repair."""
+    if run.config.source != "model":
         return False
-    return _grows(run, plan) or store.samples.may_need_replies(run.id, plan)
+    grows = options.has("samples") or options.has("attempts")
+    return grows or models.is_served(request.config.model) or store.samples.may_need_replies(run)
 
 
-def _grows(run: Run, plan: Plan) -> bool:
-    return plan.samples > run.plan.samples or plan.attempts > run.plan.attempts
+def _resolve(
+    builder: RunBuilder,
+    store: Store,
+    run: Run,
+    request: RunRequest,
+    model: Model | None,
+    rejudge: bool,
+) -> ResolvedRun:
+    options, benchmark, target = builder.options, request.benchmark, request.target
+    data = _read_data(builder, run, request)
+    current = _current_problems(builder, store, run, request, data) if data else {}
+    problems = [
+        current.get(entry.id) or store.problems.get(run.id, entry.id, benchmark.problem_type)
+        for entry in store.problems.entries(run.id)
+    ]
+    problems = [problem for problem in problems if problem.unsupported != WITHOUT_DATA]
+    problems = select(problems, options.command, f"Run {run.id}")
+    problems = builder.in_shard(problems, shard_of(options))
+    grows = options.has("samples") or options.has("attempts")
+    changes_all = rejudge or grows or benchmark.judge_config != run.judge_config
+    if builder.judges:
+        problems = _without_lost_tests(builder, store, run, problems, set(current), changes_all)
+    try:
+        problems = builder.prepare(benchmark, problems)
+    except JudgeError as error:
+        if data:
+            raise
+        raise _data_needed(run, str(error)) from error
+    named = store.replies.languages(run.id) or {""}
+    usual = {benchmark.language(problem) for problem in problems} if "" in named else set()
+    builder.self_test(benchmark, usual | named - {""})
+    return ResolvedRun(
+        request=request,
+        label=run.label,
+        scope=Scope(
+            problems=frozenset(problem.id for problem in problems),
+            samples=target.samples if options.has("samples") else None,
+            attempts=target.attempts if options.has("attempts") else None,
+            until_solved=target.until_solved,
+            asks=run.config.source == "model" and not rejudge,
+            judges=builder.judges,
+            rejudges=rejudge,
+        ),
+        problems=problems,
+        data=data,
+        run_id=run.id,
+        model=model,
+        tracker=builder.tracker(request) if model else None,
+    )
 
 
-def _problems_now(
-    setup: RunBuilder, store: Store, run: Run, benchmark: Benchmark[Any], plan: Plan
-) -> tuple[DataSet | None, list[Problem]]:
-    """A run's problems as its data has them now, or else as they were stored."""
-    data = None
-    if not plan.data:
+def _read_data(builder: RunBuilder, run: Run, request: RunRequest) -> DataSet | None:
+    """None if the data is no longer where the run had it."""
+    location = request.source.location
+    if not location:
         raise UpsolveError(f"Run {run.id} was imported without its data.", "Give --data.")
-    if plan.data != run.plan.data or os.path.exists(plan.data):
-        data = setup.read(benchmark, plan)
-    elif on_hub(plan.data):
-        try:
-            data = setup.read(benchmark, plan)
-        except UpsolveError as error:
-            setup.notices.append(f"{error.message} The tests come from the cache.")
-    else:
-        setup.notices.append(f"{plan.data} is gone, so the tests come from the cache.")
-    entries = store.runs.entries(run.id)
-    fresh = {problem.id: problem for problem in data.problems} if data else {}
-    if data and run.settings.source == "imported":
-        fresh = {
-            id: replace(it, id=id) for id, it in matched(benchmark, entries, data.problems).items()
-        }
-    ids = [entry.id for entry in entries]
-    if data and (lost := [it for it in ids if it not in fresh]):
-        if len(lost) == len(ids):
-            raise UpsolveError(f"{plan.data} holds none of the problems of run {run.id}.")
-        setup.notices.append(
-            f"{plan.data} no longer holds {count(len(lost), 'problem')} of run {run.id}, such as "
-            f"{lost[0]}. Those keep their old tests."
+    if location != run.data.location or os.path.exists(location):
+        return builder.read(request.benchmark, request.source)
+    if not on_hub(location):
+        builder.notices.append(f"{location} is gone, so the tests come from the cache.")
+        return None
+    try:
+        return builder.read(request.benchmark, request.source)
+    except UpsolveError as error:
+        builder.notices.append(f"{error.message} The tests come from the cache.")
+        return None
+
+
+def _current_problems(
+    builder: RunBuilder, store: Store, run: Run, request: RunRequest, data: DataSet
+) -> dict[str, Problem]:
+    """The data's version of each of the run's problems that still has the same statement."""
+    location, entries = request.source.location, store.problems.entries(run.id)
+    problems = {problem.id: problem for problem in data.problems}
+    if run.config.source == "imported":
+        matches = match_problems(request.benchmark, entries, data.problems)
+        problems = {id: replace(problem, id=id) for id, problem in matches.items()}
+    keys = statement_keys(store.problems.states(run.id))
+    removed = [entry.id for entry in entries if entry.id not in problems]
+    reworded = [id for id in keys if id in problems and problem_key(problems[id]) != keys[id]]
+    if entries and len(removed) == len(entries):
+        raise UpsolveError(f"{location} holds none of the problems of run {run.id}.")
+    for ids, change in ((removed, "no longer holds"), (reworded, "has another statement for")):
+        if ids:
+            builder.notices.append(
+                f"{location} {change} {count(len(ids), 'problem')} of run {run.id}, such as "
+                f"{ids[0]}. Those keep their old statements and tests."
+            )
+    return {id: problem for id, problem in problems.items() if id not in reworded}
+
+
+def _without_lost_tests(
+    builder: RunBuilder,
+    store: Store,
+    run: Run,
+    problems: list[Problem],
+    in_data: set[str],
+    changes_all: bool,
+) -> list[Problem]:
+    """Leave out those whose tests neither the data nor the cache has. Raise if they have work."""
+    lost = {
+        problem.id
+        for problem in problems
+        if problem.id not in in_data
+        and not all(map(builder.cache.holds, blobs_of([replace(problem, solutions=())])))
+    }
+    unfinished = {sample.problem for sample in store.samples.unfinished(run.id)} if lost else set()
+    due = lost if changes_all else lost & unfinished
+    if due:
+        raise _data_needed(
+            run, f"the tests of {min(due)} are neither in its data nor in the cache."
         )
-    kind = benchmark.problem_type
-    problems = (fresh.get(it) or store.runs.problem(run.id, it, kind) for it in ids)
-    return data, [problem for problem in problems if problem.unsupported != WITHOUT_DATA]
+    return [problem for problem in problems if problem.id not in lost]
+
+
+def _data_needed(run: Run, reason: str) -> UpsolveError:
+    return UpsolveError(
+        f"Run {run.id} cannot be judged: {reason}",
+        "Give --data with the problems as they were asked, or choose others with --problems.",
+    )

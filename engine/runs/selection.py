@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from upsolve.data.config import CommandOptions
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.suggestions import suggest
-from upsolve.engine.config.options import Command
 
 P = TypeVar("P", bound=Problem)
 
 
-def select(problems: Sequence[P], command: Command, source: str) -> list[P]:
+def select(problems: Sequence[P], command: CommandOptions, source: str) -> list[P]:
     chosen = list(problems)
     if command.problems:
         known = {problem.id for problem in chosen}
-        ids = {it for given in command.problems for it in _split_ids(given, known, source)}
+        ids = {id for given in command.problems for id in _split_ids(given, known, source)}
         chosen = [problem for problem in chosen if problem.id in ids]
     if command.categories:
         names = {name.casefold(): name for problem in problems for name in problem.categories}
@@ -25,7 +25,9 @@ def select(problems: Sequence[P], command: Command, source: str) -> list[P]:
                     f"{source} has no category {category!r}.", suggest(category, names.values())
                 )
         wanted = {category.casefold() for category in command.categories}
-        chosen = [it for it in chosen if wanted & set(map(str.casefold, it.categories))]
+        chosen = [
+            problem for problem in chosen if wanted & set(map(str.casefold, problem.categories))
+        ]
     chosen = chosen[: command.limit]
     if problems and not chosen:  # a shard may have none to begin with
         raise UpsolveError(f"No problem in {source} fits these options.")
@@ -46,7 +48,7 @@ def _split_ids(given: str, known: set[str], source: str) -> list[str]:
     parts, ids = given.split(","), []
     while parts:
         joined = ((n, ",".join(parts[:n]).strip()) for n in range(min(len(parts), 8), 0, -1))
-        size, name = next((it for it in joined if it[1] in known), (1, parts[0].strip()))
+        size, name = next((pair for pair in joined if pair[1] in known), (1, parts[0].strip()))
         if name and name not in known:
             raise UpsolveError(f"{source} has no problem {name!r}.", suggest(name, known))
         ids.append(name)

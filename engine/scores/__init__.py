@@ -4,9 +4,9 @@
 figure or row to its samples. They read a whole run, so a screen calls them in a worker thread.
 """
 
-from upsolve.engine.scores.cards import headlines, scorecard
 from upsolve.engine.scores.comparison import compare
 from upsolve.engine.scores.filters import samples_behind
+from upsolve.engine.scores.names import headlines
 from upsolve.engine.scores.records import (
     Comparison,
     Cost,
@@ -21,6 +21,7 @@ from upsolve.engine.scores.records import (
     Scorecard,
     VerdictCount,
 )
+from upsolve.engine.scores.scorecards import scorecard
 
 __all__ = [
     "Comparison",

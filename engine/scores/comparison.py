@@ -8,11 +8,11 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores import intervals
-from upsolve.engine.scores.cards import brief, tally_of
 from upsolve.engine.scores.mismatches import mismatches
+from upsolve.engine.scores.names import brief
 from upsolve.engine.scores.records import Comparison, Difference, Flip, SampleFilter
+from upsolve.engine.scores.scorecards import benchmark_scores, tally_of
 from upsolve.engine.scores.tally import Tally
 from upsolve.store import Store
 
@@ -31,7 +31,7 @@ def compare(store: Store, runs: Sequence[Run]) -> list[Comparison]:
 def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Comparison:
     titles = {
         entry.id: entry.title
-        for entry in store.runs.entries(base.id)
+        for entry in store.problems.entries(base.id)
         if entry.id in ours.problems and entry.id in theirs.problems
     }
     if not titles:
@@ -39,10 +39,7 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
             f"Runs {base.id} and {other.id} have no problem in common, so they cannot be paired.",
             "`upsolve score` and `upsolve report` set any runs side by side.",
         )
-    ours_own, theirs_own = (
-        benchmark_for(it.settings, it.plan.judging).scores_by_problem(store, it)
-        for it in (base, other)
-    )
+    ours_own, theirs_own = (benchmark_scores(store, run).by_problem for run in (base, other))
     own = [name for name in ours_own if name in theirs_own]
     supported = theirs.names()
     names = brief([name for name in ours.names() if name in supported])
@@ -56,7 +53,7 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
             earned = _earned(ours, name), _earned(theirs, name)
         if made := _difference(name, *earned):
             differences.append(made)
-    warnings = list(mismatches(store, base, other))
+    warnings = mismatches(store, base, other)
     for run, tally in ((base, ours), (other, theirs)):
         if alone := len(tally.problems) - len(titles):
             warnings.append(f"Left out: {count(alone, 'problem')} that only run {run.id} has.")
@@ -96,10 +93,18 @@ def _difference(name: str, ours: dict[str, float], theirs: dict[str, float]) -> 
     if not (paired := [(ours[it], theirs[it]) for it in sorted(ours) if it in theirs]):
         return None
     changes = [b - a for a, b in paired]
+    mean, (p_value, test) = fmean(changes), paired_test(changes)
     return Difference(
-        *(name, len(paired), fmean(a for a, _ in paired), fmean(b for _, b in paired)),
-        *(fmean(changes), intervals.difference(changes), *paired_test(changes)),
-        *(sum(it > 0 for it in changes), sum(it < 0 for it in changes)),
+        name=name,
+        problems=len(paired),
+        base=fmean(a for a, _ in paired),
+        other=fmean(b for _, b in paired),
+        difference=mean,
+        interval=intervals.agreeing_with_test(intervals.difference(changes), mean, p_value),
+        p_value=p_value,
+        test=test,
+        better=sum(change > 0 for change in changes),
+        worse=sum(change < 0 for change in changes),
     )
 
 

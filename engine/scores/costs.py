@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from upsolve.data.runs import Run
-from upsolve.engine.models.prices import cost_of
+from upsolve.engine.config.prices import cost_of
 from upsolve.engine.scores import intervals
 from upsolve.engine.scores.intervals import Part
 from upsolve.engine.scores.records import Cost, Interval
@@ -15,12 +15,12 @@ from upsolve.store import Store
 def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
     if not tally.metered:
         return Cost(replies, replies)
-    usage = store.attempts.usage_by_problem(run.id)
+    usage = store.replies.usage_by_problem(run.id)
     if unmetered := sum(it.unmetered for it in usage):
         return Cost(replies, unmetered)
     read, written = sum(it.input for it in usage), sum(it.output for it in usage)
     in_tokens = _per_solved(tally, {it.problem: it.input + it.output for it in usage})
-    if not (price := run.plan.price):
+    if not (price := run.execution.price):
         return Cost(replies, 0, read, written, read + written, None, *in_tokens)
     paid = {it.problem: cost_of(price, it.input, it.output) for it in usage}
     money = cost_of(price, read, written)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from upsolve.data.runs import Run, Sample
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.estimators import summarize
 from upsolve.engine.scores.records import SampleFilter
-from upsolve.engine.scores.tally import course
 from upsolve.store import Store
 
 
@@ -21,7 +21,7 @@ def samples_behind(
     last = None
     if family == "solved":
         last = int(number) - 1
-    elif family == "refine" and run.plan.until_solved:
+    elif family == "refine" and run.target.until_solved:
         last = 0
     for sample in store.samples.in_order([run.id]):
         if pick.problems is not None and sample.problem not in pick.problems:
@@ -33,20 +33,22 @@ def samples_behind(
             continue
         if not pick.retried:
             yield sample, succeeded(sample)
-        elif tries := [mended for it, mended in course(sample).retries if it is pick.retried]:
+        elif tries := [mended for it, mended in summarize(sample).retries if it is pick.retried]:
             yield sample, any(tries)
 
 
 def _success(store: Store, run: Run, family: str, number: str) -> Callable[[Sample], bool | None]:
     if family in ("pass", "refine"):
-        return lambda sample: course(sample).fate.within(1 if family == "pass" else int(number))
+        return lambda sample: summarize(sample).bounds.within(
+            1 if family == "pass" else int(number)
+        )
     reached = set()
     if family == "threshold":
-        shares = store.attempts.test_shares(run.id)
+        shares = store.judgements.test_shares(run.id)
         reached = {sample for sample, _, share, _ in shares if share >= float(number)}
 
     def succeeded(sample: Sample) -> bool | None:
-        it = course(sample)
+        it = summarize(sample)
         if it.verdict is Verdict.AC or sample.id in reached:
             return True
         return False if it.done and not it.env else None

@@ -8,13 +8,17 @@ coverage dips to 92% for 16 problems.
 """
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from statistics import NormalDist
 from typing import TypeAlias
 
 from upsolve.engine.scores.records import Interval
 
 Part: TypeAlias = tuple[float, float]  # one problem's numerator and denominator
+
+ALPHA = 0.05
 
 _DRAWS = 4000
 _MOST_KINDS = 1000
@@ -29,6 +33,24 @@ def share(parts: Mapping[Part, int]) -> Interval:
 def difference(differences: Iterable[float]) -> Interval:
     """For the mean of paired differences of shares."""
     return _ratio(tuple(sorted(Counter((it, 1.0) for it in differences).items())), -1, 1)
+
+
+def agreeing_with_test(interval: Interval, mean: float, p_value: float) -> Interval:
+    """An interval of a mean difference that excludes 0 exactly when p is below 0.05.
+
+    Where the bootstrap and the test disagree, the limit on 0's side becomes the test-based one
+    (Miettinen's): it takes the standard error that would give this p-value in a normal test.
+    """
+    if mean < 0:
+        low, high = agreeing_with_test((-interval[1], -interval[0]), -mean, p_value)
+        return -high, -low
+    low, high = interval
+    significant = p_value < ALPHA
+    if (low > 0) == significant:
+        return interval
+    z, critical = (-NormalDist().inv_cdf(max(p, 1e-300) / 2) for p in (p_value, ALPHA))
+    low = max(-1.0, mean * (1 - critical / z)) if z > 0 else -1.0
+    return (max(low, math.ulp(mean)) if significant else min(low, 0.0)), high
 
 
 def per_solved(parts: Mapping[Part, int]) -> Interval:

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from upsolve.data.config import JudgeConfig
 from upsolve.data.runs import Run
 from upsolve.data.verdicts import Verdict
 
@@ -25,7 +26,7 @@ class Metric(Struct, frozen=True):
 
     name: str
     value: float
-    interval: Interval | None = None  # None for a benchmark's own that has no parts to resample
+    interval: Interval | None = None  # None for a plain count
     missing: int = 0  # samples that could not tell, and were left out
     over_all: float | None = None  # with ENV problems counted as failed; None if there are none
     pick: SampleFilter = SampleFilter()
@@ -109,6 +110,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     counts: dict[str, int]  # the benchmark's own
     verdicts: tuple[VerdictCount, ...]
     cost: Cost
+    judge_configs: tuple[JudgeConfig, ...]  # those that its verdicts were made under
     caveats: tuple[str, ...]  # why it is not comparable with published scores
     notes: tuple[str, ...]  # sentences to show beside the scores; they cover the caveats
     # Only in a full scorecard:

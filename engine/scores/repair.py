@@ -9,9 +9,10 @@ from typing import NamedTuple
 from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.estimators import pass_at_k, summarize
 from upsolve.engine.scores import intervals
 from upsolve.engine.scores.records import Repair, RepairRate, RepairVsResample, SampleFilter
-from upsolve.engine.scores.tally import ProblemSummary, Tally, course, pass_at_k, sums
+from upsolve.engine.scores.tally import ProblemSummary, Tally, sums
 from upsolve.store import Store
 
 _MOST_ATTEMPTS = 100
@@ -68,11 +69,11 @@ def repair(store: Store, run: Run, tally: Tally) -> Repair:
 
 def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_Spend]:
     most = min(tally.attempts, _MOST_ATTEMPTS)
-    for problem, replies in groupby(store.attempts.tokens_by_reply(run.id), itemgetter(0)):
+    for problem, replies in groupby(store.replies.tokens_by_attempt(run.id), itemgetter(0)):
         standing = tally.problems.get(problem)
         if not standing or standing.missing or standing.env:
             continue
-        fates = {it.id: course(it).fate for it in store.samples.of_problem(run.id, problem)}
+        fates = {it.id: summarize(it).bounds for it in store.samples.of_problem(run.id, problem)}
         on_passed, by_attempt = 0, [0] * most
         for _, sample, attempt, tokens in replies:
             if tokens is None:

@@ -2,20 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from pathlib import PurePath
 from statistics import fmean
 from typing import NamedTuple
 
 from upsolve.data.runs import Run
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.estimators import summarize
+from upsolve.engine.scores.ranking import Standing, rank_among, standing_on
 from upsolve.engine.scores.records import Metric, Scorecard
-from upsolve.engine.views.scoreboard import Scoreboard
 from upsolve.store import Store
 
 
 class Place(NamedTuple):
     card: Scorecard
     rank: int | None  # None for a run with no score
-    rejected: int  # tries, on the problems that it solved
+    standing: Standing
+    rejected: int  # tries in all samples, on the problems that any of them solved
 
 
 class Leader(NamedTuple):
@@ -34,18 +39,31 @@ def contests(cards: Sequence[Scorecard]) -> dict[str, list[Scorecard]]:
     titled: dict[str, list[Scorecard]] = {}
     for (title, data_hash), its in grouped.items():
         if uses[title] > 1:
-            title += f" on {PurePath(its[0].run.plan.data).name or data_hash[:8]}"
+            title += f" on {PurePath(its[0].run.data.location).name or data_hash[:8]}"
         titled[f"{title} ({data_hash[:8]})" if title in titled else title] = its
     return titled
 
 
 def standings(store: Store, cards: Sequence[Scorecard]) -> list[Place]:
-    """Best first, by the scoreboard's rule."""
-    scored = {card.run.id: card for card in cards if card.figures}
-    board = Scoreboard(store, list(scored))
-    board.refresh(most_events=0)
-    places = [Place(scored[row.run.id], row.rank, row.rejected) for row in board.rows]
-    return places + [Place(card, None, 0) for card in cards if not card.figures]
+    """Best first."""
+    scored = [(card, *_standing(store, card.run)) for card in cards if card.figures]
+    everyone = [standing for _, standing, _ in scored]
+    places = [
+        Place(card, rank_among(standing, everyone), standing, rejected)
+        for card, standing, rejected in scored
+    ]
+    places.sort(key=lambda place: (place.rank, place.card.run.id))
+    return places + [Place(card, None, Standing(), 0) for card in cards if not card.figures]
+
+
+def _standing(store: Store, run: Run) -> tuple[Standing, int]:
+    total, rejected = Standing(), 0
+    for _, group in groupby(store.samples.of_run(run.id), attrgetter("problem")):
+        samples = list(group)
+        total += standing_on(samples, run.target.until_solved)
+        if any(sample.verdict is Verdict.AC for sample in samples):
+            rejected += sum(summarize(sample).rejected for sample in samples)
+    return total, rejected
 
 
 def leading(card: Scorecard | None) -> Metric | None:
@@ -75,5 +93,5 @@ def leaderboard(cards: Sequence[Scorecard]) -> list[Leader]:
 
 
 def _benchmark(run: Run) -> str:
-    knobs = [name if it is True else it for name, it in sorted(run.settings.variant.items())]
-    return " ".join(map(str, [run.settings.benchmark, *knobs]))
+    knobs = [name if it is True else it for name, it in sorted(run.config.variant.items())]
+    return " ".join(map(str, [run.config.benchmark, *knobs]))

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from upsolve.data.text import count
-from upsolve.engine.models.prices import dollars
-from upsolve.engine.scores.cards import headlines
+from upsolve.engine.config.prices import dollars
+from upsolve.engine.scores.names import headlines
+from upsolve.engine.scores.ranking import format_mean
 from upsolve.engine.scores.records import Comparison, Cost, Interval, Metric, Scorecard
 from upsolve.engine.scores.standings import Place
 
@@ -71,8 +72,14 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
     priced = any(card.cost.money is not None for card in cards)
     gaps = any(card.missing for card in cards)
     notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]
-    if len({(card.problems, card.samples, card.run.plan.attempts) for card in cards}) > 1:
+    if len({(card.problems, card.samples, card.run.target.attempts) for card in cards}) > 1:
         notes.append("These runs had different numbers of problems, samples or attempts.")
+    if any(card.samples > card.problems for card in cards):
+        notes.append("Solved and rejected are means over samples, so more samples buy no rank.")
+    if any(card.run.target.until_solved for card in cards):
+        notes.append(
+            "After --until-solved, only each problem's first sample counts towards a rank."
+        )
     return Table(
         f"Standings: {title}",
         [
@@ -84,13 +91,14 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
         [
             [
                 *(rank, card.run.id, card.run.label),
-                *((f"{card.solved}/{card.problems}", whole(rejected)) if rank else (None, None)),
+                f"{format_mean(standing.solved)}/{card.problems}" if rank else None,
+                format_mean(standing.rejected) if rank else None,
                 whole(card.cost.tokens),
                 *([money(card.cost.money)] * priced),
                 *([whole(card.missing)] * gaps),
                 *_cells(card.figures, names),
             ]
-            for card, rank, rejected in places
+            for card, rank, standing, _ in places
         ],
         notes,
         keys=3,
@@ -134,7 +142,7 @@ def _scores(card: Scorecard) -> Table:
     facts = f"{card.solved:,} of {count(card.problems, 'problem')} solved, " * bool(card.figures)
     counts = ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in card.counts.items())
     return Table(
-        f"Run {run.id} ({run.label}) on {run.settings.benchmark}:"
+        f"Run {run.id} ({run.label}) on {run.config.benchmark}:"
         f" {facts}{count(card.samples, 'sample')}",
         ["score", ">value", ">95% interval", ">missing", *([">over all problems"] * env)],
         [

@@ -1,71 +1,20 @@
 """Boils a run's samples down to a small record for each problem, and makes figures of those."""
 
-import functools
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from upsolve.data.runs import Sample, Step
+from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.estimators import NEVER, SolveBounds, pass_at_k, summarize, usual_up_to
 from upsolve.engine.scores import intervals
 from upsolve.engine.scores.intervals import Part
 from upsolve.engine.scores.records import Metric, SampleFilter
 
-_USUAL_K = (*range(1, 11), 20, 25, 50, 100)
 _LONGEST_CURVE = 100
-_NEVER = math.inf
-
-
-def pass_at_k(samples: int, passed: int, k: int) -> float:
-    """The chance that k of these samples, drawn without replacement, hold one that passed."""
-    draws = math.comb(samples, k)
-    return (draws - math.comb(samples - passed, k)) / draws
-
-
-class SolveBounds(NamedTuple):
-    """What is known of a series of tries: a sample's attempts, or a problem's samples."""
-
-    solved_at: float
-    failed_through: float
-
-    def within(self, k: float) -> bool | None:
-        """None while that is not known."""
-        return True if self.solved_at <= k else False if k <= self.failed_through else None
-
-
-class SampleSummary(NamedTuple):
-    """All that scores need of a sample."""
-
-    fate: SolveBounds
-    verdict: Verdict | None
-    done: bool
-    allowed: int
-    env: bool
-    retries: tuple[tuple[Verdict, bool], ...]  # a rejection, and whether the next try mended it
-
-
-def course(sample: Sample) -> SampleSummary:
-    return _course(sample.verdicts, sample.allowed, sample.closed, sample.fault)
-
-
-@functools.lru_cache(maxsize=1 << 15)
-def _course(
-    marks: tuple[Verdict | None, ...], allowed: int, closed: bool, fault: Verdict | None
-) -> SampleSummary:
-    sample = Sample(0, 0, "", 0, allowed, marks, closed, fault, False, None, "")
-    if fault is Verdict.ENV:
-        return SampleSummary(SolveBounds(_NEVER, 0), fault, True, allowed, True, ())
-    judged = min(sample.attempts, (sample.unjudged or len(marks) + 1) - 1)
-    earned = [mark for mark in marks[:judged] if mark]
-    failed = len(earned) - (Verdict.AC in earned)
-    fate = SolveBounds(
-        sample.solved_at or _NEVER, _NEVER if closed and failed == len(marks) else failed
-    )
-    retries = tuple((mark, then is Verdict.AC) for mark, then in pairwise(earned))
-    return SampleSummary(fate, sample.verdict, sample.step is Step.DONE, allowed, False, retries)
 
 
 class ProblemSummary(NamedTuple):
@@ -79,7 +28,12 @@ class ProblemSummary(NamedTuple):
 
     @property
     def solved(self) -> bool:
-        return self.series.solved_at < _NEVER
+        return self.series.solved_at < NEVER
+
+    @property
+    def independent(self) -> int:
+        """How many of its samples were drawn whatever became of the others."""
+        return sum(number for _, number in self.fates)
 
     def within(self, k: int) -> tuple[int, int, int]:
         """Samples solved within k attempts, samples that can tell, and samples that cannot."""
@@ -114,7 +68,7 @@ class Tally:
         self.problems: dict[str, ProblemSummary] = {}
         self.retries: dict[Verdict, Counter[Part]] = {}  # each problem's mended and retried
         self.until_solved = until_solved
-        self._attempts: set[int] = set()
+        self.allowed: set[int] = set()  # the numbers of attempts that samples were allowed
         self._standings: dict[ProblemSummary, ProblemSummary] = {}
         for problem, its in groupby(samples, attrgetter("problem")):
             standing = self._stand(its)
@@ -123,20 +77,20 @@ class Tally:
     def _stand(self, samples: Iterable[Sample]) -> ProblemSummary:
         courses = []
         for sample in samples:
-            courses.append(course(sample))
+            courses.append(summarize(sample))
             self.flagged += sample.flagged
             self.metered |= sample.tokens is not None
         fates: dict[SolveBounds, int] = {}
         retries: dict[Verdict, Part] = {}
-        solved_at = open_at = _NEVER
+        solved_at = open_at = NEVER
         missing = 0
         for place, it in enumerate(courses, 1):
             if it.verdict:
                 self.verdicts[it.verdict] += 1
             if not it.env:
-                self._attempts.add(it.allowed)
+                self.allowed.add(it.allowed)
             if place == 1 or not self.until_solved:  # later ones exist only after a failure
-                fates[it.fate] = fates.get(it.fate, 0) + 1
+                fates[it.bounds] = fates.get(it.bounds, 0) + 1
             if it.verdict is Verdict.AC:
                 solved_at = min(solved_at, place)
             elif it.env or not it.done:
@@ -156,7 +110,7 @@ class Tally:
     @property
     def attempts(self) -> int:
         """What every sample was allowed."""
-        return min(self._attempts, default=0)
+        return min(self.allowed, default=0)
 
     def names(self, *, full: bool = False) -> list[str]:
         """The figures that the samples can support."""
@@ -179,15 +133,20 @@ class Tally:
     def figures(self, names: Iterable[str], among: frozenset[str] | None = None) -> list[Metric]:
         chosen = self.problems.values() if among is None else map(self.problems.__getitem__, among)
         standings = Counter(chosen)
+        most = max((standing.independent for standing in self._standings), default=0)
         figures = []
         for name in names:
             parts: Counter[Part] = Counter()
             missing = env = 0
             for standing, number in standings.items():
                 part, unknown = standing.part(name)
+                of_samples = name.startswith("refine@")
                 if standing.env:
-                    env += number * (unknown if name.startswith("refine@") else 1)
+                    env += number * (most if of_samples else 1)
                     continue
+                if part and of_samples:  # a problem weighs no more for having more samples
+                    weight = most / standing.independent
+                    part = part[0] * weight, part[1] * weight
                 missing += unknown * number
                 if part:
                     parts[part] += number
@@ -210,7 +169,3 @@ def figure(
 def sums(parts: Collection[tuple[Part, int]]) -> Part:
     """Exact, so that the order of the problems never changes a score."""
     return math.fsum(it[0] * n for it, n in parts), math.fsum(it[1] * n for it, n in parts)
-
-
-def usual_up_to(most: int) -> list[int]:
-    return [k for k in sorted({*_USUAL_K, most}) if 0 < k <= most]

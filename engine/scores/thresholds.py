@@ -29,7 +29,7 @@ def threshold_figures(
             )
     best: dict[str, float] = {}
     cut_short = 0
-    for _, problem, share, cut in store.attempts.test_shares(run.id):
+    for _, problem, share, cut in store.judgements.test_shares(run.id):
         best[problem] = max(best.get(problem, 0), share)
         cut_short += cut
     if cut_short:

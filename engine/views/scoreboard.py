@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from upsolve.data.runs import Entry, Event, Owner, Run, RunStatus, Sample, Step
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.scores.ranking import Standing, rank_among, standing_on
 from upsolve.store import Store
 
 FEED_LINES = 200
@@ -27,9 +28,10 @@ class Cell:
     fault: Verdict | None = None
     latest: Verdict | None = None
     verdicts: frozenset[Verdict] = frozenset()  # of any attempt, and the faults
+    standing: Standing = field(default_factory=Standing)
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Cell":
+    def of(cls, samples: Sequence[Sample], until_solved: bool) -> "Cell":
         marks = [mark for sample in samples for mark in sample.verdicts[: sample.attempts]]
         earned = [mark for mark in marks if mark and not mark.is_fault]
         faults = [it.verdict for it in samples if it.verdict and it.verdict.is_fault]
@@ -43,7 +45,11 @@ class Cell:
             fault=faults[0] if faults else None,
             latest=earned[-1] if earned else None,
             verdicts=frozenset(earned + faults),
+            standing=standing_on(samples, until_solved),
         )
+
+
+_EMPTY = Cell()
 
 
 @dataclass(slots=True)
@@ -54,8 +60,8 @@ class Row:
     asking: set[str] = field(default_factory=set)  # problems
     judging: set[str] = field(default_factory=set)
     rank: int = 1
-    solved: int = 0
-    rejected: int = 0  # tries, on the problems that it solved
+    standing: Standing = field(default_factory=Standing)
+    solved: int = 0  # problems, in any sample
     tries: int = 0
     tokens: int = 0
     samples: int = 0
@@ -67,18 +73,14 @@ class Row:
     def status(self) -> RunStatus:
         return self.owner.status if self.owner else RunStatus()
 
-    @property
-    def merit(self) -> tuple[int, int, int]:
-        return -self.solved, self.rejected, self.tokens
-
     def put(self, problem: str, cell: Cell) -> None:
-        for sign, it in ((-1, self.cells.get(problem, Cell())), (1, cell)):
-            self.solved += sign * bool(it.solved)
-            self.rejected += sign * (it.tries - it.solved) * bool(it.solved)
-            self.tries += sign * it.tries
-            self.tokens += sign * it.tokens
-            self.samples += sign * it.samples
-            self.done += sign * it.done
+        before = self.cells.get(problem, _EMPTY)
+        self.standing += cell.standing - before.standing
+        self.solved += bool(cell.solved) - bool(before.solved)
+        self.tries += cell.tries - before.tries
+        self.tokens += cell.tokens - before.tokens
+        self.samples += cell.samples - before.samples
+        self.done += cell.done - before.done
         self.cells[problem] = cell
 
 
@@ -118,9 +120,9 @@ class Scoreboard:
         for row in self.rows:
             self._note_changes(row)
         self.catch_up(within_s)
-        latest = self.store.attempts.last_event()
+        latest = self.store.judgements.last_event()
         runs = [row.run.id for row in self.rows]
-        events = self.store.attempts.events(runs, self._event, most_events)
+        events = self.store.judgements.events(runs, self._event, most_events)
         self._event = max([latest, *(event.id for event in events)])
         return events
 
@@ -131,10 +133,12 @@ class Scoreboard:
             for row in self.rows:
                 if row.stale:
                     del row.stale[problem := next(iter(row.stale))]
-                    row.put(problem, Cell.of(self.store.samples.of_problem(row.run.id, problem)))
-        self.rows.sort(key=lambda row: (row.merit, row.run.id))
+                    samples = self.store.samples.of_problem(row.run.id, problem)
+                    row.put(problem, Cell.of(samples, row.run.target.until_solved))
+        self.rows.sort(key=lambda row: (row.standing.sort_key, row.run.id))
+        standings = [row.standing for row in self.rows]
         for row in self.rows:
-            row.rank = 1 + sum(other.merit < row.merit for other in self.rows)
+            row.rank = rank_among(row.standing, standings)
         if not self.behind:
             self._progress.append((now := time.monotonic(), self.done))
             while now - self._progress[0][0] > _RATE_WINDOW_S and self._progress[1][1] < self.done:
@@ -151,9 +155,9 @@ class Scoreboard:
             changed, row.seen = samples.changed_problems(run, row.seen)
         else:  # the problems are far fewer than the samples
             row.seen = samples.last_change(run)
-            changed = [entry.id for entry in self.store.runs.entries(run)]
+            changed = [entry.id for entry in self.store.problems.entries(run)]
         row.stale |= dict.fromkeys(changed)
         if not self.problems.keys() >= row.stale.keys():
-            self.problems |= {entry.id: entry for entry in self.store.runs.entries(run)}
+            self.problems |= {entry.id: entry for entry in self.store.problems.entries(run)}
         row.asking = samples.problems_of(row.status.asking)
         row.judging = samples.problems_of(row.status.judging)

@@ -1,5 +1,6 @@
 """What is printed or written about a run: its summary, and a line for each sample."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Solution
 from upsolve.data.runs import Attempt, Run, Sample
 from upsolve.data.suggestions import suggest
-from upsolve.engine.benchmarks import benchmark_type
+from upsolve.data.text import count
 from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores import Comparison, Metric, Scorecard, scorecard
 from upsolve.store import Store
@@ -23,20 +24,21 @@ def summary(store: Store, run: Run) -> dict[str, Any]:
 
 def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
     run = card.run
-    settings, judging = run.settings, run.plan.judging
+    config, judge_configs = run.config, card.judge_configs
+    factors = [judge_config.time_factor for judge_config in judge_configs]
     state = "finished" if not card.missing else "stopped" if run.stopped else "unfinished"
     made = {
         "run": run.id,
-        "benchmark": settings.benchmark,
+        "benchmark": config.benchmark,
         "problems": card.problems,
         "samples": card.samples,
         "verdicts": {it.verdict.value: it.samples for it in card.verdicts},
         **_figures(card.figures),
         "name": run.label,
-        "model": settings.model or None if settings.source in ("model", "imported") else None,
-        "variant": settings.variant,
-        "language": settings.language,
-        "data": run.plan.data or None,
+        "model": config.model or None if config.source in ("model", "imported") else None,
+        "variant": config.variant,
+        "language": config.language,
+        "data": run.data.location or None,
         "key": run.key,
         "state": "live" if store.owners.get(run.id) else state,
         "stopped": run.stopped or None,
@@ -51,8 +53,8 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         "comparable": not card.caveats,
         "caveats": list(card.caveats),
         "notes": list(card.notes),
-        "time_factor": judging.time_factor,
-        "ignore_time_limits": judging.ignore_time_limits,
+        "time_factor": max(factors, key=lambda factor: abs(math.log(factor))),
+        "ignore_time_limits": any(each.ignore_time_limits for each in judge_configs),
     }
     return made | {name: number for name, number in card.counts.items() if name not in made}
 
@@ -105,9 +107,32 @@ def record(store: Store, run: Run) -> dict[str, Any]:
         "version": run.version,
         "created_at": run.created_at,
         "data_hash": run.data_hash,
-        "settings": msgspec.structs.asdict(run.settings),
-        "plan": msgspec.to_builtins(run.plan),
-        "judges": [msgspec.json.decode(text) for text in store.attempts.judges(run.id)],
+        "settings": msgspec.structs.asdict(run.config),
+        "plan": _plan(store, run),
+        "servers": store.replies.servers(run.id),
+        "judge_options": list(map(_every_field, store.judgements.configs(run.id))),
+        "judges": [msgspec.json.decode(text) for text in store.judgements.environments(run.id)],
+    }
+
+
+def _plan(store: Store, run: Run) -> dict[str, Any]:
+    """The run's target and its defaults for `resume`, as one object."""
+    files = store.tool_files.get(run.id)
+    return {
+        **_every_field(run.data),
+        **_every_field(run.execution),
+        **_every_field(run.target),
+        "judging": _every_field(run.judge_config),
+        "files": files.paths,
+        "header": files.header,
+        "filed": {id: _every_field(extent) for id, extent in files.extents.items()},
+    }
+
+
+def _every_field(record: msgspec.Struct) -> dict[str, Any]:
+    return {
+        field.encode_name: msgspec.to_builtins(getattr(record, field.name))
+        for field in msgspec.structs.fields(record)
     }
 
 
@@ -116,17 +141,20 @@ def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
     made = record(store, run)
     known = {"run": run.id, "key": run.key, "version": run.version, "stopped": run.stopped}
     known |= made["settings"] | made["plan"] | {"data_hash": run.data_hash, "prompt": ""}
+    known |= {"judging": msgspec.to_builtins(run.judge_config), "filed": None, "outdated": None}
     for name, fact in known.items():
-        if fact is not False and fact not in ("", None, {}, ()):
+        if fact is not False and fact not in ("", None, {}, (), []):
             yield name.replace("_", " "), str(fact)
+    for url, replies in made["servers"].items():
+        yield "server", f"{url} ({count(replies, 'reply', 'replies')})"
     for judge in made["judges"]:
         yield "judge", ", ".join(f"{name} {fact}" for name, fact in judge.items() if fact)
 
 
 def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
-    given = run.settings.source != "model"
+    given = run.config.source != "model"
     for sample in store.samples.in_order([run.id], as_given=given):
-        figures = store.attempts.figures(sample)
+        figures = store.judgements.totals(sample)
         line = {
             "problem": sample.problem,
             "sample": sample.number,
@@ -140,10 +168,10 @@ def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
             "name": run.label,
         }
         if sample.verdict and sample.verdict.is_fault:
-            line["reason"] = store.attempts.fault_reason(sample)
+            line["reason"] = store.judgements.fault_reason(sample)
         if sample.flagged:
             line["flagged"] = True
-        if run.settings.source == "solutions":
+        if run.config.source == "solutions":
             line |= _expectation(store, run, sample)
         yield line
 
@@ -151,7 +179,7 @@ def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
 def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, Any]]:
     """Every attempt at a problem. The keys are spelt out, since scripts rely on them."""
     for sample in samples_of(store, run, problem):
-        for attempt in store.attempts.of_sample(sample.id):
+        for attempt in store.judgements.attempts(sample.id):
             reply, judged = attempt.reply, attempt.judgement
             result = judged.result if judged else None
             yield {
@@ -163,6 +191,7 @@ def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, An
                 "finish": reply.finish,
                 "input_tokens": reply.input_tokens,
                 "output_tokens": reply.output_tokens,
+                "server": reply.server or None,
                 "code": judged and judged.code,
                 "language": judged and judged.language,
                 "verdict": result and result.verdict.value,
@@ -178,8 +207,8 @@ def samples_of(store: Store, run: Run, problem: str) -> list[Sample]:
     """By the problem's id or, if that leaves no doubt, by its title or another spelling."""
     if samples := store.samples.of_problem(run.id, problem):
         return samples
-    plain = benchmark_for(run.settings, run.plan.judging).plain_id
-    entries, wanted = store.runs.entries(run.id), plain(problem).casefold()
+    plain = benchmark_for(run.config, run.judge_config).answer_files.plain_id
+    entries, wanted = store.problems.entries(run.id), plain(problem).casefold()
     fitting = [
         it.id for it in entries if wanted in (plain(it.id).casefold(), plain(it.title).casefold())
     ]
@@ -215,10 +244,10 @@ def sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[st
 
 
 def _expectation(store: Store, run: Run, sample: Sample) -> dict[str, Any]:
-    kind = benchmark_type(run.settings.benchmark).problem_type
-    solutions = store.runs.problem(run.id, sample.problem, kind).solutions
+    kind = benchmark_for(run.config, run.judge_config).problem_type
+    solutions = store.problems.get(run.id, sample.problem, kind).solutions
     solution: Solution | None = next((it for it in solutions if it.name == sample.label), None)
-    judgement = store.attempts.of_sample(sample.id)[0].judgement
+    judgement = store.judgements.attempts(sample.id)[0].judgement
     seen = set()
     if judgement and sample.verdict:
         seen = {sample.verdict, *(outcome.verdict for outcome in judgement.result.outcomes)}

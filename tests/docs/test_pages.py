@@ -1,8 +1,7 @@
 """The manual's links lead somewhere, and its examples of extending upsolve work."""
 
 import re
-import sys
-import types
+import tomllib
 
 import click
 import pytest
@@ -10,7 +9,6 @@ from helpers import RIGHT, fenced, sum_row, write_lines
 from manual import PAGES, PROJECT, SUM_IN_CPP, example
 
 from upsolve.cli.main import upsolve as root
-from upsolve.engine.benchmarks import BENCHMARKS, BenchmarkSpec
 from upsolve.engine.models import providers
 
 
@@ -41,11 +39,11 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
         assert path.name == "README.md" or f"docs/{path.name}" in PAGES[PROJECT / "README.md"]
 
 
-def test_the_example_benchmark_is_played_and_repaired(upsolve, server, tmp_path, monkeypatch):
-    module = types.ModuleType("upsolve.engine.benchmarks.riddles")
-    monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.setitem(BENCHMARKS, "riddles", BenchmarkSpec("riddles:Riddles"))
-    exec(example("architecture.md", "python"), vars(module))
+def test_the_example_benchmark_is_played_and_repaired(upsolve, server, tmp_path, install):
+    [entry_point] = tomllib.loads(example("architecture.md", "toml"))["project"][
+        "entry-points"
+    ].items()
+    install(*entry_point, riddles=example("architecture.md", "python"))
     data = write_lines(tmp_path / "riddles", [{"id": 1, "question": "Six sevens?", "answer": 42}])
     server.reply_with("It is 41", "It is 42")
     model = "--model", "m", "--base-url", server.url, "--attempts", 2
@@ -65,7 +63,7 @@ def test_the_example_language_is_judged(upsolve, sums, tmp_path):
 
 
 def test_the_example_provider_gets_its_own_key(upsolve, server, sums, monkeypatch):
-    line = example("architecture.md", "text", 1).replace("https://api.acme.example/v1", server.url)
+    line = example("architecture.md", "text", 2).replace("https://api.acme.example/v1", server.url)
     for name, provider in eval(f"{{{line}}}", vars(providers)).items():
         monkeypatch.setitem(providers.PROVIDERS, name, provider)
     monkeypatch.setenv("ACME_API_KEY", "the acme key")

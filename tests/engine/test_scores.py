@@ -14,6 +14,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.contest import Contest
+from upsolve.engine.benchmarks.parts import BenchmarkScores, Scorer
 from upsolve.engine.scores import compare, headlines, intervals, samples_behind, scorecard
 from upsolve.engine.scores.comparison import paired_test
 from upsolve.engine.scores.standings import leaderboard
@@ -174,13 +175,16 @@ def test_repair_is_set_against_fresh_samples_at_the_same_spend(store):
     assert alone.trades == () and "--samples" in alone.note
 
 
-def test_a_benchmarks_own_measures_replace_and_join_ours(store, monkeypatch):
-    own = {"pass@1": 0.25, "all@1": 0.125, "unparsed": 3}
-    monkeypatch.setattr(Contest, "measures", lambda *_: own)
-    monkeypatch.setattr(Contest, "remarks", lambda *_: ["Mind the gap."])
+def own_scorer(monkeypatch, score):
+    monkeypatch.setattr(Contest, "scorer_type", type("Own", (Scorer,), {"score": score}))
+
+
+def test_a_benchmarks_own_scores_replace_and_join_ours(store, monkeypatch):
+    earned = {"pass@1": {"x": 0.5, "y": 0}, "all@1": {"x": 0.125}}
+    own_scorer(monkeypatch, lambda *_: BenchmarkScores(earned, {"unparsed": 3}, ["Mind the gap."]))
     card = scorecard(store, stored(store, {"a": ["AC"], "b": ["WA"]}))
     assert values(card.figures) == {"pass@1": 0.25, "refine@1": 0.5, "all@1": 0.125}
-    assert (card.figure("pass@1").interval, card.counts) == (None, {"unparsed": 3})
+    assert (card.own, card.counts) == (("pass@1", "all@1"), {"unparsed": 3})
     assert card.notes == ("Mind the gap.",)
 
 
@@ -203,10 +207,12 @@ def test_runs_are_paired_by_problem(store):
 
 
 def test_a_benchmark_that_averages_in_its_own_way_is_compared_in_that_way(store, monkeypatch):
-    def earned(self, store, run):
-        return {f"{it}@{k}": {"group": run.id / 4} for it in ("pass", "all") for k in (1, 2)}
+    def score(self, records):
+        earned = {"group": records.samples[0].run / 4}
+        names = (f"{name}@{k}" for name in ("pass", "all") for k in (1, 2))
+        return BenchmarkScores(dict.fromkeys(names, earned), {}, [])
 
-    monkeypatch.setattr(Contest, "scores_by_problem", earned)
+    own_scorer(monkeypatch, score)
     runs = [stored(store, {"a": ["AC"]}) for _ in range(2)]
     [pair] = compare(store, runs)
     assert {it.name: it.difference for it in pair.differences} == {"pass@1": 0.25, "all@1": 0.25}

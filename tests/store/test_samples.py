@@ -5,8 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from upsolve.data.config import (
+    RunConfig,
+    RunTarget,
+)
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, RunConfig, Step
+from upsolve.data.runs import Step
 from upsolve.data.verdicts import Verdict
 from upsolve.store import Store
 
@@ -17,7 +21,9 @@ PROBLEM = Problem(id="a", title="A", statement="")
 def store(tmp_path_factory):
     with Store(tmp_path_factory.mktemp("one") / "upsolve.db", create=True) as store:
         with store.writing():
-            store.runs.enter(store.runs.create(RunConfig(benchmark="contest"), ""), PROBLEM, 0, "")
+            store.runs.create(RunConfig(benchmark="contest"), "")
+            store.problems.put(1, PROBLEM, 0, "")
+            store.problems.set_target(1, "a", 2, 1)
             store.samples.add(1, "a", [0], 1)
         yield store
 
@@ -26,6 +32,7 @@ def store(tmp_path_factory):
     verdicts=st.lists(st.sampled_from([None, *Verdict]), max_size=3).map(tuple),
     allowed=st.integers(1, 4),
     closed=st.booleans(),
+    open_calls=st.integers(0, 1),
     fault=st.sampled_from([None, Verdict.API, Verdict.ENV]),
 )
 def test_sql_finds_what_a_sample_says_of_itself(store, **state):
@@ -35,5 +42,8 @@ def test_sql_finds_what_a_sample_says_of_itself(store, **state):
     assert list(store.samples.with_faults(1)) == [sample] * sample.has_fault
     is_open = not (sample.solved_at or sample.closed)
     left = len(sample.verdicts) < sample.allowed
-    assert store.samples.may_need_replies(1, Plan()) == (is_open and left)
-    assert store.samples.may_need_replies(1, Plan(samples=2, until_solved=True)) == is_open
+    run = store.runs.get(1)
+    assert store.samples.may_need_replies(run) == (is_open and left)
+    assert (
+        store.samples.may_need_replies(replace(run, target=RunTarget(until_solved=True))) == is_open
+    )

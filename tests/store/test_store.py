@@ -10,9 +10,12 @@ from pathlib import Path
 import pytest
 from stored import stored
 
+from upsolve.data.config import (
+    RunConfig,
+)
 from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import RunConfig, RunStatus
-from upsolve.store import Store, owners
+from upsolve.data.runs import RunStatus
+from upsolve.store import Store, processes
 
 
 def execute(path, sql):
@@ -74,8 +77,8 @@ def test_a_claim_whose_process_id_was_reused_is_taken_over(store, db):
 def test_an_owner_on_another_machine_lives_as_long_as_it_beats(store, db):
     execute(db, "UPDATE owners SET host = 'elsewhere'")
     assert store.owners.get(1).host == "elsewhere"
-    assert not store.owners.beat(1, RunStatus())
-    execute(db, f"UPDATE owners SET beat_at = {time.time() - owners.SILENT_FOR_S - 1}")
+    assert not store.owners.heartbeat(1, RunStatus())
+    execute(db, f"UPDATE owners SET beat_at = {time.time() - processes.SILENT_FOR_S - 1}")
     assert store.owners.get(1) is None
 
 

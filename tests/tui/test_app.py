@@ -5,6 +5,7 @@ from helpers import RIGHT, WRONG, fenced, read_lines, write_lines
 from screens import marks, opened
 from stored import stored
 
+from upsolve.data.messages import assistant, user
 from upsolve.data.runs import Judgement, Reply
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.store import Store
@@ -80,11 +81,11 @@ async def test_outside_text_stays_text(db, monkeypatch, colour):
         about = {odd: {"categories": (odd,)}}
         run = stored(store, {odd: [""]}, odd, about=about)
         [sample] = store.samples.of_run(run.id)
-        sample = store.attempts.add_reply(sample, huge, Reply(text=huge, reasoning=odd))
+        sample = store.replies.add(sample, [user(huge)], Reply(assistant(huge, odd)))
         failure = Failure(odd, True, huge, odd, huge, huge, odd, odd)
         result = Result(Verdict.WA, odd, 1, (Outcome(odd, Verdict.WA, 0, 0),), failure)
         judgement = Judgement(code=huge, language="python", result=result, feedback=odd)
-        store.attempts.add_judgement(sample, 1, judgement)
+        store.judgements.add(sample, 1, judgement)
     async with opened(db, size=(160, 48)) as person:
         for key in ["j", "enter", "enter", *"2456", "escape", "s", "enter"]:
             await person.press(key)

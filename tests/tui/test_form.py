@@ -8,12 +8,12 @@ from upsolve.tui.form import Form, parse_options
 
 def test_options_are_read_as_on_the_command_line():
     typed = "--top-p=0.9 --all-tests --no-stream --no-judge --category a --category 'b c'"
-    assert parse_options(typed) == {
-        "top_p": "0.9",
+    assert parse_options("run", typed) == {
+        "top_p": 0.9,
         "all_tests": True,
         "stream": False,
         "no_judge": True,
-        "categories": ["a", "b c"],
+        "categories": ("a", "b c"),
     }
 
 
@@ -25,7 +25,7 @@ def test_options_are_read_as_on_the_command_line():
         ({"model": ""}, "No model was given"),
         ({"more": "--temprature 1"}, "Did you mean"),
         ({"more": "--name 'x"}, "No closing quotation"),
-        ({"more": "--limit"}, "needs a value"),
+        ({"more": "--limit"}, "requires an argument"),
     ],
 )
 def test_the_form_names_what_is_wrong(db, sums, values, said):
@@ -34,7 +34,7 @@ def test_the_form_names_what_is_wrong(db, sums, values, said):
         form.check()
 
 
-def test_the_command_line_has_only_the_benchmarks_own_knobs_and_no_key(db):
+def test_the_command_line_has_only_the_benchmarks_own_options_and_no_key(db):
     values = {"model": "a b", "split": "instruct", "cot": "yes", "more": "--api-key=secret"}
     line = Form({"benchmark": "wildcode", **values}, db).command_line(with_db=False)
     assert line == "upsolve run wildcode --split instruct --model a --model b --api-key=KEY"

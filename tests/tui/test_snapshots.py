@@ -55,7 +55,7 @@ def contest(db):
             made = Judgement(
                 code=CODE.format(sum), language="python", result=result, feedback="again"
             )
-            store.attempts.add_judgement(sample, number, made)
+            store.judgements.add(sample, number, made)
         ns = tuple(4**n for n in range(1, 8))
         curve = Curve("random", "n", ns, tuple(9.0 * n for n in ns), tuple(32.0 * n for n in ns))
         store.profiles.put(sample.id, 2, Profile(time="O(n)", space="O(n)", curves=(curve,)))

@@ -108,7 +108,7 @@ def _prompt(page: Page, subject: Subject) -> None:
         kind = "Prompt" if attempt.number == 1 else "Feedback"
         page.section(f"{kind} that was sent for attempt {attempt.number}", attempt.prompt)
     if page.lines:
-        page.section("System message", subject.run.settings.system)
+        page.section("System message", subject.run.config.system)
     else:
         page.note("No prompt is stored: nothing has been answered, or the answer was given.")
 

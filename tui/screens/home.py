@@ -146,11 +146,11 @@ class Home(Steering):
         return self._scored[run.id].card if run.id in self._scored else None
 
     def _fits(self, run: Run) -> bool:
-        card, settings = self._card(run), run.settings
+        card, config = self._card(run), run.config
         return self.filter.fits(
             [it.verdict for it in card.verdicts] if card else [],
-            *(str(run.id), run.label, settings.model, settings.benchmark, settings.language),
-            *(run.plan.data, self._state(run).plain),
+            *(str(run.id), run.label, config.model, config.benchmark, config.language),
+            *(run.data.location, self._state(run).plain),
         )
 
     def _state(self, run: Run) -> Text:
@@ -181,7 +181,7 @@ class Home(Steering):
             width,
             "✓" if run.id in self._chosen else " ",
             *(Text(str(run.id), ink.faint), Text(one_line(run.label), BOLD)),
-            *(Text(run.settings.benchmark), self._state(run), *figures),
+            *(Text(run.config.benchmark), self._state(run), *figures),
             Text(clock(run.created_at, "%Y-%m-%d %H:%M"), ink.faint),
         )
 
@@ -212,16 +212,16 @@ class Home(Steering):
     def on_listing_moved(self) -> None:
         text = Text()
         if run := self._listing.current:
-            plan, owner, card = run.plan, self._owners.get(run.id), self._card(run)
+            target, owner, card = run.target, self._owners.get(run.id), self._card(run)
             facts = [
-                run.settings.model if run.settings.source == "model" else run.settings.source,
-                run.settings.language,
-                f"{count(plan.samples, 'sample')} × {count(plan.attempts, 'attempt')}",
+                run.config.model if run.config.source == "model" else run.config.source,
+                run.config.language,
+                f"{count(target.samples, 'sample')} × {count(target.attempts, 'attempt')}",
                 *(f"{it.name} {it.value:.1%}" for it in (card.figures[:1] if card else ())),
                 f"process {owner.pid} on {owner.host}" if owner else "",
             ]
             text.append(one_line(" · ".join(filter(None, facts))) + "\n")
-            text.append(one_line(run.stopped or plan.data), self.ink.faint)
+            text.append(one_line(run.stopped or run.data.location), self.ink.faint)
         self.query_one("#about", Label).put(text)
 
     def on_listing_chosen(self) -> None:
@@ -245,12 +245,12 @@ class Home(Steering):
 
     def action_saved(self) -> None:
         from upsolve.engine.runs.create import start_runs
-        from upsolve.engine.runs.saved import read_saved_run
+        from upsolve.engine.runs.saved import jobs_of, load_saved_run
 
         def play(typed: str | None) -> None:
             def start() -> "Runner":
-                saved = read_saved_run(Path(typed or "").expanduser())
-                return start_runs(saved.jobs({"db": controller.db}))
+                saved = load_saved_run(Path(typed or "").expanduser())
+                return start_runs(jobs_of(saved, {"db": controller.db}))
 
             if typed:
                 tell(self, "Reading the problems and trying the judge.")

@@ -158,7 +158,7 @@ class NewRun(View):
             self.redraw()
             background(
                 self,
-                lambda: controller.launch(form.start, form.options().api_key),
+                lambda: controller.launch(form.start, form.options().command.api_key),
                 self.app.open_runner,
                 failed,
             )

@@ -13,11 +13,12 @@ from textual.containers import Horizontal
 from textual.widgets import Input
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.messages import assistant
 from upsolve.data.profiles import Profile
 from upsolve.data.runs import Attempt, Judgement, Reply, Sample, Step
 from upsolve.data.text import count, one_line
 from upsolve.data.verdicts import Failure, Verdict
-from upsolve.engine.benchmarks import benchmark_type
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.judge.inspector import AttemptInspector
 from upsolve.engine.runner.control import FOLLOW_S
 from upsolve.store import Store
@@ -66,10 +67,10 @@ class ProblemView(View):
         super().__init__()
         store = self.app.store
         self._run = store.runs.get(run)
-        kind = benchmark_type(self._run.settings.benchmark).problem_type
-        self._problem = store.runs.problem(run, problem, kind)
+        kind = benchmark_for(self._run.config, self._run.judge_config).problem_type
+        self._problem = store.problems.get(run, problem, kind)
         self._bench = AttemptInspector(
-            store.path, self._run, self._problem, self.app.controller.pools
+            store.path, self._run, self._problem, self.app.controller.open_judges
         )
         self._wanted = sample, attempt
         self._samples: dict[int, Sample] = {}
@@ -161,12 +162,12 @@ class ProblemView(View):
 
     def _subject_at(self, spot: Spot) -> Subject:
         store, sample = self.app.store, self._samples[spot.sample]
-        attempts = store.attempts.of_sample(sample.id)
+        attempts = store.judgements.attempts(sample.id)
         attempt, following = [*attempts[spot.attempt - 1 :], None, None][:2]
         if spot.edit:
             judgement = self._edits[spot._replace(edit=0)][spot.edit - 1]
-            attempt = Attempt(spot.attempt, "", Reply(text=judgement.code), judgement)
-        reason = store.attempts.fault_reason(sample) if sample.fault and not attempt else ""
+            attempt = Attempt(spot.attempt, "", Reply(assistant(judgement.code)), judgement)
+        reason = store.judgements.fault_reason(sample) if sample.fault and not attempt else ""
         awaited = reason or f"{self._waiting(spot).capitalize()}…"
         stored = None if spot.edit else store.profiles.get(sample.id, spot.attempt)
         return Subject(
@@ -177,7 +178,7 @@ class ProblemView(View):
             following=None if spot.edit else following,
             is_edit=bool(spot.edit),
             awaited="" if attempt and attempt.judgement else awaited,
-            draft=("", "") if attempt else store.owners.draft_of(sample.id),
+            draft=("", "") if attempt else store.owners.partial_reply(sample.id),
             whole_failure=self._failures.get(spot),
             profile=self._profiles.get(spot, stored),
             profiling=spot in self._profiles,
@@ -331,4 +332,4 @@ class ProblemView(View):
             self._read()
 
         tell(self, "Judging your edit. It never counts in the model's score.")
-        background(self, lambda: self._bench.judge(code, judgement.language), judged)
+        background(self, lambda: self._bench.grade(code, judgement.language), judged)

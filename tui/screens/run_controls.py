@@ -80,7 +80,7 @@ class Steering(View):
         def answered(typed: str | None) -> None:
             if typed is not None:
                 with noticing(self):
-                    given = parse_options(typed)
+                    given = parse_options(verb.lower(), typed)
                     self.steer(lambda: act(runs, given))
 
         question = f"Any options of `upsolve {verb.lower()}`, or none. Enter starts."

@@ -42,7 +42,7 @@ class Samples(View):
         def find(store: Store) -> list[Found]:
             found = []
             for run in self._runs:
-                entries = {entry.id: entry for entry in store.runs.entries(run.id)}
+                entries = {entry.id: entry for entry in store.problems.entries(run.id)}
                 behind = samples_behind(store, run, self._pick)
                 found += [Found(run, entries[it.problem], it, passed) for it, passed in behind]
             return found

@@ -92,7 +92,7 @@ class ScoreboardScreen(Steering):
             return
         self._peeked, store = wanted, self.app.store
         samples = store.samples.of_problem(row.run.id, problem or "")
-        attempts = store.attempts.of_sample(samples[0].id) if samples else []
+        attempts = store.judgements.attempts(samples[0].id) if samples else []
         judged = [it.judgement for it in attempts if it.judgement]
 
         def write(width: int) -> list[Text]:
@@ -131,9 +131,9 @@ class ScoreboardScreen(Steering):
         problems = [it for it in board.problems if not self.filter or self._fits(it)]
         self._grid.show(problems, width, max(spare, 4))
         self._show_feed()
-        scripted = any(row.run.plan.script for row in board.rows)
+        scripted = any(row.run.execution.script for row in board.rows)
         self.entitle(
-            ", ".join(dict.fromkeys(row.run.settings.benchmark for row in board.rows)),
+            ", ".join(dict.fromkeys(row.run.config.benchmark for row in board.rows)),
             self._state(),
             "only the replies are scripted" * scripted,
         )
@@ -214,7 +214,7 @@ class ScoreboardScreen(Steering):
         if len(rows) > 1:
             names = min(max(len(row.run.label) for row in rows), width // 4)
             text.append(fit(one_line(self.board.label(event.run)), names) + " ")
-        several = any(row.run.plan.samples > 1 for row in self.board.rows)
+        several = any(row.run.target.samples > 1 for row in self.board.rows)
         text.append(one_line(f"{event.problem} {f's{event.sample} ' * several}#{event.attempt} "))
         text.append(one_line(event.detail), ink.faint)
         text.truncate(width, overflow="ellipsis")

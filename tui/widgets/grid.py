@@ -14,6 +14,7 @@ from textual.message import Message
 
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.scores.ranking import format_mean
 from upsolve.engine.views.scoreboard import Cell, Row, Scoreboard
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink, ink_of
 from upsolve.tui.drawing.figures import fit, short
@@ -98,7 +99,7 @@ class Grid(Lines):
 
     def _shape_for(self, problems: Sequence[str], width: int, most_lines: int) -> Shape:
         rows, wanted = self._board.rows, max(len(problems), 1)
-        samples = max(row.run.plan.samples for row in rows)
+        samples = max(row.run.target.samples for row in rows)
         least = 4 if samples == 1 else 2 * len(str(samples)) + 3
         name = min(max(len(one_line(row.run.label)) for row in rows) + 4, _NAMES[1])
         name = max(min(name, width - _FIGURES - wanted * least), _NAMES[0])
@@ -125,7 +126,7 @@ class Grid(Lines):
             return ()
         row, across = self._board.rows[at], self._shape.across
         problems = self._problems[band * across : (band + 1) * across] if band >= 0 else ()
-        standing = row.run.id, row.rank, row.solved, row.tries, row.tokens
+        standing = row.run.id, row.rank, row.standing.solved, row.tries, row.tokens
         return (
             standing if band < 0 or not self._shape.dense else None,
             row is self.row,
@@ -175,7 +176,10 @@ class Grid(Lines):
         tries = row.tries if row.tries < 100_000 else short(row.tries)
         return Text.assemble(
             (f"{row.rank:>2} ", ink_of(self).faint),
-            (fit(one_line(row.run.label), names - 3) + f"{row.solved:>6}", BOLD),
+            (
+                fit(one_line(row.run.label), names - 3) + f"{format_mean(row.standing.solved):>6}",
+                BOLD,
+            ),
             f"{tries:>6}{short(row.tokens):>5} ",
         )
 

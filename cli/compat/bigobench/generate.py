@@ -12,19 +12,20 @@ import click
 from msgspec import Struct
 
 from upsolve.cli import flags
-from upsolve.cli.compat import common
+from upsolve.cli.compat import common, tool_runs
 from upsolve.cli.compat.common import option
+from upsolve.cli.compat.tool_runs import ToolFile
 from upsolve.cli.output import say, writable
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.suggestions import did_you_mean
+from upsolve.engine.estimators import pass_at_k
 from upsolve.engine.formats import read_begun
 from upsolve.engine.formats.bigobench import AXES, NAME, TASKS, Line, lines
 from upsolve.engine.formats.records import ExportSource, only_row
-from upsolve.engine.runs.claim import ResolvedRun
-from upsolve.engine.scores.tally import pass_at_k
+from upsolve.engine.runs.resolved import ResolvedRun
 
 TINY_ROWS = 10
 
@@ -105,7 +106,9 @@ def parse_tasks(given: str) -> list[Task]:
 @option("--task.num_eval_threads", None, "Judges. Default: one for each core.", type=_COUNT)
 @option("--seed", 42, f"No effect: {_SEED}.")
 @common.idle_options(_IDLE, switches=("task.write_eval", "progress"))
-@flags.together(common.places, common.asking, common.judging, flags.new, common.printing)
+@flags.together(
+    common.places, common.asking, common.judging, flags.declared("new"), common.printing
+)
 def evaluate(**given: Any) -> None:
     """BigO(Bench)'s first step: ask, and test.
 
@@ -125,7 +128,7 @@ def evaluate(**given: Any) -> None:
     jobs = [
         (
             TASKS[task.family],
-            common.options(given, **shared, **task.options, files={NAME: str(paths[task.text])}),
+            common.options(given, **shared, **task.options),
         )
         for task in tasks
     ]
@@ -133,12 +136,13 @@ def evaluate(**given: Any) -> None:
     first_model = before.first_model or before.model
     same_model = first_model == given["model"]
 
-    def adapt(application: ResolvedRun) -> ResolvedRun:
-        settings = application.benchmark.settings
-        path = paths[settings.name]
-        return common.going_on(application, _earlier(path, fingerprint(settings), same_model), path)
+    def adapt(resolved: ResolvedRun) -> tuple[ResolvedRun, ToolFile]:
+        config = resolved.request.config
+        path = paths[config.name]
+        earlier = _earlier(path, fingerprint(config), same_model)
+        return resolved, ToolFile(NAME, path, tool_runs.to_continue(resolved, earlier, path))
 
-    with common.played(lambda: common.start_asking(jobs, adapt), output) as (status, ledgers):
+    with common.played(lambda: tool_runs.start(jobs, adapt), output) as (status, ledgers):
         common.write_json(params, _params(given, data) | {"first_model": first_model})
         if status != common.INTERRUPTED:
             metrics = {
@@ -200,7 +204,7 @@ class _Params(Struct):
     first_model: str = ""  # of this folder, and so of any line that upsolve did not write
 
 
-def _earlier(path: Path, settings: str, same_model: bool) -> ImportedRun | None:
+def _earlier(path: Path, config: str, same_model: bool) -> ImportedRun | None:
     """An unfinished run of the original's is in a folder. Another model's replies never count."""
     found = next((it for it in (path, path.with_suffix("")) if it.exists()), path)
     if (archive := read_begun(found, NAME)) is None:
@@ -209,7 +213,7 @@ def _earlier(path: Path, settings: str, same_model: bool) -> ImportedRun | None:
         line.upsolve and line.upsolve.settings
         for line in (row.parse(Line) for row in read_rows(found))
     }
-    if stamps <= {settings, None} and (same_model or settings in stamps):
+    if stamps <= {config, None} and (same_model or config in stamps):
         return archive
     say(f"{found} is of another model or other settings, so it is not continued.")
     return None

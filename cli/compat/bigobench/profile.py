@@ -17,18 +17,17 @@ from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.output import print_json, say, writable
 from upsolve.data.cache import Cache, fingerprint
+from upsolve.data.config import JudgeConfig
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.files import replacing
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import read_rows
-from upsolve.data.runs import Plan
 from upsolve.data.text import count
-from upsolve.engine.config.options import Options
 from upsolve.engine.formats.bigobench import Ours
-from upsolve.engine.judge.cluster import cores
+from upsolve.engine.judge.judge import Judge
+from upsolve.engine.runs.options import read_options
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.languages.toolchains import toolchain_for
-from upsolve.judges.pool import Pool
 
 LABELS = "complexity_labels_light.json"
 ARGUMENTS = "arguments_of_complexity_framework.json"
@@ -57,7 +56,7 @@ class Program(Struct):
 @option("--code_start_index", 0, "The first line, from 0.", type=click.IntRange(min=0))
 @option("--code_end_index", None, "The line to stop before.", type=click.IntRange(min=0))
 @option("--log_outputs", False, "Also write complexity_labels_full.json, with the measurements.")
-@flags.together(common.places, flags.workers, flags.sandbox, flags.as_json)
+@flags.together(common.places, flags.declared("workers", "sandbox"), flags.as_json)
 def profile(path_to_jsonl_file: str, log_outputs: bool, **given: Any) -> None:
     """BigO(Bench)'s second step: measure each program's classes, and write them to a zip.
 
@@ -113,10 +112,10 @@ def profiles_of(
 ) -> list[Profile]:
     """A program that was profiled when it was judged keeps that profile."""
     cache = Cache.default()
-    options = Options(sandbox=given["sandbox"], workers=given["workers"])
-    judging = options.plan(Plan(), "python", cache).judging
+    options = read_options(sandbox=given["sandbox"], workers=given["workers"])
+    judge_config = options.judge_config(JudgeConfig(), "python", cache)
     pending: dict[str, Future[Profile]] = {}
-    with Pool(cache, (), options.command.workers or cores()) as pool:
+    with Judge(options.workers) as judge:
         found: list[Profile | Future[Profile]] = []
         for it in programs:
             ours = (
@@ -130,16 +129,16 @@ def profiles_of(
                 found.append(Profile(reason="There is no program."))
             else:
                 job = ProfileJob(
-                    sandbox=judging.sandbox,
+                    sandbox=judge_config.sandbox,
                     code=it.solution_code,
                     language="python",
-                    toolchain=toolchain_for("python", judging.toolchains),
+                    toolchain=toolchain_for("python", judge_config.toolchains),
                     examples=(it.inputs_example,),
                     dataclass_code=it.dataclass_code,
                     rules="bigobench",
                 )
                 if (key := fingerprint(job)) not in pending:
-                    pending[key] = pool.submit(job)
+                    pending[key] = judge.submit(job)
                 found.append(pending[key])
         if pending:
             say(f"Profiling {count(len(pending), 'program')}.")

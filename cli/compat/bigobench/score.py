@@ -20,16 +20,18 @@ from upsolve.cli.output import print_json, say, writable
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
+from upsolve.data.messages import assistant
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.bigo.generate import BigOGenerateProblem
-from upsolve.engine.benchmarks.bigo.predict import BASELINE
-from upsolve.engine.config.options import Options
+from upsolve.engine.benchmarks.bigo.scorers import BASELINE
 from upsolve.engine.formats.bigobench import AXES, GENERATE, PREDICT, RANK, TASKS, Line, archive_of
 from upsolve.engine.formats.importer import import_archive
-from upsolve.engine.formats.records import ExportSource, imported, mark, only_row
+from upsolve.engine.formats.records import imported, mark, only_row
 from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.options import read_options
+from upsolve.engine.scores.scorecards import benchmark_scores
 from upsolve.store import Store, database_path
 
 MOST_UNPACKED = 4 << 30
@@ -45,7 +47,7 @@ _shared = flags.together(
     option("--dump_dir", "./results", "Its postprocessed_results.json is added to."),
     option("--generate_baseline", False, f"For prediction: score always answering {BASELINE}."),
     common.idle_options(_UNZIP, switches=list(_UNZIP)),
-    *(common.places, flags.workers, flags.sandbox, flags.as_json),
+    *(common.places, flags.declared("workers", "sandbox"), flags.as_json),
 )
 _labels = option(
     "--results_folder_or_file_path", None, "The zip, or a folder of them.", required=True
@@ -65,7 +67,7 @@ def prediction(results_file_path: str, **given: Any) -> None:
     common.tell_idle(idle | {"at_k": "prediction is scored at k = 1, as in BigO(Bench) itself"})
     path = Path(results_file_path).expanduser()
     archive = archive_of(read_rows(path), path)
-    if archive.settings.benchmark != PREDICT:
+    if archive.config.benchmark != PREDICT:
         raise UpsolveError(f"{path} holds programs.", "Profile them with bigobench.profile first.")
     _post_process(_baseline(archive) if given["generate_baseline"] else archive, path, given)
 
@@ -94,7 +96,7 @@ def ranking(**given: Any) -> None:
 
 
 def _baseline(archive: ImportedRun) -> ImportedRun:
-    reply = Reply(text=BASELINE, is_code=True)
+    reply = Reply(assistant(BASELINE), is_code=True)
     attempts = {
         it.id: imported(
             1, reply, mark(Verdict.AC if _same(BASELINE, it.categories[0]) else Verdict.WA)
@@ -103,7 +105,7 @@ def _baseline(archive: ImportedRun) -> ImportedRun:
     }
     return replace(
         archive,
-        settings=replace(archive.settings, name="baseline"),
+        config=replace(archive.config, name="baseline"),
         samples=[replace(it, attempts=[attempts[it.problem]]) for it in archive.samples],
     )
 
@@ -148,11 +150,11 @@ def _score_programs(benchmark: str, given: dict[str, Any]) -> None:
     ]
     sources = (row.parse(_Arguments).path_to_jsonl_file for row in _rows(path, ARGUMENTS))
     archive = archive_of(rows, Path(next(sources, "") or path))
-    if archive.settings.benchmark == PREDICT:
+    if archive.config.benchmark == PREDICT:
         raise UpsolveError(f"{path} is of predictions.", "Score those with bigobench.prediction.")
-    settings = replace(archive.settings, benchmark=benchmark or archive.settings.benchmark)
-    axis = str(settings.variant["axis"])
-    ranker = _Ranker(given, axis) if settings.benchmark == RANK else None
+    config = replace(archive.config, benchmark=benchmark or archive.config.benchmark)
+    axis = str(config.variant["axis"])
+    ranker = _Ranker(given, axis) if config.benchmark == RANK else None
     samples = []
     for sample, row, (label, _) in zip(archive.samples, rows, labels.values(), strict=True):
         line, (attempt,) = row.parse(Line), sample.attempts
@@ -162,7 +164,7 @@ def _score_programs(benchmark: str, given: dict[str, Any]) -> None:
                 result = ranker.ranked(result, sample.problem, label, line)
             attempt = imported(1, attempt.reply, result, line.solution_code or "")
         samples.append(replace(sample, attempts=[attempt]))
-    _post_process(replace(archive, settings=settings, samples=samples), path, given)
+    _post_process(replace(archive, config=config, samples=samples), path, given)
 
 
 def _classed(label: _Label, line: Line, axis: str) -> Result:
@@ -184,10 +186,11 @@ class _Ranker:
     def __init__(self, given: dict[str, Any], axis: str) -> None:
         self._given, self._axis = given, axis
         self._own: dict[str, float | None] = {}
-        with RunBuilder(Options(data=_test_set(given), axis=axis), dry=True) as setup:
-            self._benchmark, plan = setup.benchmark(RANK)
+        with RunBuilder(read_options(data=_test_set(given), axis=axis), dry=True) as builder:
+            request = builder.request(RANK)
+            self._benchmark = request.benchmark
             self._rows: dict[str, Any] = {
-                it.id: it for it in setup.read(self._benchmark, plan).problems
+                it.id: it for it in builder.read(self._benchmark, request.source).problems
             }
 
     def ranked(self, result: Result, id: str, label: _Label, line: Line) -> Result:
@@ -253,7 +256,7 @@ def _test_set(given: dict[str, Any]) -> str | None:
 def _post_process(archive: ImportedRun, source: Path, given: dict[str, Any]) -> None:
     both = {"test_set_file_path": "--data names the test set"} if given["data"] else {}
     common.tell_idle(_UNZIP | common.NO_SERVER | both)
-    benchmark, axis = archive.settings.benchmark, archive.settings.variant["axis"]
+    benchmark, axis = archive.config.benchmark, archive.config.variant["axis"]
     if given["time_or_space"] not in (None, axis):
         raise UpsolveError(
             f"--time_or_space is {given['time_or_space']}, but {source} is of {axis}."
@@ -261,12 +264,11 @@ def _post_process(archive: ImportedRun, source: Path, given: dict[str, Any]) -> 
     path = writable("--dump_dir", f"{given['dump_dir']}/postprocessed_results.json")
     before = only_row(path).fields if path.exists() else {}
     run, _, notices = import_archive(
-        archive, source, Options(data=_test_set(given), db=given["db"])
+        archive, source, read_options(data=_test_set(given), db=given["db"])
     )
     with Store(database_path(given["db"])) as store:
-        ledger = ExportSource(store, run)
-        earned = ledger.benchmark.scores_by_problem(store, run)
-        notices += ledger.benchmark.remarks(store, run)[:1]
+        earned, _, notes = benchmark_scores(store, run)
+    notices += notes[:1]
     names = _names(benchmark, str(axis), given["at_k"])
     task = next(name for name, it in TASKS.items() if it == benchmark)
     scores = {

@@ -9,8 +9,8 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.compat.common import option
 from upsolve.engine.benchmarks.unit_tested import Task, UnitTested
-from upsolve.engine.config.options import Options
 from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.options import read_options
 
 BENCHMARK = "wildcode"
 
@@ -33,11 +33,14 @@ def data_of(given: dict[str, Any]) -> str | None:
 
 def read_tasks(given: dict[str, Any]) -> tuple[UnitTested, dict[str, Task]]:
     """By their plain ids."""
-    with RunBuilder(Options(data=data_of(given), subset=given.get("subset")), dry=True) as setup:
-        benchmark, plan = setup.benchmark(BENCHMARK)
-        tasks: Any = setup.read(benchmark, plan).problems
+    with RunBuilder(
+        read_options(data=data_of(given), subset=given.get("subset")), dry=True
+    ) as builder:
+        request = builder.request(BENCHMARK)
+        benchmark = request.benchmark
+        tasks: Any = builder.read(benchmark, request.source).problems
     assert isinstance(benchmark, UnitTested)
-    return benchmark, {benchmark.plain_id(task.id): task for task in tasks}
+    return benchmark, {benchmark.answer_files.plain_id(task.id): task for task in tasks}
 
 
 def stem_of(samples: Path) -> str:

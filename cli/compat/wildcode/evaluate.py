@@ -24,7 +24,7 @@ from upsolve.engine import formats
 from upsolve.engine.formats.records import ExportSource
 from upsolve.engine.formats.wildcode import RESULTS, results_in, settings_named
 from upsolve.engine.runs.answers import start_check, start_judge
-from upsolve.engine.scores.cards import tally_of
+from upsolve.engine.scores.scorecards import tally_of
 
 _LOCAL = "samples are judged on this machine, and never uploaded"
 _MEMORY = "the sandbox sets its own limits"
@@ -54,7 +54,9 @@ _OLD_K, _NEW_K = "1,5,10,25,100", "1,5,10"
 @option("--save_pass_rate", True, "Write X_pass_at_k.json. Default with old flags: off.")
 @option("--no_execute", False, "Only generate.")
 @common.idle_options(_IDLE, switches=("no_gt", "test_details"))
-@flags.together(generation_flags, common.places, common.judging, flags.new, common.printing)
+@flags.together(
+    generation_flags, common.places, common.judging, flags.declared("new"), common.printing
+)
 def evaluate(**given: Any) -> None:
     """Judge samples of WildCodeBench or BigCodeBench, on this machine.
 
@@ -75,8 +77,10 @@ def evaluate(**given: Any) -> None:
             "as_json",
             "results",
             "headless",
+            "help",
         }
-        idle = (it.name for it in generate.params if it.name and it.name not in shared)
+        params = generate.get_params(click.get_current_context())
+        idle = (param.name for param in params if param.name and param.name not in shared)
         common.tell_idle(dict.fromkeys((*idle, "no_execute"), "nothing is generated"))
     elif not given["model"]:
         raise click.UsageError("Give --samples, or --model to generate them first.")
@@ -132,7 +136,9 @@ def _chosen(given: dict[str, Any]) -> list[str]:
     if not names:
         return []
     benchmark, tasks = read_tasks(given)
-    return [task.id if (task := tasks.get(benchmark.plain_id(it))) else it for it in names]
+    return [
+        task.id if (task := tasks.get(benchmark.answer_files.plain_id(it))) else it for it in names
+    ]
 
 
 def _beside(samples: Path, ending: str) -> Path:
@@ -158,7 +164,7 @@ def _summary(
     tally = tally_of(ledger.store, ledger.run)
     failed = [id for id in ledger.by_problem() if tally.problems[id].env]
     rate = _tell_references(ledger, failed, output)
-    lacking = ledger.run.plan.data_size - len(tally.problems)
+    lacking = ledger.run.data.size - len(tally.problems)
     if lacking and not given["selective_evaluate"]:
         say(f"The scores leave out {count(lacking, 'task')} with no sample.")
     fewest = min((it.samples for it in tally.problems.values() if not it.env), default=0)
@@ -194,9 +200,9 @@ def inspect(eval_results: str, save_path: str, in_place: bool, **given: Any) -> 
     folder = _inside(Path(save_path).expanduser(), source.name.removesuffix(".json"))
     files: dict[Path, str] = {}
     failing = [id for id, its in results.items() if any(it.status != "pass" for it, _ in its)]
-    known = [id for id in failing if benchmark.plain_id(id) in tasks]
+    known = [id for id in failing if benchmark.answer_files.plain_id(id) in tasks]
     for id in known:
-        task, place = tasks[benchmark.plain_id(id)], _inside(folder, id)
+        task, place = tasks[benchmark.answer_files.plain_id(id)], _inside(folder, id)
         files[place / "ground_truth.py"] = benchmark.cache.read(task.solutions[0].code).decode()
         files[place / "test_case.py"] = task.tests
         for number, (entry, _) in enumerate(results[id]):

@@ -1,7 +1,6 @@
 """wildcode.generate: ask for samples, and judge none."""
 
 import contextlib
-import dataclasses
 import re
 import sys
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import Any
 import click
 
 from upsolve.cli import flags
-from upsolve.cli.compat import common
+from upsolve.cli.compat import common, tool_runs
 from upsolve.cli.compat.common import option, was_given
+from upsolve.cli.compat.tool_runs import ToolFile
 from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, variant
 from upsolve.cli.compat.wildcode.vllm import ADAPTER, Vllm
 from upsolve.cli.output import Output, say, writable
@@ -19,7 +19,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.engine.formats import read_begun
 from upsolve.engine.formats.wildcode import SAMPLES
 from upsolve.engine.runner.runner import Runner
-from upsolve.engine.runs.claim import ResolvedRun
+from upsolve.engine.runs.resolved import ResolvedRun
 from upsolve.store import Store
 
 _PREFIXES = {
@@ -68,7 +68,9 @@ generation_flags = flags.together(
 
 
 @click.command("wildcode.generate", cls=common.Tool)
-@flags.together(dataset, variant, generation_flags, common.places, flags.new, common.printing)
+@flags.together(
+    dataset, variant, generation_flags, common.places, flags.declared("new"), common.printing
+)
 def generate(**given: Any) -> None:
     """Ask for samples of WildCodeBench or BigCodeBench.
 
@@ -99,26 +101,25 @@ def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]
     ids = _id_range(given["id_range"])
     vllm = Vllm(given) if given["backend"] == "vllm" and not given["base_url"] else None
     common.tell_idle(_idle(given, serves=vllm is not None))
-    options = common.options(
-        given, files={SAMPLES.name: str(path.absolute())}, **_translated(given, vllm, old)
-    )
+    options = common.options(given, **_translated(given, vllm, old))
 
-    def adapt(application: ResolvedRun) -> ResolvedRun:
-        every = application.problems  # one file gathers the samples of several ranges
+    def adapt(resolved: ResolvedRun) -> tuple[ResolvedRun, ToolFile]:
+        every = resolved.problems  # one file gathers the samples of several ranges
         if ids is not None:
-            numbers = (re.findall(r"\d+$", it.id) for it in application.problems)
-            chosen = zip(application.problems, numbers, strict=True)
+            numbers = (re.findall(r"\d+$", it.id) for it in resolved.problems)
+            chosen = zip(resolved.problems, numbers, strict=True)
             if not (problems := [it for it, number in chosen if number and int(number[0]) in ids]):
                 raise UpsolveError(
                     f"--id_range: no task is numbered from {ids.start} to {ids.stop}."
                 )
-            application = dataclasses.replace(application, problems=problems)
-        return common.filing(common.going_on(application, earlier, path), every)
+            resolved = tool_runs.narrowed(resolved, problems)
+        continued = tool_runs.to_continue(resolved, earlier, path)
+        return resolved, ToolFile(SAMPLES.name, path, continued, every)
 
     with contextlib.ExitStack() as servers:
 
         def start() -> Runner:
-            runner = common.start_asking([(BENCHMARK, options)], adapt)
+            runner = tool_runs.start([(BENCHMARK, options)], adapt)
             with Store(runner.db) as store:
                 if vllm and runner.unfinished(store):
                     servers.enter_context(vllm.running())

@@ -43,11 +43,11 @@ def sanitize(samples: str, inplace: bool, debug_task: str | None, **given: Any) 
     common.tell_idle(_IDLE | common.NO_RUN)
     source = Path(samples).expanduser().resolve()
     benchmark, tasks = read_tasks(given)
-    only = debug_task and benchmark.plain_id(debug_task)
-    answers = list(benchmark.read_answers(source))
+    only = debug_task and benchmark.answer_files.plain_id(debug_task)
+    answers = list(benchmark.answer_files.read(source))
     cleaned: dict[int, str] = {}
     for number, answer in enumerate(answers):
-        id = benchmark.plain_id(answer.problem)
+        id = benchmark.answer_files.plain_id(answer.problem)
         if id in tasks and only in (None, id):
             cleaned[number] = benchmark.extract(tasks[id], answer.text, "python") or ""
     if not cleaned:
@@ -68,7 +68,7 @@ def sanitize(samples: str, inplace: bool, debug_task: str | None, **given: Any) 
             if number in cleaned or inplace  # there, to leave a sample out would be to lose it
         )
         write_file(target, json_lines(lines))
-    if unknown := sum(benchmark.plain_id(it.problem) not in tasks for it in answers):
+    if unknown := sum(benchmark.answer_files.plain_id(it.problem) not in tasks for it in answers):
         say(f"Skipped {count(unknown, 'sample')} of tasks that are not in the data.")
     changed = sum(code.strip() != answers[number].text.strip() for number, code in cleaned.items())
     print(printable(f"Changed {changed:,} of {count(len(cleaned), 'sample')}. Wrote {target}."))
@@ -89,8 +89,8 @@ def syncheck(samples: str, nsample_check: int | None, verbose: bool, **given: An
     benchmark, tasks = read_tasks(given)
     counts: Counter[str] = Counter()
     flaws, unknown = [], 0
-    for answer in benchmark.read_answers(Path(samples).expanduser()):
-        if (id := benchmark.plain_id(answer.problem)) not in tasks:
+    for answer in benchmark.answer_files.read(Path(samples).expanduser()):
+        if (id := benchmark.answer_files.plain_id(answer.problem)) not in tasks:
             unknown += 1
             continue
         counts[id] += 1

@@ -3,25 +3,19 @@
 import bisect
 import functools
 import re
-from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Case, ContestProblem, Solution, Tokens
 from upsolve.data.profiles import Profile
-from upsolve.data.runs import Run
-from upsolve.data.text import count
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.benchmarks.bigo import scoring
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests
+from upsolve.engine.benchmarks.bigo.scorers import GenerateScorer, RankScorer
 from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.benchmarks.contest import Contest, measured
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
-
-if TYPE_CHECKING:
-    from upsolve.store import Store
 
 TEST_LIMIT_S = 10.0  # the original has only the limit on all tests together
 MEMORY_MB = 2048
@@ -62,12 +56,13 @@ class BigOGenerateProblem(ContestProblem, frozen=True, kw_only=True, omit_defaul
 class Generate(BigO[BigOGenerateProblem]):
     problem_type = BigOGenerateProblem
     default_prompt = PROMPT
+    scorer_type = GenerateScorer
     task = "complexity_generation"
 
     @functools.cached_property
     def _contest(self) -> Contest:
         """Tests are run and fed back as in a contest."""
-        return Contest(self.settings, self.judging, self.cache)
+        return Contest(self.config, self.judge_config, self.cache)
 
     def problem(self, row: Fields, axis: Axis, where: str) -> BigOGenerateProblem:
         put = self.cache.put
@@ -78,14 +73,15 @@ class Generate(BigO[BigOGenerateProblem]):
                 put(test.output.encode()),
                 example=group == "public_tests",
             )
-            for group, its in asdict(row.tests or Tests()).items()
-            for number, test in enumerate(its, 1)
+            for group, group_tests in asdict(row.tests or Tests()).items()
+            for number, test in enumerate(group_tests, 1)
         )
         required = f"\n\nRequired {axis} complexity: {row.label(axis)}"
         return BigOGenerateProblem(
             id=row.solution_id,
             title=row.problem_name,
-            statement=row.description.strip() + required * (not self.knob("no_conditioning")),
+            statement=row.description.strip()
+            + ("" if self.option("no_conditioning") else required),
             categories=(row.label(axis),),
             solutions=(Solution("human", "python", put(row.solution_code.encode())),),
             unsupported="" if tests else f"it has no tests ({where})",
@@ -102,32 +98,33 @@ class Generate(BigO[BigOGenerateProblem]):
     def prompt_values(self, problem: BigOGenerateProblem) -> dict[str, object]:
         return {
             "axis": problem.axis,
-            "conditioned": not self.knob("no_conditioning"),
+            "conditioned": not self.option("no_conditioning"),
             "ranked": isinstance(self, Rank),
         }
 
     def extract(self, problem: BigOGenerateProblem, reply: str, language: str) -> str | None:
-        if not self.knob("compatible"):
+        if not self.option("compatible"):
             return self._contest.extract(problem, reply, language)
         reply = re.sub(r"<think>.*?</think>", "", reply, flags=re.DOTALL)
         blocks = re.findall(r"```([^\n`]*)\n(.*?)```", reply, re.DOTALL)
-        tagged = [it for it in blocks if it[0].strip() in ("python", "py")]
+        tagged = [block for block in blocks if block[0].strip() in ("python", "py")]
         return next((code for _, code in tagged or blocks), None)
 
     def job(self, problem: BigOGenerateProblem, code: str, language: str) -> ProfiledJob:
         if language != "python":
             raise UpsolveError(f"BigO(Bench)'s classes are of Python programs, not {language}.")
         tests = self._contest.tests_job(problem, code, language)
+        profiles_time_outs = self.config.feedback == "complexity"
         return ProfiledJob(
             **asdict(replace(tests, total_time_s=self.time_limit_s(2.0 + len(problem.tests)))),
             profile=self.profile_job(problem, code, language),
-            after=(Verdict.AC, *[Verdict.TLE] * (self.settings.feedback == "complexity")),
+            after=(Verdict.AC, Verdict.TLE) if profiles_time_outs else (Verdict.AC,),
             reference=self.cache.read(problem.solutions[0].code).decode(),
         )
 
     def profile_job(self, problem: BigOGenerateProblem, code: str, language: str) -> ProfileJob:
         return ProfileJob(
-            sandbox=self.judging.sandbox,
+            sandbox=self.judge_config.sandbox,
             code=code,
             language="python",
             toolchain=self.toolchain("python"),
@@ -137,7 +134,7 @@ class Generate(BigO[BigOGenerateProblem]):
             rules="bigobench",
         )
 
-    def settle(self, problem: BigOGenerateProblem, result: Result) -> Result:
+    def adjust_result(self, problem: BigOGenerateProblem, result: Result) -> Result:
         required, axis = class_of(problem.label), problem.axis
         theirs = _class(result.reference, axis)
         measures: dict[str, float | str | None] = {
@@ -145,20 +142,21 @@ class Generate(BigO[BigOGenerateProblem]):
             "reference": theirs,
             "reference_agrees": int(bool(theirs and class_of(theirs).same_as(required))),
         }
-        settled = replace(result, measures=measures, reference=None)
+        adjusted = replace(result, measures=measures, reference=None)
         if result.verdict is not Verdict.AC or not (profile := result.profile):
-            return settled
+            return adjusted
         measures["measured"] = mine = _class(profile, axis)
         if mine is None:
-            said = f"Its {axis} complexity could not be measured. {profile.reason}"
-            return replace(settled, verdict=Verdict.BIGO, message=said)
+            message = f"Its {axis} complexity could not be measured. {profile.reason}"
+            return replace(adjusted, verdict=Verdict.BIGO, message=message)
         measures["coefficient"] = _coefficient(profile, axis)
         measures["as_good"] = int(class_of(mine).at_most(required))
         measures["lower_bound"] = int(profile.lower_bound)
         if class_of(mine).same_as(required):
-            return settled
-        said = f"Its {axis} complexity was measured as {'at least ' * profile.lower_bound}{mine}"
-        return replace(settled, verdict=Verdict.BIGO, message=f"{said}, not {required}.")
+            return adjusted
+        at_least = "at least " if profile.lower_bound else ""
+        message = f"Its {axis} complexity was measured as {at_least}{mine}"
+        return replace(adjusted, verdict=Verdict.BIGO, message=f"{message}, not {required}.")
 
     def feedback(self, problem: BigOGenerateProblem, result: Result, language: str) -> str:
         if result.verdict is not Verdict.BIGO:
@@ -173,54 +171,17 @@ class Generate(BigO[BigOGenerateProblem]):
                 f"Its {axis} complexity could not be measured. It must cope with inputs of the "
                 "same form that are far larger than the examples."
             )
-        if self.knob("no_conditioning"):
+        if self.option("no_conditioning"):
             lines.append(f"It must be in a different {axis} complexity class.")
         else:
             lines.append(f"It must be exactly {problem.label}.")
         return "\n".join(lines) + "\n\nReply with all of the code in one ```python block."
 
-    def scores_by_problem(self, store: "Store", run: Run) -> scoring.ByProblem:
-        beside: dict[str, scoring.Rule] = {
-            "tests_only": lambda mark: mark.verdict in (Verdict.AC, Verdict.BIGO),
-            "at_least_as_good": lambda mark: bool(mark.measures.get("as_good")),
-        }
-        return scoring.scores(self.sheet(store, run), run, beside)
-
-    def measures(self, store: "Store", run: Run) -> dict[str, float]:
-        sheet = self.sheet(store, run)
-        every = [mark.measures for mark in scoring.every_mark(sheet)]
-        own = _agreements(sheet)
-        return {
-            "not_measured": sum(it.get("measured", "") is None for it in every),
-            "lower_bounds": sum(bool(it.get("lower_bound")) for it in every),
-            "own_solutions_profiled": len(own),
-            "own_solutions_agreeing": sum(own),
-        }
-
-    def remarks(self, store: "Store", run: Run) -> list[str]:
-        sheet = self.sheet(store, run)
-        agreement = "None of the rows' own solutions has been profiled yet."
-        if own := _agreements(sheet):
-            agreement = (
-                f"It agrees with the published class on {sum(own):,} of {len(own):,} of the rows' "
-                f"own solutions ({sum(own) / len(own):.0%})."
-            )
-        said = [
-            scoring.averaging(sheet),
-            f"Classes come from upsolve's profiler, not the leaderboard's. {agreement}",
-        ]
-        marks = scoring.every_mark(sheet)
-        if unknown := sum(it.measures.get("measured", "") is None for it in marks):
-            said.append(
-                f"Right output but could not be measured, so counted as failed: "
-                f"{count(unknown, 'program')}."
-            )
-        return said
-
 
 class Rank(Generate):
     """Also places each accepted program among the human solutions of its class."""
 
+    scorer_type = RankScorer
     task = "complexity_ranking"
 
     def problem(self, row: Fields, axis: Axis, where: str) -> BigOGenerateProblem:
@@ -233,37 +194,17 @@ class Rank(Generate):
             return replace(problem, unsupported=f"it lacks {lacks} ({where})")
         return problem
 
-    def settle(self, problem: BigOGenerateProblem, result: Result) -> Result:
-        settled = super().settle(problem, result)
-        if settled.verdict is not Verdict.AC:
-            return settled
+    def adjust_result(self, problem: BigOGenerateProblem, result: Result) -> Result:
+        adjusted = super().adjust_result(problem, result)
+        if adjusted.verdict is not Verdict.AC:
+            return adjusted
         assert result.profile and result.reference and problem.coefficient is not None
         if (ratio := _cost_ratio(result.profile, result.reference, problem.axis)) is None:
-            return settled
+            return adjusted
         estimate = problem.coefficient * ratio
         percentile = problem.percentile(estimate)
         more = {"ratio": ratio, "estimated_coefficient": estimate, "percentile": percentile}
-        return replace(settled, measures={**settled.measures, **more})
-
-    def scores_by_problem(self, store: "Store", run: Run) -> scoring.ByProblem:
-        percentiles = scoring.means(
-            (problem, [it for it in map(_percentile, rows) if it is not None])
-            for problem, rows in self.sheet(store, run).items()
-        )
-        return super().scores_by_problem(store, run) | {"percentile_estimate": percentiles}
-
-    def measures(self, store: "Store", run: Run) -> dict[str, float]:
-        rows = [row for rows in self.sheet(store, run).values() for row in rows if row.marks]
-        unranked = sum(_percentile(row) is None for row in rows)
-        return super().measures(store, run) | {"rows_not_ranked": unranked}
-
-    def remarks(self, store: "Store", run: Run) -> list[str]:
-        return [
-            *super().remarks(store, run),
-            "The percentile is an estimate: a row's published coefficient is scaled by how the "
-            "answer compares with the row's own solution here. It is of each row's best sample, so "
-            "it rises with their number; the leaderboard drew 20.",
-        ]
+        return replace(adjusted, measures={**adjusted.measures, **more})
 
 
 def _class(profile: Profile | None, axis: Axis) -> str | None:
@@ -293,24 +234,9 @@ def _costs(profile: Profile, axis: Axis) -> dict[int, float]:
     """The worst cost at each size."""
     points = (
         point
-        for it in profile.curves
-        for point in zip(it.sizes, it.steps if axis == "time" else it.peak_bytes, strict=True)
+        for curve in profile.curves
+        for point in zip(
+            curve.sizes, curve.steps if axis == "time" else curve.peak_bytes, strict=True
+        )
     )
     return dict(sorted(points))
-
-
-def _agreements(sheet: scoring.ScoreSheet) -> list[bool]:
-    """For each row whose own solution was profiled, whether it got its published class."""
-    found = (
-        [it.measures["reference_agrees"] for it in row.marks.values() if "reference" in it.measures]
-        for rows in sheet.values()
-        for row in rows
-    )
-    return [bool(it[0]) for it in found if it]
-
-
-def _percentile(row: scoring.Marked) -> float | None:
-    """None if the row has no verdict yet, or its own solution gave nothing to compare with."""
-    successes = [it.measures.get("percentile") for it in row.marks.values() if scoring.accepted(it)]
-    ranked = [it for it in successes if isinstance(it, int | float)]
-    return max(ranked, default=None if successes or not row.marks else 0.0)

@@ -1,22 +1,14 @@
 """Name the class of a human's program. Nothing has to run."""
 
-from statistics import fmean
-from typing import TYPE_CHECKING
-
 from upsolve.data.complexity import find_class, parse_class
 from upsolve.data.problems import Problem, Solution
-from upsolve.data.runs import Run
 from upsolve.data.text import clip
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.benchmarks.bigo import compatible, scoring
-from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields
+from upsolve.engine.benchmarks.bigo import compatible
+from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, BigODefaults, Fields
+from upsolve.engine.benchmarks.bigo.scorers import BASELINE, PredictScorer
 from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.benchmarks.extraction import split_reasoning
-
-if TYPE_CHECKING:
-    from upsolve.store import Store
-
-BASELINE = "O(n)"
 
 PROMPT = f"""\
 Give the {{{{ axis }}}} complexity of the Python program below, which solves the problem before it.
@@ -38,19 +30,23 @@ class BigOPredictProblem(Problem, frozen=True, kw_only=True):
     code: str
 
 
-class Predict(BigO[BigOPredictProblem]):
-    problem_type = BigOPredictProblem
-    default_prompt = PROMPT
-    task = "complexity_prediction"
-
+class PredictDefaults(BigODefaults):
     def paper(self) -> dict[str, object]:
         return super().paper() | {"detailed_instructions": True}
 
     def baseline(self) -> str:
-        return "baseline" if self.knob("baseline") else ""
+        return "baseline" if self.benchmark.option("baseline") else ""
+
+
+class Predict(BigO[BigOPredictProblem]):
+    problem_type = BigOPredictProblem
+    default_prompt = PROMPT
+    defaults_type = PredictDefaults
+    scorer_type = PredictScorer
+    task = "complexity_prediction"
 
     def problem(self, row: Fields, axis: Axis, where: str) -> BigOPredictProblem:
-        answer = BASELINE if self.knob("baseline") else row.label(axis)
+        answer = BASELINE if self.option("baseline") else row.label(axis)
         return BigOPredictProblem(
             id=row.solution_id,
             title=row.problem_name,
@@ -68,17 +64,17 @@ class Predict(BigO[BigOPredictProblem]):
         )
 
     def prompt_values(self, problem: BigOPredictProblem) -> dict[str, object]:
-        detailed = self.knob("detailed_instructions")
+        detailed = self.option("detailed_instructions")
         return {"axis": problem.axis, "code": problem.code, "detailed_instructions": detailed}
 
     def extract(self, problem: BigOPredictProblem, reply: str, language: str) -> str | None:
-        if self.knob("compatible"):
+        if self.option("compatible"):
             return compatible.find_class(reply)
         return find_class(split_reasoning(reply)[1])
 
     def job(self, problem: BigOPredictProblem, code: str, language: str) -> Result:
         message = ""
-        if self.knob("compatible"):
+        if self.option("compatible"):
             right = compatible.same_class(code.strip(), problem.label)
         elif (answer := parse_class(find_class(code) or "")) is None:
             right, message = False, f"{clip(code.strip(), 100)} cannot be read as a class."
@@ -96,31 +92,7 @@ class Predict(BigO[BigOPredictProblem]):
         )
 
     def feedback(self, problem: BigOPredictProblem, result: Result, language: str) -> str:
-        said = result.message or f"That is not the program's {problem.axis} complexity."
+        message = result.message or f"That is not the program's {problem.axis} complexity."
         if result.verdict is Verdict.NOCODE:
-            said = "Your reply held no complexity class."
-        return f"{said}\n\nTry again, and reply with the big-O class alone, in the form O(...)."
-
-    def scores_by_problem(self, store: "Store", run: Run) -> scoring.ByProblem:
-        return scoring.scores(self.sheet(store, run), run, {})
-
-    def measures(self, store: "Store", run: Run) -> dict[str, float]:
-        marks = scoring.every_mark(self.sheet(store, run))
-        unreadable = sum("unreadable" in it.measures for it in marks)
-        return {"unreadable_classes": unreadable} if unreadable else {}
-
-    def remarks(self, store: "Store", run: Run) -> list[str]:
-        sheet = self.sheet(store, run)
-        hits = [
-            [class_of(row.label).same_as(class_of(BASELINE)) for row in rows]
-            for rows in sheet.values()
-        ]
-        if not hits:
-            return []
-        return [
-            scoring.averaging(sheet),
-            f"Always answering {BASELINE} would give pass@1 {fmean(map(fmean, hits)):.2%}, best@1 "
-            f"{fmean(it[0] for it in hits):.2%} and all@1 {fmean(map(all, hits)):.2%}.",
-            *["Classes were read and compared as text, as BigO(Bench) does, mistakes included."]
-            * bool(self.knob("compatible")),
-        ]
+            message = "Your reply held no complexity class."
+        return f"{message}\n\nTry again, and reply with the big-O class alone, in the form O(...)."

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -13,12 +13,11 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem, with_unique_ids
 from upsolve.data.readers.answers import Answer, answer_in
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Run
 from upsolve.engine.benchmarks.base import Benchmark, P
-from upsolve.engine.benchmarks.bigo import scoring
-
-if TYPE_CHECKING:
-    from upsolve.store import Store
+from upsolve.engine.benchmarks.parts import (
+    AnswerFiles,
+    Defaults,
+)
 
 Axis: TypeAlias = Literal["time", "space"]
 AXES: tuple[Axis, ...] = ("time", "space")
@@ -72,7 +71,7 @@ class Fields(Struct):
 
     def human_coefficients(self, axis: Axis) -> tuple[float, ...]:
         listed = getattr(self, f"problem_{axis}_curve_coefficient_list") or ()
-        return tuple(sorted(it for it in listed if it is not None and math.isfinite(it)))
+        return tuple(sorted(x for x in listed if x is not None and math.isfinite(x)))
 
 
 class _Message(Struct):
@@ -97,41 +96,62 @@ class _Saved(Struct):
     axis: str = ""
 
 
-class BigO(Benchmark[P]):
-    """A problem here is a row. Its title names the original's problem, its category the class."""
+class BigODefaults(Defaults["BigO[Any]"]):
+    def data(self) -> str:
+        axis = self.benchmark.option("axis") or "time"
+        return f"hf:facebook/BigOBench:{axis}_complexity_test_set"
 
-    task: ClassVar[str]  # the original's name
-    _sheet: tuple[object, scoring.ScoreSheet] | None = None
-
-    @abstractmethod
-    def problem(self, row: Fields, axis: Axis, where: str) -> P: ...
-
-    def published(self) -> str:
-        return f"hf:facebook/BigOBench:{self.knob('axis') or 'time'}_complexity_test_set"
-
-    def implied_variant(self, problems: Sequence[Any]) -> dict[str, str | bool]:
+    def variant(self, problems: Sequence[Any]) -> dict[str, str | bool]:
         return {"axis": problems[0].axis} if problems else {}
-
-    def check_imported(self, problem: Problem) -> None:
-        if not (problem.categories and parse_class(problem.categories[0])):
-            raise UpsolveError("`categories` must start with the row's complexity class.")
 
     def paper(self) -> dict[str, object]:
         sampling = {"temperature": 0.8, "top_p": 0.95, "max_tokens": 16384}
         return {"samples": 20, "attempts": 1, **sampling}
 
-    def sheet(self, store: "Store", run: Run) -> scoring.ScoreSheet:
-        """Read once for all the parts of a scorecard."""
-        state = run.id, store.samples.last_change(run.id)
-        if not self._sheet or self._sheet[0] != state:
-            self._sheet = state, scoring.marked(store, run, as_text=bool(self.knob("compatible")))
-        return self._sheet[1]
+
+class BigOAnswerFiles(AnswerFiles["BigO[Any]"]):
+    def check_imported(self, problem: Problem) -> None:
+        if not (problem.categories and parse_class(problem.categories[0])):
+            raise UpsolveError("`categories` must start with the row's complexity class.")
+
+    def read(self, path: Path) -> Iterator[Answer]:
+        """The original saves samples as they finish. all@k needs them in their own order."""
+        numbered = [found for row in read_rows(path) if (found := self._answer(row))]
+        return (answer for _, answer in sorted(numbered, key=lambda pair: pair[0]))
+
+    def _answer(self, row: Row) -> tuple[int, Answer] | None:
+        if row.has("problem") or not row.has("solution_id"):
+            return 0, answer_in(row)
+        saved, axis = row.parse(_Saved), self.benchmark.option("axis")
+        if saved.task not in ("", self.benchmark.task) or (axis and saved.axis not in ("", axis)):
+            return None
+        name, number = saved.solution_id, saved.raw.sample if saved.raw else 0
+        if saved.raw or name.count("_") == 2:
+            name = name.rpartition("_")[0] or name
+        reply = (saved.dialog[-1].body or "") if saved.dialog else saved.reply
+        texts = reply, saved.infered_complexity, saved.solution_code, saved.code_content
+        if (text := next((text for text in texts if text is not None), None)) is None:
+            raise UpsolveError(
+                f"{row.where}: the answer has no `dialog`, `reply` or `solution_code`."
+            )
+        return number, Answer(name, text, reply is None, None, row.where, row.fields)
+
+
+class BigO(Benchmark[P]):
+    """A problem here is a row. Its title names the original's problem, its category the class."""
+
+    task: ClassVar[str]  # the original's name
+    defaults_type = BigODefaults
+    answer_files_type = BigOAnswerFiles
+
+    @abstractmethod
+    def problem(self, row: Fields, axis: Axis, where: str) -> P: ...
 
     def read(self, data: Path) -> Iterator[P]:
         return with_unique_ids(self._problems(data))
 
     def _problems(self, data: Path) -> Iterator[P]:
-        wanted = self.knob("axis")
+        wanted = self.option("axis")
         seen: set[Axis] = set()
         for found in read_rows(data, lambda row: row.has("solution_id", "description")):
             row = found.parse(Fields)
@@ -159,25 +179,3 @@ class BigO(Benchmark[P]):
             raise UpsolveError(
                 f"{data} has no {wanted} classes.", "Leave out --axis, or give the other test set."
             )
-
-    def read_answers(self, path: Path) -> Iterator[Answer]:
-        """The original saves samples as they finish. all@k needs them in their own order."""
-        numbered = [found for row in read_rows(path) if (found := self._answer(row))]
-        return (answer for _, answer in sorted(numbered, key=lambda it: it[0]))
-
-    def _answer(self, row: Row) -> tuple[int, Answer] | None:
-        if row.has("problem") or not row.has("solution_id"):
-            return 0, answer_in(row)
-        saved, axis = row.parse(_Saved), self.knob("axis")
-        if saved.task not in ("", self.task) or (axis and saved.axis not in ("", axis)):
-            return None
-        name, number = saved.solution_id, saved.raw.sample if saved.raw else 0
-        if saved.raw or name.count("_") == 2:
-            name = name.rpartition("_")[0] or name
-        reply = (saved.dialog[-1].body or "") if saved.dialog else saved.reply
-        texts = reply, saved.infered_complexity, saved.solution_code, saved.code_content
-        if (text := next((it for it in texts if it is not None), None)) is None:
-            raise UpsolveError(
-                f"{row.where}: the answer has no `dialog`, `reply` or `solution_code`."
-            )
-        return number, Answer(name, text, reply is None, None, row.where, row.fields)

@@ -17,7 +17,7 @@ from upsolve.data.runs import Attempt, Entry, Run, Sample
 from upsolve.data.text import clip, printable
 from upsolve.engine.formats.report import charts
 from upsolve.engine.scores import Metric, Scorecard, compare, scorecard, tables
-from upsolve.engine.scores.cards import tally_of
+from upsolve.engine.scores.scorecards import tally_of
 from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
 from upsolve.engine.scores.thresholds import TestsNotRun, threshold_figures
 from upsolve.engine.views import summaries
@@ -97,12 +97,12 @@ def _contest(store: Store, title: str, cards: list[Scorecard]) -> Contest:
             swept[run.id] = threshold_figures(store, run, tally_of(store, run), _THRESHOLDS)
         except TestsNotRun:
             unswept.append(str(run.id))
-    if not any(0 < it[2] < 1 for run in swept for it in store.attempts.test_shares(run)):
+    if not any(0 < it[2] < 1 for run in swept for it in store.judgements.test_shares(run)):
         swept = {}  # with no partial marks, every threshold gives the same score
     places = standings(store, cards)
     best, *rest = (place.card.run for place in places)
-    problems = store.runs.positions(best.id).keys()
-    rivals = [run for run in rest if not problems.isdisjoint(store.runs.positions(run.id))]
+    problems = store.problems.states(best.id).keys()
+    rivals = [run for run in rest if not problems.isdisjoint(store.problems.states(run.id))]
     pairs = compare(store, [best, *rivals]) if rivals else []
     return Contest(
         *(title, cards, tables.of_standings(title, places)),
@@ -116,7 +116,7 @@ def _problems(
 ) -> Iterator[tuple[Entry, list[Sample], Iterator[Told]]]:
     """Each problem's samples, and the attempts of its first ones, up to the share that is kept."""
     room = 0.0
-    for entry in store.runs.entries(run.id):
+    for entry in store.problems.entries(run.id):
         if not (samples := store.samples.of_problem(run.id, entry.id)):
             continue
         room += kept * sum(len(sample.verdicts) for sample in samples)
@@ -130,5 +130,5 @@ def _problems(
 
 
 def _told(store: Store, sample: Sample) -> Told:
-    reason = store.attempts.fault_reason(sample) if sample.fault else ""
-    return Told(sample, reason, store.attempts.of_sample(sample.id))
+    reason = store.judgements.fault_reason(sample) if sample.fault else ""
+    return Told(sample, reason, store.judgements.attempts(sample.id))

@@ -7,13 +7,18 @@ from collections.abc import Callable, Sequence
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.suggestions import install_extra
-from upsolve.judges.pool import Executor, Pool
+from upsolve.judges.executor import Executor
+from upsolve.judges.pool import Pool
 
 
 def open_executor(
-    ray: str, cache: Cache, private: Sequence[str], workers: int | None, tell: Callable[[str], None]
+    ray: str,
+    cache: Cache,
+    private: Sequence[str],
+    workers: int | None,
+    warn: Callable[[str], None],
 ) -> Executor:
-    """The cluster at `ray`, or else this machine's cores. `tell` hears of nodes left out."""
+    """The cluster at `ray`, or else this machine's cores. `warn` hears of nodes left out."""
     if not ray:
         return Pool(cache, private, workers or cores())
     if importlib.util.find_spec("ray") is None:
@@ -23,7 +28,7 @@ def open_executor(
     connection = joined(ray, cache, workers or cores())
     from upsolve.engine.judge.cluster.executor import Cluster
 
-    return Cluster(connection, cache, private, workers, tell)
+    return Cluster(connection, cache, private, workers, warn)
 
 
 def cores() -> int:

@@ -12,7 +12,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.profiles import Profile
 from upsolve.data.shards import Shard, read_shard
 from upsolve.store import Store
-from upsolve.store.places import on_network
+from upsolve.store.file_systems import on_network
 
 IDS = "abcdefgh"
 
@@ -158,7 +158,7 @@ def test_work_on_the_merged_run_survives_merging_again(upsolve, enter, db):
     upsolve("merge", *shards)
     upsolve("resume", "--db", shards[0])
     resumed = upsolve("resume", "--attempts", 3, "--json").json
-    newest = "SELECT marks, (SELECT at FROM judgements WHERE sample = s.id ORDER BY id DESC)"
+    newest = "SELECT verdicts, (SELECT at FROM judgements WHERE sample = s.id ORDER BY id DESC)"
     newest += " FROM samples s"
     before, judged = rows(db, newest), counts(db)[-1]
     assert upsolve("merge", *shards, "--json").json["scores"] == resumed["scores"]
@@ -178,7 +178,7 @@ def test_several_runs_in_each_database(upsolve, enter):
         (("--shard", "2/2", "--temperature", 1), "differ in temperature"),
         (("--shard", "2/3"), "a split into 3 shards"),
         (("--shard", "2/2", "--time-factor", 2), "--time-factor"),
-        ("UPDATE replies SET text = 'another'", "asked twice"),
+        ("UPDATE messages SET parts = 1 WHERE role = 'assistant'", "asked twice"),
         ("PRAGMA application_id = 7", "2.db is not an upsolve database"),
         ("PRAGMA user_version = 99", "2.db was written by a newer upsolve"),
     ],

@@ -179,7 +179,7 @@ def test_the_demo_earns_the_verdicts_that_it_was_written_for(
         for run in store.runs.all():
             marks = [mark for sample in store.samples.of_run(run.id) for mark in sample.verdicts]
             assert marks == [line["expect"] for line in read_lines(scripts[run.label])]
-            assert run.settings.language == language
+            assert run.config.language == language
 
 
 def test_real_model_answers_get_their_verdicts(upsolve, real_data, tmp_path):

@@ -15,15 +15,19 @@ from samples import BIGO, CCB, CODE_CONTESTS, CRUX, FUNCTION, ICPC, LIVE_CODE, P
 
 from upsolve.cli.compat import ccb
 from upsolve.data.cache import Cache
+from upsolve.data.config import (
+    JudgeConfig,
+    RunConfig,
+)
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.contest import read_problems
 from upsolve.data.readers.rows import read_rows
-from upsolve.data.runs import JudgeConfig, RunConfig
 from upsolve.engine import formats
-from upsolve.engine.benchmarks import BENCHMARKS, benchmark_type
-from upsolve.engine.config.options import Options
+from upsolve.engine.benchmarks.built_in import BUILT_IN
+from upsolve.engine.benchmarks.registry import benchmark_type
 from upsolve.engine.models.scripted import Replay
-from upsolve.engine.runs.saved import read_saved_run
+from upsolve.engine.runs.options import read_options
+from upsolve.engine.runs.saved import jobs_of, load_saved_run
 from upsolve.judges.languages.toolchains import read_overrides
 
 
@@ -43,19 +47,19 @@ def problems(name, row):
 
 def answers(name, *rows):
     def read(path):
-        found = benchmark(name).read_answers(path)
+        found = benchmark(name).answer_files.read(path)
         return [(it.problem, it.text, it.is_code, it.language) for it in found]
 
     return Reader(read, list(rows * 2))
 
 
 def saved_run(path):
-    [(name, options)] = read_saved_run(path).jobs({})
-    return options.command, options.settings(RunConfig(benchmark=name))
+    [(name, options)] = jobs_of(load_saved_run(path), {})
+    return options.command, options.run_config(RunConfig(benchmark=name))
 
 
 def prompt(path):
-    return Options(prompt=path).settings(RunConfig(benchmark="contest")).prompt.strip()
+    return read_options(prompt=path).run_config(RunConfig(benchmark="contest")).prompt.strip()
 
 
 def package(path):
@@ -73,7 +77,7 @@ ROWS = {
     "humaneval": problems("humaneval", FUNCTION),
     **{it: problems(it, CRUX) for it in ("cruxeval-input", "cruxeval-output")},
     **{it: problems(it, BIGO) for it in ("bigo-predict", "bigo-generate", "bigo-rank")},
-    **{f"answers to {it}": answers(it, ANSWER, REPLY) for it in BENCHMARKS},
+    **{f"answers to {it}": answers(it, ANSWER, REPLY) for it in BUILT_IN},
     "wildcode samples": answers("wildcode", {"task_id": "7", "solution": "é = 1"}),
     "humaneval samples": answers("humaneval", {"task_id": "7", "completion": "    return 'é'"}),
     "bigo results": answers("bigo-predict", {"solution_id": "7", "dialog": [{"body": "O(n) é"}]}),
@@ -218,7 +222,7 @@ def test_unclear_rows_are_refused_with_file_line_and_cause(name, save):
 def imported(path):
     archive = formats.read_file(path)
     attempts = [(it.problem, each) for it in archive.samples for each in it.attempts]
-    return archive.settings.benchmark, [
+    return archive.config.benchmark, [
         (problem.lower(), it.reply.text, it.judgement and it.judgement.result.verdict)
         for problem, it in attempts
     ]

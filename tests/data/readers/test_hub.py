@@ -70,7 +70,7 @@ def test_the_published_data_is_the_default_and_stays_pinned(upsolve, hub, server
     shutil.rmtree(tmp_path / "cache/hub" / ICPC / "test" / first)
     assert upsolve("resume", "--samples", 2, "--json").json["verdicts"] == {"AC": 4}
     with Store(db) as store:
-        assert store.runs.get(1).plan.revision == first
+        assert store.runs.get(1).data.revision == first
 
 
 def test_fetched_data_needs_no_network_and_other_data_says_so(upsolve, hub, db):

@@ -10,8 +10,11 @@ from tools import LINEAR, LISTS
 from tools import bigo_row as row
 
 from upsolve.data.cache import Cache
+from upsolve.data.config import (
+    JudgeConfig,
+    RunConfig,
+)
 from upsolve.data.profiles import Curve, Profile
-from upsolve.data.runs import JudgeConfig, RunConfig
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.bigo.generate import Rank
 from upsolve.store import Store
@@ -232,7 +235,7 @@ def test_the_percentile_scales_the_published_coefficient(tmp_path, reference, pe
     rank = Rank(RunConfig(benchmark="bigo-rank"), JudgeConfig(), Cache.default())
     [problem] = rank.read(write_lines(tmp_path / "rows.jsonl", [row("1_1", "O(n)")]))
     found = Result(Verdict.AC, profile=profile("O(n)", 10, (80.0, 160.0)), reference=reference)
-    assert rank.settle(problem, found).measures.get("percentile") == percentile
+    assert rank.adjust_result(problem, found).measures.get("percentile") == percentile
 
 
 @pytest.mark.parametrize(("axis", "expected"), [("time", [0.4333, 1, 0]), ("space", [0.4, 0.2, 0])])

@@ -45,7 +45,7 @@ def judges_of(db):
     if not db.exists():
         return []
     with Store(db) as store:
-        return [json.loads(text) for text in store.attempts.judges(1)]
+        return [json.loads(text) for text in store.judgements.environments(1)]
 
 
 def judge_workers(processes):

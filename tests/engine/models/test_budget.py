@@ -8,8 +8,12 @@ from helpers import RIGHT, fenced
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from upsolve.data.config import (
+    RunConfig,
+)
+from upsolve.data.messages import assistant, user
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Reply, RunConfig
+from upsolve.data.runs import Reply
 from upsolve.engine.models.base import FatalProviderError, ModelRequest
 from upsolve.engine.models.budget import Budget, BudgetTracker
 from upsolve.engine.models.client import ModelClient
@@ -39,7 +43,7 @@ def test_a_budget_is_money_or_tokens(text, limit, in_money):
         (("--budget", ""), "--budget cannot"),
         (("--price", "1"), "IN,OUT"),
         (("--price", "nan,1"), "IN,OUT"),
-        (("--price", "other=1,2"), "not entered"),
+        (("--price", "other=1,2"), "not one of this command's models"),
     ],
 )
 def test_bad_amounts_are_refused_before_anything_is_sent(play, server, db, more, said):
@@ -54,19 +58,19 @@ class Spender:
 
     async def reply(self, question):
         question.on_start()
-        taken = self.random.randint(1, len(question.messages[0]))
+        taken = self.random.randint(1, len(question.messages[0].text))
         made = self.random.choice([1, self.cap])
         for _ in range(self.random.randrange(9)):
             await asyncio.sleep(0)
         self.spent += taken + made
-        return Reply(text="x", input_tokens=taken, output_tokens=made)
+        return Reply(assistant("x"), input_tokens=taken, output_tokens=made)
 
 
 @settings(max_examples=40)
 @given(st.integers(1, 30_000), st.integers(1, 2000), st.integers(0, 99))
 def test_a_capped_budget_is_used_up_but_never_passed(limit, cap, seed):
     budget, models = Budget(limit), [Spender(seed, cap), Spender(seed + 1, cap)]
-    question = ModelRequest(Problem(id="a", title="A", statement=""), 0, ("x" * 500,))
+    question = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("x" * 500),))
 
     async def spend(asker):
         with pytest.raises(FatalProviderError):
@@ -93,7 +97,7 @@ def test_a_small_budget_covers_all_models_and_stops_resumably(play, upsolve, ser
     assert (upsolve("resume", "--budget", 30).status, len(server.requests)) == (1, 5)
     assert (upsolve("resume").status, len(server.requests)) == (0, 6)
     with Store(db) as store:
-        assert [run.plan.price for run in store.runs.all()] == [(1000, 2000), (0, 4000)]
+        assert [run.execution.price for run in store.runs.all()] == [(1000, 2000), (0, 4000)]
 
 
 def test_a_dry_run_sends_nothing_and_brackets_the_cost(play, upsolve, server, db, sums):

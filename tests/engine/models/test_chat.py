@@ -6,20 +6,24 @@ import time
 import pytest
 from server import Raw, delta, error, events
 
+from upsolve.data.config import (
+    ExecutionOptions,
+    RunConfig,
+)
+from upsolve.data.messages import user
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, RunConfig
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RetryableError
 from upsolve.engine.models.chat import ChatModel
 from upsolve.engine.models.client import ModelClient
 from upsolve.engine.models.failures import retry_after_s
 from upsolve.engine.models.providers import endpoint_for
 
-QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, ("Hello",))
+QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello"),))
 
 
 @pytest.fixture(params=[True, False], ids=["streaming", "whole"])
 async def model(request, server):
-    plan = Plan(stream=request.param)
+    plan = ExecutionOptions(stream=request.param)
     model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), plan)
     yield model
     await model.close()
@@ -118,7 +122,9 @@ async def test_openais_own_variables_never_go_to_another_server(server, monkeypa
     monkeypatch.setenv("OPENAI_PROJECT_ID", "private-3")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: private-4\nX-Mine: private-5")
     monkeypatch.setenv("UPSOLVE_API_KEY", "for-this-server")
-    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), Plan())
+    model = ChatModel(
+        endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
+    )
     await model.reply(QUESTION)
     await model.close()
     assert server.requests[0].headers["authorization"] == "Bearer for-this-server"

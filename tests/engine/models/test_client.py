@@ -1,11 +1,14 @@
 """How long a server is waited for."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
+from upsolve.data.config import ExecutionOptions
+from upsolve.data.messages import assistant, user
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Reply
+from upsolve.data.runs import Reply
 from upsolve.engine.models import client
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RetryableError
 
@@ -21,7 +24,7 @@ class Leaving:
     async def reply(self, question):
         if self.replies:
             self.replies -= 1
-            return Reply(text="yes")
+            return Reply(assistant("yes"))
         self.knocks += 1
         raise RetryableError("No connection.", unreachable=True)
 
@@ -30,12 +33,12 @@ class Leaving:
 async def test_a_server_that_is_never_there_or_never_back_stops_the_run(
     replies, words, monkeypatch
 ):
-    monkeypatch.setattr(client, "_jitter", lambda _: 0)
-    monkeypatch.setattr(client, "_KNOCK_S", 0.01)
-    monkeypatch.setattr(client, "_ABSENCE_S", 0.1)
+    monkeypatch.setattr(client, "_BACKOFF", lambda _: 0)
+    monkeypatch.setattr(client, "_RECONNECT_S", 0.01)
+    monkeypatch.setattr(client, "_OUTAGE_S", 0.1)
     asker, question = (
         client.ModelClient(Leaving(replies), retries=3),
-        ModelRequest(PROBLEM, 0, ("?",)),
+        ModelRequest(PROBLEM, 0, (user("?"),)),
     )
     await asyncio.gather(*(asker.ask(question) for _ in range(replies)))
     with pytest.raises(FatalProviderError, match=words):
@@ -43,4 +46,5 @@ async def test_a_server_that_is_never_there_or_never_back_stops_the_run(
 
 
 def test_the_default_retries_outlast_a_minute():
-    assert sum(client._jitter(failures) for failures in range(1, Plan().retries + 1)) > 60
+    failures = range(1, ExecutionOptions().retries + 1)
+    assert sum(client._BACKOFF(SimpleNamespace(attempt_number=n)) for n in failures) > 60

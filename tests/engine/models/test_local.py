@@ -35,7 +35,7 @@ def test_a_real_model_answers_and_takes_a_repair_turn(upsolve, db, tmp_path, mod
     ran = upsolve("run", "cruxeval-output", "--data", data, *model, *options, "--json")
     assert ran.status == 0, ran.err
     with Store(db) as store:
-        samples = {it.problem: store.attempts.of_sample(it.id) for it in store.samples.of_run(1)}
+        samples = {it.problem: store.judgements.attempts(it.id) for it in store.samples.of_run(1)}
     for problem, attempts in samples.items():
         for it in attempts:
             reply, verdict = it.reply, it.judgement.result.verdict

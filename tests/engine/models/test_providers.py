@@ -11,23 +11,29 @@ import pytest
 from helpers import RIGHT, WRONG, fenced, read_lines, write_lines
 from server import Raw, Server, completion, delta, error, events
 
+from upsolve.data.config import (
+    ExecutionOptions,
+    RunConfig,
+)
+from upsolve.data.messages import assistant, user
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Plan, Reply, RunConfig
+from upsolve.data.runs import Reply
 from upsolve.engine.models import client
 from upsolve.engine.models.base import ModelRequest, RetryableError
 from upsolve.engine.models.chat import ChatModel
+from upsolve.engine.models.chat_format import completion_prompt
 from upsolve.engine.models.client import ModelClient, RequestCancelled
 from upsolve.engine.models.providers import PROVIDERS, endpoint_for, takes_base_url
 from upsolve.store import Store
 
 KEY = "sk-very-private-0123456789"
-QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, ("Hello",))
+QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello"),))
 TOO_LONG = error(400, "too long", code="context_length_exceeded")
 
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    monkeypatch.setattr(client, "_jitter", lambda _: 0.001)
+    monkeypatch.setattr(client, "_BACKOFF", lambda _: 0.001)
 
 
 @pytest.fixture
@@ -109,7 +115,7 @@ def test_the_oldest_attempts_are_dropped_to_fit(play, server, db):
     assert [len(it.messages) for it in server.requests] == [1, 3, 5, 3, 5, 3]
     assert server.requests[-1].messages[:2] == [server.requests[0].messages[0], "try 4"]
     with Store(db) as store:
-        assert [it.reply.dropped for it in store.attempts.of_sample(1)] == [0, 0, 1, 2]
+        assert [it.reply.dropped for it in store.judgements.attempts(1)] == [0, 0, 1, 2]
 
 
 class Crowded:
@@ -123,12 +129,12 @@ class Crowded:
         await asyncio.sleep(0)
         if self.busy >= self.room:
             self.refused += 1
-            raise RetryableError("429", self.wait_s, crowded=True)
+            raise RetryableError("429", self.wait_s, rate_limited=True)
         self.busy += 1
         self.peak = max(self.peak, self.busy)
         await asyncio.sleep(0.002)
         self.busy -= 1
-        return Reply(text="yes")
+        return Reply(assistant("yes"))
 
 
 async def test_concurrency_falls_under_429s_and_rises_again():
@@ -174,7 +180,9 @@ def test_servers_share_the_load_and_a_dead_one_costs_nothing(play, server):
 async def test_more_requests_than_one_client_holds_are_all_in_flight(server):
     everyone = threading.Barrier(150, timeout=60)
     server.respond = lambda _: str(everyone.wait())
-    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), Plan())
+    model = ChatModel(
+        endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
+    )
     replies = await asyncio.gather(*(model.reply(QUESTION) for _ in range(150)))
     await model.close()
     assert len({reply.text for reply in replies}) == 150
@@ -185,7 +193,7 @@ async def test_each_preset_sends_its_own_key_and_fields(prefix, server, monkeypa
     for provider in PROVIDERS.values():
         monkeypatch.setenv(provider.key_variable, f"key-of-{provider.key_variable}")
     endpoint = endpoint_for(f"{prefix}:a/b:c", server.url, "")
-    model = ChatModel(endpoint, RunConfig(benchmark="contest", max_tokens=9), Plan())
+    model = ChatModel(endpoint, RunConfig(benchmark="contest", max_tokens=9), ExecutionOptions())
     await model.reply(QUESTION)
     await model.close()
     (request,) = server.requests
@@ -212,7 +220,9 @@ def test_reasoning_options_are_sent_and_null_leaves_a_field_out(ask):
 async def test_reasoning_that_is_only_in_the_total_is_counted(server):
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}
     server.reply_with(events(delta("stop", content="yes"), {"usage": usage}))
-    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), Plan())
+    model = ChatModel(
+        endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
+    )
     assert (await model.reply(QUESTION)).output_tokens == 105
     await model.close()
 
@@ -251,9 +261,9 @@ def test_a_base_model_is_led_up_to_its_assertion(upsolve, server, tmp_path):
 
 
 def test_a_base_models_repair_turn_closes_its_answer_and_asks_again():
-    question = ModelRequest(QUESTION.problem, 0, ("Q [A]", "1", "Wrong."))
+    messages = user("Q [A]"), assistant("1"), user("Wrong.")
     settings = RunConfig(benchmark="contest", stop=("\ndef ", "[/A]"))
-    assert question.as_text(settings) == "Q [A]1[/A]\n\nWrong.\n\nQ [A]"
+    assert completion_prompt(messages, settings) == "Q [A]1[/A]\n\nWrong.\n\nQ [A]"
 
 
 @pytest.mark.parametrize("way", ["flag", "file", "environment"])

@@ -6,9 +6,9 @@ import pytest
 from helpers import RIGHT, WRONG, fenced, wait_until
 from server import error
 
-from upsolve.engine.config.options import Options
 from upsolve.engine.runner.control import Action, request
 from upsolve.engine.runs.create import start_run
+from upsolve.engine.runs.options import read_options
 from upsolve.store import Store
 
 
@@ -26,7 +26,7 @@ def live(server, sums, db):
 
     server.respond = respond
     given = {"models": ["m"], "base_url": server.url, "language": "python", "retries": 0}
-    runner = start_run("contest", Options(data=sums, attempts=1, **given))
+    runner = start_run("contest", read_options(data=sums, attempts=1, **given))
     runner.start()
     with Store(db) as store:
         wait_until(lambda: verdicts(store) == ["WA", "API", None] and len(server.requests) == 3)
@@ -46,9 +46,9 @@ def test_retry_more_and_rejudge_reach_a_live_owner(live):
     assert request(store, 1, Action.RETRY)
     assert request(store, 1, Action.MORE, 1)
     wait_until(lambda: verdicts(store) == ["AC", "AC", None])
-    before = store.attempts.last_event()
+    before = store.judgements.last_event()
     request(store, 1, Action.REJUDGE)
-    wait_until(lambda: store.attempts.last_event() == before + 3)
+    wait_until(lambda: store.judgements.last_event() == before + 3)
 
 
 def test_a_pause_keeps_the_reply_in_flight_and_starts_nothing(live, server):

@@ -119,7 +119,7 @@ def test_identical_programs_are_judged_once(play, server, db):
     server.reply_with(fenced("import os; print(os.urandom(8).hex())"))
     play("--limit", 1, "--samples", 4, "--attempts", 1)
     with Store(db) as store:
-        results = [store.attempts.of_sample(n)[0].judgement.result for n in range(1, 5)]
+        results = [store.judgements.attempts(n)[0].judgement.result for n in range(1, 5)]
     assert len({result.failure.output for result in results}) == 1
 
 
@@ -162,7 +162,7 @@ def test_a_judge_that_broke_is_tried_again_though_nothing_has_changed(
 ):
     server.reply_with(fenced(RIGHT))
     with monkeypatch.context() as patch:
-        patch.setattr(Contest, "settle", Mock(side_effect=JudgeError("the disk is full")))
+        patch.setattr(Contest, "adjust_result", Mock(side_effect=JudgeError("the disk is full")))
         assert play("--limit", 1).json["verdicts"] == {"JE": 1}
     assert (upsolve("resume", "--json").json["verdicts"], len(server.requests)) == ({"AC": 1}, 1)
 

@@ -14,8 +14,8 @@ from helpers import (
 from server import error
 
 from upsolve.data.cache import Cache
-from upsolve.engine.config.options import Options
 from upsolve.engine.runs.create import start_run
+from upsolve.engine.runs.options import read_options
 from upsolve.store import Store
 
 
@@ -23,13 +23,13 @@ def test_asking_goes_on_however_far_the_judges_are_behind(sums, db, tmp_path):
     lines = [{"problem": "a", "code": "import time; time.sleep(600)"}]
     model = f"replay:{write_lines(tmp_path / 'bot.jsonl', lines)}"
     options = {"language": "python", "samples": 5000, "limit": 1, "workers": 1, "time_factor": 600}
-    runner = start_run("contest", Options(data=sums, models=[model], **options))
+    runner = start_run("contest", read_options(data=sums, models=[model], **options))
     runner.start()
     try:
         with Store(db) as store:
             wait_until(lambda: store.owners.get(1).status.queued == 4998)
-            assert store.attempts.bought(1).replies == 5000
-        assert len(runner.entrants[0].tasks) == 2
+            assert store.replies.stats(1).replies == 5000
+        assert len(runner.active_runs[0].tasks) == 2
     finally:
         runner.stop(now=True)
         runner.wait()

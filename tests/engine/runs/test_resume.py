@@ -15,8 +15,8 @@ def test_rejudge_asks_nothing_keeps_history_and_says_what_changed(play, upsolve,
     assert (summary["scores"]["pass@1"], len(server.requests)) == (1, 2)
     assert upsolve("show", 1, "--json").json["results"][0]["attempts"] == 1
     with Store(db) as store:
-        assert [it.verdict for it in store.attempts.events([1], 0, 9)] == ["WA", "AC", "AC", "AC"]
-        assert store.attempts.of_sample(1)[1].prompt == server.requests[1].messages[-1]
+        assert [it.verdict for it in store.judgements.events([1], 0, 9)] == ["WA", "AC", "AC", "AC"]
+        assert store.judgements.attempts(1)[1].prompt == server.requests[1].messages[-1]
 
 
 def test_time_options_change_verdicts_and_are_recorded(play, upsolve, server, sums):

@@ -13,13 +13,13 @@ async def test_an_edit_is_judged_and_never_counts(db, play, server, monkeypatch,
     editor.write_text(f"import sys; open(sys.argv[1], 'w').write({RIGHT!r})")
     monkeypatch.setenv("VISUAL", f"{sys.executable} {editor}")
     async with opened(db, [1]) as person:
-        before = person.app.store.attempts.last_event()
+        before = person.app.store.judgements.last_event()
         await person.press("enter e")
         await person.sees("Your edit: AC accepted (not scored)")
         await person.press("c d")
         await person.sees(f"-{WRONG}")
         assert person.app.clipboard == RIGHT
-        assert person.app.store.attempts.last_event() == before
+        assert person.app.store.judgements.last_event() == before
     assert marks(db, 1, "a") == ("WA",)
 
 

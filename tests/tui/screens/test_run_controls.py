@@ -48,7 +48,7 @@ async def test_faults_are_retried_and_a_problem_gets_more_attempts(db, play, ser
         assert not marks(db, 1, "b")
         await person.press("r")
         await person.until(lambda: marks(db, 1, "b") == ("AC",) and not person.app.controller.live)
-        asked, judged = len(server.requests), person.app.store.attempts.last_event()
+        asked, judged = len(server.requests), person.app.store.judgements.last_event()
         await person.press("J enter")
-        await person.until(lambda: person.app.store.attempts.last_event() == judged + 4)
+        await person.until(lambda: person.app.store.judgements.last_event() == judged + 4)
         assert len(server.requests) == asked

@@ -1,61 +1,22 @@
 """Copies runs from one database into another. Columns and further tables come from the schema."""
 
 import contextlib
-import shutil
-import sqlite3
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from upsolve.data.errors import UpsolveError
-from upsolve.store.connection import BUSY_TIMEOUT_S, Connection
+from upsolve.store.connection import Connection
 
-_SIDE_FILES = ("", "-wal", "-journal")
-_COPIED_BY_NAME = ("texts", "runs", "problems", "samples", "replies", "judgements")
+_COPIED_BY_NAME = ("texts", "runs", "problems", "samples", "replies", "messages", "judgements")
 _ONLY_WHILE_LIVE = ("owners", "requests", "drafts")
 _SAME_JUDGEMENT = "a.attempt = b.attempt AND a.at = b.at AND a.verdict = b.verdict"
 _SAMPLES = "temp.samples_map m CROSS JOIN"
 
 
-class Clashing(Exception):
-    """The two databases hold different replies for this problem, sample and attempt."""
+class ReplyConflict(Exception):
+    """The two databases hold different replies for this problem, sample and turn."""
 
 
-def snapshot(source: Path, copy: Path) -> None:
-    """Opening a database may rewrite it, so one at rest is copied as plain files."""
-    if not source.is_file():
-        raise UpsolveError(f"There is no database at {source}.")
-    source = source.resolve()
-    before = _state(source)
-    with contextlib.suppress(FileNotFoundError):
-        for ending in before:
-            shutil.copyfile(f"{source}{ending}", f"{copy}{ending}")
-    if _state(source) == before:
-        return
-    discard(copy)
-    with (
-        contextlib.closing(
-            sqlite3.connect(f"{source.as_uri()}?mode=ro", timeout=BUSY_TIMEOUT_S, uri=True)
-        ) as live,
-        contextlib.closing(sqlite3.connect(copy)) as still,
-    ):
-        live.backup(still)
-
-
-def discard(path: Path) -> None:
-    for ending in _SIDE_FILES:
-        Path(f"{path}{ending}").unlink(missing_ok=True)
-
-
-def _state(path: Path) -> dict[str, tuple[int, int]]:
-    found = {}
-    for ending in _SIDE_FILES:
-        with contextlib.suppress(FileNotFoundError):
-            facts = Path(f"{path}{ending}").stat()
-            found[ending] = facts.st_size, facts.st_mtime_ns
-    return found
-
-
-class Merging:
+class Merge:
     """For each table with ids, `temp.TABLE_map` leads from the other database's ids to ours.
 
     A sample's `ours_ahead` is 1 if only we have done more on it, and 2 if both sides have judged.
@@ -76,21 +37,23 @@ class Merging:
 
     def add_run(self, run: int) -> int:
         columns, values = self._columns("runs", command="0")
-        made = self._db.execute(
+        cursor = self._db.execute(
             f"INSERT INTO main.runs ({columns}) SELECT {values} FROM other.runs a WHERE id = ?", run
         )
-        assert made.lastrowid
-        return made.lastrowid
+        assert cursor.lastrowid
+        return cursor.lastrowid
 
     def copy(self, runs: Mapping[int, int]) -> None:
-        """Add what these runs of the other database have, and ours lack. It may raise Clashing."""
+        """Add what these runs of the other database have, and ours lack. It may raise ReplyConflict."""
         for table in ("runs", "texts", "samples", "replies"):
             self._db.execute(f"DROP TABLE IF EXISTS temp.{table}_map")
             self._db.execute(
                 f"CREATE TEMP TABLE {table}_map (old INTEGER PRIMARY KEY, new INTEGER NOT NULL,"
                 " ours_ahead INTEGER NOT NULL DEFAULT 0)"
             )
-        self._db.each("INSERT INTO temp.runs_map (old, new) VALUES (?, ?)", iter(runs.items()))
+        self._db.execute_many(
+            "INSERT INTO temp.runs_map (old, new) VALUES (?, ?)", iter(runs.items())
+        )
         self._add("texts")
         self._map("texts", "other.texts a CROSS JOIN main.texts b USING (hash)")
         self._add("problems")
@@ -123,13 +86,21 @@ class Merging:
     def _copy_replies(self) -> None:
         pairs = (
             f"{_SAMPLES} other.replies a ON a.sample = m.old"
-            " CROSS JOIN main.replies b ON b.sample = m.new AND b.attempt = a.attempt"
+            " CROSS JOIN main.replies b ON b.sample = m.new AND b.turn = a.turn"
         )
-        if clash := self._db.execute(
-            f"SELECT problem, number, a.attempt FROM {pairs} CROSS JOIN main.samples s"
-            " ON s.id = m.new WHERE a.text != b.text OR a.reasoning != b.reasoning LIMIT 1"
+        if conflicts := self._db.execute(
+            f"SELECT problem, number, a.turn FROM {_SAMPLES} other.messages a ON a.sample = m.old"
+            " CROSS JOIN main.messages b ON b.sample = m.new AND b.turn = a.turn"
+            " CROSS JOIN temp.texts_map t ON t.old = a.parts CROSS JOIN main.samples s"
+            " ON s.id = m.new WHERE a.role = 'assistant' AND b.role = 'assistant'"
+            " AND t.new != b.parts LIMIT 1"
         ).fetchall():
-            raise Clashing(*clash[0])
+            raise ReplyConflict(*conflicts[0])
+        self._add(
+            "messages",
+            "JOIN temp.samples_map m ON m.old = a.sample WHERE NOT EXISTS"
+            " (SELECT 1 FROM main.replies b WHERE b.sample = m.new AND b.turn = a.turn)",
+        )
         self._add("replies")
         self._map("replies", pairs)
 
@@ -147,7 +118,7 @@ class Merging:
             " ORDER BY j.at",
             before,
         ).fetchall()
-        self._db.each(
+        self._db.execute_many(
             "UPDATE main.judgements SET id = (SELECT max(id) + 1 FROM main.judgements)"
             " WHERE id = ?",
             iter(both),
@@ -165,25 +136,29 @@ class Merging:
         self._db.execute(
             f"UPDATE main.samples AS s SET ({columns}) = ({values}) FROM temp.samples_map m"
             " JOIN other.samples a ON a.id = m.old WHERE s.id = m.new AND (NOT ours_ahead"
-            " OR length(a.marks) - length(replace(a.marks, ' ', '')) + (a.marks != '')"
-            " > length(s.marks) - length(replace(s.marks, ' ', '')) + (s.marks != ''))"
+            " OR a.turns > s.turns)"
         )
         self._db.execute(
             "UPDATE main.samples AS s SET changed = ? + m.old, allowed = max(a.allowed, s.allowed),"
-            " marks = iif(NOT ours_ahead OR (ours_ahead = 1 AND s.marks != a.marks), s.marks,"
-            " coalesce((SELECT group_concat(mark, ' ') FROM"
+            " verdicts = iif(NOT ours_ahead OR (ours_ahead = 1 AND s.verdicts != a.verdicts),"
+            " s.verdicts, coalesce((SELECT group_concat(verdict, ' ') FROM"
             " (SELECT coalesce((SELECT verdict FROM main.judgements WHERE sample = r.sample"
-            " AND attempt = r.attempt AND reply ORDER BY id DESC), '?') AS mark"
-            " FROM main.replies r WHERE r.sample = s.id ORDER BY r.attempt)), ''))"
+            " AND attempt = r.attempt AND reply ORDER BY id DESC), '?') AS verdict"
+            " FROM main.replies r WHERE r.sample = s.id AND r.attempt ORDER BY r.attempt)), ''))"
             " FROM temp.samples_map m JOIN other.samples a ON a.id = m.old WHERE s.id = m.new",
             last,
         )
-        columns, values = self._columns("problems", run=None)
+        columns, values = self._columns("problems", run=None, samples=None, attempts=None)
         self._db.execute(
             f"UPDATE main.problems AS p SET ({columns}) = ({values}) FROM other.problems a"
             " JOIN temp.runs_map r ON r.old = a.run WHERE p.run = r.new AND p.id = a.id"
             " AND NOT EXISTS (SELECT 1 FROM other.samples s CROSS JOIN temp.samples_map m"
             " ON m.old = s.id WHERE s.run = a.run AND s.problem = a.id AND ours_ahead)"
+        )
+        self._db.execute(
+            "UPDATE main.problems AS p SET samples = max(p.samples, a.samples),"
+            " attempts = max(p.attempts, a.attempts) FROM other.problems a"
+            " JOIN temp.runs_map r ON r.old = a.run WHERE p.run = r.new AND p.id = a.id"
         )
 
     def _add(self, table: str, rest: str = "WHERE true", **instead: str) -> None:
@@ -215,11 +190,11 @@ class Merging:
                 table,
             )
         }
-        kept = {f'"{name}"': value for name, value in (values | instead).items() if value}
-        return ", ".join(kept), ", ".join(kept.values())
+        columns = {f'"{name}"': value for name, value in (values | instead).items() if value}
+        return ", ".join(columns), ", ".join(columns.values())
 
     def _further_tables(self) -> list[str]:
-        """Those that hang on a run, a problem, a sample or a reply."""
+        """The tables that refer to a run, a problem, a sample or a reply."""
         rows = self._db.execute(
             "SELECT DISTINCT t.name FROM main.sqlite_master t,"
             " pragma_foreign_key_list(t.name, 'main') WHERE t.type = 'table'"

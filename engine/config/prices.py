@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
 
+from upsolve.data.config import Price
 from upsolve.data.errors import UpsolveError
-
-Price: TypeAlias = tuple[float, float]  # for a million tokens, in and out
 
 EVERY_MODEL = ""
 
@@ -17,7 +15,7 @@ def read_prices(given: object) -> dict[str, Price]:
     for text in _texts(given):
         model, _, pair = text.rpartition("=")
         try:
-            inward, outward = (float(it.strip().removeprefix("$")) for it in pair.split(","))
+            inward, outward = (float(part.strip().removeprefix("$")) for part in pair.split(","))
         except ValueError:
             inward = outward = math.nan
         if not (0 <= inward < math.inf and 0 <= outward < math.inf):
@@ -41,10 +39,10 @@ def dollars(amount: float) -> str:
 
 def _texts(given: object) -> Iterator[str]:
     if isinstance(given, Mapping):
-        yield from (f"{model}={text}" for model, it in given.items() for text in _texts(it))
+        yield from (f"{model}={text}" for model in given for text in _texts(given[model]))
     elif not isinstance(given, list | tuple):
         yield str(given)
-    elif all(isinstance(it, str) for it in given):
+    elif all(isinstance(entry, str) for entry in given):
         yield from given
     else:
         yield ",".join(map(str, given))

@@ -1,6 +1,5 @@
-"""The schema, as migrations. A released one is never edited or renamed: add another."""
+"""Format 1, as release 0.1.0 wrote it."""
 
-import sqlite3
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -133,16 +132,3 @@ def first_schema(db: "Database") -> None:
     """)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
-
-
-MIGRATIONS = (first_schema,)  # each ends by setting user_version to its place here
-VERSION = len(MIGRATIONS)
-
-
-def migrate(connection: sqlite3.Connection) -> None:
-    from sqlite_utils import Database, Migrations  # it imports numpy, which most commands spare
-
-    migrations = Migrations("upsolve")
-    for migration in MIGRATIONS:
-        migrations()(migration)
-    migrations.apply(Database(connection, execute_plugins=False))

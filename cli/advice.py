@@ -1,0 +1,34 @@
+"""Names the commands that really finish the work that runs have left."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+from upsolve.data.runs import Run, Step
+from upsolve.data.text import count
+from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.runs.matching import WITHOUT_DATA
+from upsolve.store import Store, command_for
+
+
+def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
+    resumable = []
+    for run in runs:
+        kind = benchmark_for(run.config, run.judge_config).problem_type
+        problem = functools.cache(functools.partial(store.problems.get, run.id, kind=kind))
+        can_ask, unasked, without_data, ready = run.config.source == "model", 0, 0, 0
+        for sample in store.samples.unfinished(run.id):
+            if sample.step is Step.ASK and not can_ask:
+                unasked += 1
+            elif problem(sample.problem).unsupported == WITHOUT_DATA:
+                without_data += 1
+            else:
+                ready += 1
+        if ready:
+            resumable.append(run.id)
+        if without_data:
+            command = command_for(store.path, "resume", run.id, "--data", "DATA")
+            yield f"To judge {count(without_data, 'sample')} that came without problems: {command}"
+        if unasked:
+            yield f"Run {run.id} has no model to ask, so it stays {count(unasked, 'sample')} short."
+    if resumable:
+        yield f"Continue with: {command_for(store.path, 'resume', *resumable)}"

@@ -1,0 +1,381 @@
+"""Every option, declared once, in a record that says how long its value lasts.
+
+`RunConfig` and `JudgeConfig` are hashed. A new field with a default is safe in both. Renaming or
+reordering a field, or changing its default, makes stored runs buy or judge their replies again.
+"""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct, field
+
+from upsolve.data.option import FormField, Lifetime, Option, Section, options_of
+from upsolve.data.shards import Shard
+
+Count: TypeAlias = Annotated[int, Meta(ge=1, le=1_000_000)]
+Positive: TypeAlias = Annotated[float, Meta(gt=0, le=1e9)]
+Temperature: TypeAlias = Annotated[float, Meta(ge=0, le=100)]
+Price: TypeAlias = tuple[float, float]  # for a million tokens, in and out
+Variant: TypeAlias = dict[str, str | bool]  # a benchmark's own options, less those at default
+
+MAIN, PROBLEMS, REQUEST = Section.MAIN, Section.PROBLEMS, Section.REQUEST
+ASKING, JUDGING, COMPILERS = Section.ASKING, Section.JUDGING, Section.COMPILERS
+
+
+class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What shapes a run's replies. With the data set, this is the run's identity."""
+
+    benchmark: str
+    variant: Variant = {}
+    source: Literal["model", "answers", "solutions", "imported"] = "model"
+    imported: str = ""  # the hash of what an imported file holds
+    model: str = ""  # for answers made elsewhere, their hash
+    name: Annotated[
+        str,
+        Option(
+            MAIN,
+            "LABEL",
+            "Tell runs of one model apart, such as checkpoints.",
+            commands=("run", "judge"),
+        ),
+    ] = ""
+    language: Annotated[
+        str,
+        Option(
+            MAIN,
+            "cpp|python|java|c|rust",
+            "For whole programs.",
+            default_text="cpp",
+            commands=("run", "judge", "check"),
+            compared=True,
+            form=FormField(5, "Language", "cpp, python, java, c or rust"),
+        ),
+    ] = ""
+    prompt: Annotated[  # given as a file, and stored as its text
+        str,
+        Option(
+            REQUEST, "FILE", "A Jinja template for the first message.", is_path=True, compared=True
+        ),
+    ] = ""
+    feedback: Annotated[
+        Literal["examples", "complexity", "full"],
+        Option(
+            REQUEST,
+            "examples|complexity|full",
+            "complexity adds a TLE's measured class, and full reveals hidden tests.",
+            compared=True,
+            caveats={"full": "hidden tests were fed back"},
+        ),
+    ] = "examples"
+    temperature: Annotated[
+        Temperature | None, Option(REQUEST, "T", "Sent only if given.", compared=True)
+    ] = None
+    top_p: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        Option(REQUEST, "P", "Sent only if given.", compared=True),
+    ] = None
+    max_tokens: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Option(REQUEST, "N", "Sent only if given. It covers reasoning too.", compared=True),
+    ] = None
+    repair_temperature: Annotated[
+        Temperature | None, Option(REQUEST, "T", "For attempts after the first.", compared=True)
+    ] = None
+    reasoning_effort: Annotated[
+        str, Option(REQUEST, "LEVEL", "Such as low, medium or high. Sent as it is.", compared=True)
+    ] = ""
+    system: Annotated[str, Option(REQUEST, "TEXT", "A system message.", compared=True)] = ""
+    extra_body: Annotated[
+        dict[str, Any],
+        Option(
+            REQUEST, "JSON", "More fields for each request. null leaves one out.", compared=True
+        ),
+    ] = {}
+    completions: Annotated[
+        bool,
+        Option(
+            REQUEST,
+            "",
+            "For a base model: it continues the prompt, with no chat template.",
+            compared=True,
+        ),
+    ] = False
+    stop: Annotated[
+        tuple[Annotated[str, Meta(min_length=1)], ...],
+        Option(
+            REQUEST,
+            "TEXT",
+            "Ends a reply; \\n is a newline.",
+            repeats=True,
+            has_newlines=True,
+            compared=True,
+        ),
+    ] = ()
+
+
+class JudgeConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What shapes a verdict, besides the problem. Each judgement records the one it was under."""
+
+    sandbox: Annotated[
+        Literal["auto", "bwrap", "landlock", "none"],
+        Option(JUDGING, "auto|bwrap|landlock|none", "How programs are confined."),
+    ] = "auto"
+    all_tests: Annotated[
+        bool, Option(JUDGING, "", "Go on after the first failing test.", off_flag="no-all-tests")
+    ] = False
+    time_factor: Annotated[
+        Positive,
+        Option(
+            JUDGING,
+            "X",
+            "Multiply every time limit.",
+            compared=True,
+            caveats={...: "time limits were multiplied by {:g}"},
+        ),
+    ] = 1.0
+    ignore_time_limits: Annotated[
+        bool,
+        Option(
+            JUDGING,
+            "",
+            "Stop a program only after 30 s, or ten times its limit.",
+            off_flag="keep-time-limits",
+            compared=True,
+            caveats={True: "time limits were ignored"},
+        ),
+    ] = False
+    testlib: Annotated[  # given as a file, and stored as its digest
+        str, Option(JUDGING, "FILE", "testlib.h, for checkers that include it.", is_path=True)
+    ] = ""
+    toolchains: Annotated[  # given as a file, and stored by language as what is not built in
+        dict[str, dict[str, Any]],
+        Option(
+            COMPILERS,
+            "FILE",
+            "A TOML file that changes or adds languages.",
+            is_path=True,
+            compared=True,
+        ),
+    ] = {}
+    variant: Variant = {}
+
+
+class ToolchainOptions(Struct, frozen=True, kw_only=True):
+    """Short ways to change one entry of `JudgeConfig.toolchains`."""
+
+    compiler: Annotated[
+        str, Option(COMPILERS, "PATH", "For the programs' language, such as clang++.")
+    ] = ""
+    std: Annotated[str, Option(COMPILERS, "NAME", "Its standard, such as c++17.")] = ""
+    flags: Annotated[
+        str | None,
+        Option(COMPILERS, "TEXT", "All the compiler's flags, in place of the built-in ones."),
+    ] = None
+    python: Annotated[
+        str,
+        Option(COMPILERS, "PATH", "The interpreter, such as pypy3.", default_text="upsolve's own"),
+    ] = ""
+
+
+class RunTarget(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The most that any command has asked of a run."""
+
+    samples: Annotated[
+        Count,
+        Option(
+            MAIN,
+            "N",
+            "Independent conversations for each problem.",
+            commands=("run", "resume"),
+            compared=True,
+            form=FormField(6, "Samples", "independent conversations for each problem"),
+        ),
+    ] = 1
+    attempts: Annotated[
+        Count,
+        Option(
+            MAIN,
+            "N",
+            "Replies in each, the first included.",
+            commands=("run", "resume"),
+            compared=True,
+            form=FormField(7, "Attempts", "replies in each, the first included"),
+        ),
+    ] = 1
+    until_solved: Annotated[
+        bool,
+        Option(
+            MAIN,
+            "",
+            "Take a problem's samples one by one, and stop at the first success.",
+            commands=("run",),
+            compared=True,
+        ),
+    ] = False
+    shards: tuple[Shard, ...] = ()  # those that this database holds; none if it was not split
+
+
+class DataSource(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where a run's problems were last read."""
+
+    location: Annotated[
+        str,
+        Option(
+            MAIN,
+            "PATH",
+            "A file, a folder or hf:OWNER/NAME[:SPLIT].",
+            default_text="the published data",
+            is_path=True,
+            form=FormField(1, "Data", "a file, a folder or hf:OWNER/NAME; else the published set"),
+        ),
+    ] = field(default="", name="data")
+    revision: str = ""  # the commit of data on the Hub
+    size: int = field(default=0, name="data_size")  # problems in the whole data set
+    outdated: int = 0  # problems of the run that the data has since removed or reworded
+
+
+class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How replies are asked for and judged. None of it changes a reply or a verdict."""
+
+    script: str = ""  # the file of a replayed model
+    base_url: Annotated[
+        str,
+        Option(
+            ASKING,
+            "URL",
+            "An OpenAI-compatible server. Several share the load.",
+            repeats=True,
+            form=FormField(3, "Server", "an OpenAI-compatible URL: http://localhost:8000/v1"),
+        ),
+    ] = ""
+    replicas: tuple[str, ...] = ()  # the values of --base-url after the first
+    price: Annotated[
+        Price | None, Option(ASKING, "[MODEL=]IN,OUT", "For a million tokens.", repeats=True)
+    ] = None
+    stream: Annotated[
+        bool, Option(ASKING, "", "Read replies as they are written.", off_flag="no-stream")
+    ] = True
+    timeout: Annotated[Positive, Option(ASKING, "S", "Seconds to wait for one reply.")] = 3600.0
+    retries: Annotated[
+        int, Meta(ge=0), Option(ASKING, "N", "Further tries after a failed request.")
+    ] = 7
+    concurrency: Annotated[Count, Option(ASKING, "N", "Requests in flight.")] = 16
+    workers: Annotated[
+        Annotated[int, Meta(ge=1, le=4096)] | None,
+        Option(JUDGING, "N", "Judges.", default_text="one for each core", whole_command=True),
+    ] = None
+
+
+class CommandOptions(Struct, frozen=True, kw_only=True):
+    """The options that matter only while a command lasts."""
+
+    models: Annotated[
+        tuple[str, ...],
+        Option(
+            MAIN,
+            "MODEL",
+            "NAME with --base-url, PROVIDER:NAME, hf:NAME, replay:FILE or reference.",
+            flag_name="model",
+            repeats=True,
+            commands=("run",),
+            form=FormField(2, "Models", "NAME, PROVIDER:NAME or replay:FILE, with spaces between"),
+        ),
+    ] = ()
+    answers: Annotated[
+        str,
+        Option(
+            MAIN,
+            "FILE",
+            "JSON Lines of problem, code or reply, and language.",
+            commands=("judge",),
+        ),
+    ] = ""
+    new: Annotated[
+        bool,
+        Option(
+            MAIN,
+            "",
+            "Start another run, even if this one exists.",
+            commands=("run", "judge"),
+            whole_command=True,
+        ),
+    ] = False
+    problems: Annotated[
+        tuple[str, ...], Option(PROBLEMS, "ID,ID", "Only these problems.", repeats=True)
+    ] = ()
+    categories: Annotated[
+        tuple[str, ...],
+        Option(PROBLEMS, "NAME", "Only this category.", flag_name="category", repeats=True),
+    ] = ()
+    limit: Annotated[
+        Count | None,
+        Option(
+            PROBLEMS,
+            "N",
+            "Only the first N problems.",
+            form=FormField(8, "Limit", "only the first N problems"),
+        ),
+    ] = None
+    shard: Annotated[
+        str | None,
+        Option(PROBLEMS, "I/N", "Only this part of the problems, or slurm. `merge` joins parts."),
+    ] = None
+    protocol: Annotated[
+        Literal["", "paper"],
+        Option(REQUEST, "paper", "The published samples, attempts and sampling values."),
+    ] = ""
+    api_key: Annotated[
+        str,
+        Option(
+            ASKING,
+            "KEY",
+            "It is never stored.",
+            default_text="the provider's own variable, or $UPSOLVE_API_KEY",
+            form=FormField(4, "Key", "else the provider's own variable; never stored"),
+        ),
+    ] = ""
+    budget: Annotated[
+        str | int | float | None,
+        Option(
+            ASKING,
+            "AMOUNT",
+            "The most for this command: money ($5, 5usd) or tokens (2M).",
+            whole_command=True,
+        ),
+    ] = None
+    no_judge: Annotated[
+        bool,
+        Option(
+            ASKING, "", "Only ask. `upsolve resume` judges later, anywhere.", whole_command=True
+        ),
+    ] = False
+    ray: Annotated[
+        str,
+        Option(
+            JUDGING,
+            "ADDRESS",
+            "Judge on a Ray cluster: HOST:PORT, auto, or local to start one.",
+            whole_command=True,
+        ),
+    ] = ""
+    db: Annotated[
+        str,
+        Option(
+            Section.OUTPUT,
+            "FILE",
+            "The database.",
+            default_text="$UPSOLVE_DB, else ./upsolve.db",
+            is_path=True,
+            whole_command=True,
+        ),
+    ] = ""
+
+
+OPTIONS = {
+    **options_of(DataSource, Lifetime.RUN),
+    **options_of(CommandOptions, Lifetime.COMMAND),
+    **options_of(RunConfig, Lifetime.IDENTITY),
+    **options_of(RunTarget, Lifetime.RUN),
+    **options_of(ExecutionOptions, Lifetime.RUN),
+    **options_of(ToolchainOptions, Lifetime.JUDGEMENT),
+    **options_of(JudgeConfig, Lifetime.JUDGEMENT),
+}

@@ -1,0 +1,49 @@
+"""The benchmarks that come with upsolve. They are named, not imported, so a command loads only one."""
+
+from upsolve.engine.benchmarks.spec import BenchmarkOption, BenchmarkSpec
+
+_COT = BenchmarkOption("cot", "chain of thought, so reasoning comes before the answer.")
+_WILDCODE = (
+    BenchmarkOption("split", "a docstring or prose.", ("complete", "instruct"), "complete"),
+    BenchmarkOption("subset", "which tasks.", ("full", "hard"), "full", picks_data=True),
+    BenchmarkOption(
+        "uncalibrated",
+        "put no imports or signature before an answer.",
+        only_judges=True,
+        off_flag="calibrated",
+    ),
+)
+_BIGO = (
+    BenchmarkOption(
+        "axis",
+        "which complexity. Default: that of the data.",
+        ("time", "space"),
+        "",
+        picks_data=True,
+    ),
+    BenchmarkOption(
+        "compatible",
+        "read answers and compare classes as text.",
+        only_judges=True,
+        off_flag="no-compatible",
+    ),
+)
+_PREDICT = (
+    BenchmarkOption("detailed_instructions", "add that the statement's size limits do not hold."),
+    BenchmarkOption("baseline", "ask no model, and always answer O(n)."),
+)
+_UNCONDITIONED = BenchmarkOption(
+    "no_conditioning", "do not name the required class, as the baseline."
+)
+
+_HERE = "upsolve.engine.benchmarks"
+BUILT_IN = {
+    "contest": BenchmarkSpec(f"{_HERE}.contest:Contest", attempts=5),
+    "wildcode": BenchmarkSpec(f"{_HERE}.wildcode:WildCode", _WILDCODE, alias="bigcodebench"),
+    "humaneval": BenchmarkSpec(f"{_HERE}.humaneval:HumanEval"),
+    "cruxeval-input": BenchmarkSpec(f"{_HERE}.cruxeval:PredictInput", (_COT,)),
+    "cruxeval-output": BenchmarkSpec(f"{_HERE}.cruxeval:PredictOutput", (_COT,)),
+    "bigo-predict": BenchmarkSpec(f"{_HERE}.bigo.predict:Predict", (*_BIGO, *_PREDICT)),
+    "bigo-generate": BenchmarkSpec(f"{_HERE}.bigo.generate:Generate", (*_BIGO, _UNCONDITIONED)),
+    "bigo-rank": BenchmarkSpec(f"{_HERE}.bigo.generate:Rank", _BIGO),
+}

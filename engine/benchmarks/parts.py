@@ -1,0 +1,103 @@
+"""The optional parts of a benchmark. Each class here is also the default, which adds nothing."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+
+from upsolve.data.config import Variant
+from upsolve.data.problems import Problem
+from upsolve.data.readers.answers import Answer, read_answers
+from upsolve.data.runs import Entry, Sample
+
+if TYPE_CHECKING:
+    from upsolve.engine.benchmarks.base import Benchmark
+    from upsolve.judges.executor import Executor
+
+B = TypeVar("B", bound="Benchmark[Any]")
+Measures: TypeAlias = dict[str, float | str | None]
+
+
+class Part(Generic[B]):
+    def __init__(self, benchmark: B) -> None:
+        self.benchmark = benchmark
+
+
+class Defaults(Part[B]):
+    """What a run takes where the user gives nothing."""
+
+    def data(self) -> str:
+        """The published data set, as `hf:OWNER/NAME:SPLIT`."""
+        return ""
+
+    def paper(self) -> dict[str, object]:
+        """The options that `--protocol paper` stands for."""
+        return {}
+
+    def variant(self, problems: Sequence[Any]) -> Variant:
+        """Options that the data decides, so that a run is the same whether or not they are given."""
+        return {}
+
+    def baseline(self) -> str:
+        """In a variant that asks no model, the label of a run of the problems' own solutions."""
+        return ""
+
+
+class AnswerFiles(Part[B]):
+    """How answers and results that were made elsewhere are read."""
+
+    may_exceed_data: ClassVar[bool] = False  # the data comes in subsets, and answers for all of it
+
+    def read(self, path: Path) -> Iterator[Answer]:
+        return read_answers(path)
+
+    def plain_id(self, problem: str) -> str:
+        """What all spellings of a problem's id have in common."""
+        return problem
+
+    def check_imported(self, problem: Problem) -> None:
+        """Raise if a problem that comes without its data lacks what the scores need."""
+
+
+class BaseModelPrompts(Part[B]):
+    """How a model with no chat template is asked, under --completions."""
+
+    stops: ClassVar[tuple[str, ...]] = ()  # where its continuation ends
+
+    def prompt(self, problem: Any, chat_prompt: str) -> str:
+        """The text that it continues. `extract` gets the continuation."""
+        return chat_prompt
+
+
+class Preparation(Part[B]):
+    """What has to be worked out on the machine that judges."""
+
+    def prepare(self, problems: Sequence[Any], executor: "Executor | None") -> list[Any]:
+        """The problems with their limits set. Raise if they cannot be judged here.
+
+        There is no executor if the command judges nothing, and then no code may run.
+        """
+        return list(problems)
+
+    def environment(self) -> dict[str, str]:
+        """What else on this machine verdicts depend on. It is recorded with each."""
+        return {}
+
+
+class RunRecords(NamedTuple):
+    entries: Sequence[Entry]
+    samples: Sequence[Sample]
+    first_measures: dict[int, Measures]  # by sample id, `Result.measures` of its first attempt
+    until_solved: bool
+
+
+class BenchmarkScores(NamedTuple):
+    by_problem: dict[str, dict[str, float]]  # by score, what each unit that it averages earned
+    counts: dict[str, int]
+    notes: list[str]  # what a reader of these scores must be told
+
+
+class Scorer(Part[B]):
+    """Scores of a benchmark's own, beside pass@k and refine@k or in their place."""
+
+    def score(self, records: RunRecords) -> BenchmarkScores:
+        return BenchmarkScores({}, {}, [])

@@ -1,0 +1,102 @@
+"""The benchmarks by name: the built-in ones, and those that installed packages register."""
+
+import dataclasses
+import functools
+import logging
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from upsolve.data.config import OPTIONS
+from upsolve.data.errors import UpsolveError
+from upsolve.data.option import Option
+from upsolve.engine.benchmarks.built_in import BUILT_IN
+from upsolve.engine.benchmarks.spec import BenchmarkSpec
+
+if TYPE_CHECKING:
+    from upsolve.engine.benchmarks.base import Benchmark
+
+ENTRY_POINT_GROUP = "upsolve.benchmarks"
+
+_log = logging.getLogger(__name__)
+
+
+@functools.cache
+def benchmark_specs() -> dict[str, BenchmarkSpec]:
+    """A package whose entry point is broken is left out with a warning, and stops nothing else."""
+    from importlib.metadata import entry_points  # slow, and most commands need only BUILT_IN
+
+    specs = dict(BUILT_IN)
+    for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+        name = entry_point.name.lower()
+        try:
+            specs[name] = _checked(name, entry_point.load(), specs)
+        except Exception as error:  # another package's code can raise anything
+            _log.warning("The benchmark %s (%s) is left out: %s", name, entry_point.value, error)
+    return specs
+
+
+def _checked(name: str, spec: object, others: dict[str, BenchmarkSpec]) -> BenchmarkSpec:
+    if not isinstance(spec, BenchmarkSpec):
+        raise TypeError("its entry point is not a BenchmarkSpec.")
+    if name in others:
+        raise ValueError("another benchmark has that name.")
+    known = {option.name: option for other in others.values() for option in other.options}
+    for option in spec.options:
+        other = known.get(option.name, option)
+        if option.name in OPTIONS or bool(other.choices) != bool(option.choices):
+            raise ValueError(f"{option.declaration().flag} already has another meaning.")
+    return spec
+
+
+def benchmark_name(given: str) -> str:
+    """The name as it is stored, for a name or an alias in any letter case."""
+    if given in BUILT_IN:
+        return given
+    for name, spec in benchmark_specs().items():
+        if given and given.lower() in (name, spec.alias):
+            return name
+    raise UpsolveError(f"There is no benchmark called {given!r}.", f"Choose from {listed()}.")
+
+
+def spec_of(name: str) -> BenchmarkSpec:
+    return BUILT_IN.get(name) or benchmark_specs()[benchmark_name(name)]
+
+
+def benchmark_type(name: str) -> "type[Benchmark[Any]]":
+    target = spec_of(name).target
+    try:
+        kind: type[Benchmark[Any]] = pkgutil.resolve_name(target)
+    except Exception as error:  # another package's code can raise anything
+        raise UpsolveError(
+            f"The benchmark {name} cannot be loaded from {target}: {error}"
+        ) from error
+    return kind
+
+
+def listed() -> str:
+    specs = benchmark_specs().items()
+    return ", ".join(f"{name} (or {spec.alias})" if spec.alias else name for name, spec in specs)
+
+
+def benchmark_options() -> dict[str, Option]:
+    """Those of all benchmarks, by name. Their help says which benchmarks have them."""
+    options: dict[str, Option] = {}
+    users: dict[str, list[str]] = {}
+    for name, spec in benchmark_specs().items():
+        for option in spec.declarations:
+            options.setdefault(option.name, option)
+            users.setdefault(option.name, []).append(name)
+    return {
+        name: dataclasses.replace(option, help=f"For {', '.join(users[name])}: {option.help}")
+        for name, option in options.items()
+    }
+
+
+def all_options() -> dict[str, Option]:
+    """upsolve's own options, and the benchmarks'."""
+    specs = benchmark_specs().items()
+    unusual = [f"{spec.attempts} for {name}" for name, spec in specs if spec.attempts != 1]
+    attempts = dataclasses.replace(
+        OPTIONS["attempts"], default_text=", ".join([*unusual, "else 1"])
+    )
+    return OPTIONS | {"attempts": attempts} | benchmark_options()

@@ -1,0 +1,43 @@
+"""What is known of a benchmark without importing it: its class, its options and its defaults."""
+
+from typing import Literal, NamedTuple
+
+from upsolve.data.option import ALL_COMMANDS, Lifetime, Option, Section
+
+
+class BenchmarkOption(NamedTuple):
+    """An option that picks a variant of a benchmark. With no choices, it is a switch."""
+
+    name: str
+    help: str
+    choices: tuple[str, ...] = ()
+    default: str | bool = False
+    only_judges: bool = False  # it changes verdicts and not replies, so is no part of the identity
+    picks_data: bool = False  # among the published data sets
+    off_flag: str = ""  # for a switch that `rejudge` can change, the flag that turns it off
+
+    def declaration(self) -> Option:
+        commands = ALL_COMMANDS if self.only_judges else ("run", "judge", "check")
+        return Option(
+            Section.JUDGING if self.only_judges else Section.VARIANT,
+            "|".join(self.choices),
+            self.help,
+            off_flag=self.off_flag,
+            commands=(*commands, "fetch", "env") if self.picks_data else commands,
+            compared=True,
+            name=self.name,
+            type=Literal[self.choices] if self.choices else bool,
+            default=self.default,
+            lifetime=Lifetime.JUDGEMENT if self.only_judges else Lifetime.IDENTITY,
+        )
+
+
+class BenchmarkSpec(NamedTuple):
+    target: str  # its class, as `package.module:Class`
+    options: tuple[BenchmarkOption, ...] = ()
+    alias: str = ""
+    attempts: int = 1  # in a sample, unless --attempts says otherwise
+
+    @property
+    def declarations(self) -> list[Option]:
+        return [option.declaration() for option in self.options]

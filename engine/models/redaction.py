@@ -1,0 +1,28 @@
+"""Keeps an API key that a server echoes out of what is stored, without altering an answer."""
+
+import re
+import string
+
+REDACTED = "[key]"
+
+_SHORTEST_IN_ERRORS = 4
+_SHORTEST_SECRET = 8
+# A number that fits 64 bits, a short word or name, or one or two characters repeated.
+_ORDINARY = re.compile(r"-?[\d.]{1,19}|[A-Za-z_]{1,15}|(..?)\1+.?")
+_ALPHABETS = " ".join(
+    (string.digits + string.ascii_lowercase, string.digits * 4 + "abcdef", "abcdef" + string.digits)
+)
+
+
+def redact_error(text: str, key: str) -> str:
+    """An error is never judged, so even a short key is taken out of it."""
+    return text.replace(key, REDACTED) if len(key) >= _SHORTEST_IN_ERRORS else text
+
+
+def redact_reply(text: str, key: str) -> str:
+    """A placeholder such as 12345678 may well be in a right answer, so it goes only as a header."""
+    if len(key) < _SHORTEST_SECRET or key not in text:
+        return text
+    if _ORDINARY.fullmatch(key) or key.lower() in _ALPHABETS:
+        return text.replace(f"Bearer {key}", f"Bearer {REDACTED}")
+    return text.replace(key, REDACTED)

@@ -1,0 +1,78 @@
+"""Finds the stored run that a command continues, and reuses replies across edits of its data."""
+
+import dataclasses
+from collections.abc import Mapping
+
+from upsolve.data.runs import Run, Sample
+from upsolve.engine.runs.matching import statement_keys
+from upsolve.engine.runs.resolved import ResolvedRun
+from upsolve.store import Store
+
+
+def find_or_create(store: Store, resolved: ResolvedRun, new: bool) -> ResolvedRun:
+    if resolved.run_id:
+        return resolved
+    config = resolved.request.config
+    same_config = [] if new else store.runs.with_config(config)
+    run = _continued_run(store, resolved, same_config)
+    if run is None:
+        location = resolved.request.source.location
+        lineage = next((run.lineage for run in same_config if run.data.location == location), "")
+        run = store.runs.create(config, resolved.label, lineage)
+    return dataclasses.replace(resolved, run_id=run.id)
+
+
+def _continued_run(store: Store, resolved: ResolvedRun, runs: list[Run]) -> Run | None:
+    """The run on the same data, else one on the same file with problems added or removed since.
+
+    A run that has another statement under one of the data's ids is never continued.
+    """
+    assert resolved.data
+    data, location = resolved.data, resolved.request.source.location
+    candidates: list[tuple[int, Run]] = []
+    for run in runs:
+        if run.data_hash != data.hash and run.data.location != location:
+            continue
+        keys = statement_keys(store.problems.states(run.id))
+        shared = keys.keys() & data.keys.keys()
+        if any(keys[id] != data.keys[id] for id in shared):
+            continue
+        if run.data_hash == data.hash:
+            return run
+        if shared or not keys:
+            candidates.append((len(keys) - len(shared), run))
+    return min(candidates, key=lambda pair: pair[0])[1] if candidates else None
+
+
+def reuse_replies(store: Store, run: Run, keys: Mapping[str, str]) -> dict[int, int]:
+    """Copy the replies that other runs of its lineage have for these problems, and it lacks.
+
+    Returns how many came from each run.
+    """
+    copied: dict[int, int] = {}
+    for other in store.runs.with_config(run.config):
+        if other.lineage != run.lineage or other.id == run.id:
+            continue
+        for id, state in store.problems.states(other.id).items():
+            if keys.get(id) == state.key:
+                samples = (
+                    store.samples.of_problem(run.id, id),
+                    store.samples.of_problem(other.id, id),
+                )
+                for ours, theirs in zip(*samples, strict=False):
+                    if turns := _copy_further_turns(store, ours, theirs):
+                        copied[other.id] = copied.get(other.id, 0) + turns
+    return copied
+
+
+def _copy_further_turns(store: Store, ours: Sample, theirs: Sample) -> int:
+    if ours.closed or min(len(theirs.verdicts), ours.allowed) <= len(ours.verdicts):
+        return 0
+    had, turns = store.replies.turns(ours.id), store.replies.turns(theirs.id)
+    if had != turns[: len(had)]:  # the conversations went different ways
+        return 0
+    for turn in turns[len(had) :]:
+        if len(ours.verdicts) < ours.allowed:
+            submits = turn.attempt is not None
+            ours = store.replies.add(ours, turn.sent, turn.reply, submits=submits, at=turn.at)
+    return ours.turns - len(had)

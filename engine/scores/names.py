@@ -1,0 +1,39 @@
+"""Which of a run's scores are worth a column, by their names such as pass@10."""
+
+from collections.abc import Iterable, Sequence
+
+_STANDARD = ("pass", "refine", "solved")
+
+
+def headlines(runs: Iterable[Iterable[str]]) -> list[str]:
+    """The columns for the scores of several runs: family by family, and then by k."""
+    names = list(dict.fromkeys(name for names in runs for name in _headline(list(names))))
+    families = [_family(name) for name in names]
+    return sorted(names, key=lambda name: (families.index(_family(name)), float(_k(name) or 0)))
+
+
+def brief(names: Sequence[str]) -> list[str]:
+    """The first score, and the last of each family."""
+    lasts = {_family(name): name for name in names}
+    wanted = {*names[:1], *lasts.values()} - ({"refine@1"} if "pass@1" in names else set())
+    return [name for name in names if name in wanted]
+
+
+def _headline(names: Sequence[str]) -> list[str]:
+    """Of a family with many k, only the usual ones."""
+    usual = {*brief([name for name in names if _family(name) in _STANDARD]), "pass@5", "pass@10"}
+
+    def wanted(name: str) -> bool:
+        if _family(name) in _STANDARD:
+            return name in usual
+        return _family(name) == "threshold" or _k(name) in ("", "1")
+
+    return list(filter(wanted, names))
+
+
+def _family(name: str) -> str:
+    return name.partition("@")[0]
+
+
+def _k(name: str) -> str:
+    return name.partition("@")[2]

@@ -1,0 +1,101 @@
+"""The sentences that stand beside a run's scores."""
+
+from collections.abc import Iterator
+
+from upsolve.data.shards import lacking, listed
+from upsolve.data.text import count
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.config.comparability import mixed_options
+from upsolve.engine.scores.names import brief
+from upsolve.engine.scores.records import Scorecard
+from upsolve.engine.scores.tally import Tally
+from upsolve.store import Store, command_for
+
+
+def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iterator[str]:
+    """`too_long` counts the samples whose prompt did not fit the context."""
+    yield from _coverage(card)
+    yield from _unequal_chances(store, card, tally)
+    if card.missing:
+        faults = [
+            f"{number:,} {fault}"
+            for fault in (Verdict.API, Verdict.JE)
+            if (number := tally.verdicts[fault])
+        ]
+        yield (
+            f"Scores are missing {card.missing:,} of {count(card.samples, 'sample')}"
+            f"{' (' + ', '.join(faults) + ')' if faults else ''}: left out, not counted as failed."
+        )
+    if card.truncated:
+        replies = count(card.cost.replies, "reply", "replies")
+        yield f"Cut off at the token limit: {card.truncated:,} of {replies}."
+    if too_long:
+        yield (
+            f"The context had no room in {count(too_long, 'sample')}, counted as NOCODE. A lower"
+            " --max-tokens may make room."
+        )
+    if card.flagged:
+        yield f"{count(card.flagged, 'sample')} got feedback that no longer matches."
+    if card.cost.unmetered and tally.metered:
+        replies = count(card.cost.unmetered, "reply", "replies")
+        yield f"Tokens and cost are unknown, as {replies} came with no usage."
+    if tally.until_solved and card.figures:
+        yield "No pass@k, as sampling stopped at a success. solved@N is solved within N samples."
+    yield from (f"Its scores are not comparable, as {caveat}." for caveat in card.caveats)
+    if mixed_options(card.judge_configs) and card.run.data.location:
+        command = command_for(store.path, "rejudge", card.run.id)
+        yield f"To judge all of its replies under the same options: {command}"
+
+
+def _coverage(card: Scorecard) -> Iterator[str]:
+    """Where the scores are not over exactly the data's problems."""
+    run = card.run
+    if absent := lacking(run.target.shards):
+        yield f"This is part of a run: it lacks {listed(absent, most=12)}."
+    elif run.config.source == "answers" and card.problems < run.data.size:
+        yield f"Scores are over {card.problems:,} of the data's {count(run.data.size, 'problem')}."
+    if run.data.outdated:
+        yield (
+            f"Scores include {count(run.data.outdated, 'problem')} that the data has since removed"
+            " or reworded."
+        )
+    if card.problems and card.env_problems == card.problems:
+        yield (
+            f"No score: none of its {count(card.problems, 'problem')} can run here (ENV). This"
+            " machine is at fault, not the model. `upsolve show` gives each problem's reason."
+        )
+    elif card.env_problems:
+        values = {metric.name: metric.over_all for metric in card.figures}
+        names = brief([name for name, value in values.items() if value is not None])
+        over_all = ", ".join(f"{name} {values[name]:.1%}" for name in names)
+        yield (
+            f"{card.env_problems:,} of {count(card.problems, 'problem')} cannot run on this machine"
+            " (ENV), and scores are over the rest."
+            + (f" Over all problems: {over_all}." if over_all else "")
+        )
+
+
+def _unequal_chances(store: Store, card: Scorecard, tally: Tally) -> Iterator[str]:
+    run = card.run
+    if run.config.source == "solutions" or not tally.allowed:
+        return
+    runnable = {id: problem.samples for id, problem in tally.problems.items() if not problem.env}
+    samples = set(runnable.values())
+    if tally.until_solved:  # what a problem has then differs by design from what it may have
+        states = store.problems.states(run.id)
+        samples = {states[id].samples for id in runnable}
+    ranges = [
+        f"{min(counts):,} to {max(counts):,} {name}"
+        for name, counts in (("samples", samples), ("attempts", tally.allowed))
+        if len(counts) > 1
+    ]
+    if not ranges:
+        return
+    note = (
+        f"Problems differ in their chances: they have {' and '.join(ranges)}. The number solved"
+        " counts every chance, so it favours those with more."
+    )
+    if run.config.source == "model":
+        counts = "--samples", max(samples), "--attempts", max(tally.allowed)
+        note += f" To give all the same: {command_for(store.path, 'resume', run.id, *counts)}"
+    yield note

@@ -1,0 +1,100 @@
+"""Computes a run's scores from the store."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from upsolve.data.config import JudgeConfig
+from upsolve.data.runs import Run
+from upsolve.data.verdicts import Verdict
+from upsolve.engine.benchmarks.base import MissingBenchmark, benchmark_for
+from upsolve.engine.benchmarks.parts import BenchmarkScores, RunRecords
+from upsolve.engine.config.comparability import caveats
+from upsolve.engine.scores.breakdowns import breakdowns
+from upsolve.engine.scores.costs import cost
+from upsolve.engine.scores.names import brief
+from upsolve.engine.scores.notes import notes_on
+from upsolve.engine.scores.records import SampleFilter, Scorecard, VerdictCount
+from upsolve.engine.scores.repair import repair
+from upsolve.engine.scores.tally import Tally, figure
+from upsolve.engine.scores.thresholds import threshold_figures
+from upsolve.store import Store
+
+
+def scorecard(
+    store: Store, run: Run, *, thresholds: Sequence[float] = (), full: bool = True
+) -> Scorecard:
+    """Score a run, finished or not. Without `full`, skip the breakdowns and the repair analysis.
+
+    With `thresholds`, it raises `TestsNotRun`, an UpsolveError, unless every test has run.
+    """
+    tally = tally_of(store, run)
+    metrics = tally.figures(tally.names(full=full))
+    if thresholds:
+        metrics += threshold_figures(store, run, tally, thresholds)
+    own = benchmark_scores(store, run)
+    own_metrics = {
+        name: figure(name, Counter((share, 1.0) for share in earned.values()), tally.missing, 0)
+        for name, earned in own.by_problem.items()
+        if earned
+    }
+    stats, judge_configs = store.replies.stats(run.id), judge_configs_of(store, run)
+    card = Scorecard(
+        run=run,
+        problems=len(tally.problems),
+        solved=sum(problem.solved for problem in tally.problems.values()),
+        samples=tally.samples,
+        missing=tally.missing,
+        env_problems=sum(problem.env for problem in tally.problems.values()),
+        truncated=stats.truncated,
+        flagged=tally.flagged,
+        figures=tuple(({metric.name: metric for metric in metrics} | own_metrics).values()),
+        own=tuple(own_metrics),
+        counts=own.counts,
+        verdicts=tuple(
+            VerdictCount(verdict, number, number / tally.samples, SampleFilter(verdict=verdict))
+            for verdict in Verdict
+            if (number := tally.verdicts[verdict])
+        ),
+        cost=cost(store, run, tally, stats.replies),
+        judge_configs=tuple(judge_configs),
+        caveats=tuple(caveats(run.config, judge_configs)),
+        notes=(),
+    )
+    card = replace(card, notes=(*notes_on(store, card, tally, stats.too_long), *own.notes))
+    if not full:
+        return card
+    return replace(
+        card,
+        breakdowns=breakdowns(store.problems.entries(run.id), tally, brief(tally.names())),
+        repair=repair(store, run, tally),
+    )
+
+
+def tally_of(store: Store, run: Run) -> Tally:
+    return Tally(store.samples.of_run(run.id), until_solved=run.target.until_solved)
+
+
+def judge_configs_of(store: Store, run: Run) -> list[JudgeConfig]:
+    """Those of the run's verdicts or, while it has none, the one that they will be under."""
+    return store.judgements.configs(run.id) or [run.judge_config]
+
+
+def benchmark_scores(store: Store, run: Run) -> BenchmarkScores:
+    benchmark = benchmark_for(run.config, run.judge_config)
+    if isinstance(benchmark, MissingBenchmark):
+        note = (
+            f"The benchmark {run.config.benchmark} is not installed here, so any scores of its own"
+            " are left out."
+        )
+        return BenchmarkScores({}, {}, [note])
+    if not benchmark.scorer:
+        return BenchmarkScores({}, {}, [])
+    records = RunRecords(
+        entries=store.problems.entries(run.id),
+        samples=list(store.samples.of_run(run.id)),
+        first_measures=store.judgements.first_measures(run.id),
+        until_solved=run.target.until_solved,
+    )
+    return benchmark.scorer.score(records)

@@ -1,0 +1,21 @@
+"""The schema, as migrations. A released one is never edited or renamed: add another."""
+
+import sqlite3
+
+from upsolve.store.schema.format_1 import APPLICATION_ID, first_schema
+from upsolve.store.schema.format_2 import messages_and_provenance
+
+__all__ = ["APPLICATION_ID", "VERSION", "migrate"]
+
+MIGRATIONS = (first_schema, messages_and_provenance)  # each sets user_version to its place here
+VERSION = len(MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Call it inside a transaction, with foreign keys off."""
+    from sqlite_utils import Database, Migrations  # it imports numpy, which most commands spare
+
+    migrations = Migrations("upsolve")
+    for migration in MIGRATIONS:
+        migrations()(migration)
+    migrations.apply(Database(connection, execute_plugins=False))
