@@ -9,8 +9,8 @@ from upsolve.data.complexity import Growth
 from upsolve.data.profiles import Curve, Hotspot, Profile
 from upsolve.data.text import storable
 from upsolve.judges.complexity.curves.fitting import LINEAR
-from upsolve.judges.complexity.curves.studying import GENERATOR_ADVICE, Study, study
 from upsolve.judges.complexity.curves.sweeps import Sweeper
+from upsolve.judges.complexity.curves.worst_case import GENERATOR_ADVICE, Study, study
 from upsolve.judges.complexity.inputs import sources
 from upsolve.judges.complexity.inputs.shapes import Readings, Shape, infer_shapes
 from upsolve.judges.complexity.inputs.sources import Source

@@ -1,8 +1,8 @@
 """Puts an inferred shape into words, so that the user can see whether it is the right one."""
 
+from upsolve.judges.complexity.inputs.generator import FIXED_CASES
 from upsolve.judges.complexity.inputs.layouts import Count, Part
 from upsolve.judges.complexity.inputs.shapes import CASES, Key, Shape, Variant
-from upsolve.judges.complexity.inputs.writing import FIXED_CASES
 
 
 def describe(shape: Shape) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from upsolve.judges.complexity.inputs import describing, writing
+from upsolve.judges.complexity.inputs import describing, generator
 from upsolve.judges.complexity.inputs.columns import FAMILIES, Family
 from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.meters.base import (
@@ -35,8 +35,8 @@ class Source:
 def from_shape(shape: Shape) -> Source:
     def make(family: str, sizes: Mapping[str, int]) -> bytes | None:
         try:
-            return writing.write(shape, cast(Family, family), sizes).encode()
-        except writing.TooLarge:
+            return generator.write(shape, cast(Family, family), sizes).encode()
+        except generator.TooLarge:
             return None
 
     lone = set(shape.names.values()) == shape.values  # an example has no pattern to repeat
@@ -98,7 +98,7 @@ def from_dataclass(
     context: WorkerContext, allowance: Allowance, python: Installed, code: str, example: str
 ) -> Source:
     files = {
-        python.toolchain.source: (INSIDE / "enlarging.py").read_bytes(),
+        python.toolchain.source: (INSIDE / "scale_example.py").read_bytes(),
         "row.py": code.encode(),
         "example": example.encode(),
     }

@@ -48,10 +48,10 @@ class PythonMeter:
             raise Unmeasurable(f"{installed.version} cannot be profiled.", "Use CPython.")
         preload = ["json", "typing", "__future__", "math", *preloads(installed, code)]
         box = self._box = context.box("profile", installed, stack_mb=STACK_MB, preload=preload)
-        names = "rewriting", "prices", "hooks", "runner"
+        names = "instrument", "prices", "hooks", "runner"
         files = {f"upsolve_{it}.py": (INSIDE / f"{it}.py").read_bytes() for it in names}
         box.load({**files, "main.py": code.encode()})
-        if said := run_tool(box, [installed.compiler, f"{box.program}/upsolve_rewriting.py"]):
+        if said := run_tool(box, [installed.compiler, f"{box.program}/upsolve_instrument.py"]):
             raise Unmeasurable(f"The program does not compile:\n{said}", "Mend it first.")
         made = box.files()
         self._sites = msgspec.json.decode(made["sites.json"], type=list[tuple[str, int, str, int]])

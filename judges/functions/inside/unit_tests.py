@@ -12,7 +12,7 @@ import unittest
 from typing import Any
 
 from .reporting import ANSWER, Reporter, Unearned, carry_out, compiled
-from .watching import Watch
+from .tamper_checks import Watch
 
 
 class Results(unittest.TestResult):

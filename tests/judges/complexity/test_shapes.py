@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from upsolve.judges.complexity.inputs import layouts
 from upsolve.judges.complexity.inputs.columns import FAMILIES
 from upsolve.judges.complexity.inputs.describing import describe, meanings
+from upsolve.judges.complexity.inputs.generator import write
 from upsolve.judges.complexity.inputs.shapes import infer_shapes
-from upsolve.judges.complexity.inputs.writing import write
 
 SHAPES = {
     "37": "n",
