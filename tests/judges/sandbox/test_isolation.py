@@ -215,7 +215,7 @@ def test_a_private_folder_inside_a_visible_one_is_left_out(tmp_path):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the tests above already ran as an ordinary user")
 def test_all_of_this_holds_for_an_ordinary_user(as_nobody):
-    files = __file__, Path(__file__).with_name("test_running.py")
+    files = __file__, Path(__file__).with_name("test_monitor.py")
     done = as_nobody("-m", "pytest", "-q", "-p", "no:cacheprovider", *files)
     assert done.returncode == 0, done.stdout + done.stderr
     assert " passed" in done.stdout
