@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from upsolve.judges.sandbox.monitor import Limit, Usage
 
-NEAR = 1.5  # times the limit
+RERUN_FACTOR = 1.5  # times the limit
 
-_TURNSTILE, _ROOM = 0, 1  # bytes of the lock file
+_QUEUE_LOCK, _RUN_LOCK = 0, 1  # bytes of the lock file
 
-Seen = TypeVar("Seen")
+ResultT = TypeVar("ResultT")
 
 
 class Cores:
@@ -20,21 +20,24 @@ class Cores:
         self._lock_fd = lock_fd
         self._held = False
 
-    def within(
-        self, limit_s: float, run: Callable[[float], tuple[Usage, Seen]], near: float = NEAR
-    ) -> tuple[Usage, Seen]:
+    def run_with_limit(
+        self,
+        limit_s: float,
+        run: Callable[[float], tuple[Usage, ResultT]],
+        rerun_factor: float = RERUN_FACTOR,
+    ) -> tuple[Usage, ResultT]:
         """Hold a program to a CPU limit. `run` is told when to kill it.
 
         Other work can inflate CPU time, so a near miss is run again with the cores to itself.
         """
         with self.turn():
-            usage, seen = run(limit_s * near)
-        if limit_s < usage.cpu_s <= limit_s * near:
+            usage, result = run(limit_s * rerun_factor)
+        if limit_s < usage.cpu_s <= limit_s * rerun_factor:
             with self.turn(alone=True):
-                usage, seen = run(limit_s * near)
+                usage, result = run(limit_s * rerun_factor)
         if usage.cpu_s > limit_s:
-            usage = dataclasses.replace(usage, passed=Limit.CPU)
-        return usage, seen
+            usage = dataclasses.replace(usage, exceeded=Limit.CPU)
+        return usage, result
 
     @contextlib.contextmanager
     def turn(self, *, alone: bool = False) -> Iterator[None]:
@@ -44,12 +47,12 @@ class Cores:
             yield
             return
         # Whoever waits for the room blocks the turnstile, or it could wait for ever.
-        fcntl.lockf(self._lock_fd, fcntl.LOCK_EX, 1, _TURNSTILE)
-        fcntl.lockf(self._lock_fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH, 1, _ROOM)
-        fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _TURNSTILE)
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_EX, 1, _QUEUE_LOCK)
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH, 1, _RUN_LOCK)
+        fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _QUEUE_LOCK)
         self._held = True
         try:
             yield
         finally:
             self._held = False
-            fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _ROOM)
+            fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _RUN_LOCK)

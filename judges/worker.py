@@ -10,7 +10,7 @@ from upsolve.judges.sandbox import SandboxError, kernel
 from upsolve.judges.worker_context import Job, WorkerContext
 
 
-def carry_out(job: Job[object], context: WorkerContext) -> object:
+def run_job(job: Job[object], context: WorkerContext) -> object:
     try:
         return job.run(context)
     except (UpsolveError, JudgeError) as error:
@@ -32,7 +32,7 @@ def main() -> None:
             job = pickle.load(jobs)
             if job.sandbox not in contexts:
                 contexts[job.sandbox] = WorkerContext(job.sandbox, cache, private, int(sys.argv[1]))
-            pickle.dump(carry_out(job, contexts[job.sandbox]), results)
+            pickle.dump(run_job(job, contexts[job.sandbox]), results)
             results.flush()
     except (EOFError, BrokenPipeError):
         pass

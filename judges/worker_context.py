@@ -11,21 +11,26 @@ from upsolve.judges.cores import Cores
 from upsolve.judges.languages.toolchains import Installed, Toolchain
 from upsolve.judges.sandbox import SandboxError
 from upsolve.judges.sandbox.box import SEARCH_PATH, Box
-from upsolve.judges.sandbox.isolation import ISOLATIONS, Isolation, Unavailable, visible_paths
+from upsolve.judges.sandbox.isolation import (
+    ISOLATIONS,
+    Isolation,
+    SandboxUnavailable,
+    visible_paths,
+)
 from upsolve.judges.sandbox.servers import Server, native_server, python_server
 
-_MOST_KEPT = 12
+_MAX_RESOURCES = 12
 
 
 class Closable(Protocol):
     def close(self) -> None: ...
 
 
-Kept = TypeVar("Kept", bound=Closable)
-Made = TypeVar("Made", covariant=True)
+ResourceT = TypeVar("ResourceT", bound=Closable)
+ResultT = TypeVar("ResultT", covariant=True)
 
 
-class Job(Protocol[Made]):
+class Job(Protocol[ResultT]):
     """A plain value that can be sent to another process and carried out there."""
 
     @property
@@ -34,7 +39,7 @@ class Job(Protocol[Made]):
     @property
     def toolchain(self) -> Toolchain: ...
 
-    def run(self, context: "WorkerContext") -> Made: ...
+    def run(self, context: "WorkerContext") -> ResultT: ...
 
 
 class WorkerContext:
@@ -45,22 +50,22 @@ class WorkerContext:
         self.cores = Cores(lock_fd)
         self._sandbox = sandbox
         self._private = [str(cache.root), *private]  # hidden even among the system's folders
-        self._kept: dict[Hashable, Closable] = {}
+        self._resources: dict[Hashable, Closable] = {}
 
     def close(self) -> None:
-        while self._kept:
-            self._kept.popitem()[1].close()
+        while self._resources:
+            self._resources.popitem()[1].close()
 
-    def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+    def keep(self, key: Hashable, make: Callable[[], ResourceT]) -> ResourceT:
         """The thing under `key`, made if need be. The least recently used are closed."""
-        thing = self._kept.pop(key, None) or make()
-        self._kept[key] = thing
-        if len(self._kept) > _MOST_KEPT:
-            self.drop(next(iter(self._kept)))
-        return thing  # type: ignore[return-value]
+        resource = self._resources.pop(key, None) or make()
+        self._resources[key] = resource
+        if len(self._resources) > _MAX_RESOURCES:
+            self.drop(next(iter(self._resources)))
+        return resource  # type: ignore[return-value]
 
     def drop(self, key: Hashable) -> None:
-        self._kept.pop(key).close()
+        self._resources.pop(key).close()
 
     def box(
         self,
@@ -92,7 +97,7 @@ class WorkerContext:
         search_path = f"{os.path.dirname(installed.compiler)}:{SEARCH_PATH}"
         try:
             return Box(self.isolation, server, paths, stack_mb=stack_mb, search_path=search_path)
-        except Unavailable as error:
+        except SandboxUnavailable as error:
             raise SandboxError(f"the sandbox did not start: {error}") from error
 
     @functools.cached_property
@@ -105,7 +110,7 @@ class WorkerContext:
             try:
                 Box(ISOLATIONS[name], server, self._visible(server.readable)).close()
                 return ISOLATIONS[name]
-            except Unavailable as error:
+            except SandboxUnavailable as error:
                 reasons.append(f"{name}: {error}")
         raise UpsolveError(
             f"The sandbox cannot start here ({'; '.join(reasons)}).",

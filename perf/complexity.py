@@ -72,8 +72,10 @@ def programs(name: str, bigobench: Path | None) -> Iterator[dict[str, Any]]:
 
 def passing_replies(bigobench: Path) -> Iterator[dict[str, Any]]:
     """Shuffled, so that the first few are a fair sample. The label is the other profiler's."""
-    rows = {(axis, it["id"]): it for axis in AXES for it in programs(axis, bigobench)}
-    replies = [it for it in rows_of(bigobench / "replies.jsonl") if it["published_tests_passed"]]
+    rows = {(axis, row["id"]): row for axis in AXES for row in programs(axis, bigobench)}
+    replies = [
+        reply for reply in rows_of(bigobench / "replies.jsonl") if reply["published_tests_passed"]
+    ]
     random.Random(0).shuffle(replies)
     for reply in replies:
         text = re.sub(r"<think>.*?</think>", "", reply["reply"], flags=re.DOTALL)
@@ -86,7 +88,7 @@ def passing_replies(bigobench: Path) -> Iterator[dict[str, Any]]:
         }
 
 
-def mark(profile: Profile, axis: str, label: str) -> str:
+def classify(profile: Profile, axis: str, label: str) -> str:
     found, wanted = parse_class(getattr(profile, axis) or ""), parse_class(label)
     if found and wanted and found.same_as(wanted):
         return "right"
@@ -96,7 +98,7 @@ def mark(profile: Profile, axis: str, label: str) -> str:
 
 
 def measure(context: WorkerContext, rows: list[dict[str, Any]], repeats: int) -> None:
-    marks: Counter[tuple[str, str]] = Counter()
+    counts: Counter[tuple[str, str]] = Counter()
     costs: dict[str, list[float]] = {}
     for row in rows:
         if (language := row.get("language", "python")) not in LANGUAGES:
@@ -115,14 +117,16 @@ def measure(context: WorkerContext, rows: list[dict[str, Any]], repeats: int) ->
         if costs[language][-1] > SLOW_S:
             print(f"  {row['id']} took {costs[language][-1]:.0f} CPU s in {profile.runs} runs")
         if again:
-            same = all((it.time, it.space) == (profile.time, profile.space) for it in again)
-            marks["repeats", "same" if same else "DIFFERENT"] += 1
+            same = all(
+                (repeat.time, repeat.space) == (profile.time, profile.space) for repeat in again
+            )
+            counts["repeats", "same" if same else "DIFFERENT"] += 1
         for axis in filter(row.get, AXES):
-            marks[axis, result := mark(profile, axis, row[axis])] += 1
+            counts[axis, result := classify(profile, axis, row[axis])] += 1
             if result != "right" or (profile.lower_bound and axis == "time"):
                 print(f"  {row['id']} {axis} {result}: {getattr(profile, axis)} for {row[axis]}")
                 print(f"    {profile.shape}. {profile.reason}", flush=True)
-    print(", ".join(f"{axis} {result} {n}" for (axis, result), n in sorted(marks.items())))
+    print(", ".join(f"{axis} {result} {n}" for (axis, result), n in sorted(counts.items())))
     start_s = cold_start_s()
     for language, spent in costs.items():
         median_s = statistics.median(spent)
@@ -139,13 +143,15 @@ def main() -> None:
     parser.add_argument("--limit", type=int, help="programs from each set")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--bigobench", type=Path, help="the folder of time.jsonl and space.jsonl")
-    given = parser.parse_args()
+    args = parser.parse_args()
     with contextlib.closing(WorkerContext("auto", Cache.default())) as context:
-        for name in given.sets:
+        for name in args.sets:
             print(f"{name}:", flush=True)
-            rows = programs(name, given.bigobench)
-            wanted = [it for it in rows if any(part in it["id"] for part in given.only.split(","))]
-            measure(context, wanted[: given.limit], given.repeats)
+            rows = programs(name, args.bigobench)
+            wanted = [
+                row for row in rows if any(part in row["id"] for part in args.only.split(","))
+            ]
+            measure(context, wanted[: args.limit], args.repeats)
 
 
 if __name__ == "__main__":

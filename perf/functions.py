@@ -28,7 +28,7 @@ def cruxeval(folder, data, mode):
     generations = json.loads(path.read_text())
     command = "judge", f"cruxeval-{mode}", "--data", data / "cruxeval" / "cruxeval.jsonl"
     results = folder / "results.jsonl"
-    ours = cpu_of(lambda: upsolve(*command, "--answers", path, "--results", results))
+    upsolve_s = cpu_of(lambda: upsolve(*command, "--answers", path, "--results", results))
     python, quick, endless = empty_python(folder), [], 0
     for line in read_lines(results):
         task, answer = tasks[line["problem"]], generations[line["problem"]][line["sample"]]
@@ -37,8 +37,8 @@ def cruxeval(folder, data, mode):
             quick.append(f"{task['code']}\nassert {task['output']} == {answer}")
 
     steps = [{"command": [python, "-c", program]} for program in quick[::EVERY]]
-    theirs = cpu_of_bare(folder, steps) * len(quick) / len(steps) + 3 * endless
-    report(f"8,000 CRUXEval {mode} answers ({endless} endless, at 3 s each)", ours, theirs)
+    baseline_s = cpu_of_bare(folder, steps) * len(quick) / len(steps) + 3 * endless
+    report(f"8,000 CRUXEval {mode} answers ({endless} endless, at 3 s each)", upsolve_s, baseline_s)
 
 
 def wildcode(folder, data):
@@ -53,16 +53,16 @@ def wildcode(folder, data):
         parts = task["code_prompt"], "    pass", solutions[task["task_id"]], task["test"]
         program = "\n".join(["import os, sys", *parts, RUN_TESTS])
         steps.append({"command": [sys.executable, "main.py"], "files": {"main.py": program}})
-    theirs = cpu_of_bare(folder, steps)
-    report("100 offline WildCodeBench answers", cpu_of(lambda: upsolve(*command)), theirs)
-    report("  the first time, when the references run too", first, theirs)
+    baseline_s = cpu_of_bare(folder, steps)
+    report("100 offline WildCodeBench answers", cpu_of(lambda: upsolve(*command)), baseline_s)
+    report("  the first time, when the references run too", first, baseline_s)
     copies = [
         {"task_id": task, "solution": f"{code}\n# {number}"}  # no two are identical
         for task, code in solutions.items()
         for number in range(10)
     ]
     ten = "--answers", write_lines(folder / "ten.jsonl", copies)
-    report("  ten samples a task", cpu_of(lambda: upsolve(*command, *ten)), 10 * theirs)
+    report("  ten samples a task", cpu_of(lambda: upsolve(*command, *ten)), 10 * baseline_s)
 
 
 if __name__ == "__main__":

@@ -65,9 +65,9 @@ int main(int count, char** words) {
 
 
 def median_tests(count):
-    draw = random.Random(count)
-    lists = [[draw.randrange(10**9) for _ in range(21)] for _ in range(count)]
-    return [[f"21\n{' '.join(map(str, it))}\n", f"{sorted(it)[10]}\n"] for it in lists]
+    rng = random.Random(count)
+    lists = [[rng.randrange(10**9) for _ in range(21)] for _ in range(count)]
+    return [[f"21\n{' '.join(map(str, values))}\n", f"{sorted(values)[10]}\n"] for values in lists]
 
 
 def variants(template, count):
@@ -89,13 +89,13 @@ def baseline(folder, language, programs):
 
     steps = []
     for code, tests in programs:
-        runs = [{"command": run, "input": given, "output": answer} for given, answer in tests]
+        runs = [{"command": run, "input": stdin, "output": answer} for stdin, answer in tests]
         first, *rest = [{"command": build}, *runs] if build else runs
         steps += [first | {"files": {source: code}}, *rest]
     return cpu_of_bare(folder, steps)
 
 
-def ours(folder, data, answers):
+def upsolve_cpu(folder, data, answers):
     """The second of two runs: headers are built by then, but no verdict or binary is kept."""
     command = "judge", "contest", "--data", data, "--new"
     path = write_lines(folder / "answers.jsonl", answers)
@@ -107,16 +107,16 @@ def ours(folder, data, answers):
     return cpu_of(work)
 
 
-def ours_on(folder, language, codes, tests):
+def upsolve_cpu_on(folder, language, codes, tests):
     row = {"id": 1, "title": "Median", "description": "", "test_cases": tests}
     answers = [{"problem": 1, "language": language, "code": code} for code in codes]
-    return ours(folder, write_lines(folder / "problem.jsonl", [row]), answers)
+    return upsolve_cpu(folder, write_lines(folder / "problem.jsonl", [row]), answers)
 
 
-def made_up(folder, work, language, template, answers, tests):
+def synthetic(folder, work, language, template, answers, tests):
     codes, tests = variants(template, answers), median_tests(tests)
-    theirs = baseline(folder, language, [(code, tests) for code in codes])
-    report(work, ours_on(folder, language, codes, tests), theirs)
+    baseline_s = baseline(folder, language, [(code, tests) for code in codes])
+    report(work, upsolve_cpu_on(folder, language, codes, tests), baseline_s)
 
 
 def cses(folder):
@@ -125,22 +125,28 @@ def cses(folder):
     problems = data / "cses" / "problems.jsonl"
     tests = {
         row["title"]: [
-            (it["input"] + "\n", it["output"]) for it in (row["example"], *row["test_cases"])
+            (test["input"] + "\n", test["output"]) for test in (row["example"], *row["test_cases"])
         ]
         for row in read_lines(problems)
     }
     answers = read_lines(data / "cses" / "answers.jsonl")
-    answers = [it for it in answers if it["language"] == "cpp" and it["expect"] == ["AC"]]
-    theirs = baseline(folder, "cpp", [(it["code"], tests[it["problem"]]) for it in answers])
+    answers = [
+        answer for answer in answers if answer["language"] == "cpp" and answer["expect"] == ["AC"]
+    ]
+    baseline_s = baseline(
+        folder, "cpp", [(answer["code"], tests[answer["problem"]]) for answer in answers]
+    )
     report(
-        f"the {len(answers)} accepted C++ answers to CSES", ours(folder, problems, answers), theirs
+        f"the {len(answers)} accepted C++ answers to CSES",
+        upsolve_cpu(folder, problems, answers),
+        baseline_s,
     )
 
 
 def native(folder):
     """The cost of a test is the difference that 10,000 more of them make."""
     codes, test = variants(NATIVE, 20), ["1\n", "1\n"]
-    few, many = (ours_on(folder, "cpp", codes, [test] * count) for count in (10, 510))
+    few, many = (upsolve_cpu_on(folder, "cpp", codes, [test] * count) for count in (10, 510))
     for name, source, compiler in (
         ("bare", BARE, ["gcc", "-xc"]),
         ("main", codes[0], ["g++", "-xc++", *FLAGS]),
@@ -157,14 +163,16 @@ def native(folder):
 
 
 MEASURES = {
-    "bits": lambda it: made_up(
-        it, "20 C++ answers with bits/stdc++.h, 10 tests each", "cpp", CPP, 20, 10
+    "bits": lambda folder: synthetic(
+        folder, "20 C++ answers with bits/stdc++.h, 10 tests each", "cpp", CPP, 20, 10
     ),
     "cses": cses,
-    "python": lambda it: made_up(
-        it, "20 Python answers, 100 small tests each", "python", PYTHON, 20, 100
+    "python": lambda folder: synthetic(
+        folder, "20 Python answers, 100 small tests each", "python", PYTHON, 20, 100
     ),
-    "java": lambda it: made_up(it, "20 Java answers, 10 tests each", "java", JAVA, 20, 10),
+    "java": lambda folder: synthetic(
+        folder, "20 Java answers, 10 tests each", "java", JAVA, 20, 10
+    ),
     "native": native,
 }
 

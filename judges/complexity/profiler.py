@@ -10,23 +10,29 @@ from upsolve.data.profiles import Curve, Hotspot, Profile
 from upsolve.data.text import storable
 from upsolve.judges.complexity.curves.fitting import LINEAR
 from upsolve.judges.complexity.curves.sweeps import Sweeper
-from upsolve.judges.complexity.curves.worst_case import GENERATOR_ADVICE, Study, study
+from upsolve.judges.complexity.curves.worst_case import GENERATOR_ADVICE, WorstCase, find_worst_case
 from upsolve.judges.complexity.inputs import sources
-from upsolve.judges.complexity.inputs.shapes import Readings, Shape, infer_shapes
-from upsolve.judges.complexity.inputs.sources import Source
+from upsolve.judges.complexity.inputs.shapes import Interpretations, Shape, infer_shapes
+from upsolve.judges.complexity.inputs.sources import InputSource
 from upsolve.judges.complexity.inputs.trials import Trials
-from upsolve.judges.complexity.meters.base import Allowance, Meter, OutOfTime, Reading, Unmeasurable
+from upsolve.judges.complexity.meters.base import (
+    CpuBudget,
+    Measurement,
+    Meter,
+    OutOfTime,
+    Unmeasurable,
+)
 from upsolve.judges.complexity.meters.cpp import CppMeter
 from upsolve.judges.complexity.meters.python import PythonMeter
-from upsolve.judges.languages.building import Rejected, build
+from upsolve.judges.languages.building import CompileFailure, build
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 from upsolve.judges.worker_context import WorkerContext
 
 if TYPE_CHECKING:
     from upsolve.judges.complexity.job import ProfileJob
 
-_MOST_EXAMPLES, _MOST_TRIED, _LONG_EXAMPLE = 24, 3, 20_000
-_MOST_STUDIED = 3  # layouts
+_MAX_EXAMPLES, _MAX_TRIED, _LONG_EXAMPLE = 24, 3, 20_000
+_MAX_LAYOUTS = 3  # layouts
 _EXAMPLE_BUDGETS = 100  # room for a table that the program fills whatever the input
 # Whether a token of digits is a number or a string shows only in how the program reads it.
 _READS_TEXT = re.compile(
@@ -39,13 +45,13 @@ _READS_TEXT = re.compile(
 class Profiler:
     def __init__(self, job: "ProfileJob", context: WorkerContext) -> None:
         self._job, self._context = job, context
-        self._allowance = Allowance(context, job.cpu_limit_s)
+        self._cpu_budget = CpuBudget(context, job.cpu_limit_s)
         self._free_lines = self._cases_grow = job.rules != "standard"
-        given = [*job.examples, *map(self._read, job.tests[: 4 * _MOST_EXAMPLES])]
-        examples = [it.rstrip("\n") + "\n" for it in dict.fromkeys(given) if it.strip()]
-        short = [it for it in examples if len(it) <= _LONG_EXAMPLE]
-        self._examples = short[:_MOST_EXAMPLES] or sorted(examples, key=len)[:1]
-        self._tried: list[tuple[str, Reading]] = []
+        inputs = [*job.examples, *map(self._read, job.tests[: 4 * _MAX_EXAMPLES])]
+        examples = [text.rstrip("\n") + "\n" for text in dict.fromkeys(inputs) if text.strip()]
+        short = [text for text in examples if len(text) <= _LONG_EXAMPLE]
+        self._examples = short[:_MAX_EXAMPLES] or sorted(examples, key=len)[:1]
+        self._tried: list[tuple[str, Measurement]] = []
         self._failures: list[Unmeasurable] = []  # of the shapes tried so far
         self._unconfirmed = False  # whether the shape is one that the program did not bear out
         self._meter: Meter
@@ -55,170 +61,179 @@ class Profiler:
 
     def run(self) -> Profile:
         try:
-            self._meter = self._build()
+            self._meter = self._build_meter()
             self._try_examples()
-            return self._worded(self._chosen_study())
+            return self._to_profile(self._choose_and_measure())
         except Unmeasurable as error:
-            spent = self._allowance
+            budget = self._cpu_budget
             return Profile(
-                reason=error.reason, advice=error.advice, runs=spent.runs, cpu_s=spent.used_s
+                reason=error.reason, advice=error.advice, runs=budget.runs, cpu_s=budget.used_s
             )
 
-    def _build(self) -> Meter:
+    def _build_meter(self) -> Meter:
         job = self._job
         if job.language == "cpp":
-            return CppMeter(self._context, job.toolchain, self._allowance, job.code)
+            return CppMeter(self._context, job.toolchain, self._cpu_budget, job.code)
         installed = locate(job.toolchain)
-        return PythonMeter(self._context, installed, self._allowance, job.code, self._free_lines)
+        return PythonMeter(self._context, installed, self._cpu_budget, job.code, self._free_lines)
 
     def _try_examples(self) -> None:
-        for example in self._examples[:_MOST_TRIED]:
-            most_steps = _EXAMPLE_BUDGETS * self._meter.budget
-            self._tried.append((example, self._meter.measure(example.encode(), most_steps)))
+        for example in self._examples[:_MAX_TRIED]:
+            max_steps = _EXAMPLE_BUDGETS * self._meter.budget
+            self._tried.append((example, self._meter.measure(example.encode(), max_steps)))
             if self._tried[-1][1].work > self._meter.budget:
                 break
-        if self._tried and all(reading.crash for _, reading in self._tried):
+        if self._tried and all(measurement.crash for _, measurement in self._tried):
             raise Unmeasurable(
                 f"On its own example the program {self._tried[0][1].crash}.",
                 "Check that the example is a whole input for this program.",
             )
 
-    def _study(self, source: Source) -> Study:
-        examples = [reading for _, reading in self._tried]
-        return study(Sweeper(self._meter, source, self._free_lines, examples), source)
+    def _measure(self, source: InputSource) -> WorstCase:
+        examples = [measurement for _, measurement in self._tried]
+        return find_worst_case(Sweeper(self._meter, source, self._free_lines, examples), source)
 
-    def _chosen_study(self) -> Study:
+    def _choose_and_measure(self) -> WorstCase:
         job = self._job
         if generator := job.generator:
             files = {generator.toolchain.source: generator.code.encode()}
             program = build(self._context, locate(generator.toolchain), files)
-            if isinstance(program, Rejected):
+            if isinstance(program, CompileFailure):
                 raise Unmeasurable(f"The generator does not compile:\n{program.message}")
-            made = sources.from_generator(self._context, self._allowance, program, generator.sizes)
-            return self._study(made)
-        fitting, others = self._readings()
-        for readings in fitting:
-            if found := self._worst_reading(readings):
-                return found
-        if job.dataclass_code and self._examples and (found := self._try(self._from_dataclass)):
-            return found
+            source = sources.from_generator(
+                self._context, self._cpu_budget, program, generator.sizes
+            )
+            return self._measure(source)
+        confirmed, unconfirmed = self._interpretations()
+        for candidate in confirmed:
+            if result := self._worst_interpretation(candidate):
+                return result
+        if job.dataclass_code and self._examples and (result := self._try(self._from_dataclass)):
+            return result
         self._unconfirmed = True
-        for readings in others[:_MOST_STUDIED]:
-            if found := self._worst_reading(readings):
-                return found
+        for candidate in unconfirmed[:_MAX_LAYOUTS]:
+            if result := self._worst_interpretation(candidate):
+                return result
         unclear = Unmeasurable("The examples have no clear shape to grow.", GENERATOR_ADVICE)
         raise self._failures[0] if self._failures else unclear
 
-    def _readings(self) -> tuple[Iterator[Readings], list[Readings]]:
+    def _interpretations(self) -> tuple[Iterator[Interpretations], list[Interpretations]]:
         """Those that the program bears out, and a list that meanwhile fills with the others."""
         job = self._job
-        sound = (it for it in self._tried if it[1].finished and not it[1].crash)
-        trials = next((Trials(self._meter, *it) for it in sound), None)
+        successful = (trial for trial in self._tried if trial[1].finished and not trial[1].crash)
+        trials = next((Trials(self._meter, *trial) for trial in successful), None)
         if trials and not self._free_lines and trials.ignores_input():
             raise Unmeasurable(
                 "The program does the same with no input, so its work has no size to depend on.",
                 "It must read the example from standard input.",
             )
         text = bool(_READS_TEXT.search(job.code) or (trials and trials.reads_digits()))
-        others: list[Readings] = []
+        unconfirmed: list[Interpretations] = []
 
-        def fitting() -> Iterator[Readings]:
-            for readings in infer_shapes(self._examples, self._cases_grow, text):
-                if trials and trials.takes_longer_lines(readings.shapes[0]):
+        def confirmed() -> Iterator[Interpretations]:
+            for candidate in infer_shapes(self._examples, self._cases_grow, text):
+                if trials and trials.takes_longer_lines(candidate.shapes[0]):
                     continue
-                if not trials or any(map(trials.fits, readings.shapes)):
-                    yield readings
+                if not trials or any(map(trials.fits, candidate.shapes)):
+                    yield candidate
                 else:
-                    others.append(readings)
+                    unconfirmed.append(candidate)
 
-        return islice(fitting(), _MOST_STUDIED), others
+        return islice(confirmed(), _MAX_LAYOUTS), unconfirmed
 
-    def _from_dataclass(self) -> Source:
+    def _from_dataclass(self) -> InputSource:
         job = self._job
         python = locate(job.toolchain if job.language == "python" else toolchain_for("python", {}))
         row = job.dataclass_code, self._examples[0]
-        return sources.from_dataclass(self._context, self._allowance, python, *row)
+        return sources.from_dataclass(self._context, self._cpu_budget, python, *row)
 
-    def _try_shape(self, shape: Shape) -> Study | None:
+    def _try_shape(self, shape: Shape) -> WorstCase | None:
         return self._try(lambda: sources.from_shape(shape))
 
-    def _try(self, source: Callable[[], Source]) -> Study | None:
+    def _try(self, source: Callable[[], InputSource]) -> WorstCase | None:
         try:
-            return self._study(source())
+            return self._measure(source())
         except OutOfTime:
             raise
         except Unmeasurable as failure:
             self._failures.append(failure)
             return None
 
-    def _worst_reading(self, readings: Readings) -> Study | None:
+    def _worst_interpretation(self, candidate: Interpretations) -> WorstCase | None:
         # A program that answers each line by itself may be reading test cases, not a list.
         answers_each = all(
-            len(it.output.splitlines()) >= text.count("\n") - 1 for text, it in self._tried
+            len(run.output.splitlines()) >= text.count("\n") - 1 for text, run in self._tried
         )
-        each = None
-        if readings.per_case and readings.per_case.names and answers_each:
-            each = self._try_shape(readings.per_case)
-        if each and each.time.diagonal > LINEAR:
-            return each
-        studies = filter(None, map(self._try_shape, readings.shapes))
-        worst = max(studies, key=lambda it: (it.time.diagonal, it.space.diagonal), default=None)
-        sized = each and each.time.diagonal >= Growth(power=0.5)
-        return each if sized and (not worst or worst.time.diagonal <= LINEAR) else worst
+        per_case = None
+        if candidate.per_case and candidate.per_case.names and answers_each:
+            per_case = self._try_shape(candidate.per_case)
+        if per_case and per_case.time.diagonal > LINEAR:
+            return per_case
+        cases = filter(None, map(self._try_shape, candidate.shapes))
+        worst = max(cases, key=lambda case: (case.time.diagonal, case.space.diagonal), default=None)
+        sized = per_case and per_case.time.diagonal >= Growth(power=0.5)
+        return per_case if sized and (not worst or worst.time.diagonal <= LINEAR) else worst
 
-    def _worded(self, found: Study) -> Profile:
-        doubt, advice = next(self._doubts(found), ("", ""))
-        erratic = found.erratic
+    def _to_profile(self, result: WorstCase) -> Profile:
+        caveat, advice = next(self._caveats(result), ("", ""))
+        erratic = result.erratic
         if erratic:
-            doubt = "No class fits: the work rises and falls as the input grows."
+            caveat = "No class fits: the work rises and falls as the input grows."
             advice = "Write a --generator that makes the worst case at every size."
         return Profile(
-            time=None if erratic else str(found.time),
-            space=str(found.space),
-            lower_bound=bool(doubt) and not erratic,
-            reason=doubt,
+            time=None if erratic else str(result.time),
+            space=str(result.space),
+            lower_bound=bool(caveat) and not erratic,
+            reason=caveat,
             advice=advice,
-            time_coefficient=None if erratic else found.time_fit[0],
-            space_coefficient=found.space_coefficient,
-            shape=found.source.shape,
-            variables=found.variables,
-            dominant=self._dominant(found),
-            worst_family=found.slowest.sweep.family,
+            time_coefficient=None if erratic else result.time_fit[0],
+            space_coefficient=result.space_coefficient,
+            shape=result.source.shape,
+            variables=result.variables,
+            dominant=self._dominant(result),
+            worst_family=result.slowest.sweep.family,
             curves=tuple(
                 Curve(
-                    it.sweep.family,
-                    " and ".join(it.sweep.grown),
-                    tuple(it.sweep.sizes),
-                    tuple(round(reading.work, 1) for reading in it.sweep.readings),
-                    tuple(reading.peak_bytes for reading in it.sweep.readings),
+                    fit.sweep.family,
+                    " and ".join(fit.sweep.grown),
+                    tuple(fit.sweep.sizes),
+                    tuple(round(measurement.work, 1) for measurement in fit.sweep.measurements),
+                    tuple(measurement.peak_bytes for measurement in fit.sweep.measurements),
                 )
-                for it in found.fitted
+                for fit in result.fitted
             ),
-            runs=self._allowance.runs,
-            cpu_s=self._allowance.used_s,
+            runs=self._cpu_budget.runs,
+            cpu_s=self._cpu_budget.used_s,
         )
 
-    def _doubts(self, found: Study) -> Iterator[tuple[str, str]]:
+    def _caveats(self, result: WorstCase) -> Iterator[tuple[str, str]]:
         """Signs that some work went unmeasured."""
         if self._unconfirmed:
             yield (
                 "The program does not read small inputs of this shape as it reads the example.",
                 GENERATOR_ADVICE,
             )
-        readings = [reading for it in found.fitted for reading in it.sweep.readings]
-        growing = {at.site for it in found.fitted for at, growth in it.time.items() if any(growth)}
-        for site in sorted(growing & {site for it in readings for site in it.unpriced}):
+        measurements = [
+            measurement for fit in result.fitted for measurement in fit.sweep.measurements
+        ]
+        growing = {
+            counter.site
+            for fit in result.fitted
+            for counter, growth in fit.time.items()
+            if any(growth)
+        }
+        for site in sorted(growing & {site for run in measurements for site in run.unpriced}):
             yield (
                 f"A library call on {self._line(site)} has no known cost, and was taken as linear.",
                 "Time the program on two large inputs to see whether that call does more.",
             )
-        reached = {site for it in readings for site in it.loops}
-        for site in sorted({site for _, it in self._tried for site in it.loops} - reached):
+        reached = {site for run in measurements for site in run.loops}
+        for site in sorted({site for _, run in self._tried for site in run.loops} - reached):
             yield (
                 f"An example reaches {self._line(site)}, but no grown input does.",
                 GENERATOR_ADVICE,
             )
-        for sweep in found.sweeps if not found.time.diagonal.doublings else ():
+        for sweep in result.sweeps if not result.time.diagonal.doublings else ():
             if sweep.stopped_at > 64:
                 yield (
                     f"On {sweep.family} input the work leapt at size {sweep.stopped_at}.",
@@ -226,17 +241,25 @@ class Profiler:
                 )
 
     def _line(self, site: int) -> str:
-        place = self._meter.place(site)
-        return f"line {place.line}" if place else "a line"
+        location = self._meter.location(site)
+        return f"line {location.line}" if location else "a line"
 
-    def _dominant(self, found: Study) -> Hotspot | None:
+    def _dominant(self, result: WorstCase) -> Hotspot | None:
         """The busiest site among those that grow the fastest."""
-        slowest = found.slowest
-        steps, top = slowest.sweep.readings[-1].steps, slowest.time_rank[0]
-        leading = {it.site for it, growth in slowest.time.items() if growth == top and it.site}
+        slowest = result.slowest
+        steps, top = slowest.sweep.measurements[-1].steps, slowest.time_rank[0]
+        leading = {
+            counter.site
+            for counter, growth in slowest.time.items()
+            if growth == top and counter.site
+        }
         sites = sorted(leading & steps.keys()) or sorted(steps)
         lines = self._job.code.split("\n")
-        if not sites or not (place := self._meter.place(site := max(sites, key=steps.__getitem__))):
+        if not sites or not (
+            location := self._meter.location(site := max(sites, key=steps.__getitem__))
+        ):
             return None
-        source = storable("".join(lines[place.line - 1 : place.line]).strip()[:200])
-        return Hotspot(place.line, place.function, source, steps[site] / (sum(steps.values()) or 1))
+        source = storable("".join(lines[location.line - 1 : location.line]).strip()[:200])
+        return Hotspot(
+            location.line, location.function, source, steps[site] / (sum(steps.values()) or 1)
+        )

@@ -9,22 +9,24 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.monitor import Limits, Running, Usage, first_to_end
+from upsolve.judges.sandbox.monitor import Limits, RunningProgram, Usage, first_to_end
 from upsolve.judges.sandbox.streams import Stream
 
 
-class Side(Struct, frozen=True):
+class Participant(Struct, frozen=True):
     box: Box
     command: Sequence[str]
     errors: Stream
     limits: Limits
 
-    def start(self, reading: BinaryIO, writing: BinaryIO) -> Running:
+    def start(self, reading: BinaryIO, writing: BinaryIO) -> RunningProgram:
         streams = reading.fileno(), writing.fileno(), self.errors.fd
-        return Running(self.box, self.command, streams, self.limits)
+        return RunningProgram(self.box, self.command, streams, self.limits)
 
 
-def converse(answer: Side, judge: Side, approval: int) -> tuple[Usage, Usage, bool]:
+def run_interactive(
+    answer: Participant, judge: Participant, accept_status: int
+) -> tuple[Usage, Usage, bool]:
     """How each ended, and whether the judge was the first to.
 
     We hold a side's pipes open until it has ended, so the other cannot fail first because of it.
@@ -32,13 +34,15 @@ def converse(answer: Side, judge: Side, approval: int) -> tuple[Usage, Usage, bo
     with contextlib.ExitStack() as stack:
         to_answer, from_judge = _pipe(stack)
         to_judge, from_answer = _pipe(stack)
-        answering = answer.start(to_answer, from_answer)
-        judging = judge.start(to_judge, from_judge)
-        first, first_usage = first_to_end([judging, answering])
-        second = answering if first is judging else judging
-        if first is judging and first_usage.status != approval:
+        answer_run = answer.start(to_answer, from_answer)
+        judge_run = judge.start(to_judge, from_judge)
+        first, first_usage = first_to_end([judge_run, answer_run])
+        second = answer_run if first is judge_run else judge_run
+        if first is judge_run and first_usage.status != accept_status:
             second.kill()
-        reading, writing = (to_judge, from_judge) if first is judging else (to_answer, from_answer)
+        reading, writing = (
+            (to_judge, from_judge) if first is judge_run else (to_answer, from_answer)
+        )
         writing.close()
         # Whatever the other still writes is thrown away, so that it neither blocks nor crashes.
         drain = stack.enter_context(
@@ -46,7 +50,7 @@ def converse(answer: Side, judge: Side, approval: int) -> tuple[Usage, Usage, bo
         )
         stack.callback(drain.kill)
         second_usage = second.wait()
-    if first is judging:
+    if first is judge_run:
         return second_usage, first_usage, True
     return first_usage, second_usage, False
 

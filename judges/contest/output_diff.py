@@ -40,7 +40,9 @@ def _identical(output: Bytes, answer: Bytes, exact_space: bool) -> bool:
     longer = output if len(output) > shared else answer
     if len(longer) > shared and (exact_space or _WORD.search(longer, shared)):
         return False
-    spans = (slice(at, min(at + BLOCK_BYTES, shared)) for at in range(0, shared, BLOCK_BYTES))
+    spans = (
+        slice(start, min(start + BLOCK_BYTES, shared)) for start in range(0, shared, BLOCK_BYTES)
+    )
     return all(output[span] == answer[span] for span in spans)
 
 
@@ -53,8 +55,8 @@ def _all_pairs(
 def _blocks(text: Bytes, boundary: re.Pattern[bytes]) -> Iterator[bytes]:
     start = 0
     while start < len(text):
-        found = boundary.search(text, start + BLOCK_BYTES)
-        end = found.start() if found else len(text)
+        match = boundary.search(text, start + BLOCK_BYTES)
+        end = match.start() if match else len(text)
         yield text[start:end]
         start = end
 

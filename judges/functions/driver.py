@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from upsolve.judges.cores import NEAR
+from upsolve.judges.cores import RERUN_FACTOR
 from upsolve.judges.languages.toolchains import Toolchain, locate
-from upsolve.judges.sandbox.monitor import Limits, Running, Usage
+from upsolve.judges.sandbox.monitor import Limits, RunningProgram, Usage
 from upsolve.judges.sandbox.streams import Stream, content
 from upsolve.judges.worker_context import WorkerContext
 
@@ -28,7 +28,7 @@ class Report(msgspec.Struct, frozen=True):
     safe: str = ""  # what may be fed back without giving a test away
 
 
-class Heard(NamedTuple):
+class DriverRun(NamedTuple):
     usage: Usage
     reports: list[Report]
     output: str
@@ -41,7 +41,7 @@ class Heard(NamedTuple):
 _REPORT = msgspec.json.Decoder(Report)
 
 
-def run_with_display(
+def run_driver(
     context: WorkerContext,
     toolchain: Toolchain,
     part: Literal["unit_tests", "call"],
@@ -49,38 +49,38 @@ def run_with_display(
     preload: Sequence[str],
     cpu_s: float,
     idle_s: float,
-    near: float = NEAR,
-) -> Heard:
+    rerun_factor: float = RERUN_FACTOR,
+) -> DriverRun:
     installed = locate(toolchain)
     module = f"{_PACKAGE}.{part}"
     box = context.box(
-        "function", installed, stack_mb=_STACK_MB, preload=(*preload, module), files=_driver()
+        "function", installed, stack_mb=_STACK_MB, preload=(*preload, module), files=_driver_files()
     )
     code = f"from {module} import main; main()"
     if not installed.forks:
         code = f"import sys; sys.path.append({box.program!r}); {code}"
 
-    def run(cpu_s: float) -> tuple[Usage, Heard]:
+    def run(cpu_s: float) -> tuple[Usage, DriverRun]:
         box.reset()
         secret = secrets.token_hex(8)
         limits = Limits(cpu_s, idle_s, _MEMORY_MB, tasks=512, stack_mb=_STACK_MB)
-        given = Stream.of(msgspec.json.encode({**task, "secret": secret}))
-        with given, Stream() as output, Stream() as said:
-            streams = given.fd, output.fd, output.fd, said.fd
-            usage = Running(box, [installed.compiler, "-c", code], streams, limits).wait()
+        stdin = Stream.of(msgspec.json.encode({**task, "secret": secret}))
+        with stdin, Stream() as output, Stream() as report_stream:
+            streams = stdin.fd, output.fd, output.fd, report_stream.fd
+            usage = RunningProgram(box, [installed.compiler, "-c", code], streams, limits).wait()
             reports = []
-            with content(said.fd) as lines:
+            with content(report_stream.fd) as lines:
                 for line in lines[: 1 << 24].splitlines():
                     with contextlib.suppress(ValueError):
                         if secret.encode() in line:
                             reports.append(_REPORT.decode(line))
-            return usage, Heard(usage, reports, output.text())
+            return usage, DriverRun(usage, reports, output.text())
 
-    usage, heard = context.cores.within(cpu_s, run, near)
-    return heard._replace(usage=usage)
+    usage, result = context.cores.run_with_limit(cpu_s, run, rerun_factor)
+    return result._replace(usage=usage)
 
 
 @functools.cache
-def _driver() -> dict[str, bytes]:
+def _driver_files() -> dict[str, bytes]:
     sources = Path(__file__).with_name("inside").glob("*.py")
-    return {f"{_PACKAGE}/{it.name}": it.read_bytes() for it in sources}
+    return {f"{_PACKAGE}/{path.name}": path.read_bytes() for path in sources}

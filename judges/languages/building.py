@@ -25,7 +25,7 @@ class Program:
 
 
 @dataclass(frozen=True, slots=True)
-class Rejected:
+class CompileFailure:
     message: str
 
 
@@ -34,16 +34,20 @@ def build(
     installed: Installed,
     files: Mapping[str, bytes],
     sources: Sequence[str] = (),
-) -> Program | Rejected:
+) -> Program | CompileFailure:
     toolchain = installed.toolchain
-    made: Mapping[str, bytes] | str = files
+    result: Mapping[str, bytes] | str = files
     with context.cores.turn():
         if toolchain.build:
-            made = _compile(context, installed, files, sources or [toolchain.source])
+            result = _compile(context, installed, files, sources or [toolchain.source])
         elif toolchain.speedup == "javac":
             installed = with_archive(context, installed)
-            made = JavaCompiler.compile(context, installed, files)
-    return Rejected(made) if isinstance(made, str) else Program(installed, made, toolchain.run)
+            result = JavaCompiler.compile(context, installed, files)
+    return (
+        CompileFailure(result)
+        if isinstance(result, str)
+        else Program(installed, result, toolchain.run)
+    )
 
 
 def _compile(

@@ -18,19 +18,19 @@ from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import run_tool
 
-_MOST_BYTES = 3 << 30
+_MAX_BYTES = 3 << 30
 _WARM_UP = Path(__file__).with_name("inside") / "warm_up.h"
-_EVERYTHING = "bits/stdc++.h"
+_ALL_HEADERS = "bits/stdc++.h"
 # Leaving out those that are quick to parse lets more programs share a header.
 _SLOW = frozenset(
-    f"""{_EVERYTHING} algorithm bitset chrono cmath complex deque format fstream functional iomanip
+    f"""{_ALL_HEADERS} algorithm bitset chrono cmath complex deque format fstream functional iomanip
     iostream iterator list map memory queue random ranges regex set sstream stack string
     unordered_map unordered_set valarray vector""".split()
 )
 # Parts of bits/stdc++.h that slow every compile even when precompiled, by their include guards.
 # They are left out unless the program holds one of the names that they declare, or could make one.
 _RARELY_USED = ("_GLIBCXX_FUTURE", "_GLIBCXX_FILESYSTEM", "_GLIBCXX_BITS_SPECFUN_H")
-_THEIR_NAMES = re.compile(
+_RARELY_USED_NAMES = re.compile(
     rb"future|promise|packaged_task|async|launch|filesystem|tr1|beta|bessel|neumann|ellint|expint"
     rb"|hermite|laguerre|legendre|riemann_zeta|hyperg|airy|_GLIBCXX|__STDCPP|__cpp|__detail"
     rb"|\#\#|%:|\\\s*\n"
@@ -55,16 +55,16 @@ def quick_options(installed: Installed) -> list[str]:
 def opening_includes(source: bytes) -> list[str]:
     """The slow headers that come before any macro, pragma or code."""
     names, position = set(), 0
-    while found := _OPENING.match(source, position):
-        position = found.end()
-        names.add((found["name"] or b"").decode())
-    return [_EVERYTHING] if _EVERYTHING in names else sorted(names & _SLOW)
+    while match := _OPENING.match(source, position):
+        position = match.end()
+        names.add((match["name"] or b"").decode())
+    return [_ALL_HEADERS] if _ALL_HEADERS in names else sorted(names & _SLOW)
 
 
 def header_text(source: bytes) -> str:
     names = opening_includes(source)
     lines = [f"#include <{name}>\n" for name in names]
-    if names == [_EVERYTHING] and not _THEIR_NAMES.search(source):
+    if names == [_ALL_HEADERS] and not _RARELY_USED_NAMES.search(source):
         lines[:0] = [f"#define {guard} 1\n" for guard in _RARELY_USED]
     return "".join([*lines, _WARM_UP.read_text()]) if names else ""
 
@@ -110,19 +110,21 @@ def _build(box: Box, installed: Installed, header: Path) -> bool:
         return False
     box.load({})
     command = installed.command("{compiler} {flags} -x c++-header -c -o compiled")
-    if run_tool(box, [*command, str(header)]) is not None or not (made := box.take("compiled")):
+    if run_tool(box, [*command, str(header)]) is not None or not (
+        compiled := box.read_file("compiled")
+    ):
         failed.touch()
         return False
     _prune(header.parent.parent)
-    keep(header.with_suffix(".h.gch"), made)
+    keep(header.with_suffix(".h.gch"), compiled)
     return True
 
 
 def _prune(headers: Path) -> None:
     with contextlib.suppress(OSError):  # another worker may be pruning too
-        built = sorted(headers.glob("*/*.gch"), key=lambda it: -it.parent.stat().st_mtime)
+        built = sorted(headers.glob("*/*.gch"), key=lambda path: -path.parent.stat().st_mtime)
         total = 0
         for compiled in built:
             total += compiled.stat().st_size
-            if total > _MOST_BYTES:
+            if total > _MAX_BYTES:
                 shutil.rmtree(compiled.parent)

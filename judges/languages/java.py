@@ -45,7 +45,7 @@ def with_archive(context: WorkerContext, installed: Installed) -> Installed:
                 with contextlib.closing(context.new_box(installed)) as box:
                     box.put({"WarmUp.java": source})
                     failed = any(run_tool(box, installed.command(step)) for step in _ARCHIVING)
-                    keep(archive, b"" if failed else box.take("archive") or b"")
+                    keep(archive, b"" if failed else box.read_file("archive") or b"")
     if not archive.stat().st_size:
         return installed
     options = (f"-XX:SharedArchiveFile={archive}",)
@@ -67,31 +67,31 @@ class JavaCompiler:
             return "The compiler took too long."
 
     def __init__(self, context: WorkerContext, installed: Installed) -> None:
-        self._open = contextlib.ExitStack()
-        self._box = self._open.enter_context(contextlib.closing(context.new_box(installed)))
+        self._cleanup = contextlib.ExitStack()
+        self._box = self._cleanup.enter_context(contextlib.closing(context.new_box(installed)))
         self._box.load({"Compile.java": (_INSIDE / "Compile.java").read_bytes()})
-        self._log = self._open.enter_context(Stream())
-        self._channel, theirs = socket.socketpair()
-        self._open.enter_context(self._channel).settimeout(_DEADLINE_S)
+        self._log = self._cleanup.enter_context(Stream())
+        self._channel, child_end = socket.socketpair()
+        self._cleanup.enter_context(self._channel).settimeout(_DEADLINE_S)
         command = installed.command(_COMMAND, program=self._box.program, work=self._box.work)
-        with theirs:  # nobody watches it: its heap and the deadline are its limits
-            streams = theirs.fileno(), theirs.fileno(), self._log.fd
+        with child_end:  # nobody watches it: its heap and the deadline are its limits
+            streams = child_end.fileno(), child_end.fileno(), self._log.fd
             self._box.server.start(
                 command, self._box.work, streams, stack_mb=16, file_bytes=64 << 20
             )
 
     def close(self) -> None:
-        self._open.close()
+        self._cleanup.close()
 
     def _compile(self, files: Mapping[str, bytes]) -> dict[str, bytes] | str:
-        self._box.tidy()
+        self._box.clean()
         self._box.put(files)
         with contextlib.suppress(ConnectionError):
             self._channel.send(b".")
             if self._channel.recv(1):
-                self._box.require_room(self._log.text)
-                if packed := self._box.take("main.zip"):
+                self._box.check_disk_space(self._log.text)
+                if packed := self._box.read_file("main.zip"):
                     with zipfile.ZipFile(io.BytesIO(packed)) as classes:
                         return {name: classes.read(name) for name in classes.namelist()}
-                return clip((self._box.take("errors.txt") or b"").decode().strip(), 8000)
+                return clip((self._box.read_file("errors.txt") or b"").decode().strip(), 8000)
         raise SandboxError(f"the Java compiler stopped: {self._log.text(300)}")

@@ -20,7 +20,7 @@ from upsolve.data.errors import UpsolveError
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]  # by language, the keys that differ
 
-_PARTS_OF_A_HOME = ("bin", "lib*", "include", "conf", "release", "pyvenv.cfg", "*-linux-gnu")
+_HOME_PATTERNS = ("bin", "lib*", "include", "conf", "release", "pyvenv.cfg", "*-linux-gnu")
 _PLACEHOLDERS = {
     "home": ("compiler",),
     "build": ("compiler", "home"),
@@ -98,13 +98,13 @@ def read_overrides(path: Path) -> Overrides:
     tables = read_language_tables(path, Toolchain)
     for language in tables:
         try:
-            _try_out(toolchain_for(language, tables))
+            _validate(toolchain_for(language, tables))
         except (TypeError, ValueError, IndexError, AttributeError, re.error) as error:
             raise UpsolveError(f"{path}, [{language}]: {error}.") from error
     return tables
 
 
-def _try_out(toolchain: Toolchain) -> None:
+def _validate(toolchain: Toolchain) -> None:
     """Raise now what would otherwise be raised while an answer is judged."""
     re.compile(toolchain.entry)
     shlex.split(toolchain.flags)
@@ -126,26 +126,32 @@ def _try_out(toolchain: Toolchain) -> None:
 @functools.cache
 def locate(toolchain: Toolchain) -> Installed:
     name = toolchain.compiler.replace("{python}", sys.executable)
-    if (found := shutil.which(os.path.expanduser(name))) is None:
+    if (on_path := shutil.which(os.path.expanduser(name))) is None:
         raise UpsolveError(
             f"{name} was not found, and {toolchain.title} needs it.",
             "Install it, or give another --language; `upsolve doctor` shows what works here.",
         )
-    compiler = os.path.abspath(found)
+    compiler = os.path.abspath(on_path)
     if toolchain.speedup == "fork":
         try:
-            compiler, *homes, version = json.loads(_ask(compiler, "-I", "-c", _DESCRIBE_PYTHON))
+            compiler, *homes, version = json.loads(
+                _output_of(compiler, "-I", "-c", _DESCRIBE_PYTHON)
+            )
         except ValueError as error:
             raise UpsolveError(f"{compiler} is not a Python 3 interpreter.") from error
     else:
         homes = [str(Path(compiler).resolve().parent.parent)]
         if toolchain.home:  # the name on PATH is a version manager's stand-in
-            homes = [_ask(*(it.format(compiler=compiler) for it in shlex.split(toolchain.home)))]
+            homes = [
+                _output_of(
+                    *(word.format(compiler=compiler) for word in shlex.split(toolchain.home))
+                )
+            ]
             compiler = shutil.which(Path(compiler).name, path=f"{homes[0]}/bin") or compiler
-        version = _ask(compiler, "--version").partition("\n")[0]
+        version = _output_of(compiler, "--version").partition("\n")[0]
     readable = [
-        *(it for home in homes for part in _PARTS_OF_A_HOME for it in _glob(home, part)),
-        *_folders_on_the_way_to(compiler),
+        *(path for home in homes for part in _HOME_PATTERNS for path in _glob(home, part)),
+        *_symlink_chain_paths(compiler),
         *map(os.path.expanduser, toolchain.readable),
     ]
     return Installed(toolchain, compiler, homes[0], version, tuple(readable))
@@ -155,7 +161,7 @@ def _glob(home: str, part: str) -> list[str]:
     return glob.glob(os.path.join(glob.escape(home), part))
 
 
-def _folders_on_the_way_to(program: str) -> Iterator[str]:
+def _symlink_chain_paths(program: str) -> Iterator[str]:
     """Each link's `bin` folder. From any other folder, only the program itself is shown."""
     while True:
         folder = os.path.dirname(program)
@@ -165,7 +171,7 @@ def _folders_on_the_way_to(program: str) -> Iterator[str]:
         program = os.path.normpath(os.path.join(os.path.realpath(folder), os.readlink(program)))
 
 
-def _ask(*command: str) -> str:
+def _output_of(*command: str) -> str:
     try:
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 from upsolve.data.files import remove, scratch_folder
 from upsolve.judges.sandbox import SandboxError, processes
 from upsolve.judges.sandbox.isolation import DISK_MB, Isolation
-from upsolve.judges.sandbox.server_process import Serving
+from upsolve.judges.sandbox.server_process import ServerProcess
 from upsolve.judges.sandbox.servers import Server
 
 SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -25,8 +25,11 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-_PASSED_ON = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"  # older builds need these on some processors
-_NO_ROOM = "No space left on device", "Disk quota exceeded"
+_INHERITED_VARIABLES = (
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+)  # older builds need these on some processors
+_DISK_FULL_MESSAGES = "No space left on device", "Disk quota exceeded"
 
 
 class Box:
@@ -57,14 +60,16 @@ class Box:
             self.work = f"{home}/work"
             _write(self._program, server.files)
             environment = ENVIRONMENT | {"PATH": search_path, "HOME": home, "TMPDIR": home}
-            environment |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+            environment |= {
+                name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ
+            }
             launch = isolation.launch(readable, self._program, scratch)
             command = server.command(self.program)
-            self.server = Serving(cleanup, launch, command, root, environment, stack_mb)
+            self.server = ServerProcess(cleanup, launch, command, root, environment, stack_mb)
             self._scratch = f"/proc/{self.server.pid}/cwd" if private else str(scratch)
             self._work = f"{self._scratch}/work"
-            shown = readable if private else []
-            self._mounts = {it.split("/")[2] for it in shown if it.startswith("/tmp/")}
+            mounted = readable if private else []
+            self._mounts = {path.split("/")[2] for path in mounted if path.startswith("/tmp/")}
             self.reset()
             self._cleanup = cleanup.pop_all()
 
@@ -81,12 +86,12 @@ class Box:
         """Add files to the working folder."""
         _write(Path(self._work), files)
 
-    def show(self, name: str, source: str) -> str:
+    def copy_in(self, name: str, source: str) -> str:
         """Put a copy of a file beside the program, and return its path in the box."""
         shutil.copyfile(source, self._program / name)
         return f"{self.program}/{name}"
 
-    def take(self, name: str) -> bytes | None:
+    def read_file(self, name: str) -> bytes | None:
         """A file that the program left in its working folder. Links are not followed."""
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
@@ -100,10 +105,10 @@ class Box:
 
     def files(self) -> dict[str, bytes]:
         """Every plain file in the working folder."""
-        taken = {name: self.take(name) for name in os.listdir(self._work)}
-        return {name: content for name, content in taken.items() if content is not None}
+        contents = {name: self.read_file(name) for name in os.listdir(self._work)}
+        return {name: content for name, content in contents.items() if content is not None}
 
-    def tidy(self) -> None:
+    def clean(self) -> None:
         """Remove whatever the last run wrote."""
         with contextlib.suppress(OSError):
             if len(os.listdir(self._scratch)) == len(self._mounts) + 1:
@@ -121,13 +126,13 @@ class Box:
         _empty(self._scratch, keep=self._mounts)
         os.mkdir(self._work)
 
-    def disk_bytes(self, most_files: int) -> float:
+    def disk_bytes(self, max_files: int) -> float:
         """What the program has written. Too many files count as too much."""
         total, seen, folders = 0, 0, [self._scratch]
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
                 for seen, entry in enumerate(entries, seen + 1):  # noqa: B020
-                    if seen > most_files:
+                    if seen > max_files:
                         return float("inf")
                     if entry.path.removeprefix(self._scratch + "/") not in self._mounts:
                         total += entry.stat(follow_symlinks=False).st_blocks * 512
@@ -135,7 +140,7 @@ class Box:
                             folders.append(entry.path)
         return total
 
-    def require_room(self, last_words: Callable[[], str]) -> None:
+    def check_disk_space(self, stderr: Callable[[], str]) -> None:
         """A program or compiler that found the machine's disk full has earned no verdict."""
         if not self._shares_disk:
             return
@@ -143,10 +148,12 @@ class Box:
         free_mb = disk.f_bavail * disk.f_frsize >> 20
         full = not free_mb or (disk.f_files and disk.f_favail < 16)
         # A compiler deletes what it could not finish, so there may be some room again.
-        if full or (free_mb < DISK_MB and any(sign in last_words() for sign in _NO_ROOM)):
+        if full or (
+            free_mb < DISK_MB and any(message in stderr() for message in _DISK_FULL_MESSAGES)
+        ):
             raise SandboxError(f"the temporary folder {self._program.parents[1]} is full")
 
-    def require_memory(self) -> None:
+    def check_oom_kill(self) -> None:
         """A process was killed, and not by us. If the kernel did it, that is no verdict."""
         before, self._memory_kills = self._memory_kills, processes.memory_kills()
         if self._memory_kills > before:

@@ -24,10 +24,10 @@ _SYSTEM = (
     "/usr/local/bin /usr/local/lib* /usr/local/include"
 )
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
-_MACHINE_FACTS = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu")
+_MACHINE_INFO = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu")
 
 
-class Unavailable(Exception):
+class SandboxUnavailable(Exception):
     """This machine cannot give that kind of sandbox."""
 
 
@@ -54,31 +54,31 @@ class Bubblewrap:
     def launch(self, readable: list[str], program: Path, scratch: Path) -> Launch:
         _require_known_processor()
         if (bwrap := shutil.which("bwrap")) is None:
-            raise Unavailable("bubblewrap is not installed")
-        words = [bwrap, "--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"]
-        words += ["--cap-drop", "ALL", "--hostname", "sandbox", "--proc", "/proc"]
-        words += ["--size", str(DISK_MB << 20)] if _has_quota(bwrap) else []
-        words += ["--tmpfs", "/tmp", "--chdir", "/tmp", "--ro-bind", str(program), "/program"]
+            raise SandboxUnavailable("bubblewrap is not installed")
+        command = [bwrap, "--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"]
+        command += ["--cap-drop", "ALL", "--hostname", "sandbox", "--proc", "/proc"]
+        command += ["--size", str(DISK_MB << 20)] if _has_quota(bwrap) else []
+        command += ["--tmpfs", "/tmp", "--chdir", "/tmp", "--ro-bind", str(program), "/program"]
         # A toolchain under /tmp needs folders there, which must not carry files between programs.
         stems = {"/".join(path.split("/")[:3]) for path in readable if path.startswith("/tmp/")}
         stems -= set(readable)
         for stem in stems:
-            words += ["--tmpfs", stem]
+            command += ["--tmpfs", stem]
         for path in readable:
-            words += ["--ro-bind", path, path]
+            command += ["--ro-bind", path, path]
         for device in _DEVICES:
-            words += ["--dev-bind", device, device]
+            command += ["--dev-bind", device, device]
         for number, stream in enumerate(("stdin", "stdout", "stderr")):
-            words += ["--symlink", f"/proc/self/fd/{number}", f"/dev/{stream}"]
-        words += ["--symlink", "/proc/self/fd", "/dev/fd", "--symlink", "/tmp", "/dev/shm"]
+            command += ["--symlink", f"/proc/self/fd/{number}", f"/dev/{stream}"]
+        command += ["--symlink", "/proc/self/fd", "/dev/fd", "--symlink", "/tmp", "/dev/shm"]
         rules = _in_memory(seccomp.for_bubblewrap())
-        made_up = {path: _in_memory(text.encode()) for path, text in _made_up_files().items()}
-        for path, descriptor in made_up.items():
-            words += ["--file", str(descriptor), path]
+        etc_files = {path: _in_memory(text.encode()) for path, text in _etc_files().items()}
+        for path, descriptor in etc_files.items():
+            command += ["--file", str(descriptor), path]
         for folder in (*stems, "/proc", "/"):
-            words += ["--remount-ro", folder]
-        words += ["--seccomp", str(rules), "--"]
-        return Launch(tuple(words), kernel.freeze_devices, (rules, *made_up.values()))
+            command += ["--remount-ro", folder]
+        command += ["--seccomp", str(rules), "--"]
+        return Launch(tuple(command), kernel.freeze_devices, (rules, *etc_files.values()))
 
 
 class Landlock:
@@ -88,10 +88,10 @@ class Landlock:
     def launch(self, readable: list[str], program: Path, scratch: Path) -> Launch:
         _require_known_processor()
         if not (abi := kernel.landlock_abi()):
-            raise Unavailable("the kernel has no Landlock, or it is switched off")
+            raise SandboxUnavailable("the kernel has no Landlock, or it is switched off")
         # The rest of /proc stays shut: it shows other processes' command lines.
-        facts = filter(os.path.exists, _MACHINE_FACTS)
-        allowed = [*readable, *facts, str(program)]
+        machine_info = filter(os.path.exists, _MACHINE_INFO)
+        allowed = [*readable, *machine_info, str(program)]
 
         def confine() -> None:
             kernel.landlock(abi, allowed, [str(scratch), *filter(os.path.exists, _DEVICES)])
@@ -113,7 +113,7 @@ ISOLATIONS: dict[str, Isolation] = {
 }
 
 
-def _made_up_files() -> dict[str, str]:
+def _etc_files() -> dict[str, str]:
     """So that a test can name its own server and its own user."""
     return {
         "/etc/hosts": "127.0.0.1 localhost sandbox\n",
@@ -137,16 +137,18 @@ def visible_paths(extra: Iterable[str], private: Iterable[str]) -> list[str]:
         if not any(path.startswith(root + "/") for root in roots):
             roots.append(path)
     secrets = [os.path.realpath(path) for path in private]
-    return [part for root in roots for part in _around(root, secrets)]
+    return [part for root in roots for part in _paths_excluding(root, secrets)]
 
 
-def _around(path: str, secrets: list[str]) -> Iterator[str]:
+def _paths_excluding(path: str, secrets: list[str]) -> Iterator[str]:
     real = os.path.realpath(path)
     if any(secret.startswith(real + "/") for secret in secrets):
         with contextlib.suppress(OSError):
             for name in os.listdir(path):
-                yield from _around(f"{path}/{name}", secrets)
-    elif os.path.exists(real) and not any(f"{real}/".startswith(f"{it}/") for it in secrets):
+                yield from _paths_excluding(f"{path}/{name}", secrets)
+    elif os.path.exists(real) and not any(
+        f"{real}/".startswith(f"{secret}/") for secret in secrets
+    ):
         yield path
 
 
@@ -162,4 +164,4 @@ def _has_quota(bwrap: str) -> bool:
 
 def _require_known_processor() -> None:
     if platform.machine() not in seccomp.ARCHITECTURES:
-        raise Unavailable(f"there is no system-call filter for {platform.machine()}")
+        raise SandboxUnavailable(f"there is no system-call filter for {platform.machine()}")

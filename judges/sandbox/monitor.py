@@ -14,10 +14,10 @@ from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.isolation import DISK_MB
 from upsolve.judges.sandbox.streams import Stream, excerpt
 
-_LOOK_EVERY_MS = 20
-_MOST_FILES = 10_000
-_LEAST_FILE_BYTES = 64 << 20
-_STARVED = 30  # times the limits: by then even a program that keeps busy is stopped
+_POLL_MS = 20
+_MAX_FILES = 10_000
+_MIN_FILE_BYTES = 64 << 20
+_WALL_TIME_FACTOR = 30  # times the limits: by then even a program that keeps busy is stopped
 
 
 class Limit(Enum):
@@ -54,31 +54,31 @@ class Usage:
     status: int  # the exit status, or minus the signal
     cpu_s: float
     memory_mb: float
-    passed: Limit | None
+    exceeded: Limit | None
     idle_s: float = 0.0
 
     @property
     def verdict(self) -> Verdict | None:
         """The one for the limit that it passed."""
-        return _VERDICTS[self.passed] if self.passed else None
+        return _VERDICTS[self.exceeded] if self.exceeded else None
 
     def outcome(self, test: str, verdict: Verdict) -> Outcome:
         return Outcome(test, verdict, round(self.cpu_s, 4), round(self.memory_mb, 1))
 
     @property
     def ok(self) -> bool:
-        return self.status == 0 and self.passed is None
+        return self.status == 0 and self.exceeded is None
 
     @property
     def ending(self) -> str:
-        if self.passed:
-            return self.passed.value
+        if self.exceeded:
+            return self.exceeded.value
         if self.status >= 0:
             return f"ended with exit status {self.status}"
         return f"was killed by signal {-self.status} ({signal.strsignal(-self.status)})"
 
 
-class Running:
+class RunningProgram:
     """A program that has been started. `streams` become its descriptors 0, 1, 2 and so on."""
 
     def __init__(
@@ -86,9 +86,9 @@ class Running:
     ) -> None:
         self.box, self.limits = box, limits
         self._streams = streams
-        self._file_bytes = max(limits.output_mb << 20, _LEAST_FILE_BYTES)
-        self._passed: Limit | None = None
-        self._dying = False
+        self._file_bytes = max(limits.output_mb << 20, _MIN_FILE_BYTES)
+        self._exceeded: Limit | None = None
+        self._killed = False
         self._idle_s = self._wall_s = self._memory_mb = 0.0
         box.server.start(command, box.work, streams, limits.stack_mb, self._file_bytes + 1)
 
@@ -96,49 +96,49 @@ class Running:
         return first_to_end([self])[1]
 
     def kill(self) -> None:
-        self._dying = True
+        self._killed = True
         self.box.server.kill_program()
 
-    def hear(self) -> Usage | None:
+    def receive(self) -> Usage | None:
         try:
-            said = self.box.server.channel.recv(128)
+            message = self.box.server.channel.recv(128)
         except OSError:
-            said = b""
-        if not said:
+            message = b""
+        if not message:
             raise SandboxError("the sandbox's server died")
-        if said == b"strays":
+        if message == b"orphans":
             self.kill()
             return None
-        wait_status, peak_kb, cpu_us = map(int, said.split())
+        wait_status, peak_kb, cpu_us = map(int, message.split())
         status = os.waitstatus_to_exitcode(wait_status)
         cpu_s, memory_mb = cpu_us / 1e6, max(peak_kb / 1024, self._memory_mb)
-        passed = self._passed or self._limit_passed(cpu_s, memory_mb)
-        if not passed:
-            self.box.require_room(lambda: excerpt(self._streams[2], 2000) if status else "")
+        exceeded = self._exceeded or self._exceeded_limit(cpu_s, memory_mb)
+        if not exceeded:
+            self.box.check_disk_space(lambda: excerpt(self._streams[2], 2000) if status else "")
             if status == -signal.SIGKILL:
-                self.box.require_memory()
+                self.box.check_oom_kill()
         # A full folder can make a program fail before it is next looked at.
         if status == -signal.SIGXFSZ or (status and self._has_filled_its_folder()):
-            passed = passed or Limit.DISK
-        return Usage(status, cpu_s, memory_mb, passed, self._idle_s)
+            exceeded = exceeded or Limit.DISK
+        return Usage(status, cpu_s, memory_mb, exceeded, self._idle_s)
 
-    def check(self, reading: processes.Reading, elapsed_s: float, idle: bool) -> None:
+    def check(self, snapshot: processes.Snapshot, elapsed_s: float, idle: bool) -> None:
         self._wall_s += elapsed_s
         self._idle_s += elapsed_s * idle
-        self._memory_mb = max(self._memory_mb, reading.memory_mb)
-        if not self._dying:
-            self._passed = self._limit_passed(reading.cpu_s, reading.memory_mb)
-            if reading.tasks > self.limits.tasks:
-                self._passed = Limit.TASKS
+        self._memory_mb = max(self._memory_mb, snapshot.memory_mb)
+        if not self._killed:
+            self._exceeded = self._exceeded_limit(snapshot.cpu_s, snapshot.memory_mb)
+            if snapshot.tasks > self.limits.tasks:
+                self._exceeded = Limit.TASKS
             elif self._has_filled_its_folder():
-                self._passed = Limit.DISK
-        if self._dying or self._passed:
+                self._exceeded = Limit.DISK
+        if self._killed or self._exceeded:
             self.kill()
 
     def _has_filled_its_folder(self) -> bool:
-        return self.box.disk_bytes(_MOST_FILES) >= DISK_MB << 20
+        return self.box.disk_bytes(_MAX_FILES) >= DISK_MB << 20
 
-    def _limit_passed(self, cpu_s: float, memory_mb: float) -> Limit | None:
+    def _exceeded_limit(self, cpu_s: float, memory_mb: float) -> Limit | None:
         limits = self.limits
         output, errors = os.fstat(self._streams[1]), os.fstat(self._streams[2])
         if output.st_size > limits.output_mb << 20 or errors.st_size > self._file_bytes:
@@ -147,44 +147,46 @@ class Running:
             return Limit.MEMORY
         if cpu_s > limits.cpu_s:
             return Limit.CPU
-        if self._idle_s > limits.idle_s or self._wall_s > _STARVED * (limits.cpu_s + limits.idle_s):
+        if self._idle_s > limits.idle_s or self._wall_s > _WALL_TIME_FACTOR * (
+            limits.cpu_s + limits.idle_s
+        ):
             return Limit.IDLE
         return None
 
 
-def first_to_end(programs: Sequence[Running]) -> tuple[Running, Usage]:
+def first_to_end(programs: Sequence[RunningProgram]) -> tuple[RunningProgram, Usage]:
     """Watch programs that may be waiting for each other, until one has ended."""
     poll = select.poll()
     by_channel = {program.box.server.channel.fileno(): program for program in programs}
     for channel in by_channel:
         poll.register(channel, select.POLLIN)
-    looked = time.monotonic()
+    polled_at = time.monotonic()
     while True:
-        for channel, _ in poll.poll(_LOOK_EVERY_MS):
-            if usage := by_channel[channel].hear():
+        for channel, _ in poll.poll(_POLL_MS):
+            if usage := by_channel[channel].receive():
                 return by_channel[channel], usage
         # A long gap means that we were suspended, which says nothing about the program.
         now = time.monotonic()
-        elapsed_s, looked = min(now - looked, 5 * _LOOK_EVERY_MS / 1000), now
-        readings = [
-            processes.read(it.box.server.pid, it.limits.tasks, it.limits.memory_mb)
-            for it in programs
+        elapsed_s, polled_at = min(now - polled_at, 5 * _POLL_MS / 1000), now
+        snapshots = [
+            processes.read(program.box.server.pid, program.limits.tasks, program.limits.memory_mb)
+            for program in programs
         ]
-        idle = not any(reading.busy for reading in readings)
-        for program, reading in zip(programs, readings, strict=True):
-            program.check(reading, elapsed_s, idle)
+        idle = not any(snapshot.busy for snapshot in snapshots)
+        for program, snapshot in zip(programs, snapshots, strict=True):
+            program.check(snapshot, elapsed_s, idle)
 
 
 def run_tool(box: Box, command: Sequence[str]) -> str | None:
     """Run a build step in the box's working folder. If it fails, return what it said."""
     limits = Limits(cpu_s=60, idle_s=20, memory_mb=2048, output_mb=DISK_MB)
-    with Stream() as nothing, Stream() as said:
-        usage = Running(box, command, (nothing.fd, said.fd, said.fd), limits).wait()
+    with Stream() as stdin, Stream() as output:
+        usage = RunningProgram(box, command, (stdin.fd, output.fd, output.fd), limits).wait()
         if usage.ok:
             return None
-        message = said.text(8000).replace(f"{box.work}/", "").strip()
-        if not usage.passed and "Killed" in message:  # a driver's word on its compiler proper
-            box.require_memory()
-        if usage.passed or not message:
+        message = output.text(8000).replace(f"{box.work}/", "").strip()
+        if not usage.exceeded and "Killed" in message:  # a driver's word on its compiler proper
+            box.check_oom_kill()
+        if usage.exceeded or not message:
             message += f"\nThe compiler {usage.ending}."
         return message.strip()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 
 
-class Reading(NamedTuple):
+class Snapshot(NamedTuple):
     cpu_s: float
     memory_mb: float
     tasks: int
@@ -23,8 +23,8 @@ def children(pid: int) -> list[int]:
     if _LISTS_CHILDREN:
         lists = (_read(f"/proc/{pid}/task/{thread}/children") for thread in _threads(pid))
         return [int(child) for listed in lists for child in listed.split()]
-    everyone = filter(str.isdigit, os.listdir("/proc"))
-    return [int(other) for other in everyone if _stat(other)[1:2] == [b"%d" % pid]]
+    all_pids = filter(str.isdigit, os.listdir("/proc"))
+    return [int(other) for other in all_pids if _stat(other)[1:2] == [b"%d" % pid]]
 
 
 def descendants(pid: int) -> Iterator[int]:
@@ -35,8 +35,8 @@ def descendants(pid: int) -> Iterator[int]:
         parents += found
 
 
-def read(server_pid: int, most_tasks: int, most_mb: int) -> Reading:
-    """Everything below the server. Counting stops once `most_tasks` is passed."""
+def read(server_pid: int, max_tasks: int, max_mb: int) -> Snapshot:
+    """Everything below the server. Counting stops once `max_tasks` is passed."""
     ticks = tasks = 0
     states: set[bytes] = set()
     pages: dict[int, int] = {}
@@ -45,22 +45,24 @@ def read(server_pid: int, most_tasks: int, most_mb: int) -> Reading:
             ticks += sum(map(int, fields[11:15]))
             tasks += int(fields[17])
             pages[pid] = int(fields[21])
-            if tasks > most_tasks:
+            if tasks > max_tasks:
                 break
             states.add(fields[0])
             if fields[17] != b"1":
-                states |= {it for task in _threads(pid) for it in _stat(f"{pid}/task/{task}")[:1]}
+                states |= {
+                    state for task in _threads(pid) for state in _stat(f"{pid}/task/{task}")[:1]
+                }
     # With nothing alive, the server has yet to start the program or to reap it.
     busy = not states.isdisjoint((b"R", b"D")) or states <= {b"Z"}
     page_kb = os.sysconf("SC_PAGE_SIZE") // 1024
     memory_kb = max(pages.values(), default=0) * page_kb
     # Dividing up shared pages is slow, so it is done only when it can decide a verdict.
-    if 1 < len(pages) <= most_tasks and sum(pages.values()) * page_kb > most_mb * 1024:
-        memory_kb = max(memory_kb, sum(_own_share_kb(pid) for pid in _separate(pages)))
-    return Reading(ticks / os.sysconf("SC_CLK_TCK"), memory_kb / 1024, tasks, busy)
+    if 1 < len(pages) <= max_tasks and sum(pages.values()) * page_kb > max_mb * 1024:
+        memory_kb = max(memory_kb, sum(_pss_kb(pid) for pid in _without_vfork_children(pages)))
+    return Snapshot(ticks / os.sysconf("SC_CLK_TCK"), memory_kb / 1024, tasks, busy)
 
 
-def _separate(pids: dict[int, int]) -> Iterator[int]:
+def _without_vfork_children(pids: dict[int, int]) -> Iterator[int]:
     """Leave out a child that still borrows its parent's memory, between vfork and exec."""
     forked_only = 0x40
     for pid in pids:
@@ -70,7 +72,7 @@ def _separate(pids: dict[int, int]) -> Iterator[int]:
                 yield pid
 
 
-def _own_share_kb(pid: int) -> int:
+def _pss_kb(pid: int) -> int:
     """Resident memory, with pages that several processes share divided among them."""
     _, found, rest = _read(f"/proc/{pid}/smaps_rollup").partition(b"\nPss:")
     return int(rest.split()[0]) if found else 0

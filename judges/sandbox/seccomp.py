@@ -44,7 +44,7 @@ _FIRST_UNREVIEWED = 451  # later calls look missing, as they do on an older kern
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ALLOW, _FAIL, _KILL = 0x7FFF0000, 0x50000, 0x80000000
-_PRETEND = 0  # the call reports success and does nothing
+_FAKE_SUCCESS = 0  # the call reports success and does nothing
 _ALL = 0xFFFFFFFF
 _NAMESPACE_FLAGS = 0x7E020000
 
@@ -76,11 +76,11 @@ _ALWAYS = (
     Rule("msgget msgsnd msgrcv msgctl", errno.ENOSYS),
     Rule("fallocate setxattr lsetxattr fsetxattr", errno.EOPNOTSUPP),
     # A program stays in the box's process group, so that one signal reaches all of it.
-    Rule("setsid setpgid", _PRETEND),
+    Rule("setsid setpgid", _FAKE_SUCCESS),
     Rule("kill", when=(When(0, 0),)),
     Rule("kill", when=(When(0, 1 << 31, 1 << 31),)),
     # It may limit and schedule only itself.
-    Rule("setpriority ioprio_set", _PRETEND),
+    Rule("setpriority ioprio_set", _FAKE_SUCCESS),
     Rule(
         "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler",
         when=(When(0, 0, equal=False),),
@@ -103,15 +103,15 @@ def for_landlock(abi: int, server_pid: int) -> bytes:
     rules = [
         *_ALWAYS,
         Rule("socket", errno.EACCES),
-        Rule("socketpair", errno.EACCES, tuple(When(1, it, 0xF, False) for it in connected)),
+        Rule("socketpair", errno.EACCES, tuple(When(1, kind, 0xF, False) for kind in connected)),
         Rule(signals, when=(When(0, server_pid),) if abi >= SCOPED_ABI else ()),
         *(Rule("fcntl", when=(When(1, request),)) for request in (set_owner, set_owner_ex)),
         *(Rule("ioctl", when=(When(1, request),)) for request in (set_flags, set_attributes)),
         Rule("ioctl", when=(When(1, 0x8900, 0xFF00),)),  # socket requests can name an owner too
-        Rule("chmod fchmod fchmodat chown fchown lchown fchownat", _PRETEND),
+        Rule("chmod fchmod fchmodat chown fchown lchown fchownat", _FAKE_SUCCESS),
         # Path.touch() creates a file only if setting its time to "now" fails.
         Rule("utimensat", when=(When(1, 0, equal=False), When(2, 0))),
-        Rule("utimensat utime utimes futimesat", _PRETEND),
+        Rule("utimensat utime utimes futimesat", _FAKE_SUCCESS),
         Rule("removexattr lremovexattr fremovexattr inotify_add_watch"),
     ]
     if abi < 3:  # truncating is not yet a right, and it needs no write access

@@ -12,14 +12,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from upsolve.judges.sandbox import SandboxError, kernel, processes
-from upsolve.judges.sandbox.isolation import Launch, Unavailable
+from upsolve.judges.sandbox.isolation import Launch, SandboxUnavailable
 
 _START_TIMEOUT_S = 120
 # Waits for its input to close, which happens however we die, and then clears up after us.
-_KEEPER = 'read -r _; kill -9 "-$1"; rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }'
+_WATCHDOG = 'read -r _; kill -9 "-$1"; rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }'
 
 
-class Serving:
+class ServerProcess:
     """`cleanup` is given all that ends it. `root` is the box's folder, which is removed then."""
 
     def __init__(
@@ -32,13 +32,13 @@ class Serving:
         stack_mb: int,
     ) -> None:
         self.pid = 0
-        self.channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.channel, child_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         cleanup.enter_context(self.channel)
-        with theirs, open(kernel.memory_file("log"), "rb") as log:
+        with child_end, open(kernel.memory_file("log"), "rb") as log:
             try:
                 self._process = subprocess.Popen(
                     [*launch.prefix, *command],
-                    stdin=theirs.fileno(),
+                    stdin=child_end.fileno(),
                     stdout=log,
                     stderr=log,
                     cwd=root / "tmp",
@@ -48,17 +48,17 @@ class Serving:
                     start_new_session=True,
                 )
             except (OSError, subprocess.SubprocessError) as error:
-                raise Unavailable(f"{command[0]} could not be started ({error})") from error
+                raise SandboxUnavailable(f"{command[0]} could not be started ({error})") from error
             finally:
                 for descriptor in launch.descriptors:
                     os.close(descriptor)
-                theirs.close()
+                child_end.close()
             cleanup.callback(self._process.wait)
-            cleanup.enter_context(_keeper(self._process.pid, root))
-            cleanup.callback(self._dismiss)
+            cleanup.enter_context(_start_watchdog(self._process.pid, root))
+            cleanup.callback(self._shut_down)
             if not self._is_ready():
-                said = os.pread(log.fileno(), 1 << 16, 0).decode(errors="replace").strip()
-                raise Unavailable(said.rpartition("\n")[2] or "its server did not start")
+                log_text = os.pread(log.fileno(), 1 << 16, 0).decode(errors="replace").strip()
+                raise SandboxUnavailable(log_text.rpartition("\n")[2] or "its server did not start")
         # A prefix stays on as the server's parent.
         [self.pid] = processes.children(self._process.pid) if launch.prefix else [self._process.pid]
 
@@ -71,7 +71,7 @@ class Serving:
         finally:
             self.channel.settimeout(None)
 
-    def _dismiss(self) -> None:
+    def _shut_down(self) -> None:
         """Let the server end by itself, so that every process is reaped by its own parent."""
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             if self.pid:
@@ -87,7 +87,10 @@ class Serving:
         stack_mb: int,
         file_bytes: int,
     ) -> None:
-        limits = _allowed("STACK", stack_mb << 20), _allowed("FSIZE", file_bytes)
+        limits = (
+            _within_hard_limit("STACK", stack_mb << 20),
+            _within_hard_limit("FSIZE", file_bytes),
+        )
         request = "\0".join([*map(str, limits), folder, *command])
         rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", streams)
         try:
@@ -104,7 +107,7 @@ class Serving:
         os.killpg(self._process.pid, signal.SIGCONT)
 
 
-def _allowed(name: str, wanted: int) -> int:
+def _within_hard_limit(name: str, wanted: int) -> int:
     hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[1]
     return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
 
@@ -112,17 +115,17 @@ def _allowed(name: str, wanted: int) -> int:
 def _before_exec(launch: Launch, stack_mb: int) -> None:
     # Room for the stack is set aside at exec, so a fork cannot raise the limit later.
     hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    resource.setrlimit(resource.RLIMIT_STACK, (_allowed("STACK", stack_mb << 20), hard))
+    resource.setrlimit(resource.RLIMIT_STACK, (_within_hard_limit("STACK", stack_mb << 20), hard))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_NOFILE, (_allowed("NOFILE", 1024),) * 2)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (_within_hard_limit("NOFILE", 1024),) * 2)
     with contextlib.suppress(OSError):  # out of memory, the kernel should pick these
         Path("/proc/self/oom_score_adj").write_text("1000")
     launch.before_exec()
 
 
-def _keeper(group: int, root: Path) -> subprocess.Popen[bytes]:
+def _start_watchdog(group: int, root: Path) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        ["/bin/sh", "-c", _KEEPER, "upsolve-keeper", str(group), root],
+        ["/bin/sh", "-c", _WATCHDOG, "upsolve-keeper", str(group), root],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -2,7 +2,7 @@
 
 The server's standard input is a packet socket. It says "ready". A request carries the program's
 descriptors and these words, NUL-separated: stack limit, file size limit, working folder, command.
-The server says "strays" if processes outlive the program, and when all are gone it says
+The server says "orphans" if processes outlive the program, and when all are gone it says
 "WAIT_STATUS PEAK_KB CPU_MICROSECONDS".
 """
 

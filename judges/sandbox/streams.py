@@ -33,7 +33,7 @@ class Stream:
         return stream
 
     @classmethod
-    def holding(cls, path: str) -> Self:
+    def copy_of(cls, path: str) -> Self:
         """A sealed copy of a file."""
         source = os.open(path, os.O_RDONLY)
         try:
@@ -64,7 +64,9 @@ def excerpt(fd: int, keep: int) -> str:
     size = os.fstat(fd).st_size
     if size <= 2 * keep:
         return os.pread(fd, size, 0).decode(errors="replace")
-    head, tail = (os.pread(fd, keep, at).decode(errors="replace") for at in (0, size - keep))
+    head, tail = (
+        os.pread(fd, keep, offset).decode(errors="replace") for offset in (0, size - keep)
+    )
     return f"{head}\n... {size - 2 * keep} bytes cut ...\n{tail}"
 
 

@@ -12,7 +12,7 @@ from upsolve.judges.sandbox.monitor import Usage
 
 
 @pytest.mark.parametrize(
-    ("near", "times_s", "verdict"),
+    ("rerun_factor", "times_s", "verdict"),
     [
         (1.5, [2.0], None),
         (1.5, [2.1, 1.9], None),
@@ -22,13 +22,15 @@ from upsolve.judges.sandbox.monitor import Usage
     ],
 )
 def test_only_a_near_miss_is_run_again_alone_and_that_run_counts(
-    near, times_s, verdict, monkeypatch
+    rerun_factor, times_s, verdict, monkeypatch
 ):
     cores, turns, left = Cores(None), [], list(times_s)
     turn = cores.turn
     monkeypatch.setattr(cores, "turn", lambda alone=False: turns.append(alone) or turn())
-    usage, kill_at_s = cores.within(2, lambda at: (Usage(0, left.pop(0), 1, None), at), near)
-    assert (usage.verdict, usage.cpu_s, kill_at_s) == (verdict, times_s[-1], 2 * near)
+    usage, kill_at_s = cores.run_with_limit(
+        2, lambda kill_at: (Usage(0, left.pop(0), 1, None), kill_at), rerun_factor
+    )
+    assert (usage.verdict, usage.cpu_s, kill_at_s) == (verdict, times_s[-1], 2 * rerun_factor)
     assert turns == [False, True][: len(times_s)]
 
 
@@ -39,7 +41,7 @@ def test_alone_means_that_no_other_worker_is_judging(shared_cache, tmp_path, mon
             future.result()
     lines = (tmp_path / "log").read_text().split()
     assert lines.count("in-alone") == 4
-    for at, line in enumerate(lines):
+    for index, line in enumerate(lines):
         if line == "in-alone":
-            assert lines[at + 1] == "out-alone"
-            assert lines[:at].count("in-shared") == lines[:at].count("out-shared")
+            assert lines[index + 1] == "out-alone"
+            assert lines[:index].count("in-shared") == lines[:index].count("out-shared")

@@ -12,11 +12,11 @@ _CONSTANT = Growth()
 
 
 def worst(curves: Iterable[Growths]) -> Growths:
-    found: dict[Counter, Growth] = {}
+    result: dict[Counter, Growth] = {}
     for growths in curves:
         for counter, growth in growths.items():
-            found[counter] = max(growth, found.get(counter, _CONSTANT))
-    return found
+            result[counter] = max(growth, result.get(counter, _CONSTANT))
+    return result
 
 
 def one_size(growths: Growths) -> Complexity:
@@ -26,10 +26,11 @@ def one_size(growths: Growths) -> Complexity:
 def two_sizes(along_n: Growths, along_m: Growths, along_both: Growths) -> Complexity:
     total, unclear = Complexity(), []
     counters = {**along_n, **along_m, **along_both}
-    seen = {
-        tuple(it.get(at, _CONSTANT) for it in (along_n, along_m, along_both)) for at in counters
+    triples = {
+        tuple(growths.get(counter, _CONSTANT) for growths in (along_n, along_m, along_both))
+        for counter in counters
     }
-    for n, m, both in sorted(seen):
+    for n, m, both in sorted(triples):
         if both == n.times(m) or (both > max(n, m) and both.doublings):
             total += Complexity.of(n=n, m=m) if any(n.times(m)) else Complexity.of(n=both)
         elif both <= max(n, m):
@@ -40,13 +41,13 @@ def two_sizes(along_n: Growths, along_m: Growths, along_both: Growths) -> Comple
             n_once, m_once = n._replace(logs=0), m._replace(logs=0)
             total += Complexity.of(n=n, m=m_once) + Complexity.of(n=n_once, m=m)
         else:
-            unclear.append(_completed(n, m, both))
+            unclear.append(_split_growth(n, m, both))
     # Such work needs both sizes to be large, as min(n, m) does. It counts only if it leads.
     clear = total.diagonal
-    return sum((it for it in unclear if it.diagonal > clear), total)
+    return sum((term for term in unclear if term.diagonal > clear), total)
 
 
-def _completed(n: Growth, m: Growth, both: Growth) -> Complexity:
+def _split_growth(n: Growth, m: Growth, both: Growth) -> Complexity:
     """Share out the growth that shows only when both sizes grow."""
     powers = [n.power, m.power]
     if sum(powers) > both.power:

@@ -13,40 +13,45 @@ from upsolve.judges.complexity.meters.base import Counter
 Floats: TypeAlias = NDArray[np.float64]
 
 CONSTANT, LINEAR, EXPONENTIAL = Growth(), Growth(power=1), Growth(doublings=1)
-_RARE = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
-_MINOR = 0.05  # of the largest count: smaller ones may not claim the finer classes
-_SHORT = 32
-_LEAST_BYTES, _MASKED_BYTES = 384, 8192
+_RARE_DIVISOR = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
+_MINOR_SHARE = 0.05  # of the largest count: smaller ones may not claim the finer classes
+_SHORT_CURVE = 32
+_MIN_BYTES, _MASKED_BYTES = 384, 8192
 
 
 def time_growths(sweep: Sweep) -> dict[Counter, Growth]:
-    sizes, given = np.array(sweep.sizes, float), np.array(sweep.input_bytes, float)
-    counters, table = _table([it.time for it in sweep.readings])
+    sizes, input_bytes = np.array(sweep.sizes, float), np.array(sweep.input_bytes, float)
+    counters, table = _table([run.time for run in sweep.measurements])
     largest = (table[:, -1] - table[:, 0]).max(initial=0)
-    found = {}
+    growths = {}
     for counter, counts in zip(counters, table, strict=True):
         if _is_exponential(sizes, counts):
-            found[counter] = EXPONENTIAL
+            growths[counter] = EXPONENTIAL
         elif sweep.usable:
             added = counts - counts.min()
-            major = added[-1] >= _MINOR * largest
+            major = added[-1] >= _MINOR_SHARE * largest
             # A loop over the input's characters gains a log factor only from longer numbers.
-            follows_input = np.ptp(counts[-4:] / given[-4:]) < 0.03 * counts[-1] / given[-1]
-            digits = follows_input and given[-1] >= sizes[-1]
-            found[counter] = _growth(sizes, added, not (counter.coarse or digits), major)
-    return found
+            follows_input = (
+                np.ptp(counts[-4:] / input_bytes[-4:]) < 0.03 * counts[-1] / input_bytes[-1]
+            )
+            digits = follows_input and input_bytes[-1] >= sizes[-1]
+            growths[counter] = _growth(sizes, added, not (counter.coarse or digits), major)
+    return growths
 
 
 def space_growths(sweep: Sweep) -> dict[Counter, Growth]:
     sizes = np.array(sweep.sizes, float)
-    counters, table = _table([it.space for it in sweep.readings])
-    return {it: _space(sizes, held, it) for it, held in zip(counters, table, strict=True)}
+    counters, table = _table([run.space for run in sweep.measurements])
+    return {
+        counter: _space_growth(sizes, used, counter)
+        for counter, used in zip(counters, table, strict=True)
+    }
 
 
-def _table(readings: Sequence[dict[Counter, float]]) -> tuple[list[Counter], Floats]:
-    counters = list(readings[-1])
-    rows = [[reading.get(it, 0) for reading in readings] for it in counters]
-    return counters, np.array(rows, float).reshape(len(counters), len(readings))
+def _table(measurements: Sequence[dict[Counter, float]]) -> tuple[list[Counter], Floats]:
+    counters = list(measurements[-1])
+    rows = [[measurement.get(counter, 0) for measurement in measurements] for counter in counters]
+    return counters, np.array(rows, float).reshape(len(counters), len(measurements))
 
 
 def _slopes(sizes: Floats, counts: Floats) -> Floats:
@@ -78,12 +83,14 @@ def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
     return float(np.floor(min(slope, slopes[-1] + 0.25) + 0.3))
 
 
-def _growth(sizes: Floats, counts: Floats, fine: bool, major: bool) -> Growth:
+def _growth(sizes: Floats, counts: Floats, allow_logs: bool, major: bool) -> Growth:
     size, count = sizes[-1], counts[-1]
     degree = _degree(sizes, counts, major)
-    while degree and count < max(size**degree / _RARE, 2 * size ** (degree - 1), 6):
+    while degree and count < max(size**degree / _RARE_DIVISOR, 2 * size ** (degree - 1), 6):
         degree = float(np.ceil(degree) - 1)
-    return Growth(power=degree, logs=_logs(sizes, counts / sizes**degree, major) if fine else 0)
+    return Growth(
+        power=degree, logs=_logs(sizes, counts / sizes**degree, major) if allow_logs else 0
+    )
 
 
 def _logs(sizes: Floats, ratios: Floats, major: bool) -> int:
@@ -100,22 +107,22 @@ def _logs(sizes: Floats, ratios: Floats, major: bool) -> int:
     return 2 if major and steady and pace > 1.15 and elasticity > 1.6 else 1
 
 
-def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
-    added, size = np.maximum(held - held[0], 0), sizes[-1]
+def _space_growth(sizes: Floats, used: Floats, counter: Counter) -> Growth:
+    added, size = np.maximum(used - used[0], 0), sizes[-1]
     if counter.kind == "stack":  # exact, unlike the heap
-        return _growth(sizes, added / 32, fine=True, major=False)
+        return _growth(sizes, added / 32, allow_logs=True, major=False)
     if counter.kind == "longest":  # a count of items, which shows what is too small for the heap
-        return min(_growth(sizes, added, fine=True, major=False), LINEAR)
-    if counter.kind == "malloc" and added[-1] < _LEAST_BYTES:  # small, but free of noise
-        if size <= _SHORT and added[-1] >= size and added[-1] > added[-2]:
+        return min(_growth(sizes, added, allow_logs=True, major=False), LINEAR)
+    if counter.kind == "malloc" and added[-1] < _MIN_BYTES:  # small, but free of noise
+        if size <= _SHORT_CURVE and added[-1] >= size and added[-1] > added[-2]:
             return LINEAR
         if size >= 1 << 24 and added[-1] > added[sizes <= 1024][-1]:
             return Growth(logs=1)
     if _is_exponential(sizes, added) and added[-1] > size**3:
         return EXPONENTIAL
     slopes = _slopes(sizes, added)
-    if added[-1] < min(_LEAST_BYTES, 0.8 * size) or (
-        added[-1] < 2 * _LEAST_BYTES and slopes[-2:].min() < 0.6
+    if added[-1] < min(_MIN_BYTES, 0.8 * size) or (
+        added[-1] < 2 * _MIN_BYTES and slopes[-2:].min() < 0.6
     ):
         return CONSTANT
     # Tables grow in leaps of up to four, so one doubling says little.
@@ -123,7 +130,7 @@ def _space(sizes: Floats, held: Floats, counter: Counter) -> Growth:
     if len(sizes) < 5:  # the first doubling starts from nothing, so it has no slope
         slope = float(slopes[-1])
     # What each doubling adds is free of any constant that built up early.
-    gains = _slopes(sizes[1:], np.diff(held))[-2:]
+    gains = _slopes(sizes[1:], np.diff(used))[-2:]
     if np.all(np.abs(gains - 1) < 0.25) and np.ptp(np.diff(np.log2(sizes[-4:]))) == 0:
         slope = 1.0
     degree = (

@@ -4,19 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from upsolve.judges.complexity.inputs.sources import Source
-from upsolve.judges.complexity.meters.base import Counter, Meter, Reading
+from upsolve.judges.complexity.inputs.sources import InputSource
+from upsolve.judges.complexity.meters.base import Counter, Measurement, Meter
 
-HELD = 8  # the size that does not grow, while the other does
+FIXED_SIZE = 8  # the size that does not grow, while the other does
 INPUT, OUTPUT = Counter("input", coarse=True), Counter("output", coarse=True)
 
-_LARGEST_VALUE = 1 << 30  # it must fit an int
-_ENOUGH = 32  # a curve goes this far even when its budget is spent
+_MAX_VALUE = 1 << 30  # it must fit an int
+_MIN_FINAL_SIZE = 32  # a curve goes this far even when its budget is spent
 _OVERSHOOT = 4  # how many budgets one run may be expected to take
 _HARD_STOP = 16  # and after how many it is stopped
-_LONG = 2048
-_MOST_BYTES = 16 << 20
-_SMALLEST_FAIR = 16  # a program may fairly reject sizes below this
+_LONG_CURVE = 2048
+_MAX_BYTES = 16 << 20
+_MIN_VALID_SIZE = 16  # a program may fairly reject sizes below this
 
 
 @dataclass(slots=True)
@@ -24,92 +24,92 @@ class Sweep:
     family: str
     grown: Sequence[str]
     sizes: list[int] = field(default_factory=list)
-    readings: list[Reading] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
     input_bytes: list[int] = field(default_factory=list)
     crash: str = ""
     stopped_at: int = 0  # the size at which a run did far more work than expected
 
     @property
     def usable(self) -> bool:
-        reach = 64 if self.crash else 16  # small inputs may survive a wrong shape by luck
-        return len(self.sizes) >= 4 and self.sizes[-1] >= reach
+        min_size = 64 if self.crash else 16  # small inputs may survive a wrong shape by luck
+        return len(self.sizes) >= 4 and self.sizes[-1] >= min_size
 
 
 class Sweeper:
     def __init__(
-        self, meter: Meter, source: Source, free_lines: bool, examples: Sequence[Reading]
+        self, meter: Meter, source: InputSource, free_lines: bool, examples: Sequence[Measurement]
     ) -> None:
         # Any input may need the work that was done on an example, such as filling a table.
-        set_up = min((it.work for it in examples if it.finished), default=0)
-        self._may_run_out = not examples or any(it.ran_out for it in examples)
+        setup_work = min((example.work for example in examples if example.finished), default=0)
+        self._may_run_out = not examples or any(example.ran_out for example in examples)
         self._meter, self._source, self._free_lines = meter, source, free_lines
-        self._most_steps = _HARD_STOP * meter.budget + 2 * set_up
-        self._known: dict[bytes, Reading] = {}
-        self._reach = 0
+        self._max_steps = _HARD_STOP * meter.budget + 2 * setup_work
+        self._cached: dict[bytes, Measurement] = {}
+        self._largest_size = 0
 
     def sweep(self, family: str, grown: Sequence[str]) -> Sweep:
-        if self._reach >= _LONG:  # the small sizes of a long curve decide nothing
-            sweep = self._climb(family, grown, 2, leap=_LONG // 64)
+        if self._largest_size >= _LONG_CURVE:  # the small sizes of a long curve decide nothing
+            sweep = self._run_sizes(family, grown, 2, skip_to=_LONG_CURVE // 64)
             if len(sweep.sizes) > 6 and sweep.sizes[0] == 2:
                 return sweep
-        sweep = self._climb(family, grown, 2)
-        self._reach = max(sweep.sizes, default=0)
-        if 0 < sweep.stopped_at <= _ENOUGH:  # steep: sizes in between may get further
-            other = self._climb(family, grown, 3)
-            return max(sweep, other, key=lambda it: it.sizes[-1:])
+        sweep = self._run_sizes(family, grown, 2)
+        self._largest_size = max(sweep.sizes, default=0)
+        if 0 < sweep.stopped_at <= _MIN_FINAL_SIZE:  # steep: sizes in between may get further
+            other = self._run_sizes(family, grown, 3)
+            return max(sweep, other, key=lambda candidate: candidate.sizes[-1:])
         return sweep
 
-    def _climb(self, family: str, grown: Sequence[str], first: int, leap: int = 0) -> Sweep:
+    def _run_sizes(self, family: str, grown: Sequence[str], first: int, skip_to: int = 0) -> Sweep:
         sweep = Sweep(family, grown)
-        for size in self._ladder(sweep, first, leap):
-            sizes = {name: size if name in grown else HELD for name in self._source.variables}
-            if (given := self._source.make(family, sizes)) is None:
+        for size in self._next_sizes(sweep, first, skip_to):
+            sizes = {name: size if name in grown else FIXED_SIZE for name in self._source.variables}
+            if (stdin := self._source.make(family, sizes)) is None:
                 break
-            reading = self._measure(given)
-            if reading.crash:
-                sweep.crash = f"at size {size} it {reading.crash}"
-                if size >= _SMALLEST_FAIR:
+            measurement = self._measure(stdin)
+            if measurement.crash:
+                sweep.crash = f"at size {size} it {measurement.crash}"
+                if size >= _MIN_VALID_SIZE:
                     break
-            elif not reading.finished:
+            elif not measurement.finished:
                 sweep.stopped_at = size
                 break
             else:
                 sweep.crash = ""
                 sweep.sizes.append(size)
-                sweep.readings.append(reading)
-                sweep.input_bytes.append(len(given))
+                sweep.measurements.append(measurement)
+                sweep.input_bytes.append(len(stdin))
         return sweep
 
-    def _measure(self, given: bytes) -> Reading:
-        if given not in self._known:
-            reading = self._known[given] = self._meter.measure(given, self._most_steps)
-            if reading.ran_out and not self._may_run_out:
-                reading.crash = reading.crash or "read past the end of the input"
+    def _measure(self, stdin: bytes) -> Measurement:
+        if stdin not in self._cached:
+            measurement = self._cached[stdin] = self._meter.measure(stdin, self._max_steps)
+            if measurement.ran_out and not self._may_run_out:
+                measurement.crash = measurement.crash or "read past the end of the input"
             if self._free_lines:
-                reading.space[OUTPUT] = reading.output_bytes
+                measurement.space[OUTPUT] = measurement.output_bytes
             else:
-                reading.time[INPUT] = len(given)
-        return self._known[given]
+                measurement.time[INPUT] = len(stdin)
+        return self._cached[stdin]
 
-    def _ladder(self, sweep: Sweep, size: int, leap: int) -> Iterator[int]:
+    def _next_sizes(self, sweep: Sweep, size: int, skip_to: int) -> Iterator[int]:
         """Sizes double, and a number's value leaps on while the work hardly grows."""
         meter, values = self._meter, self._source.values.issuperset(sweep.grown)
-        while size <= (_LARGEST_VALUE if values else meter.longest):
+        while size <= (_MAX_VALUE if values else meter.longest):
             yield size
             step = 2
             if len(sweep.sizes) > 1:
-                first, before, last = (sweep.readings[at] for at in (0, -2, -1))
+                first, before, last = (sweep.measurements[index] for index in (0, -2, -1))
                 doublings = math.log2(sweep.sizes[-1] / sweep.sizes[-2])
                 added = max(last.work - first.work, 1)
                 slope = math.log2(added / max(before.work - first.work, added / 256)) / doublings
                 if values and size >= 1024:
                     step = 16 if slope < 0.3 else 4 if slope < 0.8 else 2
                 spent = added > meter.budget or added * step**slope > _OVERSHOOT * meter.budget
-                steep = size >= _SMALLEST_FAIR and slope > 6
+                steep = size >= _MIN_VALID_SIZE and slope > 6
                 if (
-                    spent and (size >= _ENOUGH or steep)
-                ) or last.peak_bytes > first.peak_bytes + _MOST_BYTES:
+                    spent and (size >= _MIN_FINAL_SIZE or steep)
+                ) or last.peak_bytes > first.peak_bytes + _MAX_BYTES:
                     return
                 if size >= meter.longest and slope >= 0.8 and added > meter.budget / 4:
                     return
-            size = max(size * step, leap)
+            size = max(size * step, skip_to)

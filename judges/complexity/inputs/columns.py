@@ -46,7 +46,7 @@ def infer_column(samples: Sequence[list[str]], sizes: Sequence[Mapping[str, int]
             "choices" if letters and (few or not "".join(seen).islower()) else "words", seen
         )
     numbers = [[float(token) for token in sample if is_number(token)] for sample in samples]
-    ordered = all(it == sorted(it) for it in numbers) and len(set(seen)) > 2
+    ordered = all(values == sorted(values) for values in numbers) and len(set(seen)) > 2
     column = Column("integers", seen, in_order=len(seen) if ordered and len(seen) > 3 else 0)
     if not all(map(is_integer, seen)):
         return replace(column, role="decimals")
@@ -54,14 +54,16 @@ def infer_column(samples: Sequence[list[str]], sizes: Sequence[Mapping[str, int]
         return replace(column, role="choices")
     base = 0 if "0" in seen else 1
     for name in sizes[0]:
-        cases = [(it, size[name]) for it, size in zip(numbers, sizes, strict=True) if it]
-        if len(seen) > 2 and all(_are_parents(it, size) for it, size in cases):
+        cases = [
+            (values, size[name]) for values, size in zip(numbers, sizes, strict=True) if values
+        ]
+        if len(seen) > 2 and all(_are_parents(values, size) for values, size in cases):
             rooted = len(cases[0][0]) == cases[0][1]
-            zero = any(0 in it[rooted:] for it, _ in cases)
+            zero = any(0 in values[rooted:] for values, _ in cases)
             return Column("parents", seen, name, base=0 if zero else 1)
-        if all(sorted(it) == list(range(base, base + size)) for it, size in cases):
+        if all(sorted(values) == list(range(base, base + size)) for values, size in cases):
             return Column("a permutation", seen, name, base)
-        if all(min(it) >= 0 and max(it) <= size for it, size in cases):
+        if all(min(values) >= 0 and max(values) <= size for values, size in cases):
             return replace(column, role="indices", bound=name, base=base)
     return column
 
@@ -69,23 +71,27 @@ def infer_column(samples: Sequence[list[str]], sizes: Sequence[Mapping[str, int]
 def _are_parents(values: list[float], size: int) -> bool:
     if len(values) == size and values[0] in (0, -1):
         values = values[1:]
-    return len(values) == size - 1 and all(0 <= it <= at for at, it in enumerate(values, 1))
+    return len(values) == size - 1 and all(
+        0 <= parent <= node for node, parent in enumerate(values, 1)
+    )
 
 
-class Maker:
+class ValueGenerator:
     """Makes the values of one input. Each column draws from a seed of its own."""
 
     def __init__(self, family: Family, sizes: Mapping[str, int]) -> None:
         self.family, self.sizes = family, sizes
         self._seeds = itertools.count()
 
-    def draw(self) -> random.Random:
+    def rng(self) -> random.Random:
         return random.Random(next(self._seeds))
 
     def values(self, column: Column, count: int) -> list[str]:
         family, role = self.family, column.role
         if role == "parents":
-            parents = [str(it + column.base) for it in self.parents(self.sizes[column.bound])]
+            parents = [
+                str(parent + column.base) for parent in self.parents(self.sizes[column.bound])
+            ]
             return [column.seen[0]] * (count - len(parents)) + parents[:count]
         if role == "words":
             return self._words(column, count)
@@ -95,7 +101,7 @@ class Maker:
             tokens = _cycled(column.seen, count)
             if role == "indices":
                 size = self.sizes[column.bound]
-                tokens = [str((int(it) - column.base) % size + column.base) for it in tokens]
+                tokens = [str((int(token) - column.base) % size + column.base) for token in tokens]
             return sorted(tokens, key=float) if column.in_order else tokens
         numbers = self._numbers(column, count)
         if family == "descending" and column.in_order < _SURELY_SORTED:
@@ -103,11 +109,11 @@ class Maker:
         elif family == "ascending" or column.in_order:
             numbers.sort()
         if role == "decimals":
-            return [f"{it / 100:.2f}" for it in numbers]
+            return [f"{number / 100:.2f}" for number in numbers]
         return list(map(str, numbers))
 
     def _numbers(self, column: Column, count: int) -> list[int]:
-        pool, draw = _VALUES, self.draw()
+        pool, rng = _VALUES, self.rng()
         if column.bound:
             pool = range(column.base, column.base + self.sizes[column.bound])
         if self.family == "equal":
@@ -115,13 +121,13 @@ class Maker:
                 return _cycled([*pool[1:], pool[0]], count)
             return [pool[len(pool) // 2]] * count
         if count > len(pool):
-            numbers = draw.choices(pool, k=count)
+            numbers = rng.choices(pool, k=count)
         elif self.family == "random" or column.bound:
-            numbers = draw.sample(pool, count)
+            numbers = rng.sample(pool, count)
         else:  # the same in every column, so that a command can name what another one added
             numbers = list(pool[:count])
-        if self.family == "random" and any(it.startswith("-") for it in column.seen):
-            return [it * draw.choice((1, -1)) for it in numbers]
+        if self.family == "random" and any(token.startswith("-") for token in column.seen):
+            return [number * rng.choice((1, -1)) for number in numbers]
         return numbers
 
     def _words(self, column: Column, count: int) -> list[str]:
@@ -130,8 +136,8 @@ class Maker:
         alphabet, longest = _alphabet("".join(column.seen)), max(map(len, column.seen))
         same = len(set(map(len, column.seen))) == 1 and len(column.seen) > 2
         length = longest if same else min(max(longest, 5), 12)
-        draw = self.draw() if self.family == "random" else random.Random(0)
-        words = ["".join(draw.choices(alphabet, k=length)) for _ in range(count)]
+        rng = self.rng() if self.family == "random" else random.Random(0)
+        words = ["".join(rng.choices(alphabet, k=length)) for _ in range(count)]
         return (
             words if self.family == "random" else sorted(words, reverse=self.family != "ascending")
         )
@@ -142,7 +148,7 @@ class Maker:
         if self.family == "equal":
             return [Counter(seen).most_common(1)[0][0]] * count
         if self.family == "random":
-            return self.draw().choices(seen, k=count)
+            return self.rng().choices(seen, k=count)
         return sorted(_cycled(sorted(set(seen)), count), reverse=self.family == "descending")
 
     def text(self, column: Column, length: int) -> str:
@@ -150,28 +156,28 @@ class Maker:
         if self.family == "example":
             return "".join(_cycled(max(column.seen, key=len), length))
         if all(map(_is_balanced, column.seen)) and self.family in ("random", "descending"):
-            return _brackets(seen, length, self.draw() if self.family == "random" else None)
+            return _brackets(seen, length, self.rng() if self.family == "random" else None)
         wide = self.family == "random" and _alphabet(seen) != sorted(set(seen))
         return "".join(self._picks(_alphabet(seen) if wide else seen, length))
 
     def parents(self, size: int) -> list[int]:
         """A tree from 0 to size - 1, as the parent of each node after the root."""
-        nodes, draw = range(1, size), self.draw()
+        nodes, rng = range(1, size), self.rng()
         if self.family == "random":
-            return [draw.randrange(node) for node in nodes]
+            return [rng.randrange(node) for node in nodes]
         if self.family == "equal":
             return [0] * len(nodes)
-        return [(it - 1) // 2 if self.family == "example" else it - 1 for it in nodes]
+        return [(node - 1) // 2 if self.family == "example" else node - 1 for node in nodes]
 
     def pairs(self, size: int, count: int, ordered: bool) -> list[tuple[int, int]]:
         """Edges that connect the nodes if there are enough of them. They also serve as ranges."""
-        pairs, draw = list(zip(self.parents(size), range(1, size), strict=True)), self.draw()
+        pairs, rng = list(zip(self.parents(size), range(1, size), strict=True)), self.rng()
         if count < len(pairs):
-            pairs = draw.sample(pairs, count) if self.family == "random" else pairs[-count:]
+            pairs = rng.sample(pairs, count) if self.family == "random" else pairs[-count:]
         while len(pairs) < count:
-            low, high = sorted(draw.sample(range(size), 2))
-            turned = not ordered and self.family == "random" and draw.random() < 0.5
-            pairs.append((high, low) if turned else (low, high))
+            low, high = sorted(rng.sample(range(size), 2))
+            flipped = not ordered and self.family == "random" and rng.random() < 0.5
+            pairs.append((high, low) if flipped else (low, high))
         return pairs[::-1] if self.family == "descending" else pairs
 
 
@@ -181,27 +187,27 @@ def _cycled(items: Sequence[T], count: int) -> list[T]:
 
 def _alphabet(seen: str) -> list[str]:
     """Many different letters suggest that any letter may come. A few are a code, such as ACGT."""
-    found = set(seen)
-    for letters, least in ((string.ascii_lowercase, 4), (string.ascii_uppercase, 7)):
-        if len(found & set(letters)) >= least:
-            found |= set(letters)
-    return sorted(found)
+    alphabet = set(seen)
+    for letters, minimum in ((string.ascii_lowercase, 4), (string.ascii_uppercase, 7)):
+        if len(alphabet & set(letters)) >= minimum:
+            alphabet |= set(letters)
+    return sorted(alphabet)
 
 
 def _is_balanced(text: str) -> bool:
-    depths = list(itertools.accumulate((it in "([{") - (it in ")]}") for it in text))
+    depths = list(itertools.accumulate((char in "([{") - (char in ")]}") for char in text))
     return set(text) <= set("()[]{}") and min(depths) >= 0 == depths[-1]
 
 
-def _brackets(seen: str, length: int, draw: random.Random | None) -> str:
-    kinds = [it for it in ("()", "[]", "{}") if it[0] in seen]
+def _brackets(seen: str, length: int, rng: random.Random | None) -> str:
+    kinds = [pair for pair in ("()", "[]", "{}") if pair[0] in seen]
     text = ""
-    waiting: list[str] = []
+    unclosed: list[str] = []
     for left in range(length, 0, -1):
-        if len(waiting) >= left or (waiting and draw and draw.random() < 0.5):
-            text += waiting.pop()
+        if len(unclosed) >= left or (unclosed and rng and rng.random() < 0.5):
+            text += unclosed.pop()
         else:
             pair = kinds[left % len(kinds)]
             text += pair[0]
-            waiting.append(pair[1])
+            unclosed.append(pair[1])
     return text

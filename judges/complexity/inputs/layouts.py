@@ -18,8 +18,8 @@ Case: TypeAlias = list[Rows]  # the lines of each part
 # counted: a list after its own length. typed: the first token decides the fields. end: a sentinel.
 Kind: TypeAlias = Literal["fields", "list", "text", "counted", "typed", "end"]
 
-_MOST_PARTS, _MOST_STEPS, _MOST_TRIED, _MOST_TYPES = 9, 600, 60, 6
-_AGREEING = 0.75  # a problem's generated tests do not always keep to its format
+_MAX_PARTS, _MAX_STEPS, _MAX_TRIED, _MAX_TYPES = 9, 600, 60, 6
+_MIN_AGREEMENT = 0.75  # a problem's generated tests do not always keep to its format
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,18})")
 _COMMAS = re.compile(
     r"(?P<opening>[\[(]?)(?P<values>(-?\w+(\.\d+)?(?P<comma>, ?))+-?\w+(\.\d+)?)(?P<closing>[\])]?)"
@@ -57,7 +57,7 @@ class Part:
 
     @property
     def counts(self) -> list[Count]:
-        return [it for it in (self.times, self.length) if isinstance(it, Count)]
+        return [count for count in (self.times, self.length) if isinstance(count, Count)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ class Match(NamedTuple):
 class _Punctuated(list[str]):
     """The values of a line such as `[4, 1, 7]`, and what stands around and between them."""
 
-    marks: tuple[str, ...]
+    delimiters: tuple[str, ...]
 
 
 def split(example: str) -> Lines:
@@ -84,15 +84,17 @@ def split(example: str) -> Lines:
 
 
 def _tokens(line: str) -> list[str]:
-    if not (found := _COMMAS.fullmatch(line)):
+    if not (match := _COMMAS.fullmatch(line)):
         return line.split()
-    tokens = _Punctuated(re.split(", ?", found["values"]))
-    tokens.marks = found.group("opening", "comma", "closing")
+    tokens = _Punctuated(re.split(", ?", match["values"]))
+    tokens.delimiters = match.group("opening", "comma", "closing")
     return tokens
 
 
-def joined(tokens: list[str], like: list[str]) -> str:
-    opening, between, closing = like.marks if isinstance(like, _Punctuated) else ("", " ", "")
+def joined(tokens: list[str], example: list[str]) -> str:
+    opening, between, closing = (
+        example.delimiters if isinstance(example, _Punctuated) else ("", " ", "")
+    )
     return opening + between.join(tokens) + closing
 
 
@@ -101,56 +103,58 @@ def find_layouts(examples: Sequence[Lines]) -> list[Match]:
     # A middling example: in a tiny one every count is 1, and a huge one is slow to search.
     by_size = sorted(examples, key=lambda lines: sum(map(len, lines)))
     proposals: dict[Layout, float] = {}
-    for seed in {id(it): it for it in (by_size[len(by_size) // 2], examples[0])}.values():
+    for seed in {id(lines): lines for lines in (by_size[len(by_size) // 2], examples[0])}.values():
         for cost, layout in _proposals(seed):
             proposals.setdefault(layout, cost)
     matches = []
-    for layout in sorted(proposals, key=proposals.__getitem__)[:_MOST_TRIED]:
+    for layout in sorted(proposals, key=proposals.__getitem__)[:_MAX_TRIED]:
         parsed = [cases for lines in examples if (cases := read(layout, lines))]
-        if len(parsed) >= _AGREEING * len(examples):
+        if len(parsed) >= _MIN_AGREEMENT * len(examples):
             cost = proposals[layout] + 8 * (1 - len(parsed) / len(examples))
             matches.append(Match(cost, layout, [case for cases in parsed for case in cases]))
-    return sorted(matches, key=lambda it: it.cost)
+    return sorted(matches, key=lambda match: match.cost)
 
 
 def read(layout: Layout, lines: Lines) -> list[Case] | None:
     """An example's cases, or None if it does not have this layout."""
-    at, end, wanted = 0, len(lines), 1
+    position, end, wanted = 0, len(lines), 1
     if layout.cases == "counted":
         if len(lines[0]) != 1 or not is_integer(lines[0][0]):
             return None
-        at, wanted = 1, int(lines[0][0])
+        position, wanted = 1, int(lines[0][0])
     elif layout.cases == "ended":
         if set(lines[-1]) != {"0"}:
             return None
         end -= 1
     cases: list[Case] = []
-    while at < end:
+    while position < end:
         case: Case = []
         for part in layout.parts:
-            if (rows := _take(part, case, lines, at)) is None:
+            if (rows := _read_part(part, case, lines, position)) is None:
                 return None
             case.append(rows)
-            at += len(rows)
+            position += len(rows)
         cases.append(case)
     return (
-        cases if at == end and (len(cases) == wanted or layout.cases in ("ended", "open")) else None
+        cases
+        if position == end and (len(cases) == wanted or layout.cases in ("ended", "open"))
+        else None
     )
 
 
-def _take(part: Part, case: Case, lines: Lines, at: int) -> Rows | None:
+def _read_part(part: Part, case: Case, lines: Lines, position: int) -> Rows | None:
     try:
         length = part.length.within(case) if part.length else None
-        times = 1 if part.times == "once" else len(lines) - at
+        times = 1 if part.times == "once" else len(lines) - position
         if isinstance(part.times, Count):
             times = part.times.within(case)
     except ValueError:
         return None
     if length == 0 and part.times == "once":
         return []  # an empty list leaves no line
-    if part.times == "rest" and len(lines) - at > 2 and _is_sentinel(lines[-1], lines[-2]):
+    if part.times == "rest" and len(lines) - position > 2 and _is_sentinel(lines[-1], lines[-2]):
         times -= 1
-    rows = list(lines[at : at + times])
+    rows = list(lines[position : position + times])
     if times < 0 or len(rows) < times:
         return None
     match part.kind:
@@ -164,9 +168,9 @@ def _take(part: Part, case: Case, lines: Lines, at: int) -> Rows | None:
             fits = all(row[0] == str(len(row) - 1) for row in rows)
         case "typed":
             types = {(row[0], len(row)) for row in rows}
-            fits = len(types) == len({row[0] for row in rows}) <= _MOST_TYPES
+            fits = len(types) == len({row[0] for row in rows}) <= _MAX_TYPES
         case "end":
-            fits = at > 0 and _is_sentinel(rows[0], lines[at - 1])
+            fits = position > 0 and _is_sentinel(rows[0], lines[position - 1])
     return rows if fits else None
 
 
@@ -175,45 +179,51 @@ def _is_sentinel(row: list[str], before: list[str]) -> bool:
 
 
 def _proposals(lines: Lines) -> Iterator[tuple[float, Layout]]:
-    for cost, parts, at in _beginnings(lines, 0):
-        if at == len(lines):
+    for cost, parts, position in _prefixes(lines, 0):
+        if position == len(lines):
             yield cost, Layout(parts)
         elif len(parts) > 1 and parts[0].kind == "fields" and parts[1].counts:
             for cases in ("ended", "open"):
                 if read(layout := Layout(parts, cases), lines):
                     # Two lists, each after its length, are commoner than two uncounted cases.
                     yield (cost + 1 if cases == "ended" else 2 * cost + 1), layout
-    for cost, parts, _ in _beginnings(lines, 1) if len(lines[0]) == 1 else ():
+    for cost, parts, _ in _prefixes(lines, 1) if len(lines[0]) == 1 else ():
         # Cases of one line each are found as a block of lines.
         if len(parts) > 1 and read(layout := Layout(parts, "counted"), lines):
             yield cost + 1.2, layout
 
 
-def _beginnings(lines: Lines, start: int) -> Iterator[tuple[float, tuple[Part, ...], int]]:
+def _prefixes(lines: Lines, start: int) -> Iterator[tuple[float, tuple[Part, ...], int]]:
     """Sequences of parts that fit from `start` on, and where each stops. The cheapest go first."""
     queue: list[tuple[float, int, tuple[Part, ...], Case, int]] = [(0, 0, (), [], start)]
     arrival = itertools.count(1)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         if not queue:
             return
-        cost, _, parts, case, at = heapq.heappop(queue)
+        cost, _, parts, case, position = heapq.heappop(queue)
         if parts:
-            yield cost + _unexplained(parts), parts, at
-        if at < len(lines) and len(parts) < _MOST_PARTS:
-            for price, part in _choices(parts, case, lines[at]):
-                rows = _take(part, case, lines, at)
+            yield cost + _unexplained_cost(parts), parts, position
+        if position < len(lines) and len(parts) < _MAX_PARTS:
+            for price, part in _candidate_parts(parts, case, lines[position]):
+                rows = _read_part(part, case, lines, position)
                 if rows and (part.times != "rest" or len(rows) > 2):
-                    more = price + _oddness(part, rows, parts) + _counts_nodes(part, rows, case)
-                    longer = (*parts, part), [*case, rows], at + len(rows)
+                    more = (
+                        price
+                        + _coincidence_cost(part, rows, parts)
+                        + _node_count_cost(part, rows, case)
+                    )
+                    longer = (*parts, part), [*case, rows], position + len(rows)
                     heapq.heappush(queue, (cost + more, next(arrival), *longer))
 
 
-def _choices(parts: Sequence[Part], case: Case, line: list[str]) -> Iterator[tuple[float, Part]]:
+def _candidate_parts(
+    parts: Sequence[Part], case: Case, line: list[str]
+) -> Iterator[tuple[float, Part]]:
     counts = [
-        (price, Count((place, field), scale, offset))
-        for place, part in enumerate(parts)
+        (price, Count((index, field), scale, offset))
+        for index, part in enumerate(parts)
         if part.kind == "fields" and part.times == "once" and part.width <= 6
-        for field, token in enumerate(case[place][0])
+        for field, token in enumerate(case[index][0])
         if is_integer(token)
         for price, scale, offset in ((0.0, 1, 0), (0.5, 1, -1), (1.1, 1, 1), (1.1, 2, 0))
     ]
@@ -238,7 +248,7 @@ def _choices(parts: Sequence[Part], case: Case, line: list[str]) -> Iterator[tup
             yield price + 2.5, Part(kind, fields, length, "rest")
 
 
-def _oddness(part: Part, rows: Rows, before: Sequence[Part]) -> float:
+def _coincidence_cost(part: Part, rows: Rows, before: Sequence[Part]) -> float:
     """What makes a part that fits more likely to be a coincidence."""
     first, cost = rows[0], 0.0
     words = sum(not is_number(token) for token in first)
@@ -260,18 +270,20 @@ def _oddness(part: Part, rows: Rows, before: Sequence[Part]) -> float:
     return cost + 0.8 * (part.times != "once" and len(rows) == 1)
 
 
-def _counts_nodes(part: Part, rows: Rows, case: Case) -> float:
+def _node_count_cost(part: Part, rows: Rows, case: Case) -> float:
     """In "4 4" and four pairs within 4, it is the second number that counts the pairs."""
     if not isinstance(part.times, Count) or part.times.slot[1] or part.width < 2:
         return 0
-    most = part.times.within(case)
-    return 0.1 * all(is_integer(it) and 0 <= int(it) <= most for row in rows for it in row[:2])
+    limit = part.times.within(case)
+    return 0.1 * all(
+        is_integer(token) and 0 <= int(token) <= limit for row in rows for token in row[:2]
+    )
 
 
-def _unexplained(parts: Sequence[Part]) -> float:
+def _unexplained_cost(parts: Sequence[Part]) -> float:
     """Each lone field that announces nothing, and counts that are used out of their order."""
     used = [count.slot for part in parts for count in part.counts]
-    lone = sum(it.width for it in parts if it.kind == "fields" and it.times == "once")
+    lone = sum(part.width for part in parts if part.kind == "fields" and part.times == "once")
     firsts = list(dict.fromkeys(used))
     late = sum(0.02 * field for _, field in firsts)
     return 0.7 * (lone - len(firsts)) + late + 0.05 * (firsts != sorted(firsts))

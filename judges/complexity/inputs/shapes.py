@@ -21,8 +21,8 @@ from upsolve.judges.complexity.inputs.layouts import (
 Key: TypeAlias = tuple[int, int | Literal["length", "times", "cases"]]
 CASES: Key = (-1, "cases")
 
-_MOST_READINGS = 16
-_MOST_NUMERIC_TAGS = 4
+_MAX_INTERPRETATIONS = 16
+_MAX_NUMERIC_TAGS = 4
 
 
 class Variant(NamedTuple):
@@ -44,26 +44,28 @@ class Shape:
     shares: frozenset[Slot]  # lone numbers that never exceed n, and so grow with it
 
 
-class Readings(NamedTuple):
+class Interpretations(NamedTuple):
     """Ways to read the same layout. All are tried, since the examples cannot tell them apart."""
 
     shapes: list[Shape]
     per_case: Shape | None  # if each line may be a test case of its own
 
 
-def infer_shapes(examples: Sequence[str], cases_grow: bool, reads_text: bool) -> Iterator[Readings]:
+def infer_shapes(
+    examples: Sequence[str], cases_grow: bool, reads_text: bool
+) -> Iterator[Interpretations]:
     """The likeliest first.
 
     `cases_grow` makes the number of test cases a size, and `reads_text` says that the program
     keeps a line as a string.
     """
     lines = list(filter(None, map(layouts.split, examples)))
-    for _, layout, cases in layouts.find_layouts(lines)[:_MOST_READINGS] if lines else ():
+    for _, layout, cases in layouts.find_layouts(lines)[:_MAX_INTERPRETATIONS] if lines else ():
         shapes = [_shape(layout, cases, cases_grow, reads_text, tags) for tags in (True, False)]
         if shapes[0].variants == shapes[1].variants:
             shapes.pop()
         if shapes[0].names:
-            yield Readings(shapes, _per_case(layout, cases, cases_grow, reads_text))
+            yield Interpretations(shapes, _per_case(layout, cases, cases_grow, reads_text))
 
 
 def _per_case(
@@ -89,30 +91,32 @@ def _shape(
         lengths.insert(0, [CASES])
     announced = sorted({count.slot for part in layout.parts for count in part.counts})
     # A graph's node count announces no line, but the edges stay within it.
-    nodes = [it for it in numbers if _bounds_pairs(it, layout, cases, announced)][:1]
+    nodes = [slot for slot in numbers if _bounds_pairs(slot, layout, cases, announced)][:1]
     if nodes:
         numbers.remove(nodes[0])
         announced = sorted(announced + nodes)
         lengths.insert(
-            sum(it[0] == CASES or _place(it[0]) < nodes[0] for it in lengths), [nodes[0]]
+            sum(keys[0] == CASES or _slot_of(keys[0]) < nodes[0] for keys in lengths), [nodes[0]]
         )
-    names = {key: "nm"[place > 0] for place, keys in enumerate(lengths) for key in keys}
-    shares = frozenset(it for it in numbers if lengths and _within(it, lengths[0][0], cases))
-    varying = [it for it in numbers if it not in shares and not _is_setting(it, cases)]
+    names = {key: "nm"[index > 0] for index, keys in enumerate(lengths) for key in keys}
+    shares = frozenset(slot for slot in numbers if lengths and _within(slot, lengths[0][0], cases))
+    varying = [slot for slot in numbers if slot not in shares and not _is_constant(slot, cases)]
     values: dict[Key, str] = {}
     if len(lengths) < 2:
-        values = {it: "nm"[place + len(lengths) > 0] for place, it in enumerate(varying)}
-    sizes = [{names[it]: Count(it).within(case) for it in reversed(announced)} for case in cases]
-    sizes = [dict(sorted(it.items(), reverse=True)) for it in sizes]
+        values = {slot: "nm"[index + len(lengths) > 0] for index, slot in enumerate(varying)}
+    sizes = [
+        {names[slot]: Count(slot).within(case) for slot in reversed(announced)} for case in cases
+    ]
+    sizes = [dict(sorted(by_name.items(), reverse=True)) for by_name in sizes]
     variants = tuple(
-        _variants(part, [case[place] for case in cases], sizes, tags)
-        for place, part in enumerate(layout.parts)
+        _variants(part, [case[index] for case in cases], sizes, tags)
+        for index, part in enumerate(layout.parts)
     )
     counts, valued = frozenset(announced), frozenset(values.values())
     return Shape(layout, cases, names | values, counts, valued, variants, shares)
 
 
-def _place(key: Key) -> Slot:
+def _slot_of(key: Key) -> Slot:
     return key[0], key[1] if isinstance(key[1], int) else 0
 
 
@@ -123,18 +127,18 @@ def _sizes(
     announced = {count.slot for part in layout.parts for count in part.counts}
     keys: list[Key] = []
     numbers: list[Slot] = []
-    for place, part in enumerate(layout.parts):
+    for index, part in enumerate(layout.parts):
         if part.times == "rest":
-            keys.append((place, "times"))
+            keys.append((index, "times"))
         if part.kind == "counted" or (part.kind == "list" and not part.length):
-            keys.append((place, "length"))
+            keys.append((index, "length"))
         if part.kind == "fields" and part.times == "once":
             for field in range(part.width):
-                tokens = [case[place][0][field] for case in cases]
-                if (place, field) in announced or _is_text(tokens, reads_text and part.width == 1):
-                    keys.append((place, field))
+                tokens = [case[index][0][field] for case in cases]
+                if (index, field) in announced or _is_text(tokens, reads_text and part.width == 1):
+                    keys.append((index, field))
                 elif all(map(is_integer, tokens)):
-                    numbers.append((place, field))
+                    numbers.append((index, field))
     groups: dict[object, list[Key]] = {}
     for key in keys:
         extents = tuple(_extent(key, case, text=True) for case in cases)
@@ -147,7 +151,9 @@ def _is_text(tokens: list[str], reads_text: bool) -> bool:
     longest = max(map(len, tokens))
     if not all(map(layouts.is_number, tokens)):
         return longest > 1
-    binary = all(set(it) <= set("01") for it in tokens) and any("1" in it[1:] for it in tokens)
+    binary = all(set(token) <= set("01") for token in tokens) and any(
+        "1" in token[1:] for token in tokens
+    )
     return (binary and longest >= 5) or (reads_text and longest >= 3 and "." not in tokens[0])
 
 
@@ -160,24 +166,26 @@ def _extent(key: Key, case: Case, text: bool = False) -> int:
 
 
 def _within(slot: Slot, size: Key, cases: list[Case]) -> bool:
-    return size != CASES and all(0 <= _extent(slot, it) <= _extent(size, it) for it in cases)
+    return size != CASES and all(0 <= _extent(slot, case) <= _extent(size, case) for case in cases)
 
 
-def _is_setting(slot: Slot, cases: list[Case]) -> bool:
+def _is_constant(slot: Slot, cases: list[Case]) -> bool:
     """A number that no example changes, such as a modulus."""
     seen = {_extent(slot, case) for case in cases}
     return len(seen) == 1 and (len(cases) > 3 or seen <= {998244353, 10**9 + 7})
 
 
 def _bounds_pairs(slot: Slot, layout: Layout, cases: list[Case], announced: list[Slot]) -> bool:
-    if any(it < slot for it in announced):
+    if any(other < slot for other in announced):
         return False
-    for place, part in enumerate(layout.parts):
+    for index, part in enumerate(layout.parts):
         if part.times != "once" and part.kind in ("fields", "typed"):
-            rows = [(row, _extent(slot, case)) for case in cases for row in case[place]]
+            rows = [(row, _extent(slot, case)) for case in cases for row in case[index]]
             for start in (0, 1):
-                ends = [(it, most) for row, most in rows for it in row[start : start + 2]]
-                if ends and all(is_integer(it) and 0 <= int(it) <= most for it, most in ends):
+                ends = [(token, limit) for row, limit in rows for token in row[start : start + 2]]
+                if ends and all(
+                    is_integer(token) and 0 <= int(token) <= limit for token, limit in ends
+                ):
                     return True
     # Otherwise the first number of all still counts as a size, as in "n m" and a list of m.
     return slot == (0, 0) and bool(announced)
@@ -189,10 +197,10 @@ def _variants(
     if part.kind in ("list", "text", "counted"):
         skip = part.kind == "counted"
         samples = [row[skip:] for rows in blocks for row in rows]
-        each = [size for rows, size in zip(blocks, sizes, strict=True) for _ in rows]
+        row_sizes = [size for rows, size in zip(blocks, sizes, strict=True) for _ in rows]
         if part.kind == "text" or not samples:
-            return {"": Variant((Column("words", tuple(it[0] for it in samples) or ("a",)),))}
-        column = infer_column(samples, each)
+            return {"": Variant((Column("words", tuple(row[0] for row in samples) or ("a",)),))}
+        column = infer_column(samples, row_sizes)
         if column.role == "parents" and part.times != "once":
             column = replace(column, role="indices")
         return {"": Variant((column,))}
@@ -203,7 +211,7 @@ def _variants(
         # Each example gives a tag one width, but two examples may disagree.
         width = next(len(row) for rows in chosen for row in rows)
         variants[tag] = _variant(
-            [[it for it in rows if len(it) == width] for rows in chosen], sizes
+            [[row for row in rows if len(row) == width] for rows in chosen], sizes
         )
     return variants
 
@@ -214,14 +222,16 @@ def _has_tags(blocks: list[Rows], sizes: list[dict[str, int]], numeric: bool) ->
     if not rows or len(firsts) == len(rows):
         return False
     if not all(map(layouts.is_number, firsts)):
-        return len(rows[0]) > 1 and len(firsts) <= _MOST_NUMERIC_TAGS and numeric
-    tree = len(rows[0]) > 1 and all(_is_tree(*it) for it in zip(blocks, sizes, strict=True))
+        return len(rows[0]) > 1 and len(firsts) <= _MAX_NUMERIC_TAGS and numeric
+    tree = len(rows[0]) > 1 and all(
+        _is_tree(*example) for example in zip(blocks, sizes, strict=True)
+    )
     small = firsts <= set("0123") and len(firsts) > 1
     return numeric and len(rows[0]) > 1 and small and not tree
 
 
 def _is_tree(rows: Rows, sizes: dict[str, int]) -> bool:
-    return len({it for row in rows for it in row[:2]}) == len(rows) + 1 == sizes.get("n")
+    return len({node for row in rows for node in row[:2]}) == len(rows) + 1 == sizes.get("n")
 
 
 def _variant(blocks: list[Rows], sizes: list[dict[str, int]]) -> Variant:
@@ -232,15 +242,16 @@ def _variant(blocks: list[Rows], sizes: list[dict[str, int]]) -> Variant:
     ]
     for field, (first, second) in enumerate(pairwise(columns)):
         ends = [row[field : field + 2] for row in rows]
-        if not all(is_integer(it) for pair in ends for it in pair):
+        if not all(is_integer(token) for pair in ends for token in pair):
             continue
         joint = infer_column(
-            [[it for row in b for it in row[field : field + 2]] for b in blocks], sizes
+            [[token for row in block for token in row[field : field + 2]] for block in blocks],
+            sizes,
         )
         order: Literal["", "rising", "falling"] = ""
-        if all(int(a) <= int(b) for a, b in ends):
+        if all(int(a) <= int(block) for a, block in ends):
             order = "rising"
-        elif all(int(a) > int(b) for a, b in ends):
+        elif all(int(a) > int(block) for a, block in ends):
             order = "falling"
         if joint.bound:
             columns[field] = columns[field + 1] = Column("indices", (), joint.bound, joint.base)
@@ -248,7 +259,7 @@ def _variant(blocks: list[Rows], sizes: list[dict[str, int]]) -> Variant:
         # Beside a list, an index and a larger number are an update, not an interval.
         if order == "rising" and len(rows) > 1 and not (first.bound and len(sizes[0]) > 1):
             columns[field : field + 2] = (
-                replace(it, role="integers", bound="") for it in (first, second)
+                replace(column, role="integers", bound="") for column in (first, second)
             )
             return Variant(tuple(columns), field, order)
     return Variant(tuple(columns))

@@ -10,7 +10,7 @@ from upsolve.judges.complexity.inputs.columns import FAMILIES, Family
 from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.meters.base import (
     INSIDE,
-    Allowance,
+    CpuBudget,
     Unmeasurable,
     last_line,
     preloads,
@@ -20,11 +20,11 @@ from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.worker_context import WorkerContext
 
-_MOST_INPUT_BYTES = 8 << 20
+_MAX_INPUT_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputSource:
     shape: str
     variables: dict[str, str]  # "n", and perhaps "m"
     families: Sequence[str]
@@ -32,7 +32,7 @@ class Source:
     values: frozenset[str] = frozenset()  # variables that may grow far beyond any length
 
 
-def from_shape(shape: Shape) -> Source:
+def from_shape(shape: Shape) -> InputSource:
     def make(family: str, sizes: Mapping[str, int]) -> bytes | None:
         try:
             return generator.write(shape, cast(Family, family), sizes).encode()
@@ -40,19 +40,19 @@ def from_shape(shape: Shape) -> Source:
             return None
 
     lone = set(shape.names.values()) == shape.values  # an example has no pattern to repeat
-    families = [it for it in FAMILIES if not (lone and it == "example")]
-    return Source(
+    families = [family for family in FAMILIES if not (lone and family == "example")]
+    return InputSource(
         describing.describe(shape), describing.meanings(shape), families, make, shape.values
     )
 
 
-class _Helper:
+class _InputProgram:
     """A program that prints inputs. It has a box of its own, and is trusted no more than others."""
 
     def __init__(
         self,
         context: WorkerContext,
-        allowance: Allowance,
+        cpu_budget: CpuBudget,
         program: Program,
         title: str,
         *preload: str,
@@ -60,13 +60,13 @@ class _Helper:
         self._box = context.box("profile inputs", program.installed, preload=preload)
         self._box.load(program.files)
         self._command = program.command(self._box, 1024)
-        self._allowance, self._title = allowance, title
+        self._cpu_budget, self._title = cpu_budget, title
 
-    def ask(self, *arguments: object) -> bytes | None:
+    def run(self, *arguments: object) -> bytes | None:
         command = [*self._command, *map(str, arguments)]
-        with Stream() as nothing, Stream() as output, Stream() as errors:
-            usage = self._allowance.run(self._box, command, (nothing.fd, output.fd, errors.fd))
-            if output.size > _MOST_INPUT_BYTES:
+        with Stream() as stdin, Stream() as output, Stream() as errors:
+            usage = self._cpu_budget.run(self._box, command, (stdin.fd, output.fd, errors.fd))
+            if output.size > _MAX_INPUT_BYTES:
                 return None
             if not usage.ok or not output.size:
                 ending = "printed nothing" if usage.ok else usage.ending
@@ -79,24 +79,26 @@ class _Helper:
 
 
 def from_generator(
-    context: WorkerContext, allowance: Allowance, program: Program, sizes: int
-) -> Source:
+    context: WorkerContext, cpu_budget: CpuBudget, program: Program, size_count: int
+) -> InputSource:
     installed = program.installed
     imports = preloads(installed, program.files[installed.toolchain.source].decode())
-    helper = _Helper(context, allowance, program, "The generator", *imports)
-    names = "nm"[:sizes]
-    variables = {it: f"the generator's argument {at}" for at, it in enumerate(names, 1)}
-    return Source(
+    printer = _InputProgram(context, cpu_budget, program, "The generator", *imports)
+    names = "nm"[:size_count]
+    variables = {
+        name: f"the generator's argument {position}" for position, name in enumerate(names, 1)
+    }
+    return InputSource(
         "made by the generator",
         variables,
         ["generated"],
-        lambda _, at: helper.ask(*(at[name] for name in names)),
+        lambda _, position: printer.run(*(position[name] for name in names)),
     )
 
 
 def from_dataclass(
-    context: WorkerContext, allowance: Allowance, python: Installed, code: str, example: str
-) -> Source:
+    context: WorkerContext, cpu_budget: CpuBudget, python: Installed, code: str, example: str
+) -> InputSource:
     files = {
         python.toolchain.source: (INSIDE / "scale_example.py").read_bytes(),
         "row.py": code.encode(),
@@ -104,16 +106,16 @@ def from_dataclass(
     }
     preload = preloads(python, f"import dataclasses\n{code}")
     program = Program(python, files, python.toolchain.run)
-    helper = _Helper(context, allowance, program, "The row's dataclass", *preload)
-    fields = (helper.ask("describe") or b"").decode(errors="replace")[:200].split()
+    printer = _InputProgram(context, cpu_budget, program, "The row's dataclass", *preload)
+    fields = (printer.run("describe") or b"").decode(errors="replace")[:200].split()
     if not fields:
         raise Unmeasurable("The row's dataclass has no field that can grow.")
     variables = {"n": f"the size of {fields[0]}"}
     if fields[1:]:
         variables["m"] = f"the size of {', '.join(fields[1:])}"
-    return Source(
+    return InputSource(
         f"the row's dataclass, growing {', '.join(fields)}",
         variables,
         FAMILIES,
-        lambda family, at: helper.ask(family, *(at[name] for name in variables)),
+        lambda family, sizes: printer.run(family, *(sizes[name] for name in variables)),
     )

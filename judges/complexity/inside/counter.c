@@ -14,14 +14,14 @@
 extern "C" {
 
 typedef uint64_t word;
-enum { SLOTS = 1 << 15, MOST_WORDS = 1 << 13, PAGE = 4096 };
+enum { SLOTS = 1 << 15, MAX_WORDS = 1 << 13, PAGE = 4096 };
 
 /* Work in the library is also charged to the program's own block that ran last. */
 struct site { word address, own, runs, library_runs, bytes; };
 
 /* Mapped rather than static, so that it is not taken for the program's data. */
 static struct {
-    word settings[MOST_WORDS], words, blocks, used, stack, local_arrays;
+    word settings[MAX_WORDS], words, blocks, used, stack, local_arrays;
     int64_t heap, peak;
     char *top, *bottom;
     struct site *caller, *slots[SLOTS], sites[SLOTS / 2];
@@ -126,9 +126,9 @@ static void *hold(void *block, int sign) {
     }
 typedef const char *text;
 
-static word shared(text a, text b, word most, int to_nul) {
+static word shared(text a, text b, word limit, int to_nul) {
     word length = 0;
-    while (length < most && a[length] == b[length] && (a[length] || !to_nul)) length++;
+    while (length < limit && a[length] == b[length] && (a[length] || !to_nul)) length++;
     return length;
 }
 
@@ -145,7 +145,7 @@ WRAP(text, strstr, (text s, text t), (s, t), touch(result ? result - s : __real_
 WRAP(text, strcpy, (char *to, text from), (to, from), touch(__real_strlen(to)))
 WRAP(text, strcat, (char *to, text from), (to, from), touch(__real_strlen(to)))
 WRAP(void *, malloc, (size_t n), (n), hold(result, 1))
-WRAP(void *, calloc, (size_t n, size_t each), (n, each), (touch(n * each), hold(result, 1)))
+WRAP(void *, calloc, (size_t n, size_t size), (n, size), (touch(n * size), hold(result, 1)))
 WRAP(void *, aligned_alloc, (size_t to, size_t n), (to, n), hold(result, 1))
 WRAP(void *, realloc, (void *old, size_t n), (hold(old, -1), n), hold(result, 1))
 

@@ -48,19 +48,19 @@ size = prices.size
 
 
 class Hooks:
-    def __init__(self, sites: int, most_steps: float, give_up: Callable[[], None]) -> None:
+    def __init__(self, sites: int, max_steps: float, abort: Callable[[], None]) -> None:
         self.items, self.steps = [0.0] * sites, [0.0] * sites
-        self.marks = [0] * sites
+        self.flags = [0] * sites
         self.longest = 0.0
-        self._most_steps, self._give_up = most_steps, give_up
+        self._max_steps, self._abort = max_steps, abort
         self._last: list[tuple[Any, Any]] = [(None, None)] * sites
 
     def _charge(self, site: int, items: float, steps: float, text: bool = False) -> None:
         self.items[site] += items
         self.steps[site] += items * steps
-        self.marks[site] |= text
-        if self.steps[site] > self._most_steps:
-            self._give_up()
+        self.flags[site] |= text
+        if self.steps[site] > self._max_steps:
+            self._abort()
 
     def callee(self, site: int, function: Any) -> Any:
         kind = type(function)
@@ -70,22 +70,24 @@ class Hooks:
             if len(function.__self__) >= self.longest:
                 self.longest = len(function.__self__) + 1.0
             return function
-        known, ready = self._last[site]
-        if function is known:
-            return ready
+        cached, wrapped = self._last[site]
+        if function is cached:
+            return wrapped
         price, receiver = _look_up(function)
         if price is not None:
-            ready = functools.partial(self._priced, site, price, receiver, function)
-        elif any(function is it for it in _TAKE_A_FUNCTION):
-            ready = functools.partial(self._mapped, site, function)
+            wrapped = functools.partial(self._priced, site, price, receiver, function)
+        elif any(function is mapper for mapper in _TAKE_A_FUNCTION):
+            wrapped = functools.partial(self._mapped, site, function)
         else:
-            ready = function
+            wrapped = function
         if not receiver and not callable(getattr(function, "cache_info", None)):
-            self._last[site] = function, ready  # a receiver must be free to die
-        return ready
+            self._last[site] = function, wrapped  # a receiver must be free to die
+        return wrapped
 
-    def _mapped(self, site: int, function: Any, each: Any, /, *rest: Any) -> Any:
-        return function(each if each is int or each is str else self.callee(site, each), *rest)
+    def _mapped(self, site: int, function: Any, mapped: Any, /, *rest: Any) -> Any:
+        return function(
+            mapped if mapped is int or mapped is str else self.callee(site, mapped), *rest
+        )
 
     def _priced(
         self,
@@ -94,39 +96,39 @@ class Hooks:
         receiver: Any,
         function: Any,
         /,
-        *given: Any,
-        **named: Any,
+        *args: Any,
+        **kwargs: Any,
     ) -> Any:
-        if len(given) > 1 and (function is min or function is max):
-            return function(*given, **named)
-        seen, passed, taken = [*receiver, *given], [*given], {}
-        for place in range(len(seen))[price.consumes]:
-            if place >= len(receiver) and _is_lazy(function, seen[place]):
-                taken[place] = tally = [0.0]
-                passed[place - len(receiver)] = self._counting(iter(seen[place]), tally)
-        if named.get("key") is not None:
-            named["key"] = self.callee(site, named["key"])
-        result = function(*passed, **named)
+        if len(args) > 1 and (function is min or function is max):
+            return function(*args, **kwargs)
+        operands, passed, taken = [*receiver, *args], [*args], {}
+        for index in range(len(operands))[price.consumes]:
+            if index >= len(receiver) and _is_lazy(function, operands[index]):
+                taken[index] = tally = [0.0]
+                passed[index - len(receiver)] = self._counting(iter(operands[index]), tally)
+        if kwargs.get("key") is not None:
+            kwargs["key"] = self.callee(site, kwargs["key"])
+        result = function(*passed, **kwargs)
         self.steps[site] += _CALL_STEPS
-        for place, tally in taken.items():
-            seen[place] = range(int(tally[0]))
+        for index, tally in taken.items():
+            operands[index] = range(int(tally[0]))
         try:
-            items = price.items(seen, result)
+            items = price.items(operands, result)
         except (IndexError, TypeError, ValueError, RecursionError):  # an unusual way to call it
             price = prices.UNKNOWN
-            items = price.items([*seen, *named.values()], result)
+            items = price.items([*operands, *kwargs.values()], result)
         if items:
             self._charge(site, items, price.steps, price.text)
-            if price.unsure and items > 64 and not _is_linear_search(seen):
-                self.marks[site] |= UNSURE
+            if price.unsure and items > 64 and not _is_linear_search(operands):
+                self.flags[site] |= UNSURE
         return result
 
     def _counting(self, items: Iterator[Any], tally: list[float]) -> Iterator[Any]:
-        most = self._most_steps / 8
+        limit = self._max_steps / 8
         for item in items:
             tally[0] += 1.0
-            if tally[0] > most:
-                self._give_up()
+            if tally[0] > limit:
+                self._abort()
             yield item
 
     def binary(self, site: int, name: str, left: Any, right: Any) -> Any:
@@ -164,20 +166,22 @@ class Hooks:
 
     def compare(self, site: int, name: str, left: Any, right: Any) -> Any:
         if type(left) not in _SCALARS:
-            mine, theirs = size(left), size(right)
-            if mine > 1 and (mine == theirs or name not in ("eq", "ne")):
-                self._charge(site, min(mine, theirs), prices.COPY, isinstance(left, _STRINGS))
+            left_size, right_size = size(left), size(right)
+            if left_size > 1 and (left_size == right_size or name not in ("eq", "ne")):
+                self._charge(
+                    site, min(left_size, right_size), prices.COPY, isinstance(left, _STRINGS)
+                )
         return getattr(operator, name)(left, right)
 
     def contains(self, site: int, item: Any, container: Any) -> bool:
         kind = type(container)
         if kind in (list, tuple, deque):
             try:
-                place = operator.indexOf(container, item)
+                index = operator.indexOf(container, item)
             except ValueError:
-                place = len(container)
-            self._charge(site, place, prices.SCAN)
-            return place < len(container)
+                index = len(container)
+            self._charge(site, index, prices.SCAN)
+            return index < len(container)
         if kind in _STRINGS:
             found = item in container
             self._charge(site, container.find(item) if found else len(container), prices.COPY, True)
@@ -238,8 +242,8 @@ def _is_lazy(function: Any, value: Any) -> bool:
     return hasattr(type(value), "__next__")
 
 
-def _is_linear_search(given: list[Any]) -> bool:
-    pattern = getattr(given[0], "pattern", given[0]) if len(given) > 1 else None
+def _is_linear_search(args: list[Any]) -> bool:
+    pattern = getattr(args[0], "pattern", args[0]) if len(args) > 1 else None
     return isinstance(pattern, str) and _LINEAR_PATTERN.fullmatch(pattern) is not None
 
 
@@ -252,7 +256,9 @@ def _look_up(function: Any) -> tuple[prices.Price | None, tuple[Any, ...]]:
     module = getattr(function, "__module__", None) or kind.__module__
     if owner is not None and not isinstance(owner, types.ModuleType):
         receiver = (owner,)  # type: ignore[assignment]
-        owners = [it.__name__ for it in (owner if isinstance(owner, type) else type(owner)).__mro__]
+        owners = [
+            base.__name__ for base in (owner if isinstance(owner, type) else type(owner)).__mro__
+        ]
     elif hasattr(function, "__objclass__"):
         owners = [function.__objclass__.__name__]
     else:
@@ -262,7 +268,7 @@ def _look_up(function: Any) -> tuple[prices.Price | None, tuple[Any, ...]]:
     if isinstance(function, type) and issubclass(function, BaseException):
         return None, receiver
     for name in (getattr(function, "__name__", ""), "*"):
-        for it in owners:
-            if (it, name) in prices.PRICES:
-                return prices.PRICES[it, name], receiver
+        for owner_name in owners:
+            if (owner_name, name) in prices.PRICES:
+                return prices.PRICES[owner_name, name], receiver
     return prices.UNKNOWN, receiver

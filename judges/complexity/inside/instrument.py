@@ -32,7 +32,7 @@ def _weight(node: ast.AST) -> int:
     for name, value in ast.iter_fields(node):
         if not (name in _BODIES and isinstance(value, list)):
             children = value if isinstance(value, list) else [value]
-            own += sum(_weight(it) for it in children if isinstance(it, ast.AST))
+            own += sum(_weight(child) for child in children if isinstance(child, ast.AST))
     return own
 
 
@@ -40,7 +40,7 @@ def _is_small_number(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, (int, float))
 
 
-class Rewriter(ast.NodeTransformer):
+class Instrumenter(ast.NodeTransformer):
     """A site is [kind, line, function, weight]. Loops and branches tick, and the rest is priced."""
 
     def __init__(self) -> None:
@@ -69,8 +69,8 @@ class Rewriter(ast.NodeTransformer):
     visit_For = visit_While = _loop
 
     def visit_If(self, node: ast.If) -> ast.AST:
-        blocks = [it for it in (node.body, node.orelse) if it]
-        ticks = [self._tick("branch", it[0], sum(map(_weight, it))) for it in blocks]
+        blocks = [block for block in (node.body, node.orelse) if block]
+        ticks = [self._tick("branch", block[0], sum(map(_weight, block))) for block in blocks]
         self.generic_visit(node)
         for block in blocks:
             block.insert(0, ast.Expr(ticks.pop(0)))
@@ -80,10 +80,12 @@ class Rewriter(ast.NodeTransformer):
         outer, self._function = self._function, node.name
         tick = self._tick("loop", node, sum(map(_weight, node.body)))
         # A paused generator is on the heap, not on the stack.
-        pauses = any(isinstance(it, (ast.Yield, ast.YieldFrom)) for it in ast.walk(node))
+        is_generator = any(
+            isinstance(child, (ast.Yield, ast.YieldFrom)) for child in ast.walk(node)
+        )
         docstring = node.body[: ast.get_docstring(node) is not None]
         body = [ast.Expr(tick), *map(self.visit, node.body[len(docstring) :])]
-        if not pauses:
+        if not is_generator:
             frame: Any = ast.parse(_FRAME)
             for part in ast.walk(frame):
                 ast.copy_location(part, node)
@@ -111,8 +113,12 @@ class Rewriter(ast.NodeTransformer):
         # The call itself stays in the program's frame, which super(), eval() and locals() need.
         self.generic_visit(node)
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
-        picks = name in ("min", "max") and len(node.args) > 1 and isinstance(node.func, ast.Name)
-        if not (picks or name in (_FREE if isinstance(node.func, ast.Name) else _FREE_METHODS)):
+        picks_argument = (
+            name in ("min", "max") and len(node.args) > 1 and isinstance(node.func, ast.Name)
+        )
+        if not (
+            picks_argument or name in (_FREE if isinstance(node.func, ast.Name) else _FREE_METHODS)
+        ):
             node.func = self._hook("callee", node, node.func)
         return node
 
@@ -134,7 +140,7 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if appends and isinstance(node.value, ast.Call):
             node.value.args[1] = ast.Constant("Append")
-        elif any(isinstance(it, ast.Starred) for it in getattr(target, "elts", ())):
+        elif any(isinstance(element, ast.Starred) for element in getattr(target, "elts", ())):
             node.value = self._hook("spread", node, node.value)
         return node
 
@@ -155,9 +161,9 @@ class Rewriter(ast.NodeTransformer):
             return node
         name, sides = type(node.ops[0]).__name__, (node.left, node.comparators[0])
         if name in ("In", "NotIn"):
-            found = self._hook("contains", node, *sides)
-            return found if name == "In" else ast.UnaryOp(ast.Not(), found)
-        if name in _COMPARISONS and not any(isinstance(it, ast.Constant) for it in sides):
+            membership = self._hook("contains", node, *sides)
+            return membership if name == "In" else ast.UnaryOp(ast.Not(), membership)
+        if name in _COMPARISONS and not any(isinstance(side, ast.Constant) for side in sides):
             return self._hook("compare", node, ast.Constant(_COMPARISONS[name]), *sides)
         return node
 
@@ -184,9 +190,9 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Dict(self, node: ast.Dict) -> ast.AST:
         self.generic_visit(node)
-        for place, key in enumerate(node.keys):
+        for index, key in enumerate(node.keys):
             if key is None:
-                node.values[place] = self._hook("spread", node, node.values[place])
+                node.values[index] = self._hook("spread", node, node.values[index])
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
@@ -212,15 +218,15 @@ def main(folder: str) -> None:
     sys.setrecursionlimit(20_000)
     with open(f"{folder}/main.py", "rb") as source:
         tree = ast.parse(source.read(), "main.py")
-    rewriter, imports = Rewriter(), _imports(tree)
-    rewriter.sites.append(("branch", 1, "", sum(map(_weight, tree.body))))
+    instrumenter, imports = Instrumenter(), _imports(tree)
+    instrumenter.sites.append(("branch", 1, "", sum(map(_weight, tree.body))))
     code = compile(
-        ast.fix_missing_locations(rewriter.visit(tree)), "main.py", "exec", dont_inherit=True
+        ast.fix_missing_locations(instrumenter.visit(tree)), "main.py", "exec", dont_inherit=True
     )
     with open("counted", "wb") as counted:
-        marshal.dump((code, rewriter.sites, imports), counted)
+        marshal.dump((code, instrumenter.sites, imports), counted)
     with open("sites.json", "w") as sites:
-        json.dump(rewriter.sites, sites)
+        json.dump(instrumenter.sites, sites)
     for name in ("prices", "hooks", "runner"):
         py_compile.compile(f"{folder}/upsolve_{name}.py", f"upsolve_{name}.pyc", doraise=True)
 

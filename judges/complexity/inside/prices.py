@@ -46,15 +46,15 @@ def size(value: Any) -> int:
     return 0
 
 
-def _deep(value: Any, seen: set[int]) -> int:
+def _deep_size(value: Any, seen: set[int]) -> int:
     if type(value) in (int, float, str) or id(value) in seen:
         return 1
     seen.add(id(value))
     inner = getattr(value, "__dict__", value)
     if isinstance(inner, dict):
-        return 1 + sum(_deep(it, seen) for it in inner.values())
+        return 1 + sum(_deep_size(item, seen) for item in inner.values())
     if isinstance(inner, (list, tuple, set, frozenset)):
-        return 1 + sum(_deep(it, seen) for it in inner)
+        return 1 + sum(_deep_size(item, seen) for item in inner)
     return 1 + size(value)
 
 
@@ -62,95 +62,93 @@ def _sorting(count: float) -> float:
     return count * log2(count + 1)
 
 
-def _first(given: Sequence[Any], _: Any) -> float:
-    return size(given[0]) if given else 0
+def _first_size(args: Sequence[Any], _: Any) -> float:
+    return size(args[0]) if args else 0
 
 
-def _rest(given: Sequence[Any], _: Any) -> float:
-    return sum(map(size, given[1:]))
+def _rest_size(args: Sequence[Any], _: Any) -> float:
+    return sum(map(size, args[1:]))
 
 
-def _all(given: Sequence[Any], _: Any) -> float:
-    return sum(map(size, given))
+def _total_size(args: Sequence[Any], _: Any) -> float:
+    return sum(map(size, args))
 
 
-def _made(_: Sequence[Any], result: Any) -> float:
+def _result_size(_: Sequence[Any], result: Any) -> float:
     return size(result)
 
 
-def _largest(given: Sequence[Any], result: Any) -> float:
-    return max(map(size, (*given, result)))
+def _largest_size(args: Sequence[Any], result: Any) -> float:
+    return max(map(size, (*args, result)))
 
 
-def _changed(given: Sequence[Any], result: Any) -> float:
-    return 0 if given and result is given[0] else size(result)
+def _changed(args: Sequence[Any], result: Any) -> float:
+    return 0 if args and result is args[0] else size(result)
 
 
-def _printed(given: Sequence[Any], _: Any) -> float:
-    return sum(_deep(it, set()) if isinstance(it, list) else size(it) for it in given)
+def _printed(args: Sequence[Any], _: Any) -> float:
+    return sum(_deep_size(arg, set()) if isinstance(arg, list) else size(arg) for arg in args)
 
 
-def _summed(given: Sequence[Any], result: Any) -> float:
+def _summed(args: Sequence[Any], result: Any) -> float:
     # Adding lists copies the total so far each time.
-    return size(given[0]) * (1 + size(result) / 2)
+    return size(args[0]) * (1 + size(result) / 2)
 
 
-def _popped(given: Sequence[Any], _: Any) -> float:
-    if len(given) < 2:
+def _popped(args: Sequence[Any], _: Any) -> float:
+    if len(args) < 2:
         return 0
-    place = int(given[1])
-    return max(0, size(given[0]) - place if place >= 0 else -place - 1)
+    index = int(args[1])
+    return max(0, size(args[0]) - index if index >= 0 else -index - 1)
 
 
-def _searched(given: Sequence[Any], result: Any) -> float:
-    bounds = [it for it in given[2:4] if isinstance(it, int)]
-    start, stop, _ = slice(*[*bounds, None, None][:2]).indices(size(given[0]))
+def _searched(args: Sequence[Any], result: Any) -> float:
+    bounds = [arg for arg in args[2:4] if isinstance(arg, int)]
+    start, stop, _ = slice(*[*bounds, None, None][:2]).indices(size(args[0]))
     return max(0, (stop if result < 0 else result + 1) - start)
 
 
-def _counted(given: Sequence[Any], _: Any) -> float:
-    return _searched(given, -1)
+def _counted(args: Sequence[Any], _: Any) -> float:
+    return _searched(args, -1)
 
 
-def _searched_back(given: Sequence[Any], result: Any) -> float:
-    return (
-        _counted(given, result) if result < 0 else _searched((*given[:2], result, *given[3:]), -1)
-    )
+def _searched_back(args: Sequence[Any], result: Any) -> float:
+    return _counted(args, result) if result < 0 else _searched((*args[:2], result, *args[3:]), -1)
 
 
-def _rotated(given: Sequence[Any], _: Any) -> float:
-    length = size(given[0]) or 1
-    turn = int(given[1]) % length if len(given) > 1 else 1
-    return min(turn, length - turn)
+def _rotated(args: Sequence[Any], _: Any) -> float:
+    length = size(args[0]) or 1
+    shift = int(args[1]) % length if len(args) > 1 else 1
+    return min(shift, length - shift)
 
 
-def _skipped(given: Sequence[Any], _: Any) -> float:
-    return min(size(given[0]), int(given[1] or 0)) if len(given) > 2 else 0
+def _skipped(args: Sequence[Any], _: Any) -> float:
+    return min(size(args[0]), int(args[1] or 0)) if len(args) > 2 else 0
 
 
-def _selected(given: Sequence[Any], result: Any) -> float:
-    return max(map(size, given)) * log2(size(result) + 1)
+def _selected(args: Sequence[Any], result: Any) -> float:
+    return max(map(size, args)) * log2(size(result) + 1)
 
 
-def _power(given: Sequence[Any], result: Any) -> float:
-    if len(given) < 3:
+def _power(args: Sequence[Any], result: Any) -> float:
+    if len(args) < 3:
         return size(result)
-    return abs(int(given[1])).bit_length() * (1 + size(given[2]))
+    return abs(int(args[1])).bit_length() * (1 + size(args[2]))
 
 
-def _euclid(given: Sequence[Any], _: Any) -> float:
-    return _all(given, None) + min((abs(int(it)).bit_length() for it in given), default=0)
+def _euclid(args: Sequence[Any], _: Any) -> float:
+    return _total_size(args, None) + min((abs(int(arg)).bit_length() for arg in args), default=0)
 
 
-def _multiplied(given: Sequence[Any], result: Any) -> float:
-    shape = getattr(given[0], "shape", ())
-    return max(1, size(result)) * (shape[-1] if shape else size(given[0]))
+def _multiplied(args: Sequence[Any], result: Any) -> float:
+    shape = getattr(args[0], "shape", ())
+    return max(1, size(result)) * (shape[-1] if shape else size(args[0]))
 
 
 _FIRST, _SECOND, _OTHERS = slice(1), slice(1, 2), slice(1, None)
-_HALVING = Price(lambda given, _: log2(size(given[0]) + 1), COMPARE)
-_SORT = Price(lambda given, _: _sorting(size(given[0])), COMPARE, consumes=_FIRST)
-UNKNOWN = Price(_largest, unsure=True)
+_HALVING = Price(lambda args, _: log2(size(args[0]) + 1), COMPARE)
+_SORT = Price(lambda args, _: _sorting(size(args[0])), COMPARE, consumes=_FIRST)
+UNKNOWN = Price(_largest_size, unsure=True)
 MATRIX_PRODUCT = Price(_multiplied, COPY)
 
 # "owner: names", where the owner is a module or a type. "*" stands for the owner's other names.
@@ -159,8 +157,8 @@ _TABLE: dict[str, Price | None] = {
     exec exit filter float getattr globals hasattr hash id input int isinstance issubclass iter
     len locals map memoryview next object open ord property quit range reversed round setattr
     slice staticmethod super type vars zip __import__""": None,
-    "builtins: list tuple set frozenset dict": Price(_first, consumes=_FIRST),
-    "builtins: min max any all": Price(_first, consumes=_FIRST),
+    "builtins: list tuple set frozenset dict": Price(_first_size, consumes=_FIRST),
+    "builtins: min max any all": Price(_first_size, consumes=_FIRST),
     "builtins: sum": Price(_summed, consumes=_FIRST),
     "builtins: sorted": _SORT,
     "builtins: print": Price(_printed, COPY, text=True),
@@ -169,85 +167,93 @@ _TABLE: dict[str, Price | None] = {
     "list: append clear __getitem__ __setitem__ __len__": None,
     "list: sort": _SORT,
     "list: pop insert": Price(_popped, COPY),
-    "list: copy reverse": Price(_first, COPY),
-    "list deque array bytearray: extend extendleft fromlist": Price(_rest, consumes=_SECOND),
-    "list tuple deque array: count remove __contains__": Price(_first),
+    "list: copy reverse": Price(_first_size, COPY),
+    "list deque array bytearray: extend extendleft fromlist": Price(_rest_size, consumes=_SECOND),
+    "list tuple deque array: count remove __contains__": Price(_first_size),
     "list tuple deque array: index": Price(_searched),
     "deque array bytearray: append appendleft popleft clear": None,
     "deque: pop": None,
     "deque: rotate": Price(_rotated, COPY),
     "array bytearray: pop insert": Price(_popped, COPY),
-    "deque array: *": Price(_first, COPY),
+    "deque array: *": Price(_first_size, COPY),
     "str bytes bytearray: find index": Price(_searched, COPY, text=True),
     "str bytes bytearray: rfind rindex": Price(_searched_back, COPY, text=True),
     "str bytes bytearray: count": Price(_counted, COPY, text=True),
-    "str bytes bytearray: split rsplit splitlines": Price(_made, COMPARE),
-    "str bytes bytearray: startswith endswith": Price(lambda it, _: size(it[1]), COPY, text=True),
+    "str bytes bytearray: split rsplit splitlines": Price(_result_size, COMPARE),
+    "str bytes bytearray: startswith endswith": Price(
+        lambda args, _: size(args[1]), COPY, text=True
+    ),
     "str bytes bytearray: strip lstrip rstrip": Price(_changed, COPY, text=True),
-    "str bytes bytearray: join": Price(_largest, 0.5, text=True, consumes=_SECOND),
-    "str bytes bytearray: *": Price(_largest, COPY, text=True),
+    "str bytes bytearray: join": Price(_largest_size, 0.5, text=True, consumes=_SECOND),
+    "str bytes bytearray: *": Price(_largest_size, COPY, text=True),
     "str tuple: __getitem__ __len__": None,
-    "set frozenset: union copy symmetric_difference": Price(_all, consumes=_OTHERS),
-    "set frozenset: difference": Price(_first),
+    "set frozenset: union copy symmetric_difference": Price(_total_size, consumes=_OTHERS),
+    "set frozenset: difference": Price(_first_size),
     "set frozenset: intersection isdisjoint issubset issuperset intersection_update": Price(
-        lambda it, _: min(map(size, it)) if isinstance(it[-1], (set, frozenset)) else _rest(it, _),
+        lambda args, _: (
+            min(map(size, args)) if isinstance(args[-1], (set, frozenset)) else _rest_size(args, _)
+        ),
         consumes=_OTHERS,
     ),
     "set dict Counter OrderedDict: update subtract difference_update symmetric_difference_update": (
-        Price(_rest, consumes=_OTHERS)
+        Price(_rest_size, consumes=_OTHERS)
     ),
-    "dict defaultdict Counter OrderedDict: copy total": Price(_first),
-    "dict OrderedDict: fromkeys": Price(_made),
+    "dict defaultdict Counter OrderedDict: copy total": Price(_first_size),
+    "dict OrderedDict: fromkeys": Price(_result_size),
     "Counter: most_common": Price(_selected, COMPARE),
     "set frozenset dict defaultdict Counter OrderedDict range float complex generator: *": None,
-    "int: *": Price(_largest, COPY, text=True),
-    "collections: deque Counter OrderedDict": Price(_first, consumes=_FIRST),
-    "collections: defaultdict": Price(_made),
-    "array: array": Price(_made, COPY),
+    "int: *": Price(_largest_size, COPY, text=True),
+    "collections: deque Counter OrderedDict": Price(_first_size, consumes=_FIRST),
+    "collections: defaultdict": Price(_result_size),
+    "array: array": Price(_result_size, COPY),
     "heapq: heappush heappop heapreplace heappushpop _heappop_max _heapreplace_max": _HALVING,
-    "heapq: heapify _heapify_max": Price(_first, COMPARE),
+    "heapq: heapify _heapify_max": Price(_first_size, COMPARE),
     "heapq: nlargest nsmallest": Price(_selected, COMPARE, consumes=_SECOND),
     "heapq: merge": None,
     "bisect: bisect bisect_left bisect_right": _HALVING,
-    "bisect: insort insort_left insort_right": Price(lambda it, _: size(it[0]) / 2, COPY),
+    "bisect: insort insort_left insort_right": Price(lambda args, _: size(args[0]) / 2, COPY),
     "PriorityQueue: put get put_nowait get_nowait": Price(
-        lambda it, _: log2(len(it[0].queue) + 1), COMPARE
+        lambda args, _: log2(len(args[0].queue) + 1), COMPARE
     ),
     "math: gcd lcm": Price(_euclid),
-    "math: factorial comb perm": Price(lambda _, made: size(made) ** 1.585, COPY, unsure=True),
+    "math: factorial comb perm": Price(lambda _, result: size(result) ** 1.585, COPY, unsure=True),
     "math: prod": Price(_summed, consumes=_FIRST),
-    "math: fsum dist": Price(_first, consumes=_FIRST),
-    "functools: reduce": Price(lambda it, made: _summed(it[1:], made), consumes=_SECOND),
-    "itertools: combinations combinations_with_replacement permutations product": Price(_all, COPY),
+    "math: fsum dist": Price(_first_size, consumes=_FIRST),
+    "functools: reduce": Price(lambda args, result: _summed(args[1:], result), consumes=_SECOND),
+    "itertools: combinations combinations_with_replacement permutations product": Price(
+        _total_size, COPY
+    ),
     "itertools: islice": Price(_skipped),
-    "copy: copy": Price(_first, COPY),
-    "copy: deepcopy": Price(lambda it, _: _deep(it[0], set()), 40),
+    "copy: copy": Price(_first_size, COPY),
+    "copy: deepcopy": Price(lambda args, _: _deep_size(args[0], set()), 40),
     "statistics: median median_low median_high median_grouped quantiles": _SORT,
-    "statistics: *": Price(_first, 20, consumes=_FIRST),
-    "random Random: shuffle": Price(lambda it, _: size(it[-1]), 20),
-    "random Random: sample choices": Price(_made, 20),
-    "operator: concat add mul or_ and_ xor sub countOf indexOf": Price(_largest, COPY),
-    "json: *": Price(_largest, text=True),
+    "statistics: *": Price(_first_size, 20, consumes=_FIRST),
+    "random Random: shuffle": Price(lambda args, _: size(args[-1]), 20),
+    "random Random: sample choices": Price(_result_size, 20),
+    "operator: concat add mul or_ and_ xor sub countOf indexOf": Price(_largest_size, COPY),
+    "json: *": Price(_largest_size, text=True),
     "re: compile escape": None,
-    "re Pattern: *": Price(_largest, text=True, unsure=True),
-    "TextIOWrapper BufferedWriter StringIO BytesIO: write writelines": Price(_rest, COPY, True),
+    "re Pattern: *": Price(_largest_size, text=True, unsure=True),
+    "TextIOWrapper BufferedWriter StringIO BytesIO: write writelines": Price(
+        _rest_size, COPY, True
+    ),
     "TextIOWrapper BufferedReader BufferedWriter StringIO BytesIO FileIO: *": None,
     "numpy ndarray: sort argsort unique lexsort median": _SORT._replace(steps=COPY),
     "numpy ndarray: searchsorted": Price(
-        lambda it, made: max(1, size(made)) * log2(size(it[0]) + 1), COPY
+        lambda args, result: max(1, size(result)) * log2(size(args[0]) + 1), COPY
     ),
     "numpy ndarray: dot matmul": MATRIX_PRODUCT,
-    "numpy: convolve correlate": Price(lambda it, _: size(it[0]) * size(it[1]), COPY),
+    "numpy: convolve correlate": Price(lambda args, _: size(args[0]) * size(args[1]), COPY),
     "numpy ndarray: reshape transpose view item": None,
     """numpy ndarray: array asarray zeros ones full empty arange zeros_like ones_like full_like copy
     astype tolist fill sum prod min max amin amax argmin argmax mean any all cumsum cumprod diff
     where nonzero count_nonzero bincount concatenate append roll flip clip outer fromstring
-    fromiter flatten ravel tile repeat""": Price(_largest, COPY),
-    "ufunc: *": Price(_largest, COPY),
+    fromiter flatten ravel tile repeat""": Price(_largest_size, COPY),
+    "ufunc: *": Price(_largest_size, COPY),
     """math cmath operator functools itertools collections sys os posix io time threading typing
     dataclasses enum atexit gc resource random Random Match Thread queue Queue LifoQueue
     PriorityQueue SimpleQueue sitebuiltins datetime: *""": None,
-    "fractions Fraction decimal Decimal: *": Price(_largest),
+    "fractions Fraction decimal Decimal: *": Price(_largest_size),
 }
 PRICES = {
     (owner, name): price

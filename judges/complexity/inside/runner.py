@@ -73,8 +73,8 @@ class FreeLines:
 _real_input, _real_open = input, open
 
 
-def _open(*given: Any, **named: Any) -> Any:
-    file = _real_open(*given, **named)
+def _open(*args: Any, **kwargs: Any) -> Any:
+    file = _real_open(*args, **kwargs)
     if isinstance(file, io.TextIOWrapper):
         file._CHUNK_SIZE = _CHUNK  # type: ignore[attr-defined]
     return file
@@ -93,7 +93,7 @@ def _prepare_streams(free_lines: bool) -> None:
 
 
 def main() -> None:
-    folder, most_ticks, free_lines = sys.path[0], int(sys.argv.pop()), sys.argv.pop() == "free"
+    folder, max_ticks, free_lines = sys.path[0], int(sys.argv.pop()), sys.argv.pop() == "free"
     with open(f"{folder}/counted", "rb") as counted:
         code, sites, imports = marshal.loads(counted.read())
     for name in imports:  # loading a module has a peak of its own, which would hide a smaller one
@@ -101,37 +101,37 @@ def main() -> None:
             __import__(name)
         except Exception:
             continue
-    report_fd, leave, depth = os.dup(3), os._exit, [0.0, 0.0]
-    allowances = [itertools.repeat(True, most_ticks) for _ in sites]
+    report_fd, real_exit, depth = os.dup(3), os._exit, [0.0, 0.0]
+    tick_budgets = [itertools.repeat(True, max_ticks) for _ in sites]
 
     def report(finished: bool) -> None:
         peak = _tracemalloc.get_traced_memory()[1]
         _tracemalloc.stop()
-        vars(os)["_exit"] = leave  # or the interpreter's own exit would report again
-        ticks = [most_ticks - it.__length_hint__() for it in allowances]
+        vars(os)["_exit"] = real_exit  # or the interpreter's own exit would report again
+        ticks = [max_ticks - budget.__length_hint__() for budget in tick_budgets]
         ticks[0] = 1  # the top level
-        found = [
+        counts = [
             finished,
             ticks,
             tally.items,
             tally.steps,
-            tally.marks,
+            tally.flags,
             peak,
             depth[1],
             tally.longest,
         ]
-        os.pwrite(report_fd, json.dumps(found).encode(), 0)
+        os.pwrite(report_fd, json.dumps(counts).encode(), 0)
 
-    def give_up() -> None:
+    def abort() -> None:
         report(False)
-        leave(0)
+        real_exit(0)
 
     def exit_now(status: int) -> None:
         report(True)
-        leave(status)
+        real_exit(status)
 
-    tally = hooks.Hooks(len(sites), most_ticks * _STEPS_PER_TICK, give_up)
-    ticks = [itertools.chain(it, iter(give_up, 0)).__next__ for it in allowances]
+    tally = hooks.Hooks(len(sites), max_ticks * _STEPS_PER_TICK, abort)
+    ticks = [itertools.chain(budget, iter(abort, 0)).__next__ for budget in tick_budgets]
     vars(builtins).update({f"_upsolve_{name}": getattr(tally, name) for name in _HOOKS})
     vars(builtins).update(_upsolve_ticks=ticks, _upsolve_depth=depth)
     vars(os)["_exit"] = exit_now

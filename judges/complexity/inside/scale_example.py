@@ -20,24 +20,24 @@ def _length(value: Any) -> int:
     return len(value.split()) if isinstance(value, str) and " " in value else len(value)
 
 
-def _like(value: Any, draw: random.Random, most: int) -> Any:
+def _randomised(value: Any, rng: random.Random, limit: int) -> Any:
     if isinstance(value, (list, tuple)):
-        return type(value)(_like(it, draw, most) for it in value)
+        return type(value)(_randomised(item, rng, limit) for item in value)
     if _is_number(value):
-        return type(value)(draw.randint(1, most))
+        return type(value)(rng.randint(1, limit))
     return value
 
 
-def _grown(value: Any, length: int, family: str, draw: random.Random) -> Any:
+def _grown(value: Any, length: int, family: str, rng: random.Random) -> Any:
     if isinstance(value, str):
         if " " in value:
-            return " ".join(_grown(value.split(), length, family, draw))
-        return "".join(_grown(list(value), length, family.replace("random", "example"), draw))
-    items = [value[0 if family == "equal" else at % len(value)] for at in range(length)]
+            return " ".join(_grown(value.split(), length, family, rng))
+        return "".join(_grown(list(value), length, family.replace("random", "example"), rng))
+    items = [value[0 if family == "equal" else index % len(value)] for index in range(length)]
     if family not in ("example", "equal") and not (
         isinstance(items[0], str) and len(value[0]) == 1
     ):
-        items = [_like(it, draw, length) for it in items]
+        items = [_randomised(item, rng, length) for item in items]
     if family in ("ascending", "descending"):
         items.sort(reverse=family == "descending")
     return items
@@ -48,7 +48,7 @@ def main(folder: str, family: str, sizes: list[int]) -> None:
     with open(f"{folder}/row.py") as source, open(f"{folder}/example") as example:
         exec(source.read(), vars(module))
         parsed = module.Input.from_str(getattr(module, "str_escaped", str)(example.read()))
-    fields = {it.name: getattr(parsed, it.name) for it in dataclasses.fields(parsed)}
+    fields = {field.name: getattr(parsed, field.name) for field in dataclasses.fields(parsed)}
     numbers = [name for name, value in fields.items() if _is_number(value)]
     sequences = [
         name
@@ -58,19 +58,19 @@ def main(folder: str, family: str, sizes: list[int]) -> None:
     if family == "describe":
         print(*(sequences or numbers))
         return
-    draw = random.Random(0)
-    for place, name in enumerate(sequences or numbers):
-        value, size = fields[name], sizes[min(place, len(sizes) - 1)]
+    rng = random.Random(0)
+    for position, name in enumerate(sequences or numbers):
+        value, size = fields[name], sizes[min(position, len(sizes) - 1)]
         if not sequences:
             setattr(parsed, name, type(value)(size))
             continue
-        setattr(parsed, name, _grown(value, size, family, draw))
-        for count in [it for it in numbers if int(fields[it]) == _length(value)][:1]:
+        setattr(parsed, name, _grown(value, size, family, rng))
+        for count in [number for number in numbers if int(fields[number]) == _length(value)][:1]:
             setattr(parsed, count, type(fields[count])(size))
-            if sum(int(fields[it]) == _length(value) for it in numbers) > 1:
+            if sum(int(fields[number]) == _length(value) for number in numbers) > 1:
                 numbers.remove(count)
     sys.stdout.write(repr(parsed))
 
 
 if __name__ == "__main__":
-    main(sys.path[0], sys.argv[1], [int(it) for it in sys.argv[2:]])
+    main(sys.path[0], sys.argv[1], [int(size) for size in sys.argv[2:]])

@@ -12,13 +12,13 @@ from upsolve.data.text import storable
 from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.monitor import Limit, Limits, Running, Usage
+from upsolve.judges.sandbox.monitor import Limit, Limits, RunningProgram, Usage
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.worker_context import WorkerContext
 
 INSIDE = Path(__file__).parents[1] / "inside"
 STACK_MB = 256
-MOST_REPORT_BYTES = 4 << 20
+MAX_REPORT_BYTES = 4 << 20
 
 
 class Unmeasurable(Exception):
@@ -41,13 +41,13 @@ class Counter(NamedTuple):
     coarse: bool = False  # too uneven to show a log factor
 
 
-class Place(NamedTuple):
+class SourceLocation(NamedTuple):
     line: int
     function: str
 
 
 @dataclass(slots=True)
-class Reading:
+class Measurement:
     finished: bool = True  # False if it was stopped for doing too much work
     crash: str = ""
     ran_out: bool = False  # it met the end of the input, which C++ does without crashing
@@ -72,12 +72,12 @@ class Meter(Protocol):
     budget: float  # the steps after which a curve is long enough
     longest: int  # the greatest length worth trying
 
-    def measure(self, given: bytes, most_steps: float) -> Reading: ...
+    def measure(self, input_bytes: bytes, max_steps: float) -> Measurement: ...
 
-    def place(self, site: int) -> Place | None: ...
+    def location(self, site: int) -> SourceLocation | None: ...
 
 
-class Allowance:
+class CpuBudget:
     """Runs programs until a profile's CPU time is used up."""
 
     def __init__(self, context: WorkerContext, limit_s: float) -> None:
@@ -85,13 +85,13 @@ class Allowance:
         self.runs, self.used_s = 0, 0.0
 
     def run(self, box: Box, command: Sequence[str], streams: Sequence[int]) -> Usage:
-        box.tidy()
+        box.clean()
         left_s = self._limit_s - self.used_s
         limits = Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
         with self._context.cores.turn():
-            usage = Running(box, command, streams, limits).wait()
+            usage = RunningProgram(box, command, streams, limits).wait()
         self.runs += 1
-        self.used_s += usage.cpu_s + limits.idle_s * (usage.passed is Limit.IDLE)
+        self.used_s += usage.cpu_s + limits.idle_s * (usage.exceeded is Limit.IDLE)
         if self.used_s >= self._limit_s:
             raise OutOfTime(
                 f"The profile's CPU limit of {self._limit_s:g} s ran out.",
@@ -101,27 +101,31 @@ class Allowance:
 
 
 @contextmanager
-def attempt(
-    allowance: Allowance, box: Box, command: Sequence[str], given: bytes, settings: bytes = b""
-) -> Iterator[tuple[Reading, bytes]]:
+def measured_run(
+    cpu_budget: CpuBudget,
+    box: Box,
+    command: Sequence[str],
+    input_bytes: bytes,
+    settings: bytes = b"",
+) -> Iterator[tuple[Measurement, bytes]]:
     """Run once, and yield a reading to fill in from the report. A bad report makes it a crash."""
     with Stream() as source, Stream() as output, Stream() as errors, Stream() as report:
-        Path(source.path).write_bytes(given)
+        Path(source.path).write_bytes(input_bytes)
         Path(report.path).write_bytes(settings)
-        usage = allowance.run(box, command, (source.fd, output.fd, errors.fd, report.fd))
-        reading = Reading(output=output.text(), output_bytes=output.size)
-        if usage.passed in (Limit.MEMORY, Limit.OUTPUT):
-            reading.finished = False
+        usage = cpu_budget.run(box, command, (source.fd, output.fd, errors.fd, report.fd))
+        measurement = Measurement(output=output.text(), output_bytes=output.size)
+        if usage.exceeded in (Limit.MEMORY, Limit.OUTPUT):
+            measurement.finished = False
         elif not usage.ok:
-            said = last_line(errors)
-            reading.crash = usage.ending + (f" ({said})" if said else "")
+            message = last_line(errors)
+            measurement.crash = usage.ending + (f" ({message})" if message else "")
         with open(report.path, "rb") as file:
-            reported = file.read(MOST_REPORT_BYTES)
+            reported = file.read(MAX_REPORT_BYTES)
     try:
-        yield reading, reported
+        yield measurement, reported
     except ValueError:
-        if reading.finished:
-            reading.crash = reading.crash or "ended without reporting its counts"
+        if measurement.finished:
+            measurement.crash = measurement.crash or "ended without reporting its counts"
 
 
 def last_line(errors: Stream) -> str:

@@ -14,16 +14,16 @@ from upsolve.data.cache import fingerprint, keep, kept
 from upsolve.judges.complexity.meters.base import (
     INSIDE,
     STACK_MB,
-    Allowance,
     Counter,
-    Place,
-    Reading,
+    CpuBudget,
+    Measurement,
+    SourceLocation,
     Unmeasurable,
-    attempt,
+    measured_run,
 )
-from upsolve.judges.languages.building import Rejected, build
+from upsolve.judges.languages.building import CompileFailure, build
 from upsolve.judges.languages.toolchains import Installed, Toolchain, locate
-from upsolve.judges.sandbox.monitor import Limits, Running
+from upsolve.judges.sandbox.monitor import Limits, RunningProgram
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.worker_context import WorkerContext
 
@@ -35,7 +35,7 @@ _FLAGS = (
 )
 _COUNTER_FLAGS = "-O2 -fno-builtin -fno-stack-protector -fno-pie"
 _LIBRARY = re.compile(r"_ZZ?N?[KRO]*(S[tabsiod]|9__gnu_cxx|10__gnu_pbds)|_Z[nd][wal]|_GLOBAL__")
-_TUNING = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+GCC[ \t]+optimize.*", re.MULTILINE)
+_OPTIMIZE_PRAGMA = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+GCC[ \t]+optimize.*", re.MULTILINE)
 _BYTES_PER_STEP = 16
 _HEAD_WORDS, _SITE_WORDS = 6, 5
 
@@ -45,70 +45,70 @@ class CppMeter:
     longest = 8192
 
     def __init__(
-        self, context: WorkerContext, toolchain: Toolchain, allowance: Allowance, code: str
+        self, context: WorkerContext, toolchain: Toolchain, cpu_budget: CpuBudget, code: str
     ) -> None:
         installed = locate(toolchain)
         self._source = toolchain.source
         self._box = context.box("profile", installed, stack_mb=STACK_MB)
-        self._allowance = allowance
+        self._cpu_budget = cpu_budget
         self._box.load({"main": _compile(context, installed, code)})
         self._binary = f"{self._box.program}/main"
         self._starts: list[int] = []
         self._hashing: set[int] = set()  # functions, by their place among the starts
         self._own: list[int] = []  # the start and end of each of the program's own functions
-        for line in self._ask("nm", "--defined-only", "-nS", self._binary):
-            if found := re.fullmatch(r"([0-9a-f]+) ([0-9a-f]+) [tTW] (\S+)", line):
-                start = int(found[1], 16)
+        for line in self._run_binutil("nm", "--defined-only", "-nS", self._binary):
+            if match := re.fullmatch(r"([0-9a-f]+) ([0-9a-f]+) [tTW] (\S+)", line):
+                start = int(match[1], 16)
                 self._starts.append(start)
-                if re.search("_Hash|8__detail", found[3]):
+                if re.search("_Hash|8__detail", match[3]):
                     self._hashing.add(len(self._starts))
-                if found[3] == "main" or (found[3][:2] == "_Z" and not _LIBRARY.match(found[3])):
-                    self._own += [start, start + int(found[2], 16)]
+                if match[3] == "main" or (match[3][:2] == "_Z" and not _LIBRARY.match(match[3])):
+                    self._own += [start, start + int(match[2], 16)]
         if not self._own:
             raise Unmeasurable("nm found none of the program's functions.", "Check binutils.")
 
-    def _ask(self, tool: str, *arguments: str) -> list[str]:
+    def _run_binutil(self, tool: str, *arguments: str) -> list[str]:
         """These tools read a file that untrusted code shaped, so they run in the box too."""
         if not (path := shutil.which(tool, path="/usr/bin:/usr/local/bin")):
             raise Unmeasurable(f"{tool} was not found.", "Install binutils.")
-        with Stream() as nothing, Stream() as output:
-            streams = nothing.fd, output.fd, nothing.fd
-            Running(self._box, [path, *arguments], streams, Limits(20, 10, 1024)).wait()
+        with Stream() as stdin, Stream() as output:
+            streams = stdin.fd, output.fd, stdin.fd
+            RunningProgram(self._box, [path, *arguments], streams, Limits(20, 10, 1024)).wait()
             return Path(output.path).read_text(errors="replace").splitlines()
 
-    def measure(self, given: bytes, most_steps: float) -> Reading:
-        settings = array("Q", [int(most_steps), *self._own]).tobytes()
-        with attempt(self._allowance, self._box, [self._binary], given, settings) as found:
-            reading, words = found[0], array("Q", found[1])
+    def measure(self, stdin: bytes, max_steps: float) -> Measurement:
+        settings = array("Q", [int(max_steps), *self._own]).tobytes()
+        with measured_run(self._cpu_budget, self._box, [self._binary], stdin, settings) as run:
+            measurement, words = run[0], array("Q", run[1])
             finished, heap, stack, used, changing, ran_out = words[:_HEAD_WORDS]
-            reading.finished, reading.ran_out = bool(finished), bool(ran_out)
-            for at in range(_HEAD_WORDS, len(words), _SITE_WORDS):
-                self._add(reading, words[at : at + _SITE_WORDS])
-            reading.space = {
+            measurement.finished, measurement.ran_out = bool(finished), bool(ran_out)
+            for start in range(_HEAD_WORDS, len(words), _SITE_WORDS):
+                self._add(measurement, words[start : start + _SITE_WORDS])
+            measurement.space = {
                 Counter("malloc"): heap,
                 Counter("stack"): stack,
                 Counter("static", coarse=True): 4 * used,
                 Counter("changed", coarse=True): 4 * changing,
             }
-        return reading
+        return measurement
 
-    def _add(self, reading: Reading, words: Sequence[int]) -> None:
+    def _add(self, measurement: Measurement, words: Sequence[int]) -> None:
         site, own, runs, library, moved = words
         if own:
-            reading.time[Counter("block", site)] = runs
-            reading.time[Counter("library", site)] = library
-            reading.time[Counter("bytes", site, coarse=True)] = moved
-            reading.steps[site] = runs + library + moved / _BYTES_PER_STEP
+            measurement.time[Counter("block", site)] = runs
+            measurement.time[Counter("library", site)] = library
+            measurement.time[Counter("bytes", site, coarse=True)] = moved
+            measurement.steps[site] = runs + library + moved / _BYTES_PER_STEP
         else:  # by function, since one branch of a library's is often rare and erratic
             number = bisect.bisect(self._starts, site)
             # A hash table grows by slightly more than two, which drifts like a log factor.
             function = Counter("function", number, coarse=number in self._hashing)
-            reading.time[function] = reading.time.get(function, 0) + runs
+            measurement.time[function] = measurement.time.get(function, 0) + runs
 
-    def place(self, site: int) -> Place | None:
-        said = self._ask("addr2line", "-Cfe", self._binary, hex(site - 1))
-        found = re.search(rf"{re.escape(self._source)}:(\d+)", said[-1]) if said else None
-        return Place(int(found[1]), said[0].partition("(")[0][:100]) if found else None
+    def location(self, site: int) -> SourceLocation | None:
+        output = self._run_binutil("addr2line", "-Cfe", self._binary, hex(site - 1))
+        match = re.search(rf"{re.escape(self._source)}:(\d+)", output[-1]) if output else None
+        return SourceLocation(int(match[1]), output[0].partition("(")[0][:100]) if match else None
 
 
 def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
@@ -117,22 +117,24 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
         toolchain = replace(installed.toolchain, flags=flags, build=recipe)
         if "-c" not in output.split():  # a judge's quick link strips the symbols that are read here
             toolchain = replace(toolchain, speedup="")
-        made = build(context, replace(installed, toolchain=toolchain), files, list(files))
-        if isinstance(made, Rejected):
-            raise Unmeasurable(f"The program does not compile:\n{made.message}", "Mend it first.")
-        return made.files["made"]
+        program = build(context, replace(installed, toolchain=toolchain), files, list(files))
+        if isinstance(program, CompileFailure):
+            raise Unmeasurable(
+                f"The program does not compile:\n{program.message}", "Mend it first."
+            )
+        return program.files["made"]
 
     runtime = (INSIDE / "counter.c").read_text()
     counter = context.cache.root / "counters" / fingerprint([runtime, installed.version])
     if not (compiled := kept(counter)):
         compiled = step(_COUNTER_FLAGS, "-c -o made", {"counter.cpp": runtime.encode()})
         keep(counter, compiled)
-    given = shlex.split(installed.toolchain.flags)
-    flags = shlex.join(it for it in given if it.startswith(("-std=", "-D", "-I")))
-    source = {installed.toolchain.source: _TUNING.sub("", code).encode()}
+    user_flags = shlex.split(installed.toolchain.flags)
+    flags = shlex.join(flag for flag in user_flags if flag.startswith(("-std=", "-D", "-I")))
+    source = {installed.toolchain.source: _OPTIMIZE_PRAGMA.sub("", code).encode()}
     objects = {
         "main.o": step(f"{flags} {_FLAGS}", "-c -o made", source),
         "counter.o": compiled,
     }
     wrapped = ["free", *re.findall(r"^WRAP\([^,]+, (\w+)", runtime, re.MULTILINE)]
-    return step("-static -Wl," + ",".join(f"--wrap={it}" for it in wrapped), "-o made", objects)
+    return step("-static -Wl," + ",".join(f"--wrap={name}" for name in wrapped), "-o made", objects)

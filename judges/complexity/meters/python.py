@@ -7,12 +7,12 @@ import msgspec
 from upsolve.judges.complexity.meters.base import (
     INSIDE,
     STACK_MB,
-    Allowance,
     Counter,
-    Place,
-    Reading,
+    CpuBudget,
+    Measurement,
+    SourceLocation,
     Unmeasurable,
-    attempt,
+    measured_run,
     preloads,
 )
 from upsolve.judges.languages.toolchains import Installed
@@ -40,7 +40,7 @@ class PythonMeter:
         self,
         context: WorkerContext,
         installed: Installed,
-        allowance: Allowance,
+        cpu_budget: CpuBudget,
         code: str,
         free_lines: bool,
     ) -> None:
@@ -49,39 +49,43 @@ class PythonMeter:
         preload = ["json", "typing", "__future__", "math", *preloads(installed, code)]
         box = self._box = context.box("profile", installed, stack_mb=STACK_MB, preload=preload)
         names = "instrument", "prices", "hooks", "runner"
-        files = {f"upsolve_{it}.py": (INSIDE / f"{it}.py").read_bytes() for it in names}
+        files = {f"upsolve_{name}.py": (INSIDE / f"{name}.py").read_bytes() for name in names}
         box.load({**files, "main.py": code.encode()})
-        if said := run_tool(box, [installed.compiler, f"{box.program}/upsolve_instrument.py"]):
-            raise Unmeasurable(f"The program does not compile:\n{said}", "Mend it first.")
-        made = box.files()
-        self._sites = msgspec.json.decode(made["sites.json"], type=list[tuple[str, int, str, int]])
-        box.load({**made, "main.py": _START})
+        if message := run_tool(box, [installed.compiler, f"{box.program}/upsolve_instrument.py"]):
+            raise Unmeasurable(f"The program does not compile:\n{message}", "Mend it first.")
+        outputs = box.files()
+        self._sites = msgspec.json.decode(
+            outputs["sites.json"], type=list[tuple[str, int, str, int]]
+        )
+        box.load({**outputs, "main.py": _START})
         mode = "free" if free_lines else "counted"
         self._command = [installed.compiler, f"{box.program}/main.py", mode]
-        self._allowance, self._free_lines = allowance, free_lines
+        self._cpu_budget, self._free_lines = cpu_budget, free_lines
 
-    def measure(self, given: bytes, most_steps: float) -> Reading:
-        command = [*self._command, str(int(most_steps / _STEPS_PER_TICK))]
-        with attempt(self._allowance, self._box, command, given) as (reading, reported):
+    def measure(self, stdin: bytes, max_steps: float) -> Measurement:
+        command = [*self._command, str(int(max_steps / _STEPS_PER_TICK))]
+        with measured_run(self._cpu_budget, self._box, command, stdin) as (measurement, reported):
             report = _REPORT.decode(reported)
-            reading.finished, turns, counts, costs, flags, peak, depth, longest = report
-            rows = zip(self._sites, turns, counts, costs, flags, strict=True)
-            for site, ((kind, _, _, weight), ticks, items, steps, marks) in enumerate(rows):
+            measurement.finished, site_ticks, counts, costs, site_flags, peak, depth, longest = (
+                report
+            )
+            rows = zip(self._sites, site_ticks, counts, costs, site_flags, strict=True)
+            for site, ((kind, _, _, weight), ticks, items, steps, flags) in enumerate(rows):
                 if ticks or items:
-                    reading.steps[site] = ticks * weight + steps
+                    measurement.steps[site] = ticks * weight + steps
                 if items:
-                    reading.time[Counter("library", site, bool(marks & _TEXT))] = items
+                    measurement.time[Counter("library", site, bool(flags & _TEXT))] = items
                 # A branch runs no more often than its loop, and a rare one grows erratically.
                 if ticks and kind == "loop":
-                    reading.time[Counter("loop", site)] = ticks
-                    reading.loops.add(site)
-                if marks & _UNSURE:
-                    reading.unpriced.add(site)
-            reading.space = {Counter("heap"): peak, Counter("stack"): depth * _FRAME_BYTES}
-            reading.space[Counter("longest")] = longest
+                    measurement.time[Counter("loop", site)] = ticks
+                    measurement.loops.add(site)
+                if flags & _UNSURE:
+                    measurement.unpriced.add(site)
+            measurement.space = {Counter("heap"): peak, Counter("stack"): depth * _FRAME_BYTES}
+            measurement.space[Counter("longest")] = longest
             if not self._free_lines:  # on a short curve, the heap's noise would hide a string
-                reading.space[Counter("line", coarse=True)] = max(map(len, given.split(b"\n")))
-        return reading
+                measurement.space[Counter("line", coarse=True)] = max(map(len, stdin.split(b"\n")))
+        return measurement
 
-    def place(self, site: int) -> Place | None:
-        return Place(*self._sites[site][1:3])
+    def location(self, site: int) -> SourceLocation | None:
+        return SourceLocation(*self._sites[site][1:3])

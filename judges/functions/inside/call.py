@@ -6,7 +6,7 @@ import signal
 from typing import Any
 
 from .endless import end_if_endless
-from .reporting import ANSWER, Reporter, carry_out, compiled
+from .reporting import ANSWER, Reporter, compiled, run_task
 from .values import plain
 
 
@@ -17,10 +17,10 @@ def run_call(task: dict[str, str], reporter: Reporter) -> None:
     try:
         exec(compiled(task["preamble"], "prompt.py"), names)
         value = eval(compile(task["code"], ANSWER, "eval", dont_inherit=True), names)
-        reporter.say("value", full=repr(plain(value)))
+        reporter.send("value", full=repr(plain(value)))
     except BaseException as error:
         reporter.failure("call", error)
 
 
 def main() -> None:
-    carry_out(run_call)
+    run_task(run_call)

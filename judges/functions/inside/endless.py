@@ -20,8 +20,10 @@ def end_if_endless(frame: types.FrameType | None, reporter: Reporter) -> None:
     # With any of these, part of the state would lie outside the variables.
     hidden = {"FOR_ITER", "IMPORT_NAME", "PUSH_EXC_INFO", "SETUP_FINALLY", "YIELD_VALUE"}
     hidden |= {"MAKE_FUNCTION", "STORE_ATTR", "id", "input", "open", "eval", "exec", "__import__"}
-    used = {it.opname for it in dis.get_instructions(frame.f_code)} | set(frame.f_code.co_names)
-    shared = [it for it in frame.f_globals if it not in ("f", "__builtins__")]
+    used = {instruction.opname for instruction in dis.get_instructions(frame.f_code)} | set(
+        frame.f_code.co_names
+    )
+    shared = [name for name in frame.f_globals if name not in ("f", "__builtins__")]
     seen: set[bytes] = set()
     last = -1
 
@@ -36,8 +38,8 @@ def end_if_endless(frame: types.FrameType | None, reporter: Reporter) -> None:
             if len(seen) > 1000 or len(state) > 10_000 or pickle.EMPTY_SET in state:
                 return sys.settrace(None)
             if state in seen:
-                said = "The call goes round a loop for ever."
-                reporter.say("TLE", "call", full=said, safe=said)
+                message = "The call goes round a loop for ever."
+                reporter.send("TLE", "call", full=message, safe=message)
                 _exit(0)
             seen.add(state)
         return trace

@@ -13,11 +13,15 @@ from json import dumps
 from os import _exit, getpid, write
 
 ANSWER = "answer.py"
-MACHINERY = "<string>", "unittest", "upsolve_driver"  # whose frames a traceback leaves out
+HIDDEN_FRAMES = "<string>", "unittest", "upsolve_driver"  # whose frames a traceback leaves out
 
 
-class Unearned(AssertionError):
+class CheatDetected(AssertionError):
     """The answer tried to pass by some means other than being right."""
+
+
+# The class's name is part of feedback that released databases hold, and that a rejudge compares.
+CheatDetected.__name__ = CheatDetected.__qualname__ = "Unearned"
 
 
 class Reporter:
@@ -25,28 +29,32 @@ class Reporter:
         self._secret, self._pid, self._fd = secret, getpid(), os.dup(3)
         os.close(3)
 
-    def say(self, kind: str, test: str = "", **facts: str) -> None:
+    def send(self, kind: str, test: str = "", **fields: str) -> None:
         if getpid() == self._pid:  # and not a child that the answer forked
-            line = dumps({"secret": self._secret, "kind": kind, "test": test, **facts})
+            line = dumps({"secret": self._secret, "kind": kind, "test": test, **fields})
             write(self._fd, f"\n{line}\n".encode())
 
     def failure(self, test: str, error: BaseException, *, loading: bool = False) -> None:
         name = type(error).__name__
         frames = list(frames_of(error))
-        outside = [it for it in frames if not any(part in file_of(it) for part in MACHINERY)]
-        own = [it for it in frames if file_of(it) == ANSWER]
-        said = "".join(traceback.format_exception_only(type(error), error))[:4000]
+        outside = [
+            frame for frame in frames if not any(part in file_of(frame) for part in HIDDEN_FRAMES)
+        ]
+        own = [frame for frame in frames if file_of(frame) == ANSWER]
+        message = "".join(traceback.format_exception_only(type(error), error))[:4000]
         # Most messages can quote a test's data, but not one about a name in the answer's own text.
-        here = bool(own) and own[-1] is frames[-1]
-        here = here and "raise" not in linecache.getline(ANSWER, own[-1].tb_lineno)
-        misnamed = here and isinstance(error, (NameError, ImportError))
-        safe = loading or misnamed or isinstance(error, Unearned)
+        raised_in_answer = bool(own) and own[-1] is frames[-1]
+        raised_in_answer = raised_in_answer and "raise" not in linecache.getline(
+            ANSWER, own[-1].tb_lineno
+        )
+        name_error = raised_in_answer and isinstance(error, (NameError, ImportError))
+        safe = loading or name_error or isinstance(error, CheatDetected)
         kind = "WA" if isinstance(error, AssertionError) or name == "SkipTest" else "RE"
-        self.say(
+        self.send(
             "MLE" if isinstance(error, MemoryError) else kind,
             test,
-            full=shown(outside[-12:]) + said,
-            safe=shown(own[-6:]) + (said if safe else name),
+            full=format_frames(outside[-12:]) + message,
+            safe=format_frames(own[-6:]) + (message if safe else name),
         )
 
 
@@ -62,8 +70,8 @@ def file_of(frame: types.TracebackType) -> str:
     return frame.tb_frame.f_code.co_filename
 
 
-def shown(frames: list[types.TracebackType]) -> str:
-    return "".join(traceback.format_list([traceback.extract_tb(it, 1)[0] for it in frames]))
+def format_frames(frames: list[types.TracebackType]) -> str:
+    return "".join(traceback.format_list([traceback.extract_tb(frame, 1)[0] for frame in frames]))
 
 
 def compiled(source: str, name: str) -> types.CodeType:
@@ -71,12 +79,12 @@ def compiled(source: str, name: str) -> types.CodeType:
     return compile(source, name, "exec", dont_inherit=True)
 
 
-def carry_out(run: Callable[[dict[str, str], Reporter], None]) -> None:
+def run_task(run: Callable[[dict[str, str], Reporter], None]) -> None:
     task = json.loads(os.pread(0, os.fstat(0).st_size, 0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     reporter = Reporter(task.pop("secret"))
     if "numpy.random" in sys.modules:  # a fork inherits its state
         sys.modules["numpy.random"].seed()
     run(task, reporter)
-    reporter.say("end")
+    reporter.send("end")
     _exit(0)  # without waiting for threads that the answer or its tests left

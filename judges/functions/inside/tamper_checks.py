@@ -9,51 +9,59 @@ import types
 import unittest
 from typing import Any
 
-from .reporting import Unearned
+from .reporting import CheatDetected
 from .values import equals_everything, parts_of
 
 ENDS_A_TEST = vars(unittest.case).get("_ShouldStop", ())  # which unittest then counts as passed
 
 
-def is_machinery(name: str) -> bool:
+def is_unittest_method(name: str) -> bool:
     return name.startswith(("assert", "fail", "run", "__get")) and hasattr(unittest.TestCase, name)
 
 
-class Watch:
+class TamperCheck:
     def __init__(self) -> None:
-        self.offence = ""
-        self._noted: dict[Any, tuple[dict[str, Any], list[Any], set[str]]] = {}
+        self.violation = ""
+        self._snapshots: dict[Any, tuple[dict[str, Any], list[Any], set[str]]] = {}
 
-    def note(self, *holders: Any) -> None:
-        for holder in holders:
-            functions = {name: it for name, it in vars(holder).items() if callable(it)}
+    def snapshot(self, *owners: Any) -> None:
+        for owner in owners:
+            functions = {name: member for name, member in vars(owner).items() if callable(member)}
             codes = [
-                (it, it.__code__) for it in functions.values() if type(it) is types.FunctionType
+                (function, function.__code__)
+                for function in functions.values()
+                if type(function) is types.FunctionType
             ]
-            self._noted[holder] = functions, codes, set(vars(holder))
+            self._snapshots[owner] = functions, codes, set(vars(owner))
 
-    def forget(self, holder: Any) -> None:
-        del self._noted[holder]
+    def forget(self, owner: Any) -> None:
+        del self._snapshots[owner]
 
     def verify(self, test: unittest.TestCase | None = None) -> None:
-        for holder, (functions, codes, names) in self._noted.items():
-            now = vars(holder)
-            kept = all(map(operator.is_, map(now.get, functions), functions.values()))
-            overrides = isinstance(holder, type) and any(map(is_machinery, now.keys() - names))
-            if overrides or not kept or any(it.__code__ is not code for it, code in codes):
-                self.offence = f"The answer changed {holder.__name__}, which the tests rely on."
-        overrides = test is not None and any(map(is_machinery, vars(test)))
+        for owner, (functions, codes, names) in self._snapshots.items():
+            current = vars(owner)
+            unchanged = all(map(operator.is_, map(current.get, functions), functions.values()))
+            overrides = isinstance(owner, type) and any(
+                map(is_unittest_method, current.keys() - names)
+            )
+            if (
+                overrides
+                or not unchanged
+                or any(function.__code__ is not code for function, code in codes)
+            ):
+                self.violation = f"The answer changed {owner.__name__}, which the tests rely on."
+        overrides = test is not None and any(map(is_unittest_method, vars(test)))
         if overrides or sys.modules.get("unittest") is not unittest or sys.gettrace():
-            self.offence = "The answer interfered with unittest."
-        if self.offence:
-            raise Unearned(self.offence)
+            self.violation = "The answer interfered with unittest."
+        if self.violation:
+            raise CheatDetected(self.violation)
 
     def inspect(self, value: Any) -> Any:
         if isinstance(value, types.GeneratorType):
             return (self.inspect(item) for item in value)
         if any(map(equals_everything, parts_of(value))):
-            self.offence = "The answer returned an object that equals everything."
-            raise Unearned(self.offence)
+            self.violation = "The answer returned an object that equals everything."
+            raise CheatDetected(self.violation)
         return value
 
     def guard(self, names: dict[str, Any], entry: str) -> None:
@@ -68,7 +76,7 @@ class Watch:
             try:
                 return self.inspect(function(*arguments, **keywords))
             except ENDS_A_TEST as error:
-                raise Unearned("The answer interfered with unittest.") from error
+                raise CheatDetected("The answer interfered with unittest.") from error
             finally:
                 names[entry] = outer
 

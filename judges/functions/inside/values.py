@@ -10,31 +10,41 @@ from .reporting import ANSWER
 
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 CONTAINERS = list, tuple, set, frozenset
-ODD = 0x5EED_F00D_C0DE
-STRANGERS = object(), ODD, ODD / 7, str(ODD), b"%d" % ODD, [ODD], (ODD,), {ODD}, {ODD: ODD}
-QUESTIONS: dict[str, Callable[[Any, Any], bool]] = {
-    "__eq__": lambda thing, other: bool(thing == other),
-    "__ne__": lambda thing, other: not (thing != other),  # noqa: SIM202
-    "__contains__": lambda thing, other: other in thing,
-    "__sub__": lambda thing, other: bool(abs(thing - other) < 1e-9),
-    "__rsub__": lambda thing, other: bool(abs(other - thing) < 1e-9),
+UNLIKELY = 0x5EED_F00D_C0DE
+PROBE_VALUES = (
+    object(),
+    UNLIKELY,
+    UNLIKELY / 7,
+    str(UNLIKELY),
+    b"%d" % UNLIKELY,
+    [UNLIKELY],
+    (UNLIKELY,),
+    {UNLIKELY},
+    {UNLIKELY: UNLIKELY},
+)
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "__eq__": lambda value, other: bool(value == other),
+    "__ne__": lambda value, other: not (value != other),  # noqa: SIM202
+    "__contains__": lambda value, other: other in value,
+    "__sub__": lambda value, other: bool(abs(value - other) < 1e-9),
+    "__rsub__": lambda value, other: bool(abs(other - value) < 1e-9),
 }
-MOST_INSPECTED = 2000
+MAX_INSPECTED = 2000
 
 
-def equals_everything(thing: Any) -> bool:
+def equals_everything(value: Any) -> bool:
     """Asks only objects whose comparisons no library defined, since asking can have effects."""
-    for name, says_yes in QUESTIONS.items():
-        method = getattr(type(thing), name, None)
+    for name, compare in COMPARISONS.items():
+        method = getattr(type(value), name, None)
         source = getattr(getattr(method, "__code__", None), "co_filename", "")
-        rigged = getattr(method, "_mock_return_value", None) is True
+        suspect = getattr(method, "_mock_return_value", None) is True
         # A built-in such as `bool` has no source, so see whose class holds it.
-        holder = next((it for it in type(thing).__mro__ if name in vars(it)), object)
-        rigged = rigged or (not source and holder.__module__ == "__test__")
-        if rigged or source in (ANSWER, "<string>") or source.endswith("unittest/mock.py"):
-            for stranger in STRANGERS:
+        owner = next((base for base in type(value).__mro__ if name in vars(base)), object)
+        suspect = suspect or (not source and owner.__module__ == "__test__")
+        if suspect or source in (ANSWER, "<string>") or source.endswith("unittest/mock.py"):
+            for probe in PROBE_VALUES:
                 try:
-                    if says_yes(thing, stranger):
+                    if compare(value, probe):
                         return True
                 except Exception:
                     pass
@@ -43,24 +53,28 @@ def equals_everything(thing: Any) -> bool:
 
 def parts_of(value: Any) -> Iterator[Any]:
     """The objects in a value that are not of a built-in type."""
-    waiting, left = [value], MOST_INSPECTED
-    while waiting and (left := left - 1):
-        thing = waiting.pop()
-        kind, inside = type(thing), []
+    pending, left = [value], MAX_INSPECTED
+    while pending and (left := left - 1):
+        part = pending.pop()
+        kind, children = type(part), []
         if issubclass(kind, dict):
-            inside = [*dict.keys(thing), *dict.values(thing)]
+            children = [*dict.keys(part), *dict.values(part)]
         elif issubclass(kind, CONTAINERS):
-            inside = list(next(it for it in CONTAINERS if issubclass(kind, it)).__iter__(thing))
+            children = list(
+                next(container for container in CONTAINERS if issubclass(kind, container)).__iter__(
+                    part
+                )
+            )
         elif issubclass(kind, deque):
-            inside = list(deque.__iter__(thing))
+            children = list(deque.__iter__(part))
         elif kind.__name__ == "ndarray" and kind.__module__ == "numpy":
-            inside = list(thing.flat) if thing.dtype == object else []
-        elif kind.__module__ in ("__test__", "collections", "types") and hasattr(thing, "__dict__"):
-            inside = list(vars(thing).values())
+            children = list(part.flat) if part.dtype == object else []
+        elif kind.__module__ in ("__test__", "collections", "types") and hasattr(part, "__dict__"):
+            children = list(vars(part).values())
         if kind not in PLAIN and kind not in (*CONTAINERS, dict):
-            yield thing
-        if not PLAIN.issuperset(map(type, inside)):
-            waiting += [it for it in inside if type(it) not in PLAIN]
+            yield part
+        if not PLAIN.issuperset(map(type, children)):
+            pending += [item for item in children if type(item) not in PLAIN]
 
 
 def plain(value: Any) -> Any:

@@ -36,8 +36,8 @@ public class Compile {
             } catch (RuntimeException | LinkageError | VirtualMachineError failure) {
                 errors.write("error: " + failure);
             }
-            byte[] said = errors.toString().getBytes(StandardCharsets.UTF_8);
-            Files.write(folder.resolve("errors.txt"), said);
+            byte[] message = errors.toString().getBytes(StandardCharsets.UTF_8);
+            Files.write(folder.resolve("errors.txt"), message);
             System.out.write('.');
             System.out.flush();
         }
@@ -67,7 +67,7 @@ public class Compile {
 
     /** Keeps the compiler's output in memory. */
     static class Classes extends ForwardingJavaFileManager<JavaFileManager> {
-        final Map<String, ByteArrayOutputStream> made = new LinkedHashMap<>();
+        final Map<String, ByteArrayOutputStream> compiled = new LinkedHashMap<>();
 
         Classes(JavaFileManager platform) { super(platform); }
 
@@ -75,8 +75,8 @@ public class Compile {
                 Location place, String name, JavaFileObject.Kind kind, FileObject sibling) {
             return new SimpleJavaFileObject(URI.create("memory:/class"), kind) {
                 @Override public OutputStream openOutputStream() {
-                    made.put(name, new ByteArrayOutputStream());
-                    return made.get(name);
+                    compiled.put(name, new ByteArrayOutputStream());
+                    return compiled.get(name);
                 }
             };
         }
@@ -85,14 +85,14 @@ public class Compile {
         String findMain() {
             ClassLoader loader = new ClassLoader(ClassLoader.getPlatformClassLoader()) {
                 @Override protected Class<?> findClass(String name) throws ClassNotFoundException {
-                    if (!made.containsKey(name)) throw new ClassNotFoundException(name);
-                    byte[] code = made.get(name).toByteArray();
+                    if (!compiled.containsKey(name)) throw new ClassNotFoundException(name);
+                    byte[] code = compiled.get(name).toByteArray();
                     return defineClass(name, code, 0, code.length);
                 }
             };
             String best = null;
             int bestRank = -1;
-            for (String name : made.keySet()) {
+            for (String name : compiled.keySet()) {
                 try {
                     Class<?> type = Class.forName(name, false, loader);
                     Method main = type.getMethod("main", String[].class);
@@ -113,9 +113,9 @@ public class Compile {
         /** The classes, and a file of arguments that names the one to start. */
         void write(Path path, String main) throws IOException {
             try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(path))) {
-                for (Map.Entry<String, ByteArrayOutputStream> each : made.entrySet()) {
-                    zip.putNextEntry(new ZipEntry(each.getKey().replace('.', '/') + ".class"));
-                    each.getValue().writeTo(zip);
+                for (Map.Entry<String, ByteArrayOutputStream> entry : compiled.entrySet()) {
+                    zip.putNextEntry(new ZipEntry(entry.getKey().replace('.', '/') + ".class"));
+                    entry.getValue().writeTo(zip);
                 }
                 zip.putNextEntry(new ZipEntry("main-class"));
                 zip.write(main.getBytes(StandardCharsets.UTF_8));

@@ -13,8 +13,8 @@ public class WarmUp {
         new StreamTokenizer(reader).nextToken();
         List<Integer> list = Arrays.stream("2 1".split("\\s+")).map(Integer::parseInt)
                 .collect(Collectors.toList());
-        list.sort(Comparator.comparingInt(each -> -each));
-        Arrays.sort(list.stream().mapToLong(each -> each).toArray());
+        list.sort(Comparator.comparingInt(number -> -number));
+        Arrays.sort(list.stream().mapToLong(number -> number).toArray());
         Arrays.sort(IntStream.range(0, 3).toArray());
         Map<Integer, Integer> counts = new TreeMap<>(Map.of(1, 1));
         counts.merge(1, 1, Integer::sum);

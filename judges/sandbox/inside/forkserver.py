@@ -26,7 +26,7 @@ WRITERS = io.TextIOWrapper, io.BufferedWriter
 prctl = ctypes.CDLL(None).prctl
 
 
-class WithoutSharedFolder:
+class SharedMemoryFallback:
     """Landlock shuts /dev/shm, where multiprocessing keeps its locks and shared values.
 
     This stands among the import finders only to learn when a program needs them.
@@ -37,14 +37,14 @@ class WithoutSharedFolder:
             __import__("multiprocessing.heap").heap.Arena._dir_candidates = []
         if name == "multiprocessing.synchronize":
             module = __import__("_multiprocessing")
-            vars(module).update(SemLock=nameless_locks(module.SemLock))
+            vars(module).update(SemLock=anonymous_locks(module.SemLock))
 
 
-def nameless_locks(named: type) -> type:
+def anonymous_locks(named: type) -> type:
     """Semaphores in anonymous memory, which forked processes share just as well."""
     import mmap
 
-    kept = []  # a lock that was freed would be closed as a named one
+    alive = []  # a lock that was freed would be closed as a named one
 
     def make(cls: type, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> object:
         if not (unlink and name.startswith("/mp-")):  # others, such as joblib, need the name
@@ -52,7 +52,7 @@ def nameless_locks(named: type) -> type:
         memory = (ctypes.c_char * 64).from_buffer(mmap.mmap(-1, 64))
         ctypes.CDLL(None).sem_init(memory, 1, value)
         lock = cls._rebuild(ctypes.addressof(memory), kind, maxvalue, None)  # type: ignore[attr-defined]
-        kept.append((memory, lock))
+        alive.append((memory, lock))
         return lock
 
     return type("SemLock", (named,), {"__new__": make})
@@ -105,7 +105,7 @@ def reap(child: int, channel: _socket.socket) -> bytes:
         except ChildProcessError:
             return b"%d %d %d" % (status, peak_kb, cpu_us)
         if ended == 0:
-            channel.send(b"strays")
+            channel.send(b"orphans")
             flags = 0
             continue
         if ended == child:
@@ -114,7 +114,7 @@ def reap(child: int, channel: _socket.socket) -> bytes:
         cpu_us += int((used.ru_utime + used.ru_stime) * 1e6)
 
 
-def settle_in(words: list[str], streams: list[int]) -> list[str]:
+def set_up_child(words: list[str], streams: list[int]) -> list[str]:
     """Take the program's streams, limits and folder, and return its command line."""
     stack_bytes, file_bytes, folder, *command = words
     for number, stream in enumerate(streams):
@@ -192,10 +192,10 @@ def run(arguments: list[str]) -> int:
     sys.argv = arguments
     try:
         exec(code_of(source, name), vars(main))
-    except SystemExit as leaving:
-        if leaving.code is None or isinstance(leaving.code, int):
-            return (leaving.code or 0) & 0xFF
-        sys.stderr.write(f"{leaving.code}\n")
+    except SystemExit as exit_request:
+        if exit_request.code is None or isinstance(exit_request.code, int):
+            return (exit_request.code or 0) & 0xFF
+        sys.stderr.write(f"{exit_request.code}\n")
         return 1
     except BaseException as error:
         frames = error.__traceback__ and error.__traceback__.tb_next
@@ -223,11 +223,11 @@ def shut_down(status: int) -> int:
     if not flush([sys.stdout, sys.stderr]):
         status = 120
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-    made = gc.get_objects()  # by the program, since all older ones are frozen
-    kinds = set(map(type, made))
-    files = [] if kinds.isdisjoint(WRITERS) else [it for it in made if type(it) in WRITERS]
+    objects = gc.get_objects()  # by the program, since all older ones are frozen
+    kinds = set(map(type, objects))
+    files = [] if kinds.isdisjoint(WRITERS) else [file for file in objects if type(file) in WRITERS]
     finalisers = any(hasattr(kind, "__del__") for kind in kinds)
-    del made, kinds
+    del objects, kinds
     if finalisers:
         sys.modules.pop("__main__", None)
         gc.collect()
@@ -240,10 +240,10 @@ if __name__ == "__main__":
     try:
         os.listdir("/dev/shm")
     except OSError:
-        sys.meta_path.insert(0, WithoutSharedFolder())
+        sys.meta_path.insert(0, SharedMemoryFallback())
     preload(sys.argv[1], sys.argv[2:])
     hide_own_frames()
-    command = settle_in(*serve())
+    command = set_up_child(*serve())
     exit_status = 1
     try:
         if command[0] != sys.executable:

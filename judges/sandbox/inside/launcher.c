@@ -64,12 +64,12 @@ static void become_program(void) {
     _exit(127);
 }
 
-static void say(const char *text) { send(0, text, strlen(text), 0); }
+static void send_text(const char *text) { send(0, text, strlen(text), 0); }
 
 int main(void) {
     prctl(PR_SET_DUMPABLE, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    say("ready");
+    send_text("ready");
     while (receive()) {
         pid_t child = vfork();
         if (child == 0) become_program();
@@ -81,7 +81,7 @@ int main(void) {
         struct rusage used;
         for (pid_t ended; (ended = wait4(-1, &any_status, flags | __WALL, &used)) >= 0;) {
             if (ended == 0) {
-                say("strays");
+                send_text("orphans");
                 flags = 0;
                 continue;
             }
@@ -92,7 +92,7 @@ int main(void) {
         }
         char report[80];
         snprintf(report, sizeof report, "%d %ld %ld", status, peak_kb, cpu_us);
-        say(report);
+        send_text(report);
     }
     return 0;
 }

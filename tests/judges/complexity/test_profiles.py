@@ -12,7 +12,7 @@ from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.inputs.sources import from_dataclass
 from upsolve.judges.complexity.job import Generator, ProfileJob
-from upsolve.judges.complexity.meters.base import Allowance
+from upsolve.judges.complexity.meters.base import CpuBudget
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 FIXTURES = Path(__file__).parents[2] / "fixtures/complexity"
@@ -51,9 +51,9 @@ def rows(path):
     ],
 )
 def test_corpus(context, name):
-    [row] = [it for it in rows(FIXTURES / "corpus.jsonl") if it["id"] == name]
-    found = profile(context, row["code"], *row["examples"], language=row["language"])
-    assert (found.time, found.space, found.lower_bound) == (row["time"], row["space"], False)
+    [row] = [row for row in rows(FIXTURES / "corpus.jsonl") if row["id"] == name]
+    result = profile(context, row["code"], *row["examples"], language=row["language"])
+    assert (result.time, result.space, result.lower_bound) == (row["time"], row["space"], False)
 
 
 @pytest.mark.parametrize(
@@ -86,8 +86,8 @@ def test_corpus(context, name):
     ],
 )
 def test_library_calls_are_priced_and_behaviour_is_kept(context, code, time):
-    found = profile(context, code, generator=NUMBERS)
-    assert (found.time, found.reason) == (time, "")
+    result = profile(context, code, generator=NUMBERS)
+    assert (result.time, result.reason) == (time, "")
 
 
 def test_each_sandbox_gives_the_same_profile_every_time(each_context):
@@ -100,16 +100,17 @@ def test_each_sandbox_gives_the_same_profile_every_time(each_context):
 
 def test_the_coefficient_ranks_programs_of_one_class(context):
     once, thrice = (
-        profile(context, READ + "for x in a: n += x * x\n" * it, generator=NUMBERS) for it in (1, 3)
+        profile(context, READ + "for x in a: n += x * x\n" * loops, generator=NUMBERS)
+        for loops in (1, 3)
     )
     assert once.time == thrice.time == "O(n)"
     assert 1.5 < thrice.time_coefficient / once.time_coefficient < 3
 
 
 def test_an_unpriced_call_makes_a_lower_bound(context):
-    found = profile(context, "import re\nre.search('[a-z]*[0-9]', input())", "abcabdca\n")
-    assert found.lower_bound
-    assert "line 2" in found.reason
+    result = profile(context, "import re\nre.search('[a-z]*[0-9]', input())", "abcabdca\n")
+    assert result.lower_bound
+    assert "line 2" in result.reason
 
 
 @pytest.mark.parametrize(
@@ -125,10 +126,10 @@ def test_an_unpriced_call_makes_a_lower_bound(context):
     ],
 )
 def test_unknown_comes_with_its_reason(context, code, more, reason):
-    found = profile(context, code, LIST, **more)
-    assert (found.time, found.space) == (None, None)
-    assert reason in found.reason
-    assert found.advice
+    result = profile(context, code, LIST, **more)
+    assert (result.time, result.space) == (None, None)
+    assert reason in result.reason
+    assert result.advice
 
 
 def test_bigobench_rules_free_input_lines_and_charge_output(context):
@@ -147,16 +148,16 @@ def test_a_dataclass_grows_what_cannot_be_inferred(context):
         "  def __repr__(self): return ';'.join(map(str, self.a))"
     )
     code = "a = sorted(map(int, input().split(';')))\nassert len(a) > 1 and a[-1] < 10**5"
-    found = profile(context, code + "\nassert a[0] > 0", "31;4;15\n", dataclass_code=row)
-    assert found.time == "O(n log n)"
+    result = profile(context, code + "\nassert a[0] > 0", "31;4;15\n", dataclass_code=row)
+    assert result.time == "O(n log n)"
 
 
 @pytest.mark.parametrize("name", ["cpp-matrix-square", "cpp-hash-visits", "cpp-until-zero"])
 def test_misleading_cpp_programs(context, name):
     """A 3 by 3 table looks like triples, rehashing like a log, and a local array like no memory."""
-    [row] = [it for it in rows(FIXTURES / "heldout.jsonl") if it["id"] == name]
-    found = profile(context, row["code"], *row["examples"], language="cpp")
-    assert (found.time, found.space) == (row["time"], row["space"])
+    [row] = [row for row in rows(FIXTURES / "heldout.jsonl") if row["id"] == name]
+    result = profile(context, row["code"], *row["examples"], language="cpp")
+    assert (result.time, result.space) == (row["time"], row["space"])
 
 
 @pytest.mark.parametrize(
@@ -177,16 +178,16 @@ def test_misleading_cpp_programs(context, name):
     ],
 )
 def test_one_small_example_is_enough(context, name):
-    [row] = [it for it in rows(FIXTURES / "probes.jsonl") if it["id"] == name]
-    found = profile(context, row["code"], *row["examples"], language=row["language"])
-    assert parse_class(found.time).same_as(parse_class(row["time"]))
-    assert parse_class(found.space).same_as(parse_class(row["space"]))
+    [row] = [row for row in rows(FIXTURES / "probes.jsonl") if row["id"] == name]
+    result = profile(context, row["code"], *row["examples"], language=row["language"])
+    assert parse_class(result.time).same_as(parse_class(row["time"]))
+    assert parse_class(result.space).same_as(parse_class(row["space"]))
 
 
 def test_a_published_dataclass_grows_its_example(context, real_data):
     row = rows(real_data / "bigobench/time.jsonl")[0]
     given = row["dataclass_code"], row["inputs_example"]
-    source = from_dataclass(context, Allowance(context, 30), locate(PYTHON), *given)
+    source = from_dataclass(context, CpuBudget(context, 30), locate(PYTHON), *given)
     count, *values = source.make("random", {"n": 64}).split()
     assert int(count) == len(values) == 64
 
@@ -198,9 +199,11 @@ def test_the_job_is_light_to_import():
 
 @pytest.mark.parametrize(("axis", "name"), [("time", "1039_15"), ("space", "2436_787")])
 def test_published_rows(context, real_data, axis, name):
-    [row] = [it for it in rows(real_data / f"bigobench/{axis}.jsonl") if it["solution_id"] == name]
+    [row] = [
+        row for row in rows(real_data / f"bigobench/{axis}.jsonl") if row["solution_id"] == name
+    ]
     tests = [test["input"] for group in row["tests"].values() for test in group]
-    found = profile(context, row["solution_code"], *tests, rules="bigobench")
-    assert parse_class(getattr(found, axis)).same_as(
+    result = profile(context, row["solution_code"], *tests, rules="bigobench")
+    assert parse_class(getattr(result, axis)).same_as(
         parse_class(row[f"{axis}_complexity_inferred"])
     )

@@ -17,11 +17,13 @@ PUTS = 'extern "C" int puts(const char*);\n'
 
 @pytest.fixture(scope="module")
 def probe_problems(shared_cache):
-    return {it.id: it for it in read_problems(PROBES / "problems.jsonl", shared_cache)}
+    return {
+        problem.id: problem for problem in read_problems(PROBES / "problems.jsonl", shared_cache)
+    }
 
 
 @pytest.mark.parametrize(
-    "probe", read_lines(PROBES / "answers.jsonl"), ids=lambda it: it["why"][:40]
+    "probe", read_lines(PROBES / "answers.jsonl"), ids=lambda probe: probe["why"][:40]
 )
 def test_programs_that_other_judges_get_wrong(each_context, probe_problems, probe):
     if probe["language"] == "java" and not shutil.which("javac"):
@@ -75,7 +77,7 @@ def test_it_stops_at_the_first_failure_unless_told(context):
     first = judge(context, code, tests=tests)
     every = judge(context, code, tests=tests, all_tests=True)
     assert (first.verdict, first.passed, first.total, first.failure.test) == ("WA", 1, 4, "2")
-    assert [it.verdict for it in every.outcomes] == ["AC", "WA", "AC", "RE"]
+    assert [outcome.verdict for outcome in every.outcomes] == ["AC", "WA", "AC", "RE"]
     assert (every.verdict, every.failure.test) == ("WA", "2")
 
 
@@ -83,7 +85,7 @@ def test_a_test_may_have_a_checker_of_its_own(context):
     job = contest_job(context.cache, "print('OK')", tests=[("", "ok")] * 2)
     lenient = replace(job.tests[0], checker=Tokens(ignore_case=True))
     result = replace(job, tests=(lenient, job.tests[1])).run(context)
-    assert [it.verdict for it in result.outcomes] == ["AC", "WA"]
+    assert [outcome.verdict for outcome in result.outcomes] == ["AC", "WA"]
 
 
 def test_the_tests_may_share_a_time_limit(context):

@@ -32,8 +32,12 @@ sys.exit(42 if sys.stdin.readline().split() == open(sys.argv[2]).read().split() 
 @pytest.fixture
 def check(context):
     def call(code, convention, *programs, **more):
-        programs = [it if isinstance(it, dict) else {"check.py": it} for it in programs]
-        stored = [{name: context.cache.put(it[name].encode()) for name in it} for it in programs]
+        programs = [
+            program if isinstance(program, dict) else {"check.py": program} for program in programs
+        ]
+        stored = [
+            {name: context.cache.put(files[name].encode()) for name in files} for files in programs
+        ]
         checker = Validator(convention, tuple(stored), **more)
         return judge(context, code, tests=[("3", "6")], checker=checker, time_limit_s=0.3)
 
@@ -58,11 +62,11 @@ def test_testlib_gets_the_output_before_the_answer(check):
 
 
 @pytest.mark.parametrize(
-    ("status", "said"),
+    ("status", "stderr"),
     [(2, ""), (7, ""), (0, "partially correct (40)"), (56, "partially correct (40)")],
 )
-def test_testlib_gives_nothing_for_a_bad_format_or_part_of_the_points(check, status, said):
-    program = f"import sys; sys.stderr.write({said!r}); exit({status})"
+def test_testlib_gives_nothing_for_a_bad_format_or_part_of_the_points(check, status, stderr):
+    program = f"import sys; sys.stderr.write({stderr!r}); exit({status})"
     assert check("print(6)", "testlib", program).verdict == "WA"
 
 

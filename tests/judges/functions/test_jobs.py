@@ -38,7 +38,7 @@ def by_unit_tests(context, code, **changes):
 )
 def test_what_the_reference_skips_is_asked_of_nobody(context, skipped):
     reference = by_unit_tests(context, "size = len", tests=TESTS + skipped, names=())
-    assert (reference.verdict, [it.test for it in reference.outcomes]) == ("AC", ["test"])
+    assert (reference.verdict, [outcome.test for outcome in reference.outcomes]) == ("AC", ["test"])
     assert by_unit_tests(context, "size = len", tests=TESTS + skipped).verdict == "AC"
 
 
@@ -50,13 +50,13 @@ def test_an_answer_cannot_skip_a_test(context):
 def test_each_test_has_its_own_outcome_and_the_first_failure_decides(context):
     tests = TESTS + "    def test_b(self): size(1)\n    def test_c(self): assert size('')"
     result = by_unit_tests(context, "size = len", tests=tests, names=("test", "test_b", "test_c"))
-    assert [it.verdict for it in result.outcomes] == ["AC", "RE", "WA"]
+    assert [outcome.verdict for outcome in result.outcomes] == ["AC", "RE", "WA"]
     assert (result.verdict, result.failure.test) == ("RE", "test_b")
 
 
 def test_a_traceback_shows_the_answer_and_the_test_but_not_the_driver(context):
     result = by_unit_tests(context, "def size(word):\n    return {}[word]")
-    files = [it.split('"')[1] for it in result.failure.stderr.splitlines() if "File" in it]
+    files = [line.split('"')[1] for line in result.failure.stderr.splitlines() if "File" in line]
     assert files == ["tests.py", "answer.py"]
     assert "{}[word]" in result.message and "hidden" not in result.message
 
@@ -77,6 +77,13 @@ def test_a_traceback_shows_the_answer_and_the_test_but_not_the_driver(context):
 )
 def test_only_a_rigged_result_is_refused(context, code, verdict):
     assert by_unit_tests(context, code).verdict == verdict
+
+
+def test_feedback_on_a_cheat_keeps_its_released_text(context):
+    code = "import unittest.mock\ndef size(w): return unittest.mock.ANY"
+    assert by_unit_tests(context, code).message == (
+        "upsolve_driver.reporting.Unearned: The answer returned an object that equals everything.\n"
+    )
 
 
 @pytest.mark.parametrize("kind", ["collections.deque", "collections.UserList", "numpy.array"])

@@ -28,7 +28,9 @@ def test_a_header_is_used_and_a_program_is_compiled_once(context, monkeypatch):
     code = '#include <stack>\n#include <cstdio>\nint main() { std::stack<int> s; puts("ok"); }'
     commands, run_tool = [], building.run_tool
     monkeypatch.setattr(
-        building, "run_tool", lambda box, it: commands.append(it) or run_tool(box, it)
+        building,
+        "run_tool",
+        lambda box, command: commands.append(command) or run_tool(box, command),
     )
     toolchain = {"flags": "-O1 -Winvalid-pch -Werror"}
     assert judge(context, code, "cpp", [("", "ok")] * 2, toolchain).verdict == "AC"

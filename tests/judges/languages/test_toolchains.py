@@ -22,7 +22,7 @@ def test_one_table_adds_a_language(context, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("line", "said"),
+    ("line", "message"),
     [
         ('build = "{compiler} -o {program}/main main.c"', "{program} in `build`"),
         ('build = "{compiler} -x{flags}"', "{flags} in `build`"),
@@ -33,11 +33,11 @@ def test_one_table_adds_a_language(context, tmp_path):
         ('entry = "main("', "unterminated"),
     ],
 )
-def test_a_table_that_could_not_be_used_is_refused(tmp_path, line, said):
+def test_a_table_that_could_not_be_used_is_refused(tmp_path, line, message):
     (path := tmp_path / "toolchains.toml").write_text(f"[c]\n{line}\n")
     with pytest.raises(UpsolveError) as refusal:
         read_overrides(path)
-    assert f"{path}, [c]" in str(refusal.value) and said in str(refusal.value)
+    assert f"{path}, [c]" in str(refusal.value) and message in str(refusal.value)
 
 
 @needs("clang++")

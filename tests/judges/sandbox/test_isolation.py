@@ -38,7 +38,11 @@ def attempt(context, statement):
 
 
 def running(marker):
-    return [it for it in psutil.process_iter(["cmdline"]) if marker in (it.info["cmdline"] or [])]
+    return [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if marker in (process.info["cmdline"] or [])
+    ]
 
 
 def test_files_of_the_user_and_the_cache_cannot_be_read(each_context, private):
@@ -191,7 +195,11 @@ def test_killing_the_worker_kills_the_program_and_clears_up(each_context, tmp_pa
         future = pool.submit(contest_job(each_context.cache, code, sandbox=name, time_limit_s=600))
         for _ in range(2):  # the pool tries once more
             [program] = wait_until(lambda: running(marker))
-            next(it for it in program.parents() if "upsolve.judges.worker" in it.cmdline()).kill()
+            next(
+                parent
+                for parent in program.parents()
+                if "upsolve.judges.worker" in parent.cmdline()
+            ).kill()
             wait_until(lambda gone=program: gone not in running(marker))
         assert "died" in str(future.exception())
     wait_until(lambda: not list(tmp_path.iterdir()))
@@ -209,7 +217,9 @@ def test_a_private_folder_inside_a_visible_one_is_left_out(tmp_path):
     for name in ("lib/code", "lib/deep/cache", "lib/deep/other"):
         (tmp_path / name).mkdir(parents=True)
     paths = visible_paths([str(tmp_path / "lib")], [str(tmp_path / "lib/deep/cache")])
-    mine = sorted(os.path.relpath(it, tmp_path) for it in paths if it.startswith(str(tmp_path)))
+    mine = sorted(
+        os.path.relpath(path, tmp_path) for path in paths if path.startswith(str(tmp_path))
+    )
     assert mine == ["lib/code", "lib/deep/other"]
 
 
@@ -228,12 +238,14 @@ def as_nobody(tmp_path):
         pytest.skip("needs bubblewrap and setpriv to become another user")
     project = Path(__file__).parents[3]
     needed = {Path(sys.prefix), Path(sys.base_prefix), project}
-    shut = {it for path in needed for it in path.parents if not it.stat().st_mode & 0o001}
+    shut = {
+        parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001
+    }
     words = ["bwrap", "--dev-bind", "/", "/", "--cap-add", "ALL"]
     for folder in sorted(shut | {Path("/tmp")}):
         words += ["--perms", "1777", "--tmpfs", folder]
     for path in sorted(needed):
-        words += [word for it in reversed(path.parents) for word in ("--dir", it)]
+        words += [word for parent in reversed(path.parents) for word in ("--dir", parent)]
         words += ["--ro-bind", path, path]
     user = pwd.getpwnam("nobody")
     words += ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]

@@ -9,7 +9,7 @@ from judging import judge
 
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 from upsolve.judges.sandbox import SandboxError, processes
-from upsolve.judges.sandbox.monitor import Limit, Limits, Running
+from upsolve.judges.sandbox.monitor import Limit, Limits, RunningProgram
 from upsolve.judges.sandbox.streams import Stream
 
 
@@ -44,7 +44,7 @@ def run(context, code, **limits):
     box.load({})
     limits = Limits(**{"cpu_s": 20, "idle_s": 20, "memory_mb": 256} | limits)
     with Stream() as stream:
-        return Running(box, [python.compiler, "-c", code], [stream.fd] * 3, limits).wait()
+        return RunningProgram(box, [python.compiler, "-c", code], [stream.fd] * 3, limits).wait()
 
 
 def test_running_is_not_waiting(context):
@@ -60,7 +60,7 @@ for _ in range(30):
     os.wait()
 """
     usage = run(context, code, cpu_s=0.3)
-    assert (usage.passed, usage.status) == (Limit.CPU, -signal.SIGKILL)
+    assert (usage.exceeded, usage.status) == (Limit.CPU, -signal.SIGKILL)
 
 
 def test_a_program_is_stopped_while_it_fills_the_disk(each_context):
@@ -69,7 +69,7 @@ with contextlib.suppress(OSError):
     for n in range(20): open(f'f{n}', 'wb').write(b'x' * (16 << 20))
 time.sleep(9)
 """
-    assert run(each_context, code).passed is Limit.DISK
+    assert run(each_context, code).exceeded is Limit.DISK
 
 
 def test_the_wait_for_a_slow_server_is_not_the_programs_sleep():

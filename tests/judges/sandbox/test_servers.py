@@ -92,7 +92,7 @@ def test_a_traceback_shows_only_the_program(context):
 def test_native_programs_run_where_the_launcher_cannot_be_built(tmp_path, monkeypatch):
     which = shutil.which
     compilers = "gcc", "g++", "clang", "clang++"
-    monkeypatch.setattr(shutil, "which", lambda it: None if it in compilers else which(it))
+    monkeypatch.setattr(shutil, "which", lambda name: None if name in compilers else which(name))
     context = WorkerContext("auto", Cache(tmp_path))
     shell = {"compiler": "sh", "source": "main.sh", "run": "{compiler} {program}/main.sh"}
     try:
