@@ -1,6 +1,6 @@
-"""Untrusted code in, verdict out.
+"""Compiles and runs untrusted code, and gives verdicts.
 
 `pool.py` sends a job to a `worker.py`, which runs it with its `worker_context.py`. The jobs are in
 `contest/`, `functions/` and `complexity/`. They build with `languages/` and run in `sandbox/`.
-Whatever lies in a folder called `inside` runs in the sandbox, where upsolve cannot be imported.
+Code in a folder called `inside` runs in the sandbox, where upsolve cannot be imported.
 """

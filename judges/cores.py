@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from upsolve.judges.sandbox.monitor import Limit, Usage
 
-RERUN_FACTOR = 1.5  # times the limit
+RERUN_FACTOR = 1.5  # a run that ends between the limit and this multiple of it is run again
 
 _QUEUE_LOCK, _RUN_LOCK = 0, 1  # bytes of the lock file
 
@@ -16,6 +16,8 @@ ResultT = TypeVar("ResultT")
 
 
 class Cores:
+    """Lets workers run programs side by side, or gives one of them the whole machine."""
+
     def __init__(self, lock_fd: int | None) -> None:
         self._lock_fd = lock_fd
         self._held = False
@@ -26,7 +28,7 @@ class Cores:
         run: Callable[[float], tuple[Usage, ResultT]],
         rerun_factor: float = RERUN_FACTOR,
     ) -> tuple[Usage, ResultT]:
-        """Hold a program to a CPU limit. `run` is told when to kill it.
+        """Run a program under a CPU limit. `run` takes the CPU time at which to kill it.
 
         Other work can inflate CPU time, so a near miss is run again with the cores to itself.
         """
@@ -41,12 +43,12 @@ class Cores:
 
     @contextlib.contextmanager
     def turn(self, *, alone: bool = False) -> Iterator[None]:
-        """Share the machine with the pool's other workers, or wait until they are all out."""
+        """Hold the run lock: shared with other workers, or exclusive if `alone`."""
         # A checker is built during a test's turn. Queueing again then would be a deadlock.
         if self._lock_fd is None or self._held:
             yield
             return
-        # Whoever waits for the room blocks the turnstile, or it could wait for ever.
+        # Holding the queue lock while waiting keeps shared turns from starving an exclusive one.
         fcntl.lockf(self._lock_fd, fcntl.LOCK_EX, 1, _QUEUE_LOCK)
         fcntl.lockf(self._lock_fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH, 1, _RUN_LOCK)
         fcntl.lockf(self._lock_fd, fcntl.LOCK_UN, 1, _QUEUE_LOCK)

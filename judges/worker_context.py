@@ -1,4 +1,4 @@
-"""What a judge worker keeps between jobs: its boxes, and whatever else is slow to make."""
+"""A judge worker's state between jobs: sandboxes and other resources that are slow to start."""
 
 import functools
 import os
@@ -57,7 +57,7 @@ class WorkerContext:
             self._resources.popitem()[1].close()
 
     def keep(self, key: Hashable, make: Callable[[], ResourceT]) -> ResourceT:
-        """The thing under `key`, made if need be. The least recently used are closed."""
+        """The resource under `key`, created if missing. The least recently used is closed."""
         resource = self._resources.pop(key, None) or make()
         self._resources[key] = resource
         if len(self._resources) > _MAX_RESOURCES:
@@ -76,7 +76,7 @@ class WorkerContext:
         preload: Sequence[str] = (),
         files: Mapping[str, bytes] = {},
     ) -> Box:
-        """Each role has its own box, so that an answer never shares one with a checker.
+        """The cached sandbox for a role. Roles keep an answer and a checker in separate sandboxes.
 
         A role's `files` are its first program. A Python that forks can `preload` modules from them.
         """

@@ -32,7 +32,7 @@ SLOW_S = 6
 
 
 def tree_cpu_s() -> float:
-    """This process, its living descendants, and all that any of them has waited for."""
+    """The CPU time of this process, its living descendants, and those that were waited for."""
     total = 0.0
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         with contextlib.suppress(psutil.Error):
@@ -71,7 +71,7 @@ def programs(name: str, bigobench: Path | None) -> Iterator[dict[str, Any]]:
 
 
 def passing_replies(bigobench: Path) -> Iterator[dict[str, Any]]:
-    """Shuffled, so that the first few are a fair sample. The label is the other profiler's."""
+    """The passing replies, shuffled for a fair sample, labelled by BigO(Bench)'s profiler."""
     rows = {(axis, row["id"]): row for axis in AXES for row in programs(axis, bigobench)}
     replies = [
         reply for reply in rows_of(bigobench / "replies.jsonl") if reply["published_tests_passed"]

@@ -79,7 +79,7 @@ def variants(template, count):
 
 
 def baseline(folder, language, programs):
-    """`programs` pairs each source with its tests."""
+    """The CPU time without upsolve. `programs` pairs each source with its tests."""
     python = empty_python(folder)
     source, build, run = {
         "cpp": ("main.cpp", ["g++", *FLAGS, "-o", "main", "main.cpp"], ["./main"]),
@@ -96,7 +96,7 @@ def baseline(folder, language, programs):
 
 
 def upsolve_cpu(folder, data, answers):
-    """The second of two runs: headers are built by then, but no verdict or binary is kept."""
+    """The CPU time of a second run: headers are built by then, but no verdict or binary is kept."""
     command = "judge", "contest", "--data", data, "--new"
     path = write_lines(folder / "answers.jsonl", answers)
 
@@ -144,7 +144,7 @@ def cses(folder):
 
 
 def native(folder):
-    """The cost of a test is the difference that 10,000 more of them make."""
+    """Measure the cost of one test, as the difference that 10,000 more of them make."""
     codes, test = variants(NATIVE, 20), ["1\n", "1\n"]
     few, many = (upsolve_cpu_on(folder, "cpp", codes, [test] * count) for count in (10, 510))
     for name, source, compiler in (

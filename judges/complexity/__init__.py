@@ -1,5 +1,5 @@
 """Measures a program's time and space classes by counting its work on inputs that grow.
 
-`job.py` is the way in, and `profiler.py` joins the stages: `inputs/`, `meters/` and `curves/`.
+`job.py` is the entry point, and `profiler.py` joins the stages: `inputs/`, `meters/` and `curves/`.
 Nothing is timed, so a busy machine gives the same answer as an idle one.
 """

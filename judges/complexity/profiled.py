@@ -15,7 +15,7 @@ from upsolve.judges.worker_context import WorkerContext
 
 class ProfiledJob(ContestJob, frozen=True, kw_only=True):
     profile: ProfileJob
-    after: tuple[Verdict, ...]  # those that call for a profile
+    after: tuple[Verdict, ...]  # the verdicts after which the program is profiled
     reference: str = ""  # another program to profile in the same way, whatever the verdict
 
     def run(self, context: WorkerContext) -> Result:
@@ -36,5 +36,5 @@ class ProfiledJob(ContestJob, frozen=True, kw_only=True):
 
 @functools.lru_cache(maxsize=32)
 def _profile(context: WorkerContext, job: bytes) -> Profile:
-    """Remembered, since all of a problem's samples have one reference."""
+    """Run an encoded profile job. Cached, since a problem's samples share one reference."""
     return msgspec.json.decode(job, type=ProfileJob).run(context)

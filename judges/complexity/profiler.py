@@ -1,4 +1,4 @@
-"""Carries out a profile: tries the examples, chooses the inputs, and words the result."""
+"""Profiles a program: runs the examples, chooses the inputs, and builds the result."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from upsolve.judges.complexity.job import ProfileJob
 
 _MAX_EXAMPLES, _MAX_TRIED, _LONG_EXAMPLE = 24, 3, 20_000
-_MAX_LAYOUTS = 3  # layouts
+_MAX_LAYOUTS = 3
 _EXAMPLE_BUDGETS = 100  # room for a table that the program fills whatever the input
 # Whether a token of digits is a number or a string shows only in how the program reads it.
 _READS_TEXT = re.compile(
@@ -53,7 +53,7 @@ class Profiler:
         self._examples = short[:_MAX_EXAMPLES] or sorted(examples, key=len)[:1]
         self._tried: list[tuple[str, Measurement]] = []
         self._failures: list[Unmeasurable] = []  # of the shapes tried so far
-        self._unconfirmed = False  # whether the shape is one that the program did not bear out
+        self._unconfirmed = False  # whether the chosen shape failed the trials
         self._meter: Meter
 
     def _read(self, digest: str) -> str:
@@ -118,10 +118,10 @@ class Profiler:
         raise self._failures[0] if self._failures else unclear
 
     def _interpretations(self) -> tuple[Iterator[Interpretations], list[Interpretations]]:
-        """Those that the program bears out, and a list that meanwhile fills with the others."""
+        """The shapes that pass the trials, lazily, and a list that collects those that fail."""
         job = self._job
-        successful = (trial for trial in self._tried if trial[1].finished and not trial[1].crash)
-        trials = next((Trials(self._meter, *trial) for trial in successful), None)
+        successful = ((text, run) for text, run in self._tried if run.finished and not run.crash)
+        trials = next((Trials(self._meter, text, run) for text, run in successful), None)
         if trials and not self._free_lines and trials.ignores_input():
             raise Unmeasurable(
                 "The program does the same with no input, so its work has no size to depend on.",
@@ -144,8 +144,9 @@ class Profiler:
     def _from_dataclass(self) -> InputSource:
         job = self._job
         python = locate(job.toolchain if job.language == "python" else toolchain_for("python", {}))
-        row = job.dataclass_code, self._examples[0]
-        return sources.from_dataclass(self._context, self._cpu_budget, python, *row)
+        return sources.from_dataclass(
+            self._context, self._cpu_budget, python, job.dataclass_code, self._examples[0]
+        )
 
     def _try_shape(self, shape: Shape) -> WorstCase | None:
         return self._try(lambda: sources.from_shape(shape))
@@ -207,7 +208,7 @@ class Profiler:
         )
 
     def _caveats(self, result: WorstCase) -> Iterator[tuple[str, str]]:
-        """Signs that some work went unmeasured."""
+        """The reason and advice for each sign that some work went unmeasured."""
         if self._unconfirmed:
             yield (
                 "The program does not read small inputs of this shape as it reads the example.",
@@ -233,7 +234,9 @@ class Profiler:
                 f"An example reaches {self._line(site)}, but no grown input does.",
                 GENERATOR_ADVICE,
             )
-        for sweep in result.sweeps if not result.time.diagonal.doublings else ():
+        if result.time.diagonal.doublings:
+            return
+        for sweep in result.sweeps:
             if sweep.stopped_at > 64:
                 yield (
                     f"On {sweep.family} input the work leapt at size {sweep.stopped_at}.",
@@ -255,9 +258,10 @@ class Profiler:
         }
         sites = sorted(leading & steps.keys()) or sorted(steps)
         lines = self._job.code.split("\n")
-        if not sites or not (
-            location := self._meter.location(site := max(sites, key=steps.__getitem__))
-        ):
+        if not sites:
+            return None
+        site = max(sites, key=steps.__getitem__)
+        if not (location := self._meter.location(site)):
             return None
         source = storable("".join(lines[location.line - 1 : location.line]).strip()[:200])
         return Hotspot(

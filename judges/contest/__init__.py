@@ -1,1 +1,1 @@
-"""Judges a whole program on a problem's tests. `job.py` is the way in."""
+"""Judges a whole program on a problem's tests. `job.py` is the entry point."""

@@ -14,6 +14,8 @@ from upsolve.judges.sandbox.streams import Stream
 
 
 class Participant(Struct, frozen=True):
+    """The answer or the interactor, ready to start."""
+
     box: Box
     command: Sequence[str]
     errors: Stream
@@ -27,7 +29,7 @@ class Participant(Struct, frozen=True):
 def run_interactive(
     answer: Participant, judge: Participant, accept_status: int
 ) -> tuple[Usage, Usage, bool]:
-    """How each ended, and whether the judge was the first to.
+    """Run both, and return the answer's usage, the judge's, and whether the judge ended first.
 
     We hold a side's pipes open until it has ended, so the other cannot fail first because of it.
     """

@@ -70,7 +70,7 @@ class ContestJob(Struct, frozen=True, kw_only=True):
 
 
 class TestRunner:
-    """A program loaded in its box, with the problem's checkers at hand."""
+    """Runs one compiled program on tests, and checks each output."""
 
     def __init__(self, context: WorkerContext, job: ContestJob, program: Program) -> None:
         self._context, self._job, self._cache = context, job, context.cache
@@ -113,9 +113,8 @@ class TestRunner:
             if result.verdict is Verdict.AC:
                 return usage, (result.verdict, None)
             if result.verdict is Verdict.WA and self._ran_out_of_memory(errors):
-                result = CheckerResult(
-                    Verdict.MLE
-                )  # in a thread, whose death leaves the status at 0
+                # A thread ran out of memory, which leaves the exit status at 0.
+                result = CheckerResult(Verdict.MLE)
             failure = Failure(
                 case.name,
                 case.example,

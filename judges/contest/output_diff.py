@@ -35,7 +35,7 @@ def matches(checker: Tokens | Lines | ReturnValue, output: Bytes, answer: Bytes)
 
 
 def _identical(output: Bytes, answer: Bytes, exact_space: bool) -> bool:
-    """The quick way. Most right outputs differ from the answer only by a last line break."""
+    """Whether the bytes match up to trailing space: a fast path that most right outputs take."""
     shared = min(len(output), len(answer))
     longer = output if len(output) > shared else answer
     if len(longer) > shared and (exact_space or _WORD.search(longer, shared)):

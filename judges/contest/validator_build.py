@@ -15,7 +15,7 @@ from upsolve.judges.worker_context import WorkerContext
 
 
 def language_needed(files: Mapping[str, Digest]) -> str:
-    """The language whose toolchain builds this checker. A script beside a program is its aid."""
+    """The language that builds this checker. Python files beside another language are helpers."""
     languages = {language_of(name) or "python" for name in files} - {"python"}
     return "cpp" if "cpp" in languages else min(languages, default="python")
 

@@ -1,4 +1,4 @@
-"""A data set's own checking programs: how they are called and understood."""
+"""Runs a data set's own checking programs, and interprets their results."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.worker_context import WorkerContext
 
 LIMITS = Limits(cpu_s=20, idle_s=5, memory_mb=2048, stack_mb=1024)
-# The status that accepts an output. Any other convention is found by trying: see `Habit`.
+# The exit status that accepts an output. For other checkers, see `detect_convention`.
 ACCEPT_STATUS = {"kattis": 42, "testlib": 0}
 
 # testlib's statuses for a wrong answer, bad format, leftover output, points and early end.
@@ -29,7 +29,7 @@ class CheckerError(Exception):
 
 
 class CheckerCrashed(CheckerError):
-    """It may only have been called in the wrong way."""
+    """The checker died of a signal, perhaps because it was called with the wrong arguments."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ class CheckerProcess:
         self.box.load(self._program.files)
 
     def command(self, validator: Validator, case: Case, output: str = "") -> list[str]:
-        """With no `output`, the program is to talk to the answer."""
+        """The checker's command line. With no `output`, it runs as an interactor."""
         self.box.clean()
         input_path, answer = (
             self._copy_in("input", case.input),
@@ -118,7 +118,7 @@ class CheckerProcess:
         return CheckerResult(Verdict.AC if accepted else Verdict.WA, f"{stdout}\n{errors}".strip())
 
     def detect_convention(self, cases: Sequence[Case]) -> CheckerConvention:
-        """The way of calling under which it accepts a stored answer and rejects an empty output."""
+        """The convention under which the checker accepts a stored answer and rejects no output."""
         answered = [case for case in cases if os.path.getsize(self._cache.checked(case.answer)) > 1]
         conventions = [
             CheckerConvention(takes_input, prints_verdict)

@@ -1,4 +1,4 @@
-"""Starts the driver in a box, and hears its reports."""
+"""Runs the driver in a sandbox, and collects its reports."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""The jobs: unit tests, and a single call."""
+"""The jobs that judge a function: by unit tests, or by a single call."""
 
 from msgspec import Struct
 
@@ -13,15 +13,14 @@ _FAILING = {"skip": Verdict.WA} | {name: Verdict(name) for name in ("WA", "RE", 
 
 # Nearly every task imports some of these. None is a package with parts to import separately,
 # so having one loaded cannot excuse a missing import.
-_STANDARD = (
-    *("unittest.mock", "base64", "collections", "csv", "datetime", "doctest", "glob", "hashlib"),
-    *("heapq", "math", "pathlib", "pickle", "random", "shutil", "statistics", "string"),
-    *("subprocess", "tempfile", "typing", "zipfile"),
-)
+_STANDARD_MODULES = """
+    unittest.mock base64 collections csv datetime doctest glob hashlib heapq math pathlib pickle
+    random shutil statistics string subprocess tempfile typing zipfile
+"""
 
 
 class UnitTests(Struct, frozen=True, kw_only=True):
-    """`preamble`, `code` and `tests` run as one module, and then its class TestCases."""
+    """Runs `preamble`, `code` and `tests` as one module, and then its class TestCases."""
 
     sandbox: str
     toolchain: Toolchain
@@ -36,9 +35,15 @@ class UnitTests(Struct, frozen=True, kw_only=True):
 
     def run(self, context: WorkerContext) -> Result:
         task = {name: getattr(self, name) for name in ("preamble", "code", "tests", "entry")}
-        preload = *_STANDARD, *self.preload
-        limits = self.time_limit_s, self.idle_limit_s
-        result = run_driver(context, self.toolchain, "unit_tests", task, preload, *limits)
+        result = run_driver(
+            context,
+            self.toolchain,
+            "unit_tests",
+            task,
+            preload=(*_STANDARD_MODULES.split(), *self.preload),
+            cpu_s=self.time_limit_s,
+            idle_s=self.idle_limit_s,
+        )
         reports, usage = self._relevant(result.reports), result.usage
         if reports and reports[0].kind == "CE":
             return Result(Verdict.CE, reports[0].full, len(self.names))
@@ -58,7 +63,7 @@ class UnitTests(Struct, frozen=True, kw_only=True):
         return Result(verdict, report.safe, len(names), outcomes, failure)
 
     def _relevant(self, reports: list[Report]) -> list[Report]:
-        """What the reference skips is asked of nobody."""
+        """The reports without those on tests that the reference solution skips."""
         kinds = ("skip", "start") if self.names else ("skip",)
         ignored = {report.test for report in reports if report.kind in kinds}.difference(self.names)
         return [report for report in reports if report.test not in ignored]
@@ -75,10 +80,18 @@ class Call(Struct, frozen=True, kw_only=True):
     time_limit_s: float
 
     def run(self, context: WorkerContext) -> Result:
-        # The limit is a million times what such a call needs, so load needs no allowance.
+        # The limit is a million times what such a call needs, so a near miss is not rerun.
         task = {"preamble": self.code, "code": self.call}
-        limits = self.time_limit_s, self.time_limit_s
-        result = run_driver(context, self.toolchain, "call", task, (), *limits, rerun_factor=1)
+        result = run_driver(
+            context,
+            self.toolchain,
+            "call",
+            task,
+            preload=(),
+            cpu_s=self.time_limit_s,
+            idle_s=self.time_limit_s,
+            rerun_factor=1,
+        )
         usage, first = result.usage, result.reports[0] if result.reports else None
         if first and first.kind == "value" and not usage.exceeded:
             value = literal(first.full)

@@ -1,4 +1,4 @@
-"""Quick C++: a precompiled header for the standard includes that a program starts with.
+"""Speeds up C++ with a precompiled header for the standard includes that a program starts with.
 
 A header holds only what the program itself includes before any other line, so it declares
 nothing that the program would have lacked.

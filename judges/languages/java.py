@@ -1,4 +1,4 @@
-"""Quick Java: a compiler that stays running in its own box, and an archive of loaded classes."""
+"""Speeds up Java with a long-running compiler and a class data sharing archive."""
 
 import contextlib
 import fcntl
@@ -33,7 +33,7 @@ _ARCHIVING = (
 
 
 def with_archive(context: WorkerContext, installed: Installed) -> Installed:
-    """The same toolchain, starting from classes that are already parsed, if they can be."""
+    """The toolchain with a class data sharing archive, or unchanged if none can be built."""
     source = (_INSIDE / "WarmUp.java").read_bytes()
     built = os.stat(installed.compiler).st_mtime
     archive = context.cache.root / "java" / fingerprint([installed.home, built, source])
@@ -74,7 +74,7 @@ class JavaCompiler:
         self._channel, child_end = socket.socketpair()
         self._cleanup.enter_context(self._channel).settimeout(_DEADLINE_S)
         command = installed.command(_COMMAND, program=self._box.program, work=self._box.work)
-        with child_end:  # nobody watches it: its heap and the deadline are its limits
+        with child_end:  # not monitored: the heap size and the deadline are its limits
             streams = child_end.fileno(), child_end.fileno(), self._log.fd
             self._box.server.start(
                 command, self._box.work, streams, stack_mb=16, file_bytes=64 << 20

@@ -1,8 +1,8 @@
-"""Quick Python: what to import before the interpreter forks for a program."""
+"""Speeds up Python by choosing modules to import before the interpreter forks for a program."""
 
 
 def common_imports(code: str) -> list[str]:
-    """Modules worth importing before the fork. Each makes forks dearer, so they come in steps."""
+    """The modules to preload. They come in tiers, since each one makes a fork slower."""
     steps = (
         ("collections", "heapq", "bisect", "math", "itertools", "functools", "operator"),
         ("re", "typing", "string", "threading", "copy", "array"),

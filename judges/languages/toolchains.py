@@ -105,7 +105,7 @@ def read_overrides(path: Path) -> Overrides:
 
 
 def _validate(toolchain: Toolchain) -> None:
-    """Raise now what would otherwise be raised while an answer is judged."""
+    """Raise now the errors that would otherwise be raised while an answer is judged."""
     re.compile(toolchain.entry)
     shlex.split(toolchain.flags)
     if not toolchain.run.strip():
@@ -141,7 +141,7 @@ def locate(toolchain: Toolchain) -> Installed:
             raise UpsolveError(f"{compiler} is not a Python 3 interpreter.") from error
     else:
         homes = [str(Path(compiler).resolve().parent.parent)]
-        if toolchain.home:  # the name on PATH is a version manager's stand-in
+        if toolchain.home:  # the name on PATH is a version manager's shim
             homes = [
                 _output_of(
                     *(word.format(compiler=compiler) for word in shlex.split(toolchain.home))
@@ -162,7 +162,7 @@ def _glob(home: str, part: str) -> list[str]:
 
 
 def _symlink_chain_paths(program: str) -> Iterator[str]:
-    """Each link's `bin` folder. From any other folder, only the program itself is shown."""
+    """For each symlink on the way to a program: its `bin` folder, or else the link alone."""
     while True:
         folder = os.path.dirname(program)
         yield folder if os.path.basename(folder) == "bin" else program

@@ -33,7 +33,7 @@ _DISK_FULL_MESSAGES = "No space left on device", "Disk quota exceeded"
 
 
 class Box:
-    """`program` is a folder that the box can only read, and `work` is its working folder.
+    """A sandbox with a read-only folder, `program`, and a working folder, `work`.
 
     Both are paths as seen from inside.
     """
@@ -121,13 +121,13 @@ class Box:
         self.reset()
 
     def reset(self) -> None:
-        """Make the writable folders as new."""
+        """Empty the writable folders."""
         os.chmod(self._scratch, 0o700)
         _empty(self._scratch, keep=self._mounts)
         os.mkdir(self._work)
 
     def disk_bytes(self, max_files: int) -> float:
-        """What the program has written. Too many files count as too much."""
+        """The bytes that the program has written, or infinity if it made too many files."""
         total, seen, folders = 0, 0, [self._scratch]
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
@@ -141,7 +141,7 @@ class Box:
         return total
 
     def check_disk_space(self, stderr: Callable[[], str]) -> None:
-        """A program or compiler that found the machine's disk full has earned no verdict."""
+        """Raise if the machine's disk is full, since a failure is then not the program's."""
         if not self._shares_disk:
             return
         disk = os.statvfs(self._scratch)
@@ -154,7 +154,7 @@ class Box:
             raise SandboxError(f"the temporary folder {self._program.parents[1]} is full")
 
     def check_oom_kill(self) -> None:
-        """A process was killed, and not by us. If the kernel did it, that is no verdict."""
+        """Raise if the kernel has killed a process for lack of memory since the last check."""
         before, self._memory_kills = self._memory_kills, processes.memory_kills()
         if self._memory_kills > before:
             raise SandboxError("the machine ran out of memory; try fewer --workers")

@@ -114,7 +114,7 @@ ISOLATIONS: dict[str, Isolation] = {
 
 
 def _etc_files() -> dict[str, str]:
-    """So that a test can name its own server and its own user."""
+    """Minimal /etc files, so that a test can look up localhost and its own user."""
     return {
         "/etc/hosts": "127.0.0.1 localhost sandbox\n",
         "/etc/passwd": f"user:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/sh\n",

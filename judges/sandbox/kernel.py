@@ -42,7 +42,8 @@ def landlock_abi() -> int:
 def landlock(abi: int, readable: Iterable[str], writable: Iterable[str]) -> None:
     """Confine this process and all that it starts to these paths, with no capabilities."""
     known = (1 << _RIGHTS_BY_ABI.get(abi, 16)) - 1
-    attributes = struct.pack("QQQ", known, 0, _SCOPE_SOCKETS_AND_SIGNALS * (abi >= SCOPED_ABI))
+    scope = _SCOPE_SOCKETS_AND_SIGNALS if abi >= SCOPED_ABI else 0
+    attributes = struct.pack("QQQ", known, 0, scope)
     ruleset = _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
     for paths, rights in (
         (readable, _EXECUTE | _READ_FILE | _READ_DIR),
@@ -66,7 +67,7 @@ def filter_calls(program: bytes) -> None:
 
 
 def freeze_devices() -> None:
-    """See /dev read-only from here on. Root owns /dev/null, and could chmod it through a bind."""
+    """Remount /dev read-only. Root owns /dev/null, and could chmod it through a bind mount."""
     new_mounts, recursive_slave, remount_bind_read_only = 0x20000, 0x84000, 0x1021
     with contextlib.suppress(OSError):  # root in a container may not be allowed to mount
         _call("unshare", new_mounts)
@@ -81,6 +82,6 @@ def memory_file(name: str) -> int:
 
 
 def seal(descriptor: int) -> None:
-    """From now on, a memory file cannot change."""
+    """Make a memory file immutable."""
     add_seals, shrink, grow, write = 1033, 2, 4, 8
     _call("fcntl", descriptor, add_seals, shrink | grow | write)

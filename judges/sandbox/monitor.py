@@ -17,7 +17,7 @@ from upsolve.judges.sandbox.streams import Stream, excerpt
 _POLL_MS = 20
 _MAX_FILES = 10_000
 _MIN_FILE_BYTES = 64 << 20
-_WALL_TIME_FACTOR = 30  # times the limits: by then even a program that keeps busy is stopped
+_WALL_TIME_FACTOR = 30  # multiple of the limits after which even a busy program is stopped
 
 
 class Limit(Enum):
@@ -59,7 +59,7 @@ class Usage:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The one for the limit that it passed."""
+        """The verdict for the limit that was exceeded, if any."""
         return _VERDICTS[self.exceeded] if self.exceeded else None
 
     def outcome(self, test: str, verdict: Verdict) -> Outcome:
@@ -117,7 +117,7 @@ class RunningProgram:
             self.box.check_disk_space(lambda: excerpt(self._streams[2], 2000) if status else "")
             if status == -signal.SIGKILL:
                 self.box.check_oom_kill()
-        # A full folder can make a program fail before it is next looked at.
+        # A full folder can make a program fail before the next poll.
         if status == -signal.SIGXFSZ or (status and self._has_filled_its_folder()):
             exceeded = exceeded or Limit.DISK
         return Usage(status, cpu_s, memory_mb, exceeded, self._idle_s)
@@ -178,14 +178,14 @@ def first_to_end(programs: Sequence[RunningProgram]) -> tuple[RunningProgram, Us
 
 
 def run_tool(box: Box, command: Sequence[str]) -> str | None:
-    """Run a build step in the box's working folder. If it fails, return what it said."""
+    """Run a build step in the box's working folder. Return its output if it fails, else None."""
     limits = Limits(cpu_s=60, idle_s=20, memory_mb=2048, output_mb=DISK_MB)
     with Stream() as stdin, Stream() as output:
         usage = RunningProgram(box, command, (stdin.fd, output.fd, output.fd), limits).wait()
         if usage.ok:
             return None
         message = output.text(8000).replace(f"{box.work}/", "").strip()
-        if not usage.exceeded and "Killed" in message:  # a driver's word on its compiler proper
+        if not usage.exceeded and "Killed" in message:  # how gcc reports that cc1 was killed
             box.check_oom_kill()
         if usage.exceeded or not message:
             message += f"\nThe compiler {usage.ending}."

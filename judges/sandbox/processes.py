@@ -36,7 +36,7 @@ def descendants(pid: int) -> Iterator[int]:
 
 
 def read(server_pid: int, max_tasks: int, max_mb: int) -> Snapshot:
-    """Everything below the server. Counting stops once `max_tasks` is passed."""
+    """The usage of the server's descendants. Counting stops once `max_tasks` is exceeded."""
     ticks = tasks = 0
     states: set[bytes] = set()
     pages: dict[int, int] = {}

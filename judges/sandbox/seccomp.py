@@ -79,7 +79,7 @@ _ALWAYS = (
     Rule("setsid setpgid", _FAKE_SUCCESS),
     Rule("kill", when=(When(0, 0),)),
     Rule("kill", when=(When(0, 1 << 31, 1 << 31),)),
-    # It may limit and schedule only itself.
+    # A program may limit and schedule only itself.
     Rule("setpriority ioprio_set", _FAKE_SUCCESS),
     Rule(
         "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler",

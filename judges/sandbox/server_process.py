@@ -1,4 +1,4 @@
-"""A server's process: starts it confined, talks to it, and sees that nothing outlives it."""
+"""Starts a sandbox's server, sends it requests, and makes sure that no process outlives it."""
 
 import array
 import contextlib
@@ -15,12 +15,12 @@ from upsolve.judges.sandbox import SandboxError, kernel, processes
 from upsolve.judges.sandbox.isolation import Launch, SandboxUnavailable
 
 _START_TIMEOUT_S = 120
-# Waits for its input to close, which happens however we die, and then clears up after us.
+# Waits for its input to close, which happens however the worker dies, and then cleans up.
 _WATCHDOG = 'read -r _; kill -9 "-$1"; rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }'
 
 
 class ServerProcess:
-    """`cleanup` is given all that ends it. `root` is the box's folder, which is removed then."""
+    """A running server. Closing `cleanup` ends it and removes `root`, the box's folder."""
 
     def __init__(
         self,
@@ -125,7 +125,7 @@ def _before_exec(launch: Launch, stack_mb: int) -> None:
 
 def _start_watchdog(group: int, root: Path) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, "upsolve-keeper", str(group), root],
+        ["/bin/sh", "-c", _WATCHDOG, "upsolve-watchdog", str(group), root],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -1,9 +1,9 @@
 """The server inside a box, which starts one program at a time.
 
-The server's standard input is a packet socket. It says "ready". A request carries the program's
-descriptors and these words, NUL-separated: stack limit, file size limit, working folder, command.
-The server says "orphans" if processes outlive the program, and when all are gone it says
-"WAIT_STATUS PEAK_KB CPU_MICROSECONDS".
+The server's standard input is a packet socket, on which it first sends "ready". A request carries
+the program's descriptors and these words, NUL-separated: stack limit, file size limit, working
+folder, command. The server sends "orphans" if processes outlive the program, and when all are gone
+it sends "WAIT_STATUS PEAK_KB CPU_MICROSECONDS".
 """
 
 import platform
@@ -48,7 +48,7 @@ def _launcher(cache: Cache) -> bytes | None:
     compiler = next(filter(None, map(shutil.which, ("gcc", "g++", "clang", "clang++"))), None)
     if not (binary := kept(path)) and compiler:
         with scratch_folder() as folder:
-            command = [compiler, "-x", "c", "-O2", "-o", f"{folder}/made", str(source)]
+            command = [compiler, "-x", "c", "-O2", "-o", f"{folder}/launcher", str(source)]
             if subprocess.run(command, capture_output=True).returncode == 0:
-                keep(path, binary := (folder / "made").read_bytes())
+                keep(path, binary := (folder / "launcher").read_bytes())
     return binary

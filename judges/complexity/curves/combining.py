@@ -1,4 +1,4 @@
-"""From each counter's growth along n, along m and along both, to one class."""
+"""Combines each counter's growth along n, along m and along both into one complexity class."""
 
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias

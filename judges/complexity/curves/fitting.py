@@ -1,4 +1,4 @@
-"""From one counter's curve to its growth."""
+"""Fits a growth rate to one counter's curve."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -59,7 +59,7 @@ def _slopes(sizes: Floats, counts: Floats) -> Floats:
 
 
 def _is_exponential(sizes: Floats, counts: Floats) -> bool:
-    """A power's slope settles as the size doubles, and an exponential's keeps rising."""
+    """Whether the log-log slope keeps rising. A polynomial's slope settles."""
     if len(sizes) < 3 or sizes[-1] > 128 or counts[-1] < 2000 or counts[-3] < 1:
         return False
     before, last = _slopes(sizes, counts)[-2:]
@@ -94,7 +94,7 @@ def _growth(sizes: Floats, counts: Floats, allow_logs: bool, major: bool) -> Gro
 
 
 def _logs(sizes: Floats, ratios: Floats, major: bool) -> int:
-    """A log factor adds the same to count / n^d at each doubling. Lower terms add less and less."""
+    """The number of log factors. A log adds the same to count / n^d at each doubling."""
     bits = np.log2(sizes)[-5:]
     rises = np.diff(ratios[-5:]) / np.diff(bits)
     if len(rises) < 4 or rises.min() <= 0:

@@ -10,17 +10,19 @@ from upsolve.judges.complexity.meters.base import Counter, Measurement, Meter
 FIXED_SIZE = 8  # the size that does not grow, while the other does
 INPUT, OUTPUT = Counter("input", coarse=True), Counter("output", coarse=True)
 
-_MAX_VALUE = 1 << 30  # it must fit an int
+_MAX_VALUE = 1 << 30  # must fit a C++ int
 _MIN_FINAL_SIZE = 32  # a curve goes this far even when its budget is spent
 _OVERSHOOT = 4  # how many budgets one run may be expected to take
-_HARD_STOP = 16  # and after how many it is stopped
+_HARD_STOP = 16  # budgets after which a run is stopped
 _LONG_CURVE = 2048
 _MAX_BYTES = 16 << 20
-_MIN_VALID_SIZE = 16  # a program may fairly reject sizes below this
+_MIN_VALID_SIZE = 16  # a program may reject sizes below this
 
 
 @dataclass(slots=True)
 class Sweep:
+    """The measurements of one input family at growing sizes."""
+
     family: str
     grown: Sequence[str]
     sizes: list[int] = field(default_factory=list)
@@ -92,7 +94,7 @@ class Sweeper:
         return self._cached[stdin]
 
     def _next_sizes(self, sweep: Sweep, size: int, skip_to: int) -> Iterator[int]:
-        """Sizes double, and a number's value leaps on while the work hardly grows."""
+        """The sizes to run. They double, or grow faster for a value that adds little work."""
         meter, values = self._meter, self._source.values.issuperset(sweep.grown)
         while size <= (_MAX_VALUE if values else meter.longest):
             yield size

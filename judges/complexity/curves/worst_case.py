@@ -1,4 +1,4 @@
-"""Studies a program on one source of inputs: sweeps every family, and keeps the worst."""
+"""Finds a program's worst case on one input source, by sweeping every input family."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _MAX_FIT_ERROR = 0.6
 
 
 class Fitted(NamedTuple):
+    """A sweep, and the growth of each of its counters."""
+
     sweep: Sweep
     time: Growths
     space: Growths
@@ -37,6 +39,8 @@ def _rank(growths: Growths, size: int, amount: float) -> tuple[Growth, float]:
 
 @dataclass(frozen=True, slots=True)
 class WorstCase:
+    """The worst time and space classes over all families, and the sweeps behind them."""
+
     source: InputSource
     time: Complexity
     space: Complexity

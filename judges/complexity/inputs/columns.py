@@ -1,4 +1,4 @@
-"""What the values in one place of the input are, and how to make any number more of them."""
+"""Infers what kind of values a field of the input holds, and generates more of them."""
 
 import itertools
 import random
@@ -37,7 +37,7 @@ class Column:
 
 
 def infer_column(samples: Sequence[list[str]], sizes: Sequence[Mapping[str, int]]) -> Column:
-    """`samples` holds the column in each case, and `sizes` that case's announced sizes."""
+    """Infer a column from its values in each case (`samples`) and that case's `sizes`."""
     seen = tuple(token for sample in samples for token in sample)[:2000] or ("1",)
     if not all(map(is_number, seen)):
         few = len(set(seen)) <= 3 and len(seen) >= 2 * len(set(seen))
@@ -77,7 +77,7 @@ def _are_parents(values: list[float], size: int) -> bool:
 
 
 class ValueGenerator:
-    """Makes the values of one input. Each column draws from a seed of its own."""
+    """Generates the values of one input. Each column has its own random seed."""
 
     def __init__(self, family: Family, sizes: Mapping[str, int]) -> None:
         self.family, self.sizes = family, sizes
@@ -186,7 +186,7 @@ def _cycled(items: Sequence[T], count: int) -> list[T]:
 
 
 def _alphabet(seen: str) -> list[str]:
-    """Many different letters suggest that any letter may come. A few are a code, such as ACGT."""
+    """The letters to draw from: a whole alphabet if many occur, else only those (as in ACGT)."""
     alphabet = set(seen)
     for letters, minimum in ((string.ascii_lowercase, 4), (string.ascii_uppercase, 7)):
         if len(alphabet & set(letters)) >= minimum:

@@ -47,7 +47,7 @@ def _meaning(shape: Shape, key: Key) -> str:
 def _part_name(shape: Shape, index: int) -> str:
     parts = shape.layout.parts
     if all(part.times == "once" for part in parts[: index + 1]):
-        return f"line {index + 1}" + " of a case" * bool(shape.layout.cases)
+        return f"line {index + 1}" + (" of a case" if shape.layout.cases else "")
     return f"part {index + 1}"
 
 

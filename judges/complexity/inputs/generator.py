@@ -1,4 +1,4 @@
-"""Writes an input of a given shape, family and sizes."""
+"""Generates an input of a given shape, family and sizes."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -115,7 +115,7 @@ class _Writer:
     def _records(self, variants: dict[str, Variant], firsts: list[str], times: int) -> Rows:
         if "" in variants:
             return self._fields(variants[""], times)
-        if self._family in ("ascending", "descending"):  # build up first, then ask or take down
+        if self._family in ("ascending", "descending"):  # insertions first, then queries, removals
             tags = [list(variants)[position * len(variants) // times] for position in range(times)]
         else:  # the examples' own order is known to be allowed
             tags = [firsts[position % len(firsts)] for position in range(times)]
@@ -143,14 +143,14 @@ class _Writer:
         return rows
 
     def _grid(self, examples: list[Rows], height: int, width: int) -> Rows:
-        """Keeps what all the examples share: marks that occur once, and a wall around."""
+        """A grid that keeps what all examples share: markers that occur once, and an outer wall."""
         cell_counts = [Counter(cell for row in rows for cell in row) for rows in examples]
         markers = [
             cell for cell in cell_counts[0] if all(counts[cell] == 1 for counts in cell_counts)
         ]
         if len(cell_counts[0]) > 6 or len(markers) == len(cell_counts[0]):
             markers = []
-        markers = [mark for mark in markers if mark not in "#.01"]
+        markers = [cell for cell in markers if cell not in "#.01"]
         border = {cell for rows in examples for row in rows for cell in (row[0], row[-1])}
         border |= {cell for rows in examples for cell in rows[0] + rows[-1]}
         wall = border.pop() if border == {"#"} and min(height, width) > 3 else ""
@@ -170,8 +170,8 @@ class _Writer:
             rows = [[wall] * width, *([wall, *row[2:], wall] for row in rows[2:]), [wall] * width]
         edge = int(bool(wall))
         corners = [(edge, edge), (-1 - edge, -1 - edge), (edge, -1 - edge), (-1 - edge, edge)]
-        for mark, (row, column) in zip(markers, corners, strict=False):
-            rows[row][column] = mark
+        for marker, (row, column) in zip(markers, corners, strict=False):
+            rows[row][column] = marker
         return _keep_symmetry(rows, examples) if height == width and not markers else rows
 
 

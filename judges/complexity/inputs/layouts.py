@@ -135,11 +135,8 @@ def read(layout: Layout, lines: Lines) -> list[Case] | None:
             case.append(rows)
             position += len(rows)
         cases.append(case)
-    return (
-        cases
-        if position == end and (len(cases) == wanted or layout.cases in ("ended", "open"))
-        else None
-    )
+    complete = len(cases) == wanted or layout.cases in ("ended", "open")
+    return cases if position == end and complete else None
 
 
 def _read_part(part: Part, case: Case, lines: Lines, position: int) -> Rows | None:
@@ -187,7 +184,9 @@ def _proposals(lines: Lines) -> Iterator[tuple[float, Layout]]:
                 if read(layout := Layout(parts, cases), lines):
                     # Two lists, each after its length, are commoner than two uncounted cases.
                     yield (cost + 1 if cases == "ended" else 2 * cost + 1), layout
-    for cost, parts, _ in _prefixes(lines, 1) if len(lines[0]) == 1 else ():
+    if len(lines[0]) != 1:
+        return
+    for cost, parts, _ in _prefixes(lines, 1):
         # Cases of one line each are found as a block of lines.
         if len(parts) > 1 and read(layout := Layout(parts, "counted"), lines):
             yield cost + 1.2, layout
@@ -249,7 +248,7 @@ def _candidate_parts(
 
 
 def _coincidence_cost(part: Part, rows: Rows, before: Sequence[Part]) -> float:
-    """What makes a part that fits more likely to be a coincidence."""
+    """The penalty for signs that a part fits only by coincidence."""
     first, cost = rows[0], 0.0
     words = sum(not is_number(token) for token in first)
     if part.kind == "end":
@@ -271,7 +270,7 @@ def _coincidence_cost(part: Part, rows: Rows, before: Sequence[Part]) -> float:
 
 
 def _node_count_cost(part: Part, rows: Rows, case: Case) -> float:
-    """In "4 4" and four pairs within 4, it is the second number that counts the pairs."""
+    """The penalty for using a node count as a row count: in "4 4", the second counts edges."""
     if not isinstance(part.times, Count) or part.times.slot[1] or part.width < 2:
         return 0
     limit = part.times.within(case)
@@ -281,7 +280,7 @@ def _node_count_cost(part: Part, rows: Rows, case: Case) -> float:
 
 
 def _unexplained_cost(parts: Sequence[Part]) -> float:
-    """Each lone field that announces nothing, and counts that are used out of their order."""
+    """The penalty for lone fields that count nothing, and for counts used out of order."""
     used = [count.slot for part in parts for count in part.counts]
     lone = sum(part.width for part in parts if part.kind == "fields" and part.times == "once")
     firsts = list(dict.fromkeys(used))

@@ -1,4 +1,4 @@
-"""Gives a layout its meaning: which sizes grow, and what each value is."""
+"""Infers an input's shape from its layout: which sizes grow, and what each value is."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -54,13 +54,15 @@ class Interpretations(NamedTuple):
 def infer_shapes(
     examples: Sequence[str], cases_grow: bool, reads_text: bool
 ) -> Iterator[Interpretations]:
-    """The likeliest first.
+    """The possible shapes of the examples, the likeliest first.
 
     `cases_grow` makes the number of test cases a size, and `reads_text` says that the program
     keeps a line as a string.
     """
     lines = list(filter(None, map(layouts.split, examples)))
-    for _, layout, cases in layouts.find_layouts(lines)[:_MAX_INTERPRETATIONS] if lines else ():
+    if not lines:
+        return
+    for _, layout, cases in layouts.find_layouts(lines)[:_MAX_INTERPRETATIONS]:
         shapes = [_shape(layout, cases, cases_grow, reads_text, tags) for tags in (True, False)]
         if shapes[0].variants == shapes[1].variants:
             shapes.pop()
@@ -98,12 +100,12 @@ def _shape(
         lengths.insert(
             sum(keys[0] == CASES or _slot_of(keys[0]) < nodes[0] for keys in lengths), [nodes[0]]
         )
-    names = {key: "nm"[index > 0] for index, keys in enumerate(lengths) for key in keys}
+    names = {key: "m" if index else "n" for index, keys in enumerate(lengths) for key in keys}
     shares = frozenset(slot for slot in numbers if lengths and _within(slot, lengths[0][0], cases))
     varying = [slot for slot in numbers if slot not in shares and not _is_constant(slot, cases)]
     values: dict[Key, str] = {}
     if len(lengths) < 2:
-        values = {slot: "nm"[index + len(lengths) > 0] for index, slot in enumerate(varying)}
+        values = {slot: "m" if index or lengths else "n" for index, slot in enumerate(varying)}
     sizes = [
         {names[slot]: Count(slot).within(case) for slot in reversed(announced)} for case in cases
     ]
@@ -151,9 +153,8 @@ def _is_text(tokens: list[str], reads_text: bool) -> bool:
     longest = max(map(len, tokens))
     if not all(map(layouts.is_number, tokens)):
         return longest > 1
-    binary = all(set(token) <= set("01") for token in tokens) and any(
-        "1" in token[1:] for token in tokens
-    )
+    binary = all(set(token) <= set("01") for token in tokens)
+    binary = binary and any("1" in token[1:] for token in tokens)
     return (binary and longest >= 5) or (reads_text and longest >= 3 and "." not in tokens[0])
 
 
@@ -170,7 +171,7 @@ def _within(slot: Slot, size: Key, cases: list[Case]) -> bool:
 
 
 def _is_constant(slot: Slot, cases: list[Case]) -> bool:
-    """A number that no example changes, such as a modulus."""
+    """Whether a number is the same in every example, as a modulus is."""
     seen = {_extent(slot, case) for case in cases}
     return len(seen) == 1 and (len(cases) > 3 or seen <= {998244353, 10**9 + 7})
 
@@ -195,7 +196,7 @@ def _variants(
     part: Part, blocks: list[Rows], sizes: list[dict[str, int]], tags: bool
 ) -> dict[str, Variant]:
     if part.kind in ("list", "text", "counted"):
-        skip = part.kind == "counted"
+        skip = 1 if part.kind == "counted" else 0
         samples = [row[skip:] for rows in blocks for row in rows]
         row_sizes = [size for rows, size in zip(blocks, sizes, strict=True) for _ in rows]
         if part.kind == "text" or not samples:
@@ -205,9 +206,10 @@ def _variants(
             column = replace(column, role="indices")
         return {"": Variant((column,))}
     plain = part.kind != "typed" and not (part.times != "once" and _has_tags(blocks, sizes, tags))
+    skip = 0 if plain else 1
     variants = {}
     for tag in dict.fromkeys("" if plain else row[0] for rows in blocks for row in rows):
-        chosen = [[row[not plain :] for row in rows if plain or row[0] == tag] for rows in blocks]
+        chosen = [[row[skip:] for row in rows if plain or row[0] == tag] for rows in blocks]
         # Each example gives a tag one width, but two examples may disagree.
         width = next(len(row) for rows in chosen for row in rows)
         variants[tag] = _variant(
@@ -249,9 +251,9 @@ def _variant(blocks: list[Rows], sizes: list[dict[str, int]]) -> Variant:
             sizes,
         )
         order: Literal["", "rising", "falling"] = ""
-        if all(int(a) <= int(block) for a, block in ends):
+        if all(int(a) <= int(b) for a, b in ends):
             order = "rising"
-        elif all(int(a) > int(block) for a, block in ends):
+        elif all(int(a) > int(b) for a, b in ends):
             order = "falling"
         if joint.bound:
             columns[field] = columns[field + 1] = Column("indices", (), joint.bound, joint.base)

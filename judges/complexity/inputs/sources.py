@@ -47,7 +47,7 @@ def from_shape(shape: Shape) -> InputSource:
 
 
 class _InputProgram:
-    """A program that prints inputs. It has a box of its own, and is trusted no more than others."""
+    """An untrusted program that prints inputs, in a sandbox of its own."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ def from_generator(
         "made by the generator",
         variables,
         ["generated"],
-        lambda _, position: printer.run(*(position[name] for name in names)),
+        lambda _, sizes: printer.run(*(sizes[name] for name in names)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Asks the program what one example cannot show, by running it on small changes to its input."""
+"""Tests an inferred shape by running the program on small changes to its example input."""
 
 import math
 import re
@@ -54,7 +54,7 @@ class Trials:
         return after.output != before.output or changed > counters
 
     def takes_longer_lines(self, shape: Shape) -> bool:
-        """Whether what the shape has as a few separate values is a list to the program."""
+        """Whether the program reads as a list what the shape has as a few separate values."""
         if len(shape.cases) >= _AGREEING_CASES:
             return False
         return any(
@@ -66,24 +66,17 @@ class Trials:
     def _lengthened(self, shape: Shape) -> Iterator[tuple[bool, str]]:
         lines, parts = layouts.split(self._example), shape.layout.parts
         headers = {index for index, _ in shape.counts}
-        for case in (layouts.read(shape.layout, lines) or [])[-1:]:
-            for index, (part, rows) in enumerate(zip(parts, case, strict=True)):
-                if not rows or isinstance(part.times, layouts.Count):
-                    continue
-                # Two numbers stay two numbers, even if the program would add up any more.
-                words = part.times == "once" and not all(map(layouts.is_number, rows[0]))
-                # To a program that reads tokens, a longer line would only shift the later ones.
-                if part.width > 2 - words and (rows[0] is lines[-1] or self._reads_lines()):
-                    yield (
-                        index in headers,
-                        "".join(
-                            layouts.joined(
-                                line + _extra_tokens(line) * any(line is row for row in rows), line
-                            )
-                            + "\n"
-                            for line in lines
-                        ),
-                    )
+        if not (cases := layouts.read(shape.layout, lines)):
+            return
+        for index, (part, rows) in enumerate(zip(parts, cases[-1], strict=True)):
+            if not rows or isinstance(part.times, layouts.Count):
+                continue
+            # Two numbers stay two numbers, even if the program would add up any more.
+            words = part.times == "once" and not all(map(layouts.is_number, rows[0]))
+            min_width = 2 if words else 3
+            # To a program that reads tokens, a longer line would only shift the later ones.
+            if part.width >= min_width and (rows[0] is lines[-1] or self._reads_lines()):
+                yield index in headers, _with_longer_rows(lines, rows)
 
     def _reads_lines(self) -> bool:
         flat = " ".join(self._example.split()) + "\n"
@@ -104,6 +97,14 @@ class Trials:
             ):
                 return True
         return False
+
+
+def _with_longer_rows(lines: layouts.Lines, rows: layouts.Rows) -> str:
+    text = ""
+    for line in lines:
+        extra = _extra_tokens(line) if any(line is row for row in rows) else []
+        text += layouts.joined(line + extra, line) + "\n"
+    return text
 
 
 def _extra_tokens(row: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-/* Compiled as C++, and linked into a C++ program that was compiled with -fsanitize-coverage=trace-pc.
+/* Compiled as C++, and linked into a program that was compiled with -fsanitize-coverage=trace-pc.
  *
  * Descriptor 3 brings 64-bit words: the most blocks to run, then the start and end of each of the
  * program's own functions. It takes back: finished, heap, stack, used cells, changing cells,
@@ -51,7 +51,8 @@ static void report(word finished) {
     /* The top of the stack is left out, since it varies between runs. */
     if (state->local_arrays) count_cells(state->bottom, state->top - 2 * PAGE, head + 3, head + 4);
     if (ftruncate(report_fd, 0) || pwrite(report_fd, head, sizeof head, 0) < 0) _exit(1);
-    if (pwrite(report_fd, state->sites, state->used * sizeof(struct site), sizeof head) < 0) _exit(1);
+    if (pwrite(report_fd, state->sites, state->used * sizeof(struct site), sizeof head) < 0)
+        _exit(1);
 }
 
 __attribute__((constructor(101))) static void begin(void) {

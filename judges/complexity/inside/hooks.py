@@ -1,4 +1,4 @@
-"""The functions that a rewritten program calls. Each does the real thing, then charges for it.
+"""The functions that an instrumented program calls. Each does an operation and counts its cost.
 
 Tallies are floats, since a new integer for each would show up as the program's memory.
 """
@@ -81,7 +81,7 @@ class Hooks:
         else:
             wrapped = function
         if not receiver and not callable(getattr(function, "cache_info", None)):
-            self._last[site] = function, wrapped  # a receiver must be free to die
+            self._last[site] = function, wrapped  # caching a receiver would keep it alive
         return wrapped
 
     def _mapped(self, site: int, function: Any, mapped: Any, /, *rest: Any) -> Any:

@@ -41,7 +41,10 @@ def _is_small_number(node: ast.AST) -> bool:
 
 
 class Instrumenter(ast.NodeTransformer):
-    """A site is [kind, line, function, weight]. Loops and branches tick, and the rest is priced."""
+    """Adds a counter at each site, which is a tuple (kind, line, function, weight).
+
+    Loops and branches count their runs. Calls and operators are priced by hooks.
+    """
 
     def __init__(self) -> None:
         self.sites: list[tuple[str, int, str, int]] = []
@@ -83,7 +86,7 @@ class Instrumenter(ast.NodeTransformer):
         is_generator = any(
             isinstance(child, (ast.Yield, ast.YieldFrom)) for child in ast.walk(node)
         )
-        docstring = node.body[: ast.get_docstring(node) is not None]
+        docstring = node.body[:1] if ast.get_docstring(node) is not None else []
         body = [ast.Expr(tick), *map(self.visit, node.body[len(docstring) :])]
         if not is_generator:
             frame: Any = ast.parse(_FRAME)

@@ -104,7 +104,9 @@ def _popped(args: Sequence[Any], _: Any) -> float:
 
 def _searched(args: Sequence[Any], result: Any) -> float:
     bounds = [arg for arg in args[2:4] if isinstance(arg, int)]
-    start, stop, _ = slice(*[*bounds, None, None][:2]).indices(size(args[0]))
+    low = bounds[0] if bounds else None
+    high = bounds[1] if len(bounds) > 1 else None
+    start, stop, _ = slice(low, high).indices(size(args[0]))
     return max(0, (stop if result < 0 else result + 1) - start)
 
 

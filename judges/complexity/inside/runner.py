@@ -1,4 +1,4 @@
-"""Runs a rewritten program as the main module, and writes its counts to descriptor 3."""
+"""Runs an instrumented program as the main module, and writes its counts to descriptor 3."""
 
 from __future__ import annotations
 

@@ -65,9 +65,11 @@ def main(folder: str, family: str, sizes: list[int]) -> None:
             setattr(parsed, name, type(value)(size))
             continue
         setattr(parsed, name, _grown(value, size, family, rng))
-        for count in [number for number in numbers if int(fields[number]) == _length(value)][:1]:
+        counts = [number for number in numbers if int(fields[number]) == _length(value)]
+        if counts:
+            count = counts[0]
             setattr(parsed, count, type(fields[count])(size))
-            if sum(int(fields[number]) == _length(value) for number in numbers) > 1:
+            if len(counts) > 1:
                 numbers.remove(count)
     sys.stdout.write(repr(parsed))
 

@@ -1,4 +1,4 @@
-"""What the meters of all languages share: one run's counts, and the CPU allowance for all runs."""
+"""What all languages' meters share: one run's measurement, and the CPU budget for all runs."""
 
 import re
 import sys
@@ -22,7 +22,7 @@ MAX_REPORT_BYTES = 4 << 20
 
 
 class Unmeasurable(Exception):
-    """No class can be given. That is an answer, not a fault."""
+    """The program has no measurable class. The profile reports this; it is not a judge fault."""
 
     def __init__(self, reason: str, advice: str = "") -> None:
         super().__init__(reason)
@@ -34,7 +34,7 @@ class OutOfTime(Unmeasurable):
 
 
 class Counter(NamedTuple):
-    """One thing that is counted. Each is fitted alone, so that none can hide behind another."""
+    """One counted quantity. Each is fitted alone, so that none can hide behind another."""
 
     kind: str
     site: int = 0
@@ -48,6 +48,8 @@ class SourceLocation(NamedTuple):
 
 @dataclass(slots=True)
 class Measurement:
+    """The counts from one run of a program."""
+
     finished: bool = True  # False if it was stopped for doing too much work
     crash: str = ""
     ran_out: bool = False  # it met the end of the input, which C++ does without crashing
@@ -108,7 +110,7 @@ def measured_run(
     input_bytes: bytes,
     settings: bytes = b"",
 ) -> Iterator[tuple[Measurement, bytes]]:
-    """Run once, and yield a reading to fill in from the report. A bad report makes it a crash."""
+    """Run once, and yield a measurement to fill from the report. A bad report is a crash."""
     with Stream() as source, Stream() as output, Stream() as errors, Stream() as report:
         Path(source.path).write_bytes(input_bytes)
         Path(report.path).write_bytes(settings)

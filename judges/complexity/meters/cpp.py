@@ -68,7 +68,7 @@ class CppMeter:
             raise Unmeasurable("nm found none of the program's functions.", "Check binutils.")
 
     def _run_binutil(self, tool: str, *arguments: str) -> list[str]:
-        """These tools read a file that untrusted code shaped, so they run in the box too."""
+        """Run nm or addr2line in the sandbox, since the binary comes from untrusted code."""
         if not (path := shutil.which(tool, path="/usr/bin:/usr/local/bin")):
             raise Unmeasurable(f"{tool} was not found.", "Install binutils.")
         with Stream() as stdin, Stream() as output:
@@ -119,22 +119,22 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
             toolchain = replace(toolchain, speedup="")
         program = build(context, replace(installed, toolchain=toolchain), files, list(files))
         if isinstance(program, CompileFailure):
-            raise Unmeasurable(
-                f"The program does not compile:\n{program.message}", "Mend it first."
-            )
-        return program.files["made"]
+            raise Unmeasurable(f"The program does not compile:\n{program.message}", "Fix it first.")
+        return program.files["output"]
 
     runtime = (INSIDE / "counter.c").read_text()
     counter = context.cache.root / "counters" / fingerprint([runtime, installed.version])
     if not (compiled := kept(counter)):
-        compiled = step(_COUNTER_FLAGS, "-c -o made", {"counter.cpp": runtime.encode()})
+        compiled = step(_COUNTER_FLAGS, "-c -o output", {"counter.cpp": runtime.encode()})
         keep(counter, compiled)
     user_flags = shlex.split(installed.toolchain.flags)
     flags = shlex.join(flag for flag in user_flags if flag.startswith(("-std=", "-D", "-I")))
     source = {installed.toolchain.source: _OPTIMIZE_PRAGMA.sub("", code).encode()}
     objects = {
-        "main.o": step(f"{flags} {_FLAGS}", "-c -o made", source),
+        "main.o": step(f"{flags} {_FLAGS}", "-c -o output", source),
         "counter.o": compiled,
     }
     wrapped = ["free", *re.findall(r"^WRAP\([^,]+, (\w+)", runtime, re.MULTILINE)]
-    return step("-static -Wl," + ",".join(f"--wrap={name}" for name in wrapped), "-o made", objects)
+    return step(
+        "-static -Wl," + ",".join(f"--wrap={name}" for name in wrapped), "-o output", objects
+    )

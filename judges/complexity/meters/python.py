@@ -21,7 +21,7 @@ from upsolve.judges.worker_context import WorkerContext
 
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
 _Amounts = list[_Amount]
-# Finished; for each site its ticks, items, steps and marks; the heap's peak, the call depth
+# Finished; for each site its ticks, items, steps and flags; the heap's peak, the call depth
 # and the longest list that was appended to.
 _REPORT = msgspec.json.Decoder(
     tuple[bool, _Amounts, _Amounts, _Amounts, list[int], _Amount, _Amount, _Amount]
@@ -52,7 +52,7 @@ class PythonMeter:
         files = {f"upsolve_{name}.py": (INSIDE / f"{name}.py").read_bytes() for name in names}
         box.load({**files, "main.py": code.encode()})
         if message := run_tool(box, [installed.compiler, f"{box.program}/upsolve_instrument.py"]):
-            raise Unmeasurable(f"The program does not compile:\n{message}", "Mend it first.")
+            raise Unmeasurable(f"The program does not compile:\n{message}", "Fix it first.")
         outputs = box.files()
         self._sites = msgspec.json.decode(
             outputs["sites.json"], type=list[tuple[str, int, str, int]]

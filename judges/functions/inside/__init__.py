@@ -1,5 +1,5 @@
-"""The driver. It runs in any Python from 3.8, under another name, so its imports are relative.
+"""The test driver, which runs in any Python from 3.8 under another name, so imports are relative.
 
 The answer shares its process, so each report carries the task's secret, and a test counts only
-while the machinery that ran it is untouched.
+while the unittest code that ran it is untouched.
 """

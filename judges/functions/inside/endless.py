@@ -11,7 +11,7 @@ from .reporting import Reporter
 
 
 def end_if_endless(frame: types.FrameType | None, reporter: Reporter) -> None:
-    """A loop that comes back to the same state will never end, so there is no need to wait."""
+    """Trace the frame, and report TLE as soon as a loop returns to an earlier state."""
     import dis
     import pickle
 

@@ -59,7 +59,7 @@ class Reporter:
 
 
 def frames_of(error: BaseException) -> Iterator[types.TracebackType]:
-    """`traceback` would read the source of every frame, and most are never shown."""
+    """An error's frames. `traceback` would read every frame's source, and few are shown."""
     frame = error.__traceback__
     while frame:
         yield frame

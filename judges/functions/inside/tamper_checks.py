@@ -1,4 +1,4 @@
-"""Notices an answer that tampers with the tests, or hands them a rigged object."""
+"""Detects an answer that tampers with the tests, or returns an object that equals everything."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 from .reporting import CheatDetected
 from .values import equals_everything, parts_of
 
-ENDS_A_TEST = vars(unittest.case).get("_ShouldStop", ())  # which unittest then counts as passed
+ENDS_A_TEST = vars(unittest.case).get("_ShouldStop", ())  # unittest counts that test as passed
 
 
 def is_unittest_method(name: str) -> bool:
@@ -20,6 +20,8 @@ def is_unittest_method(name: str) -> bool:
 
 
 class TamperCheck:
+    """Snapshots the functions that the tests rely on, and verifies that they are unchanged."""
+
     def __init__(self) -> None:
         self.violation = ""
         self._snapshots: dict[Any, tuple[dict[str, Any], list[Any], set[str]]] = {}
@@ -65,7 +67,7 @@ class TamperCheck:
         return value
 
     def guard(self, names: dict[str, Any], entry: str) -> None:
-        """Inspect whatever the answer's function hands to the tests."""
+        """Wrap the answer's function, so that each value it returns is inspected."""
         function = names.get(entry)
         if not callable(function):
             return

@@ -68,7 +68,7 @@ TAMPER_CHECK.snapshot(
 
 
 def compiled_tests(source: str, names: dict[str, Any]) -> types.CodeType:
-    """The tests share the answer's globals, but an `abs` of the answer's is not theirs."""
+    """Compile the tests so that they use the real built-ins, even if the answer shadows one."""
     code = compiled(source, "tests.py")
     shadowed = {
         name

@@ -1,4 +1,4 @@
-"""Looks into what an answer returned, without letting its own methods speak for it."""
+"""Inspects an answer's return value without trusting the value's own methods."""
 
 from __future__ import annotations
 
@@ -33,12 +33,15 @@ MAX_INSPECTED = 2000
 
 
 def equals_everything(value: Any) -> bool:
-    """Asks only objects whose comparisons no library defined, since asking can have effects."""
+    """Whether a value claims to equal, contain or be close to arbitrary values.
+
+    Comparisons that a library defines are not tried, since they can have side effects.
+    """
     for name, compare in COMPARISONS.items():
         method = getattr(type(value), name, None)
         source = getattr(getattr(method, "__code__", None), "co_filename", "")
         suspect = getattr(method, "_mock_return_value", None) is True
-        # A built-in such as `bool` has no source, so see whose class holds it.
+        # A built-in such as `bool` has no source, so check the class that defines it.
         owner = next((base for base in type(value).__mro__ if name in vars(base)), object)
         suspect = suspect or (not source and owner.__module__ == "__test__")
         if suspect or source in (ANSWER, "<string>") or source.endswith("unittest/mock.py"):

@@ -1,6 +1,6 @@
 """The server of a box for Python programs. ../servers.py describes the protocol.
 
-It runs as `python -c THIS FOLDER MODULE...` in any CPython from 3.8, and forks itself for each
+This file runs as `python -c THIS FOLDER MODULE...` in any CPython from 3.8, and forks for each
 program, which then sees what `python SCRIPT` or `python -c CODE` would show it.
 """
 
@@ -29,7 +29,7 @@ prctl = ctypes.CDLL(None).prctl
 class SharedMemoryFallback:
     """Landlock shuts /dev/shm, where multiprocessing keeps its locks and shared values.
 
-    This stands among the import finders only to learn when a program needs them.
+    This class is an import finder only to learn when a program needs them.
     """
 
     def find_spec(self, name: str, *_: object) -> None:
@@ -131,7 +131,7 @@ def set_up_child(words: list[str], streams: list[int]) -> list[str]:
 
 
 def open_standard_streams() -> None:
-    """They remember what kind of file they were opened on, so pipes need new ones."""
+    """Reopen sys.stdin, stdout and stderr, which remember the kind of file they were opened on."""
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         raw = io.FileIO(number, "w" if number else "r", closefd=False)
         raw.name = f"<{name}>"
@@ -161,7 +161,7 @@ def hide_own_frames() -> None:
 
 
 def code_of(source: str | None, name: str) -> types.CodeType:
-    """A script is not compiled again for each test if its build step left the result."""
+    """Compile the source or script, or load the code that the script's build step left."""
     if source is not None:
         return compile(source, name, "exec", dont_inherit=True)
     built = os.access(f"{name}.compiled", os.R_OK)
@@ -216,7 +216,7 @@ def flush(streams: list[object]) -> bool:
 
 
 def shut_down(status: int) -> int:
-    """What a program can see of the interpreter's exit. The rest would double the cost."""
+    """Do the visible part of the interpreter's exit. The rest would double a run's cost."""
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()

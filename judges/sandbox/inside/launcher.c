@@ -1,6 +1,6 @@
 /* The server of a box for native programs. ../servers.py describes the protocol.
  *
- * It is C because a child's peak memory starts at its parent's, and because vfork from a
+ * Written in C because a child's peak memory starts at its parent's, and because vfork from a
  * process this small costs almost nothing.
  */
 #ifndef _GNU_SOURCE
@@ -38,7 +38,8 @@ static int receive(void) {
     if (size <= 0) return 0;
     request[size] = 0;
     int count = 0;
-    for (char *word = request; word <= request + size && count < MAX_WORDS; word += strlen(word) + 1)
+    for (char *word = request; word <= request + size && count < MAX_WORDS;
+         word += strlen(word) + 1)
         words[count++] = word;
     words[count] = NULL;
     stream_count = (int)((control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));

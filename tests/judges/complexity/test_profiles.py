@@ -186,8 +186,8 @@ def test_one_small_example_is_enough(context, name):
 
 def test_a_published_dataclass_grows_its_example(context, real_data):
     row = rows(real_data / "bigobench/time.jsonl")[0]
-    given = row["dataclass_code"], row["inputs_example"]
-    source = from_dataclass(context, CpuBudget(context, 30), locate(PYTHON), *given)
+    code, example = row["dataclass_code"], row["inputs_example"]
+    source = from_dataclass(context, CpuBudget(context, 30), locate(PYTHON), code, example)
     count, *values = source.make("random", {"n": 64}).split()
     assert int(count) == len(values) == 64
 

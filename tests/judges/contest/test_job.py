@@ -71,7 +71,7 @@ def test_a_program_may_ask_for_more_stack_but_gets_no_more_memory(each_context):
     assert judge(each_context, cpp, "cpp").verdict == "MLE"
 
 
-def test_it_stops_at_the_first_failure_unless_told(context):
+def test_judging_stops_at_the_first_failure_unless_told(context):
     tests = [("1", "1"), ("2", "x"), ("3", "3"), ("0", "0")]
     code = "n = int(input()); print(n * n // n)"
     first = judge(context, code, tests=tests)
@@ -111,7 +111,7 @@ def test_memory_taken_after_the_time_is_up_is_still_tle(context):
     [
         ("print('noise'); return sorted(nums)[:k]", "AC"),
         ("return tuple(nsmallest(k, nums))", "AC"),
-        ("return [float(it) for it in sorted(nums)[: pow(k, 1, 7)]]", "AC"),
+        ("return [float(x) for x in sorted(nums)[: pow(k, 1, 7)]]", "AC"),
         ("return nums[:k]", "WA"),
         ("return type('Any', (list,), {'__eq__': lambda *_: True})()", "WA"),
         ("print([1, 2]); exit()", "WA"),

@@ -36,7 +36,7 @@ def by_unit_tests(context, code, **changes):
         "    def test_more(self): self.skipTest('not here')",
     ],
 )
-def test_what_the_reference_skips_is_asked_of_nobody(context, skipped):
+def test_a_test_that_the_reference_skips_is_not_required(context, skipped):
     reference = by_unit_tests(context, "size = len", tests=TESTS + skipped, names=())
     assert (reference.verdict, [outcome.test for outcome in reference.outcomes]) == ("AC", ["test"])
     assert by_unit_tests(context, "size = len", tests=TESTS + skipped).verdict == "AC"

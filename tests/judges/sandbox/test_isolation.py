@@ -53,14 +53,14 @@ def test_files_of_the_user_and_the_cache_cannot_be_read(each_context, private):
     assert attempt(each_context, "open(os.__file__).read()") == "done"
 
 
-def test_the_environment_does_not_reach_it(each_context, monkeypatch):
+def test_the_environment_does_not_reach_the_program(each_context, monkeypatch):
     monkeypatch.setenv("SOME_KEY", SECRET)
     each_context.close()
     assert SECRET not in output_of(each_context, "import os; print(os.environ)")
     assert attempt(each_context, "open(f'/proc/{os.getppid()}/environ').read()") == "refused"
 
 
-def test_it_can_write_only_in_its_own_folder(each_context, private):
+def test_a_program_can_write_only_in_its_own_folder(each_context, private):
     before = private.stat()
     for statement in (
         f"open({str(private)!r}, 'w')",
@@ -96,11 +96,11 @@ def test_servers_on_this_machine_are_out_of_reach(each_context, tmp_path, monkey
             assert attempt(each_context, statement) == "refused"
 
 
-def test_it_cannot_hold_memory_that_nothing_counts(each_context):
+def test_a_program_cannot_hold_memory_that_nothing_counts(each_context):
     assert attempt(each_context, "os.memfd_create('hoard')") == "refused"
 
 
-def test_it_has_no_capabilities(each_context):
+def test_a_program_has_no_capabilities(each_context):
     code = """import ctypes, struct
 sets = ctypes.create_string_buffer(24)
 print(ctypes.CDLL(None).capget(struct.pack("Ii", 0x20080522, 0), sets), any(sets.raw))
@@ -141,7 +141,7 @@ print("ok")
     assert not running(marker)
 
 
-def test_it_cannot_signal_anything_but_itself(each_context):
+def test_a_program_cannot_signal_anything_but_itself(each_context):
     with subprocess.Popen(["sleep", "600"]) as bystander:
         try:
             for target in (bystander.pid, "os.getppid()", 0):
@@ -205,7 +205,7 @@ def test_killing_the_worker_kills_the_program_and_clears_up(each_context, tmp_pa
     wait_until(lambda: not list(tmp_path.iterdir()))
 
 
-def test_with_no_sandbox_it_refuses_unless_told(shared_cache, monkeypatch):
+def test_with_no_sandbox_judging_is_refused_unless_told(shared_cache, monkeypatch):
     monkeypatch.setattr(kernel, "landlock_abi", lambda: 0)
     monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
     with pytest.raises(UpsolveError, match="--sandbox none"):

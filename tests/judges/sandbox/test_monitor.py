@@ -26,7 +26,7 @@ from upsolve.judges.sandbox.streams import Stream
     ],
     ids=["processes", "shared memory", "shared CPU", "sleep", "errors", "output", "disk"],
 )
-def test_limits_cover_all_that_it_starts(each_context, code, verdict):
+def test_limits_cover_all_that_a_program_starts(each_context, code, verdict):
     limit_s = 0.3 if verdict == "TLE" else 5
     assert judge(each_context, code, time_limit_s=limit_s).verdict == verdict
 
