@@ -1,15 +1,19 @@
 """Outside text made safe to store, bounded and safe to show."""
 
+import codecs
 import gzip
 import json
 import re
 import zlib
-from io import BufferedIOBase, BufferedReader
+from io import BufferedReader, BytesIO, TextIOWrapper
 from pathlib import Path
+from typing import cast
 
 from upsolve.data.errors import UpsolveError
 
 MAX_TEXT_BYTES = 256 << 20
+UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+BOMS = (codecs.BOM_UTF8, *UTF16_BOMS)
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -50,13 +54,27 @@ def quoted(text: str, keep: int = 500) -> str:
     return f"```\n{clip(text, keep).rstrip()}\n```"
 
 
-def unzipped(file: BufferedReader) -> BufferedIOBase:
-    return gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+def unzipped(file: BufferedReader) -> BufferedReader:
+    if file.peek(2).startswith(b"\x1f\x8b"):
+        return cast(BufferedReader, gzip.GzipFile(fileobj=file))
+    return file
+
+
+def detect_encoding(stream: BufferedReader) -> str:
+    """UTF-8, UTF-16 or UTF-32, by the stream's first bytes, which stay unread."""
+    return json.detect_encoding(stream.peek(4)[:4])
+
+
+def open_text(
+    stream: BufferedReader, errors: str = "strict", newline: str | None = ""
+) -> TextIOWrapper:
+    """Decode a stream, without its byte-order mark. Line ends are kept unless `newline` is None."""
+    return TextIOWrapper(stream, detect_encoding(stream), errors, newline)
 
 
 def decoded(raw: bytes, where: str | Path, errors: str = "strict") -> str:
     try:
-        return raw.decode(json.detect_encoding(raw), errors)
+        return open_text(BufferedReader(BytesIO(raw)), errors).read()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UpsolveError(

@@ -1,15 +1,20 @@
-"""JSON objects one at a time, from lines, arrays or indented text, in memory bounded by a row."""
+"""JSON objects one at a time, from lines, arrays or indented text, in memory bounded by a row.
+
+`json` parses each row; this module finds where rows end. No streaming library would do: ijson
+refuses NaN, json-stream refuses lone surrogates, and neither names a line or limits a row's size.
+"""
 
 import codecs
 import json
 import re
 import tempfile
 from collections.abc import Iterator
-from io import BufferedIOBase
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.text import detect_encoding
 
 MAX_DEPTH = 200
 MAX_VALUES = 10_000_000  # in a row: each takes far more memory than its text
@@ -75,10 +80,10 @@ class _Extent:
 class JsonRows:
     """Yields each object with where it is."""
 
-    def __init__(self, stream: BufferedIOBase, path: Path, most_chars: int) -> None:
+    def __init__(self, stream: BufferedReader, path: Path, most_chars: int) -> None:
         self._stream, self._path, self._most_chars = stream, path, most_chars
-        self._unread = stream.read(4)
-        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(self._unread))()
+        # Not `open_text`: a failed read drops the text before a bad byte, and so its line number.
+        self._decoder = codecs.getincrementaldecoder(detect_encoding(stream))()
         self._text, self._at, self._line = "", 0, 1
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], str]]:
@@ -180,7 +185,7 @@ class JsonRows:
         self._at = to
 
     def _read(self) -> bool:
-        block, self._unread = self._unread + self._stream.read(_BLOCK_BYTES), b""
+        block = self._stream.read(_BLOCK_BYTES)
         self._text, self._at = self._text[self._at :], 0
         try:
             self._text += self._decoder.decode(block, final=not block)

@@ -1,8 +1,6 @@
 """The files of a folder or a zip archive, behind one interface that never leaves it."""
 
-import codecs
 import io
-import json
 import lzma
 import os
 import posixpath
@@ -17,13 +15,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, TypeAlias, TypeVar
+from typing import IO, TypeAlias, TypeVar, cast
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import is_clutter
 from upsolve.data.problems import Digest
-from upsolve.data.text import decoded, storable
+from upsolve.data.text import BOMS, decoded, open_text, storable
 
 ARCHIVES = (".zip", ".kpp")
 MAX_FILES = 1_000_000
@@ -33,7 +31,6 @@ MAX_ENTRY_BYTES = 1 << 30
 MAX_TEXT_BYTES = 64 << 20  # of a statement, a program, an example or a settings file
 
 _UTF8_NAMES = 1 << 11
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # RuntimeError stands for a password or an unknown compression method.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, lzma.LZMAError)
 
@@ -137,18 +134,20 @@ class Tree:
         """Store test data as it is, unless it was saved with a byte-order mark or CRLF."""
         with self.open(name) as file:
             block = file.read(1 << 20)
-            marked = block.startswith(_BYTE_ORDER_MARKS)
+            marked = block.startswith(BOMS)
             if not marked and (b"\r\n" not in block or b"\0" in block):
                 if not file.read(1):
                     return cache.put(block)
                 file.seek(0)
                 return cache.put_file(file)
-            encoding = json.detect_encoding(block) if marked else "latin-1"
             file.seek(0)
+            if marked:
+                text, encoding = open_text(cast(io.BufferedReader, file), newline=None), "utf-8"
+            else:  # Latin-1 maps each byte to itself, so only the line ends change
+                text, encoding = io.TextIOWrapper(file, "latin-1"), "latin-1"
             with tempfile.TemporaryFile() as clean:
-                text = io.TextIOWrapper(file, encoding)
                 while part := text.read(1 << 20):
-                    clean.write(part.encode("utf-8" if marked else encoding))
+                    clean.write(part.encode(encoding))
                 clean.seek(0)
                 return cache.put_file(clean)
 

@@ -1,18 +1,15 @@
 """CSV that is safe to open in a spreadsheet, and that reads back as it was written."""
 
 import csv
-import gzip
 import io
-import json
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.rows import MAX_ROW_CHARS, Row
-from upsolve.data.text import spreadsheet_safe
+from upsolve.data.text import open_text, spreadsheet_safe, unzipped
 
 _CUT = "Is the file cut off midway?"
 
@@ -56,9 +53,7 @@ def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
     csv.field_size_limit(max(MAX_ROW_CHARS, csv.field_size_limit()))
     where = str(path)
     try:
-        with path.open("rb") as file:
-            stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), newline="")
+        with path.open("rb") as file, open_text(unzipped(file)) as text:
             lines = iter(lambda: text.readline(MAX_ROW_CHARS), "")
             heading = next((line for line in lines if line.strip()), "")
             delimiter = max(",;\t", key=heading.count)  # spreadsheets choose by locale

@@ -71,6 +71,12 @@ def test_bad_files_are_explained(tmp_path, case):
         read(tmp_path, content)
 
 
+def test_a_bad_byte_far_into_a_file_is_named_by_line(tmp_path):
+    rows = '{"a": "éé"}\n'.encode() * 100_000
+    with pytest.raises(UpsolveError, match="line 100001: byte 0xe9 is not UTF-8"):
+        read(tmp_path, gzip.compress(rows + b'{"a": "\xe9"}\n'))
+
+
 def test_missing_data_is_explained(tmp_path):
     with pytest.raises(UpsolveError, match="does not exist"):
         list(read_rows(tmp_path / "absent"))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
-from upsolve.data.text import storable
+from upsolve.data.text import UTF16_BOMS, decoded, storable
 
 MAX_YAML_CHARS = 1 << 18
 MAX_YAML_VALUES = 100_000  # with aliases written out
@@ -89,11 +89,11 @@ class Package:
     def source(self, name: str) -> bytes:
         """A program's file with its constants filled in. A binary file is left as it is."""
         content = self.tree.read(name)
-        if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        if content.startswith(UTF16_BOMS):  # text, though it has NUL bytes
             content = self.tree.text(name).encode()
         if b"\0" in content:
             return content
-        text = content.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+        text = decoded(content, name, "surrogateescape").replace("\r\n", "\n")
         return self.fill(text).encode("utf-8", "surrogateescape")
 
     def yaml(self, name: str) -> Row:

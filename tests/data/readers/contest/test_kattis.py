@@ -80,6 +80,19 @@ def test_the_bundled_header_decides_the_convention(read, header, convention):
     assert (checker.convention, checker.args) == (convention, ("any", "1"))
 
 
+@pytest.mark.parametrize(
+    ("saved", "stored"),
+    [
+        ("# é\r\n".encode("utf-16"), "# é\n".encode()),
+        ("# é\r\n".encode("utf-8-sig"), "# é\n".encode()),
+        (b"# \xe9\r\n", b"# \xe9\n"),
+    ],
+)
+def test_programs_and_tests_are_decoded_only_if_they_have_a_bom(read, cache, saved, stored):
+    problem = read(KATTIS | {"submissions/accepted/a.py": saved, "data/secret/1.in": saved})
+    assert cache.read(problem.solutions[0].code) == cache.read(problem.tests[0].input) == stored
+
+
 def test_a_draft_may_nest_its_validator(read):
     problem = read(KATTIS | {"problem.yaml": NEW, "output_validator/v/v.py": ""})
     assert [list(program) for program in problem.checker.programs] == [["v.py"]]
