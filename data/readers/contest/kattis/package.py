@@ -2,17 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
 from upsolve.data.text import UTF16_BOMS, decoded, storable
-
-MAX_YAML_CHARS = 1 << 18
-MAX_YAML_VALUES = 100_000  # with aliases written out
 
 
 class _Multipliers(Struct, frozen=True):
@@ -112,49 +107,6 @@ def _unquoted(value: str) -> str:
 def _yaml_row(text: str, where: str) -> Row:
     if not text:
         return Row({}, where)
-    if len(text) > MAX_YAML_CHARS:
-        raise UpsolveError(f"{where} is longer than {MAX_YAML_CHARS:,} characters.")
-    import yaml
+    from upsolve.data.readers.yaml_mapping import parse_yaml_mapping  # PyYAML is slow to import
 
-    class TextLoader(yaml.SafeLoader):
-        """Keeps scalars as written: the language `no` is not false, and 0.10 keeps its zero."""
-
-        yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-            first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
-            for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
-        }
-
-        def construct_document(self, node: yaml.Node) -> Any:
-            _inspect(node, where)
-            return super().construct_document(node)
-
-    try:
-        fields = yaml.load(text, TextLoader) or {}
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UpsolveError(f"{where}{line}: not valid YAML: {error.problem}.") from None
-    except RecursionError:
-        raise UpsolveError(f"{where} is nested too deeply.") from None
-    except (yaml.YAMLError, ValueError):
-        raise UpsolveError(f"{where}: not valid YAML.") from None
-    if not isinstance(fields, dict):
-        raise UpsolveError(f"{where}: expected lines of `key: value`.")
-    return Row(fields, where)
-
-
-def _inspect(root: Any, where: str) -> None:
-    """Refuse a repeated key, of which PyYAML would keep the last, and aliases that multiply."""
-    waiting, seen = [root], 1
-    while waiting:
-        node = waiting.pop()
-        inside = [] if node.id == "scalar" else node.value
-        if node.id == "mapping":
-            values: dict[str, object] = {}
-            for key, value in (it for it in inside if it[0].id == "scalar" and it[0].value != "<<"):
-                if values.setdefault(key.value, value.value) != value.value:
-                    line = key.start_mark.line + 1
-                    raise UpsolveError(f"{where}, line {line}: `{key.value}` is given twice.")
-            inside = [it for pair in inside for it in pair]
-        if (seen := seen + len(inside)) > MAX_YAML_VALUES:
-            raise UpsolveError(f"{where} expands to more than {MAX_YAML_VALUES:,} values.")
-        waiting += inside
+    return Row(parse_yaml_mapping(text, where), where)

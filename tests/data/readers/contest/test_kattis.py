@@ -93,6 +93,16 @@ def test_programs_and_tests_are_decoded_only_if_they_have_a_bom(read, cache, sav
     assert cache.read(problem.solutions[0].code) == cache.read(problem.tests[0].input) == stored
 
 
+def test_yaml_scalars_stay_as_written(read):
+    settings = (
+        "base: &base {memory: 64}\nlimits: {<<: *base, output: ~}\nname: no\nname: no\n"
+        "validation: custom\nvalidator_flags: [0.10, 1e-6, 010, true]"
+    )
+    problem = read(KATTIS | {"problem.yaml": settings, "output_validators/v.py": ""})
+    assert (problem.title, problem.memory_mb, problem.output_mb) == ("no", 64, 8)
+    assert problem.checker.args == ("0.10", "1e-6", "010", "true")
+
+
 def test_a_draft_may_nest_its_validator(read):
     problem = read(KATTIS | {"problem.yaml": NEW, "output_validator/v/v.py": ""})
     assert [list(program) for program in problem.checker.programs] == [["v.py"]]
