@@ -1,4 +1,9 @@
-"""Bends a row's keys and values towards a record's fields, where the meaning is plain."""
+"""Prepares a row for `msgspec.convert(strict=False)`, doing only what that cannot.
+
+msgspec parses "4" and "true". It does not match keys in another case, treat an empty cell as
+absent, or accept " 4 ", "yes", a number as text or a nested value as JSON text. Each of these
+depends on the field's type, at any depth, so the types are walked here.
+"""
 
 import difflib
 import math
@@ -6,6 +11,7 @@ import re
 from contextlib import suppress
 from datetime import date
 from functools import cache, lru_cache
+from itertools import product
 from typing import Any
 
 from msgspec import Struct
@@ -20,9 +26,9 @@ _WHOLE_NUMBERS = re.compile(r"(.*_)?id|problem|year")  # text that tables keep a
 _type_info = cache(schema.type_info)
 
 
-def fitted(fields: dict[str, Any], struct: type[Struct], options: bool) -> Any:
-    """What cannot be bent is left as it is, for msgspec to refuse."""
-    return _fit(fields, _type_info(struct), options)
+def normalize(fields: dict[str, Any], struct: type[Struct], options: bool) -> Any:
+    """The row with the struct's keys. A value of the wrong type is left for msgspec to refuse."""
+    return _coerce(fields, _type_info(struct), options)
 
 
 @lru_cache(maxsize=1024)
@@ -31,71 +37,77 @@ def fold(key: object) -> str:
     return re.sub(r"\s|(?<!^)[_-]", "", str(key)).lower()
 
 
-def _fit(value: Any, kind: schema.Type, options: bool = False) -> Any:
+def _coerce(value: Any, kind: schema.Type, options: bool = False) -> Any:
     match kind, value:
         case schema.StrType(), str():
             return storable(value)
-        case schema.StrType(), int() | date() if not isinstance(value, bool):
-            return value.isoformat() if isinstance(value, date) else str(value)
-        case schema.IntType() | schema.FloatType() | schema.BoolType(), str():
-            word = value.strip()
-            return _BOOLEANS.get(word.lower(), word) if isinstance(kind, schema.BoolType) else word
-        case schema.UnionType(types=kinds), _:
-            kinds = tuple(each for each in kinds if not isinstance(each, schema.NoneType))
-            if len(kinds) == 1:
-                return _fit(value, kinds[0], options)
+        case schema.StrType(), date():
+            return value.isoformat()
+        case schema.StrType(), int() if not isinstance(value, bool):
+            return str(value)
+        case schema.IntType() | schema.FloatType(), str():
+            return value.strip()
+        case schema.BoolType(), str():
+            return _BOOLEANS.get(value.strip().lower(), value.strip())
+        case schema.UnionType(types=members), _:
+            members = tuple(member for member in members if not isinstance(member, schema.NoneType))
+            if len(members) == 1:
+                return _coerce(value, members[0], options)
             return storable(value) if isinstance(value, str) else value
         case schema.StructType(), dict():
-            return _fit_fields(value, kind, options)
+            return _match_fields(value, kind, options)
         case schema.DictType(), dict():
-            return {key: _fit(item, kind.value_type) for key, item in value.items()}
+            return {key: _coerce(item, kind.value_type) for key, item in value.items()}
         case schema.CollectionType(), list():
-            return [_fit(item, kind.item_type) for item in value]
+            return [_coerce(item, kind.item_type) for item in value]
         case schema.TupleType(), list() if len(value) == len(kind.item_types):
-            return list(map(_fit, value, kind.item_types))
+            return list(map(_coerce, value, kind.item_types))
         case schema.StructType() | schema.DictType() | schema.CollectionType(), str():
             # Tables often keep a nested value as JSON text.
             with suppress(ValueError, RecursionError):
                 if isinstance(nested := DECODER.decode(value), dict | list):
-                    return _fit(nested, kind)
+                    return _coerce(nested, kind)
     return value
 
 
-def _fit_fields(given: dict[str, Any], struct: schema.StructType, options: bool) -> dict[str, Any]:
+def _match_fields(row: dict[str, Any], struct: schema.StructType, options: bool) -> dict[str, Any]:
     spellings: dict[str, list[str]] = {}
-    for key in given:
+    for key in row:
         spellings.setdefault(fold(key), []).append(key)
-    found = {}
+    matched = {}
     for field in struct.fields:
         name = field.encode_name
         if not (keys := spellings.pop(fold(name), None)):
             continue
-        stated = [key for key in keys if not _is_absent(given[key], field.type)]
-        for other in (key for key in stated[1:] if given[key] != given[stated[0]]):
-            raise AmbiguousRow(f"the keys `{stated[0]}` and `{other}` mean the same, but disagree")
-        if stated or field.required:
-            value = given[(stated or keys)[0]]
+        present = [key for key in keys if not _is_absent(row[key], field.type)]
+        if others := [key for key in present[1:] if row[key] != row[present[0]]]:
+            raise AmbiguousRow(
+                f"the keys `{present[0]}` and `{others[0]}` mean the same, but disagree"
+            )
+        if present or field.required:
+            value = row[(present or keys)[0]]
             if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
                 value = int(value) if _WHOLE_NUMBERS.fullmatch(name) else value
-            found[name] = _fit(value, field.type, options)
-    for folded, keys in spellings.items() if options else ():
-        for name in (it.encode_name for it in struct.fields if _is_slip(folded, it.encode_name)):
-            raise AmbiguousRow(f"there is no option called `{keys[0]}`", f"Did you mean `{name}`?")
-    return found
+            matched[name] = _coerce(value, field.type, options)
+    if options:
+        for (key, *_), field in product(spellings.values(), struct.fields):
+            if _is_typo(key, name := field.encode_name):
+                raise AmbiguousRow(f"there is no option called `{key}`", f"Did you mean `{name}`?")
+    return matched
 
 
 def _is_absent(value: object, kind: schema.Type) -> bool:
-    """Tables fill an empty cell with null, "" or NaN."""
+    """Whether this is an empty cell: null, or "" or NaN where the type has no such value."""
     if value == "":
         meaningful: type[schema.Type] = schema.StrType
     elif isinstance(value, float) and math.isnan(value):
         meaningful = schema.FloatType
     else:
         return value is None
-    return not any(isinstance(each, meaningful) for each in getattr(kind, "types", (kind,)))
+    return not any(isinstance(member, meaningful) for member in getattr(kind, "types", (kind,)))
 
 
-def _is_slip(folded: str, name: str) -> bool:
-    """Letters swapped, or about one too many or too few."""
-    name = fold(name)
-    return sorted(folded) == sorted(name) or bool(difflib.get_close_matches(folded, [name], 1, 0.9))
+def _is_typo(key: str, name: str) -> bool:
+    """Whether `key` is `name` with letters swapped, or with about one too many or too few."""
+    key, name = fold(key), fold(name)
+    return sorted(key) == sorted(name) or bool(difflib.get_close_matches(key, [name], 1, 0.9))

@@ -12,7 +12,7 @@ import msgspec
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import is_clutter
 from upsolve.data.readers.json_rows import EXPECTED, AmbiguousRow, JsonRows
-from upsolve.data.readers.leniency import fitted, fold
+from upsolve.data.readers.leniency import fold, normalize
 from upsolve.data.readers.parquet_rows import parquet_rows
 from upsolve.data.text import unzipped
 
@@ -37,7 +37,7 @@ class Row(msgspec.Struct, frozen=True):
         Unknown keys are ignored, except that among `options` a slip of the keyboard is refused.
         """
         try:
-            return msgspec.convert(fitted(self.fields, struct, options), struct, strict=False)
+            return msgspec.convert(normalize(self.fields, struct, options), struct, strict=False)
         except AmbiguousRow as error:
             raise UpsolveError(f"{self.where}: {error.args[0]}.", *error.args[1:]) from None
         except msgspec.ValidationError as error:
