@@ -1,6 +1,6 @@
 """Temporary files and folders, and files that are written whole or not at all.
 
-Each is locked while in use, so that what a killed command left behind can be told and swept.
+Each is locked while in use, so an unlocked one was left by a killed command and can be removed.
 """
 
 import contextlib
@@ -19,17 +19,17 @@ from typing import IO
 from upsolve.data.errors import UpsolveError
 
 # Some network file systems show a lock only on the machine that took it.
-HERE = f"{zlib.crc32(platform.node().encode()):08x}-"
-PART = ".part-"  # starts the name of a file that is still being written
+HOST_PREFIX = f"{zlib.crc32(platform.node().encode()):08x}-"
+PARTIAL_PREFIX = ".part-"  # starts the name of a file that is still being written
 
-_FOLDER = f"upsolve-{HERE}"
-_UNLOCKED_S = 10  # how long something new and empty may be about to get its lock
+_FOLDER_PREFIX = f"upsolve-{HOST_PREFIX}"
+_LOCK_GRACE_S = 10  # a new, empty file or folder may not have got its lock yet
 _UMASK = os.umask(0o022)  # reading it means setting it, so that is done once
 os.umask(_UMASK)
 
 
 def lock(descriptor: int) -> bool:
-    """Until it is closed. False if another process holds it, or there are no locks here."""
+    """Lock a file until it is closed. False if it is already locked, or locks are unsupported."""
     with contextlib.suppress(ImportError, OSError):
         import fcntl
 
@@ -42,7 +42,9 @@ def lock(descriptor: int) -> bool:
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write a file so that readers see all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=PART + HERE, delete=False) as part:
+    with tempfile.NamedTemporaryFile(
+        dir=path.parent, prefix=PARTIAL_PREFIX + HOST_PREFIX, delete=False
+    ) as part:
         try:
             lock(part.fileno())
             yield part
@@ -56,7 +58,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix=_FOLDER)).resolve()
+    folder = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX)).resolve()
     with contextlib.ExitStack() as stack:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
@@ -66,24 +68,24 @@ def scratch_folder() -> Iterator[Path]:
 
 def sweep_folders() -> None:
     with contextlib.suppress(OSError):
-        sweep(Path(tempfile.gettempdir()).glob(f"{_FOLDER}*"))
+        sweep(Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"))
 
 
 def sweep(paths: Iterable[Path]) -> None:
-    """Remove those that are this user's and that no process holds."""
+    """Remove the paths that this user owns and that no process has locked."""
     for path in paths:
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
             stack.callback(os.close, descriptor)
-            found = os.fstat(descriptor)
-            begun = os.listdir(descriptor) if path.is_dir() else found.st_size
-            settled = begun or time.time() - found.st_mtime > _UNLOCKED_S
-            if found.st_uid == os.getuid() and settled and lock(descriptor):
+            status = os.fstat(descriptor)
+            has_content = os.listdir(descriptor) if path.is_dir() else status.st_size
+            past_grace = has_content or time.time() - status.st_mtime > _LOCK_GRACE_S
+            if status.st_uid == os.getuid() and past_grace and lock(descriptor):
                 remove(str(path))
 
 
 def remove(path: str) -> None:
-    """A file, a link or a folder, whatever a judged program has done to it."""
+    """Remove a file, link or folder, whatever a judged program has done to it."""
     if os.path.islink(path) or not os.path.isdir(path):
         os.unlink(path)
         return
@@ -101,14 +103,14 @@ def is_clutter(name: str) -> bool:
 
 
 def write_file(path: Path, pieces: Iterable[str | bytes]) -> None:
-    """Atomically, and with gzip if the name says so."""
+    """Write a file atomically, with gzip if its name ends in `.gz`."""
     special = path.exists() and not path.is_file()  # such as a pipe
-    content = (it.encode() if isinstance(it, str) else it for it in pieces)
+    content = (piece.encode() if isinstance(piece, str) else piece for piece in pieces)
     try:
         with path.open("wb") if special else replacing(path.resolve()) as file:
             if path.suffix == ".gz":
-                with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
-                    packed.writelines(content)
+                with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as compressed:
+                    compressed.writelines(content)
             else:
                 file.writelines(content)
     except OSError as error:

@@ -20,10 +20,13 @@ _SUFFIXES = {
 
 
 def language_name(text: str) -> str:
-    """The usual name of a built-in language. Any other is only lower-cased."""
+    """The canonical name of a built-in language. Any other is only lower-cased."""
     name = text.strip().lower()
-    squeezed = re.sub(r"[\s_-]", "", name)
-    return next((usual for usual, form in _SPELLINGS.items() if re.fullmatch(form, squeezed)), name)
+    compact = re.sub(r"[\s_-]", "", name)
+    return next(
+        (language for language, pattern in _SPELLINGS.items() if re.fullmatch(pattern, compact)),
+        name,
+    )
 
 
 def language_of(filename: str) -> str | None:

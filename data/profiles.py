@@ -1,4 +1,4 @@
-"""What the profiler found out about one program."""
+"""The profiler's results for one program."""
 
 from typing import Literal, TypeAlias
 

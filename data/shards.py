@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from upsolve.data.errors import UpsolveError
 
-_MOST = 100_000
+_MAX_SHARDS = 100_000
 
 
 class Shard(Struct, frozen=True, order=True, array_like=True):
@@ -20,62 +20,65 @@ class Shard(Struct, frozen=True, order=True, array_like=True):
         return f"{self.number}/{self.of}"
 
     def holds(self, problem: str) -> bool:
-        """By the id alone, so that no order, choice or growth of the data moves a problem."""
-        drawn = int.from_bytes(hashlib.sha256(problem.encode()).digest()[:8])
-        return drawn % self.of + 1 == self.number
+        """Whether the problem is in this shard. Only its id counts, not its place in the data."""
+        hashed = int.from_bytes(hashlib.sha256(problem.encode()).digest()[:8])
+        return hashed % self.of + 1 == self.number
 
 
-def read_shard(given: str) -> Shard:
-    if given.strip().lower() == "slurm":
+def read_shard(text: str) -> Shard:
+    if text.strip().lower() == "slurm":
         return _from_slurm()
-    found = re.fullmatch(r"\s*([0-9]{1,9})/([0-9]{1,9})\s*", given)
-    if not found or not 1 <= int(found[1]) <= int(found[2]) <= _MOST:
+    match = re.fullmatch(r"\s*([0-9]{1,9})/([0-9]{1,9})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= _MAX_SHARDS:
         raise UpsolveError(
-            f"--shard cannot be {given!r}.", "Give I/N with I from 1 to N, such as 2/4, or slurm."
+            f"--shard cannot be {text!r}.", "Give I/N with I from 1 to N, such as 2/4, or slurm."
         )
-    return Shard(int(found[1]), int(found[2]))
+    return Shard(int(match[1]), int(match[2]))
 
 
 def together(parts: Sequence[Sequence[Shard]]) -> tuple[Shard, ...]:
-    """What several parts of a run hold between them. One that was not split holds it all."""
-    return tuple(sorted({it for part in parts for it in part})) if all(parts) else ()
+    """The union of the shards of a run's parts. Empty, meaning all, if any part is unsharded."""
+    return tuple(sorted({shard for part in parts for shard in part})) if all(parts) else ()
 
 
 def lacking(held: Iterable[Shard]) -> list[Shard]:
-    """What these need to be whole. A run that was never split holds none, and lacks none."""
-    have = set(held)
-    splits = ({Shard(n, of) for n in range(1, of + 1)} for of in sorted({it.of for it in have}))
-    return min((sorted(split - have) for split in splits), key=len, default=[])
+    """The fewest shards that would complete these. An unsharded run has none and lacks none."""
+    present = set(held)
+    splits = (
+        {Shard(n, of) for n in range(1, of + 1)} for of in sorted({shard.of for shard in present})
+    )
+    return min((sorted(split - present) for split in splits), key=len, default=[])
 
 
 def listed(shards: Sequence[Shard], most: int = 200) -> str:
     more = f" and {len(shards) - most:,} more" if len(shards) > most else ""
-    return f"shard{'s' * (len(shards) > 1)} {', '.join(map(str, shards[:most]))}{more}"
+    noun = "shards" if len(shards) > 1 else "shard"
+    return f"{noun} {', '.join(map(str, shards[:most]))}{more}"
 
 
 def _from_slurm() -> Shard:
-    known = {}
+    task = {}
     for part in ("ID", "MIN", "MAX", "COUNT", "STEP"):
         name = f"SLURM_ARRAY_TASK_{part}"
         if text := os.environ.get(name, "").strip():
             if not re.fullmatch(r"[0-9]{1,9}", text):
                 raise UpsolveError(f"--shard slurm: {name} cannot be {text!r}.")
-            known[part] = int(text)
-    if "ID" not in known or not known.keys() & {"MAX", "COUNT"}:
+            task[part] = int(text)
+    if "ID" not in task or not task.keys() & {"MAX", "COUNT"}:
         raise UpsolveError(
             "--shard slurm needs SLURM_ARRAY_TASK_ID and SLURM_ARRAY_TASK_COUNT.",
             "Submit the job with sbatch --array=1-N, or give --shard I/N.",
         )
-    step = known.get("STEP") or 1
-    of = known.get("COUNT")
-    first = known.get("MIN", known["MAX"] - (of - 1) * step if of and "MAX" in known else 0)
-    spanned = (known["MAX"] - first) // step + 1 if "MAX" in known else of
-    index, off_step = divmod(known["ID"] - first, step)
+    step = task.get("STEP") or 1
+    of = task.get("COUNT")
+    first = task.get("MIN", task["MAX"] - (of - 1) * step if of and "MAX" in task else 0)
+    size = (task["MAX"] - first) // step + 1 if "MAX" in task else of
+    index, off_step = divmod(task["ID"] - first, step)
     # A task sent again by itself, as --array=3, would otherwise take on every problem.
-    alone = spanned == 1 and first > 1
-    if not spanned or of not in (None, spanned) or off_step or alone or not 0 <= index < spanned:
+    alone = size == 1 and first > 1
+    if not size or of not in (None, size) or off_step or alone or not 0 <= index < size:
         raise UpsolveError(
-            f"--shard slurm: task {known['ID']} is not part of a whole array, such as 1-8 or 0-7.",
+            f"--shard slurm: task {task['ID']} is not part of a whole array, such as 1-8 or 0-7.",
             "To repeat some of the tasks, give --shard $SLURM_ARRAY_TASK_ID/N.",
         )
-    return Shard(index + 1, spanned)
+    return Shard(index + 1, size)

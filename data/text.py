@@ -1,4 +1,4 @@
-"""Outside text made safe to store, bounded and safe to show."""
+"""Decodes text from outside, and makes it safe to store and to show."""
 
 import codecs
 import gzip
@@ -26,8 +26,8 @@ def storable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out control codes, so that the text cannot steer a terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    """Escape control codes, so that a terminal does not act on them."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def clip(text: str, keep: int = 1000) -> str:

@@ -18,13 +18,13 @@ import msgspec
 from measure import UPSOLVE, cpu_of, report, scratch, write_lines
 
 TESTS = 20  # in a row
-MOST_MB = 1000
+TARGET_MB = 1000
 # The least that any reader does: parse each row, and hash its tests.
-BARE = """\
+BASELINE = """\
 import hashlib, json, sys
 for line in open(sys.argv[1]):
-    for given, _ in json.loads(line)["test_cases"]:
-        hashlib.sha256(given.encode()).digest()
+    for test_input, _ in json.loads(line)["test_cases"]:
+        hashlib.sha256(test_input.encode()).digest()
 """
 
 
@@ -35,8 +35,8 @@ class Cost(NamedTuple):
 
 
 def rows(number, row_mb):
-    draw = random.Random(0)
-    lines = "".join(f"{draw.randrange(10**9)} {draw.randrange(10**9)}\n" for _ in range(50_000))
+    rng = random.Random(0)
+    lines = "".join(f"{rng.randrange(10**9)} {rng.randrange(10**9)}\n" for _ in range(50_000))
     size = int(row_mb * 1e6 / TESTS * 0.95)  # JSON writes a newline as two characters
     body = (lines * (size // len(lines) + 1))[:size]
     for row in range(number):
@@ -62,17 +62,20 @@ def write(form, path, number, row_mb):
 
 
 def cost(*command):
-    """A child's peak memory starts from this process's, which is why data is written elsewhere."""
+    """Run a command and measure it.
+
+    A child's peak memory starts from this process's, so another process writes the data.
+    """
     child = subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
-    said = child.stderr.read()
+    stderr = child.stderr.read()
     os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
     with open(f"/proc/{child.pid}/io") as counts:
         read = int(counts.readline().split()[1])
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        sys.exit(said[-2000:].decode())
+        sys.exit(stderr[-2000:].decode())
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, read / 1e6)
 
 
@@ -85,26 +88,28 @@ def measure_form(form, number, row_mb):
         if writer.exitcode or shutil.disk_usage(folder).free < number * row_mb * 1.1e6:
             sys.exit(f"{folder} has no room for the data and its cache.")
         script = write_lines(folder / "replies.jsonl", [{"problem": "p0", "code": "print(0)"}])
-        asking = "--model", f"replay:{script}", "--limit", 1, "--no-judge", "--headless"
-        first, second = (cost(*UPSOLVE, "run", "contest", "--data", data, *asking) for _ in "12")
+        flags = "--model", f"replay:{script}", "--limit", 1, "--no-judge", "--headless"
+        first, second = (cost(*UPSOLVE, "run", "contest", "--data", data, *flags) for _ in "12")
         size_mb = data.stat().st_size / 1e6
-        report(f"{form}: peak memory, against the target", first.memory_mb, MOST_MB, "MB")
+        report(f"{form}: peak memory, against the target", first.memory_mb, TARGET_MB, "MB")
         if form == "lines":
-            bare = cost(sys.executable, "-c", BARE, data)
-            report(f"{form}: first start, against json.loads and SHA-256", first.cpu_s, bare.cpu_s)
+            baseline = cost(sys.executable, "-c", BASELINE, data)
+            report(
+                f"{form}: first start, against json.loads and SHA-256", first.cpu_s, baseline.cpu_s
+            )
         report(f"{form}: second start, against the first", second.cpu_s, first.cpu_s)
         report(f"{form}: all it reads then, against the file", second.read_mb, size_mb, "MB")
 
 
 def measure_help():
-    def least(*command):
+    def best_cpu_s(*command):
         return min(
             cpu_of(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
             for _ in range(5)
         )
 
-    baseline = least(sys.executable, "-c", "import openai")
-    report("upsolve --help, against import openai", least(*UPSOLVE, "--help"), baseline)
+    baseline = best_cpu_s(sys.executable, "-c", "import openai")
+    report("upsolve --help, against import openai", best_cpu_s(*UPSOLVE, "--help"), baseline)
 
 
 def main():
@@ -113,10 +118,10 @@ def main():
     parser.add_argument("--gigabytes", type=float, default=3)
     parser.add_argument("--row-mb", type=float, default=100)
     parser.add_argument("--forms", nargs="*", choices=forms, default=forms)
-    given = parser.parse_args()
+    args = parser.parse_args()
     measure_help()
-    for form in given.forms:
-        measure_form(form, max(1, round(given.gigabytes * 1000 / given.row_mb)), given.row_mb)
+    for form in args.forms:
+        measure_form(form, max(1, round(args.gigabytes * 1000 / args.row_mb)), args.row_mb)
 
 
 if __name__ == "__main__":

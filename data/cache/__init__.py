@@ -1,7 +1,7 @@
 """The on-disk cache: tests by content, and things that are slow to build.
 
-Nothing in it is taken on trust. A blob is named by its SHA-256, and any other entry has its SHA-256
-in a seal beside it.
+Every entry is verified before use. A blob is named by its SHA-256, and any other entry has its
+SHA-256 in a `.seal` file beside it.
 """
 
 from upsolve.data.cache.blobs import Cache

@@ -9,8 +9,8 @@ from typing import IO
 
 import msgspec
 
-from upsolve.data.cache.hashing import hash_of, hash_once, stamp
-from upsolve.data.cache.seals import make_way
+from upsolve.data.cache.hashing import cached_hash, hash_file, stamp
+from upsolve.data.cache.seals import remove_if_folder
 from upsolve.data.errors import JudgeError
 from upsolve.data.files import replacing
 from upsolve.data.problems import Digest
@@ -27,18 +27,19 @@ class Cache(msgspec.Struct, frozen=True):
         return cls(Path(folder).expanduser().resolve())
 
     def path(self, digest: Digest) -> str:
-        """Where a blob belongs. To read it there, take the path from `checked`."""
+        """A blob's path, unverified. To read the blob, get its path from `checked`."""
         # A str, since this runs for every test and a Path costs more than opening the file.
         return f"{self.root}/blobs/{digest[:2]}/{digest}"
 
     def holds(self, digest: Digest) -> bool:
-        """Whether the blob is here and sound. A process hashes it once, unless it changes."""
+        """Whether the blob exists and is intact. A process hashes it once, unless it changes."""
         path = self.path(digest)
         with suppress(OSError):
-            return hash_once(path, stamp(path)) == digest
+            return cached_hash(path, stamp(path)) == digest
         return False
 
     def checked(self, digest: Digest) -> str:
+        """The path of a verified blob. Raises JudgeError if it is missing or damaged."""
         if self.holds(digest):
             return self.path(digest)
         with suppress(OSError):  # so that the next start reads the data again
@@ -57,23 +58,23 @@ class Cache(msgspec.Struct, frozen=True):
 
     def put(self, content: bytes) -> Digest:
         digest = hashlib.sha256(content).hexdigest()
-        if path := self._vacancy(digest):
+        if path := self._path_to_write(digest):
             with replacing(path) as blob:
                 blob.write(content)
         return digest
 
     def put_file(self, source: IO[bytes]) -> Digest:
         """Like `put`, for a seekable file that may not fit in memory."""
-        digest = hash_of(source)
-        if path := self._vacancy(digest):
+        digest = hash_file(source)
+        if path := self._path_to_write(digest):
             source.seek(0)
             with replacing(path) as blob:
                 shutil.copyfileobj(source, blob)
         return digest
 
-    def _vacancy(self, digest: Digest) -> Path | None:
-        """Where to write the blob, unless a sound one is there."""
+    def _path_to_write(self, digest: Digest) -> Path | None:
+        """The path to write the blob to, or None if an intact copy is there."""
         with suppress(OSError), open(self.path(digest), "rb") as blob:
-            if hash_of(blob) == digest:
+            if hash_file(blob) == digest:
                 return None
-        return make_way(Path(self.path(digest)))
+        return remove_if_folder(Path(self.path(digest)))

@@ -23,20 +23,20 @@ def fingerprint(value: object) -> str:
 
 
 def stamp(path: str | Path) -> Stamp:
-    """What any later change to the file will alter, even one that restores its size and date."""
-    found = os.stat(path)
-    tick_s = _TICK_S if found.st_ctime_ns % 10**9 else _COARSE_TICK_S
-    if 0 <= (age_s := time.time() - found.st_ctime) < tick_s:
+    """A file's inode, size and times. Any later write alters them, even if it restores mtime."""
+    status = os.stat(path)
+    tick_s = _TICK_S if status.st_ctime_ns % 10**9 else _COARSE_TICK_S
+    if 0 <= (age_s := time.time() - status.st_ctime) < tick_s:
         time.sleep(tick_s - age_s)  # a second change within one tick would go unseen
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def hash_of(file: IO[bytes]) -> Digest:
+def hash_file(file: IO[bytes]) -> Digest:
     return hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
 
 
 @functools.lru_cache(maxsize=1 << 15)
-def hash_once(path: str, _: Stamp) -> Digest:
-    """The stamp is only there to make a changed file miss the memo."""
+def cached_hash(path: str, _: Stamp) -> Digest:
+    """A file's hash, memoized by its stamp so that a changed file is hashed again."""
     with open(path, "rb") as file:
-        return hash_of(file)
+        return hash_file(file)

@@ -1,4 +1,4 @@
-"""What the cache holds, and making it smaller."""
+"""Lists the cache's entries, and removes old or excess ones."""
 
 import os
 import shutil
@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from upsolve.data.cache import Cache
 from upsolve.data.cache.index import blobs_named_in
-from upsolve.data.cache.seals import SEAL, seal_of
-from upsolve.data.files import HERE, PART, sweep
+from upsolve.data.cache.seals import SEAL_SUFFIX, seal_path
+from upsolve.data.files import HOST_PREFIX, PARTIAL_PREFIX, sweep
 
 
 class Kind(NamedTuple):
@@ -44,26 +44,30 @@ class Entry(NamedTuple):
 
 
 def entries(cache: Cache) -> list[Entry]:
-    """The least recently used first. A blob is used whenever an index that names it is."""
-    found = [
+    """All entries, least recently used first. A blob is used whenever its index is."""
+    listed = [
         _entry(name, path)
         for name, kind in KINDS.items()
-        for path in _below(cache.root / name, kind.depth)
-        if path.suffix != SEAL
+        for path in _paths_below(cache.root / name, kind.depth)
+        if path.suffix != SEAL_SUFFIX
     ]
-    indexes = sorted((it for it in found if it.kind == "indexes"), key=lambda it: it.used)
-    used = {digest: it.used for it in indexes for digest in blobs_named_in(it.path)}
-    found = [it._replace(used=max(it.used, used.get(it.path.name, 0))) for it in found]
-    return sorted(found, key=lambda it: (it.used, -it.size))
+    indexes = sorted(
+        (entry for entry in listed if entry.kind == "indexes"), key=lambda entry: entry.used
+    )
+    used = {digest: index.used for index in indexes for digest in blobs_named_in(index.path)}
+    listed = [
+        entry._replace(used=max(entry.used, used.get(entry.path.name, 0))) for entry in listed
+    ]
+    return sorted(listed, key=lambda entry: (entry.used, -entry.size))
 
 
-def surplus(held: list[Entry], most_bytes: float, most_age_s: float) -> Iterator[Entry]:
-    """What has to go, of entries that are in order of use."""
-    now, left = time.time(), sum(it.size for it in held)
-    for entry in held:
-        abandoned = entry.path.name.startswith(PART) and now - entry.used > _ABANDONED_S
-        if left > most_bytes or now - entry.used >= most_age_s or abandoned:
-            left -= entry.size
+def surplus(by_age: list[Entry], max_bytes: float, max_age_s: float) -> Iterator[Entry]:
+    """The entries to remove to meet the limits. `by_age` has the least recently used first."""
+    now, remaining = time.time(), sum(entry.size for entry in by_age)
+    for entry in by_age:
+        abandoned = entry.path.name.startswith(PARTIAL_PREFIX) and now - entry.used > _ABANDONED_S
+        if remaining > max_bytes or now - entry.used >= max_age_s or abandoned:
+            remaining -= entry.size
             yield entry
 
 
@@ -74,32 +78,36 @@ def remove(unwanted: Iterable[Entry]) -> None:
                 shutil.rmtree(entry.path)
             else:
                 entry.path.unlink()
-                seal_of(entry.path).unlink()
+                seal_path(entry.path).unlink()
 
 
 def sweep_parts(cache: Cache) -> None:
     """Remove the files that killed commands on this machine left half written."""
     for kind in KINDS:
         for folder, _, names in os.walk(cache.root / kind):
-            sweep(Path(folder, name) for name in names if name.startswith(PART + HERE))
+            sweep(
+                Path(folder, name)
+                for name in names
+                if name.startswith(PARTIAL_PREFIX + HOST_PREFIX)
+            )
 
 
 def _entry(kind: str, path: Path) -> Entry:
-    files = [path, seal_of(path)]
+    files = [path, seal_path(path)]
     if _is_folder(path):
         files = [Path(folder, name) for folder, _, names in os.walk(path) for name in names]
     size, used = 0, 0.0
     for file in files:
         with suppress(OSError):
-            found = file.lstat()
-            size, used = size + found.st_size, max(used, found.st_mtime)
+            status = file.lstat()
+            size, used = size + status.st_size, max(used, status.st_mtime)
     return Entry(kind, path, size, used)
 
 
-def _below(folder: Path, depth: int) -> Iterator[Path]:
+def _paths_below(folder: Path, depth: int) -> Iterator[Path]:
     with suppress(FileNotFoundError, NotADirectoryError):
         for path in folder.iterdir():
-            yield from _below(path, depth - 1) if depth > 1 and _is_folder(path) else [path]
+            yield from _paths_below(path, depth - 1) if depth > 1 and _is_folder(path) else [path]
 
 
 def _is_folder(path: Path) -> bool:

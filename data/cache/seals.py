@@ -1,4 +1,4 @@
-"""Entries that are not named by their content, each with its hash in a seal beside it."""
+"""Cache entries that are not named by their content. Each has its hash in a `.seal` file."""
 
 import hashlib
 import os
@@ -6,23 +6,23 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from upsolve.data.cache.hashing import fingerprint, hash_once, stamp
+from upsolve.data.cache.hashing import cached_hash, fingerprint, stamp
 from upsolve.data.files import replacing
 from upsolve.data.problems import Digest
 
-SEAL = ".seal"
+SEAL_SUFFIX = ".seal"
 
 
 def keep(path: Path, content: bytes) -> None:
-    """Save something that was slow to make."""
-    make_way(path)
+    """Write a cache entry and its seal."""
+    remove_if_folder(path)
     with replacing(path) as file:
         file.write(content)
     _write_seal(path, hashlib.sha256(content).hexdigest())
 
 
 def kept(path: Path) -> bytes | None:
-    """What `keep` saved, unless it is gone or damaged."""
+    """A cache entry's content, or None if it is missing or damaged."""
     with suppress(OSError):
         content = path.read_bytes()
         if _read_seal(path)[0] == hashlib.sha256(content).hexdigest():
@@ -31,9 +31,9 @@ def kept(path: Path) -> bytes | None:
 
 
 def is_intact(path: Path) -> bool:
-    """Like `kept`, for a file that is used where it lies. It is hashed only if it may differ."""
+    """Whether an entry matches its seal. It is hashed only if its stamp has changed."""
     with suppress(OSError):
-        return bool(_read_seal(path)[0]) and _is_as_first_seen(path)
+        return bool(_read_seal(path)[0]) and _verify_or_seal(path)
     return False
 
 
@@ -44,47 +44,48 @@ def download_is_intact(path: Path) -> bool:
     """
     files = {path}
     if path.is_dir():
-        files = {it for it in path.glob("[!.]*") if not it.is_dir()}
-        files |= {it.with_name(it.stem[1:]) for it in path.glob(f".*{SEAL}")}
-    damaged = [file for file in files if not _is_as_first_seen(file)]
+        files = {file for file in path.glob("[!.]*") if not file.is_dir()}
+        files |= {seal.with_name(seal.stem[1:]) for seal in path.glob(f".*{SEAL_SUFFIX}")}
+    damaged = [file for file in files if not _verify_or_seal(file)]
     for file in damaged:
         file.unlink(missing_ok=True)
-        seal_of(file).unlink(missing_ok=True)
+        seal_path(file).unlink(missing_ok=True)
     return not damaged
 
 
-def seal_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}{SEAL}")
+def seal_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}{SEAL_SUFFIX}")
 
 
-def make_way(path: Path) -> Path:
-    """A folder where a file belongs is damage too, but cannot be replaced as a file can."""
+def remove_if_folder(path: Path) -> Path:
+    """Remove a folder that is where a file belongs, since `os.replace` cannot overwrite one."""
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
     return path
 
 
-def _is_as_first_seen(file: Path) -> bool:
+def _verify_or_seal(file: Path) -> bool:
+    """Whether the file matches its seal. A file without a seal gets one."""
     if not file.exists():
         return False
-    now = stamp(file)
-    digest, then = _read_seal(file) if seal_of(file).exists() else ("", "")
-    if then != fingerprint(now):
-        found = hash_once(str(file), now)
-        if digest not in ("", found):
+    current_stamp = stamp(file)
+    digest, sealed_stamp = _read_seal(file) if seal_path(file).exists() else ("", "")
+    if sealed_stamp != fingerprint(current_stamp):
+        actual = cached_hash(str(file), current_stamp)
+        if digest not in ("", actual):
             return False
-        with suppress(OSError):  # a cache that was brought along may be read-only
-            _write_seal(file, f"{found} {fingerprint(now)}")
+        with suppress(OSError):  # a cache copied from another machine may be read-only
+            _write_seal(file, f"{actual} {fingerprint(current_stamp)}")
     return True
 
 
 def _write_seal(path: Path, text: str) -> None:
-    with replacing(make_way(seal_of(path))) as seal:
+    with replacing(remove_if_folder(seal_path(path))) as seal:
         seal.write(text.encode())
 
 
 def _read_seal(path: Path) -> tuple[Digest, str]:
-    seal = seal_of(path)
+    seal = seal_path(path)
     digest, _, rest = seal.read_text(errors="replace").partition(" ")
     with suppress(OSError):
         os.utime(seal)  # pruning goes by this date

@@ -1,4 +1,4 @@
-"""Reads a class as people and models write it: plain, in LaTeX or with Unicode signs."""
+"""Parses a complexity class written in plain text, LaTeX or Unicode."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from upsolve.data.complexity.terms import Complexity, Growth
 
-_LONGEST = 200
+_MAX_CHARS = 200
 _OPENING = re.compile(
     r"(?:(?<![A-Za-z0-9])(?:[Oo\u0398\u03b8\U0001d4aa]|Theta)|\\math[a-z]+\s*\{O\})"
     r"[^\S\n]*(?:\\left|\\[bB]igl?)?\("
@@ -16,7 +16,7 @@ _WORDS = {"constant": "1", "logarithmic": "log n", "linear": "n", "quadratic": "
 _WORDS |= {"cubic": "n^3", "exponential": "2^n", "squared": "^2", "cubed": "^3"}
 _WORDS |= {"times": "*", "plus": "+"}
 _REWRITES = (
-    (r"[⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ]+", lambda found: f"^({found[0].translate(_SUPERSCRIPTS)})"),
+    (r"[⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ]+", lambda match: f"^({match[0].translate(_SUPERSCRIPTS)})"),
     (r"\\(left|right|big[lr]?|[,;:! ])|[$`]", " "),
     (r"\\(text|math|operatorname)[a-z]*\s*\{([^{}]*)\}", r" \2 "),
     (r"\\d?frac\s*\{([^{}]*)\}\s*\{([^{}]*)\}", r"((\1)/(\2))"),
@@ -24,12 +24,12 @@ _REWRITES = (
     (r"\\cdot|\\times|[×·⋅\u2217]|(?<=[\w)])\s+x\s+(?=[\w(])", "*"),
     (r"√", " sqrt "),
     (r"\\_", "_"),
-    (r"\\[lr](ceil|floor)", lambda found: "(" if found[0][1] == "l" else ")"),
+    (r"\\[lr](ceil|floor)", lambda match: "(" if match[0][1] == "l" else ")"),
     (r"\\", " "),
     (r"\b(abs|ceil|floor|int|round)\s*(?=\()", " "),
     (r"\bexp\s*(?=\()", f" {math.e}^"),
     (r"\b([nm]?)lg([nm])\b", r"\1 log \2"),
-    (r"[a-z]+", lambda found: _WORDS.get(found[0], found[0])),
+    (r"[a-z]+", lambda match: _WORDS.get(match[0], match[0])),
     (r"−", "-"),
     (r"log(_\{?\w\}?\d*|[₀-₉]+|2|10)|\b(lg|ln)\b", "log"),
     (r"(?<=\w)(?<!log)(?<!sqrt)\[(\w)\]", r"_\1"),
@@ -48,7 +48,7 @@ _PRODUCT = re.compile(r"[a-z]{2}|[nmkqlwh]{3}")  # "nm" is two variables, and "r
 
 def parse_class(text: str) -> Complexity | None:
     """The class in `O(...)` or in a bare expression. None if it cannot be read."""
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_CHARS:
         return None
     text = text.strip()
     if opening := _OPENING.match(text):
@@ -57,7 +57,7 @@ def parse_class(text: str) -> Complexity | None:
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     try:
-        return _Parser(_TOKEN.findall(text)).whole()
+        return _Parser(_TOKEN.findall(text)).parse()
     except (ValueError, ArithmeticError, RecursionError):
         return None
 
@@ -65,24 +65,27 @@ def parse_class(text: str) -> Complexity | None:
 def find_class(reply: str) -> str | None:
     """The last `O(...)` in a text, with its brackets paired."""
     for opening in reversed(list(_OPENING.finditer(reply))):
-        if end := _closing(reply, opening.end()):
+        if end := _closing_bracket(reply, opening.end()):
             if more := re.compile(r"log\(").match(reply, end):
-                end = _closing(reply, more.end()) or end
+                end = _closing_bracket(reply, more.end()) or end
             return reply[opening.start() : end]
     return None
 
 
-def _closing(text: str, start: int) -> int | None:
+def _closing_bracket(text: str, start: int) -> int | None:
     depth = 1
-    for position, character in enumerate(text[start : start + _LONGEST], start + 1):
-        depth += (character == "(") - (character == ")")
+    for position, character in enumerate(text[start : start + _MAX_CHARS], start + 1):
+        if character == "(":
+            depth += 1
+        elif character == ")":
+            depth -= 1
         if depth == 0:
             return position
     return None
 
 
 class _Value(NamedTuple):
-    """Numbers are kept because an exponent or a base may need them."""
+    """A parsed expression. Its number is kept because an exponent or a base may need it."""
 
     complexity: Complexity = Complexity()
     number: float = 1.0  # the value of a constant, else the leading coefficient
@@ -90,16 +93,16 @@ class _Value(NamedTuple):
 
 class _Parser:
     def __init__(self, tokens: list[str]) -> None:
-        self._left = ["", *reversed(tokens)]
+        self._tokens = ["", *reversed(tokens)]
 
-    def whole(self) -> Complexity:
+    def parse(self) -> Complexity:
         value = self._sum()
-        if self._left != [""]:
+        if self._tokens != [""]:
             raise ValueError("text after the expression")
         return value.complexity
 
     def _take(self, *wanted: str) -> str:
-        return self._left.pop() if self._left[-1] in wanted else ""
+        return self._tokens.pop() if self._tokens[-1] in wanted else ""
 
     def _sum(self) -> _Value:
         value = self._product()
@@ -108,13 +111,13 @@ class _Parser:
             if not value.complexity.terms and not other.complexity.terms:
                 value = _Value(number=value.number + other.number * (1 if sign == "+" else -1))
             elif sign == "+":  # n - k is at most n
-                leading = max(value, other, key=lambda it: it.complexity.rank)
+                leading = max(value, other, key=lambda operand: operand.complexity.rank)
                 value = _Value(value.complexity + other.complexity, leading.number)
         return value
 
     def _product(self) -> _Value:
         value = self._power()
-        while self._left[-1] not in ("", "+", "-", ")", ","):
+        while self._tokens[-1] not in ("", "+", "-", ")", ","):
             divide = self._take("*", "/") == "/"
             other = _raised(self._power(), _Value(number=-1 if divide else 1))
             value = _Value(value.complexity * other.complexity, value.number * other.number)
@@ -123,27 +126,29 @@ class _Parser:
     def _power(self) -> _Value:
         value = self._atom()
         if self._take("!") and value.complexity.terms:
-            value = _Value(_explosive(value.complexity, Growth(factorials=1)))
+            value = _Value(_exponential(value.complexity, Growth(factorials=1)))
         return _raised(value, self._power()) if self._take("^") else value
 
     def _atom(self) -> _Value:
-        if self._left[-1] == "(":
+        if self._tokens[-1] == "(":
             [value] = self._bracketed()
             return value
-        if not (token := self._left[-1]) or not (token[0].isalnum() or token[0] == "_"):
+        if not (token := self._tokens[-1]) or not (token[0].isalnum() or token[0] == "_"):
             raise ValueError("a value is missing")
-        self._left.pop()
+        self._tokens.pop()
         if token[0].isdigit():
             return _Value(number=float(token))
         if token == "sqrt":
             return _raised(self._atom(), _Value(number=0.5))
         if token == "log":
             exponent = self._atom() if self._take("^") else _Value()
-            argument = self._atom() if self._left[-1] == "(" else self._power()
+            argument = self._atom() if self._tokens[-1] == "(" else self._power()
             return _raised(_Value(_logarithm(argument.complexity)), exponent)
-        if token in ("max", "min") and self._left[-1] == "(":
-            return _Value(_extreme(token, [it.complexity for it in self._bracketed()]))
-        if _is_word(token) and (self._left[-1] == "(" or _is_word(self._left[-1])):
+        if token in ("max", "min") and self._tokens[-1] == "(":
+            return _Value(
+                _min_or_max(token, [argument.complexity for argument in self._bracketed()])
+            )
+        if _is_word(token) and (self._tokens[-1] == "(" or _is_word(self._tokens[-1])):
             raise ValueError("an unknown function or a phrase, which is no product of variables")
         product = Complexity()
         for name in token if _PRODUCT.fullmatch(token) else [token]:
@@ -169,13 +174,13 @@ def _variable(name: str, growth: Growth) -> Complexity:
     return Complexity(frozenset([((name, growth),)]))
 
 
-def _extreme(which: str, parts: list[Complexity]) -> Complexity:
-    if which == "max":
+def _min_or_max(function: str, parts: list[Complexity]) -> Complexity:
+    if function == "max":
         return sum(parts, Complexity())
     for part in parts:
         if all(part + other == other for other in parts):
             return part
-    return _variable(f"min({','.join(sorted(str(it)[2:-1] for it in parts))})", Growth(power=1))
+    return _variable(f"min({','.join(sorted(str(part)[2:-1] for part in parts))})", Growth(power=1))
 
 
 def _raised(base: _Value, exponent: _Value) -> _Value:
@@ -184,10 +189,10 @@ def _raised(base: _Value, exponent: _Value) -> _Value:
     if base.complexity.terms or base.number <= 1:
         raise ValueError("only a number above one may have a variable exponent")
     doublings = round(math.log2(base.number) * exponent.number, 9)
-    return _Value(_explosive(exponent.complexity, Growth(doublings=doublings)))
+    return _Value(_exponential(exponent.complexity, Growth(doublings=doublings)))
 
 
-def _explosive(argument: Complexity, growth: Growth) -> Complexity:
+def _exponential(argument: Complexity, growth: Growth) -> Complexity:
     product = Complexity()
     for [(name, inner)] in argument.terms:
         if inner != Growth(power=1):

@@ -1,12 +1,12 @@
-"""A class is a sum of terms, none of which the others dominate."""
+"""Complexity classes as sums of terms, none of which the others dominate."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-MOST_VARIABLES = 5
-_MOST_TERMS = 40
+MAX_VARIABLES = 5
+_MAX_TERMS = 40
 _LETTERS = "nmkluvw"
 
 
@@ -23,7 +23,7 @@ class Growth(NamedTuple):
         return Growth(*(round(a + b, 9) for a, b in zip(self, other, strict=True)))
 
     def raised(self, exponent: float) -> "Growth":
-        return Growth(*(round(it * exponent, 9) for it in self))
+        return Growth(*(round(degree * exponent, 9) for degree in self))
 
 
 Term: TypeAlias = tuple[tuple[str, Growth], ...]
@@ -31,7 +31,7 @@ Term: TypeAlias = tuple[tuple[str, Growth], ...]
 
 @dataclass(frozen=True, slots=True)
 class Complexity:
-    """`==` tells variables apart by name, and `same_as` does not. No terms is O(1)."""
+    """A complexity class, O(1) if without terms. `==` compares variable names, unlike `same_as`."""
 
     terms: frozenset[Term] = frozenset()
 
@@ -71,21 +71,23 @@ class Complexity:
         )
 
     def same_as(self, other: "Complexity") -> bool:
-        return any(it._within(other) and other._within(it) for it in self._renamings(other))
+        return any(
+            renamed._within(other) and other._within(renamed) for renamed in self._renamings(other)
+        )
 
     def at_most(self, other: "Complexity") -> bool:
         """Whether this is at least as good as `other`, under some naming of the variables."""
-        return any(it._within(other) for it in self._renamings(other))
+        return any(renamed._within(other) for renamed in self._renamings(other))
 
     def _within(self, other: "Complexity") -> bool:
         return all(_dominated(term, list(other.terms)) for term in self.terms)
 
     def _renamings(self, other: "Complexity") -> Iterator["Complexity"]:
-        mine, theirs = self.variables, other.variables
-        spare = [f"#{number}" for number in range(len(mine) - len(theirs))]
-        for names in itertools.permutations(theirs + spare, len(mine)):
-            new = dict(zip(mine, names, strict=True))
-            terms = (_product((new[name], growth) for name, growth in it) for it in self.terms)
+        own_names, other_names = self.variables, other.variables
+        spare = [f"#{number}" for number in range(len(own_names) - len(other_names))]
+        for names in itertools.permutations(other_names + spare, len(own_names)):
+            new = dict(zip(own_names, names, strict=True))
+            terms = (_product((new[name], growth) for name, growth in term) for term in self.terms)
             yield Complexity(frozenset(terms))
 
     def __str__(self) -> str:
@@ -94,7 +96,7 @@ class Complexity:
         def order(term: Term) -> list[Growth]:
             return [dict(term).get(name, Growth())._replace(logs=0) for name in names]
 
-        texts = [_text(it) for it in sorted(sorted(self.terms), key=order, reverse=True)]
+        texts = [_text(term) for term in sorted(sorted(self.terms), key=order, reverse=True)]
         plus = " + " if any(" " in text for text in texts) else "+"
         return f"O({plus.join(texts) or 1})"
 
@@ -111,7 +113,9 @@ def _product(factors: Iterable[tuple[str, Growth]]) -> Term:
     merged: dict[str, Growth] = {}
     for name, growth in factors:
         merged[name] = merged.get(name, Growth()).times(growth)
-    return tuple((it, merged[it]) for it in sorted(merged, key=_letter_order) if any(merged[it]))
+    return tuple(
+        (name, merged[name]) for name in sorted(merged, key=_letter_order) if any(merged[name])
+    )
 
 
 def _diagonal(term: Term) -> Growth:
@@ -119,35 +123,38 @@ def _diagonal(term: Term) -> Growth:
 
 
 def _simplified(terms: Iterable[Term]) -> Complexity:
-    kept = sorted(set(terms) - {()}, key=lambda term: (-len(term), term))
-    if len(kept) > _MOST_TERMS or len(_names(kept)) > MOST_VARIABLES:
+    remaining = sorted(set(terms) - {()}, key=lambda term: (-len(term), term))
+    if len(remaining) > _MAX_TERMS or len(_names(remaining)) > MAX_VARIABLES:
         raise ValueError("too many terms or variables")
-    for term in list(kept):
-        if _dominated(term, [other for other in kept if other != term]):
-            kept.remove(term)
-    return Complexity(frozenset(kept))
+    for term in list(remaining):
+        if _dominated(term, [other for other in remaining if other != term]):
+            remaining.remove(term)
+    return Complexity(frozenset(remaining))
 
 
 def _dominated(term: Term, others: Sequence[Term]) -> bool:
-    """Try each variable as a power of one large number. This sees that n*m <= n^2 + m^2."""
+    """Whether `others` grow at least as fast as `term`.
+
+    Each variable is tried as a power of one large number, which shows that n*m <= n^2 + m^2.
+    """
     names = _names([term, *others])
     for powers in itertools.product(range(4 if len(names) < 5 else 3), repeat=len(names)):
         scales = dict(zip(names, powers, strict=True))
-        if _magnitude(term, scales) > max(_magnitude(it, scales) for it in [(), *others]):
+        if _magnitude(term, scales) > max(_magnitude(other, scales) for other in [(), *others]):
             return False
     return True
 
 
 def _magnitude(term: Term, scales: Mapping[str, int]) -> list[float]:
-    explosive, rest = [0.0] * 6, [0.0] * 3
+    exponential, rest = [0.0] * 6, [0.0] * 3
     for name, growth in term:
         if scale := scales[name]:
-            explosive[6 - 2 * scale] += growth.factorials
-            explosive[7 - 2 * scale] += growth.doublings
+            exponential[6 - 2 * scale] += growth.factorials
+            exponential[7 - 2 * scale] += growth.doublings
             rest[0] += growth.power * scale
             rest[1] += growth.logs
             rest[2] += growth.loglogs
-    return explosive + rest
+    return exponential + rest
 
 
 def _text(term: Term) -> str:

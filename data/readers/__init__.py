@@ -1,1 +1,1 @@
-"""Outside files turned into records, whichever way people and their tools saved them."""
+"""Readers that turn data files into records, in any of the forms that people save them in."""

@@ -37,22 +37,26 @@ class _Fields(Struct):
 
 
 def read_answers(path: Path) -> Iterator[Answer]:
-    return map(answer_in, read_rows(path, most_chars=_MAX_LINE_CHARS))
+    return map(answer_in, read_rows(path, max_chars=_MAX_LINE_CHARS))
 
 
 def answer_in(row: Row) -> Answer:
-    given = row.parse(_Fields)
-    text = given.reply if given.code is None else given.code
+    fields = row.parse(_Fields)
+    text = fields.reply if fields.code is None else fields.code
     if text is None:
         raise UpsolveError(
             f"{row.where}: the answer has neither `code` nor `reply`.",
             row.misspelling("code", "reply"),
         )
     return Answer(
-        problem=given.problem.strip(),
+        problem=fields.problem.strip(),
         text=text,
-        is_code=given.code is not None,
-        language=language_name(given.language) or None,
+        is_code=fields.code is not None,
+        language=language_name(fields.language) or None,
         where=row.where,
-        fields={key.strip().lower(): it for key, it in row.fields.items() if it not in ("", None)},
+        fields={
+            key.strip().lower(): value
+            for key, value in row.fields.items()
+            if value not in ("", None)
+        },
     )

@@ -20,12 +20,12 @@ _ADDRESS = re.compile(
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _SUFFIX = re.compile(r"\.(parquet|(jsonl|ndjson|json)(\.gz)?)$")
 _SHARD = re.compile(r"-\d+-of-\d+(-\w+)?$")
-_NAMES_A_SPLIT = re.compile(r"(?<![a-z])(train|test|dev|val|valid|validation|eval)(?![a-z])")
+_SPLIT_NAME = re.compile(r"(?<![a-z])(train|test|dev|val|valid|validation|eval)(?![a-z])")
 
 _log = logging.getLogger(__name__)
 
 
-class Fetched(NamedTuple):
+class Download(NamedTuple):
     path: Path  # a file, or a folder that holds only the split's files
     revision: str  # a commit
 
@@ -34,8 +34,8 @@ def on_hub(data: str) -> bool:
     return data.startswith(PREFIX)
 
 
-def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = False) -> Fetched:
-    """`hf:OWNER/NAME[:SPLIT][@REVISION]`. What is cached is used as it is, unless `update`."""
+def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = False) -> Download:
+    """Download `hf:OWNER/NAME[:SPLIT][@REVISION]`, or use the cached copy unless `update`."""
     parts = _ADDRESS.fullmatch(address)
     if not parts:
         raise UpsolveError(
@@ -43,20 +43,20 @@ def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = Fals
         )
     repository, split = parts["repository"], parts["split"] or ""
     revision = revision or parts["revision"] or "main"
-    home = cache.root / "hub" / repository / (quote(split, safe="") or "-")
-    pin = home / "revisions" / quote(revision, safe="")  # written last, so it means "all here"
-    if not update and (known := _pinned(home, pin)):
-        return known
-    commit, files = _download(repository, split, revision, home)
-    place = files[0] if len(files) == 1 else str(PurePosixPath(files[0]).parent)
-    for name in (pin.with_name(commit), pin):
+    folder = cache.root / "hub" / repository / (quote(split, safe="") or "-")
+    ref = folder / "revisions" / quote(revision, safe="")  # written last: all files exist
+    if not update and (cached := _cached_download(folder, ref)):
+        return cached
+    commit, files = _download(repository, split, revision, folder)
+    relative_path = files[0] if len(files) == 1 else str(PurePosixPath(files[0]).parent)
+    for name in (ref.with_name(commit), ref):
         with replacing(name) as file:
-            file.write(f"{commit}/{place}".encode())
-    return Fetched(home / commit / place, commit)
+            file.write(f"{commit}/{relative_path}".encode())
+    return Download(folder / commit / relative_path, commit)
 
 
 def files_of_split(listing: Iterable[str], split: str, repository: str) -> list[str]:
-    """With no split named: `test`, or else the only one."""
+    """A split's data files. With no split named, those of `test`, or else of the only split."""
     stems = {
         file: _SHARD.sub("", _SUFFIX.sub("", file))
         for file in sorted(listing)
@@ -78,7 +78,7 @@ def files_of_split(listing: Iterable[str], split: str, repository: str) -> list[
     ):
         files = files or [file for file, stem in stems.items() if re.search(pattern, stem)]
     # By the Hub's convention, files that name no split are all `train`.
-    unnamed = not any(map(_NAMES_A_SPLIT.search, stems.values()))
+    unnamed = not any(map(_SPLIT_NAME.search, stems.values()))
     if not files and (
         (split == "train" and unnamed) or (not split and len({*stems.values()}) == 1)
     ):
@@ -93,20 +93,20 @@ def files_of_split(listing: Iterable[str], split: str, repository: str) -> list[
     return files
 
 
-def _pinned(home: Path, pin: Path) -> Fetched | None:
-    place = pin.read_text() if pin.exists() else ""
-    if place and (home / place).exists():
-        return Fetched(home / place, place.partition("/")[0])
+def _cached_download(folder: Path, ref: Path) -> Download | None:
+    relative_path = ref.read_text() if ref.exists() else ""
+    if relative_path and (folder / relative_path).exists():
+        return Download(folder / relative_path, relative_path.partition("/")[0])
     return None
 
 
-def _bar(title: str) -> Any:
+def _progress_bar(title: str) -> Any:
     """A progress bar that goes to the log, so that the command decides how to show it."""
     from tqdm import tqdm
 
     class Bar(tqdm):  # type: ignore[misc]
-        def __init__(self, **given: Any) -> None:
-            sizes = {name: given[name] for name in ("total", "initial") if name in given}
+        def __init__(self, **options: Any) -> None:
+            sizes = {name: options[name] for name in ("total", "initial") if name in options}
             super().__init__(**sizes, desc=title, unit="B", unit_scale=True, leave=False)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
@@ -116,7 +116,7 @@ def _bar(title: str) -> Any:
     return Bar
 
 
-def _download(repository: str, split: str, revision: str, home: Path) -> tuple[str, list[str]]:
+def _download(repository: str, split: str, revision: str, folder: Path) -> tuple[str, list[str]]:
     import httpx2
     from huggingface_hub import HfApi, errors
 
@@ -127,15 +127,17 @@ def _download(repository: str, split: str, revision: str, home: Path) -> tuple[s
         )
         if not _COMMIT.fullmatch(commit := info.sha or ""):
             raise UpsolveError(f"The Hub named no commit for {repository}.")
-        files = files_of_split((it.rfilename for it in info.siblings or ()), split, repository)
+        files = files_of_split(
+            (sibling.rfilename for sibling in info.siblings or ()), split, repository
+        )
         for file in files:
             hub.hf_hub_download(
                 repository,
                 file,
                 repo_type="dataset",
                 revision=commit,
-                local_dir=home / commit,
-                tqdm_class=_bar(f"Downloading {repository} {file}"),
+                local_dir=folder / commit,
+                tqdm_class=_progress_bar(f"Downloading {repository} {file}"),
             )
     except errors.GatedRepoError as error:
         raise UpsolveError(

@@ -22,17 +22,17 @@ MAX_BLANK_CHARS = 1 << 26
 EXPECTED = "Expected JSON objects (one a line, or in an array), gzip of those, or Parquet."
 
 _BLOCK_BYTES = 1 << 20
-_HELD_BYTES = 1 << 27  # of a row whose end is not yet in sight; more waits on disk
+_IN_MEMORY_BYTES = 1 << 27  # of an unfinished row; a longer one is spooled to disk
 _CONTENT = re.compile(r"[^\s\ufeff]")  # files joined with `cat` have byte-order marks inside
-_MARK = re.compile(r'["{}\[\]]')
-_WIDE = re.compile(r"(?<!\\)[^\0-\x7f]+")
+_DELIMITER = re.compile(r'["{}\[\]]')
+_NON_ASCII = re.compile(r"(?<!\\)[^\0-\x7f]+")
 
 
 class AmbiguousRow(Exception):
-    """Why a row's meaning is in doubt, and perhaps a hint. The catcher knows where it is."""
+    """A row with no single meaning. Has a cause and perhaps a hint; the caller adds the line."""
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         for key, value in pairs:
@@ -41,89 +41,90 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-DECODER = json.JSONDecoder(object_pairs_hook=_object)
+DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 
 
-class _Extent:
+class _RowScanner:
     """Finds where an object ends without parsing it. No piece may end inside an escape."""
 
     def __init__(self) -> None:
         self.depth = self.values = 0
-        self._quoted = False
+        self._in_string = False
 
-    def end_in(self, piece: str) -> int | None:
+    def find_end(self, piece: str) -> int | None:
         if '"' in piece:
             piece = piece.replace("\\\\", "__").replace('\\"', "__")
-        at = 0
+        position = 0
         while self.depth <= MAX_DEPTH:
-            if self._quoted:
-                close = piece.find('"', at)
-                if (broken := piece.find("\n", at, None if close < 0 else close)) >= 0:
-                    return broken + 1  # for the parser to complain of
+            if self._in_string:
+                close = piece.find('"', position)
+                if (newline := piece.find("\n", position, None if close < 0 else close)) >= 0:
+                    return newline + 1  # the parser reports this error
                 if close < 0:
                     return None
-                self._quoted, at = False, close + 1
-            mark = _MARK.search(piece, at)
-            self.values += piece.count(",", at, mark.start() if mark else None) + 1
-            if not mark:
+                self._in_string, position = False, close + 1
+            token = _DELIMITER.search(piece, position)
+            self.values += piece.count(",", position, token.start() if token else None) + 1
+            if not token:
                 return None
-            at = mark.end()
-            if mark[0] == '"':
-                self._quoted = True
+            position = token.end()
+            if token[0] == '"':
+                self._in_string = True
             else:
-                self.depth += 1 if mark[0] in "{[" else -1
+                self.depth += 1 if token[0] in "{[" else -1
                 if not self.depth:
-                    return at
+                    return position
         return None
 
 
 class JsonRows:
-    """Yields each object with where it is."""
+    """Yields each object with its file and line."""
 
-    def __init__(self, stream: BufferedReader, path: Path, most_chars: int) -> None:
-        self._stream, self._path, self._most_chars = stream, path, most_chars
+    def __init__(self, stream: BufferedReader, path: Path, max_chars: int) -> None:
+        self._stream, self._path, self._max_chars = stream, path, max_chars
         # Not `open_text`: a failed read drops the text before a bad byte, and so its line number.
         self._decoder = codecs.getincrementaldecoder(detect_encoding(stream))()
-        self._text, self._at, self._line = "", 0, 1
+        self._text, self._position, self._line = "", 0, 1
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], str]]:
-        while mark := self._peek():
-            if mark == "[":
+        while token := self._peek():
+            if token == "[":
                 yield from self._array()
             else:
                 yield self._row()
 
     def _array(self) -> Iterator[tuple[dict[str, Any], str]]:
-        self._at += 1
+        self._position += 1
         number = commas = 0
-        while (mark := self._peek()) != "]":
-            if not mark:
+        while (token := self._peek()) != "]":
+            if not token:
                 raise self._error("the file is cut off midway: its array never ends")
-            if mark == "," and commas < number:
-                self._at, commas = self._at + 1, number
+            if token == "," and commas < number:
+                self._position, commas = self._position + 1, number
             else:
                 number += 1
                 yield self._row(f", row {number}")
-        self._at += 1
+        self._position += 1
 
     def _row(self, place: str = "") -> tuple[dict[str, Any], str]:
-        text, at, line = self._text, self._at, self._line
-        if text[at] != "{":
-            found = text[at : at + 30].partition("\n")[0]
-            raise self._error(f"{found!r} is not a JSON object", EXPECTED)
-        fields, end = self._parse(text, at, line)
-        if fields is not None and end - at <= self._most_chars and _is_shallow(text, at, end):
+        text, position, line = self._text, self._position, self._line
+        if text[position] != "{":
+            start = text[position : position + 30].partition("\n")[0]
+            raise self._error(f"{start!r} is not a JSON object", EXPECTED)
+        fields, end = self._parse(text, position, line)
+        fits = end - position <= self._max_chars
+        if fields is not None and fits and _is_shallow(text, position, end):
             self._advance(end)
-        elif (fields := self._parse(self._gather(), 0, line)[0]) is None:
+        elif (fields := self._parse(self._read_row_text(), 0, line)[0]) is None:
             cut = not self._peek()
             cause = "the file is cut off midway, inside this row" if cut else "not valid JSON"
             raise self._error(cause, line=line)
         return fields, f"{self._path}, line {line}{place}"
 
-    def _parse(self, text: str, at: int, line: int) -> tuple[dict[str, Any] | None, int]:
-        """None if the text may only have run out."""
+    def _parse(self, text: str, position: int, line: int) -> tuple[dict[str, Any] | None, int]:
+        """The object at `position`, or None if the text may be incomplete, and where it ends."""
         try:
-            return DECODER.raw_decode(text, at)
+            return DECODER.raw_decode(text, position)
         except RecursionError:
             raise self._too_deep(line) from None
         except AmbiguousRow as error:
@@ -131,8 +132,8 @@ class JsonRows:
         except json.JSONDecodeError as error:
             rest = text[error.pos : error.pos + 13]
             if error.msg.startswith("Unterminated") or (len(rest) < 13 and "\n" not in rest):
-                return None, at
-            line += text.count("\n", at, error.pos)
+                return None, position
+            line += text.count("\n", position, error.pos)
             cause = error.msg.removesuffix(" at").lower()
             if cause == "invalid control character" and rest[0] in "\r\n":
                 cause = "the line is cut off inside a string"
@@ -140,28 +141,28 @@ class JsonRows:
         except ValueError:
             raise self._error("a number in the row has too many digits", line=line) from None
 
-    def _gather(self) -> str:
-        """The text of the row that starts here. It is measured before it is held or parsed."""
-        extent, line, size, more = _Extent(), self._line, 0, True
-        with tempfile.SpooledTemporaryFile(_HELD_BYTES) as spool:
+    def _read_row_text(self) -> str:
+        """Read the next row's text, checking the limits before it is held in memory or parsed."""
+        scanner, line, size, more = _RowScanner(), self._line, 0, True
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
             while True:
-                piece = self._text[self._at :]
+                piece = self._text[self._position :]
                 if more and (len(piece) - len(piece.rstrip("\\"))) % 2:
                     piece = piece[:-1]
-                piece = piece[: (end := extent.end_in(piece))]
-                self._advance(self._at + len(piece))
-                if extent.depth > MAX_DEPTH:
+                piece = piece[: (end := scanner.find_end(piece))]
+                self._advance(self._position + len(piece))
+                if scanner.depth > MAX_DEPTH:
                     raise self._too_deep(line)
-                if extent.values > MAX_VALUES:
+                if scanner.values > MAX_VALUES:
                     cause = f"the row holds more than {MAX_VALUES:,} strings, brackets and commas"
                     raise self._error(cause, line=line)
-                if (size := size + len(piece)) > self._most_chars:
-                    cause = f"the row is longer than {self._most_chars:,} characters"
+                if (size := size + len(piece)) > self._max_chars:
+                    cause = f"the row is longer than {self._max_chars:,} characters"
                     raise self._error(cause, line=line)
-                spool.write(_narrow(piece).encode())
+                spool.write(_escape_non_ascii(piece).encode())
                 if end is not None or not more:
                     break
-                more = self._read()
+                more = self._read_block()
             if end is not None:  # so that a mistake near the row's end is not taken for a cut
                 spool.write(b"\n")
             spool.seek(0)
@@ -170,23 +171,23 @@ class JsonRows:
     def _peek(self) -> str:
         """Move to the next character that is not white space; "" at the end of the file."""
         blank, line = 0, self._line
-        while not (found := _CONTENT.search(self._text, self._at)):
-            if (blank := blank + len(self._text) - self._at) > MAX_BLANK_CHARS:
+        while not (match := _CONTENT.search(self._text, self._position)):
+            if (blank := blank + len(self._text) - self._position) > MAX_BLANK_CHARS:
                 raise self._error(f"more than {MAX_BLANK_CHARS:,} blanks follow", line=line)
             self._advance(len(self._text))
-            if not self._read():
+            if not self._read_block():
                 return ""
-        self._advance(found.start())
-        return found[0]
+        self._advance(match.start())
+        return match[0]
 
     def _advance(self, to: int) -> None:
-        if self._text.find("\n", self._at, to) >= 0:  # far quicker than counting none
-            self._line += self._text.count("\n", self._at, to)
-        self._at = to
+        if self._text.find("\n", self._position, to) >= 0:  # far quicker than counting none
+            self._line += self._text.count("\n", self._position, to)
+        self._position = to
 
-    def _read(self) -> bool:
+    def _read_block(self) -> bool:
         block = self._stream.read(_BLOCK_BYTES)
-        self._text, self._at = self._text[self._at :], 0
+        self._text, self._position = self._text[self._position :], 0
         try:
             self._text += self._decoder.decode(block, final=not block)
         except UnicodeDecodeError as error:
@@ -210,6 +211,8 @@ def _is_shallow(text: str, start: int, end: int) -> bool:
     return text.count("{", start, end) + text.count("[", start, end) <= MAX_DEPTH
 
 
-def _narrow(piece: str) -> str:
+def _escape_non_ascii(piece: str) -> str:
     """Escape what is not ASCII: one emoji would make the whole row take four bytes a character."""
-    return piece if piece.isascii() else _WIDE.sub(lambda it: json.dumps(it[0])[1:-1], piece)
+    if piece.isascii():
+        return piece
+    return _NON_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], piece)

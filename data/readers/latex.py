@@ -46,22 +46,22 @@ _REWRITES = (
 
 
 def latex_to_markdown(source: str) -> str:
-    kept: list[str] = []
+    literals: list[str] = []
 
-    def set_aside(found: re.Match[str]) -> str:
-        if found["comment"]:
+    def placeholder(match: re.Match[str]) -> str:
+        if match["comment"]:
             return ""
-        if found["block"]:
-            kept.append(f"```\n{found['code']}\n```")
-        elif found["bar"]:
-            kept.append(f"`{found['inline']}`")
-        elif found["escape"]:
-            kept.append(_ESCAPES[found[0]])
+        if match["block"]:
+            literals.append(f"```\n{match['code']}\n```")
+        elif match["bar"]:
+            literals.append(f"`{match['inline']}`")
+        elif match["escape"]:
+            literals.append(_ESCAPES[match[0]])
         else:
-            kept.append(found[0])
-        return f"\0{len(kept) - 1}\0"
+            literals.append(match[0])
+        return f"\0{len(literals) - 1}\0"
 
-    text = _LITERAL.sub(set_aside, source.replace("\0", ""))
+    text = _LITERAL.sub(placeholder, source.replace("\0", ""))
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
-    return re.sub(r"\0(\d+)\0", lambda found: kept[int(found[1])], text).strip()
+    return re.sub(r"\0(\d+)\0", lambda match: literals[int(match[1])], text).strip()

@@ -5,8 +5,8 @@ import functools
 import warnings
 
 NOT_LITERAL = object()
-_MOST_CHARACTERS = 1_000_000
-_UNREADABLE = (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError)
+_MAX_CHARS = 1_000_000
+_PARSE_ERRORS = (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError)
 
 # The parser would print its warnings about a model's code on our terminal.
 warnings.filterwarnings("ignore", module="<unknown>")
@@ -15,8 +15,8 @@ warnings.filterwarnings("ignore", module="<unknown>")
 @functools.lru_cache(maxsize=16)  # samples repeat each other; callers never change a tree
 def parsed(source: str) -> ast.Module | None:
     try:
-        return ast.parse(source) if len(source) <= _MOST_CHARACTERS else None
-    except _UNREADABLE:
+        return ast.parse(source) if len(source) <= _MAX_CHARS else None
+    except _PARSE_ERRORS:
         return None
 
 
@@ -30,5 +30,5 @@ def expression(source: str) -> ast.expr | None:
 def literal(source: str) -> object:
     try:
         return ast.literal_eval(node) if (node := expression(source)) else NOT_LITERAL
-    except _UNREADABLE:
+    except _PARSE_ERRORS:
         return NOT_LITERAL

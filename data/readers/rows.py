@@ -32,9 +32,9 @@ class Row(msgspec.Struct, frozen=True):
         return {fold(key) for key in keys} <= {fold(key) for key in self.fields}
 
     def parse(self, struct: type[S], *, options: bool = False) -> S:
-        """Convert leniently. Strings come out storable.
+        """Convert the row to a struct, leniently. Strings come out storable.
 
-        Unknown keys are ignored, except that among `options` a slip of the keyboard is refused.
+        Unknown keys are ignored, except that with `options` a misspelt field name is refused.
         """
         try:
             return msgspec.convert(normalize(self.fields, struct, options), struct, strict=False)
@@ -51,14 +51,16 @@ class Row(msgspec.Struct, frozen=True):
 
     def misspelling(self, *wanted: str) -> str:
         """A hint, if one of the row's keys looks like a wanted one that it lacks."""
-        for key in (it for it in wanted if not self.has(it)):
-            for near in difflib.get_close_matches(key, map(str, self.fields), 1, 0.75):
-                return f"Did you mean `{key}` where it says `{near}`?"
+        for key in wanted:
+            if self.has(key):
+                continue
+            if matches := difflib.get_close_matches(key, map(str, self.fields), 1, 0.75):
+                return f"Did you mean `{key}` where it says `{matches[0]}`?"
         return ""
 
 
 def read_rows(
-    path: Path, belongs: Callable[[Row], bool] = lambda _: True, most_chars: int = MAX_ROW_CHARS
+    path: Path, belongs: Callable[[Row], bool] = lambda _: True, max_chars: int = MAX_ROW_CHARS
 ) -> Iterator[Row]:
     """The objects in a file, or in a folder's data files in name order.
 
@@ -68,13 +70,13 @@ def read_rows(
     if not files:
         raise UpsolveError(f"{path} holds no data files.", EXPECTED)
     empty = True
-    for choosy in (True, False) if len(files) > 1 else (False,):
+    for filtering in (True, False) if len(files) > 1 else (False,):
         for file in files:
-            in_doubt = choosy
-            for row in _file_rows(file, most_chars):
-                if in_doubt and not belongs(row):
+            unconfirmed = filtering
+            for row in _file_rows(file, max_chars):
+                if unconfirmed and not belongs(row):
                     break
-                empty = in_doubt = False
+                empty = unconfirmed = False
                 yield row
                 del row  # it may be large, and the next is about to be read
         if not empty:
@@ -93,15 +95,15 @@ def data_files(folder: Path) -> list[Path]:
     ]
 
 
-def _file_rows(path: Path, most_chars: int) -> Iterator[Row]:
+def _file_rows(path: Path, max_chars: int) -> Iterator[Row]:
     try:
         with path.open("rb") as file:
-            found: Iterable[tuple[dict[str, Any], str]]
+            rows: Iterable[tuple[dict[str, Any], str]]
             if file.peek(4).startswith(b"PAR1"):
-                found = parquet_rows(file, path, most_chars)
+                rows = parquet_rows(file, path, max_chars)
             else:
-                found = JsonRows(unzipped(file), path, most_chars)
-            for fields, where in found:
+                rows = JsonRows(unzipped(file), path, max_chars)
+            for fields, where in rows:
                 yield Row(fields, where)
                 del fields
     except FileNotFoundError:

@@ -47,7 +47,7 @@ class Tree:
     files: dict[str, Opener] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)  # to targets, as `readlink` gives them
     depth: int = 0
-    unpacked: list[int] = field(default_factory=list)  # the sizes of the archives that it is among
+    unpacked: list[int] = field(default_factory=list)  # sizes of the archives that share a limit
 
     def __post_init__(self) -> None:
         if self.depth > MAX_DEPTH:
@@ -64,39 +64,41 @@ class Tree:
 
     def folder(self, name: str) -> "Tree":
         files, links = _under(self.files, name), _under(self.links, name)
-        return replace(self._inner(posixpath.basename(name), name), files=files, links=links)
+        return replace(self._subtree(posixpath.basename(name), name), files=files, links=links)
 
     def folders(self) -> dict[str, "Tree"]:
-        """All in one pass: `folder` for each of thousands of problems would be quadratic."""
-        found = {it: self._inner(it, it) for it in self.children() if it not in self}
+        """The subfolders by name, in one pass: calling `folder` for each would be quadratic."""
+        folders = {
+            child: self._subtree(child, child) for child in self.children() if child not in self
+        }
         for name in self:
             first, _, rest = name.partition("/")
-            if first in found and name in self.files:
-                found[first].files[rest] = self.files[name]
-            elif first in found:
-                found[first].links[rest] = self.links[name]
-        return found
+            if first in folders and name in self.files:
+                folders[first].files[rest] = self.files[name]
+            elif first in folders:
+                folders[first].links[rest] = self.links[name]
+        return folders
 
     def with_links_resolved(self) -> "Tree":
         """Turn links into the files that they name. Those that lead outside or nowhere remain."""
         files, links = dict(self.files), dict(self.links)
-        waiting = None
-        while waiting != len(links):
-            waiting = len(links)
+        unresolved = None
+        while unresolved != len(links):
+            unresolved = len(links)
             for name, text in list(links.items()):
                 target = posixpath.normpath(posixpath.join(posixpath.dirname(name), text))
                 if target in files:
                     files[name] = files[target]
                 elif (inside := _under(files, target)) and not _under(links, target):
                     files |= {f"{name}/{rest}": opener for rest, opener in inside.items()}
-                    _limit_files(len(files), self.where)
+                    _check_file_count(len(files), self.where)
                 else:
                     continue
                 del links[name]
         return replace(self, files=files, links=links)
 
     def refuse_links(self, pattern: str) -> None:
-        """For test data, where a link left unresolved may stand for a whole group of tests."""
+        """Raise if an unresolved link matches, since it may stand for a whole group of tests."""
         for name in sorted(self.links):
             if re.fullmatch(pattern, name):
                 raise self._bad_link(name)
@@ -117,7 +119,7 @@ class Tree:
         with tempfile.TemporaryFile() as copy:
             with self.open(name) as file:
                 shutil.copyfileobj(file, copy)
-            with _open_zip(copy, self._inner(Path(name).stem, name)) as tree:
+            with _open_zip(copy, self._subtree(Path(name).stem, name)) as tree:
                 yield tree
 
     def read(self, name: str) -> bytes:
@@ -134,14 +136,14 @@ class Tree:
         """Store test data as it is, unless it was saved with a byte-order mark or CRLF."""
         with self.open(name) as file:
             block = file.read(1 << 20)
-            marked = block.startswith(BOMS)
-            if not marked and (b"\r\n" not in block or b"\0" in block):
+            has_bom = block.startswith(BOMS)
+            if not has_bom and (b"\r\n" not in block or b"\0" in block):
                 if not file.read(1):
                     return cache.put(block)
                 file.seek(0)
                 return cache.put_file(file)
             file.seek(0)
-            if marked:
+            if has_bom:
                 text, encoding = open_text(cast(io.BufferedReader, file), newline=None), "utf-8"
             else:  # Latin-1 maps each byte to itself, so only the line ends change
                 text, encoding = io.TextIOWrapper(file, "latin-1"), "latin-1"
@@ -151,7 +153,7 @@ class Tree:
                 clean.seek(0)
                 return cache.put_file(clean)
 
-    def _inner(self, name: str, path: str) -> "Tree":
+    def _subtree(self, name: str, path: str) -> "Tree":
         # Archives that merely share a folder are each limited on their own.
         return Tree(name, f"{self.where}/{path}", {}, {}, self.depth + 1, self.unpacked or [])
 
@@ -200,7 +202,7 @@ def _walk(folder: str, prefix: str, tree: Tree) -> None:
             _walk(entry.path, f"{name}/", tree)
         elif entry.is_file():
             tree.files[name] = partial(_open_file, entry.path)
-    _limit_files(len(tree.files), tree.where)
+    _check_file_count(len(tree.files), tree.where)
 
 
 def _open_file(path: str) -> IO[bytes]:
@@ -211,26 +213,26 @@ def _open_file(path: str) -> IO[bytes]:
 def _open_zip(file: IO[bytes], tree: Tree) -> Iterator[Tree]:
     try:
         archive = zipfile.ZipFile(file)
-        _index(archive, tree)
+        _list_members(archive, tree)
     except (*_ZIP_ERRORS, UnicodeError) as error:
         raise UpsolveError(f"{tree.where} is damaged or cut off midway: {error}.") from None
     with archive:
         yield tree
 
 
-def _index(archive: zipfile.ZipFile, tree: Tree) -> None:
+def _list_members(archive: zipfile.ZipFile, tree: Tree) -> None:
     members = archive.infolist()
-    _limit_files(len(members), tree.where)
+    _check_file_count(len(members), tree.where)
     tree.unpacked.append(sum(member.file_size for member in members))
     if sum(tree.unpacked) > MAX_UNPACKED_BYTES:
         raise UpsolveError(f"{tree.where} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB.")
     checksums: dict[str, int] = {}
     for member in members:
-        written = _entry_name(member)
-        name = posixpath.normpath(written)
+        entry_name = _entry_name(member)
+        name = posixpath.normpath(entry_name)
         if re.match(r"/|\.\.(/|$)|[A-Za-z]:/", name):
-            raise UpsolveError(f"{tree.where}: the entry {written!r} leads outside the archive.")
-        if written.endswith("/") or any(map(is_clutter, name.split("/"))):
+            raise UpsolveError(f"{tree.where}: the entry {entry_name!r} leads outside the archive.")
+        if entry_name.endswith("/") or any(map(is_clutter, name.split("/"))):
             continue
         if member.file_size > MAX_ENTRY_BYTES:
             raise UpsolveError(
@@ -256,9 +258,11 @@ def _entry_name(member: zipfile.ZipInfo) -> str:
 
 def _under(entries: dict[str, T], folder: str) -> dict[str, T]:
     prefix = f"{folder}/"
-    return {name[len(prefix) :]: each for name, each in entries.items() if name.startswith(prefix)}
+    return {
+        name[len(prefix) :]: entry for name, entry in entries.items() if name.startswith(prefix)
+    }
 
 
-def _limit_files(number: int, where: str) -> None:
+def _check_file_count(number: int, where: str) -> None:
     if number > MAX_FILES:
         raise UpsolveError(f"{where} holds more than {MAX_FILES:,} files.")

@@ -9,8 +9,8 @@ import msgspec
 from upsolve.data.cache import Cache, fingerprint, is_intact, keep
 from upsolve.data.errors import UpsolveError
 from upsolve.data.starter.generators import hidden_inputs
-from upsolve.data.starter.sheets import LANGUAGES, PROBLEM_IDS, Language, Sheet, read_sheet
 from upsolve.data.starter.solvers import solve
+from upsolve.data.starter.specs import LANGUAGES, PROBLEM_IDS, Language, ProblemSpec, read_spec
 
 ATTEMPTS = 3
 
@@ -27,14 +27,14 @@ def write_starter(cache: Cache, language: str) -> Starter:
             f"The starter contest has no replies in {language}.", hint="Choose cpp or python."
         )
     folder = cache.root / "starter" / _content_hash()
-    sheets = {problem_id: read_sheet(problem_id) for problem_id in PROBLEM_IDS}
+    specs = {problem_id: read_spec(problem_id) for problem_id in PROBLEM_IDS}
     starter = Starter(
         problems=folder / "starter.jsonl",
-        scripts={name: folder / language / f"{name}.jsonl" for name in sheets["A"].replies},
+        scripts={name: folder / language / f"{name}.jsonl" for name in specs["A"].replies},
     )
-    _write_once(starter.problems, _problem_rows(sheets))
+    _write_once(starter.problems, _problem_rows(specs))
     for name, path in starter.scripts.items():
-        _write_once(path, _script_rows(sheets, name, language))
+        _write_once(path, _script_rows(specs, name, language))
     return starter
 
 
@@ -53,37 +53,37 @@ def _write_once(path: Path, rows: Iterable[object]) -> None:
         keep(path, b"".join(msgspec.json.encode(row) + b"\n" for row in rows))
 
 
-def _problem_rows(sheets: dict[str, Sheet]) -> Iterator[object]:
-    for problem_id, sheet in sheets.items():
+def _problem_rows(specs: dict[str, ProblemSpec]) -> Iterator[object]:
+    for problem_id, spec in specs.items():
         yield {
             "id": problem_id,
-            "title": sheet.title,
+            "title": spec.title,
             "source": "upsolve starter contest",
             "problem_label": problem_id,
-            "tags": sheet.tags,
+            "tags": spec.tags,
             "type": "traditional",
             "time_limit_ms": 1000,
             "memory_limit_mb": 256,
-            "description": _unwrapped(sheet.description),
-            "input": _unwrapped(sheet.input),
-            "output": _unwrapped(sheet.output),
-            "note": _unwrapped(sheet.note),
-            "examples": sheet.examples,
+            "description": _unwrapped(spec.description),
+            "input": _unwrapped(spec.input),
+            "output": _unwrapped(spec.output),
+            "note": _unwrapped(spec.note),
+            "examples": spec.examples,
             "test_cases": [(text, solve(problem_id, text)) for text in hidden_inputs(problem_id)],
         }
 
 
 def _unwrapped(text: str) -> str:
     """A line for each paragraph, since the screen wraps at its own width."""
-    return "\n\n".join(it.replace("\n", " ") for it in text.split("\n\n"))
+    return "\n\n".join(paragraph.replace("\n", " ") for paragraph in text.split("\n\n"))
 
 
-def _script_rows(sheets: dict[str, Sheet], name: str, language: Language) -> Iterator[object]:
-    for problem_id, sheet in sheets.items():
-        for reply in sheet.replies[name]:
+def _script_rows(specs: dict[str, ProblemSpec], name: str, language: Language) -> Iterator[object]:
+    for problem_id, spec in specs.items():
+        for reply in spec.replies[name]:
             yield {
                 "problem": problem_id,
-                "reply": sheet.text(reply, language),
+                "reply": spec.text(reply, language),
                 "delay_s": reply.delay_s,
-                "expect": sheet.verdict(reply),
+                "expect": spec.verdict(reply),
             }

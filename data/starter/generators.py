@@ -6,28 +6,28 @@ from collections.abc import Callable, Iterable, Iterator
 BILLION = 10**9
 
 
-class Dice:
-    """Only `random()` is promised to give the same numbers in every Python, so all comes of it."""
+class StableRandom:
+    """Random values built on `random()` alone, the one method that is the same in every Python."""
 
     def __init__(self, seed: int) -> None:
         self._random = random.Random(seed).random
 
-    def roll(self, low: int, high: int) -> int:
+    def randint(self, low: int, high: int) -> int:
         return low + int(self._random() * (high - low + 1))
 
-    def rolls(self, count: int, low: int, high: int) -> list[int]:
+    def randints(self, count: int, low: int, high: int) -> list[int]:
         draw, span = self._random, high - low + 1
         return [low + int(draw() * span) for _ in range(count)]
 
     def word(self, length: int, letters: str) -> str:
-        return "".join(letters[index] for index in self.rolls(length, 0, len(letters) - 1))
+        return "".join(letters[index] for index in self.randints(length, 0, len(letters) - 1))
 
 
 def _lines(*rows: Iterable[object]) -> str:
     return "".join(" ".join(map(str, row)) + "\n" for row in rows)
 
 
-def _ferry(dice: Dice) -> Iterator[str]:
+def _ferry(rng: StableRandom) -> Iterator[str]:
     yield "1 1 1\n"
     yield "12 4 7\n"
     yield "13 4 7\n"
@@ -35,39 +35,39 @@ def _ferry(dice: Dice) -> Iterator[str]:
     yield f"{BILLION} {BILLION} {BILLION}\n"
     yield f"{BILLION} 1 {BILLION}\n"
     for _ in range(2):
-        yield _lines([dice.roll(1, BILLION), dice.roll(2, 99), dice.roll(1, BILLION)])
+        yield _lines([rng.randint(1, BILLION), rng.randint(2, 99), rng.randint(1, BILLION)])
 
 
-def _tide(dice: Dice) -> Iterator[str]:
+def _tide(rng: StableRandom) -> Iterator[str]:
     for levels in (
         [0],
         [4, 4, 4, 4],
         [9, 5, 0, -5],
         [3, -3, -2, -1],
         [-BILLION, 0, BILLION, -BILLION],
-        dice.rolls(1000, -BILLION, BILLION),
-        dice.rolls(5000, 0, 9),
+        rng.randints(1000, -BILLION, BILLION),
+        rng.randints(5000, 0, 9),
         list(range(-100_000, 100_000)),
     ):
         yield _lines([len(levels)], levels)
 
 
-def _eggs(dice: Dice) -> Iterator[str]:
+def _eggs(rng: StableRandom) -> Iterator[str]:
     for box, baskets in (
         (5, [5]),
         (6, [6, 12, 3, 9, 3]),
         (7, [1, 1, 2]),
         (BILLION, [BILLION, BILLION, BILLION - 1, 1]),
-        (97, dice.rolls(1000, 1, BILLION)),
-        (101, dice.rolls(200_000, 1, 999)),
+        (97, rng.randints(1000, 1, BILLION)),
+        (101, rng.randints(200_000, 1, 999)),
         (2, [1] * 200_000),
-        (1, dice.rolls(100, 1, 9)),
+        (1, rng.randints(100, 1, 9)),
     ):
         yield _lines([len(baskets), box], baskets)
 
 
-def _crane(dice: Dice) -> Iterator[str]:
-    loads = dice.word(100_000, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+def _crane(rng: StableRandom) -> Iterator[str]:
+    loads = rng.word(100_000, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
     unloads = loads[::-1].lower()
     for log in (
         "Z",
@@ -82,25 +82,25 @@ def _crane(dice: Dice) -> Iterator[str]:
         yield log + "\n"
 
 
-def _barge(dice: Dice) -> Iterator[str]:
+def _barge(rng: StableRandom) -> Iterator[str]:
     for days, weights in (
         (1, [7]),
         (4, [2, 9, 4, 1]),
         (1, [2, 9, 4, 1]),
         (3, [1, 1, 50, 1, 1]),
-        (7, dice.rolls(100, 1, 100)),
-        (3, dice.rolls(2000, 1, BILLION)),
-        (150, dice.rolls(20_000, 1, BILLION)),
+        (7, rng.randints(100, 1, 100)),
+        (3, rng.randints(2000, 1, BILLION)),
+        (150, rng.randints(20_000, 1, BILLION)),
         (2, [BILLION] * 20_000),
     ):
         yield _lines([len(weights), days], weights)
 
 
-def _causeways(dice: Dice) -> Iterator[str]:
-    def tangle(islands: int, count: int, height: int) -> list[tuple[int, int, int]]:
-        starts = dice.rolls(count, 1, islands)
+def _causeways(rng: StableRandom) -> Iterator[str]:
+    def random_graph(islands: int, count: int, height: int) -> list[tuple[int, int, int]]:
+        starts = rng.randints(count, 1, islands)
         return [
-            (start, (start + dice.roll(0, islands - 2)) % islands + 1, dice.roll(1, height))
+            (start, (start + rng.randint(0, islands - 2)) % islands + 1, rng.randint(1, height))
             for start in starts
         ]
 
@@ -111,33 +111,33 @@ def _causeways(dice: Dice) -> Iterator[str]:
         (2, [(2, 1, BILLION)]),
         (2, [(1, 2, 3), (1, 2, 8), (1, 2, 5)]),
         (4, [(1, 2, 1), (1, 3, 9), (3, 2, 9), (2, 4, 7)]),
-        (30, tangle(30, 40, 5)),
-        (300, tangle(300, 2000, BILLION)),
-        (8000, tangle(8000, 20_000, BILLION)),
+        (30, random_graph(30, 40, 5)),
+        (300, random_graph(300, 2000, BILLION)),
+        (8000, random_graph(8000, 20_000, BILLION)),
         (40_000, chain),
     ):
         yield _lines([islands, len(causeways)], *causeways)
 
 
-def _berth(dice: Dice) -> Iterator[str]:
-    def season(count: int, last: int, stay: int, fee: int) -> list[tuple[int, int, int]]:
-        arrivals = dice.rolls(count, 0, last - stay)
-        return [(hour, hour + dice.roll(1, stay), dice.roll(1, fee)) for hour in arrivals]
+def _berth(rng: StableRandom) -> Iterator[str]:
+    def random_offers(count: int, last: int, stay: int, fee: int) -> list[tuple[int, int, int]]:
+        arrivals = rng.randints(count, 0, last - stay)
+        return [(hour, hour + rng.randint(1, stay), rng.randint(1, fee)) for hour in arrivals]
 
     for offers in (
         [(0, BILLION, BILLION)],
         [(1, 2, 5), (1, 2, 7), (1, 2, 6)],
         [(0, 9, 10), (0, 4, 6), (5, 9, 6)],
         [(2, 3, 1), (0, 1, 1), (1, 2, 1)],
-        season(200, 60, 8, 20),
-        season(2000, BILLION, BILLION // 100, BILLION),
-        season(50_000, 99_999, 50_000, 9999),
+        random_offers(200, 60, 8, 20),
+        random_offers(2000, BILLION, BILLION // 100, BILLION),
+        random_offers(50_000, 99_999, 50_000, 9999),
         [(hour, hour + 1, BILLION) for hour in range(50_000)],
     ):
         yield _lines([len(offers)], *offers)
 
 
-def _foghorn(dice: Dice) -> Iterator[str]:
+def _foghorn(rng: StableRandom) -> Iterator[str]:
     for blasts, call in (
         (1, "S"),
         (3, "SLSLS"),
@@ -146,13 +146,13 @@ def _foghorn(dice: Dice) -> Iterator[str]:
         (1000, "LSLLSLSL"),
         (10**18, "SL"),
         (10**18, "L" * 16),
-        (2**59 - 1, dice.word(16, "SL")),
+        (2**59 - 1, rng.word(16, "SL")),
         (10**18 - 1, "SLSSLSLSSLSSLSLS"),
     ):
         yield f"{blasts}\n{call}\n"
 
 
-_GENERATORS: dict[str, Callable[[Dice], Iterator[str]]] = {
+_GENERATORS: dict[str, Callable[[StableRandom], Iterator[str]]] = {
     "A": _ferry,
     "B": _tide,
     "C": _eggs,
@@ -165,4 +165,4 @@ _GENERATORS: dict[str, Callable[[Dice], Iterator[str]]] = {
 
 
 def hidden_inputs(problem_id: str) -> Iterator[str]:
-    return _GENERATORS[problem_id](Dice(seed=ord(problem_id)))
+    return _GENERATORS[problem_id](StableRandom(seed=ord(problem_id)))

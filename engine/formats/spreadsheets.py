@@ -11,27 +11,27 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.rows import MAX_ROW_CHARS, Row
 from upsolve.data.text import open_text, spreadsheet_safe, unzipped
 
-_CUT = "Is the file cut off midway?"
+_TRUNCATED_HINT = "Is the file cut off midway?"
 
 
 def csv_line(cells: Iterable[object]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerow(_guarded(it) if isinstance(it, str) else it for it in cells)
+    csv.writer(text).writerow(_escaped(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue().encode()
 
 
-def _is_risky(cell: str) -> bool:
-    """Also behind quotes of its own, so that the guard can always be told from the text."""
+def _needs_escape(cell: str) -> bool:
+    """Whether a cell is a formula, even after leading quotes, so that escaping is reversible."""
     bare = cell.lstrip("'")
     return spreadsheet_safe(bare) != bare
 
 
-def _guarded(cell: str) -> str:
-    return f"'{cell}" if _is_risky(cell) else cell
+def _escaped(cell: str) -> str:
+    return f"'{cell}" if _needs_escape(cell) else cell
 
 
 def csv_heading(path: Path) -> Row:
-    """A row with the file's keys. It has none if this is no CSV."""
+    """A row whose keys are the file's column names. It is empty if the file is not CSV."""
     try:
         return Row(dict.fromkeys(next(_records(path))[1]), str(path))
     except (UpsolveError, StopIteration):
@@ -43,21 +43,23 @@ def read_csv(path: Path) -> Iterator[Row]:
     names = next(records, ("", []))[1]
     for where, cells in records:
         if len(cells) != len(names):
-            raise UpsolveError(f"{where}: the row has {len(cells)} cells, not {len(names)}.", _CUT)
-        plain = (cell.removeprefix("'") if _is_risky(cell) else cell for cell in cells)
-        yield Row(dict(zip(names, plain, strict=True)), where)
+            raise UpsolveError(
+                f"{where}: the row has {len(cells)} cells, not {len(names)}.", _TRUNCATED_HINT
+            )
+        unescaped = (cell.removeprefix("'") if _needs_escape(cell) else cell for cell in cells)
+        yield Row(dict(zip(names, unescaped, strict=True)), where)
 
 
 def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
-    """Not through `read_text`, since the line ends inside a cell belong to it."""
+    """Yield each non-blank record's location and cells. Line ends inside a cell are kept."""
     csv.field_size_limit(max(MAX_ROW_CHARS, csv.field_size_limit()))
     where = str(path)
     try:
         with path.open("rb") as file, open_text(unzipped(file)) as text:
             lines = iter(lambda: text.readline(MAX_ROW_CHARS), "")
-            heading = next((line for line in lines if line.strip()), "")
-            delimiter = max(",;\t", key=heading.count)  # spreadsheets choose by locale
-            reader = csv.reader(chain([heading], lines), delimiter=delimiter, strict=True)
+            header = next((line for line in lines if line.strip()), "")
+            delimiter = max(",;\t", key=header.count)  # spreadsheets choose by locale
+            reader = csv.reader(chain([header], lines), delimiter=delimiter, strict=True)
             for cells in reader:
                 if any(cell.strip() for cell in cells):
                     yield f"{path}, line {reader.line_num}", cells
@@ -65,4 +67,4 @@ def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
     except OSError as error:
         raise UpsolveError(f"{path} cannot be read: {error.strerror or error}.") from error
     except (csv.Error, EOFError, UnicodeError, zlib.error) as error:
-        raise UpsolveError(f"{where}: {error}.", _CUT) from error
+        raise UpsolveError(f"{where}: {error}.", _TRUNCATED_HINT) from error

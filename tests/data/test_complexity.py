@@ -98,7 +98,7 @@ def test_variables_may_be_renamed():
 def test_order():
     ladder = ["1", "log n", "sqrt n", "n", "n+m", "n log n", "n log n + m", "n^2", "n*m"]
     ladder += ["n^3", "n^4", "2^n", "3^n", "n!"]
-    assert sorted(set(ladder), key=lambda it: parse_class(it).rank) == ladder
+    assert sorted(set(ladder), key=lambda text: parse_class(text).rank) == ladder
     assert parse_class("k").at_most(parse_class("n+m"))
     assert parse_class("n+m").at_most(parse_class("n*m"))
     assert not parse_class("n^2").at_most(parse_class("n*m"))

@@ -10,9 +10,9 @@ from helpers import read_lines
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import UpsolveError
 from upsolve.data.starter import ATTEMPTS, write_starter
-from upsolve.data.starter.generators import Dice
-from upsolve.data.starter.sheets import LANGUAGES, PROBLEM_IDS, read_sheet
+from upsolve.data.starter.generators import StableRandom
 from upsolve.data.starter.solvers import solve
+from upsolve.data.starter.specs import LANGUAGES, PROBLEM_IDS, read_spec
 
 BILLION = 10**9
 
@@ -42,39 +42,39 @@ def problems(shared_cache):
 # Each of these makes a small input, and answers it straight from the statement.
 
 
-def brute_ferry(dice):
-    people, seats, minutes = dice.rolls(3, 1, 12)
+def brute_ferry(rng):
+    people, seats, minutes = rng.randints(3, 1, 12)
     waiting, clock = people - seats, minutes
     while waiting > 0:
         waiting, clock = waiting - seats, clock + 2 * minutes
     return lines([people, seats, minutes]), [clock]
 
 
-def brute_tide(dice):
-    levels = dice.rolls(dice.roll(1, 9), -3, 3)
+def brute_tide(rng):
+    levels = rng.randints(rng.randint(1, 9), -3, 3)
     runs = [levels[start:end] for start, end in combinations(range(len(levels) + 1), 2)]
     return lines([len(levels)], levels), [max(len(run) for run in runs if run == sorted(set(run)))]
 
 
-def brute_eggs(dice):
-    box, baskets = dice.roll(1, 8), dice.rolls(dice.roll(1, 9), 1, 20)
+def brute_eggs(rng):
+    box, baskets = rng.randint(1, 8), rng.randints(rng.randint(1, 9), 1, 20)
     pairs = sum(sum(pair) % box == 0 for pair in combinations(baskets, 2))
     return lines([len(baskets), box], baskets), [pairs]
 
 
-def brute_crane(dice):
+def brute_crane(rng):
     def possible(moves):
         for _ in range(len(moves)):
             moves = re.sub("Aa|Bb", "", moves)
         return moves == moves.upper()
 
-    log = dice.word(dice.roll(1, 9), "AABBab")
+    log = rng.word(rng.randint(1, 9), "AABBab")
     return log, [next((end for end in range(len(log) + 1) if not possible(log[:end])), 0)]
 
 
-def brute_barge(dice):
-    count = dice.roll(1, 7)
-    days, weights = dice.roll(1, count), dice.rolls(count, 1, 9)
+def brute_barge(rng):
+    count = rng.randint(1, 7)
+    days, weights = rng.randint(1, count), rng.randints(count, 1, 9)
     capacity = min(
         max(sum(weights[start:end]) for start, end in pairwise([0, *cuts, count]))
         for cuts in combinations(range(1, count), days - 1)
@@ -82,9 +82,9 @@ def brute_barge(dice):
     return lines([count, days], weights), [capacity]
 
 
-def brute_causeways(dice):
-    islands = dice.roll(2, 6)
-    drawn = [(*dice.rolls(2, 1, islands), dice.roll(1, 5)) for _ in range(dice.roll(0, 9))]
+def brute_causeways(rng):
+    islands = rng.randint(2, 6)
+    drawn = [(*rng.randints(2, 1, islands), rng.randint(1, 5)) for _ in range(rng.randint(0, 9))]
     causeways = [(a, b, height) for a, b, height in drawn if a != b]
     best = dict.fromkeys(range(1, islands + 1), 0)
     for tide in range(1, 6):
@@ -96,8 +96,10 @@ def brute_causeways(dice):
     return lines([islands, len(causeways)], *causeways), list(best.values())[1:]
 
 
-def brute_berth(dice):
-    offers = [(a, a + dice.roll(1, 4), dice.roll(1, 9)) for a in dice.rolls(dice.roll(1, 6), 0, 8)]
+def brute_berth(rng):
+    offers = [
+        (a, a + rng.randint(1, 4), rng.randint(1, 9)) for a in rng.randints(rng.randint(1, 6), 0, 8)
+    ]
     best = max(
         sum(fee for _, _, fee in chosen)
         for chosen in subsets(sorted(offers))
@@ -106,8 +108,8 @@ def brute_berth(dice):
     return lines([len(offers)], *offers), [best]
 
 
-def brute_foghorn(dice):
-    blasts, call = dice.roll(1, 9), dice.word(dice.roll(1, 5), "SL")
+def brute_foghorn(rng):
+    blasts, call = rng.randint(1, 9), rng.word(rng.randint(1, 5), "SL")
     tunes = sum(call not in "".join(tune) for tune in product("SL", repeat=blasts))
     return f"{blasts}\n{call}\n", [tunes]
 
@@ -153,15 +155,15 @@ def allowed(problem_id, text):
 
 @pytest.mark.parametrize("problem_id", PROBLEM_IDS)
 def test_solver_agrees_with_brute_force(problem_id):
-    dice = Dice(seed=1)
+    rng = StableRandom(seed=1)
     for _ in range(200):
-        text, answer = BRUTE_FORCE[problem_id](dice)
+        text, answer = BRUTE_FORCE[problem_id](rng)
         assert solve(problem_id, text) == lines(answer), text
 
 
 @pytest.mark.parametrize("problem_id", PROBLEM_IDS)
 def test_solver_agrees_with_the_examples(problem_id):
-    for text, answer in read_sheet(problem_id).examples:
+    for text, answer in read_spec(problem_id).examples:
         assert solve(problem_id, text) == answer
 
 
@@ -196,8 +198,8 @@ def test_a_language_without_replies_is_refused(tmp_path):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_edit_changes_its_program(language):
-    for sheet in map(read_sheet, PROBLEM_IDS):
-        assert len({sheet.source(name, language) for name in sheet.programs}) == len(sheet.programs)
+    for spec in map(read_spec, PROBLEM_IDS):
+        assert len({spec.source(name, language) for name in spec.programs}) == len(spec.programs)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

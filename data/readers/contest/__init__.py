@@ -51,8 +51,8 @@ def _read_row(row: Row, cache: Cache) -> ContestProblem:
         if row.has(*keys):
             return read(row, cache)
     known = "; ".join(f"{' and '.join(keys)} ({name})" for name, keys, _ in _ROW_FORMATS)
-    halves = [keys for _, keys, _ in _ROW_FORMATS if any(map(row.has, keys))]
-    hint = row.misspelling(*(key for keys in halves for key in keys))
+    partly_present = [keys for _, keys, _ in _ROW_FORMATS if any(map(row.has, keys))]
+    hint = row.misspelling(*(key for keys in partly_present for key in keys))
     raise UpsolveError(
         f"{row.where}: this is not a contest problem in a known format.",
         f"{hint} A row needs the keys {known}.".lstrip(),
@@ -60,7 +60,7 @@ def _read_row(row: Row, cache: Cache) -> ContestProblem:
 
 
 def _read_tree(tree: Tree, cache: Cache, follow: Path | None = None) -> Iterator[ContestProblem]:
-    """`follow` is the folder that the user named, whose own links may lead to problems."""
+    """The problems in a tree. Links are followed only in `follow`, the folder the user named."""
     if kattis.recognises(tree):
         yield checked(kattis.read(tree.with_links_resolved(), cache), tree.where)
     elif plain.recognises(tree) and not _holds_problems(tree):
@@ -68,13 +68,13 @@ def _read_tree(tree: Tree, cache: Cache, follow: Path | None = None) -> Iterator
     else:
         folders = tree.folders()
         for name in tree.children():
-            packed = name.lower().endswith(ARCHIVES)
+            is_archive = name.lower().endswith(ARCHIVES)
             if name in folders:
                 yield from _read_tree(folders[name], cache)
-            elif name in tree.files and packed:
+            elif name in tree.files and is_archive:
                 with tree.open_archive(name) as archive:
                     yield from _read_tree(archive, cache)
-            elif follow and (packed or (follow / name).is_dir()):
+            elif follow and (is_archive or (follow / name).is_dir()):
                 with open_tree(follow / name) as linked:
                     yield from _read_tree(linked, cache)
 
@@ -82,6 +82,6 @@ def _read_tree(tree: Tree, cache: Cache, follow: Path | None = None) -> Iterator
 def _holds_problems(tree: Tree) -> bool:
     """Tells a folder of problems from one problem with its tests in subfolders."""
     return any(
-        kattis.recognises(folder) or plain.is_whole(folder) or _holds_problems(folder)
+        kattis.recognises(folder) or plain.is_complete_problem(folder) or _holds_problems(folder)
         for folder in tree.folders().values()
     )

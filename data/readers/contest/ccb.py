@@ -35,33 +35,33 @@ class _Fields(Struct):
 
 
 def read(row: Row, cache: Cache) -> ContestProblem:
-    given = row.parse(_Fields)
-    example = given.example
+    fields = row.parse(_Fields)
+    example = fields.example
     shown = example and not {example.input, example.output} & {_ABSENT} and example.output
     examples = (example.pair(),) if example and shown else ()
     return ContestProblem(
-        id=given.id.strip() or given.title.strip(),
-        title=given.title.strip(),
-        statement=without_examples(_statement(given), examples),
-        categories=(given.category.strip() or "Uncategorized",),
-        time_limit=quantity(given.time_limit, SECONDS, row.where),
-        memory_mb=mebibytes(given.memory_limit, row.where),
+        id=fields.id.strip() or fields.title.strip(),
+        title=fields.title.strip(),
+        statement=without_examples(_statement(fields), examples),
+        categories=(fields.category.strip() or "Uncategorized",),
+        time_limit=quantity(fields.time_limit, SECONDS, row.where),
+        memory_mb=mebibytes(fields.memory_limit, row.where),
         tests=cases("sample", examples, cache, example=True)
-        + cases("secret", map(_Test.pair, given.test_cases), cache),
+        + cases("secret", map(_Test.pair, fields.test_cases), cache),
         examples=examples,
     )
 
 
-def _statement(given: _Fields) -> str:
-    page, _ = split_limits(given.problem_statement)
-    parts = {"input": given.input, "output": given.output, "constraints": given.constraints}
+def _statement(fields: _Fields) -> str:
+    page, _ = split_limits(fields.problem_statement)
+    parts = {"input": fields.input, "output": fields.output, "constraints": fields.constraints}
     missing = {
         name: text
         for name, text in parts.items()
-        if text.strip() != _ABSENT and _squeezed(text) not in _squeezed(page)
+        if text.strip() != _ABSENT and _normalized(text) not in _normalized(page)
     }
     return sections(page, **missing)
 
 
-def _squeezed(text: str) -> str:
+def _normalized(text: str) -> str:
     return "".join(text.lower().split())

@@ -19,7 +19,7 @@ from upsolve.data.readers.rows import Row
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 
-SOLUTIONS_KEPT = 3  # of the right ones, and of the wrong ones; a row can have thousands
+MAX_SOLUTIONS = 3  # of the right ones, and of the wrong ones; a row can have thousands
 
 _PYTHON_2 = 1
 _LANGUAGES = {2: ("cpp", "cpp"), 3: ("python", "py"), 4: ("java", "java")}
@@ -72,31 +72,31 @@ class _Fields(Struct):
 
 
 def read(row: Row, cache: Cache) -> ContestProblem:
-    given = row.parse(_Fields)
-    seconds = given.time_limit.seconds + given.time_limit.nanos / 1e9
-    public = given.public_tests.pairs()
-    page, _ = split_limits(given.description)
+    fields = row.parse(_Fields)
+    seconds = fields.time_limit.seconds + fields.time_limit.nanos / 1e9
+    public = fields.public_tests.pairs()
+    page, _ = split_limits(fields.description)
     statement = without_examples(page, public)
     tests = (
         *cases("public", public, cache, example=True),
-        *cases("private", given.private_tests.pairs(), cache),
-        *cases("generated", given.generated_tests.pairs(), cache),
+        *cases("private", fields.private_tests.pairs(), cache),
+        *cases("generated", fields.generated_tests.pairs(), cache),
     )
     return ContestProblem(
-        id=given.id.strip() or given.name.strip(),
-        title=given.name.strip(),
+        id=fields.id.strip() or fields.name.strip(),
+        title=fields.name.strip(),
         statement=statement,
-        categories=tuple(filter(None, given.cf_tags)),
-        difficulty=str(given.cf_rating or _DIFFICULTIES.get(given.difficulty, "")),
+        categories=tuple(filter(None, fields.cf_tags)),
+        difficulty=str(fields.cf_rating or _DIFFICULTIES.get(fields.difficulty, "")),
         solutions=(
-            *islice(_solutions(given.solutions, cache, right=True), SOLUTIONS_KEPT),
-            *islice(_solutions(given.incorrect_solutions, cache, right=False), SOLUTIONS_KEPT),
+            *islice(_solutions(fields.solutions, cache, correct=True), MAX_SOLUTIONS),
+            *islice(_solutions(fields.incorrect_solutions, cache, correct=False), MAX_SOLUTIONS),
         ),
-        notes=tuple(_notes(given)),
+        notes=tuple(_notes(fields)),
         skipped="" if tests else "The data set has no tests for it.",
-        unsupported=_unsupported(given),
+        unsupported=_unsupported(fields),
         time_limit=seconds or DEFAULT_TIME_S,
-        memory_mb=_memory_mb(given.memory_limit_bytes) or DEFAULT_MEMORY_MB,
+        memory_mb=_memory_mb(fields.memory_limit_bytes) or DEFAULT_MEMORY_MB,
         tests=tests,
         checker=Tokens(ignore_case=True, absolute=1e-5),
         examples=public if statement != page else (),  # else the statement still shows them
@@ -108,30 +108,32 @@ def _memory_mb(size: int) -> int:
     return size // 10**6 if size % 10**6 == 0 else math.ceil(size / 2**20)
 
 
-def _solutions(programs: _Programs, cache: Cache, *, right: bool) -> Iterator[Solution]:
+def _solutions(programs: _Programs, cache: Cache, *, correct: bool) -> Iterator[Solution]:
     for number, (key, code) in enumerate(zip(programs.language, programs.solution, strict=True), 1):
         if key in _LANGUAGES:
             language, suffix = _LANGUAGES[key]
             digest = cache.put(code.encode())
-            if right:
+            if correct:
                 yield Solution(f"solutions/{number}.{suffix}", language, digest)
             else:
                 name = f"incorrect_solutions/{number}.{suffix}"
                 yield Solution(name, language, digest, _FAILURES, (Verdict.AC, *_FAILURES))
 
 
-def _notes(given: _Fields) -> Iterator[str]:
-    if given.time_limit == _Duration():
+def _notes(fields: _Fields) -> Iterator[str]:
+    if fields.time_limit == _Duration():
         yield default_note("time", f"{DEFAULT_TIME_S:g} s")
-    if not given.memory_limit_bytes:
+    if not fields.memory_limit_bytes:
         yield default_note("memory", f"{DEFAULT_MEMORY_MB} MB")
-    if old := (given.solutions.language + given.incorrect_solutions.language).count(_PYTHON_2):
-        yield f"skipped {count(old, 'solution')} in Python 2"
+    if python2 := (fields.solutions.language + fields.incorrect_solutions.language).count(
+        _PYTHON_2
+    ):
+        yield f"skipped {count(python2, 'solution')} in Python 2"
 
 
-def _unsupported(given: _Fields) -> str:
-    if given.input_file or given.output_file:
+def _unsupported(fields: _Fields) -> str:
+    if fields.input_file or fields.output_file:
         return "problems that read or write named files are not supported"
-    if "interactive" in given.cf_tags:
+    if "interactive" in fields.cf_tags:
         return "it is interactive, and the data set has no interactor"
     return ""

@@ -1,4 +1,4 @@
-"""What the readers of all formats share."""
+"""Limits, tests and checks that the readers of all contest formats share."""
 
 import math
 import re
@@ -21,27 +21,29 @@ MEBIBYTES = {
 
 def quantity(text: str | float, units: dict[str, float], where: str) -> float:
     """The size of a limit such as "1.5 s" or "512 MB"."""
-    found = re.fullmatch(r"([-+]?\d*\.?\d+(?:e[-+]?\d+)?)\s*([a-z]*)", str(text).strip().lower())
-    scale = found and (units.get(found[2]) or units.get(found[2].removesuffix("s")))
-    if not (found and scale and 0 < float(found[1]) * scale < math.inf):
+    match = re.fullmatch(r"([-+]?\d*\.?\d+(?:e[-+]?\d+)?)\s*([a-z]*)", str(text).strip().lower())
+    scale = match and (units.get(match[2]) or units.get(match[2].removesuffix("s")))
+    if not (match and scale and 0 < float(match[1]) * scale < math.inf):
         raise UpsolveError(f"{where}: the limit {text!r} is not a positive number in a known unit.")
-    return float(found[1]) * scale
+    return float(match[1]) * scale
 
 
 def mebibytes(text: str | float, where: str) -> int:
     return math.ceil(quantity(text, MEBIBYTES, where))
 
 
-def default_note(what: str, value: str) -> str:
-    return f"no {what} limit is stated, so it is {value}"
+def default_note(resource: str, value: str) -> str:
+    return f"no {resource} limit is stated, so it is {value}"
 
 
 def cases(
     group: str, pairs: Iterable[tuple[str, str]], cache: Cache, *, example: bool = False
 ) -> tuple[Case, ...]:
     return tuple(
-        Case(f"{group}/{number}", cache.put(given.encode()), cache.put(answer.encode()), example)
-        for number, (given, answer) in enumerate(pairs, 1)
+        Case(
+            f"{group}/{number}", cache.put(test_input.encode()), cache.put(answer.encode()), example
+        )
+        for number, (test_input, answer) in enumerate(pairs, 1)
     )
 
 

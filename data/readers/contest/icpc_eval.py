@@ -33,30 +33,30 @@ class _Fields(Struct):
 
 
 def read(row: Row, cache: Cache) -> ContestProblem:
-    given = row.parse(_Fields)
-    kind = given.type.strip().lower() or "traditional"
+    fields = row.parse(_Fields)
+    kind = fields.type.strip().lower() or "traditional"
     known = kind in ("traditional", "spj")
     return ContestProblem(
-        id=given.id.strip() or given.title.strip(),
-        title=given.title.strip() or given.id.strip(),
+        id=fields.id.strip() or fields.title.strip(),
+        title=fields.title.strip() or fields.id.strip(),
         statement=sections(
-            given.description, input=given.input, output=given.output, note=given.note
+            fields.description, input=fields.input, output=fields.output, note=fields.note
         ),
-        categories=tuple(filter(None, map(str.strip, given.tags))),
-        date=given.year,
+        categories=tuple(filter(None, map(str.strip, fields.tags))),
+        date=fields.year,
         origin={
-            "source": given.source,
-            "problem_label": given.problem_label,
-            "url": given.qoj_url,
-            "problem_len": len(given.description),
+            "source": fields.source,
+            "problem_label": fields.problem_label,
+            "url": fields.qoj_url,
+            "problem_len": len(fields.description),
         },
         unsupported="" if known else f"{kind} problems are not supported",
-        time_limit=given.time_limit_ms / 1000,
-        memory_mb=given.memory_limit_mb,
-        tests=cases("sample", given.examples, cache, example=True)
-        + cases("secret", given.test_cases, cache),
-        checker=_special_judge(given.spj_code, row, cache) if kind == "spj" else Tokens(),
-        examples=given.examples,
+        time_limit=fields.time_limit_ms / 1000,
+        memory_mb=fields.memory_limit_mb,
+        tests=cases("sample", fields.examples, cache, example=True)
+        + cases("secret", fields.test_cases, cache),
+        checker=_special_judge(fields.spj_code, row, cache) if kind == "spj" else Tokens(),
+        examples=fields.examples,
     )
 
 

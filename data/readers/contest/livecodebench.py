@@ -47,24 +47,24 @@ class _Fields(Struct):
 
 
 def read(row: Row, cache: Cache) -> ContestProblem:
-    given = row.parse(_Fields)
-    public, private = given.public_test_cases, _private_tests(given.private_test_cases, row.where)
-    function = given.metadata.func_name
+    fields = row.parse(_Fields)
+    public, private = fields.public_test_cases, _private_tests(fields.private_test_cases, row.where)
+    function = fields.metadata.func_name
     if not function and any(test.testtype.lower() == "functional" for test in public + private):
         raise UpsolveError(f"{row.where}: the tests are functional, but there is no `func_name`.")
     return ContestProblem(
-        id=given.question_id.strip() or given.question_title.strip(),
-        title=given.question_title.strip() or given.question_id.strip(),
-        statement=given.question_content.strip(),
-        categories=(given.platform,) if given.platform else (),
-        difficulty=given.difficulty.lower(),
-        date=given.contest_date,
+        id=fields.question_id.strip() or fields.question_title.strip(),
+        title=fields.question_title.strip() or fields.question_id.strip(),
+        statement=fields.question_content.strip(),
+        categories=(fields.platform,) if fields.platform else (),
+        difficulty=fields.difficulty.lower(),
+        date=fields.contest_date,
         time_limit=_TIME_S,
         memory_mb=_MEMORY_MB,
         tests=cases("public", ((test.input, test.output) for test in public), cache, example=True)
         + cases("private", ((test.input, test.output) for test in private), cache),
         checker=ReturnValue(function) if function else Lines(),
-        starter_code=given.starter_code,
+        starter_code=fields.starter_code,
     )
 
 

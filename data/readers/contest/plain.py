@@ -35,7 +35,7 @@ def recognises(tree: Tree) -> bool:
     return named or bool(_inputs(tree))
 
 
-def is_whole(tree: Tree) -> bool:
+def is_complete_problem(tree: Tree) -> bool:
     """Whether this is surely a problem, and not a problem's folder of tests with a README."""
     return tree.name.lower() not in _TEST_FOLDERS and bool(_statement_file(tree) and _inputs(tree))
 
@@ -44,8 +44,8 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
     tree.refuse_links(r".*")
     title, page, notes = read_statement(tree, _statement_file(tree))
     page, limits = split_limits(page)
-    for what in ("time", "memory"):
-        if what not in limits and (line := unread_limit(page, what)):
+    for resource in ("time", "memory"):
+        if resource not in limits and (line := unread_limit(page, resource)):
             raise UpsolveError(
                 f"{tree.where}/{_statement_file(tree)}: the line {line!r} is not clear.",
                 "Write `Time limit: 1.5 s` and `Memory limit: 256 MB`, each on a line of its own.",
@@ -64,7 +64,9 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
     for name in inputs:
         stem = name[: -len(".in")]
         options = (stem + ".ans", stem + ".out")
-        answer = next((spelling[each.lower()] for each in options if each.lower() in spelling), "")
+        answer = next(
+            (spelling[option.lower()] for option in options if option.lower() in spelling), ""
+        )
         if not answer and not interactive:
             raise UpsolveError(f"{tree.where}/{name} has no `.out` or `.ans` file beside it.")
         # An interactor's input is secret even in a sample.
@@ -89,7 +91,7 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
 
 
 def _statement_file(tree: Tree) -> str | None:
-    """One with a usual name, else the only file of the most readable kind."""
+    """The statement: a file with a usual name, else the only one of the most readable kind."""
     files = [PurePosixPath(name) for name in tree.children() if name in tree]
     kinds = [[file for file in files if file.suffix.lower() == suffix] for suffix in SUFFIXES]
     for stems in (_STATEMENTS, ("readme",)):
@@ -113,7 +115,7 @@ def _program(tree: Tree, role: str) -> str | None:
 
 
 def _unsupported(tree: Tree) -> str:
-    """Passing over a checker would silently reject the other right answers."""
+    """Why a checker or interactor cannot be used. Ignoring it would reject right answers."""
     for name in tree.children():
         role = PurePosixPath(name).stem.lower()
         if role in _PROGRAMS and language_of(name) and not _program(tree, role):

@@ -47,19 +47,21 @@ def sections(body: str, **parts: str) -> str:
 
 def split_limits(text: str) -> tuple[str, dict[str, str]]:
     """Take out lines such as "Time limit: 2 s", and give their values as `time` and `memory`."""
-    limits = {found[1].lower(): found[2] for found in _LIMIT.finditer(text)}
+    limits = {match[1].lower(): match[2] for match in _LIMIT.finditer(text)}
     return _LIMIT.sub("", text).strip(), limits
 
 
-def unread_limit(text: str, what: str) -> str:
+def unread_limit(text: str, resource: str) -> str:
     """A line that states this limit in a way that `split_limits` does not understand."""
-    found = re.search(rf"(?im)^[-*_>|# ]*{what} limit(?: per test)?[*_ ]*[:|][\s*_]*\d.*", text)
-    return found[0][:80] if found else ""
+    match = re.search(rf"(?im)^[-*_>|# ]*{resource} limit(?: per test)?[*_ ]*[:|][\s*_]*\d.*", text)
+    return match[0][:80] if match else ""
 
 
 def without_examples(text: str, examples: Sequence[tuple[str, str]]) -> str:
     """Cut the part that only repeats the examples. If it is not found whole, nothing is cut."""
-    if not examples or sum(len(given) + len(answer) for given, answer in examples) > len(text):
+    if not examples or sum(len(test_input) + len(answer) for test_input, answer in examples) > len(
+        text
+    ):
         return text
 
     def part(label: str, content: str) -> str:
@@ -67,17 +69,17 @@ def without_examples(text: str, examples: Sequence[tuple[str, str]]) -> str:
         return rf"(?:(?:sample|example)s?{_GAP}\d*{_GAP})*{label}(?: ?\d+)??{_GAP}{words}"
 
     pattern = _GAP.join(part("input", i) + _GAP + part("output", o) for i, o in examples)
-    found = re.search(rf"^[#* ]*{pattern}(?:\s*```)?[ \t]*$", text, re.IGNORECASE | re.MULTILINE)
-    if not found:
+    match = re.search(rf"^[#* ]*{pattern}(?:\s*```)?[ \t]*$", text, re.IGNORECASE | re.MULTILINE)
+    if not match:
         return text
-    return f"{text[: found.start()].rstrip()}\n\n{text[found.end() :].lstrip()}".strip()
+    return f"{text[: match.start()].rstrip()}\n\n{text[match.end() :].lstrip()}".strip()
 
 
 def _with_inputs(text: str, tree: Tree, name: str) -> str:
     folder = name[: name.rfind("/") + 1]
 
-    def content(found: re.Match[str]) -> str:
-        file = folder + found[2].removesuffix(".tex") + ".tex"
-        return found[1] + tree.text(file, "strict") if file in tree else found[0]
+    def content(match: re.Match[str]) -> str:
+        file = folder + match[2].removesuffix(".tex") + ".tex"
+        return match[1] + tree.text(file, "strict") if file in tree else match[0]
 
     return re.sub(r"^([^%\n]*?)\\input\{([^}]+)\}", content, text, flags=re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Finds the answer in a reply."""
+"""Finds the reasoning, the code blocks and the program in a reply."""
 
 import re
 import textwrap
@@ -24,7 +24,7 @@ _STARTS_CODE = re.compile(
 )
 _RESUMES_PYTHON = re.compile(r"(def|class) \w+.*:|import \w|from \S+ import |@\w")
 _CLOSING_TAG = re.compile(r"</(answer|code|python|solution)>|\[/[A-Z]+\]", re.IGNORECASE)
-_GOES_ON = re.compile(r"[(\[{\\]$|=.*,$")
+_LINE_CONTINUES = re.compile(r"[(\[{\\]$|=.*,$")
 _PROSE = re.compile(
     r"[*`]*[A-Z][\w'’]*[*`,:]*(?: [^\s=]+){2}|[-*>] |\d+\. |\*\*|```|---|[A-Z][\w ]*[.:!]$"  # noqa: RUF001
 )
@@ -37,7 +37,7 @@ class Block:
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
-    """The thinking in tags, and the rest. The opening tag may have been in the prompt."""
+    """Split a reply into tagged reasoning and the rest. The opening tag may be in the prompt."""
     start = unopened = 0
     parts: list[tuple[str, str]] = []
     for end in _THINKING_ENDS.finditer(text):
@@ -48,8 +48,8 @@ def split_reasoning(text: str) -> tuple[str, str]:
             start = end.end()
             if not parts[-1][1]:
                 unopened, parts = start, []
-    said, thought = zip(*parts, _cut_at_thinking(text[start:]), strict=True)
-    return text[:unopened] + "".join(thought), "".join(said)
+    answers, thoughts = zip(*parts, _cut_at_thinking(text[start:]), strict=True)
+    return text[:unopened] + "".join(thoughts), "".join(answers)
 
 
 def _cut_at_thinking(text: str) -> tuple[str, str]:
@@ -60,7 +60,7 @@ def _cut_at_thinking(text: str) -> tuple[str, str]:
 
 
 def _is_quoted(before: str, after: str) -> bool:
-    """A quotation opens before it and closes after it. Thinking may also just end in one."""
+    """Whether a tag is in quotes. Both sides must show it, as reasoning may end in a quote."""
     if before.count('"') % 2 and after.count('"') % 2:
         return True
     opening = _OPENING_QUOTE.search(before, max(0, len(before) - 2))
@@ -101,33 +101,39 @@ def extract_program(text: str, language: str, entry: str) -> str | None:
     """The last whole program in the reply. `entry` is a pattern that a whole program holds."""
     answer = split_reasoning(text)[1]
     blocks = [block for block in fenced_blocks(answer) if block.code.strip()]
-    whole = re.compile(entry or _SYNTAX)
+    entry_pattern = re.compile(entry or _SYNTAX)
     tags = {language, "", "c" if language == "cpp" else ""}
-    fitting = [it for it in blocks if it.language in tags]
+    candidates = [block for block in blocks if block.language in tags]
     if language == "python":
-        fitting = [Block(it.language, dedented(it.code)) for it in fitting]
-    likely = [it for it in fitting if it.language or _is_code(it.code, language)]
+        candidates = [Block(block.language, dedented(block.code)) for block in candidates]
+    likely = [block for block in candidates if block.language or _is_code(block.code, language)]
     for choice in (
-        [it for it in likely if whole.search(it.code)],
-        [it for it in fitting if whole.search(it.code) and _SYNTAX.search(it.code)],
-        [it for it in fitting if it.language],
-        [it for it in fitting if _SYNTAX.search(it.code)],
+        [block for block in likely if entry_pattern.search(block.code)],
+        [
+            block
+            for block in candidates
+            if entry_pattern.search(block.code) and _SYNTAX.search(block.code)
+        ],
+        [block for block in candidates if block.language],
+        [block for block in candidates if _SYNTAX.search(block.code)],
     ):
         if choice:
             return choice[-1].code.strip("\n") + "\n"
     code = None if blocks else without_prose(answer, language)
-    return code if code and (whole.search(code) or "print(" in code) else None
+    return code if code and (entry_pattern.search(code) or "print(" in code) else None
 
 
 def dedented(code: str) -> str:
-    """Code that starts at the margin is left alone, down to the blank lines in its strings."""
+    """Dedent indented code. Other code is left alone, even the blank lines in its strings."""
     return textwrap.dedent(code) if code.lstrip("\n")[:1].isspace() else code
 
 
 def without_prose(text: str, language: str) -> str | None:
-    """Unfenced code, less the sentences around it."""
+    """Unfenced code, without the sentences around it."""
     lines = text.replace("\r\n", "\n").strip("\n").split("\n")
-    first = next((n for n, line in enumerate(lines) if _STARTS_CODE.match(line[:300])), None)
+    first = next(
+        (number for number, line in enumerate(lines) if _STARTS_CODE.match(line[:300])), None
+    )
     if first is None:
         return None
     while first and lines[first - 1].startswith(("@", "#", "//", "/*", " *")):
@@ -135,7 +141,9 @@ def without_prose(text: str, language: str) -> str | None:
             break
         first -= 1
     lines = lines[first:]
-    if ends := [n for n, line in enumerate(lines) if _CLOSING_TAG.fullmatch(line.strip())]:
+    if ends := [
+        number for number, line in enumerate(lines) if _CLOSING_TAG.fullmatch(line.strip())
+    ]:
         lines = lines[: ends[0]] if parsed("\n".join(lines)) is None else lines
     lines = list(_python_lines(lines)) if language == "python" else _up_to_prose(lines)
     return "\n".join(lines).rstrip() + "\n"
@@ -146,7 +154,7 @@ def _python_lines(lines: list[str]) -> Iterator[str]:
     for line in lines:
         if not in_code:
             in_code = bool(_RESUMES_PYTHON.match(line))
-        elif not quotes and _PROSE.match(line) and not _GOES_ON.search(line[-300:]):
+        elif not quotes and _PROSE.match(line) and not _LINE_CONTINUES.search(line[-300:]):
             in_code = parsed(line) is not None
         if in_code:
             quotes = _quotes_after(line, quotes)
@@ -154,7 +162,7 @@ def _python_lines(lines: list[str]) -> Iterator[str]:
 
 
 def _up_to_prose(lines: list[str]) -> list[str]:
-    """Up to the first sentence or heading after the last closing brace."""
+    """The lines up to the first sentence or heading after the last closing brace."""
     end = len(lines)
     for number in range(len(lines) - 1, 0, -1):
         line = lines[number].partition("//")[0].rstrip()
@@ -166,7 +174,7 @@ def _up_to_prose(lines: list[str]) -> list[str]:
 
 
 def _is_code(text: str, language: str) -> bool:
-    """As opposed to a command, an input or an output."""
+    """Whether a block is code, and not a command, an input or an output."""
     return "(" in text and (parsed(text) is not None if language == "python" else "{" in text)
 
 
@@ -176,16 +184,18 @@ def _ends_in_fence(line: str, fence: str) -> bool:
 
 
 def _is_lone_close(lines: list[str], number: int) -> bool:
-    """A reply that began inside a block has code before its first fence, and an odd fence out."""
-    before = [it for it in lines[:number] if it.strip() and not re.match(r"\s*(# |//|@)", it)]
+    """Whether this fence closes a block that the prompt opened: it is unpaired, after code."""
+    before = [
+        line for line in lines[:number] if line.strip() and not re.match(r"\s*(# |//|@)", line)
+    ]
     fences = sum(bool(_FENCE.fullmatch(line.rstrip())) for line in lines)
     return bool(before and fences % 2 and _STARTS_CODE.match(before[0][:300]))
 
 
 def _quotes_after(line: str, quotes: str) -> str:
     """The triple quotes that are open after this line. A fence inside them is just text."""
-    for found in re.findall(r"\"\"\"|'''", line):
-        quotes = found if not quotes else "" if found == quotes else quotes
+    for delimiter in re.findall(r"\"\"\"|'''", line):
+        quotes = delimiter if not quotes else "" if delimiter == quotes else quotes
     return quotes
 
 

@@ -1,4 +1,4 @@
-"""One Python function with all that it needs, and without the demonstrations around it."""
+"""Extracts one Python function with its dependencies, and without any demonstration code."""
 
 import ast
 import builtins
@@ -19,8 +19,8 @@ from upsolve.engine.benchmarks.extraction.blocks import (
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _IMPORTS = ast.Import, ast.ImportFrom
-_MOST_BLOCKS = 40
-_MOST_CUTS = 12
+_MAX_BLOCKS = 40
+_MAX_CUTS = 12
 _BUILT_IN = frozenset(vars(builtins))
 _AFTER_A_GAP = re.compile(r"\n[ \t]*\n(?=[^\s)\]}])(?!(?:else|elif|except|finally|return)\b)")
 
@@ -35,10 +35,13 @@ class Statement:
 
 
 def extract_function(reply: str, entry: str, opening: str, shared: Collection[str]) -> str | None:
-    """`opening` is what a bare body continues. The tests may use definitions named in `shared`."""
+    """The reply's code for the function `entry`.
+
+    `opening` is what a bare body continues. The tests may use definitions named in `shared`.
+    """
     answer = split_reasoning(reply)[1].replace("\r\n", "\n")
-    fenced = [it for it in fenced_blocks(answer) if it.code.strip()]
-    blocks = [it.code for it in fenced if it.language in ("python", "")][-_MOST_BLOCKS:]
+    fenced = [block for block in fenced_blocks(answer) if block.code.strip()]
+    blocks = [block.code for block in fenced if block.language in ("python", "")][-_MAX_BLOCKS:]
     defines = re.compile(rf"^[ \t]*(?:(?:async )?def|class) {entry}\b|^{entry} *=", re.MULTILINE)
     if (
         not fenced
@@ -46,26 +49,28 @@ def extract_function(reply: str, entry: str, opening: str, shared: Collection[st
         or (defines.search(answer) and not any(map(defines.search, blocks)))
     ):
         blocks = [code] if (code := _unfenced(answer, opening)) else []
-    whole = [block for block in blocks if defines.search(block)]
-    written = [block for block in whole if not _is_stub(dedented(block), entry)]
-    rest = [] if written else [block for block in blocks if not defines.search(block)]
-    if bodies := [(it, body) for it in rest if (body := _as_body(it, opening))]:
+    definitions = [block for block in blocks if defines.search(block)]
+    implemented = [block for block in definitions if not _is_stub(dedented(block), entry)]
+    rest = [] if implemented else [block for block in blocks if not defines.search(block)]
+    if bodies := [(block, body) for block in rest if (body := _as_body(block, opening))]:
         main, code = bodies[-1][0], opening + bodies[-1][1]
-    elif whole:
-        main = (written or whole)[-1]
+    elif definitions:
+        main = (implemented or definitions)[-1]
         code = textwrap.dedent(main) if is_body(main) else main
         code = opening + code if is_body(code) else code
-        code = shorter if defines.search(shorter := _less_broken_end(code)) else code
+        code = shorter if defines.search(shorter := _without_broken_tail(code)) else code
     else:  # there is code, but not what was asked for
         others = [block for block in blocks if re.search(r"\b(def|import|return) ", block)]
         return others[-1] + "\n" if others else None
-    at = max(number for number, block in enumerate(blocks) if block is main)
-    given = {name for it in _statements(f"{opening}\n    pass") for name in it.binds}
-    return _trimmed(code, blocks[:at], blocks[at + 1 :], entry, shared, given)
+    index = max(number for number, block in enumerate(blocks) if block is main)
+    predefined = {
+        name for statement in _statements(f"{opening}\n    pass") for name in statement.binds
+    }
+    return _trimmed(code, blocks[:index], blocks[index + 1 :], entry, shared, predefined)
 
 
 def is_body(code: str) -> bool:
-    """Whether it is indented, and so continues something."""
+    """Whether the code is indented, and so continues a function."""
     lines = (line for line in code.split("\n") if line.strip() and line.strip()[0] != "#")
     return next(lines, "x")[0] in " \t"
 
@@ -76,11 +81,11 @@ def _unfenced(answer: str, opening: str) -> str | None:
     return without_prose(answer, "python")
 
 
-def _less_broken_end(code: str) -> str:
-    """What follows a finished function may be cut off, or not be Python, without spoiling it."""
+def _without_broken_tail(code: str) -> str:
+    """Drop cut-off or non-Python text after a finished function, unless the function uses it."""
     if parsed(code):
         return code
-    for gap in reversed(list(_AFTER_A_GAP.finditer(code))[-_MOST_CUTS:]):
+    for gap in reversed(list(_AFTER_A_GAP.finditer(code))[-_MAX_CUTS:]):
         start, end = code[: gap.start()] + "\n", code[gap.end() :]
         if parsed(start):
             used = set(re.findall(r"\w+", start))
@@ -90,7 +95,7 @@ def _less_broken_end(code: str) -> str:
 
 
 def _as_body(code: str, opening: str) -> str | None:
-    """Indented to continue the opening. Its first line, or every line, may have lost its indent."""
+    """The code as a body for `opening`, restoring the indent of its first line or all lines."""
     code = code.strip("\n") + "\n"
     if not is_body(code) and not re.search(r"^( {4})?(return|yield)\b", code, re.MULTILINE):
         return None
@@ -100,23 +105,23 @@ def _as_body(code: str, opening: str) -> str | None:
     for body in forms:
         if is_body(body) and parsed(opening + body):
             return body
-    if is_body(code) and parsed(shorter := _less_broken_end(opening + code)):
+    if is_body(code) and parsed(shorter := _without_broken_tail(opening + code)):
         return shorter.removeprefix(opening) if len(shorter) > len(opening) else code
     return code if is_body(code) and re.search(r"[(=]|return ", code) else None
 
 
 def _is_stub(block: str, entry: str) -> bool:
-    """A signature that is only quoted."""
+    """Whether the block only quotes the function's signature."""
     tree = parsed(block) or parsed(f"{block}\n    pass")
     bodies = (
-        [it.body for it in tree.body if isinstance(it, _DEFINITIONS) and it.name == entry]
+        [node.body for node in tree.body if isinstance(node, _DEFINITIONS) and node.name == entry]
         if tree
         else []
     )
     return bool(bodies) and all(
-        isinstance(it, ast.Pass)
-        or (isinstance(it, ast.Expr) and isinstance(it.value, ast.Constant))
-        for it in bodies[-1]
+        isinstance(node, ast.Pass)
+        or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        for node in bodies[-1]
     )
 
 
@@ -126,53 +131,72 @@ def _trimmed(
     later: list[str],
     entry: str,
     shared: Collection[str],
-    given: set[str],
+    predefined: set[str],
 ) -> str:
     code = code.strip("\n") + "\n"
     statements = _with_effects(code, entry)
-    defining = [it for it in statements if entry in it.binds]
+    defining = [statement for statement in statements if entry in statement.binds]
     if not defining:  # it does not parse, which is for the judge to say
         return code
-    imported = {name for it in statements if isinstance(it.node, _IMPORTS) for name in it.binds}
-    kept = {
-        it
-        for it in statements
-        if isinstance(it.node, _IMPORTS)
-        or (isinstance(it.node, _DEFINITIONS) and it.node.name in shared)
-        or (it.lines.stop <= defining[0].lines.start and _only_sets_up(it, imported))
+    imported = {
+        name
+        for statement in statements
+        if isinstance(statement.node, _IMPORTS)
+        for name in statement.binds
+    }
+    selected = {
+        statement
+        for statement in statements
+        if isinstance(statement.node, _IMPORTS)
+        or (isinstance(statement.node, _DEFINITIONS) and statement.node.name in shared)
+        or (statement.lines.stop <= defining[0].lines.start and _is_setup(statement, imported))
     }
     end = defining[0].lines.stop
-    known = _BUILT_IN.union(*(it.binds for it in statements if it.lines.start < end))
-    candidates = [it for it in statements if it.lines.start < end or not _resets(it, known)]
-    needed = _grow(candidates, kept, {entry}, imported, entry)
-    bound = {name for it in kept for name in it.binds}
-    pieces = [_text(code, statements, kept)]
-    others = [(it, _with_effects(it, entry)) for it in (*reversed(earlier), *later)]
+    known = _BUILT_IN.union(
+        *(statement.binds for statement in statements if statement.lines.start < end)
+    )
+    candidates = [
+        statement
+        for statement in statements
+        if statement.lines.start < end or not _reassigns(statement, known)
+    ]
+    needed = _select_dependencies(candidates, selected, {entry}, imported, entry)
+    bound = {name for statement in selected for name in statement.binds}
+    pieces = [_source_of(code, statements, selected)]
+    others = [(block, _with_effects(block, entry)) for block in (*reversed(earlier), *later)]
     for _ in range(2):  # a helper may need another, from a block that was passed over
-        for number, (other, theirs) in enumerate(others):
-            demonstrates = any(entry in it.reads - it.binds for it in theirs)
-            usable = [it for it in theirs if not (demonstrates and _resets(it, _BUILT_IN | given))]
+        for number, (other, other_statements) in enumerate(others):
+            is_demo = any(
+                entry in statement.reads - statement.binds for statement in other_statements
+            )
+            usable = [
+                statement
+                for statement in other_statements
+                if not (is_demo and _reassigns(statement, _BUILT_IN | predefined))
+            ]
             taken = set[Statement]()
-            needed |= _grow(usable, taken, needed - bound, imported | bound, entry, bound)
-            bound |= {name for it in taken for name in it.binds}
+            needed |= _select_dependencies(
+                usable, taken, needed - bound, imported | bound, entry, bound
+            )
+            bound |= {name for statement in taken for name in statement.binds}
             if taken:
-                place = 0 if number < len(earlier) else len(pieces)
-                pieces.insert(place, _text(other, theirs, taken))
+                position = 0 if number < len(earlier) else len(pieces)
+                pieces.insert(position, _source_of(other, other_statements, taken))
     lines = "\n\n".join(pieces).split("\n")
     if len(pieces) > 1:
         lines.sort(key=lambda line: not line.startswith("from __future__ "))
     return "\n".join(lines) + "\n"
 
 
-def _resets(statement: Statement, known: frozenset[str]) -> bool:
-    """It gives a new value to a name that has one, as a demonstration may."""
+def _reassigns(statement: Statement, known: frozenset[str]) -> bool:
+    """Whether the statement gives a known name a new value, as a demonstration may."""
     return isinstance(statement.node, ast.Assign) and bool(
         (statement.binds - statement.reads) & known
     )
 
 
-def _only_sets_up(statement: Statement, imported: set[str]) -> bool:
-    """Such as `sys.setrecursionlimit(9999)`, or an import inside `try`."""
+def _is_setup(statement: Statement, imported: set[str]) -> bool:
+    """Whether this is setup, such as `sys.setrecursionlimit(9999)` or an import inside `try`."""
     guarded_import = isinstance(statement.node, ast.Try) and any(
         isinstance(node, _IMPORTS) for node in statement.node.body
     )
@@ -180,64 +204,76 @@ def _only_sets_up(statement: Statement, imported: set[str]) -> bool:
     return guarded_import or (configures and bool(statement.changes & imported))
 
 
-def _grow(
+def _select_dependencies(
     statements: list[Statement],
-    kept: set[Statement],
+    selected: set[Statement],
     needed: set[str],
-    fixed: set[str],
+    imports: set[str],
     entry: str,
-    settled: Collection[str] = (),
+    already_bound: Collection[str] = (),
 ) -> set[str]:
-    """Keep whatever makes or changes a needed name, until that needs nothing more."""
-    makers = defaultdict[str, list[Statement]](list)
-    for it in statements:
-        sets_attribute = isinstance(it.node, ast.Assign) and it.changes == {entry}
-        calls = entry in it.reads - it.binds and not isinstance(it.node, _DEFINITIONS)
-        if (sets_attribute or not calls) and it.binds.isdisjoint(settled):
-            for name in it.binds | (it.changes - fixed):
-                makers[name].append(it)
-    waiting = list(needed.union(*(it.reads for it in kept)))
+    """Add to `selected` what binds or changes a needed name, transitively. Return the names."""
+    providers = defaultdict[str, list[Statement]](list)
+    for statement in statements:
+        sets_attribute = isinstance(statement.node, ast.Assign) and statement.changes == {entry}
+        is_definition = isinstance(statement.node, _DEFINITIONS)
+        calls = not is_definition and entry in statement.reads - statement.binds
+        if (sets_attribute or not calls) and statement.binds.isdisjoint(already_bound):
+            for name in statement.binds | (statement.changes - imports):
+                providers[name].append(statement)
+    pending = list(needed.union(*(statement.reads for statement in selected)))
     needed = set()
-    while waiting:
-        if (name := waiting.pop()) not in needed and name not in settled:
+    while pending:
+        if (name := pending.pop()) not in needed and name not in already_bound:
             needed.add(name)
-            for it in makers[name]:
-                kept.add(it)
-                waiting += it.reads
+            for statement in providers[name]:
+                selected.add(statement)
+                pending += statement.reads
     return needed
 
 
-def _text(code: str, statements: list[Statement], kept: set[Statement]) -> str:
-    dropped = {line for it in statements if it not in kept for line in it.lines}
-    dropped -= {line for it in kept for line in it.lines}
-    last = max(it.lines.stop for it in kept)
+def _source_of(code: str, statements: list[Statement], selected: set[Statement]) -> str:
+    dropped = {
+        line for statement in statements if statement not in selected for line in statement.lines
+    }
+    dropped -= {line for statement in selected for line in statement.lines}
+    last = max(statement.lines.stop for statement in selected)
     lines = enumerate(code.split("\n")[: last - 1], 1)
     return "\n".join(line for number, line in lines if number not in dropped).strip("\n")
 
 
 def _with_effects(code: str, entry: str) -> list[Statement]:
-    """A call such as `fill_table()` changes what its helper does, until a demonstration starts."""
+    """The statements, with a call such as `fill_table()` changing what its helper changes.
+
+    Calls after the first use of `entry` are a demonstration, and do not count.
+    """
     statements = list(_statements(code))
-    helpers = {it.node.name: it for it in statements if isinstance(it.node, _DEFINITIONS)}
+    helpers = {
+        statement.node.name: statement
+        for statement in statements
+        if isinstance(statement.node, _DEFINITIONS)
+    }
     variables = {
         name
-        for it in statements
-        if not isinstance(it.node, (*_DEFINITIONS, *_IMPORTS))
-        for name in it.binds
+        for statement in statements
+        if not isinstance(statement.node, (*_DEFINITIONS, *_IMPORTS))
+        for name in statement.binds
     }
-    effects = {name: _effects(it, variables) for name, it in helpers.items()}
-    for number, it in enumerate(statements):
+    effects = {name: _effects(helper, variables) for name, helper in helpers.items()}
+    for number, statement in enumerate(statements):
         # All that runs of a definition is its decorators.
-        waiting = list(it.changes if isinstance(it.node, _DEFINITIONS) else it.reads)
+        pending = list(
+            statement.changes if isinstance(statement.node, _DEFINITIONS) else statement.reads
+        )
         reached = set[str]()
-        while waiting:
-            if (name := waiting.pop()) not in reached:
+        while pending:
+            if (name := pending.pop()) not in reached:
                 reached.add(name)
-                waiting += helpers[name].reads if name in helpers else ()
+                pending += helpers[name].reads if name in helpers else ()
         if entry in reached:
             break
-        changes = it.changes.union(*(effects[name] for name in reached & effects.keys()))
-        statements[number] = replace(it, changes=changes)
+        changes = statement.changes.union(*(effects[name] for name in reached & effects.keys()))
+        statements[number] = replace(statement, changes=changes)
     return statements
 
 
@@ -251,13 +287,15 @@ def _statements(code: str) -> Iterator[Statement]:
     tree = parsed(code) if "\r" not in code else None
     for node in tree.body if tree else ():
         decorators = getattr(node, "decorator_list", [])
-        first = min(it.lineno for it in (node, *decorators))
+        first = min(part.lineno for part in (node, *decorators))
         try:
             table = symtable.symtable(ast.unparse(node), "<unknown>", "exec")
         except (SyntaxError, ValueError, RecursionError):
             continue  # its lines stay, for the judge to reject
         binds = {
-            it.get_name() for it in table.get_symbols() if it.is_assigned() or it.is_imported()
+            symbol.get_name()
+            for symbol in table.get_symbols()
+            if symbol.is_assigned() or symbol.is_imported()
         }
         outer = decorators if isinstance(node, _DEFINITIONS) else [node]
         changes = {name for part in outer for name in _changed(part)}

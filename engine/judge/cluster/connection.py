@@ -1,4 +1,4 @@
-"""Connects this process to a Ray cluster, and tells the cluster nothing of the user's."""
+"""Connects this process to a Ray cluster, without sending it the user's keys or files."""
 
 import contextlib
 import logging
@@ -19,13 +19,13 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import clip
 
-_QUIET = {
+_NO_UPLOAD_ENV = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",  # or it reports that reporting is off
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the working folder
 }
-_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on Linux too: listen on 127.0.0.1
-_HARMLESS = re.compile(
+_LOOPBACK_ENV = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on Linux too: listen on 127.0.0.1
+_INHERITED_ENV = re.compile(
     r"PATH|LANG|LC_\w+|TMPDIR|USER|LD_LIBRARY_PATH|PYTHON(PATH|HOME)|VIRTUAL_ENV|CONDA_PREFIX"
     r"|(JAVA|RUSTUP|CARGO)_HOME|UPSOLVE_NODE|RAY_\w+"
 )
@@ -41,7 +41,7 @@ def _connected(address: str) -> Iterator[None]:
         yield
         return
     if address != "auto":
-        _knock(address)
+        _check_reachable(address)
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         # Ray would publish our command line, and with it any --api-key.
@@ -63,8 +63,8 @@ def _connected(address: str) -> Iterator[None]:
 
 
 def joined(address: str, cache: Cache, cores: int) -> contextlib.ExitStack:
-    """Closing what this returns leaves the cluster, and ends one that was started for us."""
-    os.environ.update(_QUIET)  # Ray reads its settings as it is imported
+    """Connect to a cluster. Closing the result disconnects, and stops a `local` cluster."""
+    os.environ.update(_NO_UPLOAD_ENV)  # Ray reads its settings as it is imported
     with contextlib.ExitStack() as stack:
         if address == "local":
             address = stack.enter_context(_local_cluster(cache, cores))
@@ -73,13 +73,13 @@ def joined(address: str, cache: Cache, cores: int) -> contextlib.ExitStack:
         return stack.pop_all()
 
 
-def _knock(address: str) -> None:
-    """Ray itself tries a wrong address for many minutes."""
+def _check_reachable(address: str) -> None:
+    """Fail quickly if nothing listens at the address, which Ray would retry for many minutes."""
     try:
-        place = urlsplit(address if "://" in address else f"//{address}")
-        if not (place.hostname and place.port):
+        url = urlsplit(address if "://" in address else f"//{address}")
+        if not (url.hostname and url.port):
             raise ValueError("no port")
-        socket.create_connection((place.hostname, place.port), timeout=10).close()
+        socket.create_connection((url.hostname, url.port), timeout=10).close()
     except ValueError as error:
         raise UpsolveError(
             f"--ray cannot be {address!r}.", "Give HOST:PORT, auto or local."
@@ -93,21 +93,25 @@ def _knock(address: str) -> None:
 
 @contextlib.contextmanager
 def _local_cluster(cache: Cache, cores: int) -> Iterator[str]:
-    """In a process of its own, so that it inherits no key, and ends even if we are killed."""
+    """Start Ray in a child process that inherits no key and ends even if this one is killed."""
     _log.info("Starting Ray")
     if "ray" not in sys.modules:
         # Whoever can reach Ray can run code in it, and other users can reach our loopback.
-        os.environ.update(_LOOPBACK, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
-    environment = {name: it for name, it in os.environ.items() if _HARMLESS.fullmatch(name)}
-    environment |= _LOOPBACK | {"UPSOLVE_CACHE": str(cache.root)}
+        os.environ.update(
+            _LOOPBACK_ENV, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32)
+        )
+    environment = {
+        name: value for name, value in os.environ.items() if _INHERITED_ENV.fullmatch(name)
+    }
+    environment |= _LOOPBACK_ENV | {"UPSOLVE_CACHE": str(cache.root)}
     environment["UPSOLVE_JUDGE_HOME"] = os.path.expanduser("~")
     with (
-        tempfile.TemporaryFile("w+", errors="replace") as said,
+        tempfile.TemporaryFile("w+", errors="replace") as stderr,
         subprocess.Popen(
             [sys.executable, "-P", "-m", "upsolve.engine.judge.cluster.local", str(cores)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=said,
+            stderr=stderr,
             env=environment,
             text=True,
             start_new_session=True,
@@ -115,6 +119,6 @@ def _local_cluster(cache: Cache, cores: int) -> Iterator[str]:
     ):
         assert process.stdout
         if not (address := process.stdout.readline().strip()):
-            said.seek(0)
-            raise UpsolveError(f"--ray local: Ray did not start:\n{said.read()[-800:]}")
+            stderr.seek(0)
+            raise UpsolveError(f"--ray local: Ray did not start:\n{stderr.read()[-800:]}")
         yield address

@@ -1,4 +1,4 @@
-"""Carries out judge jobs as Ray tasks. We say which nodes may take a job, and Ray chooses."""
+"""Runs judge jobs as Ray tasks. Ray places each on one of the nodes that passed the self-tests."""
 
 import asyncio
 import contextlib
@@ -21,19 +21,19 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Digest
 from upsolve.data.text import clip
-from upsolve.engine.judge.cluster.node import Answer, ClusterContext, NodeActor, carry_out
+from upsolve.engine.judge.cluster.node import ClusterContext, NodeActor, TaskResult, run_job
 from upsolve.judges.selftest import SelfTest
 from upsolve.judges.worker_context import Job
 
-Made = TypeVar("Made")
-Proof: TypeAlias = dict[str, str] | UpsolveError
+T = TypeVar("T")
+SelfTestResult: TypeAlias = dict[str, str] | UpsolveError
 
-PATIENCE_S = 120.0  # for a node to join, once none is left that can judge
+_NODE_WAIT_S = 120.0  # for a node to join, once none is left that can judge
 
 _POLL_S = 1.0
-_TRIES = 8
-_PARCEL_BYTES = 16 << 20
-_PARCELS_AT_ONCE = 8
+_MAX_TRIES = 8
+_BATCH_BYTES = 16 << 20
+_MAX_UPLOADS = 8
 _DIGEST = re.compile(rb'"([0-9a-f]{64})"')
 
 
@@ -42,9 +42,9 @@ class Node:
     id: str
     name: str
     cores: int
-    depot: Any
-    proofs: dict[SelfTest, asyncio.Task[Proof]] = field(default_factory=dict)
-    receiving: asyncio.Lock = field(default_factory=asyncio.Lock)
+    actor: Any
+    self_tests: dict[SelfTest, asyncio.Task[SelfTestResult]] = field(default_factory=dict)
+    upload_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @dataclass
@@ -62,16 +62,16 @@ class Cluster:
         cache: Cache,
         private: Sequence[str],
         workers: int | None,
-        tell: Callable[[str], None],
+        warn: Callable[[str], None],
     ) -> None:
-        self._connection, self._cache, self._tell = connection, cache, tell
-        self._site = ClusterContext(secrets.token_hex(6), tuple(private))
-        self._task = ray.remote(num_cpus=1, max_retries=0)(carry_out)
-        self._actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=3)(NodeActor)
+        self._connection, self._cache, self._warn = connection, cache, warn
+        self._context = ClusterContext(secrets.token_hex(6), tuple(private))
+        self._task = ray.remote(num_cpus=1, max_retries=0)(run_job)
+        self._actor_class = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=3)(NodeActor)
         self._nodes: dict[str, Node] = {}
-        self._needs: dict[SelfTest, NodeRequirement] = {}
+        self._requirements: dict[SelfTest, NodeRequirement] = {}
         try:
-            self._meet(_alive())
+            self._update_nodes(_alive_nodes())
             if not self._nodes:
                 raise UpsolveError("No node of the Ray cluster has a CPU.", "Start workers first.")
         except BaseException:
@@ -79,11 +79,11 @@ class Cluster:
             raise
         self.workers = workers or sum(node.cores for node in self._nodes.values())
         self._slots = asyncio.Semaphore(workers or 2 * self.workers)
-        self._parcels = asyncio.Semaphore(_PARCELS_AT_ONCE)
+        self._upload_slots = asyncio.Semaphore(_MAX_UPLOADS)
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
-        self._guard, self._closed = threading.Lock(), False
-        self._thread = threading.Thread(target=self._serve, name="cluster", daemon=True)
+        self._lock, self._closed = threading.Lock(), False
+        self._thread = threading.Thread(target=self._run_loop, name="cluster", daemon=True)
         self._thread.start()
 
     def __enter__(self) -> Self:
@@ -92,148 +92,155 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def submit(self, job: Job[Made]) -> Future[Made]:
-        with self._guard:
+    def submit(self, job: Job[T]) -> Future[T]:
+        with self._lock:
             if self._closed:
                 raise JudgeError("judging was stopped")
-            return asyncio.run_coroutine_threadsafe(self._carry_out(job), self._loop)
+            return asyncio.run_coroutine_threadsafe(self._run_job(job), self._loop)
 
     def close(self) -> None:
-        with self._guard:
+        with self._lock:
             if self._closed:
                 return
             self._closed = True
         self._loop.call_soon_threadsafe(self._closing.set)
         with self._connection:
             self._thread.join()
-            if tidied := [node.depot.tidy.remote() for node in self._nodes.values()]:
-                ray.wait(tidied, num_returns=len(tidied), timeout=2)
+            if cleanups := [node.actor.clean_up.remote() for node in self._nodes.values()]:
+                ray.wait(cleanups, num_returns=len(cleanups), timeout=2)
 
-    def _serve(self) -> None:
+    def _run_loop(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:  # cancels what is left
-            runner.run(self._watch())
+            runner.run(self._watch_nodes())
 
-    async def _watch(self) -> None:
-        """Keep the list of nodes true until we close."""
+    async def _watch_nodes(self) -> None:
+        """Keep the list of nodes up to date until the executor closes."""
         closing = asyncio.create_task(self._closing.wait())
         while not (await asyncio.wait([closing], timeout=_POLL_S))[0]:
             with contextlib.suppress(RayError):
-                self._meet(await asyncio.to_thread(_alive))
+                self._update_nodes(await asyncio.to_thread(_alive_nodes))
 
-    def _meet(self, alive: dict[str, dict[str, Any]]) -> None:
+    def _update_nodes(self, alive: dict[str, dict[str, Any]]) -> None:
         for lost in self._nodes.keys() - alive.keys():
             del self._nodes[lost]
         for id in alive.keys() - self._nodes.keys():
-            there = NodeAffinitySchedulingStrategy(id, soft=False)
-            depot = self._actor.options(scheduling_strategy=there).remote(self._site)
+            affinity = NodeAffinitySchedulingStrategy(id, soft=False)
+            actor = self._actor_class.options(scheduling_strategy=affinity).remote(self._context)
             name = f"{alive[id]['NodeManagerHostname']}/{id[:8]}"
-            self._nodes[id] = Node(id, name, int(alive[id]["Resources"]["CPU"]), depot)
+            self._nodes[id] = Node(id, name, int(alive[id]["Resources"]["CPU"]), actor)
 
-    async def _carry_out(self, job: Job[Made]) -> Made:
-        plain = SelfTest(job.sandbox, job.toolchain)
-        need = self._needs.setdefault(plain, NodeRequirement([]))
+    async def _run_job(self, job: Job[T]) -> T:
+        basic_test = SelfTest(job.sandbox, job.toolchain)
+        requirement = self._requirements.setdefault(basic_test, NodeRequirement([]))
         if isinstance(job, SelfTest):
-            need.tests += [job] * (job not in need.tests)
-            return cast(Made, await self._prove(need, job))
-        need.tests = need.tests or [plain]
+            if job not in requirement.tests:
+                requirement.tests.append(job)
+            return cast(T, await self._self_test_all(requirement, job))
+        requirement.tests = requirement.tests or [basic_test]
         async with self._slots:
-            return cast(Made, await self._judge(need, job))
+            return cast(T, await self._judge(requirement, job))
 
-    async def _prove(self, need: NodeRequirement, test: SelfTest) -> Proof:
-        """Every node is heard, so that those left out are named before work begins."""
+    async def _self_test_all(self, requirement: NodeRequirement, test: SelfTest) -> SelfTestResult:
+        """Run a self-test on every node, so that those that fail are named before work begins."""
         nodes = list(self._nodes.values())
-        proofs = [await asyncio.shield(it) for it in [self._proof(it, test) for it in nodes]]
-        fit = await self._fit(need)
-        for node, proof in zip(nodes, proofs, strict=True):
-            if isinstance(proof, UpsolveError):
-                self._tell(f"Node {node.name} takes no {test.toolchain.title} jobs. {proof}")
-        return fit[0].proofs[test].result()
+        tasks = [self._self_test_task(node, test) for node in nodes]
+        outcomes = [await asyncio.shield(task) for task in tasks]
+        eligible = await self._eligible_nodes(requirement)
+        for node, outcome in zip(nodes, outcomes, strict=True):
+            if isinstance(outcome, UpsolveError):
+                self._warn(f"Node {node.name} takes no {test.toolchain.title} jobs. {outcome}")
+        return eligible[0].self_tests[test].result()
 
-    async def _judge(self, need: NodeRequirement, job: Job[object]) -> object:
-        blobs = blobs_of(job, self._cache)
+    async def _judge(self, requirement: NodeRequirement, job: Job[object]) -> object:
+        blobs = _blob_sizes(job, self._cache)
         failed: dict[str, Exception] = {}  # by node; another may have what that one lacks
         supplied: list[Node] = []
-        trouble, tries = "its tests did not stay in a node's cache", 0
-        while tries < _TRIES:
-            nodes = supplied or [it for it in await self._fit(need) if it.id not in failed]
+        cause, tries = "its tests did not stay in a node's cache", 0
+        while tries < _MAX_TRIES:
+            nodes = supplied or [
+                node for node in await self._eligible_nodes(requirement) if node.id not in failed
+            ]
             if not nodes:
                 raise next(iter(failed.values()))
             tries, supplied = tries + 1, []
             try:
-                answer = await self._run(job, blobs, nodes)
-                if answer.lacks_blobs:
-                    supplied = [node for node in nodes if node.id == answer.node]
-                    await self._supply(supplied[0], blobs)
-                    tries -= len(nodes) > 1
-                elif isinstance(answer.made, UpsolveError | JudgeError):
-                    failed[answer.node], trouble = answer.made, str(answer.made)
+                response = await self._run_task(job, blobs, nodes)
+                if response.lacks_blobs:
+                    supplied = [node for node in nodes if node.id == response.node]
+                    await self._upload_blobs(supplied[0], blobs)
+                    if len(nodes) > 1:  # a first upload does not count as a try
+                        tries -= 1
+                elif isinstance(response.result, UpsolveError | JudgeError):
+                    failed[response.node], cause = response.result, str(response.result)
                 else:
-                    return answer.made
+                    return response.result
             except (RayError, OSError) as error:
-                trouble, supplied = _brief(error), []
-                await asyncio.sleep(min(0.1 * 2**tries, 10))  # Ray takes a while to miss a node
-        if len(failed) == _TRIES:
+                cause, supplied = _last_line(error), []
+                await asyncio.sleep(min(0.1 * 2**tries, 10))  # Ray is slow to notice a lost node
+        if len(failed) == _MAX_TRIES:
             raise next(iter(failed.values()))
-        raise JudgeError(f"the cluster failed this job {_TRIES} times: {trouble}")
+        raise JudgeError(f"the cluster failed this job {_MAX_TRIES} times: {cause}")
 
-    async def _run(self, job: Job[object], blobs: dict[Digest, int], nodes: list[Node]) -> Answer:
+    async def _run_task(
+        self, job: Job[object], blobs: dict[Digest, int], nodes: list[Node]
+    ) -> TaskResult:
         allowed = {"ray.io/node-id": f"in({','.join(node.id for node in nodes)})"}
-        task = self._task.options(label_selector=allowed).remote(self._site, job, blobs)
-        answer: asyncio.Future[Answer] = asyncio.wrap_future(task.future())
+        task = self._task.options(label_selector=allowed).remote(self._context, job, blobs)
+        response: asyncio.Future[TaskResult] = asyncio.wrap_future(task.future())
         try:
-            while not (await asyncio.wait([answer], timeout=_POLL_S))[0]:
+            while not (await asyncio.wait([response], timeout=_POLL_S))[0]:
                 if not any(node.id in self._nodes for node in nodes):  # it would wait for ever
                     raise ConnectionError("its nodes were lost")
-            return answer.result()
+            return response.result()
         finally:
-            if not answer.done():
-                answer.add_done_callback(lambda it: it.cancelled() or it.exception())
+            if not response.done():
+                response.add_done_callback(lambda future: future.cancelled() or future.exception())
                 ray.cancel(task)
 
-    async def _supply(self, node: Node, blobs: dict[Digest, int]) -> None:
-        async with node.receiving:  # so that two jobs of one problem do not both send its tests
-            for parcel in _parcels(await node.depot.lacking.remote(blobs), blobs):
-                async with self._parcels:
-                    await node.depot.keep.remote([self._cache.read(it) for it in parcel])
+    async def _upload_blobs(self, node: Node, blobs: dict[Digest, int]) -> None:
+        async with node.upload_lock:  # so that two jobs of one problem do not both send its tests
+            for batch in _batches(await node.actor.missing_blobs.remote(blobs), blobs):
+                async with self._upload_slots:
+                    await node.actor.put_blobs.remote(list(map(self._cache.read, batch)))
 
-    async def _fit(self, need: NodeRequirement) -> list[Node]:
-        """The nodes that have proved themselves. One that has just joined holds nobody up."""
+    async def _eligible_nodes(self, requirement: NodeRequirement) -> list[Node]:
+        """The nodes that passed the self-tests. Waits for a new node only if there is no other."""
         while True:
-            fit, faults, waiting = [], [], False
+            eligible, faults, waiting = [], [], False
             for node in self._nodes.values():
-                proofs = [self._proof(node, test) for test in need.tests]
-                if not all(proof.done() for proof in proofs):
+                tasks = [self._self_test_task(node, test) for test in requirement.tests]
+                if not all(task.done() for task in tasks):
                     waiting = True
-                elif bad := [it.result() for it in proofs if isinstance(it.result(), Exception)]:
-                    faults.append(f"{node.name}: {bad[0]}")
+                elif failed := [task for task in tasks if isinstance(task.result(), Exception)]:
+                    faults.append(f"{node.name}: {failed[0].result()}")
                 else:
-                    fit.append(node)
-            if fit:
-                need.met_at = time.monotonic()
-                return fit
-            title = need.tests[0].toolchain.title
-            if not waiting and not need.met_at:
+                    eligible.append(node)
+            if eligible:
+                requirement.met_at = time.monotonic()
+                return eligible
+            title = requirement.tests[0].toolchain.title
+            if not waiting and not requirement.met_at:
                 raise UpsolveError(
                     "\n".join([f"No node of the Ray cluster can judge {title}.", *faults[:3]])
                 )
-            if not waiting and time.monotonic() - need.met_at > PATIENCE_S:
+            if not waiting and time.monotonic() - requirement.met_at > _NODE_WAIT_S:
                 raise JudgeError(f"the Ray cluster has lost every node that can judge {title}")
             await asyncio.sleep(_POLL_S / 5)
 
-    def _proof(self, node: Node, test: SelfTest) -> asyncio.Task[Proof]:
-        async def self_test() -> Proof:
+    def _self_test_task(self, node: Node, test: SelfTest) -> asyncio.Task[SelfTestResult]:
+        async def self_test() -> SelfTestResult:
             try:
-                return cast(Proof, await node.depot.self_test.remote(test))
+                return cast(SelfTestResult, await node.actor.self_test.remote(test))
             except RayError as error:
-                return UpsolveError(f"upsolve does not start there: {_brief(error)}")
+                return UpsolveError(f"upsolve does not start there: {_last_line(error)}")
 
-        if test not in node.proofs:
-            node.proofs[test] = asyncio.create_task(self_test())
-        return node.proofs[test]
+        if test not in node.self_tests:
+            node.self_tests[test] = asyncio.create_task(self_test())
+        return node.self_tests[test]
 
 
-def blobs_of(job: object, cache: Cache) -> dict[Digest, int]:
-    """With their sizes: every string anywhere in the job that names something in the cache."""
+def _blob_sizes(job: object, cache: Cache) -> dict[Digest, int]:
+    """The size of each cached blob whose digest appears anywhere in the job."""
     sizes = {}
     for digest in map(bytes.decode, _DIGEST.findall(msgspec.json.encode(job))):
         with contextlib.suppress(FileNotFoundError):
@@ -241,23 +248,27 @@ def blobs_of(job: object, cache: Cache) -> dict[Digest, int]:
     return sizes
 
 
-def _parcels(digests: Iterable[Digest], sizes: dict[Digest, int]) -> Iterator[list[Digest]]:
-    parcel: list[Digest] = []
+def _batches(digests: Iterable[Digest], sizes: dict[Digest, int]) -> Iterator[list[Digest]]:
+    batch: list[Digest] = []
     size = 0
     for digest in digests:
-        if parcel and size + sizes[digest] > _PARCEL_BYTES:
-            yield parcel
-            parcel, size = [], 0
-        parcel.append(digest)
+        if batch and size + sizes[digest] > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(digest)
         size += sizes[digest]
-    if parcel:
-        yield parcel
+    if batch:
+        yield batch
 
 
-def _alive() -> dict[str, dict[str, Any]]:
+def _alive_nodes() -> dict[str, dict[str, Any]]:
     nodes = ray.nodes()  # type: ignore[no-untyped-call]
-    return {it["NodeID"]: it for it in nodes if it["Alive"] and it["Resources"].get("CPU", 0) >= 1}
+    return {
+        node["NodeID"]: node
+        for node in nodes
+        if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
+    }
 
 
-def _brief(error: Exception) -> str:
+def _last_line(error: Exception) -> str:
     return clip(str(error).strip().rpartition("\n")[2], 200)

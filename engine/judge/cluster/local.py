@@ -9,14 +9,16 @@ from pathlib import Path
 
 import psutil
 
-_STORE_BYTES = 1 << 30
-_LONGEST_FOLDER = 24  # Ray puts sockets deep inside it, and their paths end at 107 bytes
+_OBJECT_STORE_BYTES = 1 << 30
+_MAX_TEMP_DIR_CHARS = (
+    24  # Ray puts sockets deep inside it, and a socket's path is at most 107 bytes
+)
 
 
 def main() -> None:
-    answer = os.fdopen(os.dup(1), "w")
+    address_pipe = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    short = len(tempfile.gettempdir()) <= _LONGEST_FOLDER
+    short = len(tempfile.gettempdir()) <= _MAX_TEMP_DIR_CHARS
     with tempfile.TemporaryDirectory(
         prefix="ray", dir=None if short else "/tmp", ignore_cleanup_errors=True
     ) as folder:
@@ -32,18 +34,18 @@ def main() -> None:
                 num_cpus=int(sys.argv[1]),
                 num_gpus=0,
                 resources={"TPU": 0},  # finding one's kind asks a metadata address too
-                object_store_memory=_STORE_BYTES,
+                object_store_memory=_OBJECT_STORE_BYTES,
                 include_dashboard=False,
                 log_to_driver=False,
                 logging_level=logging.ERROR,
                 _temp_dir=folder,
             )
-            print(ray.get_runtime_context().gcs_address, file=answer, flush=True)
+            print(ray.get_runtime_context().gcs_address, file=address_pipe, flush=True)
             sys.stdin.read()
         finally:
-            family = psutil.Process().children(recursive=True)
+            descendants = psutil.Process().children(recursive=True)
             ray.shutdown()
-            for process in family:
+            for process in descendants:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
 

@@ -29,87 +29,90 @@ class ClusterContext(Struct, frozen=True):
     version: str = __version__
 
     def folder(self) -> Path:
-        """For the boxes of this node's workers, and the lock by which they share its cores."""
+        """The folder for this node's sandboxes, and for the lock by which they share its cores."""
         return Path(tempfile.gettempdir(), f"upsolve-ray-{self.token}-{_node_id()[:8]}")
 
     def pool(self) -> Pool:
         folder = self.folder()
         folder.mkdir(mode=0o700, exist_ok=True)
-        environment = {"TMPDIR": str(folder), "UPSOLVE_NODE": name_here()}
+        environment = {"TMPDIR": str(folder), "UPSOLVE_NODE": node_name()}
         if home := os.environ.get("UPSOLVE_JUDGE_HOME"):  # `--ray local` gives Ray another
             environment["HOME"] = home
         return Pool(Cache.default(), self.private, 1, folder / "cores", environment)
 
 
-class Answer(Struct, frozen=True):
+class TaskResult(Struct, frozen=True):
     node: str
-    made: object = None  # an exception, if the job failed
+    result: object = None  # an exception, if the job failed
     lacks_blobs: bool = False  # so the job has not run
 
 
-_pools: dict[ClusterContext, Pool] = {}  # Ray reuses this process, which keeps the boxes warm
+_pools: dict[ClusterContext, Pool] = {}  # Ray reuses this process, which keeps the sandboxes warm
 
 
-def name_here() -> str:
+def node_name() -> str:
     return os.environ.get("UPSOLVE_NODE") or f"{socket.gethostname()}/{_node_id()[:8]}"
 
 
-def carry_out(site: ClusterContext, job: Job[object], blobs: dict[Digest, int]) -> Answer:
-    """A Ray task."""
-    if _lacking(blobs):
-        return Answer(_node_id(), lacks_blobs=True)
-    if site not in _pools:
-        _pools[site] = site.pool()
+def run_job(context: ClusterContext, job: Job[object], blobs: dict[Digest, int]) -> TaskResult:
+    """The Ray task that runs a job, unless this node's cache lacks some of its blobs."""
+    if _missing_blobs(blobs):
+        return TaskResult(_node_id(), lacks_blobs=True)
+    if context not in _pools:
+        _pools[context] = context.pool()
     try:
-        return Answer(_node_id(), _pools[site].submit(job).result())
+        return TaskResult(_node_id(), _pools[context].submit(job).result())
     except (UpsolveError, JudgeError) as error:
-        return Answer(_node_id(), error)
+        return TaskResult(_node_id(), error)
     except BaseException:  # cancelled
-        _pools.pop(site).close()
+        _pools.pop(context).close()
         raise
 
 
 class NodeActor:
-    """A Ray actor on each node. It takes in tests, and finds out what the node can judge."""
+    """The Ray actor on each node, which receives blobs and runs the node's self-tests."""
 
-    def __init__(self, site: ClusterContext) -> None:
-        self._site = site
+    def __init__(self, context: ClusterContext) -> None:
+        self._context = context
 
     def self_test(self, test: SelfTest) -> dict[str, str] | UpsolveError:
         try:
-            if self._site.version != __version__:
-                raise UpsolveError(f"It has upsolve {__version__}, not {self._site.version}.")
+            if self._context.version != __version__:
+                raise UpsolveError(f"It has upsolve {__version__}, not {self._context.version}.")
             _compare_libraries(test)
-            with self._site.pool() as pool:
+            with self._context.pool() as pool:
                 return pool.submit(test).result()
         except (UpsolveError, JudgeError, OSError) as error:
             return UpsolveError(str(error))
 
-    def lacking(self, blobs: dict[Digest, int]) -> list[Digest]:
-        return _lacking(blobs)
+    def missing_blobs(self, blobs: dict[Digest, int]) -> list[Digest]:
+        return _missing_blobs(blobs)
 
-    def keep(self, contents: Sequence[bytes]) -> None:
+    def put_blobs(self, contents: Sequence[bytes]) -> None:
         cache = Cache.default()
         for content in contents:
             cache.put(content)
 
-    def tidy(self) -> None:
-        shutil.rmtree(self._site.folder(), ignore_errors=True)
+    def clean_up(self) -> None:
+        shutil.rmtree(self._context.folder(), ignore_errors=True)
 
 
 def _node_id() -> str:
     return ray.get_runtime_context().get_node_id()
 
 
-def _lacking(blobs: dict[Digest, int]) -> list[Digest]:
+def _missing_blobs(blobs: dict[Digest, int]) -> list[Digest]:
     cache = Cache.default()
     return [digest for digest in blobs if not cache.holds(digest)]
 
 
 def _compare_libraries(test: SelfTest) -> None:
     if test.libraries:
-        here = {f"{name}=={it}" for name, it in installed_versions(locate(test.toolchain)).items()}
-        if differing := sorted(here ^ set(test.libraries.split())):
+        installed = {
+            f"{name}=={version}"
+            for name, version in installed_versions(locate(test.toolchain)).items()
+        }
+        if differing := sorted(installed ^ set(test.libraries.split())):
             raise UpsolveError(
                 f"Its Python libraries differ from those of the command's machine, in "
                 f"{', '.join(differing[:4])}.",

@@ -6,13 +6,13 @@ from upsolve.data.problems import ContestProblem
 from upsolve.data.readers.contest import read_problems
 
 
-class Start:
+class IndexedFolder:
     """Reads a folder of problems through the index, and tells whether it really read it."""
 
     def __init__(self, cache, folder):
         self.cache, self.folder, self.variant = cache, folder, "usual"
 
-    def reads(self):
+    def rereads(self):
         calls = []
 
         def read():
@@ -30,12 +30,12 @@ class Start:
 
 
 @pytest.fixture
-def start(cache, tmp_path):
+def indexed(cache, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "sum").mkdir()
     (tmp_path / "data/sum").symlink_to(tmp_path / "sum")
     for name, text in PLAIN.items():
         (tmp_path / "sum" / name).write_text(text)
-    start = Start(cache, tmp_path / "data")
-    assert start.reads()
-    return start
+    indexed = IndexedFolder(cache, tmp_path / "data")
+    assert indexed.rereads()
+    return indexed

@@ -9,7 +9,7 @@ from helpers import FIXTURES, RIGHT, spawn, sum_row, write_lines
 from judging import contest_job
 
 from upsolve.data.cache import download_is_intact, is_intact, keep, kept
-from upsolve.data.cache.seals import seal_of
+from upsolve.data.cache.seals import seal_path
 from upsolve.data.errors import JudgeError
 from upsolve.data.verdicts import Verdict
 
@@ -29,7 +29,7 @@ def test_a_damaged_blob_is_never_read_and_is_put_back(cache, damage):
 
 
 @DAMAGE
-@pytest.mark.parametrize("part", [lambda path: path, seal_of])
+@pytest.mark.parametrize("part", [lambda path: path, seal_path])
 def test_a_damaged_entry_or_seal_is_noticed(tmp_path, damage, part):
     keep(path := tmp_path / "entry", b"2.0")
     assert is_intact(path)
@@ -66,13 +66,15 @@ def test_a_wholly_damaged_cache_gives_the_same_verdicts(upsolve, cache, tmp_path
         program.unlink()
     command = "check", "contest", "--data", package, "--json", "--workers", 1
     first = upsolve(*command)
-    entries = [it for it in files(cache.root) if not it.name.startswith(".")]
-    assert {"blobs", "indexes", "launchers", "checkers"} <= {it.name for it in cache.root.iterdir()}
+    entries = [file for file in files(cache.root) if not file.name.startswith(".")]
+    assert {"blobs", "indexes", "launchers", "checkers"} <= {
+        folder.name for folder in cache.root.iterdir()
+    }
     for path in entries:
         flip(path)
     again = upsolve(*command)
     assert (again.status, again.json["verdicts"]) == (0, first.json["verdicts"])
-    assert all(is_intact(it) or cache.holds(it.name) for it in entries)
+    assert all(is_intact(file) or cache.holds(file.name) for file in entries)
 
 
 def test_two_processes_fill_one_cache(cache, tmp_path):
@@ -80,7 +82,7 @@ def test_two_processes_fill_one_cache(cache, tmp_path):
     data = write_lines(tmp_path / "data", [sum_row("a", test_cases=tests)])
     given = write_lines(tmp_path / "answers", [{"problem": "a", "code": RIGHT, "language": "py"}])
     command = "judge", "contest", "--data", data, "--answers", given, "--json", "--workers", 1
-    for process in [spawn(*command, "--db", tmp_path / f"{it}.db") for it in "ab"]:
+    for process in [spawn(*command, "--db", tmp_path / f"{name}.db") for name in "ab"]:
         out, err = process.communicate()
         assert '"verdicts": {"AC": 1}' in out, err
     assert not list(cache.root.rglob(".part-*"))

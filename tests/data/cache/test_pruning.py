@@ -7,12 +7,12 @@ import pytest
 from damage import files
 
 
-def test_pruning_keeps_what_was_used_lately_and_what_is_not_ours(upsolve, cache, start):
+def test_pruning_keeps_what_was_used_lately_and_what_is_not_ours(upsolve, cache, indexed):
     unused = cache.put(b"x" * 5000)
     (cache.root / "notes.txt").write_text("mine")
     for path in files(cache.root):
         os.utime(path, (0, time.time() - 40 * 86400))
-    assert not start.reads()
+    assert not indexed.rereads()
     shown = upsolve("cache", "--json").json
     assert shown["kinds"]["blobs"] == {"entries": 3, "bytes": 5006}
     assert "5.0 kB" in upsolve("cache").out
@@ -22,7 +22,7 @@ def test_pruning_keeps_what_was_used_lately_and_what_is_not_ours(upsolve, cache,
     assert (
         upsolve("cache", "prune", "--older-than", "30 days", "--json").json["freed_bytes"] == 5000
     )
-    assert not cache.holds(unused) and not start.reads()
+    assert not cache.holds(unused) and not indexed.rereads()
 
     assert upsolve("cache", "clear", "--kind", "indexes", "--json").json["bytes"] == 6
     assert upsolve("cache", "clear", "--json").json["bytes"] == 0

@@ -75,9 +75,9 @@ ROWS = {
     "CodeContests": problems("contest", CODE_CONTESTS),
     "wildcode": problems("wildcode", FUNCTION),
     "humaneval": problems("humaneval", FUNCTION),
-    **{it: problems(it, CRUX) for it in ("cruxeval-input", "cruxeval-output")},
-    **{it: problems(it, BIGO) for it in ("bigo-predict", "bigo-generate", "bigo-rank")},
-    **{f"answers to {it}": answers(it, ANSWER, REPLY) for it in BUILT_IN},
+    **{name: problems(name, CRUX) for name in ("cruxeval-input", "cruxeval-output")},
+    **{name: problems(name, BIGO) for name in ("bigo-predict", "bigo-generate", "bigo-rank")},
+    **{f"answers to {name}": answers(name, ANSWER, REPLY) for name in BUILT_IN},
     "wildcode samples": answers("wildcode", {"task_id": "7", "solution": "é = 1"}),
     "humaneval samples": answers("humaneval", {"task_id": "7", "completion": "    return 'é'"}),
     "bigo results": answers("bigo-predict", {"solution_id": "7", "dialog": [{"body": "O(n) é"}]}),
@@ -103,7 +103,7 @@ def lines(rows):
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def each(change):
+def with_items_changed(change):
     """The form in which every key and value, at any depth, has gone through `change`."""
 
     def walk(value):
@@ -116,7 +116,7 @@ def each(change):
 
 def ids_as(kind):
     named = ("id", "problem", "task_id", "question_id", "solution_id")
-    return each(lambda key, it: (key, kind(it) if key in named else it))
+    return with_items_changed(lambda key, value: (key, kind(value) if key in named else value))
 
 
 def parquet(rows):
@@ -145,18 +145,22 @@ ROW_FORMS = {
     "blank lines between": lambda rows: lines(rows).replace("\n", "\n \n").encode(),
     "array": lambda rows: json.dumps(rows).encode(),
     "indented array": lambda rows: json.dumps(rows, indent=2).encode(),
-    "indented objects": lambda rows: "".join(json.dumps(it, indent=2) for it in rows).encode(),
+    "indented objects": lambda rows: "".join(json.dumps(row, indent=2) for row in rows).encode(),
     "gzip of a UTF-16 array": lambda rows: gzip.compress(json.dumps(rows).encode("utf-16")),
     "Parquet": parquet,
-    "numbers and booleans as strings": each(
-        lambda key, it: (key, str(it) if type(it) in SCALARS else it)
+    "numbers and booleans as strings": with_items_changed(
+        lambda key, value: (key, str(value) if type(value) in SCALARS else value)
     ),
-    "whole numbers as floats": each(lambda key, it: (key, float(it) if type(it) is int else it)),
-    "keys in capitals": each(lambda key, it: (key.upper(), it)),
-    "values in another case": each(lambda key, it: (key, SPELLINGS.get(str(it), it))),
+    "whole numbers as floats": with_items_changed(
+        lambda key, value: (key, float(value) if type(value) is int else value)
+    ),
+    "keys in capitals": with_items_changed(lambda key, value: (key.upper(), value)),
+    "values in another case": with_items_changed(
+        lambda key, value: (key, SPELLINGS.get(str(value), value))
+    ),
     "ids as numbers": ids_as(int),
     "ids as floats": ids_as(float),
-    "unknown keys": lambda rows: lines({"_id": 0, "seen": [{}]} | it for it in rows).encode(),
+    "unknown keys": lambda rows: lines({"_id": 0, "seen": [{}]} | row for row in rows).encode(),
 }
 # For files that are one object, whose keys may be ids and whose ids are not numbers.
 DOCUMENT_FORMS = {
@@ -241,10 +245,12 @@ RUNS = {
 def test_results_are_imported_alike_in_every_form(name, save, upsolve, tmp_path):
     row, code = RUNS[name]
     data = write_lines(tmp_path / "data", [row])
-    given = [{"problem": next(iter(row.values())), "code": it} for it in (code, "wrong")]
+    given = [{"problem": next(iter(row.values())), "code": text} for text in (code, "wrong")]
     given = "--answers", write_lines(tmp_path / "answers", given), "--language", "python"
     assert upsolve("judge", name, "--data", data, *given, "--workers", 1).status == 0
-    for format in (it for it in formats.FORMATS.values() if name in (it.benchmarks or ["contest"])):
+    for format in (
+        format for format in formats.FORMATS.values() if name in (format.benchmarks or ["contest"])
+    ):
         assert upsolve("export", 1, "--format", format.name, "--out", save(b"")).status == 0
         path = tmp_path / "мои 数据 1" / "a file"
         expected = imported(path)
@@ -252,13 +258,18 @@ def test_results_are_imported_alike_in_every_form(name, save, upsolve, tmp_path)
         if format.name == "csv":
             sample, forms = path.read_text("utf-8-sig"), TEXT_FORMS
         else:
-            sample, forms = [it.fields for it in read_rows(path)], DOCUMENT_FORMS
+            sample, forms = [row.fields for row in read_rows(path)], DOCUMENT_FORMS
         # Every key of CRUXEval's generations is a problem's id, so none is unknown or repeated.
-        moot = ("unknown keys", "keys that differ in case") * ("generations" in format.name)
-        for form, saved in (it for it in forms.items() if it[0] not in moot):
-            assert imported(save(saved(sample))) == expected, (format.name, form)
+        skipped = (
+            ("unknown keys", "keys that differ in case") if "generations" in format.name else ()
+        )
+        for form, saved in forms.items():
+            if form not in skipped:
+                assert imported(save(saved(sample))) == expected, (format.name, form)
         bad = {} if format.name == "csv" else BAD_ROWS
-        for form, (saved, cause) in (it for it in bad.items() if it[0] not in moot):
+        for form, (saved, cause) in bad.items():
+            if form in skipped:
+                continue
             with pytest.raises(UpsolveError, match=f"a file(, line {len(sample)})?: .*{cause}"):
                 imported(save(saved(sample)))
                 pytest.fail(f"{format.name}: {form}")
@@ -293,11 +304,13 @@ def test_packages_give_the_same_in_every_form(name, save):
     read, files, _ = PACKAGES[name]
 
     def folder(saved):
-        first, *_ = [save(saved(text), f"сумма 1/{it}") for it, text in files.items()]
+        first, *_ = [save(saved(text), f"сумма 1/{name}") for name, text in files.items()]
         return first.parent
 
     expected = read(path := folder(str.encode))
-    assert [(it.id, it.time_limit, len(it.tests)) for it in expected] == [("сумма 1", 1.5, 1)]
+    assert [(problem.id, problem.time_limit, len(problem.tests)) for problem in expected] == [
+        ("сумма 1", 1.5, 1)
+    ]
     for form, saved in ENCODINGS.items():
         assert read(folder(saved)) == expected, form
     for inside in ("", "сумма 1/", "contest\\сумма 1\\"):
@@ -328,8 +341,8 @@ def test_packages_give_the_same_in_every_form(name, save):
         (TEXTS["toolchains"], "[cpp]\nflags = " + "[" * 5000, "nested too deeply"),
         (TEXTS["saved run"], 'model = "m"\nsampels = 2', "line 2: .* Did you mean samples"),
     ],
-    ids=lambda it: it[:30] if isinstance(it, str) else "",
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
-def test_a_slip_is_named(reader, content, message, save):
+def test_a_typo_is_named(reader, content, message, save):
     with pytest.raises(UpsolveError, match=f"a file.*{message}"):
         reader.read(save(content.encode()))

@@ -40,15 +40,15 @@ def rows(ids):
 )
 def test_a_splits_files_are_found_in_the_listing(listing, split, files):
     listing = listing.split()
-    assert files_of_split(listing, split, "o/n") == [listing[it] for it in files]
+    assert files_of_split(listing, split, "o/n") == [listing[index] for index in files]
 
 
 @pytest.mark.parametrize(
-    ("listing", "said"),
+    ("listing", "message"),
     [("load.py", "never run"), ("dev.jsonl", "one of: dev"), ("a/test.json b/test.json", "a/test")],
 )
-def test_a_split_that_is_not_plain_is_refused(listing, said):
-    with pytest.raises(UpsolveError, match=said):
+def test_a_missing_or_ambiguous_split_is_refused(listing, message):
+    with pytest.raises(UpsolveError, match=message):
         files_of_split(listing.split(), "test", "o/n")
 
 
@@ -61,9 +61,9 @@ def test_the_published_data_is_the_default_and_stays_pinned(upsolve, hub, server
     assert (ran.json["verdicts"], hub.downloads) == ({"AC": 2}, list(files))
     assert "Downloading" in ran.err
 
-    asked = len(hub.requests)
+    requests_before = len(hub.requests)
     assert upsolve(*command).status == 0
-    assert (len(hub.requests), len(server.requests)) == (asked, 2)
+    assert (len(hub.requests), len(server.requests)) == (requests_before, 2)
 
     second = hub.publish(ICPC, {"test.jsonl": rows("c")})
     assert upsolve("fetch", "contest", "--json").json["revision"] == second

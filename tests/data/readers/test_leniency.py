@@ -1,4 +1,4 @@
-"""A value is bent to its field only where the meaning is plain."""
+"""A value is converted to its field's type only where the meaning is plain."""
 
 import pytest
 from msgspec import Struct

@@ -111,7 +111,7 @@ def test_an_endless_row_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(json_rows, "_BLOCK_BYTES", 10)
     (tmp_path / "rows").write_bytes(b'{"a": "' + b"x" * 1000 + b'"}')
     with pytest.raises(UpsolveError, match="longer than 100"):
-        list(read_rows(tmp_path / "rows", most_chars=100))
+        list(read_rows(tmp_path / "rows", max_chars=100))
 
 
 @QUICK
@@ -144,14 +144,14 @@ def test_an_array_cut_anywhere_says_so(tmp_path_factory, table, data):
     ],
 )
 def test_a_gzip_bomb_is_refused_in_bounded_memory(tmp_path, monkeypatch, start, filler, cause):
-    for name, small in (("_HELD_BYTES", 1), ("MAX_VALUES", 1000), ("MAX_BLANK_CHARS", 1000)):
+    for name, small in (("_IN_MEMORY_BYTES", 1), ("MAX_VALUES", 1000), ("MAX_BLANK_CHARS", 1000)):
         monkeypatch.setattr(json_rows, name, small)
     monkeypatch.setattr(json_rows, "_BLOCK_BYTES", 1 << 16)
     (tmp_path / "bomb").write_bytes(gzip.compress(start) + gzip.compress(filler * 10**6) * 4000)
     tracemalloc.start()
     try:
         with pytest.raises(UpsolveError, match=f"bomb, line 1: .*{cause}"):
-            list(read_rows(tmp_path / "bomb", most_chars=20_000_000))
+            list(read_rows(tmp_path / "bomb", max_chars=20_000_000))
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
@@ -161,10 +161,10 @@ def test_a_line_that_breaks_off_in_a_long_row_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(json_rows, "_BLOCK_BYTES", 8)
     (tmp_path / "rows").write_text('{}\n{"a": "' + "x" * 50 + "\n" + '{"a": 1}\n' * 50)
     with pytest.raises(UpsolveError, match=r"line 2: .*cut off inside a string"):
-        list(read_rows(tmp_path / "rows", most_chars=100))
+        list(read_rows(tmp_path / "rows", max_chars=100))
 
 
 def test_a_huge_parquet_row_is_refused(tmp_path):
     pyarrow.parquet.write_table(pyarrow.table({"a": ["x" * 5000]}), tmp_path / "rows")
     with pytest.raises(UpsolveError, match="row 1: the row holds more than 1,000 bytes"):
-        list(read_rows(tmp_path / "rows", most_chars=1000))
+        list(read_rows(tmp_path / "rows", max_chars=1000))

@@ -76,7 +76,7 @@ def test_a_block_in_a_list_or_a_quotation(margin):
         'print(input() == "</think>")',
     ],
 )
-def test_marks_inside_strings_are_part_of_the_program(code):
+def test_fences_and_tags_inside_strings_are_part_of_the_program(code):
     assert extract(f"```python\n{code}\n```", "python") == code
 
 
@@ -192,7 +192,7 @@ def test_a_function_keeps_what_it_needs_and_loses_its_demonstration(reply):
     ],
 )
 def test_both_sides_of_an_assertion(reply, call, value):
-    assert [extract_assertion(reply, call=it) for it in (True, False)] == [call, value]
+    assert [extract_assertion(reply, call=side) for side in (True, False)] == [call, value]
 
 
 WORDS = [
@@ -218,7 +218,7 @@ WORDS = [
 def test_no_reply_breaks_the_extractors(parts):
     reply = "".join(parts)
     found = extract_function(reply, "solve", OPENING, ()), extract_assertion(reply, call=True)
-    assert all(it is None or it.strip() for it in found)
+    assert all(answer is None or answer.strip() for answer in found)
 
 
 @pytest.mark.parametrize(("language", "code"), [("cpp", CPP), ("python", PYTHON)])
@@ -235,7 +235,7 @@ def test_no_reply_breaks_the_extractors(parts):
         "CODE\r\n\r\nThis reads one number,\r\nand prints it.",
     ],
 )
-def test_the_program_is_told_from_the_chat_around_it(form, language, code):
+def test_the_program_is_separated_from_the_chat_around_it(form, language, code):
     assert extract(form.replace("LANG", language).replace("CODE", code), language) == code
 
 
@@ -281,7 +281,7 @@ def test_a_function_survives_what_follows_it(reply):
         "import math\n\ndef solve(x):\n    return (x +",
     ],
 )
-def test_an_answer_that_is_itself_cut_off_is_not_mended(code):
+def test_an_answer_that_is_itself_cut_off_is_not_repaired(code):
     with pytest.raises(SyntaxError):
         function_in(f"```python\n{code}")
 

@@ -35,7 +35,9 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
 
     solutions, skipped = read_submissions(package, cache)
     time_limit = _time_limit(package)
-    if isinstance(time_limit, TimeRule) and not any(each.sets_time_limit for each in solutions):
+    if isinstance(time_limit, TimeRule) and not any(
+        solution.sets_time_limit for solution in solutions
+    ):
         time_limit = _FALLBACK_TIME_S
         notes += (default_note("time", f"{time_limit:g} s: no accepted solution can set it"),)
 
@@ -75,11 +77,11 @@ def _keywords(keywords: str | list[str]) -> tuple[str, ...]:
 
 
 def _statement_file(tree: Tree) -> str | None:
-    """Anything before a PDF, then English first, then the most readable kind."""
+    """The best statement file: not a PDF if possible, then English, then the most readable."""
     ranked = [
-        (found[3] == ".pdf", (found[2] or "en")[:2] != "en", SUFFIXES.index(found[3]), name)
+        (match[3] == ".pdf", (match[2] or "en")[:2] != "en", SUFFIXES.index(match[3]), name)
         for name in tree
-        if (found := _STATEMENT.fullmatch(name)) and found[3] in SUFFIXES
+        if (match := _STATEMENT.fullmatch(name)) and match[3] in SUFFIXES
     ]
     return min(ranked)[-1] if ranked else None
 
@@ -99,7 +101,9 @@ def _time_limit(package: Package) -> float | TimeRule:
         limits.time_multiplier,
         5.0 if package.legacy else 2.0,
     )
-    return TimeRule(next(each for each in factors if each is not None), limits.time_resolution)
+    return TimeRule(
+        next(factor for factor in factors if factor is not None), limits.time_resolution
+    )
 
 
 def _unsupported(package: Package) -> str:

@@ -42,7 +42,7 @@ def read_cases(
             return replace(validator, args=flags)
         return default_validator(flags, f"{tree.where}/{source}")
 
-    usual = checker(_settings_files(tree, "data/"))
+    default = checker(_settings_files(tree, "data/"))
     tests, unsupported = [], ""
     for stem in _stems(tree):
         if f"{stem}.ans" not in tree and not package.interactive:
@@ -51,17 +51,17 @@ def read_cases(
         if any(group(file).args for file in files):
             unsupported = "problems that pass arguments to a submission are not supported"
         own = checker(files)
-        # An interactor's input is secret even in a sample, and so is one with a stand-in.
+        # An interactor's input is secret even in a sample, and so is one with an `.in.statement`.
         secret = package.interactive or f"{stem}.in.statement" in tree
         case = Case(
             name=stem.removeprefix("data/"),
             input=tree.put_test(f"{stem}.in", cache),
             answer=tree.put_test(f"{stem}.ans", cache) if f"{stem}.ans" in tree else cache.put(b""),
             example=stem.startswith("data/sample/") and not secret,
-            checker=None if own == usual else own,
+            checker=None if own == default else own,
         )
         tests.append(case)
-    return usual, tuple(tests), unsupported
+    return default, tuple(tests), unsupported
 
 
 def examples(package: Package) -> tuple[tuple[str, str], ...]:

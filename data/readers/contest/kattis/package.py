@@ -74,10 +74,10 @@ class Package:
     def fill(self, text: str) -> str:
         """Replace each `{{name}}` that is one of the package's constants."""
 
-        def value(found: re.Match[str]) -> str:
-            constant = self.settings.constants.get(found[1], {})
+        def value(match: re.Match[str]) -> str:
+            constant = self.settings.constants.get(match[1], {})
             variants = {"value": constant} if isinstance(constant, str) else constant
-            return storable(variants.get(found[2] or "value", found[0]))
+            return storable(variants.get(match[2] or "value", match[0]))
 
         return re.sub(r"\{\{(\w+)(?:\.(\w+))?\}\}", value, text)
 

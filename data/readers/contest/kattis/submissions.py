@@ -54,17 +54,17 @@ class _Rule(Struct):
 
 
 class _Skipped(Exception):
-    """Why a submission cannot be checked."""
+    """Raised with the reason why a submission cannot be checked."""
 
 
 def read_submissions(
     package: Package, cache: Cache
 ) -> tuple[tuple[Solution, ...], tuple[str, ...]]:
     """The solutions, and a note for each one left out."""
-    given = package.yaml(_RULES)
+    rules_file = package.yaml(_RULES)
     rules = {
-        str(glob): Row(fields, f"{given.where}, {glob}").parse(_Rule, options=True)
-        for glob, fields in given.fields.items()
+        str(glob): Row(fields, f"{rules_file.where}, {glob}").parse(_Rule, options=True)
+        for glob, fields in rules_file.fields.items()
         if isinstance(fields, dict)
     }
     submissions: dict[str, list[str]] = {}
@@ -77,15 +77,15 @@ def read_submissions(
         rule = _rule_for(name, rules, package.legacy)
         try:
             language, code = _program(package, files, language_name(rule.language))
-            rule = _annotated(rule, code)
+            rule = _with_expected_results(rule, code)
             if not rule.required and not rule.permitted:
                 raise _Skipped("its folder has no expected verdict")
         except _Skipped as reason:
             notes.append(f"skipped {name}: {reason}")
             continue
-        permitted = _verdicts(words(rule.permitted or _ANY), given.where)
-        required = _verdicts(words(rule.required or _ANY), given.where)
-        required = tuple(each for each in required if each in permitted) or permitted
+        permitted = _verdicts(words(rule.permitted or _ANY), rules_file.where)
+        required = _verdicts(words(rule.required or _ANY), rules_file.where)
+        required = tuple(verdict for verdict in required if verdict in permitted) or permitted
         timed = str(rule.use_for_time_limit).lower() not in ("false", "no", "off", "upper")
         solutions.append(Solution(name, language, cache.put(code), required, permitted, timed))
     return tuple(solutions), tuple(notes)
@@ -107,11 +107,11 @@ def _rule_for(name: str, rules: dict[str, _Rule], legacy: bool) -> _Rule:
     return rule
 
 
-def _annotated(rule: _Rule, code: bytes) -> _Rule:
-    """DOMjudge lets a comment in a program list the verdicts that it may end with."""
-    if not (found := re.search(rb"@EXPECTED_(?:RESULTS|SCORE)@:?([\w ,\t-]*)", code, re.I)):
+def _with_expected_results(rule: _Rule, code: bytes) -> _Rule:
+    """Apply DOMjudge's `@EXPECTED_RESULTS@` comment, which lists a program's possible verdicts."""
+    if not (match := re.search(rb"@EXPECTED_(?:RESULTS|SCORE)@:?([\w ,\t-]*)", code, re.I)):
         return rule
-    names = re.findall(r"[A-Z][\w-]*", found[1].decode().upper().replace("_", "-"))
+    names = re.findall(r"[A-Z][\w-]*", match[1].decode().upper().replace("_", "-"))
     if not names:
         return rule
     if unknown := [name for name in names if name not in _DOMJUDGE]:
@@ -133,7 +133,11 @@ def _verdicts(names: Iterable[str], where: str) -> tuple[Verdict, ...]:
     wanted = {name.upper() for name in names}
     if unknown := wanted - _VERDICTS.keys():
         raise UpsolveError(f"{where}: unknown verdict {min(unknown)!r}.", f"Known: {_ANY}.")
-    return tuple(dict.fromkeys(v for name in _VERDICTS if name in wanted for v in _VERDICTS[name]))
+    return tuple(
+        dict.fromkeys(
+            verdict for name in _VERDICTS if name in wanted for verdict in _VERDICTS[name]
+        )
+    )
 
 
 def _program(package: Package, files: list[str], language: str) -> tuple[str, bytes]:
@@ -147,14 +151,18 @@ def _program(package: Package, files: list[str], language: str) -> tuple[str, by
     if b"\0" in code:
         raise _Skipped("it is a binary file")
     language = language or language_of(file) or ""
-    if language == "python2" or file.endswith(".py2") or (language == "python" and _is_old(code)):
+    if (
+        language == "python2"
+        or file.endswith(".py2")
+        or (language == "python" and _is_python2(code))
+    ):
         raise _Skipped("it is Python 2")
     if not language:
         raise _Skipped("its language is not known")
     return language, code
 
 
-def _is_old(python: bytes) -> bool:
+def _is_python2(python: bytes) -> bool:
     if re.match(rb"#!.*(python|pypy)2", python):
         return True
     # Old packages seldom say which Python they mean, but a print statement does.

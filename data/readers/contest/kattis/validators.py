@@ -17,7 +17,7 @@ _TOLERANCES = {
     "float_relative_tolerance": ("relative",),
 }
 _HEADERS = (".h", ".hh", ".hpp")
-_PROSE = re.compile(r"readme.*|licen[cs]e.*|.*\.(md|txt)", re.IGNORECASE)
+_DOCUMENTATION = re.compile(r"readme.*|licen[cs]e.*|.*\.(md|txt)", re.IGNORECASE)
 
 
 def default_validator(flags: tuple[str, ...], where: str) -> Tokens:
@@ -39,10 +39,10 @@ def default_validator(flags: tuple[str, ...], where: str) -> Tokens:
 
 def custom_validator(package: Package, cache: Cache) -> Validator | None:
     folder = package.validator_folder
-    asked = package.interactive or "custom" in package.settings.validation.lower()
+    requested = package.interactive or "custom" in package.settings.validation.lower()
     # A legacy problem.yaml must ask for its validators; elsewhere it is enough that they exist.
     optional = folder == "output_validators" and package.legacy and "problem.yaml" in package.tree
-    if not asked and (not folder or optional):
+    if not requested and (not folder or optional):
         return None
     layouts = _programs(package.tree.folder(folder)) if folder else []
     if not layouts:
@@ -72,11 +72,11 @@ def _tolerance(flag: str, text: str, where: str) -> float:
 
 def _programs(tree: Tree) -> list[dict[str, str]]:
     """Each program as the names that its files get, mapped to their names in `tree`."""
-    children = [name for name in tree.children() if not _PROSE.fullmatch(name)]
-    loose = [name for name in children if name in tree]
-    if tree.name == "output_validator" and loose:
+    children = [name for name in tree.children() if not _DOCUMENTATION.fullmatch(name)]
+    top_level = [name for name in children if name in tree]
+    if tree.name == "output_validator" and top_level:
         return [{name: name for name in tree}]
-    headers = {name: name for name in loose if name.endswith(_HEADERS)}
+    headers = {name: name for name in top_level if name.endswith(_HEADERS)}
     return [
         headers | {child: child}
         if child in tree

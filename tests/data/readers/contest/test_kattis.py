@@ -17,7 +17,7 @@ NEW = "problem_format_version: 2025-09\n"
 TESTLIB = "int main(int c, char** v) { registerTestlibCmd(c, v); }"
 
 
-def laughs(form):
+def billion_laughs(form):
     levels = (f"k{n + 1}: &k{n + 1} {form % ', '.join([f'*k{n}'] * 9)}\n" for n in range(30))
     return "k0: &k0 {a: b}\n" + "".join(levels)
 
@@ -36,7 +36,9 @@ def test_the_fixture_packages(cache):
     assert (split.title, split.time_limit, split.output_mb) == ("Split", TimeRule(5), 8)
     assert list(split.checker.programs[0]) == ["cut.cpp", "verdict.h"]
     assert (split.examples, split.tests[0].example) == ((("5\n", "2 3\n"),), True)
-    assert [(len(each.solutions), each.notes) for each in (guess, share, split)] == [(5, ())] * 3
+    assert [(len(problem.solutions), problem.notes) for problem in (guess, share, split)] == [
+        (5, ())
+    ] * 3
 
 
 @pytest.mark.parametrize(
@@ -168,8 +170,8 @@ def test_submissions(read):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (laughs("[%s]"), "expands to more than"),
-        (laughs("{<<: [%s]}"), "expands to more than"),
+        (billion_laughs("[%s]"), "expands to more than"),
+        (billion_laughs("{<<: [%s]}"), "expands to more than"),
         ("name: &a [*a]", "expands to more than"),
         ("name: " + "[" * 600, "nested too deeply"),
         ("#" * 300_000, "longer than"),
@@ -178,7 +180,7 @@ def test_submissions(read):
         ("limit:\n  memory: 1", "Did you mean `limits`"),
         ("limits: {memory: 1, Memory: 2}", "disagree"),
     ],
-    ids=lambda it: it[:20],
+    ids=lambda value: value[:20],
 )
 def test_unclear_or_endless_yaml_is_refused(read_zip, settings, message):
     with pytest.raises(UpsolveError, match=rf"problem\.yaml.*{message}"):
@@ -189,7 +191,7 @@ def test_a_submission_can_be_kept_out_of_the_time_limit(read_zip):
     files = PACKAGE | {"problem.yaml": "", "submissions/accepted/slow.py": "pass"}
     rules = "submissions/submissions.yaml"
     [problem] = read_zip(files | {rules: "accepted/slow.py: {use_for_time_limit: false}"})
-    assert [it.sets_time_limit for it in problem.solutions] == [True, False]
+    assert [solution.sets_time_limit for solution in problem.solutions] == [True, False]
     assert isinstance(problem.time_limit, TimeRule)
     assert read_zip(files | {rules: "accepted: {use_for_time_limit: False}"})[0].time_limit == 10
 
@@ -205,6 +207,6 @@ def test_domjudge_comments_say_what_a_submission_may_get(read_zip, expected, fit
     code = f"/* @EXPECTED_RESULTS@: {expected} */\nint main() {{}}"
     [problem] = read_zip(PACKAGE | {"submissions/mixed/a.cpp": code})
     solution = problem.solutions[1]
-    seen = [{Verdict(it) for it in each.split()} for each in fitting + not_fitting]
+    seen = [{Verdict(name) for name in verdicts.split()} for verdicts in fitting + not_fitting]
     assert list(map(solution.fits, seen)) == [True] * len(fitting) + [False] * len(not_fitting)
     assert not solution.sets_time_limit

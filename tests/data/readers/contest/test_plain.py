@@ -37,7 +37,7 @@ def test_a_plain_interactor_comes_first_and_keeps_its_samples_secret(read):
     assert not problem.examples and not any(test.example for test in problem.tests)
 
 
-def test_a_limit_in_a_statement_is_never_passed_over(read_zip):
+def test_a_limit_in_a_statement_is_never_ignored(read_zip):
     [problem] = read_zip(PLAIN | {"statement.md": "# Sum\rTime limit:\xa03\xa0s\rAdd."})
     assert (problem.title, problem.time_limit) == ("Sum", 3)
     with pytest.raises(UpsolveError, match=r"statement\.md: .*'Time limit: 1,5 s' is not clear"):
@@ -51,7 +51,7 @@ def test_a_limit_is_read_however_it_is_marked_up(read, line):
 
 
 @pytest.mark.parametrize("name", ["checker.py", "Checker.cpp", "interactor.java"])
-def test_a_checker_that_cannot_be_used_is_not_passed_over(read, name):
+def test_a_checker_that_cannot_be_used_is_not_ignored(read, name):
     assert name in read(FOLDER | {name: ""}).unsupported
 
 

@@ -141,7 +141,7 @@ def test_codecontests(read, cache):
     assert (problem.time_limit, problem.memory_mb) == (1.5, 256)
     assert (problem.statement, len(problem.examples)) == ("Add.\n\nNote\n\nEasy.", 1)
     assert problem.checker == Tokens(ignore_case=True, absolute=1e-5)
-    assert [(cache.read(each.code), each.accepted) for each in problem.solutions] == [
+    assert [(cache.read(solution.code), solution.accepted) for solution in problem.solutions] == [
         (b"b", True), (b"c", True), (b"d", True), (b"f", False),
     ]  # fmt: skip
     assert problem.notes == ("skipped 1 solution in Python 2",)
@@ -179,7 +179,7 @@ def test_bad_rows_are_explained(read, row, message):
 def test_real_icpc_eval_rows(real_data, cache):
     problems = list(read_problems(real_data / "contest/problems.jsonl", cache))
     assert sum(len(problem.tests) for problem in problems) == 41 + 608
-    assert [each.id for each in problems if each.checker != Tokens()] == ["1", "11", "15"]
+    assert [problem.id for problem in problems if problem.checker != Tokens()] == ["1", "11", "15"]
 
 
 def test_real_ccb_rows_match_their_answers(real_data, cache):
@@ -194,7 +194,7 @@ def test_an_id_is_never_a_path(upsolve, tmp_path, monkeypatch):
     (work := tmp_path / "a" / "b").mkdir(parents=True)
     monkeypatch.chdir(work)
     data = write_lines(work / "data", map(sum_row, ids))
-    given = write_lines(work / "answers", ({"problem": it, "code": RIGHT} for it in ids))
+    given = write_lines(work / "answers", ({"problem": id, "code": RIGHT} for id in ids))
     ran = upsolve(
         "judge", "contest", "--data", data, "--answers", given, "--language", "python", "--json"
     )
@@ -205,8 +205,8 @@ def test_an_id_is_never_a_path(upsolve, tmp_path, monkeypatch):
 def test_a_codecontests_row_with_no_tests_is_skipped(upsolve, tmp_path):
     rows = [CODE_CONTESTS | {"name": "a", "public_tests": {}}, CODE_CONTESTS | {"name": "b"}]
     data = "--data", write_lines(tmp_path / "data", rows), "--language", "python"
-    given = write_lines(tmp_path / "answers", ({"problem": it, "code": RIGHT} for it in "ab"))
+    given = write_lines(tmp_path / "answers", ({"problem": id, "code": RIGHT} for id in "ab"))
     for command, *more in (("judge", "--answers", given), ("run", "--model", f"replay:{given}")):
         ran = upsolve(command, "contest", *data, *more, "--results", tmp_path / "out")
         assert "no tests" in ran.err
-        assert [it["verdict"] for it in read_lines(tmp_path / "out")] == ["ENV", "AC"]
+        assert [row["verdict"] for row in read_lines(tmp_path / "out")] == ["ENV", "AC"]

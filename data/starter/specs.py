@@ -1,7 +1,7 @@
-"""A problem's TOML file: its statement, its programs and who replies with which.
+"""A problem's TOML file: its statement, its programs and each contestant's replies.
 
-Both languages tell the same story: a named program earns the same verdict in each, even where the
-mistake has to differ, as Python's integers do not overflow.
+A named program gets the same verdict in both languages, even where the mistake has to differ, as
+Python's integers do not overflow.
 """
 
 import tomllib
@@ -20,7 +20,7 @@ PROBLEM_IDS = tuple("ABCDEFGH")
 
 
 class Edit(Struct, frozen=True, forbid_unknown_fields=True):
-    """Another program with one passage replaced, so that a slip is seen at a glance."""
+    """Another program with one passage replaced, so that the mistake is easy to see."""
 
     of: str
     old: str
@@ -39,7 +39,7 @@ class Reply(Struct, frozen=True, forbid_unknown_fields=True):
     program: str | None = None
 
 
-class Sheet(Struct, frozen=True, forbid_unknown_fields=True):
+class ProblemSpec(Struct, frozen=True, forbid_unknown_fields=True):
     title: str
     tags: tuple[str, ...]
     description: str
@@ -67,6 +67,6 @@ class Sheet(Struct, frozen=True, forbid_unknown_fields=True):
         return Verdict.NOCODE if reply.program is None else self.programs[reply.program].verdict
 
 
-def read_sheet(problem_id: str) -> Sheet:
+def read_spec(problem_id: str) -> ProblemSpec:
     text = (files(__package__) / f"{problem_id.lower()}.toml").read_text(encoding="utf-8")
-    return msgspec.convert(tomllib.loads(text), Sheet)
+    return msgspec.convert(tomllib.loads(text), ProblemSpec)
