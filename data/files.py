@@ -39,7 +39,7 @@ def lock(descriptor: int) -> bool:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """Write a file so that readers see all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(
@@ -66,7 +66,7 @@ def scratch_folder() -> Iterator[Path]:
         yield folder
 
 
-def sweep_folders() -> None:
+def remove_stale_folders() -> None:
     with contextlib.suppress(OSError):
         sweep(Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"))
 
@@ -97,7 +97,7 @@ def remove(path: str) -> None:
             raise
 
 
-def is_clutter(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     """Whether a file or folder is one that systems and tools leave among data."""
     return name in ("__MACOSX", "__pycache__") or (name.startswith(".") and name != ".timelimit")
 
@@ -107,7 +107,7 @@ def write_file(path: Path, pieces: Iterable[str | bytes]) -> None:
     special = path.exists() and not path.is_file()  # such as a pipe
     content = (piece.encode() if isinstance(piece, str) else piece for piece in pieces)
     try:
-        with path.open("wb") if special else replacing(path.resolve()) as file:
+        with path.open("wb") if special else atomic_write(path.resolve()) as file:
             if path.suffix == ".gz":
                 with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as compressed:
                     compressed.writelines(content)

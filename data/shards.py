@@ -36,12 +36,12 @@ def read_shard(text: str) -> Shard:
     return Shard(int(match[1]), int(match[2]))
 
 
-def together(parts: Sequence[Sequence[Shard]]) -> tuple[Shard, ...]:
+def shard_union(parts: Sequence[Sequence[Shard]]) -> tuple[Shard, ...]:
     """The union of the shards of a run's parts. Empty, meaning all, if any part is unsharded."""
     return tuple(sorted({shard for part in parts for shard in part})) if all(parts) else ()
 
 
-def lacking(held: Iterable[Shard]) -> list[Shard]:
+def missing_shards(held: Iterable[Shard]) -> list[Shard]:
     """The fewest shards that would complete these. An unsharded run has none and lacks none."""
     present = set(held)
     splits = (
@@ -50,7 +50,7 @@ def lacking(held: Iterable[Shard]) -> list[Shard]:
     return min((sorted(split - present) for split in splits), key=len, default=[])
 
 
-def listed(shards: Sequence[Shard], most: int = 200) -> str:
+def format_shards(shards: Sequence[Shard], most: int = 200) -> str:
     more = f" and {len(shards) - most:,} more" if len(shards) > most else ""
     noun = "shards" if len(shards) > 1 else "shard"
     return f"{noun} {', '.join(map(str, shards[:most]))}{more}"

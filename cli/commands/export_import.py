@@ -65,7 +65,7 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     """
     from upsolve.cli.advice import how_to_finish
     from upsolve.engine import formats
-    from upsolve.engine.formats.importer import import_archive
+    from upsolve.engine.formats.importer import import_run
     from upsolve.engine.runs.options import read_options
     from upsolve.engine.views import summaries
     from upsolve.store import Store, command_for, database_path
@@ -73,8 +73,8 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     path, output = Path(file).expanduser(), Output.take(given)
     if output.results:
         writable("--results", str(output.results), path)
-    archive = formats.read_file(path, format or "", benchmark or "")
-    run, is_new, notices = import_archive(archive, path, read_options(**given))
+    imported_run = formats.read_file(path, format or "", benchmark or "")
+    run, is_new, notices = import_run(imported_run, path, read_options(**given))
     with Store(database_path(given["db"])) as store:
         summary = summaries.summary(store, run)
         output.write_results(summaries.result_lines(store, run))

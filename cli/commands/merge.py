@@ -20,7 +20,7 @@ def merge(sources: tuple[str, ...], **given: Any) -> None:
     \b
     upsolve merge shards/*.db --db whole.db
     """
-    from upsolve.data.shards import lacking, listed
+    from upsolve.data.shards import format_shards, missing_shards
     from upsolve.engine.runs import merge
     from upsolve.engine.views import summaries
     from upsolve.store import Store, database_path
@@ -36,10 +36,10 @@ def merge(sources: tuple[str, ...], **given: Any) -> None:
     with Store(out) as store:
         runs = [store.runs.get(run) for run in merged.runs]
         for run in runs:
-            absent = lacking(run.target.shards)
+            absent = missing_shards(run.target.shards)
             summed.append(summaries.summary(store, run) | {"missing_shards": [*map(str, absent)]})
             if absent and output.as_json:  # the table has it as a note
-                say(f"Run {run.id} ({run.label}) is missing {listed(absent)}.")
+                say(f"Run {run.id} ({run.label}) is missing {format_shards(absent)}.")
         output.write_results(line for run in runs for line in summaries.result_lines(store, run))
     output.print_summaries(summed)
     sys.exit(1 if any(summary["missing_shards"] for summary in summed) else 0)

@@ -31,10 +31,10 @@ def demo(**given: Any) -> None:
     upsolve demo --language python
     """
     from upsolve.cli.driver import run_with_display
-    from upsolve.engine.runs.demo import farewell, start_demo
+    from upsolve.engine.runs.demo import next_steps, start_demo
 
     output = Output.take(given)
-    run_with_display(lambda: start_demo(**given), output, next_steps=farewell)
+    run_with_display(lambda: start_demo(**given), output, next_steps=next_steps)
 
 
 @click.command(cls=Command, make_epilog=flags.benchmarks_epilog)

@@ -144,5 +144,5 @@ def _earlier(
     return (usual, log) if usual and _shots(named) <= _shots(usual) else (named, path)
 
 
-def _shots(archive: ImportedRun) -> set[tuple[str, str]]:
-    return {(sample.problem, sample.attempts[0].reply.text) for sample in archive.samples}
+def _shots(imported_run: ImportedRun) -> set[tuple[str, str]]:
+    return {(sample.problem, sample.attempts[0].reply.text) for sample in imported_run.samples}

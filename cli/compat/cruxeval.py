@@ -70,17 +70,17 @@ def _score(source: Path, target: str | None, given: dict[str, Any], output: Outp
     if benchmark != seen.benchmark:
         say(f"Scoring as --mode {given['mode']}, though the answers look like the other mode's.")
     options = common.options(given | {"base_url": None}, answers=source, name=seen.name)
-    with common.played(lambda: start_judge(benchmark, options), output) as (status, (ledger,)):
+    with common.played(lambda: start_judge(benchmark, options), output) as (status, (exported,)):
         if status == common.INTERRUPTED:
             return status
-        results = scored(ledger)
-        if lacking := ledger.run.data.size - len(ledger.by_problem()):
+        results = scored(exported)
+        if lacking := exported.run.data.size - len(exported.by_problem()):
             say(f"The scores leave out {count(lacking, 'task')} with no generations.")
         common.tell(
             " ".join(f"pass@{k}: {_shown(results[f'pass_at_{k}'])}" for k in (1, 5)), output
         )
         if path:
-            say(wrote(path, formats.export(ledger.store, ledger.run, SCORED.name, path)))
+            say(wrote(path, formats.export(exported.store, exported.run, SCORED.name, path)))
     return status
 
 

@@ -110,8 +110,8 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
         _log([f"{time.strftime(TIME)} Started run {runner.runs[0]} of {model}, into {path}."])
         return runner
 
-    with common.played(start, output) as (status, (ledger,)):
-        _log([*_verdicts(ledger, since), f"{time.strftime(TIME)} Ended with status {status}."])
+    with common.played(start, output) as (status, (exported,)):
+        _log([*_verdicts(exported, since), f"{time.strftime(TIME)} Ended with status {status}."])
     sys.exit(status)
 
 
@@ -155,11 +155,11 @@ class Resting:
         await self._model.close()
 
 
-def _verdicts(ledger: ExportSource, since: int) -> list[str]:
+def _verdicts(exported: ExportSource, since: int) -> list[str]:
     return [
-        f"{ledger.date(TIME, it.at)} Problem {it.problem}, generation {it.sample + 1},"
+        f"{exported.date(TIME, it.at)} Problem {it.problem}, generation {it.sample + 1},"
         f" attempt {it.attempt}: {it.verdict.meaning} {it.detail}"
-        for it in ledger.store.judgements.events([ledger.run.id], since, sys.maxsize)
+        for it in exported.store.judgements.events([exported.run.id], since, sys.maxsize)
     ]
 
 

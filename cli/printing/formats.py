@@ -74,10 +74,10 @@ def score_rows(cards: Sequence[Scorecard], ranks: dict[int, int | None]) -> Iter
 
 def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Metric]]:
     cost = card.cost
-    yield from (("", "", it) for it in card.figures)
+    yield from (("", "", it) for it in card.metrics)
     for name, value, interval in (
         ("problems", card.problems, None),
-        ("solved", card.solved if card.figures else None, None),
+        ("solved", card.solved if card.metrics else None, None),
         ("samples", card.samples, None),
         ("env_problems", card.env_problems, None),
         ("truncated", card.truncated, None),
@@ -90,10 +90,10 @@ def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Metric]]:
         if value is not None:
             yield "", "", Metric(name, value, interval, card.missing)
     for way, groups in card.breakdowns.items():
-        yield from ((way, group.name, it) for group in groups for it in group.figures)
-    for mend in card.repair.mends:
+        yield from ((way, group.name, it) for group in groups for it in group.metrics)
+    for mend in card.repair.rates:
         yield "verdict", mend.verdict, Metric("mended", mend.share, mend.interval)
-    for trade in card.repair.trades:
+    for trade in card.repair.versus_resampling:
         gain = Metric("repair_gain", trade.repair - trade.fresh, trade.interval)
         yield "attempts", str(trade.attempts), gain
 

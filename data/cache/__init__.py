@@ -6,6 +6,6 @@ SHA-256 in a `.seal` file beside it.
 
 from upsolve.data.cache.blobs import Cache
 from upsolve.data.cache.hashing import fingerprint
-from upsolve.data.cache.seals import download_is_intact, is_intact, keep, kept
+from upsolve.data.cache.seals import download_is_intact, is_intact, read_entry, write_entry
 
-__all__ = ["Cache", "download_is_intact", "fingerprint", "is_intact", "keep", "kept"]
+__all__ = ["Cache", "download_is_intact", "fingerprint", "is_intact", "read_entry", "write_entry"]

@@ -12,7 +12,7 @@ import msgspec
 from upsolve.data.cache.hashing import cached_hash, hash_file, stamp
 from upsolve.data.cache.seals import remove_if_folder
 from upsolve.data.errors import JudgeError
-from upsolve.data.files import replacing
+from upsolve.data.files import atomic_write
 from upsolve.data.problems import Digest
 
 
@@ -59,7 +59,7 @@ class Cache(msgspec.Struct, frozen=True):
     def put(self, content: bytes) -> Digest:
         digest = hashlib.sha256(content).hexdigest()
         if path := self._path_to_write(digest):
-            with replacing(path) as blob:
+            with atomic_write(path) as blob:
                 blob.write(content)
         return digest
 
@@ -68,7 +68,7 @@ class Cache(msgspec.Struct, frozen=True):
         digest = hash_file(source)
         if path := self._path_to_write(digest):
             source.seek(0)
-            with replacing(path) as blob:
+            with atomic_write(path) as blob:
                 shutil.copyfileobj(source, blob)
         return digest
 

@@ -12,9 +12,9 @@ from typing import TypeVar
 
 import msgspec
 
-from upsolve.data.cache import Cache, fingerprint, keep, kept
+from upsolve.data.cache import Cache, fingerprint, read_entry, write_entry
 from upsolve.data.cache.hashing import Stamp, stamp
-from upsolve.data.files import is_clutter
+from upsolve.data.files import is_ignored
 from upsolve.data.problems import Digest, Problem
 
 _DIGEST = re.compile(rb"\xd9\x40([0-9a-f]{64})")  # as MessagePack writes one
@@ -86,13 +86,13 @@ def blobs_named_in(path: Path) -> Iterable[Digest]:
 
 def _load(path: Path) -> _Index | None:
     with suppress(msgspec.DecodeError):
-        return msgspec.msgpack.decode(kept(path) or b"", type=_Index)
+        return msgspec.msgpack.decode(read_entry(path) or b"", type=_Index)
     return None
 
 
 def _save(path: Path, index: _Index) -> None:
     with suppress(OSError):  # it only saves time
-        keep(path, msgspec.msgpack.encode(index))
+        write_entry(path, msgspec.msgpack.encode(index))
 
 
 def _stamps_if_intact(cache: Cache, blobs: dict[Digest, Stamp]) -> dict[Digest, Stamp] | None:
@@ -110,7 +110,7 @@ def _state(path: Path, ignored: tuple[str, ...]) -> Iterator[tuple[bytes, str]]:
 
     def walk(folder: str, follow: bool) -> Iterator[tuple[bytes, str]]:
         for entry in list(os.scandir(folder)):
-            if is_clutter(entry.name) or f"{entry.path}/".startswith(ignored):
+            if is_ignored(entry.name) or f"{entry.path}/".startswith(ignored):
                 continue
             name = os.fsencode(entry.path)
             if entry.is_symlink():

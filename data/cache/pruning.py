@@ -81,7 +81,7 @@ def remove(unwanted: Iterable[Entry]) -> None:
                 seal_path(entry.path).unlink()
 
 
-def sweep_parts(cache: Cache) -> None:
+def remove_partial_files(cache: Cache) -> None:
     """Remove the files that killed commands on this machine left half written."""
     for kind in KINDS:
         for folder, _, names in os.walk(cache.root / kind):

@@ -7,21 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from upsolve.data.cache.hashing import cached_hash, fingerprint, stamp
-from upsolve.data.files import replacing
+from upsolve.data.files import atomic_write
 from upsolve.data.problems import Digest
 
 SEAL_SUFFIX = ".seal"
 
 
-def keep(path: Path, content: bytes) -> None:
+def write_entry(path: Path, content: bytes) -> None:
     """Write a cache entry and its seal."""
     remove_if_folder(path)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(content)
     _write_seal(path, hashlib.sha256(content).hexdigest())
 
 
-def kept(path: Path) -> bytes | None:
+def read_entry(path: Path) -> bytes | None:
     """A cache entry's content, or None if it is missing or damaged."""
     with suppress(OSError):
         content = path.read_bytes()
@@ -80,7 +80,7 @@ def _verify_or_seal(file: Path) -> bool:
 
 
 def _write_seal(path: Path, text: str) -> None:
-    with replacing(remove_if_folder(seal_path(path))) as seal:
+    with atomic_write(remove_if_folder(seal_path(path))) as seal:
         seal.write(text.encode())
 
 

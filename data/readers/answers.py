@@ -37,10 +37,10 @@ class _Fields(Struct):
 
 
 def read_answers(path: Path) -> Iterator[Answer]:
-    return map(answer_in, read_rows(path, max_chars=_MAX_LINE_CHARS))
+    return map(parse_answer, read_rows(path, max_chars=_MAX_LINE_CHARS))
 
 
-def answer_in(row: Row) -> Answer:
+def parse_answer(row: Row) -> Answer:
     fields = row.parse(_Fields)
     text = fields.reply if fields.code is None else fields.code
     if text is None:

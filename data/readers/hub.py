@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.files import replacing
+from upsolve.data.files import atomic_write
 
 PREFIX = "hf:"
 
@@ -50,7 +50,7 @@ def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = Fals
     commit, files = _download(repository, split, revision, folder)
     relative_path = files[0] if len(files) == 1 else str(PurePosixPath(files[0]).parent)
     for name in (ref.with_name(commit), ref):
-        with replacing(name) as file:
+        with atomic_write(name) as file:
             file.write(f"{commit}/{relative_path}".encode())
     return Download(folder / commit / relative_path, commit)
 

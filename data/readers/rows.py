@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.files import is_clutter
+from upsolve.data.files import is_ignored
 from upsolve.data.readers.json_rows import EXPECTED, AmbiguousRow, JsonRows
 from upsolve.data.readers.leniency import fold, normalize
 from upsolve.data.readers.parquet_rows import parquet_rows
@@ -90,7 +90,7 @@ def data_files(folder: Path) -> list[Path]:
         for file in sorted(folder.rglob("*"))
         if file.name.lower().endswith(_ROW_SUFFIXES)
         and file.name not in _HUB_METADATA
-        and not any(map(is_clutter, file.relative_to(folder).parts))
+        and not any(map(is_ignored, file.relative_to(folder).parts))
         and not file.is_dir()
     ]
 

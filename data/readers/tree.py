@@ -19,7 +19,7 @@ from typing import IO, TypeAlias, TypeVar, cast
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.files import is_clutter
+from upsolve.data.files import is_ignored
 from upsolve.data.problems import Digest
 from upsolve.data.text import BOMS, decoded, open_text, storable
 
@@ -194,7 +194,7 @@ def _walk(folder: str, prefix: str, tree: Tree) -> None:
         raise UpsolveError(f"{tree.where} is nested more than {MAX_DEPTH} levels deep.")
     for entry in list(os.scandir(folder)):
         name = prefix + storable(entry.name)
-        if is_clutter(entry.name):
+        if is_ignored(entry.name):
             continue
         if entry.is_symlink():
             tree.links[name] = storable(os.path.relpath(os.path.realpath(entry), folder))
@@ -232,7 +232,7 @@ def _list_members(archive: zipfile.ZipFile, tree: Tree) -> None:
         name = posixpath.normpath(entry_name)
         if re.match(r"/|\.\.(/|$)|[A-Za-z]:/", name):
             raise UpsolveError(f"{tree.where}: the entry {entry_name!r} leads outside the archive.")
-        if entry_name.endswith("/") or any(map(is_clutter, name.split("/"))):
+        if entry_name.endswith("/") or any(map(is_ignored, name.split("/"))):
             continue
         if member.file_size > MAX_ENTRY_BYTES:
             raise UpsolveError(

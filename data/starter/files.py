@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from upsolve.data.cache import Cache, fingerprint, is_intact, keep
+from upsolve.data.cache import Cache, fingerprint, is_intact, write_entry
 from upsolve.data.errors import UpsolveError
 from upsolve.data.starter.generators import hidden_inputs
 from upsolve.data.starter.solvers import solve
@@ -50,7 +50,7 @@ def _content_hash() -> str:
 
 def _write_once(path: Path, rows: Iterable[object]) -> None:
     if not is_intact(path):
-        keep(path, b"".join(msgspec.json.encode(row) + b"\n" for row in rows))
+        write_entry(path, b"".join(msgspec.json.encode(row) + b"\n" for row in rows))
 
 
 def _problem_rows(specs: dict[str, ProblemSpec]) -> Iterator[object]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, keep, kept
+from upsolve.data.cache import fingerprint, read_entry, write_entry
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, Digest, TimeRule, Validator
 from upsolve.data.verdicts import Verdict
@@ -72,7 +72,7 @@ class ContestPreparation(Preparation["Contest"]):
                 job = contest.tests_job(replace(problem, time_limit=1.0), code, solution.language)
                 jobs.append(replace(job, time_limit_s=2 * UNLIMITED_S, all_tests=False))
         path = contest.cache.root / "time-limits" / fingerprint([jobs, rule])
-        if known := kept(path):
+        if known := read_entry(path):
             return float(known)
         if not executor:
             return None if jobs else UNSTATED_S
@@ -81,7 +81,7 @@ class ContestPreparation(Preparation["Contest"]):
         if not times:
             return UNSTATED_S
         limit_s = max(1, math.ceil(max(times) * rule.factor / rule.step_s)) * rule.step_s
-        keep(path, b"%r" % limit_s)
+        write_entry(path, b"%r" % limit_s)
         return limit_s
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem, Solution, with_unique_ids
-from upsolve.data.readers.answers import Answer, answer_in
+from upsolve.data.readers.answers import Answer, parse_answer
 from upsolve.data.readers.literals import NOT_LITERAL, expression, literal
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import clip, storable
@@ -106,7 +106,7 @@ class CruxEvalAnswerFiles(AnswerFiles["CruxEval"]):
         """Also generations.json, and the scored file that holds one."""
         for row in read_rows(path):
             if row.has("problem"):
-                yield answer_in(row)
+                yield parse_answer(row)
                 continue
             for problem, texts in row.fields.get("raw_generations", row.fields).items():
                 where = f"{path}, {problem}"

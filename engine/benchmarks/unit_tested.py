@@ -11,10 +11,10 @@ from typing import ClassVar
 import msgspec
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, keep, kept
+from upsolve.data.cache import fingerprint, read_entry, write_entry
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.readers.answers import Answer, answer_in
+from upsolve.data.readers.answers import Answer, parse_answer
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import quoted, read_text
 from upsolve.data.verdicts import Result, Verdict
@@ -66,7 +66,7 @@ class TaskAnswerFiles(AnswerFiles["UnitTested"]):
             yield Answer(file.parent.name, read_text(file), True, None, str(file), {})
         for row in () if programs else read_rows(path):
             if not row.has("task_id") or row.has("problem"):
-                yield answer_in(row)
+                yield parse_answer(row)
                 continue
             sample = row.parse(_Sample)
             code = sample.completion if sample.solution is None else sample.solution
@@ -112,7 +112,7 @@ class ReferenceRuns(Preparation["UnitTested"]):
         results = {
             id: msgspec.json.decode(saved, type=Result)
             for id, path in paths.items()
-            if (saved := kept(path))
+            if (saved := read_entry(path))
         }
         # Tasks that load the same libraries follow each other, and so share a warm interpreter.
         untried = sorted(jobs.keys() - results.keys(), key=lambda id: (jobs[id].preload, id))
@@ -121,7 +121,7 @@ class ReferenceRuns(Preparation["UnitTested"]):
             _log.info("Running the reference solutions: %d of %d", number, len(untried))
             results[id] = future.result()
             if results[id].verdict is Verdict.AC:
-                keep(paths[id], msgspec.json.encode(results[id]))
+                write_entry(paths[id], msgspec.json.encode(results[id]))
         return [self._with_limits(task, results[task.id], environment) for task in problems]
 
     def _reference_job(self, task: Task) -> UnitTests:

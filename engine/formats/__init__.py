@@ -13,7 +13,7 @@ from upsolve.engine.benchmarks.registry import benchmark_name
 from upsolve.engine.config.comparability import caveats
 from upsolve.engine.formats import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
 from upsolve.engine.formats.records import ExportSource, Format
-from upsolve.engine.formats.spreadsheets import csv_heading
+from upsolve.engine.formats.spreadsheets import csv_header
 from upsolve.engine.scores.scorecards import judge_configs_of
 from upsolve.store import Store
 
@@ -62,9 +62,9 @@ def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = Fa
         )
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
-    ledger = ExportSource(store, run, synced=synced)
-    write_file(path, chosen.write(ledger))
-    return ledger.left_out
+    exported = ExportSource(store, run, synced=synced)
+    write_file(path, chosen.write(exported))
+    return exported.left_out
 
 
 def caveats_left_out(store: Store, run: Run, format: str) -> list[str]:
@@ -81,9 +81,9 @@ def recognise(path: Path) -> Format:
     try:
         first = next(read_rows(path))
     except UpsolveError:
-        if tables.CSV.recognises(csv_heading(path)):
+        if tables.CSV.recognises(csv_header(path)):
             return tables.CSV
-        if path.suffix.lower() == ".csv" and csv_heading(path).fields:
+        if path.suffix.lower() == ".csv" and csv_header(path).fields:
             raise UpsolveError(
                 f"{path}, line 1: these are not the columns of an export.",
                 "The first line must name them, with benchmark, problem and sample among them.",
@@ -100,11 +100,11 @@ def recognise(path: Path) -> Format:
 
 def read_file(path: Path, format: str = "", benchmark: str = "") -> ImportedRun:
     chosen = format_called(format) if format else recognise(path)
-    archive = chosen.read(path)
-    name = benchmark_name(benchmark or archive.config.benchmark)
-    if name not in (*chosen.benchmarks, archive.config.benchmark):
-        raise UpsolveError(f"{path} holds a run of {archive.config.benchmark}, not of {name}.")
-    return replace(archive, config=replace(archive.config, benchmark=name))
+    imported_run = chosen.read(path)
+    name = benchmark_name(benchmark or imported_run.config.benchmark)
+    if name not in (*chosen.benchmarks, imported_run.config.benchmark):
+        raise UpsolveError(f"{path} holds a run of {imported_run.config.benchmark}, not of {name}.")
+    return replace(imported_run, config=replace(imported_run.config, benchmark=name))
 
 
 def read_begun(path: Path, format: str) -> ImportedRun | None:

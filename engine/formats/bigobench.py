@@ -54,20 +54,22 @@ class Ours(Struct, omit_defaults=True):
     profile: Profile | None = None
 
 
-def lines(ledger: ExportSource) -> Iterator[dict[str, Any]]:
-    for sample in ledger.samples():
-        first = next(iter(ledger.attempts(sample)), None)
+def lines(exported: ExportSource) -> Iterator[dict[str, Any]]:
+    for sample in exported.samples():
+        first = next(iter(exported.attempts(sample)), None)
         if first and (kept := original(NAME, first)):
             yield kept
         elif first and (result := earned(first)):
-            yield _line(ledger, sample, first, result)
+            yield _line(exported, sample, first, result)
         else:
-            ledger.left_out += 1
+            exported.left_out += 1
 
 
-def _line(ledger: ExportSource, sample: Sample, attempt: Attempt, result: Result) -> dict[str, Any]:
-    problem, settings = ledger.problem(sample.problem), ledger.run.config
-    code, predicts = ledger.code(sample, attempt), settings.benchmark == PREDICT
+def _line(
+    exported: ExportSource, sample: Sample, attempt: Attempt, result: Result
+) -> dict[str, Any]:
+    problem, settings = exported.problem(sample.problem), exported.run.config
+    code, predicts = exported.code(sample, attempt), settings.benchmark == PREDICT
     row = hashlib.md5(f"{problem.id}\n{problem.statement}".encode(), usedforsecurity=False)
     axis = problem.axis if problem.label else settings.variant.get("axis", problem.axis)
     line = {
@@ -136,7 +138,7 @@ class Line(Struct):
     upsolve: Ours | None = None
 
 
-def archive_of(rows: Iterable[Row], path: Path) -> ImportedRun:
+def imported_run_of(rows: Iterable[Row], path: Path) -> ImportedRun:
     problems: dict[str, Problem] = {}
     samples: dict[tuple[str, int], ImportedSample] = {}
     kinds = set()
@@ -197,7 +199,7 @@ RESULTS = Format(
     "BigO(Bench)'s eval_results",
     ".jsonl",
     tuple(TASKS.values()),
-    lambda ledger: json_lines(lines(ledger)),
+    lambda exported: json_lines(lines(exported)),
     lambda row: row.has("solution_id", "pass_at_1"),
-    lambda path: archive_of(read_rows(path), path),
+    lambda path: imported_run_of(read_rows(path), path),
 )

@@ -40,31 +40,31 @@ _NO_CODE, _NO_SOLUTION = "Solution generation failed", "No solution generated"
 _REASONS = {Verdict.TLE: "Time limit exceeded", Verdict.MLE: "Memory limit exceeded"}
 
 
-def _write(ledger: ExportSource) -> Iterator[bytes]:
+def _write(exported: ExportSource) -> Iterator[bytes]:
     entries, solved = [], set()
-    for id, samples in ledger.by_problem().items():
+    for id, samples in exported.by_problem().items():
         shot = 0
         for sample in samples:
-            judged = [(it, result) for it in ledger.attempts(sample) if (result := earned(it))]
-            ledger.left_out += not judged
+            judged = [(it, result) for it in exported.attempts(sample) if (result := earned(it))]
+            exported.left_out += not judged
             for attempt, result in judged:
                 shot += 1
                 solved |= {id} if result.verdict is Verdict.AC else set()
                 entries.append(
                     original(NAME, attempt)
-                    or _entry(ledger.problem(id), attempt, shot, len(solved))
+                    or _entry(exported.problem(id), attempt, shot, len(solved))
                 )
     log = {"problems": entries, "total_passed_problems": len(solved)}
-    log_config = ledger.tool_files.header.get("initial_config", _log_config(ledger))
+    log_config = exported.tool_files.header.get("initial_config", _log_config(exported))
     yield json.dumps(
         log | ({"initial_config": log_config} if log_config else {}), indent=4
     ).encode()
 
 
-def _log_config(ledger: ExportSource) -> dict[str, Any]:
-    run = ledger.run
+def _log_config(exported: ExportSource) -> dict[str, Any]:
+    run = exported.run
     model = run.config.model if run.config.source == "model" else run.label
-    judge_configs = judge_configs_of(ledger.store, run)
+    judge_configs = judge_configs_of(exported.store, run)
     provider, _, name = model.partition(":")
     return {
         "ignore_time_limits": any(config.ignore_time_limits for config in judge_configs),

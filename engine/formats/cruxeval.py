@@ -30,18 +30,18 @@ from upsolve.engine.formats.records import (
 _BENCHMARKS = "cruxeval-input", "cruxeval-output"
 
 
-def _write_generations(ledger: ExportSource) -> Iterator[bytes]:
+def _write_generations(exported: ExportSource) -> Iterator[bytes]:
     generations: dict[str, list[str]] = {}
-    for sample, attempt in ledger.first_attempts(judged=False):
-        generations.setdefault(sample.problem, []).append(ledger.code(sample, attempt))
+    for sample, attempt in exported.first_attempts(judged=False):
+        generations.setdefault(sample.problem, []).append(exported.code(sample, attempt))
     yield json.dumps(generations, indent=4).encode()
 
 
-def scored(ledger: ExportSource) -> dict[str, object]:
+def scored(exported: ExportSource) -> dict[str, object]:
     generations: dict[str, list[str]] = {}
     marks: dict[str, list[bool]] = {}
-    for sample, attempt in ledger.first_attempts(judged=True):
-        generations.setdefault(sample.problem, []).append(ledger.code(sample, attempt))
+    for sample, attempt in exported.first_attempts(judged=True):
+        generations.setdefault(sample.problem, []).append(exported.code(sample, attempt))
         marks.setdefault(sample.problem, []).append(sample.verdicts[0] is Verdict.AC)
     marks = {id: marks[id] for id in sorted(marks, key=lambda id: (len(id), id))}
     return {
@@ -103,7 +103,7 @@ SCORED = Format(
     "CRUXEval's scored results",
     ".json",
     _BENCHMARKS,
-    lambda ledger: [json.dumps(scored(ledger)).encode()],
+    lambda exported: [json.dumps(scored(exported)).encode()],
     lambda row: row.has("raw_generations"),
     _read,
 )

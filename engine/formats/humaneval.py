@@ -24,19 +24,19 @@ _SETTINGS = RunConfig(benchmark="humaneval")
 _TIMED_OUT = "timed out"
 
 
-def _line(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
-    line = {"task_id": sample.problem, "completion": ledger.code(sample, attempt)}
+def _line(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+    line = {"task_id": sample.problem, "completion": exported.code(sample, attempt)}
     return original(SAMPLES.name, attempt, marked=False) or line
 
 
-def _results(ledger: ExportSource) -> Iterator[dict[str, Any]]:
-    for sample, attempt in ledger.first_attempts(judged=True):
+def _results(exported: ExportSource) -> Iterator[dict[str, Any]]:
+    for sample, attempt in exported.first_attempts(judged=True):
         assert attempt.judgement
         result = attempt.judgement.result
         failed = f"failed: {result.message or result.verdict.meaning}"
         said = {Verdict.AC: "passed", Verdict.TLE: _TIMED_OUT}.get(result.verdict, failed)
         marks = {"result": said, "passed": result.verdict is Verdict.AC}
-        yield original(RESULTS.name, attempt) or _line(ledger, sample, attempt) | marks
+        yield original(RESULTS.name, attempt) or _line(exported, sample, attempt) | marks
 
 
 class _Marks(Struct):
@@ -60,7 +60,7 @@ RESULTS: Format = Format(
     "HumanEval's results",
     "_results.jsonl",
     ("humaneval",),
-    lambda ledger: json_lines(_results(ledger)),
+    lambda exported: json_lines(_results(exported)),
     lambda row: row.has("task_id", "passed"),
     lambda path: from_samples(RESULTS.name, _SETTINGS, path, _result),
 )
@@ -69,7 +69,9 @@ SAMPLES: Format = Format(
     "HumanEval's samples",
     ".jsonl",
     ("humaneval",),
-    lambda ledger: json_lines(_line(ledger, *it) for it in ledger.first_attempts(judged=False)),
+    lambda exported: json_lines(
+        _line(exported, *it) for it in exported.first_attempts(judged=False)
+    ),
     _is_sample,
     lambda path: from_samples(SAMPLES.name, _SETTINGS, path),
 )

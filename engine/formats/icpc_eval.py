@@ -50,16 +50,16 @@ _WORDS = {verdict: word for word, verdict in _VERDICTS.items()} | {
 }
 
 
-def _write(ledger: ExportSource) -> Iterator[bytes]:
-    entries = [_entry(ledger, id, samples) for id, samples in ledger.by_problem().items()]
+def _write(exported: ExportSource) -> Iterator[bytes]:
+    entries = [_entry(exported, id, samples) for id, samples in exported.by_problem().items()]
     entries = [entry for entry in entries if entry]
     entries.sort(key=lambda entry: (isinstance(id := _number(str(entry["id"])), str), id))
     ended = [entry for entry in entries if entry.get("eval_status") == "Completed"]
     passed = sum(entry.get("final_status") == "Accepted" for entry in ended)
     results = {
-        "timestamp": ledger.tool_files.header.get("timestamp") or ledger.date(TIME),
+        "timestamp": exported.tool_files.header.get("timestamp") or exported.date(TIME),
         "summary": {
-            "total_problems": max(ledger.run.data.size, len(entries)),
+            "total_problems": max(exported.run.data.size, len(entries)),
             "evaluated_problems": len(ended),
             "passed_problems": passed,
             "running_problems": len(entries) - len(ended),
@@ -70,22 +70,22 @@ def _write(ledger: ExportSource) -> Iterator[bytes]:
     yield json.dumps(results, indent=2, ensure_ascii=False).encode()
 
 
-def _entry(ledger: ExportSource, id: str, samples: list[Sample]) -> dict[str, Any]:
-    played = [(sample, attempt) for sample in samples for attempt in ledger.attempts(sample)]
+def _entry(exported: ExportSource, id: str, samples: list[Sample]) -> dict[str, Any]:
+    played = [(sample, attempt) for sample in samples for attempt in exported.attempts(sample)]
     if not played:
-        ledger.left_out += len(samples)
+        exported.left_out += len(samples)
         return {}
     kept = [original(NAME, attempt) for _, attempt in played]
     attempts = [
-        entry["attempt"] if entry else _attempt(ledger, sample, attempt)
+        entry["attempt"] if entry else _attempt(exported, sample, attempt)
         for entry, (sample, attempt) in zip(kept, played, strict=True)
     ]
-    goes_on = ledger.run.config.source == "model"
+    goes_on = exported.run.config.source == "model"
     if all(kept) and (kept[0]["problem"]["eval_status"] == "Completed" or not goes_on):
         return {**kept[0]["problem"], "attempts": [it for it in attempts if it is not None]}
     solved = any(sample.solved_at for sample in samples)
-    over = len(samples) >= ledger.most_samples(id) and all(it.step is Step.DONE for it in samples)
-    entry = _described(ledger.problem(id))
+    over = len(samples) >= exported.most_samples(id) and all(it.step is Step.DONE for it in samples)
+    entry = _described(exported.problem(id))
     entry["eval_status"] = "Completed" if solved or over else "Running"
     if any(attempt.judgement for _, attempt in played):
         entry["final_status"] = "Accepted" if solved else "Failed"
@@ -112,8 +112,8 @@ def _number(id: str) -> int | str:
     return int(id) if id.isdecimal() and len(id) < 19 and str(int(id)) == id else id
 
 
-def _attempt(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
-    reply, code = attempt.reply, ledger.code(sample, attempt)
+def _attempt(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+    reply, code = attempt.reply, exported.code(sample, attempt)
     entry: dict[str, Any] = {
         "attempt_number": sample.number * sample.allowed + attempt.number,
         "generation": sample.number + 1,
@@ -127,16 +127,16 @@ def _attempt(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str
     }
     if not attempt.judgement:
         return entry
-    result, problem = attempt.judgement.result, ledger.problem(sample.problem)
+    result, problem = attempt.judgement.result, exported.problem(sample.problem)
     examples = example_names(problem, result)
     shown = result.failure.example if result.failure else result.verdict is not Verdict.AC
     if shown and (examples or result.failure) and not result.verdict.is_fault:
         return entry | {"sample_tests": {"status": _WORDS[result.verdict], "details": _why(result)}}
     if examples and not result.verdict.is_fault:
         entry["sample_tests"] = {"status": "Accepted", "details": "Every sample passed."}
-    at = ledger.store.judgements.judged_at(sample.id, attempt.number)
+    at = exported.store.judgements.judged_at(sample.id, attempt.number)
     hidden = [outcome for outcome in result.outcomes if outcome.test not in examples]
-    entry["submission"] = {"time": ledger.date(TIME, at), "details": _details(result, hidden)}
+    entry["submission"] = {"time": exported.date(TIME, at), "details": _details(result, hidden)}
     return entry
 
 

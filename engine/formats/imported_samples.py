@@ -17,16 +17,18 @@ from upsolve.store import Store
 
 
 def renamed(
-    benchmark: Benchmark[Any], archive: ImportedRun, problems: Sequence[Named]
+    benchmark: Benchmark[Any], imported_run: ImportedRun, problems: Sequence[Named]
 ) -> ImportedRun:
     """With the ids that these problems have."""
-    ids = {it.id: it.id for it in archive.problems}
-    ids |= {id: it.id for id, it in match_problems(benchmark, archive.problems, problems).items()}
+    ids = {it.id: it.id for it in imported_run.problems}
+    ids |= {
+        id: it.id for id, it in match_problems(benchmark, imported_run.problems, problems).items()
+    }
     return replace(
-        archive,
-        problems=[replace(it, id=ids[it.id]) for it in archive.problems],
-        samples=[replace(it, problem=ids[it.problem]) for it in archive.samples],
-        finished=frozenset(ids[it] for it in archive.finished),
+        imported_run,
+        problems=[replace(it, id=ids[it.id]) for it in imported_run.problems],
+        samples=[replace(it, problem=ids[it.problem]) for it in imported_run.samples],
+        finished=frozenset(ids[it] for it in imported_run.finished),
     )
 
 
@@ -43,12 +45,12 @@ class Overlap:
     """How a file's samples line up with a run's. They pair by what was said, not by number."""
 
     def __init__(
-        self, store: Store, run: int, benchmark: Benchmark[Any], archive: ImportedRun
+        self, store: Store, run: int, benchmark: Benchmark[Any], imported_run: ImportedRun
     ) -> None:
         self.pairs: list[tuple[ImportedSample, Sample | None]] = []
         self.clashes = False  # on some problem, each has a conversation that the other lacks
         unpaired: dict[str, list[tuple[Sample, list[tuple[str, str]]]]] = {}
-        for played in archive.samples:
+        for played in imported_run.samples:
             if played.problem not in unpaired:
                 unpaired[played.problem] = list(_said(store, run, benchmark, played.problem))
             stored = unpaired[played.problem]

@@ -28,25 +28,25 @@ class Imported(NamedTuple):
     notices: list[str]
 
 
-def import_archive(archive: ImportedRun, path: Path, options: Options) -> Imported:
+def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Imported:
     """`options` may give the data, a name and the language. It judges nothing."""
-    if not archive.samples:
+    if not imported_run.samples:
         raise UpsolveError(f"{path} holds no answers.")
-    kind, given = benchmark_type(archive.config.benchmark), archive.config
+    kind, given = benchmark_type(imported_run.config.benchmark), imported_run.config
     defaults = replace(given, source="imported", language=given.language or kind.default_language)
-    config = replace(options.run_config(defaults), imported=import_hash(archive))
+    config = replace(options.run_config(defaults), imported=import_hash(imported_run))
     with RunBuilder(options) as builder:
-        judge_config = options.judge_config(_harmless(archive), config.language, builder.cache)
-        source = options.data(DataSource(size=archive.data_size))
+        judge_config = options.judge_config(_harmless(imported_run), config.language, builder.cache)
+        source = options.data(DataSource(size=imported_run.data_size))
         benchmark = benchmark_for(config, judge_config)
         data = builder.read(benchmark, source) if source.location else None
-    known = match_problems(benchmark, archive.problems, data.problems) if data else {}
+    known = match_problems(benchmark, imported_run.problems, data.problems) if data else {}
     if data and not known:
         raise UpsolveError(f"{source.location} holds none of the problems of {path}.")
-    lost = [it.id for it in archive.problems if data and it.id not in known]
+    lost = [it.id for it in imported_run.problems if data and it.id not in known]
     problems: list[Problem] = [
         replace(known[it.id], id=it.id) if it.id in known else placeholder(kind.problem_type, it)
-        for it in archive.problems
+        for it in imported_run.problems
     ]
     with Store(builder.db, create=True) as store, store.writing():
         # By content, since the model's name may have come from the file's.
@@ -57,9 +57,9 @@ def import_archive(archive: ImportedRun, path: Path, options: Options) -> Import
             store.runs.update(
                 replace(
                     run,
-                    target=archive.target,
+                    target=imported_run.target,
                     data=source,
-                    execution=ExecutionOptions(price=archive.price),
+                    execution=ExecutionOptions(price=imported_run.price),
                     judge_config=judge_config,
                     data_hash=data.hash if data else "",
                 )
@@ -67,7 +67,7 @@ def import_archive(archive: ImportedRun, path: Path, options: Options) -> Import
             for position, problem in enumerate(problems):
                 store.problems.put(run.id, problem, position, judge_hash(problem, judge_config))
         if not found:
-            _add_samples(store, run.id, archive)
+            _add_samples(store, run.id, imported_run)
         store.runs.set_latest([run.id])
         run = store.runs.get(run.id)
     notices = []
@@ -76,14 +76,16 @@ def import_archive(archive: ImportedRun, path: Path, options: Options) -> Import
     return Imported(run, not found, notices)
 
 
-def _harmless(archive: ImportedRun) -> JudgeConfig:
+def _harmless(imported_run: ImportedRun) -> JudgeConfig:
     """The file's judge options as defaults for `rejudge`. A file never chooses what runs here."""
-    return replace(archive.judge_config or JudgeConfig(), sandbox="auto", toolchains={}, testlib="")
+    return replace(
+        imported_run.judge_config or JudgeConfig(), sandbox="auto", toolchains={}, testlib=""
+    )
 
 
-def _add_samples(store: Store, run: int, archive: ImportedRun) -> None:
-    if archive.header:
-        store.tool_files.put(run, ToolFiles(header=archive.header))
-    for imported in archive.samples:
+def _add_samples(store: Store, run: int, imported_run: ImportedRun) -> None:
+    if imported_run.header:
+        store.tool_files.put(run, ToolFiles(header=imported_run.header))
+    for imported in imported_run.samples:
         sample = store.samples.add_single(run, imported.problem, imported.number, "")
         imported_samples.write(store, sample, imported)

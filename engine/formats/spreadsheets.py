@@ -30,7 +30,7 @@ def _escaped(cell: str) -> str:
     return f"'{cell}" if _needs_escape(cell) else cell
 
 
-def csv_heading(path: Path) -> Row:
+def csv_header(path: Path) -> Row:
     """A row whose keys are the file's column names. It is empty if the file is not CSV."""
     try:
         return Row(dict.fromkeys(next(_records(path))[1]), str(path))

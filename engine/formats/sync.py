@@ -22,14 +22,16 @@ class SyncedExport:
     def is_held(self, store: Store) -> bool:
         """Whether the run has all that the file has."""
         try:
-            archive = read_begun(self.path, self.format)
+            imported_run = read_begun(self.path, self.format)
         except UpsolveError:
             return False
-        if archive is None:
+        if imported_run is None:
             return True
         benchmark = ExportSource(store, self.run).benchmark
-        archive = imported_samples.renamed(benchmark, archive, store.problems.entries(self.run.id))
-        return not imported_samples.Overlap(store, self.run.id, benchmark, archive).news
+        imported_run = imported_samples.renamed(
+            benchmark, imported_run, store.problems.entries(self.run.id)
+        )
+        return not imported_samples.Overlap(store, self.run.id, benchmark, imported_run).news
 
     def update(self, store: Store) -> Path | None:
         """Returns where the old file went, if it had to be set aside."""

@@ -81,11 +81,11 @@ _REPLY = ("finish", "final", "input_tokens", "output_tokens", "seconds", "server
 _NOT_IN_SETTINGS = ("benchmark", "variant", "source", "imported", "model", "name")
 
 
-def _lines(ledger: ExportSource) -> Iterator[Line]:
-    of_run = _run_columns(ledger.run)
-    for sample in ledger.samples():
-        head = _with_sample(of_run, ledger.problem(sample.problem), sample)
-        for attempt in ledger.attempts(sample):
+def _lines(exported: ExportSource) -> Iterator[Line]:
+    of_run = _run_columns(exported.run)
+    for sample in exported.samples():
+        head = _with_sample(of_run, exported.problem(sample.problem), sample)
+        for attempt in exported.attempts(sample):
             reply, judgement = attempt.reply, attempt.judgement
             yield replace(
                 _with_result(head, judgement.result) if judgement else head,
@@ -97,12 +97,12 @@ def _lines(ledger: ExportSource) -> Iterator[Line]:
                 reasoning=reply.reasoning,
                 judge_options=_json(judgement and judgement.config),
                 is_code=bool(reply.is_code),
-                code=ledger.code(sample, attempt),
+                code=exported.code(sample, attempt),
                 feedback=judgement.feedback if judgement else "",
             )
         if sample.fault:
             yield _with_result(
-                head, Result(sample.fault, ledger.store.judgements.fault_reason(sample))
+                head, Result(sample.fault, exported.store.judgements.fault_reason(sample))
             )
         elif not sample.verdicts:
             yield head
@@ -155,7 +155,7 @@ def _with_result(line: Line, result: Result) -> Line:
     )
 
 
-def _archive(rows: Iterable[Row], path: Path) -> ImportedRun:
+def _imported_run(rows: Iterable[Row], path: Path) -> ImportedRun:
     problems: dict[str, Problem] = {}
     samples: dict[tuple[str, int], ImportedSample] = {}
     judge_options: dict[str, None] = {}  # in order of first use
@@ -265,11 +265,11 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
     return sample
 
 
-def _write_csv(ledger: ExportSource) -> Iterator[bytes]:
-    return map(csv_line, chain([Line.__struct_fields__], map(astuple, _lines(ledger))))
+def _write_csv(exported: ExportSource) -> Iterator[bytes]:
+    return map(csv_line, chain([Line.__struct_fields__], map(astuple, _lines(exported))))
 
 
-def _write_parquet(ledger: ExportSource) -> Iterator[bytes]:
+def _write_parquet(exported: ExportSource) -> Iterator[bytes]:
     import pyarrow
     import pyarrow.parquet
 
@@ -278,7 +278,7 @@ def _write_parquet(ledger: ExportSource) -> Iterator[bytes]:
         (field.name, kinds[(get_args(field.type) or [field.type])[0]])
         for field in msgspec.structs.fields(Line)
     )
-    file, lines = io.BytesIO(), map(asdict, _lines(ledger))
+    file, lines = io.BytesIO(), map(asdict, _lines(exported))
     with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         while batch := list(islice(lines, 2048)):
             writer.write_table(pyarrow.Table.from_pylist(batch, schema))
@@ -290,9 +290,9 @@ JSONL: Format = Format(
     "JSON Lines, a row for each attempt",
     ".jsonl",
     (),
-    lambda ledger: json_lines(map(asdict, _lines(ledger))),
+    lambda exported: json_lines(map(asdict, _lines(exported))),
     lambda row: row.has("benchmark", "problem", "sample"),
-    lambda path: _archive(read_rows(path), path),
+    lambda path: _imported_run(read_rows(path), path),
 )
 PARQUET = JSONL._replace(
     name="parquet", title="Parquet, a row for each attempt", suffix=".parquet", write=_write_parquet
@@ -302,5 +302,5 @@ CSV = JSONL._replace(
     title="CSV, a row for each attempt",
     suffix=".csv",
     write=_write_csv,
-    read=lambda path: _archive(read_csv(path), path),
+    read=lambda path: _imported_run(read_csv(path), path),
 )

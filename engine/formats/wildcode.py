@@ -38,38 +38,38 @@ _STATUSES = {"pass": Verdict.AC, "fail": Verdict.WA, "timeout": Verdict.TLE}
 _LOADING = "ALL"
 
 
-def program(ledger: ExportSource, sample: Sample, attempt: Attempt) -> str:
+def program(exported: ExportSource, sample: Sample, attempt: Attempt) -> str:
     """A whole program, even if the answer is only the function's body."""
-    code = ledger.code(sample, attempt)
-    return ledger.problem(sample.problem).opening + code if is_body(code) else code
+    code = exported.code(sample, attempt)
+    return exported.problem(sample.problem).opening + code if is_body(code) else code
 
 
-def sample_lines(ledger: ExportSource) -> Iterator[dict[str, Any]]:
-    for sample, attempt in ledger.first_attempts(judged=False):
-        line = {"task_id": sample.problem, "solution": program(ledger, sample, attempt)}
+def sample_lines(exported: ExportSource) -> Iterator[dict[str, Any]]:
+    for sample, attempt in exported.first_attempts(judged=False):
+        line = {"task_id": sample.problem, "solution": program(exported, sample, attempt)}
         raw = {} if attempt.reply.is_code else {"raw_solution": attempt.reply.text}
         yield original(SAMPLES.name, attempt, marked=False) or line | raw
 
 
-def _write_results(ledger: ExportSource) -> Iterator[bytes]:
+def _write_results(exported: ExportSource) -> Iterator[bytes]:
     tasks: dict[str, list[object]] = {}
-    for sample, attempt in ledger.first_attempts(judged=True):
-        entry = original(RESULTS.name, attempt) or _entry(ledger, sample, attempt)
+    for sample, attempt in exported.first_attempts(judged=True):
+        entry = original(RESULTS.name, attempt) or _entry(exported, sample, attempt)
         tasks.setdefault(sample.problem, []).append(entry)
-    date = ledger.tool_files.header.get("date") or ledger.date("%Y-%m-%d %H:%M")
+    date = exported.tool_files.header.get("date") or exported.date("%Y-%m-%d %H:%M")
     yield json.dumps({"date": date, "eval": tasks}, indent=2).encode()
 
 
-def _entry(ledger: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
+def _entry(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     assert attempt.judgement
     benchmark, task, result = (
-        ledger.benchmark,
-        ledger.problem(sample.problem),
+        exported.benchmark,
+        exported.problem(sample.problem),
         attempt.judgement.result,
     )
     assert isinstance(benchmark, UnitTested)
     calibration = benchmark.calibration(task) if task.opening else ""
-    code = program(ledger, sample, attempt)
+    code = program(exported, sample, attempt)
     return {
         "task_id": sample.problem,
         "solution": calibration + code.removeprefix(calibration),
@@ -133,8 +133,8 @@ def _read_results(path: Path) -> ImportedRun:
                 assistant(entry.solution), is_code=True, original=keep(RESULTS.name, row.fields)
             )
             answers.append((task, imported(1, reply, mark(_STATUSES[entry.status], said, test))))
-    archive = single_attempts(settings_named(path), answers)
-    return replace(archive, header={"date": date})
+    imported_run = single_attempts(settings_named(path), answers)
+    return replace(imported_run, header={"date": date})
 
 
 def settings_named(path: Path) -> RunConfig:
@@ -164,7 +164,7 @@ SAMPLES: Format = Format(
     "WildCodeBench's and BigCodeBench's samples",
     ".jsonl",
     ("wildcode",),
-    lambda ledger: json_lines(sample_lines(ledger)),
+    lambda exported: json_lines(sample_lines(exported)),
     lambda row: row.has("task_id", "solution") or row.has("task_id", "completion"),
     lambda path: from_samples(SAMPLES.name, settings_named(path), path),
 )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from upsolve.data.cache import Cache, fingerprint
-from upsolve.data.files import replacing
+from upsolve.data.files import atomic_write
 from upsolve.data.identity import FlatReply
 from upsolve.data.messages import Message, user
 from upsolve.data.runs import Reply, Run
@@ -55,7 +55,7 @@ class ReplySpool:
                 continue
             for path in self._paths(run):
                 with contextlib.suppress(OSError):
-                    with replacing(path) as file:
+                    with atomic_write(path) as file:
                         file.write(msgspec.json.encode(replies))
                     self._files[run] = path, len(replies)
                     if before and before != path:

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import Cache, download_is_intact
 from upsolve.data.cache.index import indexed
-from upsolve.data.cache.pruning import sweep_parts
+from upsolve.data.cache.pruning import remove_partial_files
 from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig, RunConfig, RunTarget
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.data.files import sweep_folders
+from upsolve.data.files import remove_stale_folders
 from upsolve.data.problems import Problem
 from upsolve.data.readers import hub
 from upsolve.data.shards import Shard, read_shard
@@ -66,8 +66,8 @@ class RunBuilder:
             self.notices.append(f"--budget is {limit} tokens. For money, give {limit}usd.")
         if not dry:
             _make_cache(self.cache)
-            sweep_folders()
-            sweep_parts(self.cache)
+            remove_stale_folders()
+            remove_partial_files(self.cache)
         if not dry and has_content(self.db):
             with Store(self.db) as store:
                 store.require_writable()

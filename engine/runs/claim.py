@@ -12,7 +12,7 @@ from upsolve.data.identity import data_hash, judge_hash, problem_key
 from upsolve.data.imported import ProvidedAnswer
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Run, Sample
-from upsolve.data.shards import together
+from upsolve.data.shards import shard_union
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.models.client import ModelClient
@@ -155,7 +155,7 @@ def _grown_target(store: Store, run: Run, resolved: ResolvedRun) -> RunTarget:
         samples=max(had.samples, wanted.samples),
         attempts=max(had.attempts, wanted.attempts),
         until_solved=had.until_solved or wanted.until_solved,
-        shards=together([had.shards, wanted.shards]) if run.key else wanted.shards,
+        shards=shard_union([had.shards, wanted.shards]) if run.key else wanted.shards,
     )
     # Until the command has evened them out, a problem's number of samples depends on how they went.
     evens_out = had.until_solved and not wanted.until_solved

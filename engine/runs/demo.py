@@ -31,7 +31,7 @@ def start_demo(language: str | None = None, **given: Any) -> Runner:
     return runner
 
 
-def farewell(runner: Runner) -> str:
+def next_steps(runner: Runner) -> str:
     run = runner.active_runs[0].run
     data, language = shlex.quote(run.data.location), run.config.language
     return (

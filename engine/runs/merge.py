@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
-from upsolve.data.shards import together
+from upsolve.data.shards import shard_union
 from upsolve.engine.config.comparability import differences, shown
 from upsolve.store import Store, StoreError
 from upsolve.store.files import copy_database, has_content, remove_database
@@ -159,7 +159,7 @@ def _joined(a: Run, b: Run) -> Run:
         a.target,
         samples=max(a.target.samples, b.target.samples),
         attempts=max(a.target.attempts, b.target.attempts),
-        shards=together([a.target.shards, b.target.shards]),
+        shards=shard_union([a.target.shards, b.target.shards]),
     )
     execution = replace(a.execution, price=a.execution.price or b.execution.price)
     return replace(a, target=target, execution=execution)

@@ -1,11 +1,11 @@
 """Scores, from what is stored. A sample that cannot tell is left out, never counted as failed.
 
-`scorecard` scores a run, `compare` pairs runs, and `samples_behind` leads from the `pick` of any
+`scorecard` scores a run, `compare` pairs runs, and `matching_samples` leads from the `pick` of any
 figure or row to its samples. They read a whole run, so a screen calls them in a worker thread.
 """
 
 from upsolve.engine.scores.comparison import compare
-from upsolve.engine.scores.filters import samples_behind
+from upsolve.engine.scores.filters import matching_samples
 from upsolve.engine.scores.names import headlines
 from upsolve.engine.scores.records import (
     Comparison,
@@ -38,6 +38,6 @@ __all__ = [
     "VerdictCount",
     "compare",
     "headlines",
-    "samples_behind",
+    "matching_samples",
     "scorecard",
 ]

@@ -41,9 +41,9 @@ def breakdowns(
 
 def _group(label: str, problems: frozenset[str], tally: Tally, names: Sequence[str]) -> Group:
     solved = sum(tally.problems[problem].solved for problem in problems)
-    figures = tuple(tally.figures(names, problems))
+    metrics = tuple(tally.metrics(names, problems))
     missing = sum(tally.problems[problem].missing for problem in problems)
-    return Group(label, len(problems), solved, figures, SampleFilter(problems=problems), missing)
+    return Group(label, len(problems), solved, metrics, SampleFilter(problems=problems), missing)
 
 
 def _is_iso(date: str) -> bool:

@@ -72,14 +72,14 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
         if before.solved != after.solved and not (loser.missing or loser.env):
             unsolved = store.samples.of_problem((other if before.solved else base).id, problem)
             verdicts = [it.verdict for it in unsolved if it.verdict]
-            usual, pick = (
+            usual, sample_filter = (
                 max(verdicts, key=verdicts.count),
                 SampleFilter(problems=frozenset([problem])),
             )
             flips.append(
-                Flip(problem, title, "lost", Verdict.AC, usual, pick)
+                Flip(problem, title, "lost", Verdict.AC, usual, sample_filter)
                 if before.solved
-                else Flip(problem, title, "gained", usual, Verdict.AC, pick)
+                else Flip(problem, title, "gained", usual, Verdict.AC, sample_filter)
             )
     return Comparison(base, other, len(titles), tuple(differences), tuple(flips), tuple(warnings))
 

@@ -9,14 +9,14 @@ from upsolve.engine.scores.records import SampleFilter
 from upsolve.store import Store
 
 
-def samples_behind(
-    store: Store, run: Run, pick: SampleFilter
+def matching_samples(
+    store: Store, run: Run, sample_filter: SampleFilter
 ) -> Iterator[tuple[Sample, bool | None]]:
     """Each sample in the problems' order, with whether it counts as a success there.
 
     None stands for a sample that is missing from the figure, or is ENV.
     """
-    family, _, number = pick.score.partition("@")
+    family, _, number = sample_filter.score.partition("@")
     succeeded = _success(store, run, family, number)
     last = None
     if family == "solved":
@@ -24,16 +24,18 @@ def samples_behind(
     elif family == "refine" and run.target.until_solved:
         last = 0
     for sample in store.samples.in_order([run.id]):
-        if pick.problems is not None and sample.problem not in pick.problems:
+        if sample_filter.problems is not None and sample.problem not in sample_filter.problems:
             continue
-        if (last is not None and sample.number > last) or pick.verdict not in (
+        if (last is not None and sample.number > last) or sample_filter.verdict not in (
             None,
             sample.verdict,
         ):
             continue
-        if not pick.retried:
+        if not sample_filter.retried:
             yield sample, succeeded(sample)
-        elif tries := [mended for it, mended in summarize(sample).retries if it is pick.retried]:
+        elif tries := [
+            mended for it, mended in summarize(sample).retries if it is sample_filter.retried
+        ]:
             yield sample, any(tries)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from upsolve.data.shards import lacking, listed
+from upsolve.data.shards import format_shards, missing_shards
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.config.comparability import mixed_options
@@ -39,7 +39,7 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iter
     if card.cost.unmetered and tally.metered:
         replies = count(card.cost.unmetered, "reply", "replies")
         yield f"Tokens and cost are unknown, as {replies} came with no usage."
-    if tally.until_solved and card.figures:
+    if tally.until_solved and card.metrics:
         yield "No pass@k, as sampling stopped at a success. solved@N is solved within N samples."
     yield from (f"Its scores are not comparable, as {caveat}." for caveat in card.caveats)
     if mixed_options(card.judge_configs) and card.run.data.location:
@@ -50,8 +50,8 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iter
 def _coverage(card: Scorecard) -> Iterator[str]:
     """Where the scores are not over exactly the data's problems."""
     run = card.run
-    if absent := lacking(run.target.shards):
-        yield f"This is part of a run: it lacks {listed(absent, most=12)}."
+    if absent := missing_shards(run.target.shards):
+        yield f"This is part of a run: it lacks {format_shards(absent, most=12)}."
     elif run.config.source == "answers" and card.problems < run.data.size:
         yield f"Scores are over {card.problems:,} of the data's {count(run.data.size, 'problem')}."
     if run.data.outdated:
@@ -65,7 +65,7 @@ def _coverage(card: Scorecard) -> Iterator[str]:
             " machine is at fault, not the model. `upsolve show` gives each problem's reason."
         )
     elif card.env_problems:
-        values = {metric.name: metric.over_all for metric in card.figures}
+        values = {metric.name: metric.over_all for metric in card.metrics}
         names = brief([name for name, value in values.items() if value is not None])
         over_all = ", ".join(f"{name} {values[name]:.1%}" for name in names)
         yield (

@@ -13,7 +13,7 @@ Interval: TypeAlias = tuple[float, float]
 
 
 class SampleFilter(Struct, frozen=True):
-    """Which of a run's samples something rests on. Give it to `samples_behind`."""
+    """Which of a run's samples something rests on. Give it to `matching_samples`."""
 
     score: str = ""  # the figure that decides whether a sample passed; else its verdict does
     problems: frozenset[str] | None = None  # None for all
@@ -29,14 +29,14 @@ class Metric(Struct, frozen=True):
     interval: Interval | None = None  # None for a plain count
     missing: int = 0  # samples that could not tell, and were left out
     over_all: float | None = None  # with ENV problems counted as failed; None if there are none
-    pick: SampleFilter = SampleFilter()
+    sample_filter: SampleFilter = SampleFilter()
 
 
 class VerdictCount(Struct, frozen=True):
     verdict: Verdict
     samples: int
     share: float  # of all samples
-    pick: SampleFilter
+    sample_filter: SampleFilter
 
 
 class Group(Struct, frozen=True):
@@ -45,8 +45,8 @@ class Group(Struct, frozen=True):
     name: str
     problems: int
     solved: int
-    figures: tuple[Metric, ...]  # the run's headline figures, over these problems
-    pick: SampleFilter
+    metrics: tuple[Metric, ...]  # the run's headline figures, over these problems
+    sample_filter: SampleFilter
     missing: int = 0  # samples
 
 
@@ -58,7 +58,7 @@ class RepairRate(Struct, frozen=True):
     mended: int
     share: float
     interval: Interval
-    pick: SampleFilter
+    sample_filter: SampleFilter
 
 
 class RepairVsResample(Struct, frozen=True):
@@ -76,8 +76,8 @@ class RepairVsResample(Struct, frozen=True):
 
 
 class Repair(Struct, frozen=True):
-    mends: tuple[RepairRate, ...] = ()
-    trades: tuple[RepairVsResample, ...] = ()
+    rates: tuple[RepairRate, ...] = ()
+    versus_resampling: tuple[RepairVsResample, ...] = ()
     note: str = ""  # why some or all trades cannot be given
 
 
@@ -105,7 +105,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     env_problems: int  # cannot run on this machine
     truncated: int  # replies cut off at the token limit
     flagged: int
-    figures: tuple[Metric, ...]  # empty if the samples support none
+    metrics: tuple[Metric, ...]  # empty if the samples support none
     own: tuple[str, ...] = ()  # the figures that the benchmark defines in its own way
     counts: dict[str, int]  # the benchmark's own
     verdicts: tuple[VerdictCount, ...]
@@ -119,7 +119,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
 
     @property
     def names(self) -> list[str]:
-        return [it.name for it in self.figures]
+        return [it.name for it in self.metrics]
 
     @property
     def refine_curve(self) -> list[Metric]:
@@ -128,10 +128,10 @@ class Scorecard(Struct, frozen=True, kw_only=True):
 
     def family(self, name: str) -> list[Metric]:
         """The figures that are called `name@` and a number."""
-        return [it for it in self.figures if re.fullmatch(rf"{name}@[\d.]+", it.name)]
+        return [it for it in self.metrics if re.fullmatch(rf"{name}@[\d.]+", it.name)]
 
-    def figure(self, name: str) -> Metric | None:
-        return next((it for it in self.figures if it.name == name), None)
+    def metric(self, name: str) -> Metric | None:
+        return next((it for it in self.metrics if it.name == name), None)
 
 
 class Difference(Struct, frozen=True):
@@ -157,7 +157,7 @@ class Flip(Struct, frozen=True):
     change: Literal["gained", "lost"]  # by the other run
     base: Verdict
     other: Verdict
-    pick: SampleFilter  # fits either run
+    sample_filter: SampleFilter  # fits either run
 
 
 class Comparison(Struct, frozen=True):

@@ -40,31 +40,35 @@ class _Spend(NamedTuple):
 
 
 def repair(store: Store, run: Run, tally: Tally) -> Repair:
-    mends = []
+    rates = []
     for verdict in Verdict:
         if parts := tally.retries.get(verdict):
             mended, retried = map(round, sums(parts.items()))
-            interval, pick = intervals.share(parts), SampleFilter(retried=verdict)
-            mends.append(RepairRate(verdict, retried, mended, mended / retried, interval, pick))
-    if not mends or tally.attempts < 2:
-        return Repair(tuple(mends))
+            interval, sample_filter = intervals.share(parts), SampleFilter(retried=verdict)
+            rates.append(
+                RepairRate(verdict, retried, mended, mended / retried, interval, sample_filter)
+            )
+    if not rates or tally.attempts < 2:
+        return Repair(tuple(rates))
     cannot = "Repair cannot be set against fresh samples"
     if tally.until_solved:
-        return Repair(tuple(mends), note=f"{cannot} after --until-solved.")
+        return Repair(tuple(rates), note=f"{cannot} after --until-solved.")
     spends = list(_spends(store, run, tally)) if tally.metered else []
     if not spends:
-        return Repair(tuple(mends), note=f"{cannot}: no finished problem has all its token counts.")
-    trades = tuple(_trades(spends))
+        return Repair(tuple(rates), note=f"{cannot}: no finished problem has all its token counts.")
+    versus_resampling = tuple(_trades(spends))
     notes = []
-    if (reached := len(trades) + 2) <= len(spends[0].by_attempt):
+    if (reached := len(versus_resampling) + 2) <= len(spends[0].by_attempt):
         fewest = count(min(it.samples for it in spends), "fresh sample")
         notes.append(
             f"{cannot} from {reached} attempts on, as that spends more than {fewest} for each"
             " problem did. Grow the run with more --samples."
         )
-    if trades and (left := sum(not it.env for it in tally.problems.values()) - len(spends)):
+    if versus_resampling and (
+        left := sum(not it.env for it in tally.problems.values()) - len(spends)
+    ):
         notes.append(f"Left out for missing samples or token counts: {count(left, 'problem')}.")
-    return Repair(tuple(mends), trades, " ".join(notes))
+    return Repair(tuple(rates), versus_resampling, " ".join(notes))
 
 
 def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_Spend]:
@@ -73,12 +77,12 @@ def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_Spend]:
         standing = tally.problems.get(problem)
         if not standing or standing.missing or standing.env:
             continue
-        fates = {it.id: summarize(it).bounds for it in store.samples.of_problem(run.id, problem)}
+        bounds = {it.id: summarize(it).bounds for it in store.samples.of_problem(run.id, problem)}
         on_passed, by_attempt = 0, [0] * most
         for _, sample, attempt, tokens in replies:
             if tokens is None:
                 break
-            solved_at = fates[sample].solved_at
+            solved_at = bounds[sample].solved_at
             if attempt <= most and attempt <= solved_at:
                 by_attempt[attempt - 1] += tokens
                 on_passed += tokens * (solved_at == 1)

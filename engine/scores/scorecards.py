@@ -17,8 +17,8 @@ from upsolve.engine.scores.names import brief
 from upsolve.engine.scores.notes import notes_on
 from upsolve.engine.scores.records import SampleFilter, Scorecard, VerdictCount
 from upsolve.engine.scores.repair import repair
-from upsolve.engine.scores.tally import Tally, figure
-from upsolve.engine.scores.thresholds import threshold_figures
+from upsolve.engine.scores.tally import Tally, metric
+from upsolve.engine.scores.thresholds import threshold_metrics
 from upsolve.store import Store
 
 
@@ -30,12 +30,12 @@ def scorecard(
     With `thresholds`, it raises `TestsNotRun`, an UpsolveError, unless every test has run.
     """
     tally = tally_of(store, run)
-    metrics = tally.figures(tally.names(full=full))
+    metrics = tally.metrics(tally.names(full=full))
     if thresholds:
-        metrics += threshold_figures(store, run, tally, thresholds)
+        metrics += threshold_metrics(store, run, tally, thresholds)
     own = benchmark_scores(store, run)
     own_metrics = {
-        name: figure(name, Counter((share, 1.0) for share in earned.values()), tally.missing, 0)
+        name: metric(name, Counter((share, 1.0) for share in earned.values()), tally.missing, 0)
         for name, earned in own.by_problem.items()
         if earned
     }
@@ -49,7 +49,7 @@ def scorecard(
         env_problems=sum(problem.env for problem in tally.problems.values()),
         truncated=stats.truncated,
         flagged=tally.flagged,
-        figures=tuple(({metric.name: metric for metric in metrics} | own_metrics).values()),
+        metrics=tuple(({metric.name: metric for metric in metrics} | own_metrics).values()),
         own=tuple(own_metrics),
         counts=own.counts,
         verdicts=tuple(

@@ -46,14 +46,14 @@ def contests(cards: Sequence[Scorecard]) -> dict[str, list[Scorecard]]:
 
 def standings(store: Store, cards: Sequence[Scorecard]) -> list[Place]:
     """Best first."""
-    scored = [(card, *_standing(store, card.run)) for card in cards if card.figures]
+    scored = [(card, *_standing(store, card.run)) for card in cards if card.metrics]
     everyone = [standing for _, standing, _ in scored]
     places = [
         Place(card, rank_among(standing, everyone), standing, rejected)
         for card, standing, rejected in scored
     ]
     places.sort(key=lambda place: (place.rank, place.card.run.id))
-    return places + [Place(card, None, Standing(), 0) for card in cards if not card.figures]
+    return places + [Place(card, None, Standing(), 0) for card in cards if not card.metrics]
 
 
 def _standing(store: Store, run: Run) -> tuple[Standing, int]:
@@ -68,7 +68,7 @@ def _standing(store: Store, run: Run) -> tuple[Standing, int]:
 
 def leading(card: Scorecard | None) -> Metric | None:
     """The figure that stands for a run: pass@1, or its first if it has no pass@1."""
-    return card.figure("pass@1") or card.figures[0] if card and card.figures else None
+    return card.metric("pass@1") or card.metrics[0] if card and card.metrics else None
 
 
 def leaderboard(cards: Sequence[Scorecard]) -> list[Leader]:
@@ -83,7 +83,7 @@ def leaderboard(cards: Sequence[Scorecard]) -> list[Leader]:
             rows.setdefault(name, [None] * len(columns))[column] = card
     leaders = []
     for name, row in rows.items():
-        values = [figure.value for card in row if (figure := leading(card))]
+        values = [metric.value for card in row if (metric := leading(card))]
         leaders.append(Leader(name, row, fmean(values) if len(values) == len(row) else None))
     means = [it.mean for it in leaders if it.mean is not None]
     return [

@@ -47,7 +47,7 @@ def of_run(card: Scorecard) -> Iterator[Table]:
     if card.cost.tokens is not None:
         yield _cost(card.cost)
     for way, groups in card.breakdowns.items():
-        names = list(dict.fromkeys(it.name for group in groups for it in group.figures))
+        names = list(dict.fromkeys(it.name for group in groups for it in group.metrics))
         gaps = bool(card.missing)
         own = [name for name in names if name in card.own]
         yield Table(
@@ -55,9 +55,9 @@ def of_run(card: Scorecard) -> Iterator[Table]:
             [way, ">solved", *([">missing"] * gaps), *(f">{name}" for name in names)],
             [
                 [
-                    *(it.name, f"{it.solved}/{it.problems}" if it.figures else None),
+                    *(it.name, f"{it.solved}/{it.problems}" if it.metrics else None),
                     *([it.missing] * gaps),
-                    *_cells(it.figures, names),
+                    *_cells(it.metrics, names),
                 ]
                 for it in groups
             ],
@@ -96,7 +96,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
                 whole(card.cost.tokens),
                 *([money(card.cost.money)] * priced),
                 *([whole(card.missing)] * gaps),
-                *_cells(card.figures, names),
+                *_cells(card.metrics, names),
             ]
             for card, rank, standing, _ in places
         ],
@@ -139,7 +139,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Table]:
 
 def _scores(card: Scorecard) -> Table:
     run, env = card.run, bool(card.env_problems)
-    facts = f"{card.solved:,} of {count(card.problems, 'problem')} solved, " * bool(card.figures)
+    facts = f"{card.solved:,} of {count(card.problems, 'problem')} solved, " * bool(card.metrics)
     counts = ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in card.counts.items())
     return Table(
         f"Run {run.id} ({run.label}) on {run.config.benchmark}:"
@@ -150,7 +150,7 @@ def _scores(card: Scorecard) -> Table:
                 *(it.name, percent(it.value), it.interval and _span(it.interval), it.missing),
                 *([percent(it.over_all)] * env),
             ]
-            for it in card.figures
+            for it in card.metrics
         ],
         [*([f"Counted: {counts}."] if counts else []), *card.notes],
     )
@@ -174,14 +174,14 @@ def _cost(cost: Cost) -> Table:
 
 def _repair(card: Scorecard) -> Iterator[Table]:
     repair = card.repair
-    if not repair.mends:
+    if not repair.rates:
         return
     yield Table(
         "What the next attempt mended",
         ["after", ">tried again", ">accepted", ">share"],
         [
             [it.verdict, whole(it.retried), whole(it.mended), percent(it.share, it.interval)]
-            for it in repair.mends
+            for it in repair.rates
         ],
     )
     yield Table(
@@ -192,14 +192,14 @@ def _repair(card: Scorecard) -> Iterator[Table]:
                 *(it.attempts, whole(it.tokens), percent(it.repair), percent(it.fresh)),
                 *(f"{it.fresh_samples:.1f}", _points(it.repair - it.fresh), _signed(it.interval)),
             ]
-            for it in repair.trades
+            for it in repair.versus_resampling
         ],
         [repair.note] if repair.note else [],
     )
 
 
-def _cells(figures: Sequence[Metric], names: Sequence[str]) -> list[str | None]:
-    cells = {it.name: percent(it.value, it.interval) for it in figures}
+def _cells(metrics: Sequence[Metric], names: Sequence[str]) -> list[str | None]:
+    cells = {it.name: percent(it.value, it.interval) for it in metrics}
     return [cells.get(name) for name in names]
 
 

@@ -20,7 +20,7 @@ _LONGEST_CURVE = 100
 class ProblemSummary(NamedTuple):
     """One problem's samples. Many problems have equal standings, and are scored together."""
 
-    fates: tuple[tuple[SolveBounds, int], ...]  # how many of its independent samples had each
+    bounds: tuple[tuple[SolveBounds, int], ...]  # how many of its independent samples had each
     series: SolveBounds  # of its samples, in order
     samples: int
     missing: int
@@ -33,12 +33,12 @@ class ProblemSummary(NamedTuple):
     @property
     def independent(self) -> int:
         """How many of its samples were drawn whatever became of the others."""
-        return sum(number for _, number in self.fates)
+        return sum(number for _, number in self.bounds)
 
     def within(self, k: int) -> tuple[int, int, int]:
         """Samples solved within k attempts, samples that can tell, and samples that cannot."""
         solved = known = unknown = 0
-        for fate, number in self.fates:
+        for fate, number in self.bounds:
             if (outcome := fate.within(k)) is None:
                 unknown += number
             else:
@@ -80,7 +80,7 @@ class Tally:
             courses.append(summarize(sample))
             self.flagged += sample.flagged
             self.metered |= sample.tokens is not None
-        fates: dict[SolveBounds, int] = {}
+        bounds: dict[SolveBounds, int] = {}
         retries: dict[Verdict, Part] = {}
         solved_at = open_at = NEVER
         missing = 0
@@ -90,7 +90,7 @@ class Tally:
             if not it.env:
                 self.allowed.add(it.allowed)
             if place == 1 or not self.until_solved:  # later ones exist only after a failure
-                fates[it.bounds] = fates.get(it.bounds, 0) + 1
+                bounds[it.bounds] = bounds.get(it.bounds, 0) + 1
             if it.verdict is Verdict.AC:
                 solved_at = min(solved_at, place)
             elif it.env or not it.done:
@@ -105,7 +105,7 @@ class Tally:
         self.missing += missing
         series = SolveBounds(solved_at, min(open_at - 1, len(courses)))
         env = all(it.env for it in courses)
-        return ProblemSummary(tuple(sorted(fates.items())), series, len(courses), missing, env)
+        return ProblemSummary(tuple(sorted(bounds.items())), series, len(courses), missing, env)
 
     @property
     def attempts(self) -> int:
@@ -130,11 +130,11 @@ class Tally:
             names += [f"solved@{fewest}"] * (fewest > 1)
         return names
 
-    def figures(self, names: Iterable[str], among: frozenset[str] | None = None) -> list[Metric]:
+    def metrics(self, names: Iterable[str], among: frozenset[str] | None = None) -> list[Metric]:
         chosen = self.problems.values() if among is None else map(self.problems.__getitem__, among)
         standings = Counter(chosen)
         most = max((standing.independent for standing in self._standings), default=0)
-        figures = []
+        metrics = []
         for name in names:
             parts: Counter[Part] = Counter()
             missing = env = 0
@@ -151,11 +151,11 @@ class Tally:
                 if part:
                     parts[part] += number
             if parts:
-                figures.append(figure(name, parts, missing, env, among))
-        return figures
+                metrics.append(metric(name, parts, missing, env, among))
+        return metrics
 
 
-def figure(
+def metric(
     name: str, parts: Counter[Part], missing: int, env: int, among: frozenset[str] | None = None
 ) -> Metric:
     """`env` is what the problems that cannot run would add to the denominator."""

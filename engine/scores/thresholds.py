@@ -8,7 +8,7 @@ from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.engine.scores.intervals import Part
 from upsolve.engine.scores.records import Metric
-from upsolve.engine.scores.tally import Tally, figure
+from upsolve.engine.scores.tally import Tally, metric
 from upsolve.store import Store, command_for
 
 
@@ -18,7 +18,7 @@ class TestsNotRun(UpsolveError):
     __test__ = False
 
 
-def threshold_figures(
+def threshold_metrics(
     store: Store, run: Run, tally: Tally, thresholds: Sequence[float]
 ) -> list[Metric]:
     for threshold in thresholds:
@@ -40,7 +40,7 @@ def threshold_figures(
             f"This runs them all and asks no model: {command}",
         )
     env = sum(standing.env for standing in tally.problems.values())
-    figures = []
+    metrics = []
     for threshold in sorted(set(thresholds)):
         parts: Counter[Part] = Counter()
         missing = 0
@@ -51,5 +51,5 @@ def threshold_figures(
             elif not standing.env:
                 parts[reached, 1] += 1
         if parts:
-            figures.append(figure(f"threshold@{threshold:.12g}", parts, missing, env))
-    return figures
+            metrics.append(metric(f"threshold@{threshold:.12g}", parts, missing, env))
+    return metrics

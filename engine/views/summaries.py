@@ -33,7 +33,7 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         "problems": card.problems,
         "samples": card.samples,
         "verdicts": {it.verdict.value: it.samples for it in card.verdicts},
-        **_figures(card.figures),
+        **_figures(card.metrics),
         "name": run.label,
         "model": config.model or None if config.source in ("model", "imported") else None,
         "variant": config.variant,
@@ -63,12 +63,12 @@ def details_of(card: Scorecard) -> dict[str, Any]:
     """What a full scorecard adds to the summary."""
     return {
         "breakdowns": {
-            way: [_plain(it, "figures") | _figures(it.figures) for it in groups]
+            way: [_plain(it, "metrics") | _figures(it.metrics) for it in groups]
             for way, groups in card.breakdowns.items()
         },
         "repair": {
-            "mends": [_plain(it) for it in card.repair.mends],
-            "trades": [_plain(it) for it in card.repair.trades],
+            "mends": [_plain(it) for it in card.repair.rates],
+            "trades": [_plain(it) for it in card.repair.versus_resampling],
             "note": card.repair.note or None,
         },
     }
@@ -85,20 +85,22 @@ def comparison_of(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _figures(figures: Sequence[Metric]) -> dict[str, Any]:
+def _figures(metrics: Sequence[Metric]) -> dict[str, Any]:
     made: dict[str, Any] = {
-        "scores": {it.name: it.value for it in figures},
-        "intervals": {it.name: list(it.interval) for it in figures if it.interval},
-        "missing_by_score": {it.name: it.missing for it in figures if it.missing},
+        "scores": {it.name: it.value for it in metrics},
+        "intervals": {it.name: list(it.interval) for it in metrics if it.interval},
+        "missing_by_score": {it.name: it.missing for it in metrics if it.missing},
     }
-    if over_all := {it.name: it.over_all for it in figures if it.over_all is not None}:
+    if over_all := {it.name: it.over_all for it in metrics if it.over_all is not None}:
         made["scores_over_all"] = over_all
     return made
 
 
 def _plain(row: msgspec.Struct, *without: str) -> dict[str, Any]:
     fields = msgspec.structs.asdict(row)
-    return {name: value for name, value in fields.items() if name not in ("pick", *without)}
+    return {
+        name: value for name, value in fields.items() if name not in ("sample_filter", *without)
+    }
 
 
 def record(store: Store, run: Run) -> dict[str, Any]:
@@ -154,16 +156,16 @@ def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
 def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     given = run.config.source != "model"
     for sample in store.samples.in_order([run.id], as_given=given):
-        figures = store.judgements.totals(sample)
+        metrics = store.judgements.totals(sample)
         line = {
             "problem": sample.problem,
             "sample": sample.number,
             "attempts": sample.attempts,
             "verdict": sample.verdict,
-            "passed": figures.passed,
-            "total": figures.total,
-            "cpu_s": figures.cpu_s,
-            "memory_mb": figures.memory_mb,
+            "passed": metrics.passed,
+            "total": metrics.total,
+            "cpu_s": metrics.cpu_s,
+            "memory_mb": metrics.memory_mb,
             "run": run.id,
             "name": run.label,
         }

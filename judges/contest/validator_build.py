@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from upsolve.data.cache import fingerprint, keep, kept
+from upsolve.data.cache import fingerprint, read_entry, write_entry
 from upsolve.data.languages import language_of
 from upsolve.data.problems import Digest
 from upsolve.judges.languages.building import CompileFailure, Program, build
@@ -26,12 +26,12 @@ def build_validator(
     """Build a checker once for all workers and all runs."""
     installed = locate(toolchain)
     path = context.cache.root / "checkers" / fingerprint([files, toolchain, installed.version])
-    if not (packed := kept(path)):
+    if not (packed := read_entry(path)):
         content = {name: context.cache.read(digest) for name, digest in files.items()}
         program = _build(context, content, toolchain)
         if isinstance(program, CompileFailure):
             return program
-        keep(path, packed := msgspec.msgpack.encode([program.files, program.run]))
+        write_entry(path, packed := msgspec.msgpack.encode([program.files, program.run]))
     built, run = msgspec.msgpack.decode(packed, type=tuple[dict[str, bytes], str])
     return Program(installed, built, run)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import Cache, fingerprint, is_intact, keep
+from upsolve.data.cache import Cache, fingerprint, is_intact, write_entry
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import run_tool
@@ -95,7 +95,7 @@ def header_options(cache: Cache, box: Box, installed: Installed, source: bytes) 
                 return []
             if not is_intact(header):
                 # Written once and with a fixed time, since clang checks that it has not changed.
-                keep(header, text.encode())
+                write_entry(header, text.encode())
                 os.utime(header, (1, 1))
             if not is_intact(compiled) and not _build(box, installed, header):
                 return []
@@ -116,7 +116,7 @@ def _build(box: Box, installed: Installed, header: Path) -> bool:
         failed.touch()
         return False
     _prune(header.parent.parent)
-    keep(header.with_suffix(".h.gch"), compiled)
+    write_entry(header.with_suffix(".h.gch"), compiled)
     return True
 
 

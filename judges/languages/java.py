@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, is_intact, keep
+from upsolve.data.cache import fingerprint, is_intact, write_entry
 from upsolve.data.text import clip
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox import SandboxError
@@ -45,7 +45,7 @@ def with_archive(context: WorkerContext, installed: Installed) -> Installed:
                 with contextlib.closing(context.new_box(installed)) as box:
                     box.put({"WarmUp.java": source})
                     failed = any(run_tool(box, installed.command(step)) for step in _ARCHIVING)
-                    keep(archive, b"" if failed else box.read_file("archive") or b"")
+                    write_entry(archive, b"" if failed else box.read_file("archive") or b"")
     if not archive.stat().st_size:
         return installed
     options = (f"-XX:SharedArchiveFile={archive}",)

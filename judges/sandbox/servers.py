@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from upsolve.data.cache import Cache, fingerprint, keep, kept
+from upsolve.data.cache import Cache, fingerprint, read_entry, write_entry
 from upsolve.data.files import scratch_folder
 
 _INSIDE = Path(__file__).with_name("inside")
@@ -46,9 +46,9 @@ def _launcher(cache: Cache) -> bytes | None:
     name = fingerprint([source.read_text(), platform.machine(), platform.libc_ver()])
     path = cache.root / "launchers" / name
     compiler = next(filter(None, map(shutil.which, ("gcc", "g++", "clang", "clang++"))), None)
-    if not (binary := kept(path)) and compiler:
+    if not (binary := read_entry(path)) and compiler:
         with scratch_folder() as folder:
             command = [compiler, "-x", "c", "-O2", "-o", f"{folder}/launcher", str(source)]
             if subprocess.run(command, capture_output=True).returncode == 0:
-                keep(path, binary := (folder / "launcher").read_bytes())
+                write_entry(path, binary := (folder / "launcher").read_bytes())
     return binary

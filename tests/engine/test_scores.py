@@ -15,7 +15,7 @@ from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.contest import Contest
 from upsolve.engine.benchmarks.parts import BenchmarkScores, Scorer
-from upsolve.engine.scores import compare, headlines, intervals, samples_behind, scorecard
+from upsolve.engine.scores import compare, headlines, intervals, matching_samples, scorecard
 from upsolve.engine.scores.comparison import paired_test
 from upsolve.engine.scores.standings import leaderboard
 from upsolve.engine.scores.tally import Tally
@@ -35,8 +35,8 @@ def sample(problem, marks, allowed=1, fault=None, closed=False):
     )
 
 
-def values(figures):
-    return {it.name: it.value for it in figures}
+def values(metrics):
+    return {it.name: it.value for it in metrics}
 
 
 @given(st.lists(st.lists(st.booleans(), min_size=1, max_size=7), min_size=1, max_size=4))
@@ -47,9 +47,9 @@ def test_pass_at_k_is_the_share_of_all_draws_that_hold_a_pass(problems):
         for k in range(1, min(map(len, problems)) + 1)
     }
     tally = Tally(samples)
-    figures = tally.figures(name for name in tally.names() if name.startswith("pass"))
-    assert values(figures) == pytest.approx(expected)
-    assert all(0 <= it.interval[0] <= it.value <= it.interval[1] <= 1 for it in figures)
+    metrics = tally.metrics(name for name in tally.names() if name.startswith("pass"))
+    assert values(metrics) == pytest.approx(expected)
+    assert all(0 <= it.interval[0] <= it.value <= it.interval[1] <= 1 for it in metrics)
 
 
 def test_what_is_not_known_is_missing_rather_than_failed():
@@ -63,9 +63,9 @@ def test_what_is_not_known_is_missing_rather_than_failed():
             sample("f", "AC WA", 2),
         ]
     )
-    figures = tally.figures(tally.names())
-    assert values(figures) == {"pass@1": 1 / 4, "refine@1": 1 / 4, "refine@2": 2 / 3}
-    assert ([it.missing for it in figures], tally.missing) == ([2, 2, 3], 3)
+    metrics = tally.metrics(tally.names())
+    assert values(metrics) == {"pass@1": 1 / 4, "refine@1": 1 / 4, "refine@2": 2 / 3}
+    assert ([it.missing for it in metrics], tally.missing) == ([2, 2, 3], 3)
     assert tally.verdicts == {"AC": 2, "API": 1, "JE": 1, "NOCODE": 1}
 
 
@@ -104,23 +104,23 @@ def test_very_many_distinct_problems_give_the_normal_interval():
 
 def test_problems_that_cannot_run_are_set_apart(store):
     card = scorecard(store, stored(store, {"a": ["AC"], "b": ["WA"], "c": ["ENV"], "d": ["ENV"]}))
-    first = card.figure("pass@1")
+    first = card.metric("pass@1")
     assert (first.value, first.over_all, first.missing, card.env_problems) == (0.5, 0.25, 0, 2)
     assert "pass@1 25.0%" in card.notes[0]
     card = scorecard(store, stored(store, {"a": ["ENV"]}))
-    assert card.figures == () and "machine is at fault" in card.notes[0]
+    assert card.metrics == () and "machine is at fault" in card.notes[0]
 
 
 def test_until_solved_gives_solved_within_and_no_pass_at_k(store):
     samples = {"a": ["AC"], "b": ["WA", "WA", "AC"], "c": ["WA"] * 3, "d": ["WA", "API"]}
     card = scorecard(store, stored(store, samples, until_solved=True, samples=3))
-    assert values(card.figures) == {
+    assert values(card.metrics) == {
         "refine@1": 1 / 4,
         "solved@1": 1 / 4,
         "solved@2": 1 / 3,
         "solved@3": 2 / 3,
     }
-    assert card.figure("solved@3").missing == 1
+    assert card.metric("solved@3").missing == 1
 
 
 def test_breakdowns_and_the_samples_behind_them(store):
@@ -136,15 +136,17 @@ def test_breakdowns_and_the_samples_behind_them(store):
         "date": ["2024-03", "(none)"],
     }
     dp = card.breakdowns["category"][0]
-    assert values(dp.figures) == {"pass@1": 0.5, "refine@2": 1}
+    assert values(dp.metrics) == {"pass@1": 0.5, "refine@2": 1}
 
     def behind(row):
-        return {it.problem: passed for it, passed in samples_behind(store, run, row.pick)}
+        return {
+            it.problem: passed for it, passed in matching_samples(store, run, row.sample_filter)
+        }
 
-    assert behind(dp.figures[0]) == {"a": True, "b": False}
-    assert behind(card.figure("refine@2")) == {"a": True, "b": True, "c": None}
+    assert behind(dp.metrics[0]) == {"a": True, "b": False}
+    assert behind(card.metric("refine@2")) == {"a": True, "b": True, "c": None}
     assert behind(card.verdicts[-1]) == {"c": None}
-    assert [behind(it) for it in card.repair.mends] == [{"b": True}]
+    assert [behind(it) for it in card.repair.rates] == [{"b": True}]
 
 
 def test_cost_and_replies_cut_off(store):
@@ -162,17 +164,17 @@ def test_cost_and_replies_cut_off(store):
 def test_repair_is_set_against_fresh_samples_at_the_same_spend(store):
     samples = {"a": ["AC", "WA AC", "CE AC"], "b": ["WA WA", "WA AC", "AC"]}
     repair = scorecard(store, stored(store, samples, attempts=2)).repair
-    assert [(it.verdict, it.retried, it.mended) for it in repair.mends] == [
+    assert [(it.verdict, it.retried, it.mended) for it in repair.rates] == [
         ("WA", 3, 2),
         ("CE", 1, 1),
     ]
     orders = list(permutations([True, False, False]))
-    [trade] = repair.trades
+    [trade] = repair.versus_resampling
     assert trade.tokens == pytest.approx(fmean(15 if it[0] else 30 for it in orders))
     assert trade.fresh == pytest.approx(fmean(any(it[:2]) for it in orders))
     assert (trade.repair, trade.fresh_samples) == pytest.approx((5 / 6, 2))
     alone = scorecard(store, stored(store, {"a": ["WA AC"]}, attempts=2)).repair
-    assert alone.trades == () and "--samples" in alone.note
+    assert alone.versus_resampling == () and "--samples" in alone.note
 
 
 def own_scorer(monkeypatch, score):
@@ -183,7 +185,7 @@ def test_a_benchmarks_own_scores_replace_and_join_ours(store, monkeypatch):
     earned = {"pass@1": {"x": 0.5, "y": 0}, "all@1": {"x": 0.125}}
     own_scorer(monkeypatch, lambda *_: BenchmarkScores(earned, {"unparsed": 3}, ["Mind the gap."]))
     card = scorecard(store, stored(store, {"a": ["AC"], "b": ["WA"]}))
-    assert values(card.figures) == {"pass@1": 0.25, "refine@1": 0.5, "all@1": 0.125}
+    assert values(card.metrics) == {"pass@1": 0.25, "refine@1": 0.5, "all@1": 0.125}
     assert (card.own, card.counts) == (("pass@1", "all@1"), {"unparsed": 3})
     assert card.notes == ("Mind the gap.",)
 
@@ -241,4 +243,4 @@ def test_the_leaderboard_ranks_only_those_who_entered_everything(store):
 
 def test_after_until_solved_only_first_samples_count_towards_refine_at_k(store):
     run = stored(store, {"a": ["WA", "WA", "WA"], "b": ["AC"]}, samples=3, until_solved=True)
-    assert scorecard(store, run).figure("refine@1").value == 0.5
+    assert scorecard(store, run).metric("refine@1").value == 0.5

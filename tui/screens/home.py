@@ -169,7 +169,7 @@ class Home(Steering):
         if card:
             share = 1 - card.missing / max(card.samples, 1)
             progress = bar(share, 20 if width > _WIDE else 4, ink)
-            score = card.figures[0] if card.figures else None
+            score = card.metrics[0] if card.metrics else None
             name = f"{score.name} " if score and width > _WIDE else ""
             figures = [
                 progress.append(f"{int(share * 100):>4}%"),
@@ -217,7 +217,7 @@ class Home(Steering):
                 run.config.model if run.config.source == "model" else run.config.source,
                 run.config.language,
                 f"{count(target.samples, 'sample')} × {count(target.attempts, 'attempt')}",
-                *(f"{it.name} {it.value:.1%}" for it in (card.figures[:1] if card else ())),
+                *(f"{it.name} {it.value:.1%}" for it in (card.metrics[:1] if card else ())),
                 f"process {owner.pid} on {owner.host}" if owner else "",
             ]
             text.append(one_line(" · ".join(filter(None, facts))) + "\n")
@@ -260,11 +260,11 @@ class Home(Steering):
         self.app.push_screen(Ask("Play a saved run", "Its file:", example="run.toml"), play)
 
     def action_demo(self) -> None:
-        from upsolve.engine.runs.demo import farewell, start_demo
+        from upsolve.engine.runs.demo import next_steps, start_demo
 
         def started(runner: "Runner") -> None:
             self._starting = False
-            self.app.open_runner(runner, farewell(runner))
+            self.app.open_runner(runner, next_steps(runner))
 
         def failed(error: Exception) -> None:
             self._starting = False

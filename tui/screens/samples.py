@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from upsolve.data.runs import Entry, Run, Sample
 from upsolve.data.text import count, one_line
-from upsolve.engine.scores import SampleFilter, samples_behind
+from upsolve.engine.scores import SampleFilter, matching_samples
 from upsolve.store import Store
 from upsolve.tui.drawing.figures import fit, named
 from upsolve.tui.screens.base import View
@@ -28,9 +28,9 @@ class Found(NamedTuple):
 class Samples(View):
     AUTO_FOCUS = "Listing"
 
-    def __init__(self, runs: Sequence[Run], pick: SampleFilter, about: str) -> None:
+    def __init__(self, runs: Sequence[Run], sample_filter: SampleFilter, about: str) -> None:
         super().__init__()
-        self._runs, self._pick, self._about = runs, pick, about
+        self._runs, self._pick, self._about = runs, sample_filter, about
         self._found: list[Found] = []
         self._listing = Listing(self._line, empty="Reading…")
 
@@ -43,7 +43,7 @@ class Samples(View):
             found = []
             for run in self._runs:
                 entries = {entry.id: entry for entry in store.problems.entries(run.id)}
-                behind = samples_behind(store, run, self._pick)
+                behind = matching_samples(store, run, self._pick)
                 found += [Found(run, entries[it.problem], it, passed) for it, passed in behind]
             return found
 

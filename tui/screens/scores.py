@@ -30,7 +30,7 @@ class Lead(NamedTuple):
     """Where Enter on a row goes."""
 
     runs: Sequence[Run]
-    pick: SampleFilter = SampleFilter()
+    sample_filter: SampleFilter = SampleFilter()
     share: float | None = None  # drawn as a bar
 
 
@@ -113,7 +113,7 @@ class Tables(View):
     def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
         line: Line = chosen.item
         if line.lead and self.is_active:
-            self.app.push_screen(Samples(line.lead.runs, line.lead.pick, line.about))
+            self.app.push_screen(Samples(line.lead.runs, line.lead.sample_filter, line.about))
 
 
 class Scores(Tables):
@@ -141,19 +141,19 @@ class Comparison(Tables):
             yield ScoreTable(
                 differences, [Lead(pair, SampleFilter(str(row[0]))) for row in differences.rows]
             )
-            picks = {flip.problem: flip.pick for flip in it.flips}
+            picks = {flip.problem: flip.sample_filter for flip in it.flips}
             yield ScoreTable(flips, [Lead(pair, picks[str(row[1])]) for row in flips.rows])
 
 
 def _leads(card: Scorecard, sheet: Table) -> list[Lead]:
     """A sheet is known by the heading of its first column."""
     parts: dict[str, list[tuple[SampleFilter, float]]] = {
-        "score": [(it.pick, it.value) for it in card.figures],
-        "verdict": [(it.pick, it.share) for it in card.verdicts],
-        "after": [(it.pick, it.share) for it in card.repair.mends],
+        "score": [(it.sample_filter, it.value) for it in card.metrics],
+        "verdict": [(it.sample_filter, it.share) for it in card.verdicts],
+        "after": [(it.sample_filter, it.share) for it in card.repair.rates],
     }
     for way, groups in card.breakdowns.items():
-        parts[way] = [(it.pick, it.solved / max(it.problems, 1)) for it in groups]
+        parts[way] = [(it.sample_filter, it.solved / max(it.problems, 1)) for it in groups]
     known = parts.get(sheet.headings[0] if sheet.headings else "")
     return [Lead([card.run], *it) for it in known or itertools.repeat((), len(sheet.rows))]
 
@@ -162,7 +162,7 @@ def _about(sheet: Table, row: Sequence[str], lead: Lead) -> str:
     names = " and ".join(run.label for run in lead.runs)
     return (
         names
-        if lead.pick == SampleFilter()
+        if lead.sample_filter == SampleFilter()
         else f"{names}, {sheet.headings[0].lstrip('>')} {row[0]}"
     )
 

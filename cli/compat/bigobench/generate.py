@@ -142,13 +142,13 @@ def evaluate(**given: Any) -> None:
         earlier = _earlier(path, fingerprint(config), same_model)
         return resolved, ToolFile(NAME, path, tool_runs.to_continue(resolved, earlier, path))
 
-    with common.played(lambda: tool_runs.start(jobs, adapt), output) as (status, ledgers):
+    with common.played(lambda: tool_runs.start(jobs, adapt), output) as (status, exported_runs):
         common.write_json(params, _params(given, data) | {"first_model": first_model})
         if status != common.INTERRUPTED:
             metrics = {
                 f"task/{task.text}/{name}": score
-                for task, ledger in zip(tasks, ledgers, strict=True)
-                for name, score in _metrics(ledger, task.k)
+                for task, exported in zip(tasks, exported_runs, strict=True)
+                for name, score in _metrics(exported, task.k)
             }
             common.write_json(folder / "temp_results.json", metrics)
     sys.exit(status)
@@ -207,14 +207,14 @@ class _Params(Struct):
 def _earlier(path: Path, config: str, same_model: bool) -> ImportedRun | None:
     """An unfinished run of the original's is in a folder. Another model's replies never count."""
     found = next((it for it in (path, path.with_suffix("")) if it.exists()), path)
-    if (archive := read_begun(found, NAME)) is None:
+    if (imported_run := read_begun(found, NAME)) is None:
         return None
     stamps = {
         line.upsolve and line.upsolve.settings
         for line in (row.parse(Line) for row in read_rows(found))
     }
     if stamps <= {config, None} and (same_model or config in stamps):
-        return archive
+        return imported_run
     say(f"{found} is of another model or other settings, so it is not continued.")
     return None
 
@@ -229,10 +229,10 @@ def _params(given: dict[str, Any], data: str | None) -> dict[str, object]:
     }
 
 
-def _metrics(ledger: ExportSource, most: int) -> Iterator[tuple[str, float]]:
+def _metrics(exported: ExportSource, most: int) -> Iterator[tuple[str, float]]:
     """Plain means over rows, of the tests alone. They are not the official scores."""
     rows: dict[str, list[dict[str, Any]]] = {}
-    for line in lines(ledger):
+    for line in lines(exported):
         rows.setdefault(line["solution_id"].rpartition("_")[0], []).append(line)
     tested = any("compiles_at_1" in its[0] for its in rows.values())
     for name in ("pass", "public_pass", "compiles") if tested else ("pass",):

@@ -19,7 +19,7 @@ from upsolve.cli.output import print_json, say, writable
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.config import JudgeConfig
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.data.files import replacing
+from upsolve.data.files import atomic_write
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import count
@@ -99,7 +99,7 @@ def profile(path_to_jsonl_file: str, log_outputs: bool, **given: Any) -> None:
     if log_outputs:
         full = [label | {"profile": msgspec.to_builtins(it)} for label, it in pairs]
         files["complexity_labels_full.json"] = full
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for member, content in files.items():
             archive.writestr(member, json.dumps(content, default=str))
     if given["as_json"]:

@@ -26,8 +26,16 @@ from upsolve.data.runs import Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.bigo.generate import BigOGenerateProblem
 from upsolve.engine.benchmarks.bigo.scorers import BASELINE
-from upsolve.engine.formats.bigobench import AXES, GENERATE, PREDICT, RANK, TASKS, Line, archive_of
-from upsolve.engine.formats.importer import import_archive
+from upsolve.engine.formats.bigobench import (
+    AXES,
+    GENERATE,
+    PREDICT,
+    RANK,
+    TASKS,
+    Line,
+    imported_run_of,
+)
+from upsolve.engine.formats.importer import import_run
 from upsolve.engine.formats.records import imported, mark, only_row
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.options import read_options
@@ -66,7 +74,7 @@ def prediction(results_file_path: str, **given: Any) -> None:
     idle = dict.fromkeys(("workers", "sandbox"), "no code is run")
     common.tell_idle(idle | {"at_k": "prediction is scored at k = 1, as in BigO(Bench) itself"})
     path = Path(results_file_path).expanduser()
-    archive = archive_of(read_rows(path), path)
+    archive = imported_run_of(read_rows(path), path)
     if archive.config.benchmark != PREDICT:
         raise UpsolveError(f"{path} holds programs.", "Profile them with bigobench.profile first.")
     _post_process(_baseline(archive) if given["generate_baseline"] else archive, path, given)
@@ -149,7 +157,7 @@ def _score_programs(benchmark: str, given: dict[str, Any]) -> None:
         for id, (it, where) in labels.items()
     ]
     sources = (row.parse(_Arguments).path_to_jsonl_file for row in _rows(path, ARGUMENTS))
-    archive = archive_of(rows, Path(next(sources, "") or path))
+    archive = imported_run_of(rows, Path(next(sources, "") or path))
     if archive.config.benchmark == PREDICT:
         raise UpsolveError(f"{path} is of predictions.", "Score those with bigobench.prediction.")
     config = replace(archive.config, benchmark=benchmark or archive.config.benchmark)
@@ -263,7 +271,7 @@ def _post_process(archive: ImportedRun, source: Path, given: dict[str, Any]) -> 
         )
     path = writable("--dump_dir", f"{given['dump_dir']}/postprocessed_results.json")
     before = only_row(path).fields if path.exists() else {}
-    run, _, notices = import_archive(
+    run, _, notices = import_run(
         archive, source, read_options(data=_test_set(given), db=given["db"])
     )
     with Store(database_path(given["db"])) as store:

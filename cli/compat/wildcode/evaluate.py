@@ -105,19 +105,22 @@ def evaluate(**given: Any) -> None:
     if given["check_gt_only"]:
         common.tell_idle({"samples": "--check_gt_only judges only the references"})
         options = common.options(given, **translated)
-        with common.played(lambda: start_check(BENCHMARK, options), output) as (status, (ledger,)):
+        with common.played(lambda: start_check(BENCHMARK, options), output) as (
+            status,
+            (exported,),
+        ):
             if status != common.INTERRUPTED:
-                failed = [it.problem for it in ledger.samples() if it.verdict is not Verdict.AC]
-                _tell_references(ledger, failed, output)
+                failed = [it.problem for it in exported.samples() if it.verdict is not Verdict.AC]
+                _tell_references(exported, failed, output)
         sys.exit(status)
     options = common.options(
         given, answers=source, name=named.model, uncalibrated=not given["calibrated"], **translated
     )
     path = _beside(source, f"{'reprompt_' * (old and given['reprompt'])}eval_results.json")
-    with common.played(lambda: start_judge(BENCHMARK, options), output) as (status, (ledger,)):
+    with common.played(lambda: start_judge(BENCHMARK, options), output) as (status, (exported,)):
         if status != common.INTERRUPTED:
-            say(wrote(path, formats.export(ledger.store, ledger.run, RESULTS.name, path)))
-            summary = _summary(ledger, source, ks, given, output)
+            say(wrote(path, formats.export(exported.store, exported.run, RESULTS.name, path)))
+            summary = _summary(exported, source, ks, given, output)
             if given["save_pass_rate"] and (not old or was_given("save_pass_rate")):
                 common.write_json(_beside(source, "pass_at_k.json"), summary)
     sys.exit(status)
@@ -146,8 +149,8 @@ def _beside(samples: Path, ending: str) -> Path:
     return writable("The results", str(path))
 
 
-def _tell_references(ledger: ExportSource, failed: list[str], output: Output) -> float:
-    rate = 1 - len(failed) / len(ledger.by_problem())
+def _tell_references(exported: ExportSource, failed: list[str], output: Output) -> float:
+    rate = 1 - len(failed) / len(exported.by_problem())
     common.tell(f"Reference pass rate: {rate:.3f}", output)
     if failed:
         common.tell(f"Tasks whose reference fails here, left out: {', '.join(failed)}", output)
@@ -157,18 +160,18 @@ def _tell_references(ledger: ExportSource, failed: list[str], output: Output) ->
 
 
 def _summary(
-    ledger: ExportSource, source: Path, ks: list[int], given: dict[str, Any], output: Output
+    exported: ExportSource, source: Path, ks: list[int], given: dict[str, Any], output: Output
 ) -> dict[str, object]:
     split, subset = given["split"] or "complete", given["subset"] or "full"
     common.tell(given["dataset"] or f"BigCodeBench-{split.title()} ({subset.title()})", output)
-    tally = tally_of(ledger.store, ledger.run)
-    failed = [id for id in ledger.by_problem() if tally.problems[id].env]
-    rate = _tell_references(ledger, failed, output)
-    lacking = ledger.run.data.size - len(tally.problems)
+    tally = tally_of(exported.store, exported.run)
+    failed = [id for id in exported.by_problem() if tally.problems[id].env]
+    rate = _tell_references(exported, failed, output)
+    lacking = exported.run.data.size - len(tally.problems)
     if lacking and not given["selective_evaluate"]:
         say(f"The scores leave out {count(lacking, 'task')} with no sample.")
     fewest = min((it.samples for it in tally.problems.values() if not it.env), default=0)
-    scores = {it.name: it.value for it in tally.figures(f"pass@{k}" for k in ks if k <= fewest)}
+    scores = {it.name: it.value for it in tally.metrics(f"pass@{k}" for k in ks if k <= fewest)}
     for name, score in scores.items():
         common.tell(f"{name}:\t{score:.3f}", output)
     return scores | {

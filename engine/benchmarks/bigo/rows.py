@@ -11,7 +11,7 @@ from msgspec import Struct
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem, with_unique_ids
-from upsolve.data.readers.answers import Answer, answer_in
+from upsolve.data.readers.answers import Answer, parse_answer
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.engine.benchmarks.base import Benchmark, P
 from upsolve.engine.benchmarks.parts import (
@@ -121,7 +121,7 @@ class BigOAnswerFiles(AnswerFiles["BigO[Any]"]):
 
     def _answer(self, row: Row) -> tuple[int, Answer] | None:
         if row.has("problem") or not row.has("solution_id"):
-            return 0, answer_in(row)
+            return 0, parse_answer(row)
         saved, axis = row.parse(_Saved), self.benchmark.option("axis")
         if saved.task not in ("", self.benchmark.task) or (axis and saved.axis not in ("", axis)):
             return None

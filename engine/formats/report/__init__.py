@@ -19,7 +19,7 @@ from upsolve.engine.formats.report import charts
 from upsolve.engine.scores import Metric, Scorecard, compare, scorecard, tables
 from upsolve.engine.scores.scorecards import tally_of
 from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
-from upsolve.engine.scores.thresholds import TestsNotRun, threshold_figures
+from upsolve.engine.scores.thresholds import TestsNotRun, threshold_metrics
 from upsolve.engine.views import summaries
 from upsolve.store import Store
 
@@ -94,7 +94,7 @@ def _contest(store: Store, title: str, cards: list[Scorecard]) -> Contest:
     unswept = []
     for run in (card.run for card in cards):
         try:
-            swept[run.id] = threshold_figures(store, run, tally_of(store, run), _THRESHOLDS)
+            swept[run.id] = threshold_metrics(store, run, tally_of(store, run), _THRESHOLDS)
         except TestsNotRun:
             unswept.append(str(run.id))
     if not any(0 < it[2] < 1 for run in swept for it in store.judgements.test_shares(run)):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, keep, kept
+from upsolve.data.cache import fingerprint, read_entry, write_entry
 from upsolve.judges.complexity.meters.base import (
     INSIDE,
     STACK_MB,
@@ -124,9 +124,9 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
 
     runtime = (INSIDE / "counter.c").read_text()
     counter = context.cache.root / "counters" / fingerprint([runtime, installed.version])
-    if not (compiled := kept(counter)):
+    if not (compiled := read_entry(counter)):
         compiled = step(_COUNTER_FLAGS, "-c -o output", {"counter.cpp": runtime.encode()})
-        keep(counter, compiled)
+        write_entry(counter, compiled)
     user_flags = shlex.split(installed.toolchain.flags)
     flags = shlex.join(flag for flag in user_flags if flag.startswith(("-std=", "-D", "-I")))
     source = {installed.toolchain.source: _OPTIMIZE_PRAGMA.sub("", code).encode()}

@@ -8,7 +8,7 @@ from damage import as_folder, files, flip
 from helpers import FIXTURES, RIGHT, spawn, sum_row, write_lines
 from judging import contest_job
 
-from upsolve.data.cache import download_is_intact, is_intact, keep, kept
+from upsolve.data.cache import download_is_intact, is_intact, read_entry, write_entry
 from upsolve.data.cache.seals import seal_path
 from upsolve.data.errors import JudgeError
 from upsolve.data.verdicts import Verdict
@@ -31,12 +31,12 @@ def test_a_damaged_blob_is_never_read_and_is_put_back(cache, damage):
 @DAMAGE
 @pytest.mark.parametrize("part", [lambda path: path, seal_path])
 def test_a_damaged_entry_or_seal_is_noticed(tmp_path, damage, part):
-    keep(path := tmp_path / "entry", b"2.0")
+    write_entry(path := tmp_path / "entry", b"2.0")
     assert is_intact(path)
     damage(part(path))
-    assert kept(path) is None and not is_intact(path)
-    keep(path, b"3.0")
-    assert kept(path) == b"3.0"
+    assert read_entry(path) is None and not is_intact(path)
+    write_entry(path, b"3.0")
+    assert read_entry(path) == b"3.0"
 
 
 @pytest.mark.parametrize("damage", [flip, os.unlink])
