@@ -5,12 +5,11 @@ import shutil
 
 import pytest
 from helpers import FIXTURES, RIGHT, fenced
+from kept import assert_kept
 
 from upsolve import __version__
 
 RELEASES = FIXTURES / "releases"
-# Intervals follow numpy's random numbers, which may change, and sentences are for people.
-MAY_CHANGE = ("interval", "note", "remark", "warning", "caveat")
 
 
 @pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda it: it.name)
@@ -18,20 +17,6 @@ def record(request, tmp_path, db, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
     shutil.copyfile("released.db", db)
     return json.loads((request.param / "record.json").read_text())
-
-
-def assert_kept(then, now, where):
-    """Keys may have been added since."""
-    if isinstance(then, dict):
-        assert then.keys() <= now.keys(), where
-        for key in (it for it in then if not any(word in it for word in MAY_CHANGE)):
-            assert_kept(then[key], now[key], [*where, key])
-    elif isinstance(then, list):
-        assert len(then) == len(now), where
-        for pair in zip(then, now, strict=True):
-            assert_kept(*pair, where)
-    else:
-        assert now == pytest.approx(then), where
 
 
 def test_this_version_has_left_its_database():
