@@ -15,12 +15,19 @@ import psutil
 from upsolve.data.errors import UpsolveError
 from upsolve.store import schema
 from upsolve.store.file_systems import on_network
-from upsolve.store.files import BUSY_TIMEOUT_S, can_write_beside, file_stamps, why_read_only
+from upsolve.store.files import (
+    BUSY_TIMEOUT_S,
+    can_write_beside,
+    file_stamps,
+    has_content,
+    why_read_only,
+)
 from upsolve.store.processes import is_alive
 from upsolve.store.texts import text_id
 
 _UNINTERRUPTIBLE_S = 0.2  # while SQLite waits for a lock, no signal is handled
 _REOPEN_SHARE = 0.1  # of its time, at most, that a reader spends on opening a changed file again
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
 
 StoreError = sqlite3.Error
 
@@ -32,8 +39,8 @@ def is_locked(error: StoreError) -> bool:
 
 
 class Connection:
-    """An older format is migrated on opening, unless it is read-only or an older upsolve is at
-    work on it. Then a migrated temporary copy is read in its place.
+    """An older format is migrated on opening, unless it cannot be written or an older upsolve
+    is at work on it. Then a migrated temporary copy is read in its place.
 
     SQLite does not notice writes to the file behind such a copy, or to one in a read-only folder.
     So those files are watched, and opened again when they change.
@@ -45,7 +52,7 @@ class Connection:
         self._patience_s = float(BUSY_TIMEOUT_S)
         if not create and not path.exists():
             raise UpsolveError(f"There is no database at {path}.", "Start a run, or give --db.")
-        if create and (refusal := why_read_only(path)):
+        if create and not can_write_beside(path) and (refusal := why_read_only(path)):
             raise refusal
         self._open()
 
@@ -104,11 +111,20 @@ class Connection:
     def _migrate(self) -> bool:
         """False if the file has to stay as it is. `read_only` then says why."""
         self.read_only = self.read_only or self._older_owner()
-        if not self.read_only:
+        if self.read_only:
+            return False
+        try:
             with self.writing():
                 self.read_only = self._older_owner()  # it may have started while we waited
                 if not self.read_only:
                     schema.migrate(self.db)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(_NO_ROOM) or not has_content(self.path):
+                raise
+            self.read_only = UpsolveError(
+                f"{self.path} cannot be upgraded to this version's format: {error}.",
+                "That needs free space of about twice its size.",
+            )
         return not self.read_only
 
     def _older_owner(self) -> UpsolveError | None:

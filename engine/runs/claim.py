@@ -173,7 +173,7 @@ def _reset_samples(store: Store, run: int, resolved: ResolvedRun, stale: set[str
     for problem in resolved.problems:
         if (is_stale := problem.id in stale) or problem.skipped or problem.id in with_faults:
             for sample in store.samples.of_problem(run, problem.id):
-                again += len(sample.verdicts) if is_stale else 0
+                again += len(sample.verdicts) - sample.verdicts.count(None) if is_stale else 0
                 _reset(store, sample, resolved.scope, problem.skipped, is_stale)
     return again
 

@@ -109,6 +109,13 @@ def _resolve(
     grows = options.has("samples") or options.has("attempts")
     changes_all = rejudge or grows or benchmark.judge_config != run.judge_config
     if builder.judges:
+        testlib = benchmark.judge_config.testlib
+        has_work = changes_all or next(store.samples.unfinished(run.id), None)
+        if testlib and has_work and not builder.cache.holds(testlib):
+            raise UpsolveError(
+                f"Run {run.id} cannot be judged: its testlib.h is no longer in the cache.",
+                "Give --testlib FILE.",
+            )
         problems = _without_lost_tests(builder, store, run, problems, set(current), changes_all)
     try:
         problems = builder.prepare(benchmark, problems)

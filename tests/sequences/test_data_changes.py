@@ -72,6 +72,13 @@ def test_judging_without_data_or_cache_is_refused_untouched(lose_data, run, upso
     assert set(upsolve(*command, "--data", moved, "--json").json["verdicts"]) == {"AC"}
 
 
+def test_a_lost_testlib_is_asked_for(lose_data, run, upsolve, tmp_path):
+    (testlib := tmp_path / "testlib.h").write_text("// a stand-in")
+    run("--testlib", testlib)
+    ran = upsolve("rejudge", "--data", lose_data())
+    assert (ran.status, "Give --testlib" in ran.err) == (2, True)
+
+
 def test_a_finished_run_needs_neither_data_nor_cache(lose_data, run, upsolve):
     run()
     lose_data()

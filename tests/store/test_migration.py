@@ -58,6 +58,23 @@ def test_a_kill_during_the_migration_loses_nothing(db, statement):
         assert connection.execute("PRAGMA foreign_key_check").fetchall() == []
 
 
+def test_with_no_room_to_migrate_it_is_still_read(db, monkeypatch):
+    before, connect = dump(shutil.copyfile(RELEASED, db)), sqlite3.connect
+
+    def on_a_full_disk(place, **more):
+        connection = connect(place, **more)
+        if place:  # not the temporary copy
+            connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", on_a_full_disk)
+    with Store(db) as store:
+        assert store.replies.stats(1).replies == 12
+        with pytest.raises(UpsolveError, match="free space"):
+            store.require_writable()
+    assert dump(db) == before
+
+
 @pytest.fixture
 def folder():
     with tempfile.TemporaryDirectory() as folder:  # one that another user can reach
