@@ -91,7 +91,8 @@ def upsolve(monkeypatch, capfd):
     def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["upsolve", *map(str, arguments)])
         handlers = {
-            it: signal.getsignal(it) for it in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+            number: signal.getsignal(number)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         }
         try:
             with pytest.raises(SystemExit) as leaving:
