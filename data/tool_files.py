@@ -22,7 +22,7 @@ class ToolFiles(Struct, frozen=True, kw_only=True):
     extents: dict[str, Extent] = {}
 
     def extent(self, problem: str) -> Extent:
-        """What the files may hold of a problem. An earlier command may have left more in the run."""
+        """What the files may hold of a problem. The run may have more, from an earlier command."""
         had = self.extents.get(problem)
         if had is None or had.given_up:
             return had or Extent()

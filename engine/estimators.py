@@ -1,4 +1,4 @@
-"""What is known of one sample, and pass@k. Both the scores and benchmarks' own scorers use these."""
+"""What is known of one sample, and pass@k: for the scores and for benchmarks' own scorers."""
 
 import functools
 import math

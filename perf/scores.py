@@ -78,7 +78,7 @@ def coverage(trials=1000):
         shares = []
         for truth in (0.02, 0.1, 0.3, 0.5, 0.9):
             passes = dice.binomial(samples, dice.beta(truth, 1 - truth, (trials, problems)))
-            spans = (intervals.share(Counter((n, samples) for n in it)) for it in passes.tolist())
+            spans = (intervals.share(Counter((n, samples) for n in run)) for run in passes.tolist())
             shares.append(f"{truth}: {np.mean([low <= truth <= high for low, high in spans]):.1%}")
         print(f"coverage, {problems} problems of {samples} samples, by score: {', '.join(shares)}")
 
@@ -89,7 +89,7 @@ def main():
         fill(small, 100_000)
         fill(large, 1_000_000)
         for command in ("score", "list"):
-            (few_s, _), (many_s, mb) = (usage_of(command, "--db", it) for it in (small, large))
+            (few_s, _), (many_s, mb) = (usage_of(command, "--db", db) for db in (small, large))
             report(f"{command}: a million attempts, against 100,000", many_s, few_s)
             report(f"{command}: peak memory, against the limit", mb, MOST_MB, "MB")
 

@@ -44,7 +44,7 @@ class Merge:
         return cursor.lastrowid
 
     def copy(self, runs: Mapping[int, int]) -> None:
-        """Add what these runs of the other database have, and ours lack. It may raise ReplyConflict."""
+        """Add what these runs have in the other database and lack here. May raise ReplyConflict."""
         for table in ("runs", "texts", "samples", "replies"):
             self._db.execute(f"DROP TABLE IF EXISTS temp.{table}_map")
             self._db.execute(

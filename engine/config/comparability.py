@@ -1,4 +1,4 @@
-"""Which option values make scores unlike each other. Caveats, `compare` and `merge` all ask here."""
+"""Which option values make scores not comparable, for caveats, `compare` and `merge`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias

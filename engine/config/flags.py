@@ -14,7 +14,7 @@ _PATH_METAVARS = ("FILE", "FILE.html", "FOLDER", "PATH", "EXAMPLE")
 
 
 class Flag(click.Option):
-    """An option that stands under a heading of --help. The shell completes what its metavar names."""
+    """An option under a heading of --help. The shell completes what its metavar names."""
 
     def __init__(self, names: Sequence[str], section: str = Section.MAIN, **more: Any) -> None:
         metavar = more.get("metavar") or ""

@@ -12,7 +12,7 @@ from upsolve import __version__
 RELEASES = FIXTURES / "releases"
 
 
-@pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda it: it.name)
+@pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
 def record(request, tmp_path, db, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
     shutil.copyfile("released.db", db)

@@ -42,7 +42,7 @@ def test_a_foreign_or_newer_file_is_refused_untouched(db, spoil, message):
     with pytest.raises(UpsolveError, match=message):
         Store(db, create=True)
     assert db.read_bytes() == before
-    assert [it.name for it in db.parent.iterdir()] == [db.name]
+    assert [file.name for file in db.parent.iterdir()] == [db.name]
 
 
 def test_looking_creates_no_file(db):

@@ -15,7 +15,12 @@ def test_rejudge_asks_nothing_keeps_history_and_says_what_changed(play, upsolve,
     assert (summary["scores"]["pass@1"], len(server.requests)) == (1, 2)
     assert upsolve("show", 1, "--json").json["results"][0]["attempts"] == 1
     with Store(db) as store:
-        assert [it.verdict for it in store.judgements.events([1], 0, 9)] == ["WA", "AC", "AC", "AC"]
+        assert [event.verdict for event in store.judgements.events([1], 0, 9)] == [
+            "WA",
+            "AC",
+            "AC",
+            "AC",
+        ]
         assert store.judgements.attempts(1)[1].prompt == server.requests[1].messages[-1]
 
 
@@ -32,7 +37,7 @@ def test_time_options_change_verdicts_and_are_recorded(play, upsolve, server, su
     assert upsolve("rejudge", "--time-factor", 1, "--json").json["verdicts"] == {"TLE": 1}
     assert upsolve("rejudge", "--ignore-time-limits", "--json").json["verdicts"] == {"AC": 1}
     judges = upsolve("show", 1, "--json").json["judges"]
-    assert {(it["time_factor"], it["ignore_time_limits"]) for it in judges} == {
+    assert {(judge["time_factor"], judge["ignore_time_limits"]) for judge in judges} == {
         (1, False),
         (5, False),
         (1, True),

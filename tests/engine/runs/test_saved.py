@@ -40,16 +40,16 @@ def test_models_and_benchmarks_in_one_file(upsolve, server, sums, tmp_path, monk
         data = "crux.jsonl"
     """)
     monkeypatch.setenv("SECOND", "key-for-the-second")
-    server.respond = other.respond = lambda it: (
-        fenced(RIGHT) if it.messages == ["Solve Sum a"] else "[ANSWER]-1[/ANSWER]"
+    server.respond = other.respond = lambda request: (
+        fenced(RIGHT) if request.messages == ["Solve Sum a"] else "[ANSWER]-1[/ANSWER]"
     )
     ran = upsolve("run", tmp_path / "run.toml", "--json", "--top-p", 0.9)
     again = upsolve("run", tmp_path / "run.toml", "--json", "--top-p", 0.9)
     other.close()
-    assert [(it["benchmark"], it["verdicts"]) for it in ran.json["runs"]] == [
+    assert [(run["benchmark"], run["verdicts"]) for run in ran.json["runs"]] == [
         (name, {"AC": 1}) for name in ("contest", "cruxeval-output") for _ in "mn"
     ]
-    assert [it["run"] for it in again.json["runs"]] == [1, 2, 3, 4]
+    assert [run["run"] for run in again.json["runs"]] == [1, 2, 3, 4]
 
     def sent(request):
         fields = map(request.body.get, ("model", "temperature", "top_p", "top_k"))
