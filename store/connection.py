@@ -28,6 +28,7 @@ from upsolve.store.texts import text_id
 _UNINTERRUPTIBLE_S = 0.2  # while SQLite waits for a lock, no signal is handled
 _REOPEN_SHARE = 0.1  # of its time, at most, that a reader spends on opening a changed file again
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+_UPGRADING = "Upgrading %s to this version's format. An older upsolve cannot open it afterwards."
 
 StoreError = sqlite3.Error
 
@@ -117,6 +118,8 @@ class Connection:
             with self.writing():
                 self.read_only = self._older_owner()  # it may have started while we waited
                 if not self.read_only:
+                    if self._is_older_format():
+                        _log.warning(_UPGRADING, self.path)
                     schema.migrate(self.db)
         except sqlite3.OperationalError as error:
             if not error.sqlite_errorname.startswith(_NO_ROOM) or not has_content(self.path):
@@ -127,8 +130,12 @@ class Connection:
             )
         return not self.read_only
 
+    def _is_older_format(self) -> bool:
+        """Whether the user's own file, not a scratch copy, was written by an older upsolve."""
+        return not self._is_copy and 0 < self.value("PRAGMA user_version") < schema.VERSION
+
     def _older_owner(self) -> UpsolveError | None:
-        if self._is_copy or self.value("PRAGMA user_version") in (0, schema.VERSION):
+        if not self._is_older_format():
             return None
         owners = self.execute("SELECT run, host, pid, started, beat_at FROM owners").fetchall()
         for run, host, pid, started, beat_at in owners:

@@ -47,6 +47,13 @@ def dump(path):
         return [*connection.iterdump(), connection.execute("PRAGMA user_version").fetchone()]
 
 
+def test_the_upgrade_is_announced_once(db, caplog):
+    shutil.copyfile(RELEASED, db)
+    for path in (db, db, db.with_name("new.db")):
+        Store(path, create=True).close()
+    assert [message.split(" to ")[0] for message in caplog.messages] == [f"Upgrading {db}"]
+
+
 @pytest.mark.parametrize("statement", [40, 200, 400, 10**9])
 def test_a_kill_during_the_migration_loses_nothing(db, statement):
     before = dump(shutil.copyfile(RELEASED, db))
