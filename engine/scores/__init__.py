@@ -1,7 +1,7 @@
-"""Scores, from what is stored. A sample that cannot tell is left out, never counted as failed.
+"""Scores, from what is stored. A sample with no outcome yet is left out, never counted as failed.
 
-`scorecard` scores a run, `compare` pairs runs, and `matching_samples` leads from the `pick` of any
-figure or row to its samples. They read a whole run, so a screen calls them in a worker thread.
+`scorecard` scores a run, `compare` pairs runs, and `matching_samples` finds the samples of a
+metric's or row's `sample_filter`. They read a whole run, so a screen calls them in a thread.
 """
 
 from upsolve.engine.scores.comparison import compare

@@ -16,27 +16,27 @@ _MOST_MONTHS = 36
 def breakdowns(
     entries: Sequence[Entry], tally: Tally, names: Sequence[str]
 ) -> dict[str, tuple[Group, ...]]:
-    """A problem counts in each of its categories. What no problem has is left out."""
+    """The groups of each dimension that some problem has. A problem is in all its categories."""
     entries = [entry for entry in entries if entry.id in tally.problems]
-    dated = {it.date[:7] for it in entries if _is_iso(it.date)}
-    keep = len("2025-01") if len(dated) <= _MOST_MONTHS else len("2025")
-    ways: dict[str, Callable[[Entry], Iterable[str]]] = {
-        "category": lambda it: it.categories,
-        "difficulty": lambda it: [it.difficulty],
-        "date": lambda it: [it.date[:keep] if _is_iso(it.date) else it.date],
+    months = {entry.date[:7] for entry in entries if _is_iso(entry.date)}
+    date_length = len("2025-01") if len(months) <= _MOST_MONTHS else len("2025")
+    dimensions: dict[str, Callable[[Entry], Iterable[str]]] = {
+        "category": lambda entry: entry.categories,
+        "difficulty": lambda entry: [entry.difficulty],
+        "date": lambda entry: [entry.date[:date_length] if _is_iso(entry.date) else entry.date],
     }
-    made = {}
-    for way, labels in ways.items():
+    groups = {}
+    for dimension, labels in dimensions.items():
         members = defaultdict(set)
         for entry in entries:
-            for label in [it for it in labels(entry) if it] or [_NONE]:
+            for label in [label for label in labels(entry) if label] or [_NONE]:
                 members[label].add(entry.id)
         if members.keys() - {_NONE}:
-            made[way] = tuple(
+            groups[dimension] = tuple(
                 _group(label, frozenset(members[label]), tally, names)
-                for label in sorted(members, key=_order)
+                for label in sorted(members, key=_sort_key)
             )
-    return made
+    return groups
 
 
 def _group(label: str, problems: frozenset[str], tally: Tally, names: Sequence[str]) -> Group:
@@ -50,8 +50,8 @@ def _is_iso(date: str) -> bool:
     return bool(re.match(r"\d{4}-\d\d", date))
 
 
-def _order(label: str) -> tuple[bool, int, str, str]:
+def _sort_key(label: str) -> tuple[bool, int, str, str]:
     """Easy before hard, 800 before 1200, and the rest by the alphabet."""
     word = label.lower()
     level = _LEVELS.index(word) if word in _LEVELS else len(_LEVELS)
-    return label == _NONE, level, re.sub(r"\d+", lambda it: it[0].zfill(12), word), label
+    return label == _NONE, level, re.sub(r"\d+", lambda digits: digits[0].zfill(12), word), label

@@ -20,62 +20,62 @@ _MOST_TO_PERMUTE = 200
 
 
 def compare(store: Store, runs: Sequence[Run]) -> list[Comparison]:
-    """Each later run against the first. It raises UpsolveError if two share no problem."""
+    """Compare each later run with the first. Raises UpsolveError if two share no problem."""
     if len(runs) < 2:
         raise UpsolveError("Comparing takes two different runs.", "`upsolve list` shows them.")
     base, *others = runs
     tally = tally_of(store, base)
-    return [_pair(store, base, tally, other, tally_of(store, other)) for other in others]
+    return [_compare_pair(store, base, tally, other, tally_of(store, other)) for other in others]
 
 
-def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Comparison:
+def _compare_pair(
+    store: Store, base: Run, base_tally: Tally, other: Run, other_tally: Tally
+) -> Comparison:
     titles = {
         entry.id: entry.title
         for entry in store.problems.entries(base.id)
-        if entry.id in ours.problems and entry.id in theirs.problems
+        if entry.id in base_tally.problems and entry.id in other_tally.problems
     }
     if not titles:
         raise UpsolveError(
             f"Runs {base.id} and {other.id} have no problem in common, so they cannot be paired.",
             "`upsolve score` and `upsolve report` set any runs side by side.",
         )
-    ours_own, theirs_own = (benchmark_scores(store, run).by_problem for run in (base, other))
-    own = [name for name in ours_own if name in theirs_own]
-    supported = theirs.names()
-    names = brief([name for name in ours.names() if name in supported])
+    base_own, other_own = (benchmark_scores(store, run).by_problem for run in (base, other))
+    own = [name for name in base_own if name in other_own]
+    supported = other_tally.names()
+    names = brief([name for name in base_tally.names() if name in supported])
     differences = []
     for name in dict.fromkeys(
-        [*names, *(it for it in own if it.endswith("@1") and it != "refine@1")]
+        [*names, *(name for name in own if name.endswith("@1") and name != "refine@1")]
     ):
         if name in own:
-            earned = ours_own[name], theirs_own[name]
+            scores = base_own[name], other_own[name]
         else:
-            earned = _earned(ours, name), _earned(theirs, name)
-        if made := _difference(name, *earned):
-            differences.append(made)
+            scores = _problem_scores(base_tally, name), _problem_scores(other_tally, name)
+        if difference := _difference(name, *scores):
+            differences.append(difference)
     warnings = mismatches(store, base, other)
-    for run, tally in ((base, ours), (other, theirs)):
-        if alone := len(tally.problems) - len(titles):
-            warnings.append(f"Left out: {count(alone, 'problem')} that only run {run.id} has.")
-        if env := sum(tally.problems[it].env for it in titles):
+    for run, tally in ((base, base_tally), (other, other_tally)):
+        if unpaired := len(tally.problems) - len(titles):
+            warnings.append(f"Left out: {count(unpaired, 'problem')} that only run {run.id} has.")
+        if env := sum(tally.problems[problem].env for problem in titles):
             warnings.append(
                 f"Left out: {count(env, 'problem')} that run {run.id} cannot run (ENV)."
             )
-        if missing := sum(tally.problems[it].missing for it in titles):
+        if missing := sum(tally.problems[problem].missing for problem in titles):
             warnings.append(f"Run {run.id} is missing {count(missing, 'sample')}.")
     if not differences:
         warnings.append("No problem has a score in both runs yet.")
     flips = []
     for problem, title in titles.items():
-        before, after = ours.problems[problem], theirs.problems[problem]
+        before, after = base_tally.problems[problem], other_tally.problems[problem]
         loser = after if before.solved else before
         if before.solved != after.solved and not (loser.missing or loser.env):
             unsolved = store.samples.of_problem((other if before.solved else base).id, problem)
-            verdicts = [it.verdict for it in unsolved if it.verdict]
-            usual, sample_filter = (
-                max(verdicts, key=verdicts.count),
-                SampleFilter(problems=frozenset([problem])),
-            )
+            verdicts = [sample.verdict for sample in unsolved if sample.verdict]
+            usual = max(verdicts, key=verdicts.count)
+            sample_filter = SampleFilter(problems=frozenset([problem]))
             flips.append(
                 Flip(problem, title, "lost", Verdict.AC, usual, sample_filter)
                 if before.solved
@@ -84,13 +84,15 @@ def _pair(store: Store, base: Run, ours: Tally, other: Run, theirs: Tally) -> Co
     return Comparison(base, other, len(titles), tuple(differences), tuple(flips), tuple(warnings))
 
 
-def _earned(tally: Tally, name: str) -> dict[str, float]:
-    parts = ((problem, standing.part(name)[0]) for problem, standing in tally.problems.items())
+def _problem_scores(tally: Tally, name: str) -> dict[str, float]:
+    parts = ((problem, summary.part(name)[0]) for problem, summary in tally.problems.items())
     return {problem: part[0] / part[1] for problem, part in parts if part}
 
 
-def _difference(name: str, ours: dict[str, float], theirs: dict[str, float]) -> Difference | None:
-    if not (paired := [(ours[it], theirs[it]) for it in sorted(ours) if it in theirs]):
+def _difference(name: str, base: dict[str, float], other: dict[str, float]) -> Difference | None:
+    if not (
+        paired := [(base[problem], other[problem]) for problem in sorted(base) if problem in other]
+    ):
         return None
     changes = [b - a for a, b in paired]
     mean, (p_value, test) = fmean(changes), paired_test(changes)
@@ -113,14 +115,14 @@ def paired_test(changes: Sequence[float]) -> tuple[float, str]:
     import numpy as np
     from scipy import stats
 
-    moved = [it for it in changes if it]
-    if all(math.isclose(abs(it), abs(moved[0])) for it in moved):
-        name = "exact McNemar" if all(abs(it) == 1 for it in moved) else "sign"
-        better = sum(it > 0 for it in moved)
-        return float(stats.binomtest(better, len(moved)).pvalue) if moved else 1.0, name
-    if len(moved) > _MOST_TO_PERMUTE:
+    nonzero = [change for change in changes if change]
+    if all(math.isclose(abs(change), abs(nonzero[0])) for change in nonzero):
+        name = "exact McNemar" if all(abs(change) == 1 for change in nonzero) else "sign"
+        better = sum(change > 0 for change in nonzero)
+        return float(stats.binomtest(better, len(nonzero)).pvalue) if nonzero else 1.0, name
+    if len(nonzero) > _MOST_TO_PERMUTE:
         return float(stats.ttest_1samp(changes, 0).pvalue), "paired t"
     result = stats.permutation_test(
-        (np.array(moved),), np.mean, permutation_type="samples", batch=1000, rng=0
+        (np.array(nonzero),), np.mean, permutation_type="samples", batch=1000, rng=0
     )
     return float(result.pvalue), "permutation"

@@ -15,25 +15,36 @@ from upsolve.store import Store
 def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
     if not tally.metered:
         return Cost(replies, replies)
-    usage = store.replies.usage_by_problem(run.id)
-    if unmetered := sum(it.unmetered for it in usage):
+    usages = store.replies.usage_by_problem(run.id)
+    if unmetered := sum(usage.unmetered for usage in usages):
         return Cost(replies, unmetered)
-    read, written = sum(it.input for it in usage), sum(it.output for it in usage)
-    in_tokens = _per_solved(tally, {it.problem: it.input + it.output for it in usage})
-    if not (price := run.execution.price):
-        return Cost(replies, 0, read, written, read + written, None, *in_tokens)
-    paid = {it.problem: cost_of(price, it.input, it.output) for it in usage}
-    money = cost_of(price, read, written)
+    input_tokens = sum(usage.input for usage in usages)
+    output_tokens = sum(usage.output for usage in usages)
+    tokens = {usage.problem: usage.input + usage.output for usage in usages}
+    tokens_per_solved, tokens_interval = _per_solved(tally, tokens)
+    money = money_per_solved = money_interval = None
+    if price := run.execution.price:
+        money = cost_of(price, input_tokens, output_tokens)
+        paid = {usage.problem: cost_of(price, usage.input, usage.output) for usage in usages}
+        money_per_solved, money_interval = _per_solved(tally, paid)
     return Cost(
-        replies, 0, read, written, read + written, money, *in_tokens, *_per_solved(tally, paid)
+        replies=replies,
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+        tokens=input_tokens + output_tokens,
+        money=money,
+        tokens_per_solved=tokens_per_solved,
+        tokens_per_solved_interval=tokens_interval,
+        money_per_solved=money_per_solved,
+        money_per_solved_interval=money_interval,
     )
 
 
 def _per_solved(tally: Tally, spent: Mapping[str, float]) -> tuple[float | None, Interval | None]:
     """All that was spent, on unsolved problems too, over the problems that were solved."""
     parts: Counter[Part] = Counter(
-        (standing.solved, spent[problem])
-        for problem, standing in tally.problems.items()
+        (summary.solved, spent[problem])
+        for problem, summary in tally.problems.items()
         if problem in spent
     )
     solved, total = sums(parts.items())

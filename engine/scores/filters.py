@@ -1,4 +1,4 @@
-"""From a figure or a row to the samples behind it."""
+"""Finds the samples that a metric or a row of scores rests on."""
 
 from collections.abc import Callable, Iterator
 
@@ -14,10 +14,10 @@ def matching_samples(
 ) -> Iterator[tuple[Sample, bool | None]]:
     """Each sample in the problems' order, with whether it counts as a success there.
 
-    None stands for a sample that is missing from the figure, or is ENV.
+    None stands for a sample that is missing from the metric, or is ENV.
     """
     family, _, number = sample_filter.score.partition("@")
-    succeeded = _success(store, run, family, number)
+    succeeded = _success_test(store, run, family, number)
     last = None
     if family == "solved":
         last = int(number) - 1
@@ -26,20 +26,23 @@ def matching_samples(
     for sample in store.samples.in_order([run.id]):
         if sample_filter.problems is not None and sample.problem not in sample_filter.problems:
             continue
-        if (last is not None and sample.number > last) or sample_filter.verdict not in (
-            None,
-            sample.verdict,
-        ):
+        if last is not None and sample.number > last:
+            continue
+        if sample_filter.verdict not in (None, sample.verdict):
             continue
         if not sample_filter.retried:
             yield sample, succeeded(sample)
-        elif tries := [
-            mended for it, mended in summarize(sample).retries if it is sample_filter.retried
+        elif retries := [
+            accepted
+            for verdict, accepted in summarize(sample).retries
+            if verdict is sample_filter.retried
         ]:
-            yield sample, any(tries)
+            yield sample, any(retries)
 
 
-def _success(store: Store, run: Run, family: str, number: str) -> Callable[[Sample], bool | None]:
+def _success_test(
+    store: Store, run: Run, family: str, number: str
+) -> Callable[[Sample], bool | None]:
     if family in ("pass", "refine"):
         return lambda sample: summarize(sample).bounds.within(
             1 if family == "pass" else int(number)
@@ -50,9 +53,9 @@ def _success(store: Store, run: Run, family: str, number: str) -> Callable[[Samp
         reached = {sample for sample, _, share, _ in shares if share >= float(number)}
 
     def succeeded(sample: Sample) -> bool | None:
-        it = summarize(sample)
-        if it.verdict is Verdict.AC or sample.id in reached:
+        summary = summarize(sample)
+        if summary.verdict is Verdict.AC or sample.id in reached:
             return True
-        return False if it.done and not it.env else None
+        return False if summary.done and not summary.env else None
 
     return succeeded

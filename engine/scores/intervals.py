@@ -21,18 +21,18 @@ Part: TypeAlias = tuple[float, float]  # one problem's numerator and denominator
 ALPHA = 0.05
 
 _DRAWS = 4000
-_MOST_KINDS = 1000
+_MOST_DISTINCT_PARTS = 1000
 _SEED = 20
 
 
 def share(parts: Mapping[Part, int]) -> Interval:
-    """For a ratio of sums that lies in 0..1. `parts` counts the problems that gave each part."""
+    """The interval of a ratio of sums in 0..1. `parts` counts the problems that gave each part."""
     return _ratio(tuple(sorted(parts.items())), 0, _mean_size(parts))
 
 
 def difference(differences: Iterable[float]) -> Interval:
-    """For the mean of paired differences of shares."""
-    return _ratio(tuple(sorted(Counter((it, 1.0) for it in differences).items())), -1, 1)
+    """The interval of the mean of paired differences of shares."""
+    return _ratio(tuple(sorted(Counter((change, 1.0) for change in differences).items())), -1, 1)
 
 
 def agreeing_with_test(interval: Interval, mean: float, p_value: float) -> Interval:
@@ -54,7 +54,7 @@ def agreeing_with_test(interval: Interval, mean: float, p_value: float) -> Inter
 
 
 def per_solved(parts: Mapping[Part, int]) -> Interval:
-    """For spend per solved problem. A part is whether a problem was solved, and what it spent."""
+    """The interval of spend per solved problem. A part is a problem's (solved, spent)."""
     low, high = _ratio(tuple(sorted(parts.items())), 0, 1)
     return float(f"{1 / high:.9g}"), float(f"{1 / low:.9g}")
 
@@ -71,18 +71,20 @@ def _ratio(parts: tuple[tuple[Part, int], ...], worst: float, best: float) -> In
     values = np.array([part for part, _ in parts], dtype=float)
     counts = np.array([n for _, n in parts])
     totals = (values * counts[:, None]).sum(axis=0)
-    if len(parts) > _MOST_KINDS:  # random batches of problems spread as the problems do
+    if len(parts) > _MOST_DISTINCT_PARTS:  # random batches of problems spread as the problems do
         problems = random.permutation(np.repeat(values, counts, axis=0))
-        values = np.array([it.sum(axis=0) for it in np.array_split(problems, _MOST_KINDS)])
-        weights = random.standard_exponential((_DRAWS, _MOST_KINDS))
+        values = np.array(
+            [batch.sum(axis=0) for batch in np.array_split(problems, _MOST_DISTINCT_PARTS)]
+        )
+        weights = random.standard_exponential((_DRAWS, _MOST_DISTINCT_PARTS))
     else:  # the weights of n equal problems add up to one gamma variate
         weights = random.standard_gamma(counts, (_DRAWS, len(parts)))
-    above, below = (weights @ values).T
+    numerators, denominators = (weights @ values).T
     unseen = random.standard_exponential(_DRAWS)
-    below = below + unseen * totals[1] / counts.sum()
+    denominators = denominators + unseen * totals[1] / counts.sum()
     sided = np.arange(_DRAWS) % 5 < 3
-    lows = np.sort((above + unseen * np.where(sided, worst, best)) / below)
-    highs = np.sort((above + unseen * np.where(sided, best, worst)) / below)
+    lows = np.sort((numerators + unseen * np.where(sided, worst, best)) / denominators)
+    highs = np.sort((numerators + unseen * np.where(sided, best, worst)) / denominators)
     estimate, tail = float(totals[0] / totals[1]), _DRAWS // 40
     low, high = float(lows[tail]), float(highs[-tail - 1])
     # Rounding hides the last bits, which may differ between machines.

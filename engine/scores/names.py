@@ -20,7 +20,7 @@ def brief(names: Sequence[str]) -> list[str]:
 
 
 def _headline(names: Sequence[str]) -> list[str]:
-    """Of a family with many k, only the usual ones."""
+    """One run's columns. Of a family with many values of k, only the usual ones."""
     usual = {*brief([name for name in names if _family(name) in _STANDARD]), "pass@5", "pass@10"}
 
     def wanted(name: str) -> bool:

@@ -48,7 +48,7 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iter
 
 
 def _coverage(card: Scorecard) -> Iterator[str]:
-    """Where the scores are not over exactly the data's problems."""
+    """Notes for scores that are not over exactly the data's problems."""
     run = card.run
     if absent := missing_shards(run.target.shards):
         yield f"This is part of a run: it lacks {format_shards(absent, most=12)}."

@@ -14,7 +14,7 @@ from upsolve.engine.estimators import summarize
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """For one problem, or summed over several. It is exact, so equal runs tie."""
+    """What a run is ranked by, on one problem or summed. Fractions make equal runs tie exactly."""
 
     solved: Fraction = Fraction()
     rejected: Fraction = Fraction()  # tries, in the samples that were solved
@@ -36,7 +36,7 @@ class Standing:
 
 
 def standing_on(samples: Sequence[Sample], until_solved: bool) -> Standing:
-    """One problem's. Samples that are unfinished or cannot run are left out of its share solved."""
+    """The standing on one problem. Its share solved leaves out unfinished and ENV samples."""
     if until_solved:  # later samples exist only after a failure
         samples = samples[:1]
     summaries = list(map(summarize, samples))

@@ -15,7 +15,7 @@ Interval: TypeAlias = tuple[float, float]
 class SampleFilter(Struct, frozen=True):
     """Which of a run's samples something rests on. Give it to `matching_samples`."""
 
-    score: str = ""  # the figure that decides whether a sample passed; else its verdict does
+    score: str = ""  # the metric that decides whether a sample passed; else its verdict does
     problems: frozenset[str] | None = None  # None for all
     verdict: Verdict | None = None  # samples that stand at this verdict
     retried: Verdict | None = None  # samples in which another attempt followed this verdict
@@ -27,7 +27,7 @@ class Metric(Struct, frozen=True):
     name: str
     value: float
     interval: Interval | None = None  # None for a plain count
-    missing: int = 0  # samples that could not tell, and were left out
+    missing: int = 0  # samples with no outcome for it, which were left out
     over_all: float | None = None  # with ENV problems counted as failed; None if there are none
     sample_filter: SampleFilter = SampleFilter()
 
@@ -45,7 +45,7 @@ class Group(Struct, frozen=True):
     name: str
     problems: int
     solved: int
-    metrics: tuple[Metric, ...]  # the run's headline figures, over these problems
+    metrics: tuple[Metric, ...]  # the run's headline metrics, over these problems
     sample_filter: SampleFilter
     missing: int = 0  # samples
 
@@ -55,7 +55,7 @@ class RepairRate(Struct, frozen=True):
 
     verdict: Verdict
     retried: int
-    mended: int
+    mended: int  # retries that were accepted
     share: float
     interval: Interval
     sample_filter: SampleFilter
@@ -78,7 +78,7 @@ class RepairVsResample(Struct, frozen=True):
 class Repair(Struct, frozen=True):
     rates: tuple[RepairRate, ...] = ()
     versus_resampling: tuple[RepairVsResample, ...] = ()
-    note: str = ""  # why some or all trades cannot be given
+    note: str = ""  # why some or all of `versus_resampling` cannot be given
 
 
 class Cost(Struct, frozen=True):
@@ -106,7 +106,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     truncated: int  # replies cut off at the token limit
     flagged: int
     metrics: tuple[Metric, ...]  # empty if the samples support none
-    own: tuple[str, ...] = ()  # the figures that the benchmark defines in its own way
+    own: tuple[str, ...] = ()  # the metrics that the benchmark defines in its own way
     counts: dict[str, int]  # the benchmark's own
     verdicts: tuple[VerdictCount, ...]
     cost: Cost
@@ -119,7 +119,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
 
     @property
     def names(self) -> list[str]:
-        return [it.name for it in self.metrics]
+        return [metric.name for metric in self.metrics]
 
     @property
     def refine_curve(self) -> list[Metric]:
@@ -127,11 +127,11 @@ class Scorecard(Struct, frozen=True, kw_only=True):
         return self.family("refine")
 
     def family(self, name: str) -> list[Metric]:
-        """The figures that are called `name@` and a number."""
-        return [it for it in self.metrics if re.fullmatch(rf"{name}@[\d.]+", it.name)]
+        """The metrics that are called `name@` and a number."""
+        return [metric for metric in self.metrics if re.fullmatch(rf"{name}@[\d.]+", metric.name)]
 
     def metric(self, name: str) -> Metric | None:
-        return next((it for it in self.metrics if it.name == name), None)
+        return next((metric for metric in self.metrics if metric.name == name), None)
 
 
 class Difference(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Whether repair pays: which verdicts get mended, and repair against fresh samples."""
+"""Whether repair pays: which verdicts the next attempt fixes, and repair against fresh samples."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -18,17 +18,17 @@ from upsolve.store import Store
 _MOST_ATTEMPTS = 100
 
 
-class _Spend(NamedTuple):
+class _TokenSpend(NamedTuple):
     """The tokens of one problem, summed over its samples."""
 
-    standing: ProblemSummary
+    summary: ProblemSummary
     samples: int
     passed: int  # at the first attempt
     on_passed: int  # by those first attempts
     by_attempt: list[int]
 
     def on_fresh_try(self, failed: int) -> float:
-        """What to expect of one more first attempt, which is made only if `failed` have failed."""
+        """The expected tokens of one more fresh sample, drawn only after `failed` have failed."""
         failures = self.samples - self.passed
         if failed > failures:
             return 0
@@ -43,10 +43,10 @@ def repair(store: Store, run: Run, tally: Tally) -> Repair:
     rates = []
     for verdict in Verdict:
         if parts := tally.retries.get(verdict):
-            mended, retried = map(round, sums(parts.items()))
+            accepted, retried = map(round, sums(parts.items()))
             interval, sample_filter = intervals.share(parts), SampleFilter(retried=verdict)
             rates.append(
-                RepairRate(verdict, retried, mended, mended / retried, interval, sample_filter)
+                RepairRate(verdict, retried, accepted, accepted / retried, interval, sample_filter)
             )
     if not rates or tally.attempts < 2:
         return Repair(tuple(rates))
@@ -56,55 +56,58 @@ def repair(store: Store, run: Run, tally: Tally) -> Repair:
     spends = list(_spends(store, run, tally)) if tally.metered else []
     if not spends:
         return Repair(tuple(rates), note=f"{cannot}: no finished problem has all its token counts.")
-    versus_resampling = tuple(_trades(spends))
+    versus_resampling = tuple(_versus_resampling(spends))
     notes = []
     if (reached := len(versus_resampling) + 2) <= len(spends[0].by_attempt):
-        fewest = count(min(it.samples for it in spends), "fresh sample")
+        fewest = count(min(spend.samples for spend in spends), "fresh sample")
         notes.append(
             f"{cannot} from {reached} attempts on, as that spends more than {fewest} for each"
             " problem did. Grow the run with more --samples."
         )
-    if versus_resampling and (
-        left := sum(not it.env for it in tally.problems.values()) - len(spends)
-    ):
+    left = sum(not problem.env for problem in tally.problems.values()) - len(spends)
+    if versus_resampling and left:
         notes.append(f"Left out for missing samples or token counts: {count(left, 'problem')}.")
     return Repair(tuple(rates), versus_resampling, " ".join(notes))
 
 
-def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_Spend]:
+def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_TokenSpend]:
     most = min(tally.attempts, _MOST_ATTEMPTS)
     for problem, replies in groupby(store.replies.tokens_by_attempt(run.id), itemgetter(0)):
-        standing = tally.problems.get(problem)
-        if not standing or standing.missing or standing.env:
+        summary = tally.problems.get(problem)
+        if not summary or summary.missing or summary.env:
             continue
-        bounds = {it.id: summarize(it).bounds for it in store.samples.of_problem(run.id, problem)}
+        stored = store.samples.of_problem(run.id, problem)
+        bounds = {sample.id: summarize(sample).bounds for sample in stored}
         on_passed, by_attempt = 0, [0] * most
-        for _, sample, attempt, tokens in replies:
+        for _, sample_id, attempt, tokens in replies:
             if tokens is None:
                 break
-            solved_at = bounds[sample].solved_at
+            solved_at = bounds[sample_id].solved_at
             if attempt <= most and attempt <= solved_at:
                 by_attempt[attempt - 1] += tokens
-                on_passed += tokens * (solved_at == 1)
+                if solved_at == 1:
+                    on_passed += tokens
         else:
-            passed, samples, _ = standing.within(1)
+            passed, samples, _ = summary.within(1)
             if samples and by_attempt[0]:
-                yield _Spend(standing, samples, passed, on_passed, by_attempt)
+                yield _TokenSpend(summary, samples, passed, on_passed, by_attempt)
 
 
-def _trades(spends: list[_Spend]) -> Iterator[RepairVsResample]:
-    fewest = min(it.samples for it in spends)
+def _versus_resampling(spends: list[_TokenSpend]) -> Iterator[RepairVsResample]:
+    fewest = min(spend.samples for spend in spends)
     tries, spent, step = 0, 0.0, 0.0  # `spent` pays for all tries but the last, `step` for that
     for attempts in range(2, len(spends[0].by_attempt) + 1):
-        budget = fmean(sum(it.by_attempt[:attempts]) / it.samples for it in spends)
+        budget = fmean(sum(spend.by_attempt[:attempts]) / spend.samples for spend in spends)
         while spent + step < budget * (1 - 1e-9):
             if tries == fewest:
                 return
-            spent, step = spent + step, fmean(it.on_fresh_try(tries) for it in spends)
+            spent, step = spent + step, fmean(spend.on_fresh_try(tries) for spend in spends)
             tries += 1
         last = min(1, (budget - spent) / step)  # the chance that the last try is allowed
-        fresh = [it.fresh(tries - 1) * (1 - last) + it.fresh(tries) * last for it in spends]
-        repaired = [it.standing.within(attempts)[0] / it.samples for it in spends]
+        fresh = [
+            spend.fresh(tries - 1) * (1 - last) + spend.fresh(tries) * last for spend in spends
+        ]
+        repaired = [spend.summary.within(attempts)[0] / spend.samples for spend in spends]
         interval = intervals.difference(a - b for a, b in zip(repaired, fresh, strict=True))
         yield RepairVsResample(
             attempts, budget, fmean(repaired), fmean(fresh), tries - 1 + last, interval

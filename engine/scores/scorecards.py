@@ -35,9 +35,9 @@ def scorecard(
         metrics += threshold_metrics(store, run, tally, thresholds)
     own = benchmark_scores(store, run)
     own_metrics = {
-        name: metric(name, Counter((share, 1.0) for share in earned.values()), tally.missing, 0)
-        for name, earned in own.by_problem.items()
-        if earned
+        name: metric(name, Counter((share, 1.0) for share in shares.values()), tally.missing, 0)
+        for name, shares in own.by_problem.items()
+        if shares
     }
     stats, judge_configs = store.replies.stats(run.id), judge_configs_of(store, run)
     card = Scorecard(
@@ -77,7 +77,7 @@ def tally_of(store: Store, run: Run) -> Tally:
 
 
 def judge_configs_of(store: Store, run: Run) -> list[JudgeConfig]:
-    """Those of the run's verdicts or, while it has none, the one that they will be under."""
+    """The configs that the run's verdicts were made under or, with no verdict yet, its own."""
     return store.judgements.configs(run.id) or [run.judge_config]
 
 

@@ -26,7 +26,7 @@ class Place(NamedTuple):
 class Leader(NamedTuple):
     name: str
     cards: list[Scorecard | None]  # one for each contest
-    mean: float | None  # of its leading figures, if it has one in every contest
+    mean: float | None  # of its leading metrics, if it has one in every contest
     rank: int | None = None
 
 
@@ -34,18 +34,18 @@ def contests(cards: Sequence[Scorecard]) -> dict[str, list[Scorecard]]:
     """The runs that share a benchmark, its variant and a data set, under a title."""
     grouped: dict[tuple[str, str], list[Scorecard]] = {}
     for card in cards:
-        grouped.setdefault((_benchmark(card.run), card.run.data_hash), []).append(card)
+        grouped.setdefault((_benchmark_title(card.run), card.run.data_hash), []).append(card)
     uses = Counter(benchmark for benchmark, _ in grouped)
     titled: dict[str, list[Scorecard]] = {}
-    for (title, data_hash), its in grouped.items():
+    for (title, data_hash), contest_cards in grouped.items():
         if uses[title] > 1:
-            title += f" on {PurePath(its[0].run.data.location).name or data_hash[:8]}"
-        titled[f"{title} ({data_hash[:8]})" if title in titled else title] = its
+            title += f" on {PurePath(contest_cards[0].run.data.location).name or data_hash[:8]}"
+        titled[f"{title} ({data_hash[:8]})" if title in titled else title] = contest_cards
     return titled
 
 
 def standings(store: Store, cards: Sequence[Scorecard]) -> list[Place]:
-    """Best first."""
+    """Each run's place in a contest, best first."""
     scored = [(card, *_standing(store, card.run)) for card in cards if card.metrics]
     everyone = [standing for _, standing, _ in scored]
     places = [
@@ -67,17 +67,19 @@ def _standing(store: Store, run: Run) -> tuple[Standing, int]:
 
 
 def leading(card: Scorecard | None) -> Metric | None:
-    """The figure that stands for a run: pass@1, or its first if it has no pass@1."""
-    return card.metric("pass@1") or card.metrics[0] if card and card.metrics else None
+    """The metric that stands for a run: pass@1, or its first if it has no pass@1."""
+    if not card or not card.metrics:
+        return None
+    return card.metric("pass@1") or card.metrics[0]
 
 
 def leaderboard(cards: Sequence[Scorecard]) -> list[Leader]:
     """A row for each run name, best first. A mean over fewer contests would not be comparable."""
     columns = list(contests(cards).values())
     rows: dict[str, list[Scorecard | None]] = {}
-    for column, its in enumerate(columns):
-        uses = Counter(card.run.label for card in its)
-        for card in its:
+    for column, contest_cards in enumerate(columns):
+        uses = Counter(card.run.label for card in contest_cards)
+        for card in contest_cards:
             run = card.run
             name = run.label if uses[run.label] == 1 else f"{run.label} (run {run.id})"
             rows.setdefault(name, [None] * len(columns))[column] = card
@@ -85,13 +87,17 @@ def leaderboard(cards: Sequence[Scorecard]) -> list[Leader]:
     for name, row in rows.items():
         values = [metric.value for card in row if (metric := leading(card))]
         leaders.append(Leader(name, row, fmean(values) if len(values) == len(row) else None))
-    means = [it.mean for it in leaders if it.mean is not None]
+    means = [leader.mean for leader in leaders if leader.mean is not None]
     return [
-        it if it.mean is None else it._replace(rank=1 + sum(mean > it.mean for mean in means))
-        for it in sorted(leaders, key=lambda it: 1 if it.mean is None else -it.mean)
+        leader
+        if leader.mean is None
+        else leader._replace(rank=1 + sum(mean > leader.mean for mean in means))
+        for leader in sorted(leaders, key=lambda leader: 1 if leader.mean is None else -leader.mean)
     ]
 
 
-def _benchmark(run: Run) -> str:
-    knobs = [name if it is True else it for name, it in sorted(run.config.variant.items())]
-    return " ".join(map(str, [run.config.benchmark, *knobs]))
+def _benchmark_title(run: Run) -> str:
+    options = [
+        name if value is True else value for name, value in sorted(run.config.variant.items())
+    ]
+    return " ".join(map(str, [run.config.benchmark, *options]))

@@ -7,7 +7,7 @@ from upsolve.data.text import count
 from upsolve.engine.config.prices import dollars
 from upsolve.engine.scores.names import headlines
 from upsolve.engine.scores.ranking import format_mean
-from upsolve.engine.scores.records import Comparison, Cost, Interval, Metric, Scorecard
+from upsolve.engine.scores.records import Comparison, Cost, Group, Interval, Metric, Scorecard
 from upsolve.engine.scores.standings import Place
 
 
@@ -40,29 +40,14 @@ def of_run(card: Scorecard) -> Iterator[Table]:
             "Verdicts",
             ["verdict", "meaning", ">samples", ">share"],
             [
-                [it.verdict, it.verdict.meaning, whole(it.samples), percent(it.share)]
-                for it in card.verdicts
+                [total.verdict, total.verdict.meaning, whole(total.samples), percent(total.share)]
+                for total in card.verdicts
             ],
         )
     if card.cost.tokens is not None:
         yield _cost(card.cost)
-    for way, groups in card.breakdowns.items():
-        names = list(dict.fromkeys(it.name for group in groups for it in group.metrics))
-        gaps = bool(card.missing)
-        own = [name for name in names if name in card.own]
-        yield Table(
-            f"By {way}",
-            [way, ">solved", *([">missing"] * gaps), *(f">{name}" for name in names)],
-            [
-                [
-                    *(it.name, f"{it.solved}/{it.problems}" if it.metrics else None),
-                    *([it.missing] * gaps),
-                    *_cells(it.metrics, names),
-                ]
-                for it in groups
-            ],
-            [f"{', '.join(own)}: the plain estimate, not the benchmark's own."] if own else [],
-        )
+    for dimension, groups in card.breakdowns.items():
+        yield _breakdown(card, dimension, groups)
     yield from _repair(card)
 
 
@@ -70,7 +55,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
     cards = [place.card for place in places]
     names = headlines(card.names for card in cards)
     priced = any(card.cost.money is not None for card in cards)
-    gaps = any(card.missing for card in cards)
+    any_missing = any(card.missing for card in cards)
     notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]
     if len({(card.problems, card.samples, card.run.target.attempts) for card in cards}) > 1:
         notes.append("These runs had different numbers of problems, samples or attempts.")
@@ -83,19 +68,26 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
     return Table(
         f"Standings: {title}",
         [
-            *(">rank", ">run", "name", ">solved", ">rejected", ">tokens"),
-            *([">cost"] * priced),
-            *([">missing"] * gaps),
+            ">rank",
+            ">run",
+            "name",
+            ">solved",
+            ">rejected",
+            ">tokens",
+            *([">cost"] if priced else []),
+            *([">missing"] if any_missing else []),
             *(f">{name}" for name in names),
         ],
         [
             [
-                *(rank, card.run.id, card.run.label),
+                rank,
+                card.run.id,
+                card.run.label,
                 f"{format_mean(standing.solved)}/{card.problems}" if rank else None,
                 format_mean(standing.rejected) if rank else None,
                 whole(card.cost.tokens),
-                *([money(card.cost.money)] * priced),
-                *([whole(card.missing)] * gaps),
+                *([money(card.cost.money)] if priced else []),
+                *([whole(card.missing)] if any_missing else []),
                 *_cells(card.metrics, names),
             ]
             for card, rank, standing, _ in places
@@ -108,10 +100,10 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
 def of_comparison(comparison: Comparison) -> Iterator[Table]:
     base, other = comparison.base, comparison.other
     notes = [
-        f"{it.name}: higher on {count(it.better, 'problem')} and lower on {it.worse:,} of"
-        f" {it.problems:,}. By the {it.test} test, chance"
-        f" {'is unlikely to' if it.p_value < 0.05 else 'could'} explain that."
-        for it in comparison.differences
+        f"{row.name}: higher on {count(row.better, 'problem')} and lower on {row.worse:,} of"
+        f" {row.problems:,}. By the {row.test} test, chance"
+        f" {'is unlikely to' if row.p_value < 0.05 else 'could'} explain that."
+        for row in comparison.differences
     ]
     yield Table(
         f"Run {other.id} ({other.label}) against run {base.id} ({base.label}),"
@@ -119,47 +111,88 @@ def of_comparison(comparison: Comparison) -> Iterator[Table]:
         ["score", f">run {base.id}", f">run {other.id}", ">difference", ">95% interval", ">p"],
         [
             [
-                *(it.name, percent(it.base), percent(it.other), _points(it.difference)),
-                *(_signed(it.interval), f"{it.p_value:.3f}" if it.p_value >= 0.001 else "<0.001"),
+                row.name,
+                percent(row.base),
+                percent(row.other),
+                _points(row.difference),
+                _signed(row.interval),
+                f"{row.p_value:.3f}" if row.p_value >= 0.001 else "<0.001",
             ]
-            for it in comparison.differences
+            for row in comparison.differences
         ],
         [*notes, *(f"Warning: {warning}" for warning in comparison.warnings)],
     )
-    flips = sorted(comparison.flips, key=lambda it: it.change)
-    gained = sum(it.change == "gained" for it in flips)
-    titled = any(it.title != it.problem for it in flips)
+    flips = sorted(comparison.flips, key=lambda flip: flip.change)
+    gained = sum(flip.change == "gained" for flip in flips)
+    titled = any(flip.title != flip.problem for flip in flips)
     yield Table(
         f"Problems that flipped: {gained:,} gained and {len(flips) - gained:,} lost",
-        ["change", "problem", *(["title"] * titled), f"run {base.id}", f"run {other.id}"],
-        [[it.change, it.problem, *([it.title] * titled), it.base, it.other] for it in flips],
+        ["change", "problem", *(["title"] if titled else []), f"run {base.id}", f"run {other.id}"],
+        [
+            [flip.change, flip.problem, *([flip.title] if titled else []), flip.base, flip.other]
+            for flip in flips
+        ],
         keys=0,
     )
 
 
 def _scores(card: Scorecard) -> Table:
     run, env = card.run, bool(card.env_problems)
-    facts = f"{card.solved:,} of {count(card.problems, 'problem')} solved, " * bool(card.metrics)
+    solved = (
+        f"{card.solved:,} of {count(card.problems, 'problem')} solved, " if card.metrics else ""
+    )
     counts = ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in card.counts.items())
     return Table(
         f"Run {run.id} ({run.label}) on {run.config.benchmark}:"
-        f" {facts}{count(card.samples, 'sample')}",
-        ["score", ">value", ">95% interval", ">missing", *([">over all problems"] * env)],
+        f" {solved}{count(card.samples, 'sample')}",
+        ["score", ">value", ">95% interval", ">missing", *([">over all problems"] if env else [])],
         [
             [
-                *(it.name, percent(it.value), it.interval and _span(it.interval), it.missing),
-                *([percent(it.over_all)] * env),
+                metric.name,
+                percent(metric.value),
+                metric.interval and _span(metric.interval),
+                metric.missing,
+                *([percent(metric.over_all)] if env else []),
             ]
-            for it in card.metrics
+            for metric in card.metrics
         ],
         [*([f"Counted: {counts}."] if counts else []), *card.notes],
     )
 
 
+def _breakdown(card: Scorecard, dimension: str, groups: Sequence[Group]) -> Table:
+    names = list(dict.fromkeys(metric.name for group in groups for metric in group.metrics))
+    own = [name for name in names if name in card.own]
+    return Table(
+        f"By {dimension}",
+        [
+            dimension,
+            ">solved",
+            *([">missing"] if card.missing else []),
+            *(f">{name}" for name in names),
+        ],
+        [
+            [
+                group.name,
+                f"{group.solved}/{group.problems}" if group.metrics else None,
+                *([group.missing] if card.missing else []),
+                *_cells(group.metrics, names),
+            ]
+            for group in groups
+        ],
+        [f"{', '.join(own)}: the plain estimate, not the benchmark's own."] if own else [],
+    )
+
+
 def _cost(cost: Cost) -> Table:
     rows = [
-        [name, show(total), show(each), interval and "–".join(str(show(it)) for it in interval)]
-        for name, show, total, each, interval in (
+        [
+            name,
+            show(total),
+            show(per_solved),
+            interval and "–".join(str(show(limit)) for limit in interval),
+        ]
+        for name, show, total, per_solved, interval in (
             ("tokens", whole, cost.tokens, cost.tokens_per_solved, cost.tokens_per_solved_interval),
             ("money", money, cost.money, cost.money_per_solved, cost.money_per_solved_interval),
         )
@@ -180,8 +213,8 @@ def _repair(card: Scorecard) -> Iterator[Table]:
         "What the next attempt mended",
         ["after", ">tried again", ">accepted", ">share"],
         [
-            [it.verdict, whole(it.retried), whole(it.mended), percent(it.share, it.interval)]
-            for it in repair.rates
+            [row.verdict, whole(row.retried), whole(row.mended), percent(row.share, row.interval)]
+            for row in repair.rates
         ],
     )
     yield Table(
@@ -189,17 +222,22 @@ def _repair(card: Scorecard) -> Iterator[Table]:
         [">attempts", ">tokens", ">repair", ">fresh", ">fresh tries", ">gain", ">95% interval"],
         [
             [
-                *(it.attempts, whole(it.tokens), percent(it.repair), percent(it.fresh)),
-                *(f"{it.fresh_samples:.1f}", _points(it.repair - it.fresh), _signed(it.interval)),
+                row.attempts,
+                whole(row.tokens),
+                percent(row.repair),
+                percent(row.fresh),
+                f"{row.fresh_samples:.1f}",
+                _points(row.repair - row.fresh),
+                _signed(row.interval),
             ]
-            for it in repair.versus_resampling
+            for row in repair.versus_resampling
         ],
         [repair.note] if repair.note else [],
     )
 
 
 def _cells(metrics: Sequence[Metric], names: Sequence[str]) -> list[str | None]:
-    cells = {it.name: percent(it.value, it.interval) for it in metrics}
+    cells = {metric.name: percent(metric.value, metric.interval) for metric in metrics}
     return [cells.get(name) for name in names]
 
 

@@ -1,4 +1,4 @@
-"""Boils a run's samples down to a small record for each problem, and makes figures of those."""
+"""Reduces a run's samples to a small record for each problem, and computes metrics from those."""
 
 import math
 from collections import Counter
@@ -18,7 +18,7 @@ _LONGEST_CURVE = 100
 
 
 class ProblemSummary(NamedTuple):
-    """One problem's samples. Many problems have equal standings, and are scored together."""
+    """One problem's samples. Many problems have equal summaries, and are scored together."""
 
     bounds: tuple[tuple[SolveBounds, int], ...]  # how many of its independent samples had each
     series: SolveBounds  # of its samples, in order
@@ -36,17 +36,19 @@ class ProblemSummary(NamedTuple):
         return sum(number for _, number in self.bounds)
 
     def within(self, k: int) -> tuple[int, int, int]:
-        """Samples solved within k attempts, samples that can tell, and samples that cannot."""
+        """Count the samples solved within k attempts, those with a known outcome, and the rest."""
         solved = known = unknown = 0
-        for fate, number in self.bounds:
-            if (outcome := fate.within(k)) is None:
+        for bounds, number in self.bounds:
+            if (outcome := bounds.within(k)) is None:
                 unknown += number
             else:
-                solved, known = solved + outcome * number, known + number
+                known += number
+                if outcome:
+                    solved += number
         return solved, known, unknown
 
     def part(self, name: str) -> tuple[Part | None, int]:
-        """What it adds to a figure, if it can tell, and the samples that are missing from that."""
+        """The problem's part of a metric, if known, and the number of samples missing from it."""
         family, _, number = name.partition("@")
         k = int(number)
         if family == "solved":
@@ -66,46 +68,46 @@ class Tally:
         self.metered = False  # some reply came with its usage
         self.verdicts: Counter[Verdict] = Counter()
         self.problems: dict[str, ProblemSummary] = {}
-        self.retries: dict[Verdict, Counter[Part]] = {}  # each problem's mended and retried
+        self.retries: dict[Verdict, Counter[Part]] = {}  # each problem's accepted and retried
         self.until_solved = until_solved
         self.allowed: set[int] = set()  # the numbers of attempts that samples were allowed
-        self._standings: dict[ProblemSummary, ProblemSummary] = {}
-        for problem, its in groupby(samples, attrgetter("problem")):
-            standing = self._stand(its)
-            self.problems[problem] = self._standings.setdefault(standing, standing)
+        self._distinct: dict[ProblemSummary, ProblemSummary] = {}
+        for problem, problem_samples in groupby(samples, attrgetter("problem")):
+            summary = self._add_problem(problem_samples)
+            self.problems[problem] = self._distinct.setdefault(summary, summary)
 
-    def _stand(self, samples: Iterable[Sample]) -> ProblemSummary:
-        courses = []
+    def _add_problem(self, samples: Iterable[Sample]) -> ProblemSummary:
+        summaries = []
         for sample in samples:
-            courses.append(summarize(sample))
+            summaries.append(summarize(sample))
             self.flagged += sample.flagged
             self.metered |= sample.tokens is not None
         bounds: dict[SolveBounds, int] = {}
         retries: dict[Verdict, Part] = {}
         solved_at = open_at = NEVER
         missing = 0
-        for place, it in enumerate(courses, 1):
-            if it.verdict:
-                self.verdicts[it.verdict] += 1
-            if not it.env:
-                self.allowed.add(it.allowed)
-            if place == 1 or not self.until_solved:  # later ones exist only after a failure
-                bounds[it.bounds] = bounds.get(it.bounds, 0) + 1
-            if it.verdict is Verdict.AC:
-                solved_at = min(solved_at, place)
-            elif it.env or not it.done:
-                open_at = min(open_at, place)
-            missing += not it.done
-            for verdict, mended in it.retries:
+        for position, summary in enumerate(summaries, 1):
+            if summary.verdict:
+                self.verdicts[summary.verdict] += 1
+            if not summary.env:
+                self.allowed.add(summary.allowed)
+            if position == 1 or not self.until_solved:  # later ones exist only after a failure
+                bounds[summary.bounds] = bounds.get(summary.bounds, 0) + 1
+            if summary.verdict is Verdict.AC:
+                solved_at = min(solved_at, position)
+            elif summary.env or not summary.done:
+                open_at = min(open_at, position)
+            missing += not summary.done
+            for verdict, accepted in summary.retries:
                 before = retries.get(verdict, (0, 0))
-                retries[verdict] = before[0] + mended, before[1] + 1
+                retries[verdict] = before[0] + accepted, before[1] + 1
         for verdict, part in retries.items():
             self.retries.setdefault(verdict, Counter())[part] += 1
-        self.samples += len(courses)
+        self.samples += len(summaries)
         self.missing += missing
-        series = SolveBounds(solved_at, min(open_at - 1, len(courses)))
-        env = all(it.env for it in courses)
-        return ProblemSummary(tuple(sorted(bounds.items())), series, len(courses), missing, env)
+        series = SolveBounds(solved_at, min(open_at - 1, len(summaries)))
+        env = all(summary.env for summary in summaries)
+        return ProblemSummary(tuple(sorted(bounds.items())), series, len(summaries), missing, env)
 
     @property
     def attempts(self) -> int:
@@ -113,39 +115,44 @@ class Tally:
         return min(self.allowed, default=0)
 
     def names(self, *, full: bool = False) -> list[str]:
-        """The figures that the samples can support."""
-        runnable = [it for it in self._standings if not it.env]
+        """The names of the metrics that the samples can support."""
+        runnable = [summary for summary in self._distinct if not summary.env]
         names = []
         if not self.until_solved:  # stopping at a success would bias it
-            judged = [known for it in runnable if (known := it.within(1)[1])]
+            judged = [known for summary in runnable if (known := summary.within(1)[1])]
             names += [f"pass@{k}" for k in usual_up_to(min(judged, default=0))]
         curve = {*range(1, min(self.attempts, _LONGEST_CURVE) + 1), self.attempts} - {0}
         names += [f"refine@{k}" for k in sorted(curve)]
         if self.until_solved:
-            ended = [it.samples for it in runnable if not it.solved and not it.missing]
-            most = min(ended, default=max((it.samples for it in runnable), default=0))
+            ended = [
+                summary.samples
+                for summary in runnable
+                if not summary.solved and not summary.missing
+            ]
+            most = min(ended, default=max((summary.samples for summary in runnable), default=0))
             names += [f"solved@{k}" for k in usual_up_to(most)]
         elif full and self.attempts > 1:  # with one attempt it says no more than pass@k
-            fewest = min(it.samples for it in runnable)
-            names += [f"solved@{fewest}"] * (fewest > 1)
+            fewest = min(summary.samples for summary in runnable)
+            if fewest > 1:
+                names.append(f"solved@{fewest}")
         return names
 
     def metrics(self, names: Iterable[str], among: frozenset[str] | None = None) -> list[Metric]:
         chosen = self.problems.values() if among is None else map(self.problems.__getitem__, among)
-        standings = Counter(chosen)
-        most = max((standing.independent for standing in self._standings), default=0)
+        summaries = Counter(chosen)
+        most = max((summary.independent for summary in self._distinct), default=0)
         metrics = []
         for name in names:
             parts: Counter[Part] = Counter()
             missing = env = 0
-            for standing, number in standings.items():
-                part, unknown = standing.part(name)
+            for summary, number in summaries.items():
+                part, unknown = summary.part(name)
                 of_samples = name.startswith("refine@")
-                if standing.env:
+                if summary.env:
                     env += number * (most if of_samples else 1)
                     continue
                 if part and of_samples:  # a problem weighs no more for having more samples
-                    weight = most / standing.independent
+                    weight = most / summary.independent
                     part = part[0] * weight, part[1] * weight
                 missing += unknown * number
                 if part:
@@ -158,14 +165,19 @@ class Tally:
 def metric(
     name: str, parts: Counter[Part], missing: int, env: int, among: frozenset[str] | None = None
 ) -> Metric:
-    """`env` is what the problems that cannot run would add to the denominator."""
-    above, below = sums(parts.items())
-    over_all = above / (below + env) if env else None
+    """The ratio of the parts' sums. `env` is what ENV problems would add to its denominator."""
+    numerator, denominator = sums(parts.items())
+    over_all = numerator / (denominator + env) if env else None
     return Metric(
-        name, above / below, intervals.share(parts), missing, over_all, SampleFilter(name, among)
+        name,
+        numerator / denominator,
+        intervals.share(parts),
+        missing,
+        over_all,
+        SampleFilter(name, among),
     )
 
 
 def sums(parts: Collection[tuple[Part, int]]) -> Part:
-    """Exact, so that the order of the problems never changes a score."""
-    return math.fsum(it[0] * n for it, n in parts), math.fsum(it[1] * n for it, n in parts)
+    """Sum the numerators and denominators exactly, so that order never changes a score."""
+    return math.fsum(part[0] * n for part, n in parts), math.fsum(part[1] * n for part, n in parts)

@@ -39,16 +39,16 @@ def threshold_metrics(
             f" of run {run.id} stopped at a failing test.",
             f"This runs them all and asks no model: {command}",
         )
-    env = sum(standing.env for standing in tally.problems.values())
+    env = sum(summary.env for summary in tally.problems.values())
     metrics = []
     for threshold in sorted(set(thresholds)):
         parts: Counter[Part] = Counter()
         missing = 0
-        for problem, standing in tally.problems.items():
+        for problem, summary in tally.problems.items():
             reached = best.get(problem, 0) >= threshold
-            if standing.missing and not reached:
-                missing += standing.missing
-            elif not standing.env:
+            if summary.missing and not reached:
+                missing += summary.missing
+            elif not summary.env:
                 parts[reached, 1] += 1
         if parts:
             metrics.append(metric(f"threshold@{threshold:.12g}", parts, missing, env))

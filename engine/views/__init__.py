@@ -1,1 +1,1 @@
-"""What displays read from the store, and what a viewer can do to a run."""
+"""The data that displays read from the store, and helpers to chart and filter it."""

@@ -19,7 +19,7 @@ def line_chart(
     y_ticks: Mapping[float, str],
     size: tuple[int, int],
 ) -> str:
-    """The ticks also set the range of each axis."""
+    """Draw the series as lines. The ticks also set the range of each axis."""
     import plotext
 
     plotext.clear_figure()
@@ -39,17 +39,20 @@ def line_chart(
 
 
 def log_chart(series: Sequence[Series], size: tuple[int, int]) -> str:
-    """Both axes are logarithmic, so a power of n is a straight line."""
+    """Draw the series on logarithmic axes, where a power of n is a straight line."""
     logs = [Series(label, _logs(xs), _logs(ys)) for label, xs, ys in series]
-    x_ticks, y_ticks = _powers([it.xs for it in logs]), _powers([it.ys for it in logs])
+    x_ticks, y_ticks = (
+        _power_ticks([line.xs for line in logs]),
+        _power_ticks([line.ys for line in logs]),
+    )
     return line_chart(logs, x_ticks, y_ticks, size)
 
 
 def _logs(values: Sequence[float]) -> list[float]:
-    return [math.log2(max(it, 1)) for it in values]
+    return [math.log2(max(value, 1)) for value in values]
 
 
-def _powers(logs: Sequence[Sequence[float]]) -> dict[float, str]:
+def _power_ticks(logs: Sequence[Sequence[float]]) -> dict[float, str]:
     low, high = math.floor(min(map(min, logs))), math.ceil(max(map(max, logs)))
-    ticks = (round(low + (high - low) * at / (_TICKS - 1)) for at in range(_TICKS))
-    return {it: f"{2**it:,}" for it in ticks}
+    ticks = (round(low + (high - low) * step / (_TICKS - 1)) for step in range(_TICKS))
+    return {exponent: f"{2**exponent:,}" for exponent in ticks}

@@ -1,4 +1,4 @@
-"""Where a program's output first parts from the expected one."""
+"""Where a program's output first differs from the expected one."""
 
 import re
 from itertools import zip_longest
@@ -23,7 +23,7 @@ def is_clipped(text: str) -> bool:
 
 
 def first_difference(expected: str, output: str, checker: Checker | None) -> Difference | None:
-    """The first words that the checker tells apart. None also if they may lie in a cut."""
+    """The first words that differ for the checker. None if there are none, or they may be cut."""
     rule = checker if isinstance(checker, Tokens) else Tokens()
     heads = [_CUT.split(text, maxsplit=1)[0] for text in (expected, output)]
     words = re.compile(r"\S+|\s") if rule.exact_space else _WORD
@@ -35,7 +35,9 @@ def first_difference(expected: str, output: str, checker: Checker | None) -> Dif
         for found, head, text in zip(pair, heads, (expected, output), strict=True):
             if len(head) < len(text) and (not found or found.end() == len(head)):
                 return None
-        want, got = (found[0] if found else "" for found in pair)
-        if want != got and not matches(rule, got.encode(), want.encode()):
+        expected_word, output_word = (found[0] if found else "" for found in pair)
+        if expected_word != output_word and not matches(
+            rule, output_word.encode(), expected_word.encode()
+        ):
             return Difference(*spans)
     return None

@@ -32,19 +32,21 @@ class Cell:
 
     @classmethod
     def of(cls, samples: Sequence[Sample], until_solved: bool) -> "Cell":
-        marks = [mark for sample in samples for mark in sample.verdicts[: sample.attempts]]
-        earned = [mark for mark in marks if mark and not mark.is_fault]
-        faults = [it.verdict for it in samples if it.verdict and it.verdict.is_fault]
+        attempts = [verdict for sample in samples for verdict in sample.verdicts[: sample.attempts]]
+        judged = [verdict for verdict in attempts if verdict and not verdict.is_fault]
+        faults = [
+            sample.verdict for sample in samples if sample.verdict and sample.verdict.is_fault
+        ]
         return cls(
             samples=len(samples),
             solved=sum(sample.verdict is Verdict.AC for sample in samples),
             done=sum(sample.step is Step.DONE for sample in samples),
-            tries=len(earned),
-            pending=marks.count(None),
+            tries=len(judged),
+            pending=attempts.count(None),
             tokens=sum(sample.tokens or 0 for sample in samples),
             fault=faults[0] if faults else None,
-            latest=earned[-1] if earned else None,
-            verdicts=frozenset(earned + faults),
+            latest=judged[-1] if judged else None,
+            verdicts=frozenset(judged + faults),
             standing=standing_on(samples, until_solved),
         )
 
@@ -54,6 +56,8 @@ _EMPTY = Cell()
 
 @dataclass(slots=True)
 class Row:
+    """One run's cells and their totals."""
+
     run: Run
     owner: Owner | None = None
     cells: dict[str, Cell] = field(default_factory=dict)
@@ -66,7 +70,7 @@ class Row:
     tokens: int = 0
     samples: int = 0
     done: int = 0
-    seen: int = 0  # the last change that was noted
+    last_change: int = 0  # the number of the last change that was read
     stale: dict[str, None] = field(default_factory=dict)  # problems to read again, in order
 
     @property
@@ -89,7 +93,7 @@ class Scoreboard:
         self.store = store
         self.rows = [Row(store.runs.get(run)) for run in runs]
         self.problems: dict[str, Entry] = {}
-        self._event = since
+        self._last_event = since
         self._progress: deque[tuple[float, int]] = deque()
 
     @property
@@ -118,12 +122,12 @@ class Scoreboard:
     def refresh(self, most_events: int = FEED_LINES, within_s: float = math.inf) -> list[Event]:
         """Read what has changed, and return the new lines of the feed."""
         for row in self.rows:
-            self._note_changes(row)
+            self._read_changes(row)
         self.catch_up(within_s)
         latest = self.store.judgements.last_event()
         runs = [row.run.id for row in self.rows]
-        events = self.store.judgements.events(runs, self._event, most_events)
-        self._event = max([latest, *(event.id for event in events)])
+        events = self.store.judgements.events(runs, self._last_event, most_events)
+        self._last_event = max([latest, *(event.id for event in events)])
         return events
 
     def catch_up(self, within_s: float) -> None:
@@ -147,14 +151,14 @@ class Scoreboard:
     def label(self, run: int) -> str:
         return next(row.run.label for row in self.rows if row.run.id == run)
 
-    def _note_changes(self, row: Row) -> None:
+    def _read_changes(self, row: Row) -> None:
         run, samples = row.run.id, self.store.samples
         row.owner, row.run = self.store.owners.get(run), self.store.runs.get(run)
         changed: Iterable[str]
-        if row.seen:
-            changed, row.seen = samples.changed_problems(run, row.seen)
+        if row.last_change:
+            changed, row.last_change = samples.changed_problems(run, row.last_change)
         else:  # the problems are far fewer than the samples
-            row.seen = samples.last_change(run)
+            row.last_change = samples.last_change(run)
             changed = [entry.id for entry in self.store.problems.entries(run)]
         row.stale |= dict.fromkeys(changed)
         if not self.problems.keys() >= row.stale.keys():

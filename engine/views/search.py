@@ -1,4 +1,4 @@
-"""What a viewer types to narrow a list down."""
+"""The filter that a user types to narrow a list down."""
 
 from collections.abc import Iterable
 
@@ -6,13 +6,15 @@ from upsolve.data.verdicts import Verdict
 
 
 class Filter:
-    """Of the words that name verdicts, one must fit. Every other word must be in the text."""
+    """Matches an item that has one of the verdicts typed, and every other word in its text."""
 
     def __init__(self, typed: str = "") -> None:
         self.typed = typed.strip()
         words = typed.casefold().replace(",", " ").split()
-        self._verdicts = {Verdict(it.upper()) for it in words if it.upper() in Verdict.__members__}
-        self._words = [it for it in words if it.upper() not in Verdict.__members__]
+        self._verdicts = {
+            Verdict(word.upper()) for word in words if word.upper() in Verdict.__members__
+        }
+        self._words = [word for word in words if word.upper() not in Verdict.__members__]
 
     def __bool__(self) -> bool:
         return bool(self.typed)

@@ -15,7 +15,7 @@ from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.scores import Comparison, Metric, Scorecard, scorecard
 from upsolve.store import Store
 
-_FIGURES = "passed", "total", "cpu_s", "memory_mb"
+_RESULT_FIELDS = "passed", "total", "cpu_s", "memory_mb"
 
 
 def summary(store: Store, run: Run) -> dict[str, Any]:
@@ -27,13 +27,13 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
     config, judge_configs = run.config, card.judge_configs
     factors = [judge_config.time_factor for judge_config in judge_configs]
     state = "finished" if not card.missing else "stopped" if run.stopped else "unfinished"
-    made = {
+    fields = {
         "run": run.id,
         "benchmark": config.benchmark,
         "problems": card.problems,
         "samples": card.samples,
-        "verdicts": {it.verdict.value: it.samples for it in card.verdicts},
-        **_figures(card.metrics),
+        "verdicts": {total.verdict.value: total.samples for total in card.verdicts},
+        **_metric_fields(card.metrics),
         "name": run.label,
         "model": config.model or None if config.source in ("model", "imported") else None,
         "variant": config.variant,
@@ -49,26 +49,32 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         "flagged": card.flagged,
         "tokens": card.cost.tokens,
         "cost": card.cost.money,
-        "spend": {name.replace("money", "cost"): it for name, it in _plain(card.cost).items()},
+        "spend": {
+            name.replace("money", "cost"): value for name, value in _row_fields(card.cost).items()
+        },
         "comparable": not card.caveats,
         "caveats": list(card.caveats),
         "notes": list(card.notes),
         "time_factor": max(factors, key=lambda factor: abs(math.log(factor))),
-        "ignore_time_limits": any(each.ignore_time_limits for each in judge_configs),
+        "ignore_time_limits": any(
+            judge_config.ignore_time_limits for judge_config in judge_configs
+        ),
     }
-    return made | {name: number for name, number in card.counts.items() if name not in made}
+    return fields | {name: number for name, number in card.counts.items() if name not in fields}
 
 
 def details_of(card: Scorecard) -> dict[str, Any]:
     """What a full scorecard adds to the summary."""
     return {
         "breakdowns": {
-            way: [_plain(it, "metrics") | _figures(it.metrics) for it in groups]
-            for way, groups in card.breakdowns.items()
+            dimension: [
+                _row_fields(group, "metrics") | _metric_fields(group.metrics) for group in groups
+            ]
+            for dimension, groups in card.breakdowns.items()
         },
         "repair": {
-            "mends": [_plain(it) for it in card.repair.rates],
-            "trades": [_plain(it) for it in card.repair.versus_resampling],
+            "mends": [_row_fields(rate) for rate in card.repair.rates],
+            "trades": [_row_fields(row) for row in card.repair.versus_resampling],
             "note": card.repair.note or None,
         },
     }
@@ -79,24 +85,29 @@ def comparison_of(comparison: Comparison) -> dict[str, Any]:
         "base": comparison.base.id,
         "other": comparison.other.id,
         "problems": comparison.problems,
-        "differences": {it.name: _plain(it, "name") for it in comparison.differences},
-        "flips": [_plain(it) for it in comparison.flips],
+        "differences": {
+            difference.name: _row_fields(difference, "name")
+            for difference in comparison.differences
+        },
+        "flips": [_row_fields(flip) for flip in comparison.flips],
         "warnings": list(comparison.warnings),
     }
 
 
-def _figures(metrics: Sequence[Metric]) -> dict[str, Any]:
-    made: dict[str, Any] = {
-        "scores": {it.name: it.value for it in metrics},
-        "intervals": {it.name: list(it.interval) for it in metrics if it.interval},
-        "missing_by_score": {it.name: it.missing for it in metrics if it.missing},
+def _metric_fields(metrics: Sequence[Metric]) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "scores": {metric.name: metric.value for metric in metrics},
+        "intervals": {metric.name: list(metric.interval) for metric in metrics if metric.interval},
+        "missing_by_score": {metric.name: metric.missing for metric in metrics if metric.missing},
     }
-    if over_all := {it.name: it.over_all for it in metrics if it.over_all is not None}:
-        made["scores_over_all"] = over_all
-    return made
+    if over_all := {
+        metric.name: metric.over_all for metric in metrics if metric.over_all is not None
+    }:
+        fields["scores_over_all"] = over_all
+    return fields
 
 
-def _plain(row: msgspec.Struct, *without: str) -> dict[str, Any]:
+def _row_fields(row: msgspec.Struct, *without: str) -> dict[str, Any]:
     fields = msgspec.structs.asdict(row)
     return {
         name: value for name, value in fields.items() if name not in ("sample_filter", *without)
@@ -104,7 +115,7 @@ def _plain(row: msgspec.Struct, *without: str) -> dict[str, Any]:
 
 
 def record(store: Store, run: Run) -> dict[str, Any]:
-    """What is needed to trust the run's numbers."""
+    """The run's provenance: its version, data, settings, servers and judges."""
     return {
         "version": run.version,
         "created_at": run.created_at,
@@ -112,7 +123,7 @@ def record(store: Store, run: Run) -> dict[str, Any]:
         "settings": msgspec.structs.asdict(run.config),
         "plan": _plan(store, run),
         "servers": store.replies.servers(run.id),
-        "judge_options": list(map(_every_field, store.judgements.configs(run.id))),
+        "judge_options": list(map(_all_fields, store.judgements.configs(run.id))),
         "judges": [msgspec.json.decode(text) for text in store.judgements.environments(run.id)],
     }
 
@@ -121,17 +132,17 @@ def _plan(store: Store, run: Run) -> dict[str, Any]:
     """The run's target and its defaults for `resume`, as one object."""
     files = store.tool_files.get(run.id)
     return {
-        **_every_field(run.data),
-        **_every_field(run.execution),
-        **_every_field(run.target),
-        "judging": _every_field(run.judge_config),
+        **_all_fields(run.data),
+        **_all_fields(run.execution),
+        **_all_fields(run.target),
+        "judging": _all_fields(run.judge_config),
         "files": files.paths,
         "header": files.header,
-        "filed": {id: _every_field(extent) for id, extent in files.extents.items()},
+        "filed": {id: _all_fields(extent) for id, extent in files.extents.items()},
     }
 
 
-def _every_field(record: msgspec.Struct) -> dict[str, Any]:
+def _all_fields(record: msgspec.Struct) -> dict[str, Any]:
     return {
         field.encode_name: msgspec.to_builtins(getattr(record, field.name))
         for field in msgspec.structs.fields(record)
@@ -139,33 +150,35 @@ def _every_field(record: msgspec.Struct) -> dict[str, Any]:
 
 
 def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
-    """The record, as names and texts for people."""
-    made = record(store, run)
-    known = {"run": run.id, "key": run.key, "version": run.version, "stopped": run.stopped}
-    known |= made["settings"] | made["plan"] | {"data_hash": run.data_hash, "prompt": ""}
-    known |= {"judging": msgspec.to_builtins(run.judge_config), "filed": None, "outdated": None}
-    for name, fact in known.items():
-        if fact is not False and fact not in ("", None, {}, (), []):
-            yield name.replace("_", " "), str(fact)
-    for url, replies in made["servers"].items():
+    """The run's provenance, as names and values to print."""
+    provenance = record(store, run)
+    values = {"run": run.id, "key": run.key, "version": run.version, "stopped": run.stopped}
+    values |= (
+        provenance["settings"] | provenance["plan"] | {"data_hash": run.data_hash, "prompt": ""}
+    )
+    values |= {"judging": msgspec.to_builtins(run.judge_config), "filed": None, "outdated": None}
+    for name, value in values.items():
+        if value is not False and value not in ("", None, {}, (), []):
+            yield name.replace("_", " "), str(value)
+    for url, replies in provenance["servers"].items():
         yield "server", f"{url} ({count(replies, 'reply', 'replies')})"
-    for judge in made["judges"]:
-        yield "judge", ", ".join(f"{name} {fact}" for name, fact in judge.items() if fact)
+    for judge in provenance["judges"]:
+        yield "judge", ", ".join(f"{name} {value}" for name, value in judge.items() if value)
 
 
 def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     given = run.config.source != "model"
     for sample in store.samples.in_order([run.id], as_given=given):
-        metrics = store.judgements.totals(sample)
+        totals = store.judgements.totals(sample)
         line = {
             "problem": sample.problem,
             "sample": sample.number,
             "attempts": sample.attempts,
             "verdict": sample.verdict,
-            "passed": metrics.passed,
-            "total": metrics.total,
-            "cpu_s": metrics.cpu_s,
-            "memory_mb": metrics.memory_mb,
+            "passed": totals.passed,
+            "total": totals.total,
+            "cpu_s": totals.cpu_s,
+            "memory_mb": totals.memory_mb,
             "run": run.id,
             "name": run.label,
         }
@@ -197,34 +210,42 @@ def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, An
                 "code": judged and judged.code,
                 "language": judged and judged.language,
                 "verdict": result and result.verdict.value,
-                **{it: result and getattr(result, it) for it in _FIGURES},
+                **{name: result and getattr(result, name) for name in _RESULT_FIELDS},
                 "message": result and result.message,
                 "feedback": judged and judged.feedback,
                 "failure": result and result.failure and msgspec.structs.asdict(result.failure),
-                "tests": [msgspec.structs.asdict(it) for it in result.outcomes] if result else [],
+                "tests": [msgspec.structs.asdict(outcome) for outcome in result.outcomes]
+                if result
+                else [],
             }
 
 
 def samples_of(store: Store, run: Run, problem: str) -> list[Sample]:
-    """By the problem's id or, if that leaves no doubt, by its title or another spelling."""
+    """A problem's samples, found by its id or, if unambiguous, its title or another spelling."""
     if samples := store.samples.of_problem(run.id, problem):
         return samples
-    plain = benchmark_for(run.config, run.judge_config).answer_files.plain_id
-    entries, wanted = store.problems.entries(run.id), plain(problem).casefold()
-    fitting = [
-        it.id for it in entries if wanted in (plain(it.id).casefold(), plain(it.title).casefold())
+    plain_id = benchmark_for(run.config, run.judge_config).answer_files.plain_id
+    entries, wanted = store.problems.entries(run.id), plain_id(problem).casefold()
+    matching = [
+        entry.id
+        for entry in entries
+        if wanted in (plain_id(entry.id).casefold(), plain_id(entry.title).casefold())
     ]
-    if len(fitting) == 1 and (samples := store.samples.of_problem(run.id, fitting[0])):
+    if len(matching) == 1 and (samples := store.samples.of_problem(run.id, matching[0])):
         return samples
-    known = fitting or [entry.id for entry in entries]
+    known = matching or [entry.id for entry in entries]
     raise UpsolveError(f"Run {run.id} has no problem {problem!r}.", suggest(problem, known))
 
 
 def sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[str, str]]:
-    """An attempt's story, as headings and texts."""
+    """An attempt's code, failure and feedback, as headings and texts."""
     judgement = attempt.judgement
     if judgement and judgement.code:
-        first = next(it for it in attempts if it.judgement and it.judgement.code == judgement.code)
+        first = next(
+            other
+            for other in attempts
+            if other.judgement and other.judgement.code == judgement.code
+        )
         same = first.number < attempt.number
         yield "Code", f"(the same as in attempt {first.number})" if same else judgement.code
     else:
@@ -246,9 +267,11 @@ def sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[st
 
 
 def _expectation(store: Store, run: Run, sample: Sample) -> dict[str, Any]:
-    kind = benchmark_for(run.config, run.judge_config).problem_type
-    solutions = store.problems.get(run.id, sample.problem, kind).solutions
-    solution: Solution | None = next((it for it in solutions if it.name == sample.label), None)
+    problem_type = benchmark_for(run.config, run.judge_config).problem_type
+    solutions = store.problems.get(run.id, sample.problem, problem_type).solutions
+    solution: Solution | None = next(
+        (candidate for candidate in solutions if candidate.name == sample.label), None
+    )
     judgement = store.judgements.attempts(sample.id)[0].judgement
     seen = set()
     if judgement and sample.verdict:

@@ -28,20 +28,24 @@ def store(db):
         yield store
 
 
-def sample(problem, marks, allowed=1, fault=None, closed=False):
-    marks = tuple(None if it == "?" else Verdict(it) for it in marks.split())
+def sample(problem, verdicts, allowed=1, fault=None, closed=False):
+    verdicts = tuple(None if word == "?" else Verdict(word) for word in verdicts.split())
     return Sample(
-        0, 1, problem, 0, allowed, marks, closed, fault and Verdict(fault), False, None, ""
+        0, 1, problem, 0, allowed, verdicts, closed, fault and Verdict(fault), False, None, ""
     )
 
 
 def values(metrics):
-    return {it.name: it.value for it in metrics}
+    return {metric.name: metric.value for metric in metrics}
 
 
 @given(st.lists(st.lists(st.booleans(), min_size=1, max_size=7), min_size=1, max_size=4))
 def test_pass_at_k_is_the_share_of_all_draws_that_hold_a_pass(problems):
-    samples = [sample(str(n), "AC" if it else "WA") for n, its in enumerate(problems) for it in its]
+    samples = [
+        sample(str(n), "AC" if passed else "WA")
+        for n, passes in enumerate(problems)
+        for passed in passes
+    ]
     expected = {
         f"pass@{k}": fmean(fmean(map(any, combinations(passes, k))) for passes in problems)
         for k in range(1, min(map(len, problems)) + 1)
@@ -49,7 +53,9 @@ def test_pass_at_k_is_the_share_of_all_draws_that_hold_a_pass(problems):
     tally = Tally(samples)
     metrics = tally.metrics(name for name in tally.names() if name.startswith("pass"))
     assert values(metrics) == pytest.approx(expected)
-    assert all(0 <= it.interval[0] <= it.value <= it.interval[1] <= 1 for it in metrics)
+    assert all(
+        0 <= metric.interval[0] <= metric.value <= metric.interval[1] <= 1 for metric in metrics
+    )
 
 
 def test_what_is_not_known_is_missing_rather_than_failed():
@@ -65,7 +71,7 @@ def test_what_is_not_known_is_missing_rather_than_failed():
     )
     metrics = tally.metrics(tally.names())
     assert values(metrics) == {"pass@1": 1 / 4, "refine@1": 1 / 4, "refine@2": 2 / 3}
-    assert ([it.missing for it in metrics], tally.missing) == ([2, 2, 3], 3)
+    assert ([metric.missing for metric in metrics], tally.missing) == ([2, 2, 3], 3)
     assert tally.verdicts == {"AC": 2, "API": 1, "JE": 1, "NOCODE": 1}
 
 
@@ -130,7 +136,9 @@ def test_breakdowns_and_the_samples_behind_them(store):
     }
     run = stored(store, {"a": ["AC"], "b": ["WA AC"], "c": ["CE API"]}, about=about, attempts=2)
     card = scorecard(store, run)
-    assert {way: [it.name for it in groups] for way, groups in card.breakdowns.items()} == {
+    assert {
+        dimension: [group.name for group in groups] for dimension, groups in card.breakdowns.items()
+    } == {
         "category": ["dp", "graphs", "(none)"],
         "difficulty": ["800", "1200", "(none)"],
         "date": ["2024-03", "(none)"],
@@ -140,13 +148,14 @@ def test_breakdowns_and_the_samples_behind_them(store):
 
     def behind(row):
         return {
-            it.problem: passed for it, passed in matching_samples(store, run, row.sample_filter)
+            found.problem: passed
+            for found, passed in matching_samples(store, run, row.sample_filter)
         }
 
     assert behind(dp.metrics[0]) == {"a": True, "b": False}
     assert behind(card.metric("refine@2")) == {"a": True, "b": True, "c": None}
     assert behind(card.verdicts[-1]) == {"c": None}
-    assert [behind(it) for it in card.repair.rates] == [{"b": True}]
+    assert [behind(rate) for rate in card.repair.rates] == [{"b": True}]
 
 
 def test_cost_and_replies_cut_off(store):
@@ -164,15 +173,15 @@ def test_cost_and_replies_cut_off(store):
 def test_repair_is_set_against_fresh_samples_at_the_same_spend(store):
     samples = {"a": ["AC", "WA AC", "CE AC"], "b": ["WA WA", "WA AC", "AC"]}
     repair = scorecard(store, stored(store, samples, attempts=2)).repair
-    assert [(it.verdict, it.retried, it.mended) for it in repair.rates] == [
+    assert [(rate.verdict, rate.retried, rate.mended) for rate in repair.rates] == [
         ("WA", 3, 2),
         ("CE", 1, 1),
     ]
     orders = list(permutations([True, False, False]))
-    [trade] = repair.versus_resampling
-    assert trade.tokens == pytest.approx(fmean(15 if it[0] else 30 for it in orders))
-    assert trade.fresh == pytest.approx(fmean(any(it[:2]) for it in orders))
-    assert (trade.repair, trade.fresh_samples) == pytest.approx((5 / 6, 2))
+    [versus] = repair.versus_resampling
+    assert versus.tokens == pytest.approx(fmean(15 if order[0] else 30 for order in orders))
+    assert versus.fresh == pytest.approx(fmean(any(order[:2]) for order in orders))
+    assert (versus.repair, versus.fresh_samples) == pytest.approx((5 / 6, 2))
     alone = scorecard(store, stored(store, {"a": ["WA AC"]}, attempts=2)).repair
     assert alone.versus_resampling == () and "--samples" in alone.note
 
@@ -182,8 +191,10 @@ def own_scorer(monkeypatch, score):
 
 
 def test_a_benchmarks_own_scores_replace_and_join_ours(store, monkeypatch):
-    earned = {"pass@1": {"x": 0.5, "y": 0}, "all@1": {"x": 0.125}}
-    own_scorer(monkeypatch, lambda *_: BenchmarkScores(earned, {"unparsed": 3}, ["Mind the gap."]))
+    by_problem = {"pass@1": {"x": 0.5, "y": 0}, "all@1": {"x": 0.125}}
+    own_scorer(
+        monkeypatch, lambda *_: BenchmarkScores(by_problem, {"unparsed": 3}, ["Mind the gap."])
+    )
     card = scorecard(store, stored(store, {"a": ["AC"], "b": ["WA"]}))
     assert values(card.metrics) == {"pass@1": 0.25, "refine@1": 0.5, "all@1": 0.125}
     assert (card.own, card.counts) == (("pass@1", "all@1"), {"unparsed": 3})
@@ -192,15 +203,20 @@ def test_a_benchmarks_own_scores_replace_and_join_ours(store, monkeypatch):
 
 def test_runs_are_paired_by_problem(store):
     ids = "abcdefgh"
-    base = stored(store, {it: ["AC" if it == "a" else "WA"] for it in ids} | {"x": ["AC"]})
-    changed = {it: ["TLE" if it == "a" else "API" if it == "h" else "AC"] for it in ids[::-1]}
+    base = stored(store, {id: ["AC" if id == "a" else "WA"] for id in ids} | {"x": ["AC"]})
+    changed = {id: ["TLE" if id == "a" else "API" if id == "h" else "AC"] for id in ids[::-1]}
     other = stored(
         store, changed, about={"b": {"time_limit": 2.0}}, settings={"prompt": "p", "top_p": 0.5}
     )
     [pair] = compare(store, [base, other])
-    [it] = pair.differences
-    assert (it.problems, it.better, it.worse, it.test) == (7, 6, 1, "exact McNemar")
-    assert (it.difference, it.p_value) == pytest.approx((5 / 7, 2 * 8 / 2**7))
+    [difference] = pair.differences
+    assert (difference.problems, difference.better, difference.worse, difference.test) == (
+        7,
+        6,
+        1,
+        "exact McNemar",
+    )
+    assert (difference.difference, difference.p_value) == pytest.approx((5 / 7, 2 * 8 / 2**7))
     assert Counter(flip.change for flip in pair.flips) == {"gained": 6, "lost": 1}
     for word in ("labels differ on 1", "prompts", "top-p", "only run 1", "missing 1"):
         assert word in " ".join(pair.warnings)
@@ -210,14 +226,17 @@ def test_runs_are_paired_by_problem(store):
 
 def test_a_benchmark_that_averages_in_its_own_way_is_compared_in_that_way(store, monkeypatch):
     def score(self, records):
-        earned = {"group": records.samples[0].run / 4}
+        by_problem = {"group": records.samples[0].run / 4}
         names = (f"{name}@{k}" for name in ("pass", "all") for k in (1, 2))
-        return BenchmarkScores(dict.fromkeys(names, earned), {}, [])
+        return BenchmarkScores(dict.fromkeys(names, by_problem), {}, [])
 
     own_scorer(monkeypatch, score)
     runs = [stored(store, {"a": ["AC"]}) for _ in range(2)]
     [pair] = compare(store, runs)
-    assert {it.name: it.difference for it in pair.differences} == {"pass@1": 0.25, "all@1": 0.25}
+    assert {difference.name: difference.difference for difference in pair.differences} == {
+        "pass@1": 0.25,
+        "all@1": 0.25,
+    }
     assert headlines([scorecard(store, runs[0]).names]) == ["pass@1", "pass@2", "all@1"]
 
 
@@ -235,7 +254,7 @@ def test_the_leaderboard_ranks_only_those_who_entered_everything(store):
         stored(store, {"a": ["WA"]}, "whole", settings=elsewhere),
     ]
     leaders = leaderboard([scorecard(store, run) for run in runs])
-    assert [(it.rank, it.name, it.mean) for it in leaders] == [
+    assert [(leader.rank, leader.name, leader.mean) for leader in leaders] == [
         (1, "whole", 0.5),
         (None, "absent", None),
     ]

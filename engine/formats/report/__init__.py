@@ -1,4 +1,4 @@
-"""The HTML report: one page that needs nothing else. It is streamed, as it can be large."""
+"""The HTML report: one self-contained page, streamed because it can be large."""
 
 import base64
 import hashlib
@@ -34,11 +34,11 @@ class Contest(NamedTuple):
     standings: tables.Table
     curves: list[charts.Curves]
     bars: list[charts.Bars]
-    unswept: list[str]  # why a run is not in the threshold chart
+    without_thresholds: list[str]  # ids of the runs that did not run every test
     comparisons: list[list[tables.Table]]
 
 
-class Told(NamedTuple):
+class SampleDetails(NamedTuple):
     sample: Sample
     reason: str  # for a fault
     attempts: list[Attempt]
@@ -56,7 +56,7 @@ def write_report(
 
 def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
     cards = [scorecard(store, run) for run in runs]
-    kept = min(1, max_shown / max(1, sum(card.cost.replies for card in cards)))
+    share_shown = min(1, max_shown / max(1, sum(card.cost.replies for card in cards)))
     script = resources.files(__name__).joinpath("filter.js.j2").read_text()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
@@ -69,7 +69,9 @@ def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
     environment.globals |= {
         "percent": tables.percent,
         "colours": {
-            card.run.id: n for its in contests(cards).values() for n, card in enumerate(its)
+            card.run.id: n
+            for contest_cards in contests(cards).values()
+            for n, card in enumerate(contest_cards)
         },
     }
     return environment.get_template("report.html.j2").generate(
@@ -79,56 +81,64 @@ def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         cards=cards,
         leaders=leaderboard(cards),
-        contests=[_contest(store, title, its) for title, its in contests(cards).items()],
-        kept=kept,
+        contests=[
+            _contest(store, title, contest_cards)
+            for title, contest_cards in contests(cards).items()
+        ],
+        share_shown=share_shown,
         leading=leading,
-        sheets_of=tables.of_run,
+        tables_of=tables.of_run,
         sections=summaries.sections,
-        facts=lambda run: summaries.facts(store, run),
-        problems=lambda run: _problems(store, run, kept),
+        provenance=lambda run: summaries.facts(store, run),
+        problems=lambda run: _problems(store, run, share_shown),
     )
 
 
 def _contest(store: Store, title: str, cards: list[Scorecard]) -> Contest:
-    swept: dict[int, list[Metric]] = {}
-    unswept = []
+    thresholds: dict[int, list[Metric]] = {}
+    without_thresholds = []
     for run in (card.run for card in cards):
         try:
-            swept[run.id] = threshold_metrics(store, run, tally_of(store, run), _THRESHOLDS)
+            thresholds[run.id] = threshold_metrics(store, run, tally_of(store, run), _THRESHOLDS)
         except TestsNotRun:
-            unswept.append(str(run.id))
-    if not any(0 < it[2] < 1 for run in swept for it in store.judgements.test_shares(run)):
-        swept = {}  # with no partial marks, every threshold gives the same score
+            without_thresholds.append(str(run.id))
+    shares = (share for run in thresholds for _, _, share, _ in store.judgements.test_shares(run))
+    if not any(0 < share < 1 for share in shares):
+        thresholds = {}  # with no partial marks, every threshold gives the same score
     places = standings(store, cards)
     best, *rest = (place.card.run for place in places)
     problems = store.problems.states(best.id).keys()
     rivals = [run for run in rest if not problems.isdisjoint(store.problems.states(run.id))]
     pairs = compare(store, [best, *rivals]) if rivals else []
     return Contest(
-        *(title, cards, tables.of_standings(title, places)),
-        *(list(charts.curves(cards, swept)), list(charts.bars(cards)), unswept),
-        [list(tables.of_comparison(pair)) for pair in pairs],
+        title=title,
+        cards=cards,
+        standings=tables.of_standings(title, places),
+        curves=list(charts.curves(cards, thresholds)),
+        bars=list(charts.bars(cards)),
+        without_thresholds=without_thresholds,
+        comparisons=[list(tables.of_comparison(pair)) for pair in pairs],
     )
 
 
 def _problems(
-    store: Store, run: Run, kept: float
-) -> Iterator[tuple[Entry, list[Sample], Iterator[Told]]]:
-    """Each problem's samples, and the attempts of its first ones, up to the share that is kept."""
+    store: Store, run: Run, share_shown: float
+) -> Iterator[tuple[Entry, list[Sample], Iterator[SampleDetails]]]:
+    """Each problem's samples, and the attempts of its first ones, up to `share_shown` of them."""
     room = 0.0
     for entry in store.problems.entries(run.id):
         if not (samples := store.samples.of_problem(run.id, entry.id)):
             continue
-        room += kept * sum(len(sample.verdicts) for sample in samples)
+        room += share_shown * sum(len(sample.verdicts) for sample in samples)
         shown = []
         for sample in samples:
-            if kept < 1 and room < max(1, len(sample.verdicts)):
+            if share_shown < 1 and room < max(1, len(sample.verdicts)):
                 break
             room -= len(sample.verdicts)
             shown.append(sample)
-        yield entry, samples, (_told(store, sample) for sample in shown)
+        yield entry, samples, (_sample_details(store, sample) for sample in shown)
 
 
-def _told(store: Store, sample: Sample) -> Told:
+def _sample_details(store: Store, sample: Sample) -> SampleDetails:
     reason = store.judgements.fault_reason(sample) if sample.fault else ""
-    return Told(sample, reason, store.judgements.attempts(sample.id))
+    return SampleDetails(sample, reason, store.judgements.attempts(sample.id))

@@ -25,8 +25,8 @@ class Bars(NamedTuple):
     rows: list[tuple[str, int, list[tuple[Scorecard, Metric]]]]  # label, problems, a bar a run
 
 
-def curves(cards: Sequence[Scorecard], swept: dict[int, list[Metric]]) -> Iterator[Curves]:
-    """`swept` has each run's threshold figures."""
+def curves(cards: Sequence[Scorecard], thresholds: dict[int, list[Metric]]) -> Iterator[Curves]:
+    """A chart for each family with several values of k. `thresholds` has those metrics by run."""
     for family, title, axis in (
         ("refine", "Solved within k attempts (refine@k)", "attempts"),
         ("pass", "Solved by one of k samples (pass@k)", "samples"),
@@ -34,17 +34,20 @@ def curves(cards: Sequence[Scorecard], swept: dict[int, list[Metric]]) -> Iterat
         ("threshold", "Problems that reach a share of their tests", "share of tests passed"),
     ):
         shares = family == "threshold"
-        lines = [(it, swept.get(it.run.id, []) if shares else it.family(family)) for it in cards]
+        lines = [
+            (card, thresholds.get(card.run.id, []) if shares else card.family(family))
+            for card in cards
+        ]
         steps = sorted({_step(metric) for _, metrics in lines for metric in metrics})
         if len(steps) < 2:
             continue
-        places = {step: (step - steps[0]) / (steps[-1] - steps[0]) for step in steps}
+        positions = {step: (step - steps[0]) / (steps[-1] - steps[0]) for step in steps}
         ticks: list[tuple[float, str]] = []
-        for step, x in places.items():
+        for step, x in positions.items():
             if not ticks or x - ticks[-1][0] >= 1 / _MOST_TICKS:
                 ticks.append((x, f"{step:.0%}" if shares else f"{step:g}"))
         series = [
-            (card, [Point(places[_step(it)], it) for it in metrics])
+            (card, [Point(positions[_step(metric)], metric) for metric in metrics])
             for card, metrics in lines
             if metrics
         ]
@@ -52,19 +55,24 @@ def curves(cards: Sequence[Scorecard], swept: dict[int, list[Metric]]) -> Iterat
 
 
 def bars(cards: Sequence[Scorecard]) -> Iterator[Bars]:
-    """Each breakdown, by the first figure that all runs have."""
+    """Each breakdown, by the first metric that all runs have."""
     scored = [card for card in cards if card.metrics]
-    for way in dict.fromkeys(way for card in scored for way in card.breakdowns):
-        groups = [(card, group) for card in scored for group in card.breakdowns.get(way, ())]
-        names = [it.name for _, group in groups for it in group.metrics]
+    for dimension in dict.fromkeys(dimension for card in scored for dimension in card.breakdowns):
+        groups = [(card, group) for card in scored for group in card.breakdowns.get(dimension, ())]
+        names = [metric.name for _, group in groups for metric in group.metrics]
         shared = (name for name in names if all(card.metric(name) for card in scored))
         if not (name := next(shared, None)):
             continue
         sizes = {group.name: group.problems for _, group in groups}
-        drawn: dict[str, list[tuple[Scorecard, Metric]]] = {label: [] for label in sizes}
+        points: dict[str, list[tuple[Scorecard, Metric]]] = {label: [] for label in sizes}
         for card, group in groups:
-            drawn[group.name] += [(card, it) for it in group.metrics if it.name == name]
-        yield Bars(f"{name} by {way}", [(it, sizes[it], drawn[it]) for it in sizes if drawn[it]])
+            points[group.name] += [
+                (card, metric) for metric in group.metrics if metric.name == name
+            ]
+        yield Bars(
+            f"{name} by {dimension}",
+            [(label, sizes[label], points[label]) for label in sizes if points[label]],
+        )
 
 
 def _step(metric: Metric) -> float:
