@@ -17,10 +17,7 @@ import psutil
 from measure import UPSOLVE, cpu_of, report, scratch, write_lines
 from msgspec.structs import replace
 
-from upsolve.data.config import (
-    RunConfig,
-    RunTarget,
-)
+from upsolve.data.config import RunConfig, RunTarget
 from upsolve.data.messages import assistant, user
 from upsolve.data.problems import ContestProblem
 from upsolve.data.runs import Judgement, Reply
@@ -33,17 +30,17 @@ CODE = "print(sum(map(int, input().split())))"
 
 class Terminal:
     def __init__(self, *arguments):
-        self._fd, theirs = pty.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 48, 160, 0, 0))
+        self._fd, child_fd = pty.openpty()
+        fcntl.ioctl(child_fd, termios.TIOCSWINSZ, struct.pack("4H", 48, 160, 0, 0))
         self.began = time.perf_counter()
         self.process = subprocess.Popen(
             [*UPSOLVE, *map(str, arguments)],
-            stdin=theirs,
-            stdout=theirs,
-            stderr=theirs,
+            stdin=child_fd,
+            stdout=child_fd,
+            stderr=child_fd,
             env=os.environ | {"TERM": "xterm-256color", "COLUMNS": "160", "LINES": "48"},
         )
-        os.close(theirs)
+        os.close(child_fd)
 
     def read(self, seconds):
         if select.select([self._fd], [], [], seconds)[0]:
@@ -52,12 +49,12 @@ class Terminal:
 
     def wait_for(self, *texts):
         seen, deadline = b"", time.perf_counter() + 300
-        while not all(it.encode() in seen for it in texts):
+        while not all(text.encode() in seen for text in texts):
             assert time.perf_counter() < deadline, seen[-2000:]
             seen += self.read(1)
         return time.perf_counter()
 
-    def rest(self, seconds):
+    def wait(self, seconds):
         until = time.perf_counter() + seconds
         while (left := until - time.perf_counter()) > 0:
             self.read(left)
@@ -99,32 +96,32 @@ def fill(db, problems=1000, samples=100):
 
 def first_screen(folder):
     fill(big := folder / "big.db")
-    ways = {
+    screens = {
         "empty": (["--db", folder / "empty.db"], "no runs"),
         "Home": (["--db", big], "big-model"),
         "scoreboard": (["watch", 1, "--db", big], "0/100"),
     }
-    times = {name: [] for name in ways}
+    times = {name: [] for name in screens}
     for _ in range(5):
-        for name, (arguments, text) in ways.items():
+        for name, (arguments, text) in screens.items():
             with contextlib.closing(Terminal(*arguments)) as terminal:
                 times[name].append(terminal.wait_for(text, "Quit") - terminal.began)
     for name in ("Home", "scoreboard"):
         work = f"First {name}, 100,000 attempts against none"
         report(work, min(times[name]), min(times["empty"]))
-        with contextlib.closing(Terminal(*ways[name][0])) as terminal:
+        with contextlib.closing(Terminal(*screens[name][0])) as terminal:
             terminal.wait_for("finished")
-            terminal.rest(3)
+            terminal.wait(3)
             before = terminal.cpu_s()
-            terminal.rest(10)
+            terminal.wait(10)
             report(f"Idle {name}, against the target", 10 * (terminal.cpu_s() - before), 2, "%")
 
 
-def contest(folder, name, problems, code, **cue):
+def contest(folder, name, problems, code, **replay_fields):
     row = {"description": "Add.", "time_limit_ms": 1000, "memory_limit_mb": 256}
     row["test_cases"] = [[f"{n} 1\n", f"{n + 1}\n"] for n in range(10)]
     rows = [row | {"id": str(n), "title": f"title{n}end"} for n in range(problems)]
-    lines = [{"problem": str(n), "code": code(n), **cue} for n in range(problems)]
+    lines = [{"problem": str(n), "code": code(n), **replay_fields} for n in range(problems)]
     data = write_lines(folder / f"{name}.jsonl", rows)
     model = f"replay:{write_lines(folder / f'{name}-replies.jsonl', lines)}"
     return "run", "contest", "--data", data, "--model", model, "--language", "python", "--new"
@@ -137,7 +134,7 @@ def keys_under_load(folder):
     terminal = Terminal(*command, "--samples", 9, "--concurrency", 36, "--db", db)
     with contextlib.closing(terminal):
         terminal.wait_for("title0end", "10/10")
-        terminal.rest(2)
+        terminal.wait(2)
         with Store(db) as store:
             began, before, waits = time.perf_counter(), store.judgements.last_event(), []
             costs = []
@@ -146,7 +143,7 @@ def keys_under_load(folder):
                 terminal.press("l")
                 waits.append(1000 * (terminal.wait_for(f"title{n}end") - pressed))
                 costs.append(terminal.drawing_ms() - spent)
-                terminal.rest(random.uniform(0.03, 0.12))
+                terminal.wait(random.uniform(0.03, 0.12))
             rate = (store.judgements.last_event() - before) / (time.perf_counter() - began)
     slow = statistics.quantiles(waits, n=20)[-1]
     report(

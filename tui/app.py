@@ -15,7 +15,7 @@ from textual.screen import Screen
 from upsolve.engine.runs.controller import RunController
 from upsolve.store import Store
 from upsolve.tui.drawing.colours import THEMES
-from upsolve.tui.notices import noticing, tell
+from upsolve.tui.notices import notify, notify_on_error
 from upsolve.tui.screens.base import WIDE, View
 from upsolve.tui.screens.dialogs import ConfirmQuit, Help
 from upsolve.tui.screens.home import Home
@@ -31,7 +31,7 @@ _SWITCH_S = 0.001  # a key crosses three threads, and each may wait this long fo
 
 
 class Upsolve(App[None]):
-    """With no runs it opens Home. `parting` is shown once the given runs are finished."""
+    """Opens the scoreboard of `runs`, or Home. `closing_message` shows once they are finished."""
 
     TITLE = "upsolve"
     CSS_PATH = "app.tcss"
@@ -43,15 +43,19 @@ class Upsolve(App[None]):
     ]
 
     def __init__(
-        self, store: Store, runs: Sequence[int], runner: "Runner | None" = None, parting: str = ""
+        self,
+        store: Store,
+        runs: Sequence[int],
+        runner: "Runner | None" = None,
+        closing_message: str = "",
     ) -> None:
         super().__init__()
         self.store, self.controller = store, RunController(store.path)
         self.controller.runners += [runner] if runner else []
         self.last_form: dict[str, str] = {}  # what the form for a new run opens with
-        self._first, self._parting = runs, parting
+        self._initial_runs, self._closing_message = runs, closing_message
         self._revision: tuple[int, int] | None = None
-        self._mourned: set[Runner] = set()
+        self._ended_runners: set[Runner] = set()
         self._signalled = False
         self.animation_level = "none"
         for theme in THEMES:
@@ -59,7 +63,7 @@ class Upsolve(App[None]):
         self.theme = THEMES[0].name
 
     def run(self, **options: Any) -> None:
-        """However the screen ends, the replies in flight are stored before this returns."""
+        """Run the app. However it ends, the replies in flight are stored before this returns."""
         numbers = [signal.SIGINT, signal.SIGTERM]
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             numbers.append(signal.SIGHUP)
@@ -79,24 +83,30 @@ class Upsolve(App[None]):
         self._signalled = True
 
     def on_mount(self) -> None:
-        self.push_screen(ScoreboardScreen(self._first, self._parting) if self._first else Home())
+        self.push_screen(
+            ScoreboardScreen(self._initial_runs, self._closing_message)
+            if self._initial_runs
+            else Home()
+        )
         self.set_interval(_TICK_S, self.tick)
 
     def tick(self) -> None:
         if self._signalled or (self.controller.stopping and not self.controller.live):
             self.exit()
-        with noticing(self):
-            for runner in set(self.controller.runners) - self._mourned - set(self.controller.live):
-                self._mourned.add(runner)
-                self.tick_again()  # what it last said of itself is no longer so
+        with notify_on_error(self):
+            for runner in (
+                set(self.controller.runners) - self._ended_runners - set(self.controller.live)
+            ):
+                self._ended_runners.add(runner)
+                self.force_refresh()  # the status that it last stored is out of date
                 runner.check()
             before, self._revision = self._revision, self.store.revision()
-            views = [it for it in self.screen_stack if isinstance(it, View)]
+            views = [screen for screen in self.screen_stack if isinstance(screen, View)]
             if views and views[-1].ready:
                 views[-1].tick(self._revision != before)
 
-    def tick_again(self) -> None:
-        """Have the next tick count as a change."""
+    def force_refresh(self) -> None:
+        """Make the next tick read the store even if that has not changed."""
         self._revision = None
 
     async def run_action(
@@ -105,7 +115,7 @@ class Upsolve(App[None]):
         default_namespace: DOMNode | None = None,
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:
-        with noticing(self):
+        with notify_on_error(self):
             return await super().run_action(action, default_namespace, namespaces)
         return True
 
@@ -118,21 +128,20 @@ class Upsolve(App[None]):
     def open_problem(
         self, run: int, problem: str, sample: int | None = None, attempt: int | None = None
     ) -> None:
-        """`sample` is its number within the problem."""
+        """Open the problem screen. `sample` is a number within the problem, not an id."""
         from upsolve.tui.screens.problem import ProblemView
 
-        with noticing(self):
+        with notify_on_error(self):
             if not isinstance(self.screen, ProblemView):  # as after a second, hasty Enter
                 self.push_screen(ProblemView(run, problem, sample, attempt))
 
-    def open_runner(self, runner: "Runner", parting: str = "") -> None:
+    def open_runner(self, runner: "Runner", closing_message: str = "") -> None:
         while len(self.screen_stack) > 2:
             self.pop_screen()
-        self.switch_screen(
-            ScoreboardScreen(runner.runs, parting)
-        )  # Home is to open on the new runs
-        self.clear_notifications()  # they were about getting here, and would hide the gauges
-        tell(self, "\n".join(runner.notices))
+        # This replaces Home, so that going back opens a fresh one on the new runs.
+        self.switch_screen(ScoreboardScreen(runner.runs, closing_message))
+        self.clear_notifications()  # they were about getting here, and would hide the status
+        notify(self, "\n".join(runner.notices))
 
     async def action_quit(self) -> None:
         if not self.controller.live:
@@ -150,16 +159,18 @@ class Upsolve(App[None]):
         self.theme = THEMES[self.current_theme.dark].name
 
     def action_help(self) -> None:
-        self.push_screen(Help([(keys, it) for keys, it, _ in self._keys(self.screen)]))
+        self.push_screen(
+            Help([(keys, binding) for keys, binding, _ in self._key_bindings(self.screen)])
+        )
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for keys, binding, node in self._keys(screen):
+        for keys, binding, node in self._key_bindings(screen):
             if isinstance(node, View | App) and binding.action != "command_palette":
-                act = functools.partial(self.run_action, binding.action, node)
-                yield SystemCommand(binding.description, f"{keys}  {binding.tooltip}", act)
+                run_action = functools.partial(self.run_action, binding.action, node)
+                yield SystemCommand(binding.description, f"{keys}  {binding.tooltip}", run_action)
         yield SystemCommand("Theme", "Choose from all the themes.", self.search_themes)
 
-    def _keys(self, screen: Screen[Any]) -> list[tuple[str, Binding, DOMNode]]:
+    def _key_bindings(self, screen: Screen[Any]) -> list[tuple[str, Binding, DOMNode]]:
         """Each action once, with all its keys. The screen's own come before those that move."""
         found: dict[str, tuple[list[str], Binding, DOMNode]] = {}
         for node, binding, *_ in screen.active_bindings.values():
@@ -167,5 +178,7 @@ class Upsolve(App[None]):
             if binding.description and not inherited:
                 keys = found.setdefault(binding.action, ([], binding, node))[0]
                 keys.append(self.get_key_display(binding))
-        listed = [(" ".join(dict.fromkeys(keys)), it, node) for keys, it, node in found.values()]
-        return sorted(listed, key=lambda it: not (it[1].show or it[2] is screen))
+        listed = [
+            (" ".join(dict.fromkeys(keys)), binding, node) for keys, binding, node in found.values()
+        ]
+        return sorted(listed, key=lambda entry: not (entry[1].show or entry[2] is screen))

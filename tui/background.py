@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from textual.dom import DOMNode
 
-from upsolve.tui.notices import complain, noticing
+from upsolve.tui.notices import notify_error, notify_on_error
 
 T = TypeVar("T")
 
@@ -20,11 +20,11 @@ def background(
     done: Callable[[T], object],
     failed: Callable[[Exception], object] | None = None,
 ) -> None:
-    """Unlike one of Textual's thread workers, this never holds up quitting."""
+    """Run `work` in a daemon thread, which unlike Textual's workers never holds up quitting."""
     app = node.app
 
     def deliver(finish: Callable[[], object]) -> None:
-        with noticing(app):
+        with notify_on_error(app):
             if node.is_attached:
                 finish()
 
@@ -33,7 +33,7 @@ def background(
         try:
             finish = functools.partial(done, work())
         except Exception as error:
-            finish = functools.partial(failed or functools.partial(complain, app), error)
+            finish = functools.partial(failed or functools.partial(notify_error, app), error)
         with contextlib.suppress(RuntimeError):  # the app has gone
             app.call_later(deliver, finish)
 

@@ -1,4 +1,4 @@
-"""A run as a person fills it in: its fields, what is wrong with them, and its command line."""
+"""The form for a new run: its fields, their checks, and the matching command line."""
 
 import itertools
 import shlex
@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from upsolve.data.config import (
-    OPTIONS,
-)
+from upsolve.data.config import OPTIONS
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.hub import on_hub
 from upsolve.data.text import count
@@ -54,7 +52,7 @@ FIELDS = tuple(_fields())
 
 
 def parse_options(command: str, typed: str) -> dict[str, Any]:
-    """Flags as that command takes them, as keywords for `read_options`."""
+    """Parse typed flags as that command would, into keywords for `read_options`."""
     return _parse(command, _split(typed))
 
 
@@ -81,7 +79,7 @@ class Form:
         return shlex.join([*words, "--db", str(self._db)] if with_db else words)
 
     def check(self) -> None:
-        """Raise the first fault that shows without reading the data or asking a server."""
+        """Raise the first error that shows without reading the data or asking a server."""
         options = self.options()
         request = RunBuilder(options, dry=True).request(self.benchmark)
         benchmark, location = request.benchmark, request.source.location
@@ -89,7 +87,7 @@ class Form:
             if path and not on_hub(path) and not Path(path).expanduser().exists():
                 raise UpsolveError(f"There is nothing at {path}.")
         names = () if options.command.answers else models_for(benchmark, options)
-        served = [it for it in names if models.is_served(it)]
+        served = [model for model in names if models.is_served(model)]
         for model in names:
             models.identify(model)
         for model in served:
@@ -97,7 +95,7 @@ class Form:
             endpoint_for(model, url, options.command.api_key)
 
     def first_prompt(self, *, folders: bool) -> str:
-        """Empty unless the data is on this machine. It reads no further than it has to."""
+        """The first problem's prompt if the data is on this machine, reading no more than that."""
         options = self.options()
         request = RunBuilder(options, dry=True).request(self.benchmark)
         benchmark, location = request.benchmark, request.source.location
@@ -110,7 +108,7 @@ class Form:
         return benchmark.prompt(select(read, options.command, location)[0])
 
     def estimate(self) -> tuple[str, str]:
-        """The first prompt, and a line for each run. It reads all the data, from the Hub too."""
+        """The first prompt and each run's cost. Reads all the data, from the Hub too."""
         runs, notices = forecast([(self.benchmark, self.options())])
         lines = [
             f"{run.label}: at most {count(run.requests, 'request')}, "

@@ -1,4 +1,4 @@
-"""What the app tells the user in passing. An error becomes a notice, and runs go on."""
+"""The app's notifications. An error becomes a notice, and runs go on."""
 
 import contextlib
 from collections.abc import Iterator
@@ -9,23 +9,23 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.text import clip, printable
 
 
-def tell(node: DOMNode, message: str) -> None:
+def notify(node: DOMNode, message: str) -> None:
     if message:
         node.app.notify(printable(clip(message, 300)), markup=False)
 
 
-def complain(node: DOMNode, error: Exception) -> None:
-    said = printable(clip(str(error), 300))
+def notify_error(node: DOMNode, error: Exception) -> None:
+    message = printable(clip(str(error), 300))
     if isinstance(error, UpsolveError | OSError):
-        node.app.notify(said, severity="warning", timeout=8, markup=False)
+        node.app.notify(message, severity="warning", timeout=8, markup=False)
     else:
         title = f"{type(error).__name__}; runs are not affected"
-        node.app.notify(said, title=title, severity="error", timeout=8, markup=False)
+        node.app.notify(message, title=title, severity="error", timeout=8, markup=False)
 
 
 @contextlib.contextmanager
-def noticing(node: DOMNode) -> Iterator[None]:
+def notify_on_error(node: DOMNode) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        complain(node, error)
+        notify_error(node, error)

@@ -12,8 +12,8 @@ from upsolve.tui.app import Upsolve
 
 
 class Person:
-    def __init__(self, pilot, told):
-        self.pilot, self.app, self._told = pilot, pilot.app, told
+    def __init__(self, pilot, notices):
+        self.pilot, self.app, self._notices = pilot, pilot.app, notices
 
     @property
     def lines(self):
@@ -27,10 +27,10 @@ class Person:
 
     @property
     def notices(self):
-        return "\n".join(message for message, _ in self._told)
+        return "\n".join(message for message, _ in self._notices)
 
     async def press(self, keys):
-        """Each key once the screen has read what it shows, however busy the machine is."""
+        """Press each key once the screen has read what it shows, however busy the machine is."""
         for key in keys.split():
             await self.until(self.is_loaded)
             await self.pilot.press(key)
@@ -40,14 +40,14 @@ class Person:
         return not (board and board.behind) and not re.search("Scoring…|Reading…", self.screen)
 
     async def fill(self, field, text):
-        """Pasting, since each key press costs the pilot a round of waiting."""
+        """Set a field at once, since each key press costs the pilot a round of waiting."""
         editor = self.app.screen.query_one(f"#{field}")
         editor.focus()
         editor.value = str(text)
         await self.pilot.pause()
 
     async def start(self, data, server):
-        """Through the form, a run of the app's own with one request in flight."""
+        """Start a run through the form, and wait until it has one request in flight."""
         await self.press("n")
         given = {"data": data, "model": "m", "base_url": server.url, "language": "python"}
         for field, text in (given | {"limit": 1}).items():
@@ -62,10 +62,10 @@ class Person:
             await asyncio.sleep(0.05)
 
     async def sees(self, *texts):
-        await self.until(lambda: all(it in f"{self.screen}\n{self.notices}" for it in texts))
+        await self.until(lambda: all(text in f"{self.screen}\n{self.notices}" for text in texts))
 
 
-def marks(db, run, problem):
+def verdicts_of(db, run, problem):
     with Store(db) as store:
         return store.samples.of_problem(run, problem)[0].verdicts
 
@@ -74,19 +74,19 @@ def marks(db, run, problem):
 async def opened(db, runs=(), size=(100, 40), *, broken=False, **more):
     """An error that the app turned into a notice fails the test, unless it is to be `broken`."""
     with Store(db, create=True) as store:
-        app, told = Upsolve(store, runs, **more), []
+        app, notices = Upsolve(store, runs, **more), []
         notify = app.notify
 
         def remember(message, severity="information", **rest):  # notices expire within seconds
-            told.append((message, severity))
+            notices.append((message, severity))
             notify(message, severity=severity, **rest)
 
         app.notify = remember
         try:
             async with app.run_test(size=size) as pilot:
                 await pilot.pause()
-                yield Person(pilot, told)
-                assert broken or "error" not in dict(told).values(), told
+                yield Person(pilot, notices)
+                assert broken or "error" not in dict(notices).values(), notices
         finally:
             app.controller.stop_own(now=True)
             app.controller.close()

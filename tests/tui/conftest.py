@@ -4,8 +4,8 @@ import pytest
 
 
 @pytest.fixture
-def gate():
+def release_replies():
     """Holds the model's replies back until it is set."""
-    gate = threading.Event()
-    yield gate
-    gate.set()
+    release_replies = threading.Event()
+    yield release_replies
+    release_replies.set()

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import RIGHT, WRONG, fenced, read_lines, write_lines
-from screens import marks, opened
+from screens import opened, verdicts_of
 from stored import stored
 
 from upsolve.data.messages import assistant, user
@@ -11,12 +11,12 @@ from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.store import Store
 
 
-async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monkeypatch):
+async def test_from_the_form_to_an_export(db, server, sums, release_replies, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def respond(request):
         if "<c>" in request.messages[0]:
-            gate.wait()
+            release_replies.wait()
         return fenced(WRONG if request.attempt == 1 else RIGHT)
 
     server.respond = respond
@@ -49,9 +49,9 @@ async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monk
             await person.sees("upsolve resume 1 2", "2 replies")
         await person.press("y")
         await person.sees("Waiting for 2 replies in flight")
-        gate.set()
+        release_replies.set()
         await person.until(lambda: not person.app.controller.live)
-    assert marks(db, 1, "c") == marks(db, 2, "c") == (None,)
+    assert verdicts_of(db, 1, "c") == verdicts_of(db, 2, "c") == (None,)
     with Store(db) as store:
         assert store.profiles.get(store.samples.of_problem(1, "a")[0].id, 2)
 
@@ -66,10 +66,10 @@ async def test_from_the_form_to_an_export(db, server, sums, gate, tmp_path, monk
         assert not read_lines(taken)
         await person.press("enter")
         await person.sees("Wrote")
-        assert {it["problem"] for it in read_lines(taken)} == set("abc")
+        assert {line["problem"] for line in read_lines(taken)} == set("abc")
         await person.press("e G enter enter")
         await person.until((tmp_path / "report.html").exists)
-    assert b"sk-private" not in b"".join(it.read_bytes() for it in db.parent.iterdir())
+    assert b"sk-private" not in b"".join(path.read_bytes() for path in db.parent.iterdir())
 
 
 @pytest.mark.parametrize("colour", [True, False])

@@ -18,7 +18,7 @@ def test_options_are_read_as_on_the_command_line():
 
 
 @pytest.mark.parametrize(
-    ("values", "said"),
+    ("values", "message"),
     [
         ({"samples": "0"}, "--samples cannot be"),
         ({"data": "nowhere"}, "There is nothing at"),
@@ -28,9 +28,9 @@ def test_options_are_read_as_on_the_command_line():
         ({"more": "--limit"}, "requires an argument"),
     ],
 )
-def test_the_form_names_what_is_wrong(db, sums, values, said):
+def test_the_form_names_what_is_wrong(db, sums, values, message):
     form = Form({"benchmark": "contest", "data": str(sums), "model": "reference"} | values, db)
-    with pytest.raises(UpsolveError, match=said):
+    with pytest.raises(UpsolveError, match=message):
         form.check()
 
 

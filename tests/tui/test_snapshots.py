@@ -16,7 +16,7 @@ from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.store import Store
 
 FOLDER = Path(__file__).parent / "snapshots"
-COURSES = ["AC", "WA AC", "CE TLE WA", "AC", "RE WA AC", "API", "", "TLE AC", "WA WA WA"]
+VERDICTS = ["AC", "WA AC", "CE TLE WA", "AC", "RE WA AC", "API", "", "TLE AC", "WA WA WA"]
 CODE = (
     "import sys\n\nfor line in sys.stdin:\n    a = [int(it) for it in line.split()]\n    print({})"
 )
@@ -32,30 +32,32 @@ def frozen(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
-def enter(store, models, ids):
+def store_runs(store, models, ids):
     kinds = "graphs", "math", "strings"
     about = {
         id: {"title": f"Problem {n}", "categories": (kinds[n % 3],), "statement": "Add them up."}
         for n, id in enumerate(ids)
     }
     for model in range(models):
-        samples = {id: [COURSES[(n * (model + 1) + 1) % len(COURSES)]] for n, id in enumerate(ids)}
+        samples = {
+            id: [VERDICTS[(n * (model + 1) + 1) % len(VERDICTS)]] for n, id in enumerate(ids)
+        }
         stored(store, samples, f"model-{model + 1}", about=about, usage=(900, 400), attempts=3)
 
 
 @pytest.fixture
 def contest(db):
     with Store(db, create=True) as store:
-        enter(store, 2, "ABCDEFGH")
+        store_runs(store, 2, "ABCDEFGH")
         [sample] = store.samples.of_problem(1, "A")
         failure = Failure("2", True, "1 2\n3 4 5\n", "3\n12\n", "3\n7\n")
         for number, (verdict, sum) in enumerate([("WA", "a[0] + a[1]"), ("AC", "sum(a)")], 1):
             outcomes = Outcome("1", Verdict.AC, 0.01, 9), Outcome("2", Verdict(verdict), 0.02, 9)
             result = Result(Verdict(verdict), "", 2, outcomes, failure if number == 1 else None)
-            made = Judgement(
+            judgement = Judgement(
                 code=CODE.format(sum), language="python", result=result, feedback="again"
             )
-            store.judgements.add(sample, number, made)
+            store.judgements.add(sample, number, judgement)
         ns = tuple(4**n for n in range(1, 8))
         curve = Curve("random", "n", ns, tuple(9.0 * n for n in ns), tuple(32.0 * n for n in ns))
         store.profiles.put(sample.id, 2, Profile(time="O(n)", space="O(n)", curves=(curve,)))
@@ -122,8 +124,8 @@ async def test_first_screens(db, size):
 
 
 @sizes
-async def test_a_live_run_and_quitting(db, size, server, sums, gate):
-    server.respond = lambda _: gate.wait() and fenced(RIGHT)
+async def test_a_live_run_and_quitting(db, size, server, sums, release_replies):
+    server.respond = lambda _: release_replies.wait() and fenced(RIGHT)
     async with opened(db, size=size) as person:
         await person.start(sums, server)
         await matches(person, "live")
@@ -137,6 +139,6 @@ async def test_a_live_run_and_quitting(db, size, server, sums, gate):
 @pytest.mark.parametrize(("models", "problems"), [(1, 1140), (20, 12), (3, 60)])
 async def test_crowded_scoreboards(db, size, models, problems):
     with Store(db, create=True) as store:
-        enter(store, models, [f"Task/{n}" for n in range(problems)])
+        store_runs(store, models, [f"Task/{n}" for n in range(problems)])
     async with opened(db, range(1, models + 1), size) as person:
         await matches(person, f"{models}-on-{problems}")

@@ -1,1 +1,1 @@
-"""Records turned into styled text. Nothing here reads the store or answers a key."""
+"""Records turned into styled text. Nothing here reads the store or handles a key."""

@@ -16,8 +16,8 @@ THEMES = (
 )  # fmt: skip
 
 
-class Ink(NamedTuple):
-    """Colours for text, and the same colours as washes behind it."""
+class Palette(NamedTuple):
+    """Colours for text, and the same colours on a matching background."""
 
     good: Style
     bad: Style
@@ -25,19 +25,22 @@ class Ink(NamedTuple):
     fault: Style
     accent: Style
     faint: Style
-    good_wash: Style
-    bad_wash: Style
-    busy_wash: Style
-    fault_wash: Style
-    accent_wash: Style
-    faint_wash: Style
+    good_filled: Style
+    bad_filled: Style
+    busy_filled: Style
+    fault_filled: Style
+    accent_filled: Style
+    faint_filled: Style
     syntax: str
 
     @classmethod
-    def of(cls, colours: str, washes: str, syntax: str) -> "Ink":
-        plain = [Style(color=it) for it in colours.split()]
-        washed = [it + Style(bgcolor=wash) for it, wash in zip(plain, washes.split(), strict=True)]
-        return cls._make([*plain, *washed, syntax])
+    def of(cls, colours: str, backgrounds: str, syntax: str) -> "Palette":
+        plain = [Style(color=colour) for colour in colours.split()]
+        filled = [
+            style + Style(bgcolor=background)
+            for style, background in zip(plain, backgrounds.split(), strict=True)
+        ]
+        return cls._make([*plain, *filled, syntax])
 
     def verdict(self, verdict: Verdict | None) -> Style:
         if verdict is None:
@@ -46,17 +49,17 @@ class Ink(NamedTuple):
 
 
 BOLD, REVERSE = Style(bold=True), Style(reverse=True, bold=True)
-_DARK = Ink.of(
+_DARK = Palette.of(
     "#7ee2a0 #ff9a92 #f2cc60 #d9a7ff #79c0ff #959dab",
     "#17452a #54201f #4a3b0f #3f2560 #14365c #20242c",
     "github-dark",
 )
-_LIGHT = Ink.of(
+_LIGHT = Palette.of(
     "#0f6429 #a8141f #7a5200 #6e32c0 #0857b8 #5b6470",
     "#c3eccd #ffd3d0 #fbe9a6 #e6d5ff #cfe5ff #e9ecf0",
     "default",
 )
 
 
-def ink_of(node: DOMNode) -> Ink:
+def palette_of(node: DOMNode) -> Palette:
     return _DARK if node.app.current_theme.dark else _LIGHT

@@ -9,24 +9,24 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from upsolve.data.text import clip, one_line, printable
-from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink
+from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette
 
-KEEP = 50_000  # characters from each end of a text
-_AROUND = 3  # lines on each side of a marked word
+END_CHARS = 50_000  # characters from each end of a text
+_CONTEXT_LINES = 3  # lines on each side of a marked word
 
 
-def _safe(text: str, keep: int = KEEP) -> str:
+def _displayable(text: str, keep: int = END_CHARS) -> str:
     return printable(clip(text, keep)).expandtabs(4).rstrip("\n")
 
 
 class Page:
-    def __init__(self, ink: Ink, width: int) -> None:
-        self.ink, self.width = ink, width
+    def __init__(self, palette: Palette, width: int) -> None:
+        self.palette, self.width = palette, width
         self.lines: list[Text] = []
         self._console = Console(width=width, color_system=None)
 
     def line(self, text: Text, gutter: Text | None = None) -> None:
-        """What does not fit goes on below, clear of the gutter."""
+        """Add a line, wrapped to the right of the gutter."""
         gutter = gutter or Text()
         room = max(self.width - gutter.cell_len, 8)
         pieces = [text] if text.cell_len <= room else text.wrap(self._console, room)
@@ -37,35 +37,41 @@ class Page:
     def heading(self, title: str) -> None:
         if self.lines:
             self.lines.append(Text())
-        text = Text(one_line(title) + " ", BOLD + self.ink.accent)
+        text = Text(one_line(title) + " ", BOLD + self.palette.accent)
         rule = "─" * (self.width - text.cell_len)
-        self.lines.append(Text.assemble(text, (rule, self.ink.faint + Style(bold=False))))
+        self.lines.append(Text.assemble(text, (rule, self.palette.faint + Style(bold=False))))
 
-    def text(self, text: str, style: Style | str = "", keep: int = KEEP) -> None:
-        for line in _safe(text, keep).split("\n"):
+    def text(self, text: str, style: Style | str = "", keep: int = END_CHARS) -> None:
+        for line in _displayable(text, keep).split("\n"):
             self.line(Text(line, style))
 
     def note(self, text: str) -> None:
-        self.text(text, self.ink.faint)
+        self.text(text, self.palette.faint)
 
-    def section(self, title: str, text: str, keep: int = KEEP) -> None:
+    def section(self, title: str, text: str, keep: int = END_CHARS) -> None:
         if text:
             self.heading(title)
             self.text(text, keep=keep)
 
     def code(self, code: str, language: str) -> None:
-        code = _safe(code)
-        syntax = Syntax("", language or "text", theme=self.ink.syntax)
-        lit = syntax.highlight(code) if len(code) < KEEP // 2 else Text(code)
-        lit.style = ""
-        lit.spans = [it._replace(style=_foreground(it.style)) for it in lit.spans]
-        lines = lit.split("\n")
+        code = _displayable(code)
+        syntax = Syntax("", language or "text", theme=self.palette.syntax)
+        highlighted = syntax.highlight(code) if len(code) < END_CHARS // 2 else Text(code)
+        highlighted.style = ""
+        highlighted.spans = [
+            span._replace(style=_foreground(span.style)) for span in highlighted.spans
+        ]
+        lines = highlighted.split("\n")
         for number, line in enumerate(lines, 1):
             self.line(line, self._number(number, len(lines)))
 
     def diff(self, before: str, after: str) -> None:
-        old, new = (_safe(it, KEEP // 2).split("\n") for it in (before, after))
-        styles = {"+": self.ink.good_wash, "-": self.ink.bad_wash, "@": self.ink.faint}
+        old, new = (_displayable(code, END_CHARS // 2).split("\n") for code in (before, after))
+        styles = {
+            "+": self.palette.good_filled,
+            "-": self.palette.bad_filled,
+            "@": self.palette.faint,
+        }
         changes = list(difflib.unified_diff(old, new, n=5, lineterm=""))[2:]
         for line in changes:
             self.line(Text(line, styles.get(line[0], "")))
@@ -73,12 +79,12 @@ class Page:
             self.note("The code is the same.")
 
     def marked(self, text: str, span: tuple[int, int], style: Style) -> None:
-        """The lines around a span, however long the text is, with carets under the span."""
+        """Add the lines around a span, however long the text is, with carets under the span."""
         start, end = span
         first = text.rfind("\n", 0, start) + 1
         number = text.count("\n", 0, first) + 1
-        above = text[max(first - KEEP, 0) : first].split("\n")[-_AROUND - 1 : -1]
-        rest, *below = text[end : end + KEEP].rstrip("\n").split("\n", _AROUND + 1)
+        above = text[max(first - END_CHARS, 0) : first].split("\n")[-_CONTEXT_LINES - 1 : -1]
+        rest, *below = text[end : end + END_CHARS].rstrip("\n").split("\n", _CONTEXT_LINES + 1)
         last = number + len(below)
         room = self.width - len(str(last)) - 4
 
@@ -99,25 +105,32 @@ class Page:
         self.line(shown, gutter)
         carets = " " * (gutter.cell_len + lead.cell_len) + "^" * len(word)
         self.lines.append(Text(carets, style))
-        for at, line in enumerate(below[:_AROUND], number + 1):
+        for at, line in enumerate(below[:_CONTEXT_LINES], number + 1):
             plain(at, line)
-        if len(below) > _AROUND:
+        if len(below) > _CONTEXT_LINES:
             self.note("…")
 
     def chart(self, draw: Callable[[tuple[int, int]], str]) -> None:
-        """`draw` takes the size. Its terminal colours are too dim here, so they become ours."""
+        """Add what `draw` returns for a size, with its dim terminal colours set to the theme's."""
         drawn = Text.from_ansi(draw((min(self.width, 100), 13 if self.width < 90 else 16)))
-        drawn.spans = [it._replace(style=self._recoloured(it.style)) for it in drawn.spans]
+        drawn.spans = [span._replace(style=self._recoloured(span.style)) for span in drawn.spans]
         self.lines += drawn.split("\n")
 
     def _recoloured(self, style: Style | str) -> Style:
-        ink = self.ink
-        ours = {4: ink.accent, 5: ink.fault, 6: ink.good, 1: ink.bad, 2: ink.busy, 3: ink.faint}
+        palette = self.palette
+        ours = {
+            4: palette.accent,
+            5: palette.fault,
+            6: palette.good,
+            1: palette.bad,
+            2: palette.busy,
+            3: palette.faint,
+        }
         colour = style.color if isinstance(style, Style) else None
         return ours.get(colour.number or 0, Style()) if colour else Style()
 
     def _number(self, number: int, last: int) -> Text:
-        return Text(f"{number:>{len(str(last))}} │ ", self.ink.faint)
+        return Text(f"{number:>{len(str(last))}} │ ", self.palette.faint)
 
 
 def _foreground(style: Style | str) -> Style | str:

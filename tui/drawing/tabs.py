@@ -15,15 +15,15 @@ from upsolve.engine.benchmarks.extraction import split_reasoning
 from upsolve.engine.views.charts import Series, log_chart
 from upsolve.engine.views.difference import first_difference, is_clipped
 from upsolve.tui.drawing.colours import BOLD
-from upsolve.tui.drawing.figures import fit
-from upsolve.tui.drawing.page import KEEP, Page
+from upsolve.tui.drawing.formatting import fit
+from upsolve.tui.drawing.page import END_CHARS, Page
 
-_EVIDENCE = 1000  # characters from each end of an input or a trace
-_STREAM = 6000
+_EXCERPT_CHARS = 1000  # characters from each end of an input or a trace
+_STREAM_CHARS = 6000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Subject:
+class AttemptDetails:
     """An attempt, or the place where one is awaited, with all that is known about it."""
 
     run: Run
@@ -32,8 +32,8 @@ class Subject:
     earlier: Sequence[Attempt] = ()  # for an edit, up to the attempt that was edited
     following: Attempt | None = None
     is_edit: bool = False
-    awaited: str = ""  # why there is no attempt, or no verdict
-    draft: tuple[str, str] = ("", "")
+    wait_reason: str = ""  # why there is no attempt, or no verdict
+    partial_reply: tuple[str, str] = ("", "")
     whole_failure: Failure | None = None
     profile: Profile | None = None
     profiling: bool = False
@@ -43,55 +43,63 @@ class Subject:
         return self.attempt.judgement if self.attempt else None
 
 
-def _code(page: Page, subject: Subject) -> None:
-    if subject.judgement and subject.judgement.code:
-        page.code(subject.judgement.code, subject.judgement.language)
+def _code(page: Page, details: AttemptDetails) -> None:
+    if details.judgement and details.judgement.code:
+        page.code(details.judgement.code, details.judgement.language)
     else:
-        _reply(page, subject)
+        _reply(page, details)
 
 
-def with_code(page: Page, subject: Subject) -> None:
-    """What goes beside or under the code: why it failed, and what the model was told."""
-    _evidence(page, subject)
-    if subject.following:
-        page.section("Feedback that was sent", subject.following.prompt)
-    elif subject.attempt and subject.earlier and not subject.is_edit:
-        page.section("Feedback that was sent before this attempt", subject.attempt.prompt)
-    _outcomes(page, subject)
-    page.section("Statement", subject.problem.statement, keep=5000)
+def code_context(page: Page, details: AttemptDetails) -> None:
+    """Add what goes beside or under the code: why it failed, and what the model was told."""
+    _failure(page, details)
+    if details.following:
+        page.section("Feedback that was sent", details.following.prompt)
+    elif details.attempt and details.earlier and not details.is_edit:
+        page.section("Feedback that was sent before this attempt", details.attempt.prompt)
+    _outcomes(page, details)
+    page.section("Statement", details.problem.statement, keep=5000)
 
 
-def _tests(page: Page, subject: Subject) -> None:
-    _evidence(page, subject)
-    _outcomes(page, subject)
+def _tests(page: Page, details: AttemptDetails) -> None:
+    _failure(page, details)
+    _outcomes(page, details)
     if not page.lines:
-        page.note(subject.awaited or "No test was run.")
+        page.note(details.wait_reason or "No test was run.")
 
 
-def _diff(page: Page, subject: Subject) -> None:
-    before = next((it for it in subject.earlier[::-1] if it.judgement and it.judgement.code), None)
-    if not subject.judgement or not subject.judgement.code:
+def _diff(page: Page, details: AttemptDetails) -> None:
+    before = next(
+        (
+            attempt
+            for attempt in details.earlier[::-1]
+            if attempt.judgement and attempt.judgement.code
+        ),
+        None,
+    )
+    if not details.judgement or not details.judgement.code:
         page.note("There is no code here to compare.")
     elif not before or not before.judgement:
         page.note("No attempt with code came before this one.")
     else:
         page.heading(f"From attempt {before.number} ({before.judgement.result.verdict})")
-        page.diff(before.judgement.code, subject.judgement.code)
+        page.diff(before.judgement.code, details.judgement.code)
 
 
-def _reply(page: Page, subject: Subject) -> None:
-    if subject.attempt:
-        said, keep = subject.attempt.reply, KEEP
-        text, reasoning = said.text, said.reasoning
-        tokens = f"{said.input_tokens} tokens in, {said.output_tokens} out"
-        facts = [
-            tokens * (said.output_tokens is not None),
-            f"{said.seconds:.1f} s" * bool(said.seconds),
+def _reply(page: Page, details: AttemptDetails) -> None:
+    if details.attempt:
+        reply, keep = details.attempt.reply, END_CHARS
+        text, reasoning = reply.text, reply.reasoning
+        tokens = f"{reply.input_tokens} tokens in, {reply.output_tokens} out"
+        parts = [
+            tokens if reply.output_tokens is not None else "",
+            f"{reply.seconds:.1f} s" if reply.seconds else "",
+            f"finish: {reply.finish}" if reply.finish else "",
+            reply.final,
         ]
-        facts += [f"finish: {said.finish}" * bool(said.finish), said.final]
-        note = " · ".join(filter(None, facts))
+        note = " · ".join(filter(None, parts))
     else:
-        (text, reasoning), note, keep = subject.draft, subject.awaited, _STREAM
+        (text, reasoning), note, keep = details.partial_reply, details.wait_reason, _STREAM_CHARS
     inline, text = split_reasoning(text)
     if note:
         page.note(note)
@@ -99,44 +107,42 @@ def _reply(page: Page, subject: Subject) -> None:
     page.section("Reply", text.strip("\n"), keep)
 
 
-def _prompt(page: Page, subject: Subject) -> None:
-    sent = [
-        *subject.earlier,
-        *([subject.attempt] if subject.attempt and not subject.is_edit else []),
-    ]
+def _prompt(page: Page, details: AttemptDetails) -> None:
+    sent = list(details.earlier)
+    if details.attempt and not details.is_edit:
+        sent.append(details.attempt)
     for attempt in sent[::-1]:
         kind = "Prompt" if attempt.number == 1 else "Feedback"
         page.section(f"{kind} that was sent for attempt {attempt.number}", attempt.prompt)
     if page.lines:
-        page.section("System message", subject.run.config.system)
+        page.section("System message", details.run.config.system)
     else:
         page.note("No prompt is stored: nothing has been answered, or the answer was given.")
 
 
-def _statement(page: Page, subject: Subject) -> None:
-    problem = subject.problem
-    facts = [*problem.categories, problem.difficulty, problem.date]
+def _statement(page: Page, details: AttemptDetails) -> None:
+    problem = details.problem
+    parts = [*problem.categories, problem.difficulty, problem.date]
     if isinstance(problem, ContestProblem):
         limit = f"{problem.time_limit:g} s" if isinstance(problem.time_limit, float) else ""
-        facts = [limit, f"{problem.memory_mb} MB", f"{len(problem.tests)} tests", *facts]
+        parts = [limit, f"{problem.memory_mb} MB", f"{len(problem.tests)} tests", *parts]
     page.heading(problem.title or problem.id)
-    if any(facts):
-        page.note(" · ".join(filter(None, facts)) + "\n ")
+    if any(parts):
+        page.note(" · ".join(filter(None, parts)) + "\n ")
     page.text(problem.statement)
-    for number, pair in enumerate(
-        problem.examples if isinstance(problem, ContestProblem) else (), 1
-    ):
-        page.section(f"Example {number}: input", pair[0], _EVIDENCE)
-        page.section(f"Example {number}: output", pair[1], _EVIDENCE)
+    examples = problem.examples if isinstance(problem, ContestProblem) else ()
+    for number, pair in enumerate(examples, 1):
+        page.section(f"Example {number}: input", pair[0], _EXCERPT_CHARS)
+        page.section(f"Example {number}: output", pair[1], _EXCERPT_CHARS)
 
 
-def _growth(page: Page, subject: Subject) -> None:
-    if not (profile := subject.profile):
+def _growth(page: Page, details: AttemptDetails) -> None:
+    if not (profile := details.profile):
         waiting = "Profiling in the background: running it on growing inputs…"
-        page.note(waiting if subject.profiling else "Press o to profile this attempt.")
+        page.note(waiting if details.profiling else "Press o to profile this attempt.")
         return
-    least = "at least " * profile.lower_bound
-    facts = {
+    least = "at least " if profile.lower_bound else ""
+    values = {
         "time": least + profile.time if profile.time else "unknown",
         "space": least + profile.space if profile.space else "unknown",
         **profile.variables,
@@ -145,16 +151,22 @@ def _growth(page: Page, subject: Subject) -> None:
         else "",
         "why": profile.reason,
     }
-    for name, fact in facts.items():
-        if fact:
+    for name, value in values.items():
+        if value:
             style = BOLD if name in ("time", "space") else ""
-            page.line(Text(one_line(fact), style), Text(fit(one_line(name), 10), page.ink.faint))
-    if curves := [it for it in profile.curves if it.grown == profile.curves[0].grown and it.sizes]:
-        _curves(page, f"Time, in steps: {facts['time']}", curves, lambda it: it.steps)
-        _curves(page, f"Memory, in bytes: {facts['space']}", curves, lambda it: it.peak_bytes)
+            page.line(
+                Text(one_line(value), style), Text(fit(one_line(name), 10), page.palette.faint)
+            )
+    if curves := [
+        curve for curve in profile.curves if curve.grown == profile.curves[0].grown and curve.sizes
+    ]:
+        _curves(page, f"Time, in steps: {values['time']}", curves, lambda curve: curve.steps)
+        _curves(
+            page, f"Memory, in bytes: {values['space']}", curves, lambda curve: curve.peak_bytes
+        )
 
 
-TABS: dict[str, Callable[[Page, Subject], None]] = {
+TABS: dict[str, Callable[[Page, AttemptDetails], None]] = {
     "Code": _code,
     "Tests": _tests,
     "Diff": _diff,
@@ -169,41 +181,43 @@ def _curves(
     page: Page, title: str, curves: Sequence[Curve], amounts: Callable[[Curve], Sequence[float]]
 ) -> None:
     page.heading(f"{title}, against {curves[0].grown}")
-    page.chart(partial(log_chart, [Series(it.family, it.sizes, amounts(it)) for it in curves]))
+    page.chart(
+        partial(log_chart, [Series(curve.family, curve.sizes, amounts(curve)) for curve in curves])
+    )
 
 
-def _evidence(page: Page, subject: Subject) -> None:
-    if not subject.judgement:
+def _failure(page: Page, details: AttemptDetails) -> None:
+    if not details.judgement:
         return
-    result = subject.judgement.result
-    page.section("The judge said", result.message, 4 * _EVIDENCE)
-    if not (failure := subject.whole_failure or result.failure):
+    result = details.judgement.result
+    page.section("The judge said", result.message, 4 * _EXCERPT_CHARS)
+    if not (failure := details.whole_failure or result.failure):
         return
-    hidden = " (hidden from the model)" * (not failure.example)
+    hidden = "" if failure.example else " (hidden from the model)"
     page.heading(f"Failing test: {failure.test}{hidden}")
-    page.text(f"{result.verdict.meaning.capitalize()}.", page.ink.verdict(result.verdict))
+    page.text(f"{result.verdict.meaning.capitalize()}.", page.palette.verdict(result.verdict))
     if failure.ending:
         page.text(f"The program {failure.ending}.")
     if result.verdict is Verdict.WA and (failure.expected or failure.output):
-        _outputs(page, subject, failure)
-    page.section("The checker said", failure.note, _EVIDENCE)
-    page.section("Standard error", failure.stderr, 2 * _EVIDENCE)
+        _outputs(page, details, failure)
+    page.section("The checker said", failure.note, _EXCERPT_CHARS)
+    page.section("Standard error", failure.stderr, 2 * _EXCERPT_CHARS)
     page.section("Input", _beginning(failure.input))
     if result.verdict is not Verdict.WA:
         page.section("Expected", _beginning(failure.expected))
         page.section("Actual", _beginning(failure.output))
 
 
-def _outputs(page: Page, subject: Subject, failure: Failure) -> None:
-    checker = subject.problem.checker if isinstance(subject.problem, ContestProblem) else None
+def _outputs(page: Page, details: AttemptDetails, failure: Failure) -> None:
+    checker = details.problem.checker if isinstance(details.problem, ContestProblem) else None
     found = first_difference(failure.expected, failure.output, checker)
     if isinstance(checker, Validator):
         page.note("A checker decides here, so other answers may be right too.")
     if found:
         page.heading("Expected")
-        page.marked(failure.expected, found.expected, page.ink.good)
+        page.marked(failure.expected, found.expected, page.palette.good)
         page.heading("Actual")
-        page.marked(failure.output, found.output, page.ink.bad)
+        page.marked(failure.output, found.output, page.palette.bad)
         return
     if is_clipped(failure.expected) or is_clipped(failure.output):
         page.note("The first difference is past what was stored. Press f to find it.")
@@ -213,18 +227,18 @@ def _outputs(page: Page, subject: Subject, failure: Failure) -> None:
 
 def _beginning(text: str) -> str:
     whole = text.rstrip("\n")
-    kept = "\n".join(whole[:400].split("\n")[:10])
-    return kept if kept == whole else f"{kept} …"
+    head = "\n".join(whole[:400].split("\n")[:10])
+    return head if head == whole else f"{head} …"
 
 
-def _outcomes(page: Page, subject: Subject) -> None:
-    if not subject.judgement or not (result := subject.judgement.result).outcomes:
+def _outcomes(page: Page, details: AttemptDetails) -> None:
+    if not details.judgement or not (result := details.judgement.result).outcomes:
         return
     page.heading(f"Tests: {result.passed} of {result.total} passed")
-    names = min(max(len(it.test) for it in result.outcomes), page.width - 26)
-    for it in result.outcomes:
-        figures = f" {it.cpu_s:6.3f} s {it.memory_mb:6.1f} MB"
-        text = Text.assemble(fit(one_line(it.test), names), (figures, page.ink.faint))
-        page.line(text, Text(f"{it.verdict:<4}", page.ink.verdict(it.verdict) + BOLD))
+    names = min(max(len(outcome.test) for outcome in result.outcomes), page.width - 26)
+    for outcome in result.outcomes:
+        usage = f" {outcome.cpu_s:6.3f} s {outcome.memory_mb:6.1f} MB"
+        text = Text.assemble(fit(one_line(outcome.test), names), (usage, page.palette.faint))
+        page.line(text, Text(f"{outcome.verdict:<4}", page.palette.verdict(outcome.verdict) + BOLD))
     if (left := result.total - len(result.outcomes)) > 0:
         page.note(f"{left} more did not run.")

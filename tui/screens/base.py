@@ -14,8 +14,8 @@ from upsolve.data.text import one_line
 from upsolve.engine.views.search import Filter
 from upsolve.store import Store
 from upsolve.tui.background import background
-from upsolve.tui.drawing.colours import BOLD, Ink, ink_of
-from upsolve.tui.notices import noticing
+from upsolve.tui.drawing.colours import BOLD, Palette, palette_of
+from upsolve.tui.notices import notify_on_error
 from upsolve.tui.widgets.label import Label
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class View(Screen[None]):
-    """A screen gives its `body`, and fills it in `redraw`. A live one reads the store in `tick`."""
+    """A screen's base. Subclasses compose `body`, draw in `redraw` and read the store in `tick`."""
 
     app: "Upsolve"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -46,14 +46,14 @@ class View(Screen[None]):
         raise NotImplementedError
 
     def tick(self, changed: bool) -> None:
-        """Called a few times a second while in sight. `changed` is about the database."""
+        """Called a few times a second while visible. `changed` says whether the database has."""
 
     def redraw(self) -> None:
-        """The filter, the size or the theme has changed."""
+        """Called when the filter, the size or the theme has changed."""
 
     @property
-    def ink(self) -> Ink:
-        return ink_of(self)
+    def palette(self) -> Palette:
+        return palette_of(self)
 
     def compose(self) -> ComposeResult:
         yield Label(id="title")
@@ -70,12 +70,12 @@ class View(Screen[None]):
 
     def on_screen_resume(self) -> None:
         if self.ready:
-            with noticing(self):
+            with notify_on_error(self):
                 self.tick(True)
 
     def on_resize(self) -> None:
         if self.ready:
-            with noticing(self):
+            with notify_on_error(self):
                 self.redraw()
 
     def with_store(
@@ -84,7 +84,7 @@ class View(Screen[None]):
         done: Callable[[T], object],
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
-        """Work in the background, on a connection of its own: a store serves one thread."""
+        """Run `work` in the background with a store of its own, as each serves one thread."""
         db = self.app.store.path
 
         def opened() -> T:
@@ -93,11 +93,11 @@ class View(Screen[None]):
 
         background(self, opened, done, failed)
 
-    def entitle(self, *parts: str | Text) -> None:
-        texts = [Text(one_line(it)) if isinstance(it, str) else it for it in parts if it]
+    def set_title(self, *parts: str | Text) -> None:
+        texts = [Text(one_line(part)) if isinstance(part, str) else part for part in parts if part]
         if self.filter:
-            texts.insert(1, Text(f"/{one_line(self.filter.typed)}", self.ink.busy))
-        name = Text("upsolve", BOLD + self.ink.accent)
+            texts.insert(1, Text(f"/{one_line(self.filter.typed)}", self.palette.busy))
+        name = Text("upsolve", BOLD + self.palette.accent)
         self.query_one("#title", Label).put(Text(" · ").join([name, *texts]))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -125,4 +125,4 @@ class View(Screen[None]):
     def _close_filter(self) -> None:
         box = self.query_one("#filter", Input)
         box.display = box.can_focus = False
-        self.set_focus(self.query(self.AUTO_FOCUS or "Lines").first())
+        self.set_focus(self.query(self.AUTO_FOCUS or "LineView").first())

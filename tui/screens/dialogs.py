@@ -14,8 +14,8 @@ from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.runs.controller import RunController
 from upsolve.store import command_for
-from upsolve.tui.drawing.colours import BOLD, ink_of
-from upsolve.tui.drawing.figures import fit
+from upsolve.tui.drawing.colours import BOLD, palette_of
+from upsolve.tui.drawing.formatting import fit
 from upsolve.tui.drawing.page import Page
 from upsolve.tui.widgets.grid import LEGEND
 from upsolve.tui.widgets.scrolling import Listing, Pager
@@ -32,7 +32,7 @@ def _footer() -> Footer:
 
 
 class ConfirmQuit(ModalScreen[None]):
-    """Asks, and then stays until the replies in flight are stored."""
+    """Asks whether to quit, and then stays until the replies in flight are stored."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y,enter", "stop", "Stop and quit"),
@@ -42,7 +42,7 @@ class ConfirmQuit(ModalScreen[None]):
 
     def __init__(self, controller: RunController) -> None:
         super().__init__()
-        self._helm = controller
+        self._controller = controller
 
     def compose(self) -> ComposeResult:
         with _box("Quit?"):
@@ -54,36 +54,38 @@ class ConfirmQuit(ModalScreen[None]):
         self.set_interval(0.25, self._explain)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return (action == "drop") == self._helm.stopping
+        return (action == "drop") == self._controller.stopping
 
     def action_stop(self) -> None:
-        self._helm.stop_own()
+        self._controller.stop_own()
         self._explain()
         self.refresh_bindings()
 
     def action_drop(self) -> None:
-        self._helm.stop_own(now=True)
+        self._controller.stop_own(now=True)
 
     def _explain(self) -> None:
-        live = self._helm.live
-        flying = count(sum(runner.in_flight for runner in live), "reply", "replies")
-        resume = command_for(self._helm.db, "resume", *(run for it in live for run in it.runs))
-        if self._helm.stopping:
-            said = f"Waiting for {flying} in flight, already paid for."
+        live = self._controller.live
+        in_flight = count(sum(runner.in_flight for runner in live), "reply", "replies")
+        resume = command_for(
+            self._controller.db, "resume", *(run for runner in live for run in runner.runs)
+        )
+        if self._controller.stopping:
+            message = f"Waiting for {in_flight} in flight, already paid for."
             keys = "Ctrl-C: quit now, and lose what is in flight"
         elif not live:
-            said, keys = "The run has ended meanwhile.", "y: quit    n: stay"
+            message, keys = "The run has ended meanwhile.", "y: quit    n: stay"
         else:
-            said = (
-                f"The run stops with the app, once what is in flight ({flying}) is stored. "
+            message = (
+                f"The run stops with the app, once what is in flight ({in_flight}) is stored. "
                 f"Nothing is lost. To continue it:\n\n{one_line(resume)}"
             )
             keys = "y: stop and quit    n: keep running"
-        self.query_one(Static).update(f"{said}\n\n{keys}")
+        self.query_one(Static).update(f"{message}\n\n{keys}")
 
 
-class Ask(ModalScreen[str]):
-    """A line of text. Escape gives None."""
+class InputDialog(ModalScreen[str]):
+    """Asks for a line of text. Escape gives None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
@@ -104,7 +106,7 @@ class Ask(ModalScreen[str]):
 
 
 class PickDialog(ModalScreen[str]):
-    """One of some names, each with a few words about it."""
+    """Asks for one of several names, each shown with a description."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
@@ -123,7 +125,7 @@ class PickDialog(ModalScreen[str]):
     def _draw(self, name: str, width: int) -> Text:
         names = max(map(len, self._choices)) + 2
         about = fit(self._choices[name], width - names)
-        return Text.assemble(name.ljust(names), (about, ink_of(self).faint))
+        return Text.assemble(name.ljust(names), (about, palette_of(self).faint))
 
     def on_listing_chosen(self, event: Listing.Chosen) -> None:
         if self.is_active:
@@ -143,18 +145,20 @@ class Help(ModalScreen[None]):
         yield _footer()
 
     def on_mount(self) -> None:
-        self.query_one(Pager).show(self._write)
+        self.query_one(Pager).show(self._page_lines)
 
-    def _write(self, width: int) -> list[Text]:
-        page = Page(ink := ink_of(self), width)
+    def _page_lines(self, width: int) -> list[Text]:
+        page = Page(palette := palette_of(self), width)
         page.heading("Keys on this screen")
         for keys, binding in self._keys:
-            said = Text.assemble(f"{binding.description}. ", (binding.tooltip, ink.faint))
-            page.line(said, Text(fit(keys, 12), BOLD + ink.accent))
+            description = Text.assemble(
+                f"{binding.description}. ", (binding.tooltip, palette.faint)
+            )
+            page.line(description, Text(fit(keys, 12), BOLD + palette.accent))
         page.heading("Cells")
-        for mark, meaning in LEGEND.items():
-            page.line(Text(meaning), Text(fit(mark, 12), BOLD))
+        for symbol, meaning in LEGEND.items():
+            page.line(Text(meaning), Text(fit(symbol, 12), BOLD))
         page.heading("Verdicts")
         for verdict in Verdict:
-            page.line(Text(verdict.meaning), Text(fit(verdict, 12), ink.verdict(verdict)))
+            page.line(Text(verdict.meaning), Text(fit(verdict, 12), palette.verdict(verdict)))
         return page.lines

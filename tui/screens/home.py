@@ -14,10 +14,10 @@ from upsolve.data.text import count, one_line
 from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.drawing.colours import BOLD
-from upsolve.tui.drawing.figures import bar, clock, fit, short
-from upsolve.tui.notices import complain, noticing, tell
-from upsolve.tui.screens.dialogs import Ask
-from upsolve.tui.screens.run_controls import Steering
+from upsolve.tui.drawing.formatting import abbreviate, bar, fit, format_time
+from upsolve.tui.notices import notify, notify_error, notify_on_error
+from upsolve.tui.screens.dialogs import InputDialog
+from upsolve.tui.screens.run_controls import RunControls
 from upsolve.tui.screens.scoreboard import ScoreboardScreen
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from upsolve.engine.runner.runner import Runner
     from upsolve.engine.scores import Scorecard
 
-_REST = 10  # times as long as scoring took, before live runs are scored again
+_SCORING_PAUSE = 10  # times as long as scoring took, before live runs are scored again
 _OWNERS_EVERY_S = 2.0
 _WIDE = 120
 # Each column's width on a wide screen and on a narrow one. A negative width sets it to the right.
@@ -48,11 +48,11 @@ class Scored(NamedTuple):
     card: "Scorecard"
 
 
-class Home(Steering):
+class Home(RunControls):
     AUTO_FOCUS = "Listing"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "New run", tooltip="Enter models in a benchmark."),
-        Binding("space", "mark", "Choose", tooltip="Several, for one scoreboard or to compare."),
+        Binding("space", "select", "Choose", tooltip="Several, for one scoreboard or to compare."),
         Binding("d", "demo", "Demo", show=False, tooltip="It needs no key and no network."),
         Binding("f", "saved", "Play a saved run", show=False, tooltip="From its .toml file."),
         Binding("escape", "back", "Clear the filter", show=False),
@@ -99,10 +99,12 @@ class Home(Steering):
             self.redraw()
         if self._outdated and self._runs and now > self._score_after:
             self._outdated, self._score_after = False, float("inf")
-            self.call_after_refresh(self.with_store, self._score, self._rest, self._give_up)
+            self.call_after_refresh(
+                self.with_store, self._score, self._delay_scoring, self._scoring_failed
+            )
 
     def _score(self, store: Store) -> float:
-        """In a thread. Each card shows as soon as it is made."""
+        """Score the changed runs in a thread, showing each at once. Returns the CPU seconds."""
         from upsolve.engine.scores import scorecard
 
         began = time.thread_time()
@@ -113,12 +115,12 @@ class Home(Steering):
                 self.call_later(self.redraw)
         return time.thread_time() - began
 
-    def _rest(self, took_s: float) -> None:
-        self._score_after = time.monotonic() + _REST * took_s
+    def _delay_scoring(self, took_s: float) -> None:
+        self._score_after = time.monotonic() + _SCORING_PAUSE * took_s
 
-    def _give_up(self, error: Exception) -> None:
-        complain(self, error)
-        self._rest(3)
+    def _scoring_failed(self, error: Exception) -> None:
+        notify_error(self, error)
+        self._delay_scoring(3)
 
     def redraw(self) -> None:
         for widget in self.query("#columns, Listing, #about, #welcome"):
@@ -131,10 +133,10 @@ class Home(Steering):
         self._listing.cursor = ids.index(before.id) if before and before.id in ids else 0
         self._listing.show(runs)
         live = sum(map(bool, self._owners.values()))
-        self.entitle(
+        self.set_title(
             count(len(self._runs), "run"),
-            Text(f"● {live} live" * bool(live), self.ink.good),
-            f"{len(self._chosen)} chosen" * bool(self._chosen),
+            Text(f"● {live} live" if live else "", self.palette.good),
+            f"{len(self._chosen)} chosen" if self._chosen else "",
             self.app.store.path.name,
         )
         columns = self._row(self.app.size.width - 2, " ", *map(Text, _COLUMNS))
@@ -148,46 +150,54 @@ class Home(Steering):
     def _fits(self, run: Run) -> bool:
         card, config = self._card(run), run.config
         return self.filter.fits(
-            [it.verdict for it in card.verdicts] if card else [],
-            *(str(run.id), run.label, config.model, config.benchmark, config.language),
-            *(run.data.location, self._state(run).plain),
+            [total.verdict for total in card.verdicts] if card else [],
+            str(run.id),
+            run.label,
+            config.model,
+            config.benchmark,
+            config.language,
+            run.data.location,
+            self._state(run).plain,
         )
 
     def _state(self, run: Run) -> Text:
-        card, owner, ink = self._card(run), self._owners.get(run.id), self.ink
+        card, owner, palette = self._card(run), self._owners.get(run.id), self.palette
         if owner and (owner.status.stopping or owner.status.paused):
-            return Text("stopping" if owner.status.stopping else "paused", ink.busy)
+            return Text("stopping" if owner.status.stopping else "paused", palette.busy)
         if owner:
-            return Text("● live", ink.good + BOLD)
+            return Text("● live", palette.good + BOLD)
         if not card:
-            return Text("…", ink.faint)
-        return Text("stopped", ink.busy) if card.missing else Text("finished", ink.faint)
+            return Text("…", palette.faint)
+        return Text("stopped", palette.busy) if card.missing else Text("finished", palette.faint)
 
     def _line(self, run: Run, width: int) -> Text:
-        card, ink = self._card(run), self.ink
-        figures = [Text()] * 4
+        card, palette = self._card(run), self.palette
+        results = [Text()] * 4
         if card:
             share = 1 - card.missing / max(card.samples, 1)
-            progress = bar(share, 20 if width > _WIDE else 4, ink)
+            progress = bar(share, 20 if width > _WIDE else 4, palette)
             score = card.metrics[0] if card.metrics else None
             name = f"{score.name} " if score and width > _WIDE else ""
-            figures = [
+            results = [
                 progress.append(f"{int(share * 100):>4}%"),
                 Text(f"{card.solved}/{card.problems}"),
                 Text(f"{name}{score.value:.1%}" if score else "–"),
-                Text(short(card.cost.tokens)),
+                Text(abbreviate(card.cost.tokens)),
             ]
         return self._row(
             width,
             "✓" if run.id in self._chosen else " ",
-            *(Text(str(run.id), ink.faint), Text(one_line(run.label), BOLD)),
-            *(Text(run.config.benchmark), self._state(run), *figures),
-            Text(clock(run.created_at, "%Y-%m-%d %H:%M"), ink.faint),
+            Text(str(run.id), palette.faint),
+            Text(one_line(run.label), BOLD),
+            Text(run.config.benchmark),
+            self._state(run),
+            *results,
+            Text(format_time(run.created_at, "%Y-%m-%d %H:%M"), palette.faint),
         )
 
     def _row(self, width: int, mark: str, *cells: Text) -> Text:
         wanted = (wide if width > _WIDE else narrow for wide, narrow in _COLUMNS.values())
-        widths = [it for it in wanted if it is not None]
+        widths = [size for size in wanted if size is not None]
         widths[1] = max(width - sum(map(abs, widths)) - len(widths) - 2, 8)
         row = Text(mark)
         for cell, room in zip(cells, widths, strict=False):
@@ -199,37 +209,44 @@ class Home(Steering):
         return row
 
     def _welcome(self) -> Text:
-        key = BOLD + self.ink.accent
+        key = BOLD + self.palette.accent
         demo = "starting…" if self._starting else "it needs no key and no network"
         return Text.assemble(
             ("Enter language models in programming contests.\n\n", BOLD),
             "There are no runs here yet.\n\n",
-            *(("d", key), "  Play the demo contest: ", (demo + "\n", self.ink.faint)),
-            *(("n", key), "  Start a run with a real model\n"),
-            *(("?", key), "  See the keys"),
+            ("d", key),
+            "  Play the demo contest: ",
+            (demo + "\n", self.palette.faint),
+            ("n", key),
+            "  Start a run with a real model\n",
+            ("?", key),
+            "  See the keys",
         )
 
     def on_listing_moved(self) -> None:
         text = Text()
         if run := self._listing.current:
             target, owner, card = run.target, self._owners.get(run.id), self._card(run)
-            facts = [
+            parts = [
                 run.config.model if run.config.source == "model" else run.config.source,
                 run.config.language,
                 f"{count(target.samples, 'sample')} × {count(target.attempts, 'attempt')}",
-                *(f"{it.name} {it.value:.1%}" for it in (card.metrics[:1] if card else ())),
+                *(
+                    f"{metric.name} {metric.value:.1%}"
+                    for metric in (card.metrics[:1] if card else ())
+                ),
                 f"process {owner.pid} on {owner.host}" if owner else "",
             ]
-            text.append(one_line(" · ".join(filter(None, facts))) + "\n")
-            text.append(one_line(run.stopped or run.data.location), self.ink.faint)
+            text.append(one_line(" · ".join(filter(None, parts))) + "\n")
+            text.append(one_line(run.stopped or run.data.location), self.palette.faint)
         self.query_one("#about", Label).put(text)
 
     def on_listing_chosen(self) -> None:
-        with noticing(self):
+        with notify_on_error(self):
             if self.is_active:
                 self.app.push_screen(ScoreboardScreen(self.runs()))
 
-    def action_mark(self) -> None:
+    def action_select(self) -> None:
         run = self.run_at_cursor()
         if run in self._chosen:
             self._chosen.remove(run)
@@ -253,11 +270,11 @@ class Home(Steering):
                 return start_runs(jobs_of(saved, {"db": controller.db}))
 
             if typed:
-                tell(self, "Reading the problems and trying the judge.")
+                notify(self, "Reading the problems and trying the judge.")
                 background(self, lambda: controller.launch(start), self.app.open_runner)
 
         controller = self.app.controller
-        self.app.push_screen(Ask("Play a saved run", "Its file:", example="run.toml"), play)
+        self.app.push_screen(InputDialog("Play a saved run", "Its file:", example="run.toml"), play)
 
     def action_demo(self) -> None:
         from upsolve.engine.runs.demo import next_steps, start_demo
@@ -268,11 +285,11 @@ class Home(Steering):
 
         def failed(error: Exception) -> None:
             self._starting = False
-            complain(self, error)
+            notify_error(self, error)
 
         if not self._starting:
             self._starting, controller = True, self.app.controller
-            tell(self, "Writing the starter contest and trying the judge.")
+            notify(self, "Writing the starter contest and trying the judge.")
             background(
                 self,
                 lambda: controller.launch(lambda: start_demo(db=controller.db)),

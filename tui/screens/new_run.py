@@ -16,19 +16,19 @@ from upsolve.store import database_path
 from upsolve.tui.background import background
 from upsolve.tui.drawing.page import Page
 from upsolve.tui.form import FIELDS, Form
-from upsolve.tui.notices import tell
+from upsolve.tui.notices import notify
 from upsolve.tui.screens.base import View
 from upsolve.tui.widgets.fields import Fields, editor_for
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Pager
 
-_SETTLE_S = 0.15
+_DEBOUNCE_S = 0.15
 
 
-class Findings(NamedTuple):
+class FormCheck(NamedTuple):
     command: str = ""
     prompt: str = ""
-    fault: str = ""
+    error: str = ""
     estimate: str = ""
 
 
@@ -42,7 +42,7 @@ class NewRun(View):
 
     def __init__(self) -> None:
         super().__init__()
-        self._findings = Findings()
+        self._checked = FormCheck()
         self._timer: Timer | None = None
         self._checks = 0
         self._starting = False
@@ -62,7 +62,11 @@ class NewRun(View):
 
     def _values(self) -> dict[str, str]:
         editors = (self.query_one(f"#{field.name}") for field in FIELDS)
-        return {str(it.id): str(it.value) for it in editors if isinstance(it, Input | Select)}
+        return {
+            str(editor.id): str(editor.value)
+            for editor in editors
+            if isinstance(editor, Input | Select)
+        }
 
     def _form(self) -> Form:
         return Form(self._values(), self.app.store.path)
@@ -78,29 +82,29 @@ class NewRun(View):
             self.query_one(f"#{field.name}-row").display = form.asks_for(field)
         if self._timer:
             self._timer.stop()
-        self._timer = self.set_timer(_SETTLE_S, self._check)
+        self._timer = self.set_timer(_DEBOUNCE_S, self._check)
 
     def _check(self) -> None:
         self._checks = check = self._checks + 1
         form, with_db = self._form(), self.app.store.path != database_path()
         folders = not self.query_one("#data").has_focus  # half a path may name a huge folder
 
-        def look() -> Findings:
-            found = Findings()
+        def run_check() -> FormCheck:
+            found = FormCheck()
             try:
                 found = found._replace(command=form.command_line(with_db=with_db))
                 found = found._replace(prompt=form.first_prompt(folders=folders))
                 form.check()
             except (UpsolveError, OSError) as error:
-                return found._replace(fault=str(error))
+                return found._replace(error=str(error))
             return found
 
-        def show(findings: Findings) -> None:
+        def show(checked: FormCheck) -> None:
             if check == self._checks:
-                self._findings = findings
+                self._checked = checked
                 self.redraw()
 
-        background(self, look, show)
+        background(self, run_check, show)
 
     def on_descendant_focus(self) -> None:
         hint = ""
@@ -112,43 +116,43 @@ class NewRun(View):
         self.query_one(Pager).border_title = Text(hint)
 
     def redraw(self) -> None:
-        self.entitle("New run")
-        self.query_one(Pager).show(self._write)
-        said = Text("✓ Ready. Ctrl-S starts." * bool(self._findings.command), self.ink.good)
+        self.set_title("New run")
+        self.query_one(Pager).show(self._page_lines)
+        status = Text("✓ Ready. Ctrl-S starts." if self._checked.command else "", self.palette.good)
         if self._starting:
-            said = Text("… Reading the problems and trying the judge.", self.ink.busy)
-        elif self._findings.fault:
-            said = Text(f"✗ {one_line(self._findings.fault)}", self.ink.bad)
-        self.query_one("#check", Label).put(said)
+            status = Text("… Reading the problems and trying the judge.", self.palette.busy)
+        elif self._checked.error:
+            status = Text(f"✗ {one_line(self._checked.error)}", self.palette.bad)
+        self.query_one("#check", Label).put(status)
 
-    def _write(self, width: int) -> list[Text]:
-        page = Page(self.ink, width - 1)
-        page.section("Command", self._findings.command)
-        page.section("Estimate", self._findings.estimate)
+    def _page_lines(self, width: int) -> list[Text]:
+        page = Page(self.palette, width - 1)
+        page.section("Command", self._checked.command)
+        page.section("Estimate", self._checked.estimate)
         page.heading("First prompt")
-        if self._findings.prompt:
-            page.text(self._findings.prompt)
+        if self._checked.prompt:
+            page.text(self._checked.prompt)
         else:
             page.note("It shows here once Data names a file. Ctrl-R fetches published data.")
         return page.lines
 
     def action_estimate(self) -> None:
-        def show(made: tuple[str, str]) -> None:
+        def show(estimate: tuple[str, str]) -> None:
             if check == self._checks:
-                self._findings = self._findings._replace(prompt=made[0], estimate=made[1])
+                self._checked = self._checked._replace(prompt=estimate[0], estimate=estimate[1])
                 self.redraw()
 
         check = self._checks
-        tell(self, "Reading the problems. Nothing is sent to a model.")
+        notify(self, "Reading the problems. Nothing is sent to a model.")
         background(self, self._form().estimate, show)
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._findings.command)
-        tell(self, "Copied the command.")
+        self.app.copy_to_clipboard(self._checked.command)
+        notify(self, "Copied the command.")
 
     def action_start(self) -> None:
         def failed(error: Exception) -> None:
-            self._starting, self._findings = False, self._findings._replace(fault=str(error))
+            self._starting, self._checked = False, self._checked._replace(error=str(error))
             self.redraw()
 
         if not self._starting:

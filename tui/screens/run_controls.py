@@ -1,4 +1,4 @@
-"""The keys that steer runs. They are the same wherever runs are in sight."""
+"""The keys that control runs, shared by Home and the scoreboard."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -8,12 +8,12 @@ from textual.binding import Binding, BindingType
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count
 from upsolve.tui.background import background
-from upsolve.tui.notices import noticing, tell
+from upsolve.tui.notices import notify, notify_on_error
 from upsolve.tui.screens.base import View
-from upsolve.tui.screens.dialogs import Ask
+from upsolve.tui.screens.dialogs import InputDialog
 
 
-class Steering(View):
+class RunControls(View):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "scores", "Scores", tooltip="Score the runs so far."),
         Binding("C", "compare", "Compare", show=False, tooltip="Is the gap more than chance?"),
@@ -26,14 +26,14 @@ class Steering(View):
     ]
 
     def runs(self) -> list[int]:
-        """Those that the keys are about."""
+        """The runs that the keys act on."""
         raise NotImplementedError
 
     def run_at_cursor(self) -> int:
         raise NotImplementedError
 
-    def steer(self, work: Callable[[], str]) -> None:
-        background(self.app, work, lambda said: tell(self.app, said))
+    def control(self, work: Callable[[], str]) -> None:
+        background(self.app, work, lambda message: notify(self.app, message))
 
     def action_scores(self) -> None:
         from upsolve.tui.screens.scores import Scores
@@ -49,15 +49,15 @@ class Steering(View):
 
     def action_pause(self) -> None:
         runs, controller = self.runs(), self.app.controller
-        self.steer(lambda: controller.pause_or_continue(runs))
+        self.control(lambda: controller.pause_or_continue(runs))
 
     def action_stop(self) -> None:
         runs, controller = self.runs(), self.app.controller
-        self.steer(lambda: controller.stop(runs))
+        self.control(lambda: controller.stop(runs))
 
     def action_resume(self) -> None:
         runs, controller = self.runs(), self.app.controller
-        self.steer(lambda: controller.resume(runs, {}))
+        self.control(lambda: controller.resume(runs, {}))
 
     def action_resume_with(self) -> None:
         self._with_options("Resume", "--attempts 10 --concurrency 64", self.app.controller.resume)
@@ -79,10 +79,10 @@ class Steering(View):
 
         def answered(typed: str | None) -> None:
             if typed is not None:
-                with noticing(self):
+                with notify_on_error(self):
                     given = parse_options(verb.lower(), typed)
-                    self.steer(lambda: act(runs, given))
+                    self.control(lambda: act(runs, given))
 
         question = f"Any options of `upsolve {verb.lower()}`, or none. Enter starts."
         title = f"{verb} {count(len(runs), 'run')}"
-        self.app.push_screen(Ask(title, question, example=example), answered)
+        self.app.push_screen(InputDialog(title, question, example=example), answered)

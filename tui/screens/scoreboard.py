@@ -1,4 +1,4 @@
-"""The standings, above the feed of verdicts and the gauges."""
+"""The standings, above the feed of verdicts and the status."""
 
 import datetime
 import time
@@ -16,49 +16,50 @@ from upsolve.data.runs import Event
 from upsolve.data.text import clip, count, one_line, printable
 from upsolve.engine.views.scoreboard import FEED_LINES, Cell, Scoreboard
 from upsolve.tui.drawing.colours import BOLD
-from upsolve.tui.drawing.figures import bar, clock, fit, named, short
+from upsolve.tui.drawing.formatting import abbreviate, bar, fit, format_time, problem_name
 from upsolve.tui.drawing.page import Page
-from upsolve.tui.notices import noticing
-from upsolve.tui.screens.run_controls import Steering
+from upsolve.tui.notices import notify_on_error
+from upsolve.tui.screens.run_controls import RunControls
 from upsolve.tui.widgets.grid import Grid
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing, Pager
 
 _SLICE_S = 0.005  # of reading, between two chances to answer a key
-_FLOOD, _CALM_S = 10, 0.9  # nobody can read more verdicts at a time, and drawing slows the judges
+# Nobody can read more verdicts at a time, and drawing them slows the judges.
+_MANY_VERDICTS, _THROTTLE_S = 10, 0.9
 _LOAD_EVERY_S = 2.0
 _AROUND_GRID = 12  # the lines that the rest of the screen needs
 
 
-class ScoreboardScreen(Steering):
+class ScoreboardScreen(RunControls):
     AUTO_FOCUS = "Grid"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
     ]
 
-    def __init__(self, runs: Sequence[int], parting: str = "") -> None:
+    def __init__(self, runs: Sequence[int], closing_message: str = "") -> None:
         super().__init__()
         self.board = Scoreboard(self.app.store, runs)
-        self._parting = parting
+        self._closing_message = closing_message
         self._events: list[Event] = []  # newest first
         self._grid = Grid(self.board)
         self._feed = Listing(self._feed_line, id="feed")
         self._load, self._load_at = (0.0, 0), 0.0
-        self._calm_until = 0.0
+        self._throttled_until = 0.0
         self._catching_up = False
-        self._peek = Pager(id="peek")
-        self._rested_on: tuple[int, str | None] | None = None
-        self._peeked: tuple[int, str | None, Cell | None] | None = None
+        self._latest = Pager(id="latest")
+        self._last_cursor: tuple[int, str | None] | None = None
+        self._latest_shown: tuple[int, str | None, Cell | None] | None = None
 
     def body(self) -> ComposeResult:
         yield self._grid
         yield Label(id="cursor")
         yield Static(id="notice", markup=False)
-        gauges = Label(id="gauges")
-        self._feed.border_title, gauges.border_title = "Verdicts", "Now"
-        self._peek.border_title = "Under the cursor"
+        status = Label(id="status")
+        self._feed.border_title, status.border_title = "Verdicts", "Now"
+        self._latest.border_title = "Under the cursor"
         self._feed.border_subtitle = "+ solved -2 tries … thinking ? judging ! fault"
-        yield Horizontal(self._feed, self._peek, gauges, id="below")
+        yield Horizontal(self._feed, self._latest, status, id="below")
 
     def runs(self) -> list[int]:
         return sorted(row.run.id for row in self.board.rows)
@@ -70,36 +71,38 @@ class ScoreboardScreen(Steering):
         if due := time.monotonic() - self._load_at > _LOAD_EVERY_S:
             self._load, self._load_at = machine_load(), time.monotonic()
         controller = self.app.controller
-        if time.monotonic() < self._calm_until and (controller.live or not controller.runners):
-            self.app.tick_again()
+        if time.monotonic() < self._throttled_until and (controller.live or not controller.runners):
+            self.app.force_refresh()
         elif changed or (due and self.board.live):  # an owner that is killed writes nothing
             fresh = self.board.refresh(within_s=_SLICE_S)
-            if len(fresh) >= _FLOOD and self._events:
-                self._calm_until = time.monotonic() + _CALM_S
+            if len(fresh) >= _MANY_VERDICTS and self._events:
+                self._throttled_until = time.monotonic() + _THROTTLE_S
             self._events = (fresh[::-1] + self._events)[:FEED_LINES]
             self.redraw()
             self._catch_up_soon()
         elif due:
-            self._show_gauges()
-        self._show_peek()
+            self._show_status()
+        self._show_latest()
 
-    def _show_peek(self) -> None:
-        """Only once the cursor rests, so that a key never waits for it."""
+    def _show_latest(self) -> None:
+        """Show the attempts under the cursor once that rests, so that no key waits for them."""
         row, problem = self._grid.row, self._grid.problem
         wanted = row.run.id, problem, row.cells.get(problem or "")
-        moving, self._rested_on = wanted[:2] != self._rested_on, wanted[:2]
-        if moving or wanted == self._peeked or not self._peek.display:
+        moving, self._last_cursor = wanted[:2] != self._last_cursor, wanted[:2]
+        if moving or wanted == self._latest_shown or not self._latest.display:
             return
-        self._peeked, store = wanted, self.app.store
+        self._latest_shown, store = wanted, self.app.store
         samples = store.samples.of_problem(row.run.id, problem or "")
         attempts = store.judgements.attempts(samples[0].id) if samples else []
-        judged = [it.judgement for it in attempts if it.judgement]
+        judged = [attempt.judgement for attempt in attempts if attempt.judgement]
 
         def write(width: int) -> list[Text]:
-            page = Page(ink := self.ink, width - 1)
-            for number, result in enumerate((it.result for it in judged), 1):
-                said = Text(f"#{number} ").append(f"{result.verdict} ", ink.verdict(result.verdict))
-                page.line(Text(one_line(result.summary), ink.faint), said)
+            page = Page(palette := self.palette, width - 1)
+            for number, result in enumerate((judgement.result for judgement in judged), 1):
+                gutter = Text(f"#{number} ").append(
+                    f"{result.verdict} ", palette.verdict(result.verdict)
+                )
+                page.line(Text(one_line(result.summary), palette.faint), gutter)
             if judged and judged[-1].code:
                 page.heading("Latest code")
                 page.code(clip(judged[-1].code, 2000), judged[-1].language)
@@ -107,7 +110,7 @@ class ScoreboardScreen(Steering):
                 page.note("No verdict yet.")
             return page.lines
 
-        self._peek.show(write)
+        self._latest.show(write)
 
     def _catch_up_soon(self) -> None:
         if self.board.behind and not self._catching_up:
@@ -116,9 +119,9 @@ class ScoreboardScreen(Steering):
 
     def _catch_up(self) -> None:
         self._catching_up = False
-        with noticing(self):
+        with notify_on_error(self):
             self.board.catch_up(_SLICE_S)
-            self.app.tick_again()
+            self.app.force_refresh()
             self._catch_up_soon()
 
     def redraw(self) -> None:
@@ -128,17 +131,17 @@ class ScoreboardScreen(Steering):
             box.display = bool(notice)
             box.update(notice)
         spare = height - _AROUND_GRID - (notice.count("\n") + 1 if notice else 0)
-        problems = [it for it in board.problems if not self.filter or self._fits(it)]
+        problems = [problem for problem in board.problems if not self.filter or self._fits(problem)]
         self._grid.show(problems, width, max(spare, 4))
         self._show_feed()
         scripted = any(row.run.execution.script for row in board.rows)
-        self.entitle(
+        self.set_title(
             ", ".join(dict.fromkeys(row.run.config.benchmark for row in board.rows)),
             self._state(),
-            "only the replies are scripted" * scripted,
+            "only the replies are scripted" if scripted else "",
         )
         self.on_grid_moved()
-        self._show_gauges()
+        self._show_status()
 
     def _fits(self, problem: str) -> bool:
         entry = self.board.problems[problem]
@@ -156,21 +159,25 @@ class ScoreboardScreen(Steering):
         events = list(filter(fits, self._events)) if self.filter else self._events
         feed.empty = "No recent verdict fits the filter." if self._events else "No verdict yet."
         if events != feed.items:
-            held = feed.has_focus and feed.current in events  # new lines must not move the choice
-            feed.show(events, events.index(feed.current) if held and feed.current else None)
+            keep_cursor = (
+                feed.has_focus and feed.current in events
+            )  # new lines must not move the choice
+            feed.show(events, events.index(feed.current) if keep_cursor and feed.current else None)
 
     def _state(self) -> Text:
-        board, ink = self.board, self.ink
-        gauges = [row.status for row in board.rows if row.owner]
-        if not gauges:
+        board, palette = self.board, self.palette
+        statuses = [row.status for row in board.rows if row.owner]
+        if not statuses:
             if board.behind:
-                return Text("reading", ink.faint)
-            return Text("finished", ink.good) if board.done == board.samples else Text("stopped")
-        if all(it.stopping for it in gauges):
-            return Text("stopping", ink.busy)
+                return Text("reading", palette.faint)
+            return (
+                Text("finished", palette.good) if board.done == board.samples else Text("stopped")
+            )
+        if all(status.stopping for status in statuses):
+            return Text("stopping", palette.busy)
         if self._paused:
-            return Text.assemble(("paused", ink.busy + BOLD), ": p continues")
-        return Text("● live", ink.good + BOLD)
+            return Text.assemble(("paused", palette.busy + BOLD), ": p continues")
+        return Text("● live", palette.good + BOLD)
 
     @property
     def _paused(self) -> bool:
@@ -179,58 +186,71 @@ class ScoreboardScreen(Steering):
     def _notice(self) -> str:
         board = self.board
         troubles = {row.run.stopped or row.status.trouble: row.run.label for row in board.rows}
-        lines = [one_line(f"{label}: {said}")[:300] for said, label in troubles.items() if said][:2]
-        lines += [one_line(it.trouble) for it in self.app.controller.live if it.trouble][:1]
+        lines = [
+            one_line(f"{label}: {message}")[:300] for message, label in troubles.items() if message
+        ][:2]
+        lines += [
+            one_line(runner.trouble) for runner in self.app.controller.live if runner.trouble
+        ][:1]
         if not board.behind and board.done == board.samples:
-            lines += printable(self._parting).splitlines()
+            lines += printable(self._closing_message).splitlines()
         elif not board.behind and not board.live:
             lines.append(f"{count(board.samples - board.done, 'sample')} to go. Press r to resume.")
         return "\n".join(lines)
 
-    def _show_gauges(self) -> None:
-        board, ink = self.board, self.ink
-        gauges = [row.status for row in board.rows]
+    def _show_status(self) -> None:
+        board, palette = self.board, self.palette
+        statuses = [row.status for row in board.rows]
         going = board.live and not self._paused and board.done < board.samples
         eta = board.eta_s if going else None
-        judging, queued = sum(len(it.judging) for it in gauges), sum(it.queued for it in gauges)
-        facts = {
+        judging, queued = (
+            sum(len(status.judging) for status in statuses),
+            sum(status.queued for status in statuses),
+        )
+        values = {
             "samples": f"{board.done:,}/{board.samples:,}",
-            "in flight": f"{sum(len(it.asking) for it in gauges):,}",
+            "in flight": f"{sum(len(status.asking) for status in statuses):,}",
             "judging": f"{judging}, {queued:,} queued",
-            "tokens": short(sum(row.tokens for row in board.rows)),
+            "tokens": abbreviate(sum(row.tokens for row in board.rows)),
             "ETA": "–" if eta is None else str(datetime.timedelta(seconds=round(eta))),
             "CPU, RAM": f"{self._load[0]:.0f}%, {self._load[1] / 2**30:.1f} GB",
         }
-        lines = [Text.assemble((k, ink.faint), v.rjust(23 - len(k))) for k, v in facts.items()]
-        progress = bar(board.done / max(board.samples, 1), 23, ink)
-        self.query_one("#gauges", Label).put(Text("\n").join([progress, *lines]))
+        lines = [
+            Text.assemble((name, palette.faint), value.rjust(23 - len(name)))
+            for name, value in values.items()
+        ]
+        progress = bar(board.done / max(board.samples, 1), 23, palette)
+        self.query_one("#status", Label).put(Text("\n").join([progress, *lines]))
 
     def _feed_line(self, event: Event, width: int) -> Text:
-        ink, rows = self.ink, self.board.rows
+        palette, rows = self.palette, self.board.rows
         text = Text.assemble(
-            (clock(event.at) + " " if width > 60 else "", ink.faint),
-            (f"{event.verdict:<{6 if width > 60 else 3}} ", ink.verdict(event.verdict) + BOLD),
+            (format_time(event.at) + " " if width > 60 else "", palette.faint),
+            (f"{event.verdict:<{6 if width > 60 else 3}} ", palette.verdict(event.verdict) + BOLD),
         )
         if len(rows) > 1:
             names = min(max(len(row.run.label) for row in rows), width // 4)
             text.append(fit(one_line(self.board.label(event.run)), names) + " ")
         several = any(row.run.target.samples > 1 for row in self.board.rows)
-        text.append(one_line(f"{event.problem} {f's{event.sample} ' * several}#{event.attempt} "))
-        text.append(one_line(event.detail), ink.faint)
+        sample = f"s{event.sample} " if several else ""
+        text.append(one_line(f"{event.problem} {sample}#{event.attempt} "))
+        text.append(one_line(event.detail), palette.faint)
         text.truncate(width, overflow="ellipsis")
         return text
 
     def on_grid_moved(self) -> None:
-        row, problem, ink = self._grid.row, self._grid.problem, self.ink
-        text = Text("No problem fits the filter.", ink.faint)
+        row, problem, palette = self._grid.row, self._grid.problem, self.palette
+        text = Text("No problem fits the filter.", palette.faint)
         if problem is not None:
             entry, cell = self.board.problems[problem], row.cells.get(problem)
-            text = Text.assemble((named(entry), BOLD))
+            text = Text.assemble((problem_name(entry), BOLD))
             text.append(f" · {one_line(row.run.label)}")
             if cell and (verdict := cell.fault or cell.latest):
                 tries = count(cell.tries, "try", "tries")
-                text.append(f" · {verdict.meaning}, {tries}", ink.verdict(verdict))
-            text.append(one_line("".join(f" · {it}" for it in entry.categories)), ink.faint)
+                text.append(f" · {verdict.meaning}, {tries}", palette.verdict(verdict))
+            text.append(
+                one_line("".join(f" · {category}" for category in entry.categories)), palette.faint
+            )
         self.query_one("#cursor", Label).put(text)
 
     def on_grid_chosen(self) -> None:
@@ -244,7 +264,7 @@ class ScoreboardScreen(Steering):
     def action_more(self) -> None:
         run, problem, controller = self.run_at_cursor(), self._grid.problem, self.app.controller
         if problem is not None:
-            self.steer(lambda: controller.more_attempts(run, problem))
+            self.control(lambda: controller.more_attempts(run, problem))
 
 
 def machine_load() -> tuple[float, int]:

@@ -1,6 +1,5 @@
 """Scores and comparisons. Each of their lines leads to the samples behind it."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -17,7 +16,7 @@ from upsolve.engine.scores.standings import contests, standings
 from upsolve.engine.scores.tables import Table
 from upsolve.engine.views.charts import Series, line_chart
 from upsolve.store import Store
-from upsolve.tui.drawing.figures import bar, fit
+from upsolve.tui.drawing.formatting import bar, fit
 from upsolve.tui.drawing.page import Page
 from upsolve.tui.screens.base import View
 from upsolve.tui.screens.samples import Samples
@@ -26,7 +25,7 @@ from upsolve.tui.widgets.scrolling import Listing
 _NARROWEST_BAR, _WIDEST_BAR = 8, 30
 
 
-class Lead(NamedTuple):
+class Link(NamedTuple):
     """Where Enter on a row goes."""
 
     runs: Sequence[Run]
@@ -35,14 +34,14 @@ class Lead(NamedTuple):
 
 
 class ScoreTable(NamedTuple):
-    sheet: Table
-    leads: Sequence[Lead]  # one for each row
+    table: Table
+    links: Sequence[Link]  # one for each row
     curves: Sequence[Scorecard] = ()  # whose refine@k is drawn under it
 
 
 class Line(NamedTuple):
     text: Text
-    lead: Lead | None = None
+    link: Link | None = None
     about: str = ""
 
 
@@ -58,7 +57,7 @@ class Tables(View):
         self._runs = runs
         self._tables: list[ScoreTable] = []
         self._listing = Listing[Line](
-            lambda line, _: line.text, empty="Scoring…", can_choose=lambda it: bool(it.lead)
+            lambda line, _: line.text, empty="Scoring…", can_choose=lambda line: bool(line.link)
         )
 
     def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[ScoreTable]:
@@ -72,7 +71,7 @@ class Tables(View):
 
     def action_again(self) -> None:
         def score(store: Store) -> list[ScoreTable]:
-            return list(self.tables(store, [store.runs.get(it) for it in self._runs]))
+            return list(self.tables(store, [store.runs.get(run) for run in self._runs]))
 
         def done(tables: list[ScoreTable]) -> None:
             self._tables, self._listing.empty = tables, "No line fits the filter."
@@ -81,39 +80,44 @@ class Tables(View):
         self.with_store(score, done, self._listing.show_error)
 
     def redraw(self) -> None:
-        self.entitle(self.heading, "Enter leads to the attempts behind a line")
-        page = Page(self.ink, self.app.size.width - 3)
-        rows = {number: it for table in self._tables for number, it in self._write(page, table)}
-        self._listing.show([rows.get(number, Line(it)) for number, it in enumerate(page.lines)])
+        self.set_title(self.heading, "Enter leads to the attempts behind a line")
+        page = Page(self.palette, self.app.size.width - 3)
+        rows = {number: line for table in self._tables for number, line in self._write(page, table)}
+        self._listing.show([rows.get(number, Line(text)) for number, text in enumerate(page.lines)])
 
-    def _write(self, page: Page, table: ScoreTable) -> Iterator[tuple[int, Line]]:
+    def _write(self, page: Page, score_table: ScoreTable) -> Iterator[tuple[int, Line]]:
         """Add a table to the page, and yield each of its rows with its line's number."""
-        sheet, leads, curves = table
-        cells = [["–" if it is None else one_line(str(it)) for it in row] for row in sheet.rows]
-        rows = [it for it in zip(cells, leads, strict=False) if self.filter.fits(it[0], *it[0])]
+        table, links, curves = score_table
+        cells = [
+            ["–" if cell is None else one_line(str(cell)) for cell in row] for row in table.rows
+        ]
+        linked = zip(cells, links, strict=False)
+        rows = [(row, link) for row, link in linked if self.filter.fits(row, *row)]
         if self.filter and not rows:
             return
-        page.heading(sheet.title)
-        widths = _widths(sheet.headings, cells, page.width)
+        page.heading(table.title)
+        widths = _widths(table.headings, cells, page.width)
         room = min(page.width - sum(widths) - 2 * len(widths), _WIDEST_BAR)
         if rows:
-            titles = [it.lstrip(">") for it in sheet.headings]
-            page.lines.append(Text.assemble((_row(titles, sheet.headings, widths), page.ink.faint)))
-        for row, lead in rows:
-            text = Text(_row(row, sheet.headings, widths))
-            if lead.share is not None and room >= _NARROWEST_BAR:
-                text.append("  ").append(bar(lead.share, room, page.ink))
-            yield len(page.lines), Line(text, lead, _about(sheet, row, lead))
+            titles = [heading.lstrip(">") for heading in table.headings]
+            page.lines.append(
+                Text.assemble((_row(titles, table.headings, widths), page.palette.faint))
+            )
+        for row, link in rows:
+            text = Text(_row(row, table.headings, widths))
+            if link.share is not None and room >= _NARROWEST_BAR:
+                text.append("  ").append(bar(link.share, room, page.palette))
+            yield len(page.lines), Line(text, link, _link_title(table, row, link))
             page.lines.append(text)
         if not self.filter:
-            for note in sheet.notes:
+            for note in table.notes:
                 page.note(note)
             _refine_curves(page, curves)
 
     def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
         line: Line = chosen.item
-        if line.lead and self.is_active:
-            self.app.push_screen(Samples(line.lead.runs, line.lead.sample_filter, line.about))
+        if line.link and self.is_active:
+            self.app.push_screen(Samples(line.link.runs, line.link.sample_filter, line.about))
 
 
 class Scores(Tables):
@@ -121,72 +125,75 @@ class Scores(Tables):
 
     def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[ScoreTable]:
         cards = [scores.scorecard(store, run) for run in runs]
-        for title, its in contests(cards).items() if len(cards) > 1 else ():
-            places = standings(store, its)
-            leads = [Lead([place.card.run]) for place in places]
-            yield ScoreTable(tables.of_standings(title, places)._replace(notes=()), leads, its)
+        for title, contest_cards in contests(cards).items() if len(cards) > 1 else ():
+            places = standings(store, contest_cards)
+            links = [Link([place.card.run]) for place in places]
+            yield ScoreTable(
+                tables.of_standings(title, places)._replace(notes=()), links, contest_cards
+            )
         for card in cards:
-            for number, sheet in enumerate(tables.of_run(card)):
+            for number, table in enumerate(tables.of_run(card)):
                 alone = not number and len(cards) == 1
-                yield ScoreTable(sheet, _leads(card, sheet), [card] * alone)
+                yield ScoreTable(table, _links(card, table), [card] if alone else [])
 
 
 class Comparison(Tables):
     heading = "Comparison"
 
     def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[ScoreTable]:
-        for it in scores.compare(store, runs):
-            pair = it.base, it.other
-            differences, flips = tables.of_comparison(it)
+        for comparison in scores.compare(store, runs):
+            pair = comparison.base, comparison.other
+            differences, flips = tables.of_comparison(comparison)
             yield ScoreTable(
-                differences, [Lead(pair, SampleFilter(str(row[0]))) for row in differences.rows]
+                differences, [Link(pair, SampleFilter(str(row[0]))) for row in differences.rows]
             )
-            picks = {flip.problem: flip.sample_filter for flip in it.flips}
-            yield ScoreTable(flips, [Lead(pair, picks[str(row[1])]) for row in flips.rows])
+            filters = {flip.problem: flip.sample_filter for flip in comparison.flips}
+            yield ScoreTable(flips, [Link(pair, filters[str(row[1])]) for row in flips.rows])
 
 
-def _leads(card: Scorecard, sheet: Table) -> list[Lead]:
-    """A sheet is known by the heading of its first column."""
+def _links(card: Scorecard, table: Table) -> list[Link]:
+    """A link for each row of a table, which is recognised by its first heading."""
     parts: dict[str, list[tuple[SampleFilter, float]]] = {
-        "score": [(it.sample_filter, it.value) for it in card.metrics],
-        "verdict": [(it.sample_filter, it.share) for it in card.verdicts],
-        "after": [(it.sample_filter, it.share) for it in card.repair.rates],
+        "score": [(metric.sample_filter, metric.value) for metric in card.metrics],
+        "verdict": [(total.sample_filter, total.share) for total in card.verdicts],
+        "after": [(rate.sample_filter, rate.share) for rate in card.repair.rates],
     }
-    for way, groups in card.breakdowns.items():
-        parts[way] = [(it.sample_filter, it.solved / max(it.problems, 1)) for it in groups]
-    known = parts.get(sheet.headings[0] if sheet.headings else "")
-    return [Lead([card.run], *it) for it in known or itertools.repeat((), len(sheet.rows))]
+    for dimension, groups in card.breakdowns.items():
+        parts[dimension] = [
+            (group.sample_filter, group.solved / max(group.problems, 1)) for group in groups
+        ]
+    if known := parts.get(table.headings[0] if table.headings else ""):
+        return [Link([card.run], sample_filter, share) for sample_filter, share in known]
+    return [Link([card.run]) for _ in table.rows]
 
 
-def _about(sheet: Table, row: Sequence[str], lead: Lead) -> str:
-    names = " and ".join(run.label for run in lead.runs)
-    return (
-        names
-        if lead.sample_filter == SampleFilter()
-        else f"{names}, {sheet.headings[0].lstrip('>')} {row[0]}"
-    )
+def _link_title(table: Table, row: Sequence[str], link: Link) -> str:
+    names = " and ".join(run.label for run in link.runs)
+    if link.sample_filter == SampleFilter():
+        return names
+    return f"{names}, {table.headings[0].lstrip('>')} {row[0]}"
 
 
 def _refine_curves(page: Page, cards: Sequence[Scorecard]) -> None:
     series = [
         Series(
-            one_line(card.run.label)[:20] * (len(cards) > 1),
-            [int(it.name.partition("@")[2]) for it in curve],
-            [it.value for it in curve],
+            one_line(card.run.label)[:20] if len(cards) > 1 else "",
+            [int(metric.name.partition("@")[2]) for metric in curve],
+            [metric.value for metric in curve],
         )
         for card in cards
         if len(curve := card.refine_curve) > 1
     ]
     if series:
-        ks = sorted({k for it in series for k in it.xs})
+        ks = sorted({k for line in series for k in line.xs})
         page.heading("refine@k: the share solved within k attempts")
-        shares = {it / 4: f"{it * 25}%" for it in range(5)}
+        shares = {quarter / 4: f"{quarter * 25}%" for quarter in range(5)}
         page.chart(partial(line_chart, series, {k: str(k) for k in ks}, shares))
 
 
 def _widths(headings: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[int]:
-    """If they do not fit, the widest columns give way."""
-    titles = [it.lstrip(">") for it in headings]
+    """The columns' widths. If they do not fit, the widest are narrowed first."""
+    titles = [heading.lstrip(">") for heading in headings]
     widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
     while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 6:
         widths[widths.index(max(widths))] -= 1

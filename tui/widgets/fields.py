@@ -13,20 +13,20 @@ from upsolve.tui.form import Field
 
 
 class Choice(Select[str], inherit_bindings=False):
-    """Up and down are left to the form."""
+    """A drop-down list that leaves the up and down keys to the form."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,space", "show_overlay", "Choose"),
-        Binding("left", "turn(-1)", show=False),
-        Binding("right", "turn(1)", show=False),
+        Binding("left", "cycle(-1)", show=False),
+        Binding("right", "cycle(1)", show=False),
     ]
 
     def __init__(self, field: Field, value: str) -> None:
         self._choices = field.choices
-        options = [(it, it) for it in field.choices]
+        options = [(choice, choice) for choice in field.choices]
         super().__init__(options, allow_blank=False, value=value, compact=True, id=field.name)
 
-    def action_turn(self, by: int) -> None:
+    def action_cycle(self, by: int) -> None:
         self.value = self._choices[(self._choices.index(str(self.value)) + by) % len(self._choices)]
 
 
@@ -41,7 +41,7 @@ class Fields(VerticalScroll, can_focus=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "enter":
             return isinstance(self.screen.focused, Input)
-        return not any(it.expanded for it in self.query(Choice))
+        return not any(choice.expanded for choice in self.query(Choice))
 
     def action_move(self, by: int) -> None:
         self.screen.focus_next() if by > 0 else self.screen.focus_previous()

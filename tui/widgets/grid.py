@@ -16,9 +16,9 @@ from upsolve.data.text import one_line
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.scores.ranking import format_mean
 from upsolve.engine.views.scoreboard import Cell, Row, Scoreboard
-from upsolve.tui.drawing.colours import BOLD, REVERSE, Ink, ink_of
-from upsolve.tui.drawing.figures import fit, short
-from upsolve.tui.widgets.scrolling import Lines
+from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette, palette_of
+from upsolve.tui.drawing.formatting import abbreviate, fit
+from upsolve.tui.widgets.scrolling import LineView
 
 LEGEND = {
     "+": "solved at once",
@@ -30,7 +30,7 @@ LEGEND = {
     "!": "a fault: not the model's doing",
     "·": "waiting",
 }
-_FIGURES = 18  # the width of solved, tries and tokens
+_TOTALS_WIDTH = 18  # the width of solved, tries and tokens
 _NAMES, _WIDEST_CELL = (12, 32), 14
 _BRIEF = {"judging": "judge", "unjudged": "wait", "thinking": "think", "NOCODE": "none"}
 
@@ -43,11 +43,11 @@ class Shape(NamedTuple):
     dense: bool = False  # one model's cells fill line after line, with no headings between
 
 
-class Grid(Lines):
+class Grid(LineView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "choose", "Open", tooltip="The attempts at this problem."),
-        Binding("left,h", "side(-1)", "Left", show=False),
-        Binding("right,l", "side(1)", "Right", show=False),
+        Binding("left,h", "sideways(-1)", "Left", show=False),
+        Binding("right,l", "sideways(1)", "Right", show=False),
     ]
 
     class Moved(Message):
@@ -64,7 +64,7 @@ class Grid(Lines):
         self._shape = Shape()
         self._column = 0
         self._run: int | None = None  # once moved, the cursor stays with a run as ranks change
-        self._drawn: dict[int, object] = {}  # the facts that each line in sight shows
+        self._drawn: dict[int, object] = {}  # the state of each visible line when it was drawn
 
     @property
     def row(self) -> Row:
@@ -76,7 +76,7 @@ class Grid(Lines):
 
     @property
     def _row_number(self) -> int:
-        return next((n for n, it in enumerate(self._board.rows) if it.run.id == self._run), 0)
+        return next((n for n, row in enumerate(self._board.rows) if row.run.id == self._run), 0)
 
     @property
     def _band_lines(self) -> int:
@@ -89,7 +89,7 @@ class Grid(Lines):
             self._column = problems.index(before) if before in problems else 0
             room = (shape.left if shape.dense else shape.cell) - 1
             headings = _headings(list(self._board.problems), room)
-            self._headings = [headings[it] for it in problems]
+            self._headings = [headings[problem] for problem in problems]
             bands = max(math.ceil(len(problems) / shape.across), 1)
             lines = bands * self._band_lines + (3 if shape.dense else -1)
             self.set_length(lines)
@@ -102,24 +102,26 @@ class Grid(Lines):
         samples = max(row.run.target.samples for row in rows)
         least = 4 if samples == 1 else 2 * len(str(samples)) + 3
         name = min(max(len(one_line(row.run.label)) for row in rows) + 4, _NAMES[1])
-        name = max(min(name, width - _FIGURES - wanted * least), _NAMES[0])
-        if wanted * least <= (room := width - name - _FIGURES):
-            tall = next((it for it in (4, 3, 2) if 1 + it * len(rows) <= most_lines), 1)
+        name = max(min(name, width - _TOTALS_WIDTH - wanted * least), _NAMES[0])
+        if wanted * least <= (room := width - name - _TOTALS_WIDTH):
+            tall = next((lines for lines in (4, 3, 2) if 1 + lines * len(rows) <= most_lines), 1)
             cell = min(room // wanted, _WIDEST_CELL)
-            return Shape(name + _FIGURES, cell, wanted, tall if cell > 4 else 1)
-        left = 7 if len(rows) == 1 else min(max(name, width // 6), _NAMES[1]) + _FIGURES
+            return Shape(name + _TOTALS_WIDTH, cell, wanted, tall if cell > 4 else 1)
+        left = 7 if len(rows) == 1 else min(max(name, width // 6), _NAMES[1]) + _TOTALS_WIDTH
         across = max((width - left) // least, 1)
         return Shape(left, least, across - across % 5 or across, dense=len(rows) == 1)
 
     def _repaint(self) -> None:
-        """Most lines are as they were, and drawing them again would keep a key waiting."""
+        """Repaint only the lines that changed, since drawing all would keep a key waiting."""
         top = self.scroll_offset.y
-        self._drawn = {n: it for n, it in self._drawn.items() if 0 <= n - top < self.size.height}
+        self._drawn = {
+            n: state for n, state in self._drawn.items() if 0 <= n - top < self.size.height
+        }
         for number in range(top, top + self.size.height):
-            if self._drawn.get(number) != self._facts(number):
+            if self._drawn.get(number) != self._line_state(number):
                 self.refresh_line(number)
 
-    def _facts(self, number: int) -> object:
+    def _line_state(self, number: int) -> object:
         """All that can change in a line while the shape stays."""
         band, at, _ = self._place(number)
         if not 0 <= at < len(self._board.rows):
@@ -131,14 +133,14 @@ class Grid(Lines):
             standing if band < 0 or not self._shape.dense else None,
             row is self.row,
             bool(row.owner),
-            [row.cells.get(it) for it in problems],
+            [row.cells.get(problem) for problem in problems],
             row.asking.intersection(problems),
             row.judging.intersection(problems),
         )
 
     def line(self, number: int) -> Text:
-        self._drawn[number] = self._facts(number)
-        shape, faint = self._shape, ink_of(self).faint
+        self._drawn[number] = self._line_state(number)
+        shape, faint = self._shape, palette_of(self).faint
         if shape.dense and number < 3:
             names = self.columns // 3
             return (self._titles(names), self._standing(self.row, names), Text())[number]
@@ -148,9 +150,11 @@ class Grid(Lines):
         if row >= len(self._board.rows) or (band and not columns):
             return Text()
         if row < 0:
-            headings = (" " + self._headings[it].center(shape.cell - 1) for it in columns)
-            return Text.assemble(self._titles(shape.left - _FIGURES), ("".join(headings), BOLD))
-        part -= shape.tall == 4  # the tallest cells have a line above their mark
+            headings = (" " + self._headings[column].center(shape.cell - 1) for column in columns)
+            return Text.assemble(
+                self._titles(shape.left - _TOTALS_WIDTH), ("".join(headings), BOLD)
+            )
+        part -= shape.tall == 4  # the tallest cells have a line above their symbol
         if part == 2 and shape.tall > 2:
             return Text()
         if shape.dense:
@@ -158,7 +162,7 @@ class Grid(Lines):
         elif part:
             text = Text(" " * shape.left)
         else:
-            text = self._standing(self._board.rows[row], shape.left - _FIGURES)
+            text = self._standing(self._board.rows[row], shape.left - _TOTALS_WIDTH)
         self._add_cells(text, self._board.rows[row], columns, part)
         return text
 
@@ -170,36 +174,38 @@ class Grid(Lines):
         return band, *divmod(within - 1, self._shape.tall)
 
     def _titles(self, names: int) -> Text:
-        return Text.assemble((" # model".ljust(names) + "solved tries  tok ", ink_of(self).faint))
+        return Text.assemble(
+            (" # model".ljust(names) + "solved tries  tok ", palette_of(self).faint)
+        )
 
     def _standing(self, row: Row, names: int) -> Text:
-        tries = row.tries if row.tries < 100_000 else short(row.tries)
+        tries = row.tries if row.tries < 100_000 else abbreviate(row.tries)
         return Text.assemble(
-            (f"{row.rank:>2} ", ink_of(self).faint),
+            (f"{row.rank:>2} ", palette_of(self).faint),
             (
                 fit(one_line(row.run.label), names - 3) + f"{format_mean(row.standing.solved):>6}",
                 BOLD,
             ),
-            f"{tries:>6}{short(row.tokens):>5} ",
+            f"{tries:>6}{abbreviate(row.tokens):>5} ",
         )
 
     def _add_cells(self, text: Text, row: Row, columns: range, part: int) -> None:
-        ink, width = ink_of(self), self._shape.cell - 1
+        palette, width = palette_of(self), self._shape.cell - 1
         cursor = self._column if row is self.row else None
         for column in columns:
             problem = self._problems[column]
-            mark, word, style = "", "", ink.faint
+            symbol, word, style = "", "", palette.faint
             if cell := row.cells.get(problem):
-                mark, word, style = _cell_mark(cell, row, problem, ink)
-            said = {0: mark, 1: word if len(word) <= width else _BRIEF.get(word, word)}.get(
-                part, ""
-            )
+                symbol, word, style = _cell_symbol(cell, row, problem, palette)
+            if len(word) > width:
+                word = _BRIEF.get(word, word)
+            content = {0: symbol, 1: word}.get(part, "")
             text.append("▸" if column == cursor and not part else " ")
             if column == cursor:
                 style += REVERSE
-            text.append(said[:width].center(width), style if part else style + BOLD)
+            text.append(content[:width].center(width), style if part else style + BOLD)
 
-    def action_side(self, by: int) -> None:
+    def action_sideways(self, by: int) -> None:
         self._move(self._row_number, self._column + by)
 
     def action_step(self, by: int) -> None:
@@ -239,36 +245,42 @@ class Grid(Lines):
         return band * self._band_lines + 1 + self._row_number * shape.tall
 
     def _reveal_cursor(self) -> None:
-        """With the headings, if they are just above it."""
+        """Scroll to the cursor, and to the headings if they are just above it."""
         shape, top = self._shape, self._cursor_top
-        above = 3 * (top == 3) if shape.dense else int(not self._row_number)
+        heading_lines = 3 if shape.dense else 1
+        is_first = top == heading_lines if shape.dense else self._row_number == 0
+        above = heading_lines if is_first else 0
         self.reveal(top - above, above + shape.tall)
 
 
-def _cell_mark(cell: Cell, row: Row, problem: str, ink: Ink) -> tuple[str, str, Style]:
-    """A short mark, a word to go under it if there is room, and their style."""
+def _cell_symbol(cell: Cell, row: Row, problem: str, palette: Palette) -> tuple[str, str, Style]:
+    """A cell's symbol, a word to go under it if there is room, and their style."""
     rejected = cell.tries - cell.solved
     if cell.samples > 1 and cell.tries:
-        mark = f"{cell.solved}/{cell.samples}"
+        symbol = f"{cell.solved}/{cell.samples}"
     else:
-        mark = f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""
+        symbol = f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""
     if cell.pending or problem in row.judging:
-        return f"{mark}?", "judging" if row.owner else "unjudged", ink.busy_wash
+        return f"{symbol}?", "judging" if row.owner else "unjudged", palette.busy_filled
     if problem in row.asking:
-        return f"{mark}…", "thinking", ink.accent_wash
+        return f"{symbol}…", "thinking", palette.accent_filled
     if cell.fault:
-        return f"{mark}!", cell.fault, ink.fault_wash
+        return f"{symbol}!", cell.fault, palette.fault_filled
     if cell.solved:
-        return mark, Verdict.AC, ink.good_wash
-    return (mark, cell.latest, ink.bad_wash) if cell.latest else ("·", "", ink.faint_wash)
+        return symbol, Verdict.AC, palette.good_filled
+    return (
+        (symbol, cell.latest, palette.bad_filled)
+        if cell.latest
+        else ("·", "", palette.faint_filled)
+    )
 
 
 def _headings(ids: list[str], room: int) -> dict[str, str]:
-    """The ids if they fit, else what tells them apart, else letters or numbers."""
-    names = [one_line(it) for it in ids]
+    """Each problem's heading: its id if all fit, else the part that differs, else a count."""
+    names = [one_line(id) for id in ids]
     shared = len(os.path.commonprefix(names).rstrip(string.digits))  # noqa: RUF071
     counted = string.ascii_uppercase if len(ids) <= 26 else map(str, range(1, len(ids) + 1))
-    for choice in (names, [it[shared:] for it in names]):
-        if all(0 < len(it) <= room and it.isascii() for it in choice):
+    for choice in (names, [name[shared:] for name in names]):
+        if all(0 < len(name) <= room and name.isascii() for name in choice):
             return dict(zip(ids, choice, strict=True))
-    return {it: name[-room:] for it, name in zip(ids, counted, strict=False)}
+    return {id: name[-room:] for id, name in zip(ids, counted, strict=False)}

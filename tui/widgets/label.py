@@ -3,7 +3,7 @@ from textual.widgets import Static
 
 
 class Label(Static):
-    """Fixed in size, so that a change costs no layout."""
+    """A text of fixed size, so that a change costs no layout."""
 
     def put(self, text: Text) -> None:
         if text != self.content:

@@ -15,18 +15,18 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from upsolve.data.text import one_line
-from upsolve.tui.drawing.colours import BOLD, ink_of
-from upsolve.tui.notices import complain, noticing
+from upsolve.tui.drawing.colours import BOLD, palette_of
+from upsolve.tui.notices import notify_error, notify_on_error
 
 T = TypeVar("T")
 
 
-class Lines(ScrollView, can_focus=True):
+class LineView(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "step(-1)", "Up", show=False),
         Binding("down,j", "step(1)", "Down", show=False),
-        Binding("pageup,ctrl+u", "leap(-1)", "Page up", show=False),
-        Binding("pagedown,ctrl+d", "leap(1)", "Page down", show=False),
+        Binding("pageup,ctrl+u", "step_page(-1)", "Page up", show=False),
+        Binding("pagedown,ctrl+d", "step_page(1)", "Page down", show=False),
         Binding("home,g", "step(-1000000000)", "First", show=False),
         Binding("end,G", "step(1000000000)", "Last", show=False),
     ]
@@ -61,11 +61,11 @@ class Lines(ScrollView, can_focus=True):
     def action_step(self, by: int) -> None:
         self.scroll_to(y=self.scroll_offset.y + by, animate=False, immediate=True)
 
-    def action_leap(self, by: int) -> None:
+    def action_step_page(self, by: int) -> None:
         self.action_step(by * max(self.size.height - 1, 1))
 
 
-class Listing(Lines, Generic[T]):
+class Listing(LineView, Generic[T]):
     """One line for each item, and a cursor that passes over those that cannot be chosen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", "Open")]
@@ -103,21 +103,23 @@ class Listing(Lines, Generic[T]):
             self.call_after_refresh(self.reveal, self.cursor)
 
     def show_error(self, error: Exception) -> None:
-        """In place of items that could not be read, since a notice passes."""
+        """Show an error in place of the items, since a notice soon disappears."""
         self.empty = one_line(str(error))
         self.refresh()
-        complain(self, error)
+        notify_error(self, error)
 
     def line(self, number: int) -> Text:
-        ink = ink_of(self)
+        palette = palette_of(self)
         if number >= len(self.items):
-            return Text("" if number else f" {self.empty}", ink.faint)
+            return Text("" if number else f" {self.empty}", palette.faint)
         item = self.items[number]
         text = self._draw(item, self.columns - 1)
         marked = self.has_focus or self.has_class("marked")
         if number != self.cursor or not marked or not self._can_choose(item):
             return Text.assemble(" ", text)
-        text = Text.assemble(("▸", ink.accent), text, style=BOLD + ink.accent_wash.background_style)
+        text = Text.assemble(
+            ("▸", palette.accent), text, style=BOLD + palette.accent_filled.background_style
+        )
         text.pad_right(self.columns)
         return text
 
@@ -145,12 +147,17 @@ class Listing(Lines, Generic[T]):
     def _nearest(self, wanted: int, direction: int) -> int:
         size = len(self.items)
         wanted = max(min(wanted, size - 1), 0)
-        ways = range(wanted, size), range(min(wanted, size - 1), -1, -1)
-        fitting = (n for way in ways[::direction] for n in way if self._can_choose(self.items[n]))
+        directions = range(wanted, size), range(min(wanted, size - 1), -1, -1)
+        fitting = (
+            n
+            for numbers in directions[::direction]
+            for n in numbers
+            if self._can_choose(self.items[n])
+        )
         return next(fitting, 0)
 
 
-class Pager(Lines):
+class Pager(LineView):
     """A page that is written anew for each width."""
 
     def __init__(self, id: str | None = None) -> None:
@@ -159,7 +166,7 @@ class Pager(Lines):
         self.lines: Sequence[Text] = ()
 
     def show(self, write: Callable[[int], Sequence[Text]], *, tail: bool = False) -> None:
-        """With `tail`, a reader who is at the end stays there."""
+        """Show what `write` returns for a width. With `tail`, a reader at the end stays there."""
         at_end = self.scroll_offset.y >= self.max_scroll_y
         self._write = write
         self.on_resize()
@@ -171,7 +178,7 @@ class Pager(Lines):
 
     def on_resize(self) -> None:
         if self.size.width:
-            with noticing(self):
+            with notify_on_error(self):
                 self.lines = self._write(max(self.size.width - 2, 20))
             self.set_length(len(self.lines))
 

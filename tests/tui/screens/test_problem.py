@@ -3,7 +3,7 @@
 import sys
 
 from helpers import RIGHT, WRONG, fenced, sum_row, write_lines
-from screens import marks, opened
+from screens import opened, verdicts_of
 
 
 async def test_an_edit_is_judged_and_never_counts(db, play, server, monkeypatch, tmp_path):
@@ -20,7 +20,7 @@ async def test_an_edit_is_judged_and_never_counts(db, play, server, monkeypatch,
         await person.sees(f"-{WRONG}")
         assert person.app.clipboard == RIGHT
         assert person.app.store.judgements.last_event() == before
-    assert marks(db, 1, "a") == ("WA",)
+    assert verdicts_of(db, 1, "a") == ("WA",)
 
 
 async def test_a_difference_deep_in_a_long_output_is_found(db, upsolve, tmp_path):

@@ -1,13 +1,13 @@
 """The keys steer a run, whichever process owns it."""
 
 from helpers import RIGHT, WRONG, fenced, spawn, write_lines
-from screens import marks, opened
+from screens import opened, verdicts_of
 from server import error
 
 
 async def test_another_process_is_watched_and_steered(db, sums, tmp_path):
     reply = "<think>\nFirst thoughts\n" + "hmm\n" * 2000 + "</think>\n" + fenced(RIGHT)
-    lines = [{"problem": it, "reply": reply, "delay_s": 600} for it in "abc"]
+    lines = [{"problem": id, "reply": reply, "delay_s": 600} for id in "abc"]
     script = write_lines(tmp_path / "slow.jsonl", lines)
     owner = spawn(
         "run", "contest", "--data", sums, "--language", "python", "--model", f"replay:{script}"
@@ -36,18 +36,22 @@ async def test_another_process_is_watched_and_steered(db, sums, tmp_path):
 
 
 async def test_faults_are_retried_and_a_problem_gets_more_attempts(db, play, server):
-    server.respond = lambda it: error(500, "down") if "<b>" in it.messages[0] else fenced(WRONG)
+    server.respond = lambda request: (
+        error(500, "down") if "<b>" in request.messages[0] else fenced(WRONG)
+    )
     play("--attempts", "1", "--retries", "0")
     server.reply_with(fenced(RIGHT))
     async with opened(db, [1]) as person:
         await person.sees("API")
         await person.press("m")
         await person.until(
-            lambda: marks(db, 1, "a") == ("WA", "AC") and not person.app.controller.live
+            lambda: verdicts_of(db, 1, "a") == ("WA", "AC") and not person.app.controller.live
         )
-        assert not marks(db, 1, "b")
+        assert not verdicts_of(db, 1, "b")
         await person.press("r")
-        await person.until(lambda: marks(db, 1, "b") == ("AC",) and not person.app.controller.live)
+        await person.until(
+            lambda: verdicts_of(db, 1, "b") == ("AC",) and not person.app.controller.live
+        )
         asked, judged = len(server.requests), person.app.store.judgements.last_event()
         await person.press("J enter")
         await person.until(lambda: person.app.store.judgements.last_event() == judged + 4)

@@ -4,30 +4,30 @@ import contextlib
 import sqlite3
 
 from helpers import RIGHT, fenced
-from screens import marks, opened
+from screens import opened, verdicts_of
 from stored import stored
 
 from upsolve.store import Store
 
 
-async def test_the_parting_words_come_at_the_end(db):
+async def test_the_closing_message_comes_at_the_end(db):
     with Store(db, create=True) as store:
         stored(store, {"A": ["AC"]})
-    async with opened(db, [1], parting="upsolve run contest --model NAME") as person:
+    async with opened(db, [1], closing_message="upsolve run contest --model NAME") as person:
         await person.sees("upsolve run contest --model NAME")
 
 
-async def test_trouble_with_the_database_shows_until_it_is_over(db, server, sums, gate):
-    server.respond = lambda _: gate.wait() and fenced(RIGHT)
+async def test_trouble_with_the_database_shows_until_it_is_over(db, server, sums, release_replies):
+    server.respond = lambda _: release_replies.wait() and fenced(RIGHT)
     async with opened(db, size=(160, 40)) as person:
         await person.start(sums, server)
         with contextlib.closing(sqlite3.connect(db, timeout=120)) as intruder:
             intruder.execute("BEGIN IMMEDIATE")
-            gate.set()
+            release_replies.set()
             await person.sees("cannot be written")
         await person.until(lambda: "finished" in person.lines[0])
         await person.until(lambda: "cannot be written" not in person.screen)
-    assert marks(db, 1, "a") == ("AC",)
+    assert verdicts_of(db, 1, "a") == ("AC",)
 
 
 async def test_a_slash_can_be_typed_in_the_filter(db):

@@ -7,7 +7,7 @@ from stored import stored
 
 from upsolve.engine.views.charts import Series, log_chart
 from upsolve.store import Store
-from upsolve.tui.drawing.colours import Ink
+from upsolve.tui.drawing.colours import Palette
 from upsolve.tui.drawing.page import Page
 
 
@@ -22,8 +22,8 @@ async def test_a_filter_that_leaves_no_score_says_so(db):
 
 
 def test_curves_are_drawn_in_the_themes_colours():
-    ink = Ink.of("#000001 #000002 #000003 #000004 #000005 #000006", "white " * 6, "default")
-    page = Page(ink, 60)
-    page.chart(partial(log_chart, [Series(it, [1, 8], [1, 8]) for it in "ab"]))
+    palette = Palette.of("#000001 #000002 #000003 #000004 #000005 #000006", "white " * 6, "default")
+    page = Page(palette, 60)
+    page.chart(partial(log_chart, [Series(label, [1, 8], [1, 8]) for label in "ab"]))
     colours = {span.style.color for line in page.lines for span in line.spans} - {None}
-    assert colours == {ink.fault.color, ink.accent.color}
+    assert colours == {palette.fault.color, palette.accent.color}

@@ -7,23 +7,23 @@ from rich.text import Text
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Entry
 from upsolve.data.text import one_line
-from upsolve.tui.drawing.colours import Ink
+from upsolve.tui.drawing.colours import Palette
 
 
-def bar(share: float, width: int, ink: Ink) -> Text:
+def bar(share: float, width: int, palette: Palette) -> Text:
     full = round(min(share, 1) * width)
-    return Text.assemble(("━" * full, ink.accent), ("┄" * (width - full), ink.faint))
+    return Text.assemble(("━" * full, palette.accent), ("┄" * (width - full), palette.faint))
 
 
 def fit(text: str, width: int) -> str:
-    """Exactly this many cells wide."""
+    """Pad or truncate a text to exactly this many cells."""
     fitted = Text(text[: 2 * width + 1])
     fitted.truncate(max(width, 1), overflow="ellipsis", pad=True)
     return fitted.plain
 
 
-def short(number: float | None) -> str:
-    """At most four characters. No tokens at all means that none were reported."""
+def abbreviate(number: float | None) -> str:
+    """A number in at most four characters. Zero is a dash, as it means unreported tokens."""
     if not number:
         return "–"
     for unit in ("", "k", "M", "G"):
@@ -33,10 +33,10 @@ def short(number: float | None) -> str:
     return f"{number:.0f}T"
 
 
-def clock(at: float, form: str = "%H:%M:%S") -> str:
+def format_time(at: float, form: str = "%H:%M:%S") -> str:
     return time.strftime(form, time.localtime(at))
 
 
-def named(problem: Problem | Entry) -> str:
-    """Its id, and its title if that says more."""
+def problem_name(problem: Problem | Entry) -> str:
+    """A problem's id, and its title if that differs."""
     return one_line(" ".join(dict.fromkeys([problem.id, problem.title])))
