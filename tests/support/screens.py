@@ -49,7 +49,7 @@ class Person:
     async def start(self, data, server):
         """Start a run through the form, and wait until it has one request in flight."""
         await self.press("n")
-        given = {"data": data, "model": "m", "base_url": server.url, "language": "python"}
+        given = {"data": data, "models": "m", "base_url": server.url, "language": "python"}
         for field, text in (given | {"limit": 1}).items():
             await self.fill(field, text)
         await self.press("ctrl+s")

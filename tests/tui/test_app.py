@@ -23,7 +23,7 @@ async def test_from_the_form_to_an_export(db, server, sums, release_replies, tmp
     async with opened(db) as person:
         await person.press("n")
         await person.fill("data", sums)
-        await person.fill("model", "one two")
+        await person.fill("models", "one two")
         await person.sees("Add two numbers", "Nothing says where the model 'one' is served")
         await person.fill("base_url", server.url)
         await person.fill("api_key", "sk-private")
@@ -133,3 +133,17 @@ def test_without_a_terminal_the_bare_command_prints_help(upsolve, db):
     ran = upsolve()
     assert (ran.status, db.exists()) == (0, False)
     assert "demo" in ran.out
+
+
+async def test_a_run_opens_although_its_benchmark_is_not_installed(db):
+    with Store(db, create=True) as store:
+        stored(store, {"A": ["WA AC"]}, settings={"benchmark": "gone"}, attempts=2)
+    async with opened(db) as person:
+        await person.sees("gone", "finished", "1/1")
+        await person.press("enter")
+        await person.sees("gone · finished", "A · m")
+        await person.press("enter")
+        await person.sees("Attempt 2 of 2: AC", "code of A/0/2")
+        await person.press("2 3 4 5 6 7 escape s")
+        await person.sees("pass@1", "gone is not installed")
+        assert not person.notices

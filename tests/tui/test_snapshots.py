@@ -119,7 +119,7 @@ async def test_first_screens(db, size):
         await matches(person, "welcome")
         await person.press("n")
         await person.fill("data", "sums.jsonl")
-        await person.fill("model", "reference")
+        await person.fill("models", "reference")
         await matches(person, "form")
 
 

@@ -47,3 +47,23 @@ async def test_a_reply_that_nobody_is_judging_is_not_said_to_be_judged(db, play,
         await person.sees("unjudged", "Press r to resume")
         await person.press("enter")
         await person.sees("Attempt 1 of 5: unjudged")
+
+
+async def test_solved_and_rank_are_means_over_samples(db):
+    with Store(db, create=True) as store:
+        stored(store, {id: ["AC", "WA", "WA", "WA"] for id in "AB"}, "lucky", samples=4)
+        stored(store, {"A": ["AC"], "B": ["WA"]}, "steady")
+    async with opened(db, [1, 2]) as person:
+        await person.sees("finished")
+        rows = [line.split()[:3] for line in person.lines]
+        assert rows.index(["1", "steady", "1"]) < rows.index(["2", "lucky", "0.50"])
+
+
+async def test_a_long_mean_does_not_shift_the_columns(db):
+    with Store(db, create=True) as store:
+        samples = {str(n): ["AC", "AC"] for n in range(1000)} | {"half": ["AC", "WA"]}
+        stored(store, samples, samples=2)
+    async with opened(db, [1]) as person:
+        await person.sees("finished", "1,000.5")
+        titles, totals = person.lines[1:3]
+        assert titles.index("solved") + len("solved") == totals.index("1,000.5") + len("1,000.5")
