@@ -4,6 +4,9 @@ import sys
 
 from helpers import RIGHT, WRONG, fenced, sum_row, write_lines
 from screens import opened, verdicts_of
+from stored import stored
+
+from upsolve.store import Store
 
 
 async def test_an_edit_is_judged_and_never_counts(db, play, server, monkeypatch, tmp_path):
@@ -36,3 +39,22 @@ async def test_a_difference_deep_in_a_long_output_is_found(db, upsolve, tmp_path
         await person.sees("Press f")
         await person.press("f")
         await person.sees("31338 │ 31337", "31338 │ oops")
+
+
+async def test_tabs_follow_keys_and_clicks_on_a_small_screen_without_colour(db, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    with Store(db, create=True) as store:
+        stored(store, {"A": ["WA AC"]}, attempts=2)
+    async with opened(db, [1], (80, 24)) as person:
+        await person.press("enter")
+        await person.sees("▸1 Code", "7 Growth")
+        await person.press("left")
+        await person.sees("▸7 Growth", "Press o to profile")
+        await person.press("l right")
+        await person.sees("▸2 Tests", "Tests: 1 of 1 passed")
+        await person.pilot.click(offset=(person.lines[2].index("Diff"), 2))
+        await person.sees("▸3 Diff", "-code of A/0/1")
+        assert person.lines[2].count("▸") == 1
+        assert person.app.focused.id == "page"
+        await person.press("slash a left")
+        assert "▸3 Diff" in person.screen
