@@ -57,14 +57,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
     priced = any(card.cost.money is not None for card in cards)
     any_missing = any(card.missing for card in cards)
     notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]
-    if len({(card.problems, card.samples, card.run.target.attempts) for card in cards}) > 1:
-        notes.append("These runs had different numbers of problems, samples or attempts.")
-    if any(card.samples > card.problems for card in cards):
-        notes.append("Solved and rejected are means over samples, so more samples buy no rank.")
-    if any(card.run.target.until_solved for card in cards):
-        notes.append(
-            "After --until-solved, only each problem's first sample counts towards a rank."
-        )
+    notes += ranking_notes(cards)
     return Table(
         f"Standings: {title}",
         [
@@ -95,6 +88,20 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
         notes,
         keys=3,
     )
+
+
+def ranking_notes(cards: Sequence[Scorecard]) -> list[str]:
+    """What a reader must know about how these runs are ranked."""
+    notes = []
+    if len({(card.problems, card.samples, card.run.target.attempts) for card in cards}) > 1:
+        notes.append("These runs had different numbers of problems, samples or attempts.")
+    if any(card.samples > card.problems for card in cards):
+        notes.append("Solved and rejected are means over samples, so more samples buy no rank.")
+    if any(card.run.target.until_solved for card in cards):
+        notes.append(
+            "After --until-solved, only each problem's first sample counts towards a rank."
+        )
+    return notes
 
 
 def of_comparison(comparison: Comparison) -> Iterator[Table]:

@@ -247,7 +247,12 @@ class ScoreboardScreen(RunControls):
             text.append(f" · {one_line(row.run.label)}")
             if cell and (verdict := cell.fault or cell.latest):
                 tries = count(cell.tries, "try", "tries")
-                text.append(f" · {verdict.meaning}, {tries}", palette.verdict(verdict))
+                outcome, style = verdict.meaning, palette.verdict(verdict)
+                if cell.samples > 1 and cell.solved:  # the last verdict is only one sample's
+                    outcome = f"{cell.solved} of {cell.samples} samples solved"
+                    outcome += f", {cell.fault.meaning}" if cell.fault else ""
+                    style = palette.fault if cell.fault else palette.good
+                text.append(f" · {outcome}, {tries}", style)
             text.append(
                 one_line("".join(f" · {category}" for category in entry.categories)), palette.faint
             )

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from upsolve.data.runs import Run
-from upsolve.data.text import one_line
+from upsolve.data.text import count, one_line
 from upsolve.engine import scores
 from upsolve.engine.scores import SampleFilter, Scorecard, tables
 from upsolve.engine.scores.standings import contests, standings
@@ -109,6 +109,8 @@ class Tables(View):
                 text.append("  ").append(bar(link.share, room, page.palette))
             yield len(page.lines), Line(text, link, _link_title(table, row, link))
             page.lines.append(text)
+        if rows and (hidden := len(table.headings) - len(widths)):
+            page.note(f"A wider terminal shows {count(hidden, 'more column')}.")
         if not self.filter:
             for note in table.notes:
                 page.note(note)
@@ -128,9 +130,9 @@ class Scores(Tables):
         for title, contest_cards in contests(cards).items() if len(cards) > 1 else ():
             places = standings(store, contest_cards)
             links = [Link([place.card.run]) for place in places]
-            yield ScoreTable(
-                tables.of_standings(title, places)._replace(notes=()), links, contest_cards
-            )
+            table = tables.of_standings(title, places)
+            notes = tables.ranking_notes(contest_cards)  # each run's own follow, under its scores
+            yield ScoreTable(table._replace(notes=notes), links, contest_cards)
         for card in cards:
             for number, table in enumerate(tables.of_run(card)):
                 alone = not number and len(cards) == 1
@@ -192,11 +194,13 @@ def _refine_curves(page: Page, cards: Sequence[Scorecard]) -> None:
 
 
 def _widths(headings: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[int]:
-    """The columns' widths. If they do not fit, the widest are narrowed first."""
+    """The columns' widths. If they do not fit, the widest are narrowed, then the last dropped."""
     titles = [heading.lstrip(">") for heading in headings]
     widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
     while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 6:
         widths[widths.index(max(widths))] -= 1
+    while sum(widths) + 2 * (len(widths) - 1) > room and len(widths) > 1:
+        widths.pop()  # cut at the edge, 100.0% would read as 10
     return widths
 
 

@@ -180,12 +180,10 @@ class Grid(LineView):
 
     def _standing(self, row: Row, names: int) -> Text:
         tries = row.tries if row.tries < 100_000 else abbreviate(row.tries)
+        solved = f" {format_mean(row.standing.solved)}".rjust(6)  # a long one shortens the name
         return Text.assemble(
             (f"{row.rank:>2} ", palette_of(self).faint),
-            (
-                fit(one_line(row.run.label), names - 3) + f"{format_mean(row.standing.solved):>6}",
-                BOLD,
-            ),
+            (fit(one_line(row.run.label), names + 3 - len(solved)) + solved, BOLD),
             f"{tries:>6}{abbreviate(row.tokens):>5} ",
         )
 

@@ -57,6 +57,10 @@ async def test_solved_and_rank_are_means_over_samples(db):
         await person.sees("finished")
         rows = [line.split()[:3] for line in person.lines]
         assert rows.index(["1", "steady", "1"]) < rows.index(["2", "lucky", "0.50"])
+        await person.press("down")
+        await person.sees("A · lucky · 1 of 4 samples solved, 4 tries")
+        await person.press("s")
+        await person.sees("Solved and rejected are means over samples")
 
 
 async def test_a_long_mean_does_not_shift_the_columns(db):

@@ -27,3 +27,13 @@ def test_curves_are_drawn_in_the_themes_colours():
     page.chart(partial(log_chart, [Series(label, [1, 8], [1, 8]) for label in "ab"]))
     colours = {span.style.color for line in page.lines for span in line.spans} - {None}
     assert colours == {palette.fault.color, palette.accent.color}
+
+
+async def test_a_column_that_does_not_fit_is_left_out_rather_than_cut(db):
+    with Store(db, create=True) as store:
+        for name in ("a-long-name", "another-name"):
+            stored(store, {"A": ["AC"] * 10}, name, samples=10, attempts=2, price=(1, 2))
+    async with opened(db, [1, 2], (80, 24)) as person:
+        await person.press("s")
+        await person.sees("A wider terminal shows")
+        assert person.lines[3].endswith("100.0%")
