@@ -1,4 +1,4 @@
-"""Names the commands that really finish the work that runs have left."""
+"""Suggests the commands that finish incomplete runs."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -13,12 +13,12 @@ from upsolve.store import Store, command_for
 def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
     resumable = []
     for run in runs:
-        kind = benchmark_for(run.config, run.judge_config).problem_type
-        problem = functools.cache(functools.partial(store.problems.get, run.id, kind=kind))
-        can_ask, unasked, without_data, ready = run.config.source == "model", 0, 0, 0
+        problem_type = benchmark_for(run.config, run.judge_config).problem_type
+        problem = functools.cache(functools.partial(store.problems.get, run.id, kind=problem_type))
+        can_ask, without_model, without_data, ready = run.config.source == "model", 0, 0, 0
         for sample in store.samples.unfinished(run.id):
             if sample.step is Step.ASK and not can_ask:
-                unasked += 1
+                without_model += 1
             elif problem(sample.problem).unsupported == WITHOUT_DATA:
                 without_data += 1
             else:
@@ -28,7 +28,8 @@ def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
         if without_data:
             command = command_for(store.path, "resume", run.id, "--data", "DATA")
             yield f"To judge {count(without_data, 'sample')} that came without problems: {command}"
-        if unasked:
-            yield f"Run {run.id} has no model to ask, so it stays {count(unasked, 'sample')} short."
+        if without_model:
+            short = count(without_model, "sample")
+            yield f"Run {run.id} has no model to ask, so it stays {short} short."
     if resumable:
         yield f"Continue with: {command_for(store.path, 'resume', *resumable)}"

@@ -11,8 +11,10 @@ from upsolve.data.option import Section
 
 
 class Command(click.Command):
-    """A parameter may be a function that makes several. It is called only when they are needed,
-    since finding the installed benchmarks would slow down `upsolve --help`. So is `make_epilog`.
+    """A click command with help sections, and parameters that can be built lazily.
+
+    A parameter may be a function that returns several. Like `make_epilog`, it is called only
+    when needed, since finding the installed benchmarks would slow down `upsolve --help`.
     """
 
     def __init__(
@@ -21,13 +23,13 @@ class Command(click.Command):
         super().__init__(*arguments, **more)
         self.short_help = self.short_help or re.split(r"(?<=[.?])\s", self.help or "")[0]
         self._make_epilog = make_epilog
-        self._unmade: list[click.Parameter | Callable[[], Iterable[click.Parameter]]] | None
-        self._unmade = list(self.params)
+        self._lazy_params: list[click.Parameter | Callable[[], Iterable[click.Parameter]]] | None
+        self._lazy_params = list(self.params)
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        if self._unmade is not None:
-            groups = (entry() if callable(entry) else [entry] for entry in self._unmade)
-            self.params, self._unmade = [param for group in groups for param in group], None
+        if self._lazy_params is not None:
+            groups = (entry() if callable(entry) else [entry] for entry in self._lazy_params)
+            self.params, self._lazy_params = [param for group in groups for param in group], None
             # So that a script can give these to any command, even where they change nothing.
             own = {flag for param in self.params for flag in param.opts}
             self.params += [

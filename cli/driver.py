@@ -1,4 +1,4 @@
-"""Sees a `Runner` through: signals, the live display, the report and the exit status."""
+"""Runs a `Runner` to its end, handling signals, the display, the report and the exit status."""
 
 import contextlib
 import signal
@@ -28,7 +28,10 @@ def run_with_display(
     next_steps: Callable[[Runner], str] | None = None,
     alongside: Callable[[Store, Runner], AbstractContextManager[object]] | None = None,
 ) -> NoReturn:
-    """`alongside` gives a context that lasts while the work does."""
+    """Start a runner, show its progress, report and exit.
+
+    `alongside` returns a context that stays open while the runner works.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with preparing():
         runner = start()
@@ -39,7 +42,7 @@ def run_with_display(
     with Store(runner.db) as store, contextlib.ExitStack() as stack:
         if alongside:
             stack.enter_context(alongside(store, runner))
-        board = Scoreboard(store, runner.runs, since=runner.since)
+        scoreboard = Scoreboard(store, runner.runs, since=runner.since)
         runner.start()
         try:
             if not output.headless:
@@ -50,13 +53,13 @@ def run_with_display(
                     runner.stop()
                 _handle_signals(runner)
             if not runner.wait(0):
-                follow(board, runner)
+                follow(scoreboard, runner)
         finally:
             if not runner.wait(0):  # the display broke, which must not cost a reply
                 runner.stop()
                 runner.wait()
         stack.close()
-        status = _conclude(store, runner, output, changes)
+        status = _report(store, runner, output, changes)
     if closing and status == 0:
         say(f"\n{closing}")
     sys.exit(status)
@@ -69,50 +72,50 @@ def _handle_signals(runner: Runner) -> None:
         signal.signal(signal.SIGHUP, lambda *_: runner.stop())
 
 
-def _conclude(store: Store, runner: Runner, output: Output, changes: bool) -> int:
+def _report(store: Store, runner: Runner, output: Output, changes: bool) -> int:
     try:
         runner.check()
     except UpsolveError as error:
         say(f"Error: {error}\nContinue with: {command_for(runner.db, 'resume', *runner.runs)}")
         return 1
     runs = [store.runs.get(run) for run in runner.runs]
-    summed = [summaries.summary(store, run) for run in runs]
-    for run, summary in zip(runs, summed, strict=True):
+    run_summaries = [summaries.summary(store, run) for run in runs]
+    for run, summary in zip(runs, run_summaries, strict=True):
         if run.config.source == "solutions":
-            summary |= _checked(store, run, output)
+            summary |= _report_check(store, run, output)
         elif changes:
-            summary |= _changes(store, run, runner.since, output)
+            summary |= _report_changes(store, run, runner.since, output)
     output.write_results(line for run in runs for line in summaries.result_lines(store, run))
     checks = runs[0].config.source == "solutions"
-    never_began = all(it["stopped"] and not it["verdicts"] for it in summed)
+    never_began = all(summary["stopped"] and not summary["verdicts"] for summary in run_summaries)
     if output.as_json or not (checks or never_began):
-        output.print_summaries(summed)
+        output.print_summaries(run_summaries)
     for run in runs:
         _explain_faults(store, run)
     unfinished = runner.unfinished(store)
     if runner.dropped:
         say(f"Dropped {count(runner.dropped, 'reply', 'replies')} in flight.")
     interrupted = unfinished and any(active.stopping for active in runner.active_runs)
-    left = [run for run, summary in zip(runs, summed, strict=True) if summary["missing"]]
+    left = [run for run, summary in zip(runs, run_summaries, strict=True) if summary["missing"]]
     if any(run.stopped for run in runs):
         say(f"Fix the error above, then run: {command_for(store.path, 'resume', *runner.runs)}")
     elif left:
-        outside = sum(summary["missing"] for summary in summed) - unfinished
+        outside = sum(summary["missing"] for summary in run_summaries) - unfinished
         if outside:
             say(f"Unfinished, and outside what this command was to do: {count(outside, 'sample')}.")
         for line in how_to_finish(store, left):
             say(f"Interrupted. {line}" if interrupted else line)
     elif not (output.as_json or checks):
-        _point_to_a_failure(store, runs)
+        _suggest_show(store, runs)
     if interrupted:
         return 130
-    disagrees = any(summary.get("disagreements") for summary in summed)
+    disagrees = any(summary.get("disagreements") for summary in run_summaries)
     return 1 if unfinished or disagrees else 0
 
 
-def _point_to_a_failure(store: Store, runs: Sequence[Run]) -> None:
-    samples = (it for run in runs for it in store.samples.of_run(run.id))
-    if failed := next((it for it in samples if it.verdict is not Verdict.AC), None):
+def _suggest_show(store: Store, runs: Sequence[Run]) -> None:
+    samples = (sample for run in runs for sample in store.samples.of_run(run.id))
+    if failed := next((sample for sample in samples if sample.verdict is not Verdict.AC), None):
         command = command_for(store.path, "show", failed.run, failed.problem)
         say(one_line(f"To see why a problem failed: {command}"))
 
@@ -120,15 +123,15 @@ def _point_to_a_failure(store: Store, runs: Sequence[Run]) -> None:
 def _explain_faults(store: Store, run: Run) -> None:
     if run.stopped:
         say(f"Run {run.id} ({run.label}) stopped. {run.stopped}")
-    told = set()
+    reported = set()
     for sample in store.samples.with_faults(run.id):
-        if sample.verdict and sample.verdict.is_fault and sample.verdict not in told:
-            told.add(sample.verdict)
+        if sample.verdict and sample.verdict.is_fault and sample.verdict not in reported:
+            reported.add(sample.verdict)
             reason = "\n".join(store.judgements.fault_reason(sample).splitlines()[:6])
             say(f"First {sample.verdict} of run {run.id}, on {sample.problem}: {reason}")
 
 
-def _checked(store: Store, run: Run, output: Output) -> dict[str, Any]:
+def _report_check(store: Store, run: Run, output: Output) -> dict[str, Any]:
     lines = list(summaries.result_lines(store, run))
     if not output.as_json:
         from upsolve.cli.printing.tables import print_check
@@ -137,7 +140,7 @@ def _checked(store: Store, run: Run, output: Output) -> dict[str, Any]:
     return {"disagreements": sum(not line["agrees"] for line in lines)}
 
 
-def _changes(store: Store, run: Run, since: int, output: Output) -> dict[str, Any]:
+def _report_changes(store: Store, run: Run, since: int, output: Output) -> dict[str, Any]:
     judged = list(store.judgements.rejudged(run.id, since))
     changed = [change._asdict() for change in judged if change.before != change.after]
     say(f"Run {run.id}: {len(changed):,} of {count(len(judged), 'verdict')} changed.")

@@ -24,20 +24,20 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 def of_command(command: str) -> Callable[[F], F]:
-    """Every declared option that this command takes, under its heading."""
-    return _made_later(lambda: flags_of(command, registry.all_options().values()))
+    """Add every declared option that this command takes, under its heading."""
+    return _lazy_params(lambda: flags_of(command, registry.all_options().values()))
 
 
 def declared(*names: str) -> Callable[[F], F]:
-    """Some of the declared options, for a command that has few."""
-    return _made_later(lambda: [flag_for(OPTIONS[name], Section.MAIN) for name in names])
+    """Add the declared options with these names."""
+    return _lazy_params(lambda: [flag_for(OPTIONS[name], Section.MAIN) for name in names])
 
 
 def in_section(*sections: Section) -> Callable[[F], F]:
     return declared(*(name for name, option in OPTIONS.items() if option.section in sections))
 
 
-def _made_later(make: Callable[[], Iterable[click.Parameter]]) -> Callable[[F], F]:
+def _lazy_params(make: Callable[[], Iterable[click.Parameter]]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         vars(function).setdefault("__click_params__", []).append(make)
         return function
@@ -46,7 +46,7 @@ def _made_later(make: Callable[[], Iterable[click.Parameter]]) -> Callable[[F], 
 
 
 def switch(name: str, help: str, **more: Any) -> Callable[[F], F]:
-    """It is None unless given."""
+    """Add a boolean flag, which is None unless given."""
     return click.option(name, cls=Flag, is_flag=True, default=None, help=help, **more)
 
 
@@ -89,7 +89,7 @@ def defaults_epilog(command: str) -> Callable[[], str]:
 
 
 # The benchmarks' options that choose among the published data sets.
-data_variant = _made_later(
+data_variant = _lazy_params(
     lambda: [
         flag_for(option, Section.MAIN)
         for option in registry.benchmark_options().values()

@@ -16,7 +16,7 @@ from upsolve.cli.commands.merge import merge
 from upsolve.cli.commands.profile import profile
 from upsolve.cli.compat import compat
 from upsolve.cli.output import say
-from upsolve.cli.streams import forgiving, open_missing
+from upsolve.cli.streams import open_missing_streams, tolerant_streams
 from upsolve.data.config import OPTIONS
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.config.flags import flag_for
@@ -88,11 +88,11 @@ def main() -> None:
     # sqlite-utils imports numpy, whose thread pool would otherwise spin up on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(5000)  # a request in flight is hundreds of objects, and none is garbage
-    open_missing()
+    open_missing_streams()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        with forgiving():
+        with tolerant_streams():
             upsolve(prog_name="upsolve")
     except UpsolveError as error:
         say(f"Error: {error.message.rstrip()}\n{error.hint}".rstrip())

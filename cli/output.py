@@ -1,4 +1,4 @@
-"""Where a command's words go: results to standard output, all else to standard error."""
+"""Command output: results go to standard output, and messages to standard error."""
 
 import contextlib
 import json
@@ -32,7 +32,7 @@ class Output:
     def take(cls, given: dict[str, Any]) -> "Output":
         """Remove the output options from a command's, and check them before any work is done."""
         as_json, results = given.pop("as_json"), given.pop("results", None)
-        terminal = all(it.isatty() for it in (sys.stdin, sys.stdout, sys.stderr) if it)
+        terminal = all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr) if stream)
         screen = terminal and os.environ.get("TERM") != "dumb" and not as_json
         if results:
             from upsolve.store import database_path
@@ -59,7 +59,7 @@ class Output:
 def writable(flag: str, given: str, *sources: str | Path | None) -> Path:
     """Refuse a path that cannot be written, or that is one of the command's own inputs."""
     path = Path(given).expanduser()
-    folder = next((it for it in path.absolute().parents if it.exists()), path)
+    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
     if path.is_dir() or not (path.exists() or _can_write_in(folder)):
         why = "it is a folder" if path.is_dir() else f"{folder} is no folder that you can write in"
         raise UpsolveError(f"{flag}: {path} cannot be written, as {why}.")

@@ -16,53 +16,53 @@ from upsolve.engine.views.scoreboard import Scoreboard
 from upsolve.store import StoreError
 
 _REFRESH_S = 0.25
-_FIRST_SUM_UP_S, _SUM_UP_EVERY_S = 10, 30
-_MOST_LINES = 1000  # in one refresh
+_FIRST_SUMMARY_S, _SUMMARY_EVERY_S = 10, 30
+_MAX_LINES = 1000  # in one refresh
 
 
-class _Doings(logging.Handler):
-    """Passes on what the engine says it is doing, at most once in a while."""
+class _StatusHandler(logging.Handler):
+    """Shows the engine's log messages as status, at most once every `every_s` seconds."""
 
     def __init__(self, show: Callable[[str], None], every_s: float) -> None:
         super().__init__()
-        self._show, self._every_s, self._shown = show, every_s, -every_s
+        self._show, self._every_s, self._shown_at = show, every_s, -every_s
 
     def emit(self, record: logging.LogRecord) -> None:
-        if time.monotonic() - self._shown >= self._every_s:
-            self._shown = time.monotonic()
+        if time.monotonic() - self._shown_at >= self._every_s:
+            self._shown_at = time.monotonic()
             self._show(one_line(record.getMessage()))
 
 
 @contextlib.contextmanager
 def preparing(first: str = "Reading the problems and trying the judge") -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        doings = _Doings(say, every_s=10)
+        handler = _StatusHandler(say, every_s=10)
         if sys.stderr.isatty():
             from rich.console import Console
             from rich.text import Text
 
             status = stack.enter_context(Console(stderr=True).status(first))
-            doings = _Doings(lambda doing: status.update(Text(doing)), every_s=0)
+            handler = _StatusHandler(lambda message: status.update(Text(message)), every_s=0)
         log = logging.getLogger("upsolve")
         log.setLevel(logging.INFO)
-        log.addHandler(doings)
-        stack.callback(log.removeHandler, doings)
+        log.addHandler(handler)
+        stack.callback(log.removeHandler, handler)
         yield
 
 
-def follow(board: Scoreboard, runner: Runner | None = None) -> None:
-    """Show progress until the session ends or, without one, until no run has an owner."""
+def follow(scoreboard: Scoreboard, runner: Runner | None = None) -> None:
+    """Show progress until the runner ends or, without one, until no run has an owner."""
     for active in runner.active_runs if runner else ():
         problems, config = count(len(active.scope.problems), "problem"), active.benchmark.config
-        label = one_line(board.label(active.run.id))
+        label = one_line(scoreboard.label(active.run.id))
         say(f"Run {active.run.id}: {label} on {problems} of {config.benchmark}.")
-    if any(row.run.execution.script for row in board.rows):
+    if any(row.run.execution.script for row in scoreboard.rows):
         say("The replies are scripted. Every verdict comes from the real judge.")
-    told: set[str] = set()
-    trouble = ""
-    # A log needs the standings only now and then, and reading them is most of what it would cost.
+    reported: set[str] = set()
+    store_error = ""
+    # A log needs the standings only now and then, and they are the costly part to read.
     display, within_s = (_bar, _REFRESH_S / 5) if sys.stderr.isatty() else (_log, 0)
-    with display(board) as show, board.store.waiting_for_locks(_REFRESH_S):
+    with display(scoreboard) as show, scoreboard.store.waiting_for_locks(_REFRESH_S):
         while True:
             if runner:
                 ended = runner.wait(_REFRESH_S)
@@ -70,44 +70,43 @@ def follow(board: Scoreboard, runner: Runner | None = None) -> None:
                 time.sleep(_REFRESH_S)
                 ended = False
             with contextlib.suppress(StoreError):  # it is locked for now, and the run goes on
-                show(board.refresh(_MOST_LINES, within_s))
-                ended = ended or not (runner or board.live)
+                show(scoreboard.refresh(_MAX_LINES, within_s))
+                ended = ended or not (runner or scoreboard.live)
             if ended:
                 return
-            if runner and runner.trouble != trouble and not runner.wait(0):
-                trouble = runner.trouble
-                say(trouble or "The database can be written again.")
-            for row in board.rows:
-                if (failure := row.status.trouble) and failure[:20] not in told:
-                    told.add(failure[:20])  # the rest may differ each time
+            if runner and runner.trouble != store_error and not runner.wait(0):
+                store_error = runner.trouble
+                say(store_error or "The database can be written again.")
+            for row in scoreboard.rows:
+                if (failure := row.status.trouble) and failure[:20] not in reported:
+                    reported.add(failure[:20])  # the rest may differ each time
                     say(f"Trying again after: {failure} (run {row.run.id})")
             waits = runner and runner.stopping and not runner.aborting and runner.in_flight
-            if waits and "stopping" not in told:
-                told.add("stopping")
+            if waits and "stopping" not in reported:
+                reported.add("stopping")
                 waiting = count(waits, "reply", "replies")
                 say(f"Stopping: waiting for {waiting} in flight. Ctrl-C again drops them.")
 
 
 @contextlib.contextmanager
-def _log(board: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
-    sum_up_at = time.monotonic() + _FIRST_SUM_UP_S
+def _log(scoreboard: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
+    summary_at = time.monotonic() + _FIRST_SUMMARY_S
 
     def show(events: list[Event]) -> None:
-        nonlocal sum_up_at
+        nonlocal summary_at
         if events:
-            say("\n".join(_line(board, event) for event in events))
-        if time.monotonic() > sum_up_at:
-            sum_up_at = time.monotonic() + _SUM_UP_EVERY_S
-            board.catch_up(math.inf)
-            say(
-                f"{time.strftime('%H:%M:%S')} {board.done}/{board.samples} samples, {_state(board)}"
-            )
+            say("\n".join(_line(scoreboard, event) for event in events))
+        if time.monotonic() > summary_at:
+            summary_at = time.monotonic() + _SUMMARY_EVERY_S
+            scoreboard.catch_up(math.inf)
+            done = f"{scoreboard.done}/{scoreboard.samples} samples"
+            say(f"{time.strftime('%H:%M:%S')} {done}, {_state(scoreboard)}")
 
     yield show
 
 
 @contextlib.contextmanager
-def _bar(board: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
+def _bar(scoreboard: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
@@ -116,26 +115,29 @@ def _bar(board: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
         task = progress.add_task("", total=None)
 
         def show(_: list[Event]) -> None:
-            board.catch_up(0 if board.live else math.inf)
-            progress.update(task, total=board.samples, completed=board.done)
+            scoreboard.catch_up(0 if scoreboard.live else math.inf)
+            progress.update(task, total=scoreboard.samples, completed=scoreboard.done)
             with contextlib.suppress(OSError):
-                progress.update(task, description=_state(board), refresh=True)
+                progress.update(task, description=_state(scoreboard), refresh=True)
 
         yield show
 
 
-def _state(board: Scoreboard) -> str:
-    eta = "" if board.eta_s is None else f"ETA {datetime.timedelta(seconds=round(board.eta_s))}, "
-    asking = sum(len(row.status.asking) for row in board.rows)
-    judging = sum(len(row.status.judging) + row.status.queued for row in board.rows)
-    solved = sum(row.solved for row in board.rows)
-    failing = " (retrying)" * any(row.status.trouble for row in board.rows)
+def _state(scoreboard: Scoreboard) -> str:
+    eta = (
+        ""
+        if scoreboard.eta_s is None
+        else f"ETA {datetime.timedelta(seconds=round(scoreboard.eta_s))}, "
+    )
+    asking = sum(len(row.status.asking) for row in scoreboard.rows)
+    judging = sum(len(row.status.judging) + row.status.queued for row in scoreboard.rows)
+    solved = sum(row.solved for row in scoreboard.rows)
+    failing = " (retrying)" if any(row.status.trouble for row in scoreboard.rows) else ""
     return f"{eta}{solved} solved, {asking} asking{failing}, {judging} judging"
 
 
-def _line(board: Scoreboard, event: Event) -> str:
+def _line(scoreboard: Scoreboard, event: Event) -> str:
     clock = time.strftime("%H:%M:%S", time.localtime(event.at))
-    where = (
-        f"{board.label(event.run)} {event.problem} sample {event.sample} attempt {event.attempt}"
-    )
+    label = scoreboard.label(event.run)
+    where = f"{label} {event.problem} sample {event.sample} attempt {event.attempt}"
     return one_line(f"{clock} {where}: {event.verdict} {event.detail}")

@@ -1,4 +1,4 @@
-"""Standard streams that outlive their reader, so that a closed terminal or pipe ends no run."""
+"""Standard streams that ignore a closed terminal or pipe, so that it cannot end a run."""
 
 import contextlib
 import errno
@@ -7,43 +7,43 @@ import sys
 from collections.abc import Container, Iterator
 from typing import Any, TextIO
 
-_GONE = errno.EPIPE, errno.EIO, errno.EBADF, errno.ECONNRESET
-_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EAGAIN
+_CLOSED_ERRNOS = errno.EPIPE, errno.EIO, errno.EBADF, errno.ECONNRESET
+_FULL_ERRNOS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EAGAIN
 
 
-class _Forgiving:
-    def __init__(self, stream: TextIO, forgiven: Container[int]) -> None:
-        self._stream, self._forgiven = stream, forgiven
+class _TolerantStream:
+    def __init__(self, stream: TextIO, ignored_errnos: Container[int]) -> None:
+        self._stream, self._ignored_errnos = stream, ignored_errnos
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        with self._forgiving():
+        with self._ignoring_errors():
             self._stream.write(text)
         return len(text)
 
     def flush(self) -> None:
-        with self._forgiving():
+        with self._ignoring_errors():
             self._stream.flush()
 
     @contextlib.contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _ignoring_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            if error.errno not in self._forgiven:
+            if error.errno not in self._ignored_errnos:
                 raise
 
 
 @contextlib.contextmanager
-def forgiving() -> Iterator[None]:
-    """Results that do not fit on a disk are still an error. Progress that does not is none."""
-    out: Any = _Forgiving(sys.stdout, _GONE)
-    err: Any = _Forgiving(sys.stderr, _GONE + _FULL)
-    # Textual draws on this one, from a thread that it would wait for for ever if that died.
+def tolerant_streams() -> Iterator[None]:
+    """Ignore closed streams. A full disk is ignored for messages, but not for results."""
+    out: Any = _TolerantStream(sys.stdout, _CLOSED_ERRNOS)
+    err: Any = _TolerantStream(sys.stderr, _CLOSED_ERRNOS + _FULL_ERRNOS)
+    # Textual draws on this stream from a thread, and would hang if an error killed that thread.
     original = sys.__stderr__
-    vars(sys)["__stderr__"] = original and _Forgiving(original, _GONE)
+    vars(sys)["__stderr__"] = original and _TolerantStream(original, _CLOSED_ERRNOS)
     try:
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             yield
@@ -57,8 +57,8 @@ def forgiving() -> Iterator[None]:
                     os.dup2(nowhere.fileno(), stream.fileno())
 
 
-def open_missing() -> None:
-    """A command may be started with a stream closed, whose number a file would then get."""
+def open_missing_streams() -> None:
+    """Open /dev/null for each closed standard stream, so that no file gets its descriptor."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115

@@ -49,16 +49,20 @@ def by_node(db):
 
 def engine_cost(folder, cluster):
     data = write_lines(folder / "sums.jsonl", [sum_row(str(n)) for n in range(20)])
-    each_ms = {}
-    for way, more in (("pool", ()), ("ray", ("--ray", cluster.address))):
+    per_verdict_ms = {}
+    for backend, more in (("pool", ()), ("ray", ("--ray", cluster.address))):
         spent = []
         for size in (FEW, MANY):
             rows = [{"problem": str(n % 20), "code": f"{RIGHT} # {n}"} for n in range(size)]
             answers = write_lines(folder / "answers.jsonl", rows)
-            name = f"{way}{size}"
+            name = f"{backend}{size}"
             spent.append(judge(folder, name, data, answers, "--language", "python", *more)[1])
-        each_ms[way] = 1000 * (spent[1] - spent[0]) / (MANY - FEW)
-    report("the engine's CPU for a verdict: Ray, the local pool", *reversed(each_ms.values()), "ms")
+        per_verdict_ms[backend] = 1000 * (spent[1] - spent[0]) / (MANY - FEW)
+    report(
+        "the engine's CPU for a verdict: Ray, the local pool",
+        *reversed(per_verdict_ms.values()),
+        "ms",
+    )
 
 
 def lost_node(folder, cluster, cses):
@@ -67,13 +71,15 @@ def lost_node(folder, cluster, cses):
             cluster.kill("two")
 
     files = cses / "problems.jsonl", cses / "answers.jsonl"
-    there, _ = judge(folder, "there", *files, "--ray", cluster.address, meanwhile=kill_midway)
+    on_cluster, _ = judge(folder, "there", *files, "--ray", cluster.address, meanwhile=kill_midway)
     before = sum(os.times()[2:4])
-    here, _ = judge(folder, "here", *files)
-    each_s = (sum(os.times()[2:4]) - before) / len(here)
-    same = sum(a == b for a, b in zip(there, here, strict=True))
-    print(f"CSES, with node two killed midway: {same} of {len(here)} verdicts are the local ones")
-    print(f"  by node: {by_node(folder / 'there.db')}; {each_s:.2f} s of CPU an answer locally")
+    local, _ = judge(folder, "here", *files)
+    per_answer_s = (sum(os.times()[2:4]) - before) / len(local)
+    same = sum(a == b for a, b in zip(on_cluster, local, strict=True))
+    print(f"CSES, with node two killed midway: {same} of {len(local)} verdicts are the local ones")
+    print(
+        f"  by node: {by_node(folder / 'there.db')}; {per_answer_s:.2f} s of CPU an answer locally"
+    )
 
 
 def main():

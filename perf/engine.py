@@ -23,12 +23,14 @@ PIECES = "[ANSWER]\n", "assert f(1) ", "== 2\n", "[/ANSWER]"
 
 
 def response():
-    choices = [{"index": 0, "delta": {"content": it}, "finish_reason": None} for it in PIECES]
+    choices = [{"index": 0, "delta": {"content": piece}, "finish_reason": None} for piece in PIECES]
     choices.append({"index": 0, "delta": {}, "finish_reason": "stop"})
     usage = {"prompt_tokens": 200, "completion_tokens": 12, "total_tokens": 212}
-    chunks = [*({"choices": [it]} for it in choices), {"choices": [], "usage": usage}]
+    chunks = [*({"choices": [choice]} for choice in choices), {"choices": [], "usage": usage}]
     common = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "m"}
-    body = "".join(f"data: {json.dumps(common | it)}\n\n" for it in chunks) + "data: [DONE]\n\n"
+    body = (
+        "".join(f"data: {json.dumps(common | chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+    )
     head = f"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: {len(body)}"
     return f"{head}\r\n\r\n{body}".encode()
 
@@ -36,20 +38,20 @@ def response():
 async def serve(delay_s):
     """Prints its port and, once its input closes, what it saw."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    reply, flying = response(), 0
+    reply, in_flight = response(), 0
     seen = {"requests": 0, "peak": 0}
 
     async def talk(reader, writer):
-        nonlocal flying
+        nonlocal in_flight
         with contextlib.suppress(EOFError, OSError, asyncio.CancelledError):
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
                 await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
-                flying += 1
-                seen.update(requests=seen["requests"] + 1, peak=max(seen["peak"], flying))
+                in_flight += 1
+                seen.update(requests=seen["requests"] + 1, peak=max(seen["peak"], in_flight))
                 await asyncio.sleep(delay_s)
                 writer.write(reply)
-                flying -= 1
+                in_flight -= 1
         writer.close()
 
     server = await asyncio.start_server(talk, "127.0.0.1", 0, backlog=IN_FLIGHT)
@@ -68,7 +70,9 @@ async def bare(url):
     async def call(times):
         for _ in range(times):
             stream = await client.chat.completions.create(model="m", messages=messages, stream=True)
-            pieces = [it.choices[0].delta.content or "" async for it in stream if it.choices]
+            pieces = [
+                chunk.choices[0].delta.content or "" async for chunk in stream if chunk.choices
+            ]
             assert "".join(pieces) == "".join(PIECES)
 
     await call(1)
@@ -116,8 +120,8 @@ def run(folder, url, problems, samples, concurrency):
     return cost_of(problems * samples, "run", "cruxeval-output", *options, "--db", db), db
 
 
-def show(measure, figures, ratio, target, met):
-    print(f"{measure:<34} {figures:<34} {ratio:>7}  target {target:<13}", end="")
+def show(measure, values, ratio, target, met):
+    print(f"{measure:<34} {values:<34} {ratio:>7}  target {target:<13}", end="")
     print("met" if met else "MISSED", flush=True)
 
 
@@ -126,11 +130,11 @@ def flight(folder):
         cost, _ = run(folder, url, IN_FLIGHT // 4, 4 * ROUNDS, IN_FLIGHT)
     assert seen["requests"] == IN_FLIGHT * ROUNDS
     peak, ideal_s = seen["peak"], ROUNDS * REPLY_S
-    figures = f"{peak:,} of {IN_FLIGHT:,}, in {cost.memory_mb:.0f} MB"
-    show("in flight at once", figures, f"{peak / IN_FLIGHT:.0%}", "100%", peak == IN_FLIGHT)
+    values = f"{peak:,} of {IN_FLIGHT:,}, in {cost.memory_mb:.0f} MB"
+    show("in flight at once", values, f"{peak / IN_FLIGHT:.0%}", "100%", peak == IN_FLIGHT)
     share = ideal_s / cost.wall_s
-    figures = f"{cost.wall_s:.1f} s against {ideal_s} s"
-    show("  share of the ideal rate", figures, f"{share:.0%}", "80%", share >= 0.8)
+    values = f"{cost.wall_s:.1f} s against {ideal_s} s"
+    show("  share of the ideal rate", values, f"{share:.0%}", "80%", share >= 0.8)
 
 
 def growth(folder, few=10_000):
@@ -140,14 +144,14 @@ def growth(folder, few=10_000):
         large, db = run(folder, url, PROBLEMS, 10 * few // PROBLEMS, CONCURRENCY)
         again = cost_of(10 * few, "resume", "--db", db)
     assert seen["requests"] == 1 + BARE_CALLS + 11 * few
-    for measure, ours, theirs, unit, most in (
+    for measure, measured, baseline, unit, most in (
         ("CPU per attempt, to a bare call", large.cpu_s * 100 / few, call_s * 1000, "ms", 2),
         (f"time, {10 * few:,} to {few:,} attempts", large.wall_s, small.wall_s, "s", 11),
         ("  memory", large.memory_mb, small.memory_mb, "MB", 1.5),
         ("resuming it once finished", again.wall_s, large.wall_s, "s", 0.02),
     ):
-        figures, ratio = f"{ours:.2f} {unit} against {theirs:.2f} {unit}", ours / theirs
-        show(measure, figures, f"{ratio:.3g}x", f"under {most}x", ratio < most)
+        values, ratio = f"{measured:.2f} {unit} against {baseline:.2f} {unit}", measured / baseline
+        show(measure, values, f"{ratio:.3g}x", f"under {most}x", ratio < most)
 
 
 if __name__ == "__main__":

@@ -96,11 +96,20 @@ def cpu_of_bare(folder, steps):
     Published answers are untrusted, so all the steps together sit inside one outer sandbox.
     """
     (work := folder / "baseline").mkdir(exist_ok=True)
-    jail = ["bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]
-    jail += ["--clearenv", "--setenv", "PATH", "/usr/bin:/bin", "--proc", "/proc", "--dev", "/dev"]
-    jail += ["--tmpfs", "/tmp", "--setenv", "OPENBLAS_NUM_THREADS", "1"]
+    sandbox = ["bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]
+    sandbox += [
+        "--clearenv",
+        "--setenv",
+        "PATH",
+        "/usr/bin:/bin",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+    ]
+    sandbox += ["--tmpfs", "/tmp", "--setenv", "OPENBLAS_NUM_THREADS", "1"]
     for path in visible_paths([sys.prefix, sys.base_prefix, str(folder / "empty")], []):
-        jail += ["--ro-bind", path, path]
-    command = [*jail, "--bind", work, work, "--chdir", work, sys.executable, "-c", _BARE]
+        sandbox += ["--ro-bind", path, path]
+    command = [*sandbox, "--bind", work, work, "--chdir", work, sys.executable, "-c", _BARE]
     plan = json.dumps(steps, default=str)
     return cpu_of(lambda: subprocess.run(command, input=plan, text=True, check=True))

@@ -1,4 +1,4 @@
-"""Bare `upsolve`: the app."""
+"""`upsolve` with no command, which opens the app."""
 
 import sys
 
@@ -17,7 +17,7 @@ def open_app(context: click.Context, db: str | None) -> None:
     with Store(database_path(db), create=True) as store:
         app = Upsolve(store, [])
         app.run()
-        unfinished = [it for it in app.controller.runners if it.unfinished(store)]
+        unfinished = [runner for runner in app.controller.runners if runner.unfinished(store)]
     if runs := sorted({run for runner in unfinished for run in runner.runs}):
         say(f"Continue with: {command_for(store.path, 'resume', *runs)}")
         if any(runner.stopping for runner in unfinished):

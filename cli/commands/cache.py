@@ -1,4 +1,4 @@
-"""`upsolve cache`: its size, and making it smaller."""
+"""`upsolve cache`: show the cache's size, prune it or clear it."""
 
 import math
 import re
@@ -21,7 +21,7 @@ _DAY = 86400
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600, "w": 7 * _DAY, "week": 7 * _DAY}
 _SECONDS |= dict.fromkeys(("", "d", "day"), _DAY)
 
-_removing = flags.together(
+_removal_flags = flags.together(
     flags.value("--kind", "KIND", "Only this kind of entry.", multiple=True),
     flags.switch("--dry-run", "Say what would go, and remove nothing."),
     flags.as_json,
@@ -42,24 +42,28 @@ def cache(context: click.Context, as_json: bool) -> None:
     from upsolve.data.cache import Cache
     from upsolve.data.cache.pruning import KINDS, entries
 
-    store = Cache.default()
-    held = entries(store)
-    sizes = {name: [it.size for it in held if it.kind == name] for name in KINDS}
-    total = sum(it.size for it in held)
+    default_cache = Cache.default()
+    cached = entries(default_cache)
+    sizes = {name: [entry.size for entry in cached if entry.kind == name] for name in KINDS}
+    total = sum(entry.size for entry in cached)
     if as_json:
-        kinds = {name: {"entries": len(its), "bytes": sum(its)} for name, its in sizes.items()}
-        print_json({"path": str(store.root), "bytes": total, "kinds": kinds})
+        kinds = {
+            name: {"entries": len(kind_sizes), "bytes": sum(kind_sizes)}
+            for name, kind_sizes in sizes.items()
+        }
+        print_json({"path": str(default_cache.root), "bytes": total, "kinds": kinds})
         return
-    print(printable(f"{store.root} holds {_size(total)}."))
-    for name, its in sorted(sizes.items(), key=lambda it: -sum(it[1])):
-        if its:
-            print(f"  {name:<12}{_size(sum(its)):>10}{len(its):>10,}  {KINDS[name].holds}")
+    print(printable(f"{default_cache.root} holds {_size(total)}."))
+    for name, kind_sizes in sorted(sizes.items(), key=lambda item: -sum(item[1])):
+        if kind_sizes:
+            size = _size(sum(kind_sizes))
+            print(f"  {name:<12}{size:>10}{len(kind_sizes):>10,}  {KINDS[name].holds}")
 
 
 @cache.command()
 @flags.value("--max-size", "SIZE", "Remove the least recently used until it fits, such as 20GB.")
 @flags.value("--older-than", "AGE", "Remove what has not been used for this long, such as 30d.")
-@_removing
+@_removal_flags
 def prune(
     max_size: str | None, older_than: str | None, kind: Sequence[str], dry_run: bool, as_json: bool
 ) -> None:
@@ -73,13 +77,13 @@ def prune(
             "Say how much to keep.",
             "Give --max-size 20GB or --older-than 30d. `upsolve cache clear` removes everything.",
         )
-    most_bytes = _amount("--max-size", max_size, _BYTES, "500MB or 20GB")
-    most_age_s = _amount("--older-than", older_than, _SECONDS, "12h, 30d or 2w")
-    _shrink(most_bytes, most_age_s, kind, dry_run, as_json)
+    max_bytes = _amount("--max-size", max_size, _BYTES, "500MB or 20GB")
+    max_age_s = _amount("--older-than", older_than, _SECONDS, "12h, 30d or 2w")
+    _shrink(max_bytes, max_age_s, kind, dry_run, as_json)
 
 
 @cache.command()
-@_removing
+@_removal_flags
 def clear(kind: Sequence[str], dry_run: bool, as_json: bool) -> None:
     """Remove everything, downloads included. Replies and verdicts are not in the cache.
 
@@ -90,24 +94,24 @@ def clear(kind: Sequence[str], dry_run: bool, as_json: bool) -> None:
 
 
 def _shrink(
-    most_bytes: float, most_age_s: float, kinds: Sequence[str], dry_run: bool, as_json: bool
+    max_bytes: float, max_age_s: float, kinds: Sequence[str], dry_run: bool, as_json: bool
 ) -> None:
     from upsolve.data.cache import Cache
     from upsolve.data.cache.pruning import KINDS, entries, remove, surplus
 
-    for name in set(kinds) - KINDS.keys():
-        raise UpsolveError(f"--kind cannot be {name!r}.", f"Choose from {', '.join(KINDS)}.")
-    held = entries(Cache.default())
-    chosen = [it for it in held if it.kind in (kinds or KINDS)]
-    unwanted = list(surplus(chosen, most_bytes, most_age_s))
+    if unknown := sorted(set(kinds) - KINDS.keys()):
+        raise UpsolveError(f"--kind cannot be {unknown[0]!r}.", f"Choose from {', '.join(KINDS)}.")
+    cached = entries(Cache.default())
+    chosen = [entry for entry in cached if entry.kind in (kinds or KINDS)]
+    to_remove = list(surplus(chosen, max_bytes, max_age_s))
     if not dry_run:
-        remove(unwanted)
-    freed = sum(it.size for it in unwanted)
-    left = sum(it.size for it in held) - freed
+        remove(to_remove)
+    freed = sum(entry.size for entry in to_remove)
+    left = sum(entry.size for entry in cached) - freed
     if as_json:
-        print_json({"removed": len(unwanted), "freed_bytes": freed, "bytes": left})
+        print_json({"removed": len(to_remove), "freed_bytes": freed, "bytes": left})
     else:
-        verb, number = "Would remove" if dry_run else "Removed", len(unwanted)
+        verb, number = "Would remove" if dry_run else "Removed", len(to_remove)
         print(
             f"{verb} {count(number, 'entry', 'entries')} ({_size(freed)}), leaving {_size(left)}."
         )

@@ -24,16 +24,22 @@ def doctor(as_json: bool, **given: Any) -> None:
     upsolve doctor --compiler clang++
     """
     from upsolve.cli.printing.tables import print_table
-    from upsolve.engine.api.doctor import examine
+    from upsolve.engine.api.doctor import run_checks
     from upsolve.engine.runs.options import read_options
 
-    findings = list(examine(read_options(**given)))
-    languages = [it.name for it in findings if it.area == "language" and it.ok]
+    findings = list(run_checks(read_options(**given)))
+    languages = [finding.name for finding in findings if finding.area == "language" and finding.ok]
     if as_json:
-        print_json({"ok": bool(languages), "findings": [it._asdict() for it in findings]})
+        print_json({"ok": bool(languages), "findings": [finding._asdict() for finding in findings]})
     else:
         rows = (
-            [it.area, it.name, _state(it), f"{it.detail} {it.advice}".strip()] for it in findings
+            [
+                finding.area,
+                finding.name,
+                _state(finding),
+                f"{finding.detail} {finding.advice}".strip(),
+            ]
+            for finding in findings
         )
         print_table(["", "", "works", ""], rows)
         print(f"\nCode can be judged here in: {', '.join(languages) or 'no language'}.")
@@ -41,5 +47,5 @@ def doctor(as_json: bool, **given: Any) -> None:
 
 
 def _state(finding: "Finding") -> str:
-    """What most users do without is no failure."""
+    """Return the `works` cell. A missing optional part is shown as "-", not as a failure."""
     return "ok" if finding.ok else "-" if finding.area in ("key", "model", "cluster") else "NO"

@@ -35,18 +35,20 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
         problems = select(builder.read(chosen, source).problems, builder.command, source.location)
         if not isinstance(chosen, UnitTested):
             raise click.UsageError(f"{benchmark} needs no libraries.")
-        imports = {name for it in problems if isinstance(it, Task) for name in it.imports}
+        imports = {
+            name for problem in problems if isinstance(problem, Task) for name in problem.imports
+        }
         python = locate(chosen.toolchain("python"))
         built = build_environment(Path(out).expanduser().absolute(), python, imports)
     if as_json:
         print_json(built._asdict() | {"python": str(built.python)})
     if built.installed and not built.pinned:
         say("These are today's versions. With Python 3.10 they would be the reference ones.")
-    for trouble, names in (
+    for heading, names in (
         ("Could not install", built.failed),
         ("No known package", built.unknown),
     ):
         if names:
-            say(f"{trouble}: {', '.join(names)}. Tasks that need these will be ENV.")
+            say(f"{heading}: {', '.join(names)}. Tasks that need these will be ENV.")
     say(f"Use it with: --python {built.python}")
     raise SystemExit(1 if built.failed else 0)

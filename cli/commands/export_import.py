@@ -34,19 +34,19 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
     with Store(database_path(db)) as store:
         found = store.runs.named([run] if run else [])
         if len(found) > 1:
-            ids = ", ".join(str(it.id) for it in found)
+            ids = ", ".join(str(candidate.id) for candidate in found)
             raise click.UsageError(f"The latest command had several runs. Name one of {ids}.")
         path = writable("--out", out, store.path, found[0].data.location)
         if not format and path.suffix.lower() not in (".jsonl", ".csv", ".parquet"):
-            names = ", ".join(it.name for it in formats.formats_for(found[0]))
+            names = ", ".join(fitting.name for fitting in formats.formats_for(found[0]))
             raise click.UsageError(f"Give --format with one of: {names}.")
         format = format or path.suffix[1:].lower()
         left_out = formats.export(store, found[0], format, path)
-        lost = formats.caveats_left_out(store, found[0], format)
+        caveats = formats.caveats_left_out(store, found[0], format)
     if as_json:
         print_json({"run": found[0].id, "format": format, "out": str(path), "left_out": left_out})
-    say(wrote(path, left_out))
-    for caveat in lost:
+    say(wrote_message(path, left_out))
+    for caveat in caveats:
         say(f"That format cannot record that its scores are not comparable, as {caveat}.")
 
 
@@ -58,7 +58,7 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
 @value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
 @flags.together(flags.declared("name", "new", "db"), flags.as_json, flags.results)
 def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
-    """Make a run of another tool's results, or of an export. It keeps the file's marks.
+    """Make a run of another tool's results, or of an export, with the file's verdicts.
 
     \b
     upsolve import benchmark/openai_gpt-4o_cpp_log.json
@@ -83,16 +83,17 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     for notice in notices:
         say(notice)
     say(f"{path} {'is now' if is_new else 'was already imported as'} run {run.id}.")
-    which = run.id, *(() if run.data.location else ("--data", "DATA"))
+    arguments = [run.id] if run.data.location else [run.id, "--data", "DATA"]
     for line in advice:
         say(line)
     if summary["verdicts"]:
-        say(f"To judge them all here: {command_for(store.path, 'rejudge', *which)}")
+        say(f"To judge them all here: {command_for(store.path, 'rejudge', *arguments)}")
 
 
-def wrote(path: object, left_out: int) -> str:
-    lacking = (
-        f" It lacks {count(left_out, 'sample')} with a fault or no verdict yet, which that format"
-        " would count as failed."
+def wrote_message(path: object, left_out: int) -> str:
+    if not left_out:
+        return f"Wrote {path}."
+    return (
+        f"Wrote {path}. It lacks {count(left_out, 'sample')} with a fault or no verdict yet, which"
+        " that format would count as failed."
     )
-    return f"Wrote {path}.{lacking * bool(left_out)}"

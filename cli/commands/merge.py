@@ -29,17 +29,19 @@ def merge(sources: tuple[str, ...], **given: Any) -> None:
     writable("--db", str(out))
     if output.results:
         writable("--results", str(output.results), *sources)
-    merged = merge.merge([Path(it).expanduser() for it in sources], out)
+    merged = merge.merge([Path(source).expanduser() for source in sources], out)
     for notice in merged.notices:
         say(notice)
-    summed = []
+    run_summaries = []
     with Store(out) as store:
         runs = [store.runs.get(run) for run in merged.runs]
         for run in runs:
             absent = missing_shards(run.target.shards)
-            summed.append(summaries.summary(store, run) | {"missing_shards": [*map(str, absent)]})
+            run_summaries.append(
+                summaries.summary(store, run) | {"missing_shards": [*map(str, absent)]}
+            )
             if absent and output.as_json:  # the table has it as a note
                 say(f"Run {run.id} ({run.label}) is missing {format_shards(absent)}.")
         output.write_results(line for run in runs for line in summaries.result_lines(store, run))
-    output.print_summaries(summed)
-    sys.exit(1 if any(summary["missing_shards"] for summary in summed) else 0)
+    output.print_summaries(run_summaries)
+    sys.exit(1 if any(summary["missing_shards"] for summary in run_summaries) else 0)

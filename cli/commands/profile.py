@@ -41,18 +41,18 @@ def profile(program: str, problem: str | None, db: str | None, as_json: bool, **
     from upsolve.cli.progress import preparing
     from upsolve.engine.api import profiling
 
-    given = {name: it for name, it in given.items() if it not in (None, ())}
-    which = {name: given.pop(name) for name in ("sample", "attempt") if name in given}
-    if (which and problem is None) or (given and problem is not None):
+    given = {name: value for name, value in given.items() if value not in (None, ())}
+    attempt_options = {name: given.pop(name) for name in ("sample", "attempt") if name in given}
+    if (attempt_options and problem is None) or (given and problem is not None):
         raise click.UsageError("Give a PROGRAM and its options, or else RUN PROBLEM.")
     with preparing("Running the program on growing inputs"):
         if problem is None:
-            found = profiling.profile(program, **given)
+            result = profiling.profile(program, **given)
         else:
-            found = profiling.profile_attempt(db, program, problem, **which)
+            result = profiling.profile_attempt(db, program, problem, **attempt_options)
     if as_json:
-        print_json(msgspec.to_builtins(found))
+        print_json(msgspec.to_builtins(result))
     else:
         from upsolve.cli.printing.profiles import print_profile
 
-        print_profile(found)
+        print_profile(result)

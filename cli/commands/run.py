@@ -23,7 +23,7 @@ _DATA_SUFFIXES = (".jsonl", ".parquet", ".zip")
 @value("--language", "cpp|python", "Default: cpp if there is a compiler.")
 @flags.together(flags.declared("workers", "sandbox", "db"), flags.output)
 def demo(**given: Any) -> None:
-    """Play the starter contest. It needs no key and no network.
+    """Run the starter contest. It needs no key and no network.
 
     Only the replies are scripted: every verdict comes from the real judge.
 
@@ -43,7 +43,7 @@ def demo(**given: Any) -> None:
 @switch("--dry-run", "Show the first prompt, the most requests and a cost range. Send nothing.")
 @flags.output
 def run(benchmark: str, **given: Any) -> None:
-    """Enter models in a benchmark, or play a run saved as .toml. The same command continues it.
+    """Enter models in a benchmark, or start a run saved as .toml. The same command continues it.
 
     \b
     upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
@@ -122,7 +122,7 @@ def check(benchmark: str, **given: Any) -> None:
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(flags.of_command("resume"), flags.output)
 def resume(runs: tuple[str, ...], **given: Any) -> None:
-    """Finish all that was asked of runs, and try their faults again. Default: those of the latest command.
+    """Finish runs, and try their faults again. Default: those of the latest command.
 
     \b
     upsolve resume 3 --attempts 10
@@ -138,7 +138,7 @@ def resume(runs: tuple[str, ...], **given: Any) -> None:
 
 
 def _tool_files(store: "Store", runner: "Runner") -> AbstractContextManager[object]:
-    """A run that a replaced tool's command began goes on writing that tool's file."""
+    """Keep writing a replaced tool's file, if that tool's command began the run."""
     if not any(store.tool_files.get(run).paths for run in runner.runs):
         return nullcontext()
     from upsolve.cli.compat.sync import syncing_resumed

@@ -61,26 +61,30 @@ def score(
             full = not (several or output.as_json or format == "csv")
         cards = [scorecard(store, run, thresholds=thresholds, full=full) for run in found]
         output.write_results(line for run in found for line in summaries.result_lines(store, run))
-        ranked = {title: standings(store, its) for title, its in contests(cards).items() if several}
-        places = {it.card.run.id: it for table in ranked.values() for it in table}
+        ranked = {
+            title: standings(store, group) for title, group in contests(cards).items() if several
+        }
+        places = {place.card.run.id: place for table in ranked.values() for place in table}
         if output.as_json:
-            summed = [summaries.summary_of(store, card) for card in cards]
-            for card, summary in zip(cards, summed, strict=True):
+            run_summaries = [summaries.summary_of(store, card) for card in cards]
+            for card, summary in zip(cards, run_summaries, strict=True):
                 summary |= summaries.details_of(card) if full else {}
                 if place := places.get(card.run.id):
                     summary |= {"rank": place.rank, "rejected": place.rejected}
                     summary["mean_solved"] = float(place.standing.solved)
-            output.print_summaries(summed)
+            output.print_summaries(run_summaries)
         elif format == "csv":
-            formats.print_csv(formats.score_rows(cards, {id: it.rank for id, it in places.items()}))
+            formats.print_csv(
+                formats.score_rows(cards, {id: place.rank for id, place in places.items()})
+            )
             for card in cards:
                 for note in card.notes:
                     say(f"Run {card.run.id}: {note}")
         else:
             shown = [tables.of_standings(title, table) for title, table in ranked.items()]
             if full or not several:
-                shown += [sheet for card in cards for sheet in tables.of_run(card)]
-            formats.print_sheets(shown, format)
+                shown += [table for card in cards for table in tables.of_run(card)]
+            formats.print_tables(shown, format)
 
 
 @click.command(cls=Command)
@@ -104,13 +108,15 @@ def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -
         # A run that is named twice is paired with itself.
         pairs = scores.compare(store, found * 2 if len(found) == 1 < len(runs) else found)
         if as_json:
-            summed = [summaries.summary(store, run) for run in found]
-            print_json({"runs": summed, "comparisons": list(map(summaries.comparison_of, pairs))})
+            run_summaries = [summaries.summary(store, run) for run in found]
+            print_json(
+                {"runs": run_summaries, "comparisons": list(map(summaries.comparison_of, pairs))}
+            )
         elif format == "csv":
             formats.print_csv(formats.comparison_rows(pairs))
         else:
-            formats.print_sheets(
-                (it for pair in pairs for it in tables.of_comparison(pair)), format
+            formats.print_tables(
+                (table for pair in pairs for table in tables.of_comparison(pair)), format
             )
     if as_json or format == "csv":
         for pair in pairs:

@@ -43,8 +43,10 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
         found = [store.runs.get(run) for run in ids]
         output.write_results(line for run in found for line in summaries.result_lines(store, run))
         if output.headless:
-            output.print_summaries(summed := [summaries.summary(store, run) for run in found])
-            sys.exit(1 if any(summary["missing"] for summary in summed) else 0)
+            output.print_summaries(
+                run_summaries := [summaries.summary(store, run) for run in found]
+            )
+            sys.exit(1 if any(summary["missing"] for summary in run_summaries) else 0)
 
 
 @click.command("list", cls=Command)
@@ -84,12 +86,17 @@ def list_runs(db: str | None, as_json: bool) -> None:
             ],
             (
                 [
-                    *(run.id, run.label, it["benchmark"], PurePath(run.data.location).name or None),
+                    run.id,
+                    run.label,
+                    summary["benchmark"],
+                    PurePath(run.data.location).name or None,
                     time.strftime("%m-%d %H:%M", time.localtime(run.created_at)),
-                    *(it["state"], f"{it['samples'] - it['missing']}/{it['samples']}"),
-                    *(solved(it), percent(it["scores"].get("pass@1"))),
+                    summary["state"],
+                    f"{summary['samples'] - summary['missing']}/{summary['samples']}",
+                    solved(summary),
+                    percent(summary["scores"].get("pass@1")),
                 ]
-                for run, it in listed
+                for run, summary in listed
             ),
         )
 

@@ -47,8 +47,8 @@ class Tools(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, *rest = args
         if name == "bigobench":
-            flags = (_dashed(it.partition("=")[0]) for it in rest)
-            args = [next((_STEPS[it] for it in flags if it in _STEPS), name), *rest]
+            flags = (_dashed(word.partition("=")[0]) for word in rest)
+            args = [next((_STEPS[flag] for flag in flags if flag in _STEPS), name), *rest]
         elif not name.startswith("-") and not self.get_command(ctx, name):
             ctx.fail(f"There is no tool {name!r}. Choose from {', '.join(TOOLS)}.")
         return name, *super().resolve_command(ctx, args)[1:]

@@ -21,7 +21,7 @@ from upsolve.data.imported import ImportedRun
 from upsolve.data.languages import language_name
 from upsolve.data.readers.rows import Row
 from upsolve.data.suggestions import did_you_mean
-from upsolve.engine.formats import read_begun
+from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.ccb import NAME
 from upsolve.engine.formats.records import only_row
 from upsolve.engine.models import is_served
@@ -47,10 +47,10 @@ class Config(Struct):
 
 
 def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
-    """`given` are the options of `upsolve run`, which win over the file."""
+    """Run a CCB config. `given` holds the flags of `upsolve run`, which win over the file."""
     config = _read(path)
     dry, output = given.pop("dry_run"), Output.take(given)
-    given = {name: it for name, it in given.items() if it is not None and it != ()}
+    given = {name: value for name, value in given.items() if value is not None and value != ()}
     if len(given.get("models", ())) > 1 or given.get("attempts", 1) != 1:
         raise UpsolveError(
             "CCB's log is of one model, and its shots get no feedback.",
@@ -59,28 +59,28 @@ def run_config(path: Path, given: dict[str, Any]) -> NoReturn:
     model = given.pop("models", [config.model])[0]
     if model == config.model or (is_served(model) and split_model(model)[0] is ANY_SERVER):
         local = config.provider == "huggingface" and "base_url" not in given
-        entrant = {
+        model_options = {
             "models": f"{'hf' if local else config.provider}:{model}",
             "api_key": config.api_key,
         }
     else:  # the file's key is for its own provider
-        entrant = {"models": model}
+        model_options = {"models": model}
     listed = config.categories if isinstance(config.categories, list) else [config.categories]
     header = {
         "ignore_time_limits": given.get("ignore_time_limits", config.ignore_time_limits),
         "model": model,
         "provider": config.provider,
-        "categories": [it for it in given.get("categories", listed) if it],
+        "categories": [category for category in given.get("categories", listed) if category],
         "shots": given.get("samples", config.shots),
     }
     language = language_name(given.get("language", config.language))
     parts = (
-        re.sub(r"[^A-Za-z0-9_-]", "", it) for it in (config.provider, header["model"], language)
+        re.sub(r"[^A-Za-z0-9_-]", "", part) for part in (config.provider, header["model"], language)
     )
     log = writable("The log", f"benchmark/{'_'.join(parts)}_log.json", path)
     translated = {
         "data": DATA,
-        **entrant,
+        **model_options,
         "language": language,
         "prompt": common.prompt_after(config.base_prompt, "contest")
         if config.base_prompt
@@ -113,8 +113,8 @@ def _read(path: Path) -> Config:
     unset = [name for name in Config.__struct_fields__ if not row.has(name)]
     for key in row.fields:
         if not any(Row({key: None}, "").has(name) for name in Config.__struct_fields__):
-            if meant := did_you_mean(key.lower(), unset, cutoff=0.8):
-                raise UpsolveError(f"{path}: there is no setting called {key!r}.", meant)
+            if suggestion := did_you_mean(key.lower(), unset, cutoff=0.8):
+                raise UpsolveError(f"{path}: there is no setting called {key!r}.", suggestion)
             say(f"{path}: {key!r} is no setting of CCB's, and has no effect here.")
     config = row.parse(Config)
     provider = canonical(f"{config.provider.strip().lower()}:")[:-1]
@@ -129,13 +129,15 @@ def _read(path: Path) -> Config:
 def _earlier(
     wanted: str | bool, config: Path, log: Path, language: str
 ) -> tuple[ImportedRun | None, Path]:
-    """CCB goes on from its usual log, whatever the setting names. A named file counts too."""
+    """Find the log to continue: the usual one, as CCB does, or a named one that holds more."""
     if str(wanted).strip().lower() in ("", "false", "null", "none"):
         return None, log
-    usual = read_begun(log, NAME)
+    usual = read_if_started(log, NAME)
     places = (Path(str(wanted)).expanduser(), config.parent / str(wanted))
-    path = next((it for it in places if it.is_file() and it.resolve() != log.resolve()), None)
-    if not (path and (named := read_begun(path, NAME))):
+    path = next(
+        (place for place in places if place.is_file() and place.resolve() != log.resolve()), None
+    )
+    if not (path and (named := read_if_started(path, NAME))):
         if not usual:
             say(f"continue_from_log: there is no log yet, so {log} starts empty.")
         return usual, log

@@ -1,4 +1,4 @@
-"""What all the tools' commands share: flags in their style, and the way onto the engine."""
+"""Helpers for the replaced tools' commands: flags in their style, and running the engine."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,28 +31,28 @@ NO_RUN = NO_SERVER | {"db": "this step stores no run"}
 
 
 class Tool(Command):
-    """A flag that may repeat also takes several values in a row, as argparse's do."""
+    """A command whose repeatable flags also take several values in a row, as argparse's do."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         lists = {
             name.replace("_", "-")
-            for it in self.get_params(ctx)
-            if isinstance(it, click.Option) and it.multiple
-            for name in it.opts
+            for param in self.get_params(ctx)
+            if isinstance(param, click.Option) and param.multiple
+            for name in param.opts
         }
-        spread: list[str] = []
+        expanded: list[str] = []
         flag = ""
         for word in args:
             if word.startswith("-"):
                 flag = word.partition("=")[0]
-            elif flag.replace("_", "-") in lists and spread[-1] != flag:
-                spread.append(flag)
-            spread.append(word)
-        return super().parse_args(ctx, spread)
+            elif flag.replace("_", "-") in lists and expanded[-1] != flag:
+                expanded.append(flag)
+            expanded.append(word)
+        return super().parse_args(ctx, expanded)
 
 
 def option(name: str, default: Any, help: str, **more: Any) -> Callable[[F], F]:
-    """With the tool's own default, which also gives its type."""
+    """Declare a flag with the tool's own default, which also gives its type."""
     key = name.removeprefix("--").replace(".", "_").replace("-", "_")
     if isinstance(default, bool):  # alone, or followed by True or False
         more = {"type": click.BOOL, "is_flag": False, "flag_value": True, "metavar": "[BOOL]"}
@@ -62,8 +62,8 @@ def option(name: str, default: Any, help: str, **more: Any) -> Callable[[F], F]:
     return click.option(name, key, show_default=shown, help=help, **more)
 
 
-def idle_options(reasons: Mapping[str, str], switches: Sequence[str] = ()) -> Callable[[F], F]:
-    """Flags that are taken so that old commands still run. `tell_idle` speaks for them."""
+def ignored_options(reasons: Mapping[str, str], switches: Sequence[str] = ()) -> Callable[[F], F]:
+    """Declare flags that are accepted so that old commands still run. See `warn_ignored`."""
     return flags.together(
         *(
             option(f"--{name}", False if name in switches else None, f"No effect: {reason}.")
@@ -74,50 +74,66 @@ def idle_options(reasons: Mapping[str, str], switches: Sequence[str] = ()) -> Ca
 
 def was_given(*names: str) -> bool:
     context = click.get_current_context()
-    return any(context.get_parameter_source(it) is ParameterSource.COMMANDLINE for it in names)
+    return any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in names)
 
 
-def tell_idle(reasons: Mapping[str, str]) -> None:
+def warn_ignored(reasons: Mapping[str, str]) -> None:
     for name, reason in reasons.items():
         if was_given(name.replace(".", "_")):
             say(f"--{name} has no effect here: {reason}.")
 
 
-places = flags.together(
+location_flags = flags.together(
     flags.declared("data", "db"), value("--base_url", "URL", "An OpenAI-compatible server.")
 )
-printing = flags.together(flags.as_json, flags.results)
-asking = flags.declared("retries", "price", "budget")
-judging = flags.declared("workers", "sandbox", "python", "time_factor")
-_OURS = {
-    *("data", "db", "base_url", "api_key", "retries", "price", "budget", "workers", "sandbox"),
-    *("python", "time_factor", "new"),
+output_flags = flags.together(flags.as_json, flags.results)
+request_flags = flags.declared("retries", "price", "budget")
+judge_flags = flags.declared("workers", "sandbox", "python", "time_factor")
+_UPSOLVE_OPTIONS = {
+    "data",
+    "db",
+    "base_url",
+    "api_key",
+    "retries",
+    "price",
+    "budget",
+    "workers",
+    "sandbox",
+    "python",
+    "time_factor",
+    "new",
 }
 
 
 def options(given: Mapping[str, Any], **translated: Any) -> Options:
-    """The tool's flags, `translated`, under those of upsolve's own that were given with them."""
-    ours = {name: it for name, it in given.items() if name in _OURS and it not in (None, ())}
-    return read_options(**translated | ours)
+    """Build options from the tool's `translated` flags. upsolve's own flags override them."""
+    own = {
+        name: value
+        for name, value in given.items()
+        if name in _UPSOLVE_OPTIONS and value not in (None, ())
+    }
+    return read_options(**translated | own)
 
 
 def output_of(given: dict[str, Any]) -> Output:
-    """Never the app: the old commands run from scripts, which must not wait for a key."""
+    """Return headless output options, since scripts that run the old commands must not block."""
     return Output.take({"as_json": False, "headless": True} | given)
 
 
 @contextmanager
-def played(start: Callable[[], Runner], output: Output) -> Iterator[tuple[int, list[ExportSource]]]:
-    """See a session through. Gives its exit status and its runs."""
+def run_to_end(
+    start: Callable[[], Runner], output: Output
+) -> Iterator[tuple[int, list[ExportSource]]]:
+    """Run with a progress display, then yield the exit status and the runs."""
     runner, status = None, 0
 
-    def remembered() -> Runner:
+    def start_and_keep() -> Runner:
         nonlocal runner
         runner = start()
         return runner
 
     try:
-        run_with_display(remembered, output, alongside=syncing)
+        run_with_display(start_and_keep, output, alongside=syncing)
     except SystemExit as leaving:
         status = int(leaving.code or 0)
     assert runner
@@ -125,8 +141,8 @@ def played(start: Callable[[], Runner], output: Output) -> Iterator[tuple[int, l
         yield status, [ExportSource(store, store.runs.get(run)) for run in runner.runs]
 
 
-def tell(text: str, output: Output) -> None:
-    """What the tool printed. Under --json, standard output is taken."""
+def print_result(text: str, output: Output) -> None:
+    """Print a line that the tool printed. Under --json it goes to standard error."""
     if output.as_json:
         say(text)
     else:
@@ -139,7 +155,7 @@ def write_json(path: Path, content: object) -> None:
 
 
 def prompt_after(opening: str, benchmark: str) -> str:
-    """The file of a template that is the benchmark's own, after a text that stays text."""
+    """Write a template of `opening`, taken literally, and the default prompt. Return its path."""
     quoted = json.dumps(opening.strip(), ensure_ascii=False)
     template = f"{{{{ {quoted} }}}}\n\n{benchmark_type(benchmark).default_prompt}"
     cache = Cache.default()

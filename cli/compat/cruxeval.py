@@ -8,11 +8,11 @@ import click
 from msgspec import Struct
 
 from upsolve.cli import flags
-from upsolve.cli.commands.export_import import wrote
+from upsolve.cli.commands.export_import import wrote_message
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.output import Output, print_json, say, writable
-from upsolve.cli.printing.formats import print_sheets
+from upsolve.cli.printing.formats import print_tables
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import count
 from upsolve.engine import formats
@@ -29,22 +29,22 @@ RESULTS = "evaluation_results"
 @option("--generations_path", None, "generations.json, or a folder of runs that each have one.")
 @option("--scored_results_path", None, f"For a folder of runs, a folder. Default there: {RESULTS}.")
 @option("--mode", None, "Default: as the answers look.", type=click.Choice(MODES, False))
-@common.places
-@common.judging
+@common.location_flags
+@common.judge_flags
 @flags.declared("new")
-@common.printing
+@common.output_flags
 def evaluate(generations_path: str | None, scored_results_path: str | None, **given: Any) -> None:
     """Score CRUXEval generations. Without any, print the table of results.
 
     \b
     upsolve compat cruxeval --generations_path generations.json --mode input
     """
-    common.tell_idle(common.NO_SERVER)
+    common.warn_ignored(common.NO_SERVER)
     output = common.output_of(given)
     folder = Path(scored_results_path or RESULTS).expanduser()
     if not generations_path:
-        idle = (it for it in given if it not in ("as_json", "base_url"))
-        common.tell_idle(dict.fromkeys(idle, "without --generations_path, nothing is scored"))
+        ignored = (name for name in given if name not in ("as_json", "base_url"))
+        common.warn_ignored(dict.fromkeys(ignored, "without --generations_path, nothing is scored"))
         _print_tables(folder, output.as_json)
         return
     source = Path(generations_path).expanduser()
@@ -70,30 +70,36 @@ def _score(source: Path, target: str | None, given: dict[str, Any], output: Outp
     if benchmark != seen.benchmark:
         say(f"Scoring as --mode {given['mode']}, though the answers look like the other mode's.")
     options = common.options(given | {"base_url": None}, answers=source, name=seen.name)
-    with common.played(lambda: start_judge(benchmark, options), output) as (status, (exported,)):
+    with common.run_to_end(lambda: start_judge(benchmark, options), output) as (
+        status,
+        (exported,),
+    ):
         if status == common.INTERRUPTED:
             return status
         results = scored(exported)
         if lacking := exported.run.data.size - len(exported.by_problem()):
             say(f"The scores leave out {count(lacking, 'task')} with no generations.")
-        common.tell(
-            " ".join(f"pass@{k}: {_shown(results[f'pass_at_{k}'])}" for k in (1, 5)), output
+        common.print_result(
+            " ".join(f"pass@{k}: {_format_percent(results[f'pass_at_{k}'])}" for k in (1, 5)),
+            output,
         )
         if path:
-            say(wrote(path, formats.export(exported.store, exported.run, SCORED.name, path)))
+            say(
+                wrote_message(path, formats.export(exported.store, exported.run, SCORED.name, path))
+            )
     return status
 
 
 @click.command("cruxeval.read-results", cls=common.Tool)
 @click.argument("folder", default=RESULTS)
-@flags.together(common.places, flags.as_json)
+@flags.together(common.location_flags, flags.as_json)
 def read_results(folder: str, as_json: bool, **_: object) -> None:
     """Print CRUXEval's tables from a folder of scored files. Default: evaluation_results.
 
     \b
     upsolve compat cruxeval.read-results evaluation_results
     """
-    common.tell_idle(common.NO_RUN | {"data": "the files hold their scores"})
+    common.warn_ignored(common.NO_RUN | {"data": "the files hold their scores"})
     _print_tables(Path(folder).expanduser(), as_json)
 
 
@@ -103,8 +109,8 @@ class _Scores(Struct):
 
 
 def _print_tables(folder: Path, as_json: bool) -> None:
-    """As on the leaderboard, pass@1 is of the run at temperature 0.2 and pass@5 of that at 0.8."""
-    files = [it for it in sorted(folder.glob("*.json")) if not it.name.startswith(".")]
+    """Print the leaderboard's tables: pass@1 at temperature 0.2, and pass@5 at 0.8."""
+    files = [file for file in sorted(folder.glob("*.json")) if not file.name.startswith(".")]
     if not files:
         raise UpsolveError(f"{folder} holds no scored files.", "Give --generations_path to score.")
     tables: dict[str, dict[str, dict[str, float | None]]] = {mode: {} for mode in MODES}
@@ -122,15 +128,15 @@ def _print_tables(folder: Path, as_json: bool) -> None:
     if as_json:
         print_json(tables)
         return
-    sheets = []
+    printed = []
     for mode, table in tables.items():
         ranked = sorted(
-            table.items(), key=lambda it: (it[1]["pass@1"] is not None, it[1]["pass@1"] or 0)
+            table.items(), key=lambda item: (item[1]["pass@1"] is not None, item[1]["pass@1"] or 0)
         )
-        rows = [[model, *map(_shown, row.values())] for model, row in ranked]
-        sheets.append(Table(f"CRUXEval-{mode.title()}", ["Model", ">Pass@1", ">Pass@5"], rows))
-    print_sheets(sheets, "markdown")
+        rows = [[model, *map(_format_percent, row.values())] for model, row in ranked]
+        printed.append(Table(f"CRUXEval-{mode.title()}", ["Model", ">Pass@1", ">Pass@5"], rows))
+    print_tables(printed, "markdown")
 
 
-def _shown(percent: object) -> str:
+def _format_percent(percent: object) -> str:
     return "n/a" if percent is None else f"{percent:.1f}"

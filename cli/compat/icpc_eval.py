@@ -20,7 +20,7 @@ from upsolve.cli.output import say, writable
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Reply
 from upsolve.data.text import count, one_line
-from upsolve.engine.formats import read_begun
+from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.icpc_eval import NAME, TIME
 from upsolve.engine.formats.records import ExportSource
 from upsolve.engine.models import is_served
@@ -32,7 +32,7 @@ from upsolve.engine.runs.resolved import ResolvedRun
 DEFAULT_URL = "https://api.deepseek.com/v1"
 LOG = Path("logs", "eval_local.log")
 
-_IDLE = {"reasoning_history": "reasoning is never sent back, as in ICPC-Eval itself"}
+_IGNORED = {"reasoning_history": "reasoning is never sent back, as in ICPC-Eval itself"}
 _DATASET = "dataset_name", "dataset_config_name", "dataset_split"
 _COUNT = click.IntRange(min=1)
 
@@ -52,12 +52,12 @@ _COUNT = click.IntRange(min=1)
 @option("--problem_ids", (), "Only these problems.", multiple=True, metavar="ID...")
 @option("--stream", False, "Stream the replies.")
 @option("--sleep", 0.0, "Seconds from a reply to the next request.", type=click.FloatRange(0, 1e6))
-@common.idle_options(_IDLE, switches=list(_IDLE))
-@common.places
-@common.asking
-@common.judging
+@common.ignored_options(_IGNORED, switches=list(_IGNORED))
+@common.location_flags
+@common.request_flags
+@common.judge_flags
 @flags.declared("new")
-@common.printing
+@common.output_flags
 def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
     """ICPC-Eval's repair loop, with its results file and its log.
 
@@ -66,12 +66,14 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
     """
     if not (auto_choose or given["problem_ids"]):
         raise click.UsageError("No problem was chosen. Give --auto_choose or --problem_ids.")
-    common.tell_idle(_IDLE | ({"problem_ids": "--auto_choose takes all"} if auto_choose else {}))
+    common.warn_ignored(
+        _IGNORED | ({"problem_ids": "--auto_choose takes all"} if auto_choose else {})
+    )
     output, data = common.output_of(given), _data(given)
     name = given["results_file"] or f"eval_results_{model.replace('/', '_')}.json"
     path = writable("--results_file", name, given["db"], data)
     writable("The log", str(LOG))
-    earlier = read_begun(path, NAME)
+    earlier = read_if_started(path, NAME)
     options = common.options(
         given | _server(model, given),
         data=data,
@@ -88,12 +90,12 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
 
     def adapt(resolved: ResolvedRun) -> tuple[ResolvedRun, ToolFile]:
         assert resolved.data and resolved.model
-        data, asked = copy.copy(resolved.data), resolved.model
+        data, backend = copy.copy(resolved.data), resolved.model
         if auto_choose:
             data.positions = {id: len(data.problems) - 1 - at for id, at in data.positions.items()}
         if given["sleep"]:
-            asked = Resting(asked, given["sleep"])
-        resolved = dataclasses.replace(resolved, data=data, model=asked)
+            backend = DelayedModel(backend, given["sleep"])
+        resolved = dataclasses.replace(resolved, data=data, model=backend)
         continued = tool_runs.to_continue(resolved, earlier, path)
         finished = continued.finished if continued else ()
         if done := sum(problem.id in finished for problem in resolved.problems):
@@ -110,18 +112,18 @@ def evaluate(model: str, auto_choose: bool, **given: Any) -> None:
         _log([f"{time.strftime(TIME)} Started run {runner.runs[0]} of {model}, into {path}."])
         return runner
 
-    with common.played(start, output) as (status, (exported,)):
+    with common.run_to_end(start, output) as (status, (exported,)):
         _log([*_verdicts(exported, since), f"{time.strftime(TIME)} Ended with status {status}."])
     sys.exit(status)
 
 
 def _data(given: dict[str, Any]) -> str:
-    name, config, split = (given[it] for it in _DATASET)
+    name, config, split = (given[key] for key in _DATASET)
     if given["data"]:
-        common.tell_idle(dict.fromkeys(_DATASET, "--data names the problems"))
+        common.warn_ignored(dict.fromkeys(_DATASET, "--data names the problems"))
         return str(given["data"])
     if os.path.exists(name):
-        common.tell_idle(dict.fromkeys(_DATASET[1:], f"all of {name} is read"))
+        common.warn_ignored(dict.fromkeys(_DATASET[1:], f"all of {name} is read"))
         return str(name)
     return f"hf:{name}:{f'{config}/' if config else ''}{split}"
 
@@ -137,18 +139,18 @@ def _server(model: str, given: dict[str, Any]) -> dict[str, str]:
     return {"base_url": DEFAULT_URL, "api_key": key}
 
 
-class Resting:
-    """Rests before the next request rather than after a reply, which has to be stored at once."""
+class DelayedModel:
+    """Implements --sleep. It waits before the next request, so that a reply is stored at once."""
 
-    def __init__(self, model: Model, rest_s: float) -> None:
-        self._model, self._rest_s = model, rest_s
-        self._rested_at: deque[float] = deque()
+    def __init__(self, model: Model, delay_s: float) -> None:
+        self._model, self._delay_s = model, delay_s
+        self._ready_at: deque[float] = deque()
 
     async def reply(self, request: ModelRequest) -> Reply:
-        if self._rested_at:
-            await asyncio.sleep(self._rested_at.popleft() - time.monotonic())
+        if self._ready_at:
+            await asyncio.sleep(self._ready_at.popleft() - time.monotonic())
         reply = await self._model.reply(request)
-        self._rested_at.append(time.monotonic() + self._rest_s)
+        self._ready_at.append(time.monotonic() + self._delay_s)
         return reply
 
     async def close(self) -> None:
@@ -157,9 +159,9 @@ class Resting:
 
 def _verdicts(exported: ExportSource, since: int) -> list[str]:
     return [
-        f"{exported.date(TIME, it.at)} Problem {it.problem}, generation {it.sample + 1},"
-        f" attempt {it.attempt}: {it.verdict.meaning} {it.detail}"
-        for it in exported.store.judgements.events([exported.run.id], since, sys.maxsize)
+        f"{exported.date(TIME, event.at)} Problem {event.problem}, generation {event.sample + 1},"
+        f" attempt {event.attempt}: {event.verdict.meaning} {event.detail}"
+        for event in exported.store.judgements.events([exported.run.id], since, sys.maxsize)
     ]
 
 

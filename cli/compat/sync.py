@@ -1,4 +1,4 @@
-"""Rewrites the files that a replaced tool's command asked for, while its run is at work."""
+"""Keeps a replaced tool's output files up to date while its run is in progress."""
 
 import contextlib
 import threading
@@ -9,14 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.cli.commands.export_import import wrote
+from upsolve.cli.commands.export_import import wrote_message
 from upsolve.cli.output import say
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.formats.sync import SyncedExport
 from upsolve.engine.runner.runner import Runner
 from upsolve.store import Store, StoreError
 
-_LEAST_PAUSE_S = 1.0
+_MIN_PAUSE_S = 1.0
 _PAUSE_FACTOR = 20  # so that a large file takes little of the run's time
 
 
@@ -25,7 +25,7 @@ def syncing(store: Store, runner: Runner) -> AbstractContextManager[None]:
 
 
 def syncing_resumed(store: Store, runner: Runner) -> AbstractContextManager[None]:
-    """Only the files that still are the runs' own are written. They grow as the runs do."""
+    """Sync the files of resumed runs, except those that hold replies which the run lacks."""
     for active in runner.active_runs:
         files, scope = store.tool_files.get(active.run.id), active.scope
         samples, attempts = (
@@ -39,7 +39,7 @@ def syncing_resumed(store: Store, runner: Runner) -> AbstractContextManager[None
             store.tool_files.put(active.run.id, grown)
     exports = _exports(store, runner)
     return _syncing(
-        store, [file for file in exports if file.path.is_file() and file.is_held(store)]
+        store, [file for file in exports if file.path.is_file() and file.is_contained_in_run(store)]
     )
 
 
@@ -56,13 +56,13 @@ def _syncing(store: Store, files: list[SyncedExport]) -> Iterator[None]:
     ended = threading.Event()
 
     def follow() -> None:
-        pause_s = _LEAST_PAUSE_S
+        pause_s = _MIN_PAUSE_S
         with Store(store.path) as own:
             while not ended.wait(pause_s):
                 began = time.monotonic()
-                with contextlib.suppress(UpsolveError, OSError, StoreError):  # told at the end
+                with contextlib.suppress(UpsolveError, OSError, StoreError):  # reported at the end
                     _update(own, files)
-                pause_s = max(_LEAST_PAUSE_S, _PAUSE_FACTOR * (time.monotonic() - began))
+                pause_s = max(_MIN_PAUSE_S, _PAUSE_FACTOR * (time.monotonic() - began))
 
     _update(store, files)
     thread = threading.Thread(target=follow, name="files", daemon=True)
@@ -74,10 +74,10 @@ def _syncing(store: Store, files: list[SyncedExport]) -> Iterator[None]:
         thread.join()
         _update(store, files)
         for file in files:
-            say(wrote(file.path, file.left_out))
+            say(wrote_message(file.path, file.left_out))
 
 
 def _update(store: Store, files: list[SyncedExport]) -> None:
     for file in files:
-        if aside := file.update(store):
-            say(f"{file.path} held what this run does not, so it is now {aside}.")
+        if backup := file.update(store):
+            say(f"{file.path} held what this run does not, so it is now {backup}.")

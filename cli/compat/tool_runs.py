@@ -18,7 +18,7 @@ from upsolve.data.tool_files import Extent, ToolFiles
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats.imported_samples import Overlap, continue_from, renamed
-from upsolve.engine.formats.records import earned
+from upsolve.engine.formats.records import scored_result
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import resolve_runs
@@ -51,7 +51,7 @@ def start(jobs: Sequence[tuple[str, Options]], adapt: Adapt) -> Runner:
 def to_continue(
     resolved: ResolvedRun, imported: ImportedRun | None, path: Path
 ) -> ImportedRun | None:
-    """A file's replies, for the run to take in and so never ask for again."""
+    """Return a file's replies under the data's problem ids, so that they are not bought again."""
     if imported is None or not imported.samples:
         return None
     assert resolved.data
@@ -91,7 +91,7 @@ def _lookup(
         found = narrowed(found, left)
     if target.until_solved:
         for problem in found.problems:
-            _pass_over_late_success(store, run, problem.id, state)
+            _resample_if_solved_late(store, run, problem.id, state)
     return found
 
 
@@ -117,7 +117,7 @@ def _import(store: Store, run: int, resolved: ResolvedRun, earlier: ImportedRun)
 
 
 def _extents(file: ToolFile) -> dict[str, Extent]:
-    """The file is to hold what this command asks of its problems, and what it had before."""
+    """Work out how much of each problem the file holds: what is asked now, and what it had."""
     if file.problems is None:
         return {}
     extents = {problem.id: Extent() for problem in file.problems}
@@ -134,12 +134,12 @@ def _extents(file: ToolFile) -> dict[str, Extent]:
 
 
 def _is_solved(sample: ImportedSample) -> bool:
-    results = filter(None, map(earned, sample.attempts))
+    results = filter(None, map(scored_result, sample.attempts))
     return any(result.verdict is Verdict.AC for result in results)
 
 
-def _pass_over_late_success(store: Store, run: int, problem: str, files: ToolFiles) -> None:
-    """A success at an attempt that the file does not hold is none, so it gets another sample."""
+def _resample_if_solved_late(store: Store, run: int, problem: str, files: ToolFiles) -> None:
+    """Add a sample if the problem was solved only at an attempt beyond the file's limit."""
     samples, attempts = store.samples.of_problem(run, problem), files.extent(problem).attempts
     successes = [sample.solved_at for sample in samples if sample.solved_at]
     finished = all(sample.step is Step.DONE and not sample.fault for sample in samples)

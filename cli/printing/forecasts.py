@@ -18,11 +18,11 @@ def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
     requests, costs = sum(run.requests for run in runs), [run.cost for run in runs if run.cost]
     cost = None
     if len(costs) == len(runs):
-        cost = sum(it[0] for it in costs), sum(it[1] for it in costs)
+        cost = sum(bounds[0] for bounds in costs), sum(bounds[1] for bounds in costs)
     if as_json:
-        each = [run._asdict() for run in runs]
-        whole = {"runs": each, "requests": requests, "cost": cost}
-        print_json({"dry_run": True} | (each[0] if len(each) == 1 else whole))
+        records = [run._asdict() for run in runs]
+        whole = {"runs": records, "requests": requests, "cost": cost}
+        print_json({"dry_run": True} | (records[0] if len(records) == 1 else whole))
         return
     for system, prompt in dict.fromkeys((run.system, run.prompt) for run in runs):
         if system:

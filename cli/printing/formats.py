@@ -13,32 +13,37 @@ from upsolve.engine.scores.tables import Table
 # An underscore within a word, as in model_name, is no markup.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_SCORE_COLUMNS = "run,name,benchmark,rank,by,group,score,value,low,high,missing,over_all"
+_COMPARISON_COLUMNS = (
+    "base_run,base_name,other_run,other_name,score,problems,base,other,"
+    "difference,low,high,p_value,test,better,worse,gained,lost"
+)
 
 
-def print_sheets(sheets: Iterable[Table], format: str) -> None:
-    for number, sheet in enumerate(sheets):
+def print_tables(tables: Iterable[Table], format: str) -> None:
+    for number, table in enumerate(tables):
         if number:
             print()
         if format == "markdown":
-            print("\n".join(_markdown(sheet)))
+            print("\n".join(_markdown(table)))
             continue
-        print(one_line(sheet.title))
-        if sheet.rows:
-            print_table(sheet.headings, sheet.rows, sheet.keys)
-        for note in sheet.notes:
+        print(one_line(table.title))
+        if table.rows:
+            print_table(table.headings, table.rows, table.keys)
+        for note in table.notes:
             print(one_line(note))
 
 
-def _markdown(sheet: Table) -> Iterator[str]:
-    yield f"### {_escaped(sheet.title)}"
-    if sheet.rows:
+def _markdown(table: Table) -> Iterator[str]:
+    yield f"### {_escaped(table.title)}"
+    if table.rows:
         yield ""
-        yield _row(_escaped(heading.lstrip(">")) for heading in sheet.headings)
-        yield _row("---:" if heading.startswith(">") else "---" for heading in sheet.headings)
-        yield from (_row(map(_escaped, row)) for row in sheet.rows)
-    if sheet.notes:
+        yield _row(_escaped(heading.lstrip(">")) for heading in table.headings)
+        yield _row("---:" if heading.startswith(">") else "---" for heading in table.headings)
+        yield from (_row(map(_escaped, row)) for row in table.rows)
+    if table.notes:
         yield ""
-        yield from (f"- {_escaped(note)}" for note in sheet.notes)
+        yield from (f"- {_escaped(note)}" for note in table.notes)
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -47,34 +52,42 @@ def _row(cells: Iterable[str]) -> str:
 
 def _escaped(cell: object) -> str:
     text = "-" if cell is None else one_line(str(cell))
-    return _MARKDOWN.sub(lambda it: _ENTITIES.get(it[0], f"\\{it[0]}"), text)
+    return _MARKDOWN.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), text)
 
 
 def print_csv(rows: Iterable[Sequence[object]]) -> None:
     csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [spreadsheet_safe(one_line(it)) if isinstance(it, str) else it for it in row]
+        [spreadsheet_safe(one_line(cell)) if isinstance(cell, str) else cell for cell in row]
         for row in rows
     )
 
 
-def score_rows(cards: Sequence[Scorecard], ranks: dict[int, int | None]) -> Iterator[list[object]]:
-    """One table, with a row for each number."""
-    yield [
-        *("run", "name", "benchmark", "rank", "by", "group"),
-        *("score", "value", "low", "high", "missing", "over_all"),
-    ]
+def score_rows(
+    cards: Sequence[Scorecard], ranks: dict[int, int | None]
+) -> Iterator[Sequence[object]]:
+    """Yield the CSV table of scores, with a row for each number."""
+    yield _SCORE_COLUMNS.split(",")
     for card in cards:
         run = card.run
-        for way, group, it in _numbers(card):
+        for breakdown, group, metric in _numbers(card):
             yield [
-                *(run.id, run.label, run.config.benchmark, ranks.get(run.id), way, group),
-                *(it.name, it.value, *(it.interval or (None, None)), it.missing, it.over_all),
+                run.id,
+                run.label,
+                run.config.benchmark,
+                ranks.get(run.id),
+                breakdown,
+                group,
+                metric.name,
+                metric.value,
+                *(metric.interval or (None, None)),
+                metric.missing,
+                metric.over_all,
             ]
 
 
 def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Metric]]:
     cost = card.cost
-    yield from (("", "", it) for it in card.metrics)
+    yield from (("", "", metric) for metric in card.metrics)
     for name, value, interval in (
         ("problems", card.problems, None),
         ("solved", card.solved if card.metrics else None, None),
@@ -89,28 +102,37 @@ def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Metric]]:
     ):
         if value is not None:
             yield "", "", Metric(name, value, interval, card.missing)
-    for way, groups in card.breakdowns.items():
-        yield from ((way, group.name, it) for group in groups for it in group.metrics)
-    for mend in card.repair.rates:
-        yield "verdict", mend.verdict, Metric("mended", mend.share, mend.interval)
-    for trade in card.repair.versus_resampling:
-        gain = Metric("repair_gain", trade.repair - trade.fresh, trade.interval)
-        yield "attempts", str(trade.attempts), gain
+    for breakdown, groups in card.breakdowns.items():
+        yield from ((breakdown, group.name, metric) for group in groups for metric in group.metrics)
+    for rate in card.repair.rates:
+        yield "verdict", rate.verdict, Metric("mended", rate.share, rate.interval)
+    for versus in card.repair.versus_resampling:
+        gain = Metric("repair_gain", versus.repair - versus.fresh, versus.interval)
+        yield "attempts", str(versus.attempts), gain
 
 
-def comparison_rows(comparisons: Sequence[Comparison]) -> Iterator[list[object]]:
-    yield [
-        *("base_run", "base_name", "other_run", "other_name", "score", "problems", "base", "other"),
-        *("difference", "low", "high", "p_value", "test", "better", "worse", "gained", "lost"),
-    ]
+def comparison_rows(comparisons: Sequence[Comparison]) -> Iterator[Sequence[object]]:
+    yield _COMPARISON_COLUMNS.split(",")
     for pair in comparisons:
         flips = [
             "; ".join(flip.problem for flip in pair.flips if flip.change == change)
             for change in ("gained", "lost")
         ]
-        for it in pair.differences:
+        for score in pair.differences:
             yield [
-                *(pair.base.id, pair.base.label, pair.other.id, pair.other.label),
-                *(it.name, it.problems, it.base, it.other, it.difference, *it.interval),
-                *(it.p_value, it.test, it.better, it.worse, *flips),
+                pair.base.id,
+                pair.base.label,
+                pair.other.id,
+                pair.other.label,
+                score.name,
+                score.problems,
+                score.base,
+                score.other,
+                score.difference,
+                *score.interval,
+                score.p_value,
+                score.test,
+                score.better,
+                score.worse,
+                *flips,
             ]

@@ -1,4 +1,4 @@
-"""A profile for people: its findings, and its growth curves drawn in the terminal."""
+"""Prints a complexity profile: its findings, and its growth curves."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from upsolve.data.profiles import Profile
 from upsolve.data.text import printable
 from upsolve.engine.views.charts import Series, log_chart
 
-_WIDEST, _HEIGHT = 90, 14
+_MAX_WIDTH, _HEIGHT = 90, 14
 
 
 def print_profile(profile: Profile) -> None:
@@ -20,19 +20,21 @@ def print_profile(profile: Profile) -> None:
     for label, text in _findings(profile):
         table.add_row(label, Text(printable(text), "bold" if label in ("time", "space") else ""))
     print_trimmed(table)
-    curves = [it for it in profile.curves if it.grown == profile.curves[0].grown]
+    curves = [curve for curve in profile.curves if curve.grown == profile.curves[0].grown]
     if curves and screen.encoding.startswith("utf"):
         for title, amounts in (
-            ("steps", [it.steps for it in curves]),
-            ("peak bytes", [it.peak_bytes for it in curves]),
+            ("steps", [curve.steps for curve in curves]),
+            ("peak bytes", [curve.peak_bytes for curve in curves]),
         ):
             screen.print()
             grown = curves[0].grown
-            screen.print(f"{title} as {grown} grow{'s' * (len(grown) == 1)}", style="bold")
+            verb = "grows" if len(grown) == 1 else "grow"
+            screen.print(f"{title} as {grown} {verb}", style="bold")
             series = [
-                Series(it.family, it.sizes, ys) for it, ys in zip(curves, amounts, strict=True)
+                Series(curve.family, curve.sizes, ys)
+                for curve, ys in zip(curves, amounts, strict=True)
             ]
-            chart = log_chart(series, (min(screen.width, _WIDEST), _HEIGHT))
+            chart = log_chart(series, (min(screen.width, _MAX_WIDTH), _HEIGHT))
             screen.print(Text.from_ansi(chart), no_wrap=True)
 
 
@@ -41,7 +43,7 @@ def _findings(profile: Profile) -> Iterator[tuple[str, str]]:
         ("time", profile.time, profile.time_coefficient, "steps"),
         ("space", profile.space, profile.space_coefficient, "bytes"),
     ):
-        least = "at least " * profile.lower_bound
+        least = "at least " if profile.lower_bound else ""
         yield axis, f"{least}{found}, coefficient {coefficient:.3g} {unit}" if found else "unknown"
     if profile.shape:
         yield "input", profile.shape

@@ -16,17 +16,22 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
     if as_json:
         print_json(summary | summaries.record(store, run) | {"results": lines})
         return
-    for name, fact in (("state", summary["state"]), *summaries.facts(store, run)):
-        print(printable(f"{name:>12}  {fact}"))
+    for name, value in (("state", summary["state"]), *summaries.facts(store, run)):
+        print(printable(f"{name:>12}  {value}"))
     print()
     print_table(
         ["problem", ">sample", ">attempts", "verdict", ">tests", ">CPU s", ">MB"],
         (
             [
-                *(it["problem"], it["sample"], it["attempts"], it["verdict"]),
-                *(f"{it['passed']}/{it['total']}", f"{it['cpu_s']:.2f}", f"{it['memory_mb']:.0f}"),
+                line["problem"],
+                line["sample"],
+                line["attempts"],
+                line["verdict"],
+                f"{line['passed']}/{line['total']}",
+                f"{line['cpu_s']:.2f}",
+                f"{line['memory_mb']:.0f}",
             ]
-            for it in lines
+            for line in lines
         ),
     )
     print()
@@ -45,13 +50,15 @@ def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
         attempts = store.judgements.attempts(sample.id)
         for attempt in attempts:
             judgement = attempt.judgement
-            said = (
+            outcome = (
                 f"{judgement.result.verdict} {judgement.result.summary}"
                 if judgement
                 else "not judged"
             )
             print(
-                printable(f"== {problem}, sample {sample.number}, attempt {attempt.number}: {said}")
+                printable(
+                    f"== {problem}, sample {sample.number}, attempt {attempt.number}: {outcome}"
+                )
             )
             for heading, text in summaries.sections(attempts, attempt):
                 print(f"\n{heading}:\n{textwrap.indent(printable(text).rstrip(), '    ')}")

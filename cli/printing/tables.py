@@ -1,4 +1,4 @@
-"""Tables for people. Outside text goes in as `Text`, so it is never read as markup."""
+"""Terminal tables. Outside text goes in as `Text`, so it is never read as markup."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -21,24 +21,27 @@ def console() -> Console:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], keys: int = 0) -> None:
-    """A heading that starts with `>` is a column of numbers.
+    """Print a table. A heading that starts with `>` is a column of numbers.
 
     With `keys`, a table too wide for the terminal goes on below, under those first columns again.
     """
     texts = [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
-    for number, columns in enumerate(_fitting(headings, texts, keys)):
+    for number, columns in enumerate(_column_groups(headings, texts, keys)):
         if number:
             print()
-        _print([headings[it] for it in columns], ([row[it] for it in columns] for row in texts))
+        _print(
+            [headings[column] for column in columns],
+            ([row[column] for column in columns] for row in texts),
+        )
 
 
-def _fitting(headings: Sequence[str], rows: list[list[str]], keys: int) -> list[list[int]]:
+def _column_groups(headings: Sequence[str], rows: list[list[str]], keys: int) -> list[list[int]]:
     if not keys:
         return [list(range(len(headings)))]
     widths = [2 + max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
     parts, room = [list(range(keys + 1))], console().width + 2
     for column in range(keys + 1, len(headings)):
-        if sum(widths[it] for it in parts[-1]) + widths[column] > room:
+        if sum(widths[shown] for shown in parts[-1]) + widths[column] > room:
             parts.append(list(range(keys)))
         parts[-1].append(column)
     return parts
@@ -67,31 +70,36 @@ def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
     from upsolve.engine.scores import headlines
     from upsolve.engine.scores.tables import money, percent, whole
 
-    names = headlines(it["scores"] for it in summaries)
-    priced = any(it["cost"] is not None for it in summaries)
+    names = headlines(summary["scores"] for summary in summaries)
+    priced = any(summary["cost"] is not None for summary in summaries)
+    score_headings = [f">{name}" for name in names]
+    cost_heading = [">cost"] if priced else []
     print_table(
-        [
-            *(">run", "name", ">solved", *(f">{name}" for name in names)),
-            *(">tokens", *([">cost"] * priced), "verdicts"),
-        ],
+        [">run", "name", ">solved", *score_headings, ">tokens", *cost_heading, "verdicts"],
         (
             [
-                *(it["run"], it["name"], solved(it)),
-                *(percent(it["scores"].get(name), it["intervals"].get(name)) for name in names),
-                *(whole(it["tokens"]), *([money(it["cost"])] * priced)),
-                ", ".join(f"{number} {verdict}" for verdict, number in it["verdicts"].items()),
+                summary["run"],
+                summary["name"],
+                solved(summary),
+                *(
+                    percent(summary["scores"].get(name), summary["intervals"].get(name))
+                    for name in names
+                ),
+                whole(summary["tokens"]),
+                *([money(summary["cost"])] if priced else []),
+                ", ".join(f"{number} {verdict}" for verdict, number in summary["verdicts"].items()),
             ]
-            for it in summaries
+            for summary in summaries
         ),
         keys=2,
     )
-    for it in summaries:
-        for note in it["notes"]:
-            print(one_line(f"Run {it['run']}: {note}"))
+    for summary in summaries:
+        for note in summary["notes"]:
+            print(one_line(f"Run {summary['run']}: {note}"))
 
 
 def solved(summary: dict[str, Any]) -> str | None:
-    """With no score, 0 solved would blame the model."""
+    """Format solved/problems. None if there is no score, as 0 would blame the model."""
     return f"{summary['solved']}/{summary['problems']}" if summary["scores"] else None
 
 
@@ -100,12 +108,15 @@ def print_check(lines: Sequence[dict[str, Any]]) -> None:
         ["problem", "solution", "expected", "got", ">tests", ">CPU s", "agrees"],
         (
             [
-                *(it["problem"], it["solution"], it["expected"]),
-                "/".join(seen for seen in it["seen"] if seen != "AC") or it["verdict"],
-                *(f"{it['passed']}/{it['total']}", f"{it['cpu_s']:.2f}"),
-                "ok" if it["agrees"] else "NO",
+                line["problem"],
+                line["solution"],
+                line["expected"],
+                "/".join(seen for seen in line["seen"] if seen != "AC") or line["verdict"],
+                f"{line['passed']}/{line['total']}",
+                f"{line['cpu_s']:.2f}",
+                "ok" if line["agrees"] else "NO",
             ]
-            for it in lines
+            for line in lines
         ),
     )
     for line in lines:
@@ -117,5 +128,6 @@ def print_check(lines: Sequence[dict[str, Any]]) -> None:
 
 def print_changes(changes: Sequence[dict[str, Any]]) -> None:
     print_table(
-        ["problem", ">sample", ">attempt", "was", "now"], (list(it.values()) for it in changes)
+        ["problem", ">sample", ">attempt", "was", "now"],
+        (list(change.values()) for change in changes),
     )

@@ -1,4 +1,4 @@
-"""Runs one Python program in the sandbox, and says whether it ended well."""
+"""Runs one Python program in the sandbox, and says whether it succeeded."""
 
 import atexit
 import functools
@@ -34,7 +34,7 @@ def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -
 
 @functools.cache
 def _judge(pid: int, cache: Cache) -> Judge:
-    """Kept, since callers check thousands of programs. A fork or another cache needs its own."""
+    """Return a shared judge, since callers check thousands of programs. A fork gets its own."""
     judge = Judge()
     atexit.register(lambda: judge.close() if os.getpid() == pid else None)
     return judge

@@ -36,7 +36,7 @@ class Finding(NamedTuple):
     advice: str = ""
 
 
-def examine(options: Options) -> Iterator[Finding]:
+def run_checks(options: Options) -> Iterator[Finding]:
     cache = Cache.default()
     judge_config = options.judge_config(JudgeConfig(), "cpp", cache)
     with Judge(workers=2) as judge:

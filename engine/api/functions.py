@@ -46,7 +46,7 @@ def open_store(db: File | None = None) -> "Database":
 
 
 class Database:
-    """A run is named by its id, key, label or model."""
+    """Read access to stored runs. A run is named by its id, key, label or model."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -99,5 +99,5 @@ def _finish(runner: Runner) -> dict[str, Any]:
 
 
 def _plain(value: object) -> dict[str, Any]:
-    """Just as it would come back from JSON, with none of our own types in it."""
+    """Round-trip a value through JSON, so that it holds only built-in types."""
     return msgspec.json.decode(msgspec.json.encode(value), type=dict[str, Any])

@@ -37,7 +37,10 @@ def profile(
     cpu_limit: float = CPU_LIMIT_S,
     **options: Any,
 ) -> Profile:
-    """`inputs` are example files, or folders of them. `options` choose the sandbox and compiler."""
+    """Profile a program on `inputs`, which are example files or folders of them.
+
+    `options` choose the sandbox and the compiler.
+    """
     language = _language(Path(program))
     files = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     if not files and not generator:
@@ -56,32 +59,34 @@ def profile(
         code=read_text(Path(program)),
         language=language,
         toolchain=toolchain_for(language, judge_config.toolchains),
-        examples=tuple(text for it in files for text in _examples(Path(it).expanduser())),
+        examples=tuple(text for file in files for text in _examples(Path(file).expanduser())),
         generator=_generator(Path(generator), sizes, judge_config.toolchains)
         if generator
         else None,
         rules=rules,
         cpu_limit_s=cpu_limit,
     )
-    with _without_a_traceback(), Judge(1, ray=given.command.ray) as judge:
+    with _judge_errors_as_user_errors(), Judge(1, ray=given.command.ray) as judge:
         return judge.submit(job).result()
 
 
 def profile_attempt(
     db: File | None, run: str, problem: str, sample: int = 0, attempt: int | None = None
 ) -> Profile:
-    """The profile is stored, and so the app shows it too."""
+    """Profile a stored attempt, and store the profile so that the app shows it too."""
     from upsolve.engine.judge.inspector import AttemptInspector
     from upsolve.engine.views.summaries import samples_of
 
     with Store(database_path(db)) as store:
         [found] = store.runs.named([run])
         judged = [
-            (it, tried.number, tried.judgement)
-            for it in samples_of(store, found, problem)
-            if it.number == sample
-            for tried in store.judgements.attempts(it.id)
-            if attempt in (None, tried.number) and tried.judgement and tried.judgement.code
+            (candidate, candidate_attempt.number, candidate_attempt.judgement)
+            for candidate in samples_of(store, found, problem)
+            if candidate.number == sample
+            for candidate_attempt in store.judgements.attempts(candidate.id)
+            if attempt in (None, candidate_attempt.number)
+            and candidate_attempt.judgement
+            and candidate_attempt.judgement.code
         ]
         if not judged:
             raise UpsolveError(
@@ -89,16 +94,16 @@ def profile_attempt(
                 f"`{command_for(store.path, 'show', found.id, problem)}` lists the attempts.",
             )
         chosen, number, judgement = judged[-1]
-        kind = benchmark_for(found.config, found.judge_config).problem_type
-        stored = store.problems.get(found.id, chosen.problem, kind)
-        with _without_a_traceback():
-            made = AttemptInspector(store.path, found, stored, set()).profile(judgement)
-        store.profiles.put(chosen.id, number, made)
-    return made
+        problem_type = benchmark_for(found.config, found.judge_config).problem_type
+        stored = store.problems.get(found.id, chosen.problem, problem_type)
+        with _judge_errors_as_user_errors():
+            result = AttemptInspector(store.path, found, stored, set()).profile(judgement)
+        store.profiles.put(chosen.id, number, result)
+    return result
 
 
 @contextlib.contextmanager
-def _without_a_traceback() -> Iterator[None]:
+def _judge_errors_as_user_errors() -> Iterator[None]:
     try:
         yield
     except JudgeError as error:
@@ -122,9 +127,9 @@ def _language(program: Path) -> Literal["python", "cpp"]:
 def _examples(path: Path) -> list[str]:
     paths = [path]
     if path.is_dir():
-        paths = sorted(it for it in path.rglob("*") if it.is_file() and it.name[0] != ".")
-        inputs = [it for it in paths if it.suffix == ".in"]
-        paths = inputs or [it for it in paths if it.suffix not in _ANSWER_SUFFIXES]
+        paths = sorted(file for file in path.rglob("*") if file.is_file() and file.name[0] != ".")
+        inputs = [file for file in paths if file.suffix == ".in"]
+        paths = inputs or [file for file in paths if file.suffix not in _ANSWER_SUFFIXES]
     texts = [text for text in map(read_text, paths) if text.strip()]
     if not texts:
         raise UpsolveError(f"{path} is empty.", "An example is one whole input of the program.")

@@ -1,4 +1,4 @@
-"""What a benchmark must define to go through the loop."""
+"""The base class of benchmarks."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -58,7 +58,7 @@ class Benchmark(ABC, Generic[P]):
     def read(self, data: Path) -> Iterator[P]: ...
 
     def prompt(self, problem: P) -> str:
-        """The first message. By default it is the template, filled in."""
+        """Return the first message. By default, render the prompt template."""
         rendered = self._render(problem)
         if self.config.completions and self.config.prompt in ("", self.default_prompt):
             return self.base_model.prompt(problem, rendered)
@@ -76,14 +76,14 @@ class Benchmark(ABC, Generic[P]):
     def feedback(self, problem: P, result: Result, language: str) -> str:
         """What the model is told of a rejected answer."""
 
-    # Details of those five steps, which most benchmarks leave as they are.
+    # Hooks that most benchmarks do not override.
 
     def sources(self, data: Path) -> list[Path]:
-        """All that `read` looks at. Its result is reused until one of these changes."""
+        """List the paths that `read` looks at. Its result is cached until one of them changes."""
         return [data]
 
     def prompt_values(self, problem: P) -> dict[str, object]:
-        """For the template, beside `title` and `statement`."""
+        """Return the template's variables, beside `title` and `statement`."""
         return {}
 
     def language(self, problem: P) -> str:
@@ -97,10 +97,10 @@ class Benchmark(ABC, Generic[P]):
         """The job that measures an answer's complexity, if that can be done."""
         return None
 
-    # For a benchmark to call.
+    # Helpers for subclasses.
 
     def option(self, name: str) -> str | bool:
-        """The value of one of the benchmark's own options. One that it lacks is off."""
+        """Return the value of one of the benchmark's own options, or False if it has no such."""
         values = self.config.variant | self.judge_config.variant
         return values.get(name, self._option_defaults.get(name, False))
 

@@ -1,4 +1,4 @@
-"""The benchmarks that come with upsolve. They are named, not imported, so a command loads only one."""
+"""The built-in benchmarks. They are named, not imported, so that a command loads only one."""
 
 from upsolve.engine.benchmarks.spec import BenchmarkOption, BenchmarkSpec
 
@@ -36,14 +36,14 @@ _UNCONDITIONED = BenchmarkOption(
     "no_conditioning", "do not name the required class, as the baseline."
 )
 
-_HERE = "upsolve.engine.benchmarks"
+_PACKAGE = "upsolve.engine.benchmarks"
 BUILT_IN = {
-    "contest": BenchmarkSpec(f"{_HERE}.contest:Contest", attempts=5),
-    "wildcode": BenchmarkSpec(f"{_HERE}.wildcode:WildCode", _WILDCODE, alias="bigcodebench"),
-    "humaneval": BenchmarkSpec(f"{_HERE}.humaneval:HumanEval"),
-    "cruxeval-input": BenchmarkSpec(f"{_HERE}.cruxeval:PredictInput", (_COT,)),
-    "cruxeval-output": BenchmarkSpec(f"{_HERE}.cruxeval:PredictOutput", (_COT,)),
-    "bigo-predict": BenchmarkSpec(f"{_HERE}.bigo.predict:Predict", (*_BIGO, *_PREDICT)),
-    "bigo-generate": BenchmarkSpec(f"{_HERE}.bigo.generate:Generate", (*_BIGO, _UNCONDITIONED)),
-    "bigo-rank": BenchmarkSpec(f"{_HERE}.bigo.generate:Rank", _BIGO),
+    "contest": BenchmarkSpec(f"{_PACKAGE}.contest:Contest", attempts=5),
+    "wildcode": BenchmarkSpec(f"{_PACKAGE}.wildcode:WildCode", _WILDCODE, alias="bigcodebench"),
+    "humaneval": BenchmarkSpec(f"{_PACKAGE}.humaneval:HumanEval"),
+    "cruxeval-input": BenchmarkSpec(f"{_PACKAGE}.cruxeval:PredictInput", (_COT,)),
+    "cruxeval-output": BenchmarkSpec(f"{_PACKAGE}.cruxeval:PredictOutput", (_COT,)),
+    "bigo-predict": BenchmarkSpec(f"{_PACKAGE}.bigo.predict:Predict", (*_BIGO, *_PREDICT)),
+    "bigo-generate": BenchmarkSpec(f"{_PACKAGE}.bigo.generate:Generate", (*_BIGO, _UNCONDITIONED)),
+    "bigo-rank": BenchmarkSpec(f"{_PACKAGE}.bigo.generate:Rank", _BIGO),
 }

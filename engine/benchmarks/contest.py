@@ -132,7 +132,7 @@ class Contest(Benchmark[ContestProblem]):
         )
 
     def profile_job(self, problem: ContestProblem, code: str, language: str) -> ProfileJob | None:
-        """None for another language, or where there is no standard input to grow."""
+        """Return the profiling job, or None for another language or with no input to grow."""
         checker = problem.checker
         interactive = isinstance(checker, Validator) and checker.interactive
         if interactive or isinstance(checker, ReturnValue) or language not in LANGUAGES:
@@ -158,11 +158,12 @@ class Contest(Benchmark[ContestProblem]):
             message = f"Verdict on a hidden test: {verdict.meaning}."
         if result.profile and result.profile.time:
             message += f"\n{measured(result.profile, 'time')}"
-        return f"{message}\n\nFind the cause, and reply with all of the code in one ```{language} block."
+        request = f"Find the cause, and reply with all of the code in one ```{language} block."
+        return f"{message}\n\n{request}"
 
 
 def measured(profile: Profile, axis: str) -> str:
-    """For the model. The shape and the reason are left out, as they may quote a hidden test."""
+    """Describe a measured class to the model, less the shape and reason, which may quote a test."""
     found = profile.time if axis == "time" else profile.space
     at_least = "at least " if profile.lower_bound else ""
     message = f"Its {axis} complexity was measured as {at_least}{found}"

@@ -20,7 +20,7 @@ from upsolve.judges.languages.toolchains import locate
 if TYPE_CHECKING:
     from upsolve.engine.benchmarks.contest import Contest  # noqa: F401
 
-UNSTATED_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
+DEFAULT_TIME_LIMIT_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
 
 _INCLUDES_TESTLIB = re.compile(rb'^\s*#\s*include\s*["<]testlib\.h', re.MULTILINE)
 _NOT_MEASURED = (
@@ -64,7 +64,7 @@ class ContestPreparation(Preparation["Contest"]):
     def _derive_time_limit(
         self, problem: ContestProblem, rule: TimeRule, executor: Executor | None
     ) -> float | None:
-        """Measured once on each machine, so that the limit does not drift between commands."""
+        """Derive a limit from the solutions' times. It is cached, so that it does not drift."""
         contest, jobs = self.benchmark, []
         for solution in problem.solutions:
             if solution.sets_time_limit and contest.can_run(solution.language):
@@ -75,11 +75,11 @@ class ContestPreparation(Preparation["Contest"]):
         if known := read_entry(path):
             return float(known)
         if not executor:
-            return None if jobs else UNSTATED_S
+            return None if jobs else DEFAULT_TIME_LIMIT_S
         results = [future.result() for future in [executor.submit(job) for job in jobs]]
         times = [result.cpu_s for result in results if result.verdict is Verdict.AC]
         if not times:
-            return UNSTATED_S
+            return DEFAULT_TIME_LIMIT_S
         limit_s = max(1, math.ceil(max(times) * rule.factor / rule.step_s)) * rule.step_s
         write_entry(path, b"%r" % limit_s)
         return limit_s

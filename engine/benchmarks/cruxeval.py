@@ -89,7 +89,7 @@ class CruxEvalDefaults(Defaults["CruxEval"]):
         return "hf:cruxeval-org/cruxeval:test"
 
     def paper(self) -> dict[str, object]:
-        """As for its pass@1. Only its local models were given a top-p."""
+        """Return the paper's options for pass@1. Only its local models were given a top-p."""
         return {
             "samples": 10,
             "attempts": 1,
@@ -103,7 +103,7 @@ class CruxEvalAnswerFiles(AnswerFiles["CruxEval"]):
     may_exceed_data = True
 
     def read(self, path: Path) -> Iterator[Answer]:
-        """Also generations.json, and the scored file that holds one."""
+        """Read answers, a generations.json, or the scored file that holds one."""
         for row in read_rows(path):
             if row.has("problem"):
                 yield parse_answer(row)

@@ -59,7 +59,7 @@ class HumanEval(UnitTested):
     default_prompt = PROMPT
     defaults_type = HumanEvalDefaults
     answer_files_type = HumanEvalAnswerFiles
-    least_time_s = 3.0
+    min_time_s = 3.0
 
     def read(self, data: Path) -> Iterator[Task]:
         rows = read_rows(data, lambda row: row.has("entry_point"))

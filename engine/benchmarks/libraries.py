@@ -18,9 +18,16 @@ from upsolve.judges.languages.toolchains import Installed
 REFERENCE_PYTHON = "CPython 3.10."
 
 # Slow to import, and safe to fork afterwards.
-_SLOW = (
-    *("numpy", "pandas", "matplotlib.pyplot", "seaborn", "sklearn"),
-    *(f"scipy.{it}" for it in ("stats", "linalg", "spatial", "optimize", "signal", "interpolate")),
+_SLOW_IMPORTS = (
+    "numpy",
+    "pandas",
+    "matplotlib.pyplot",
+    "seaborn",
+    "sklearn",
+    *(
+        f"scipy.{module}"
+        for module in ("stats", "linalg", "spatial", "optimize", "signal", "interpolate")
+    ),
 )
 _IMPORT = re.compile(
     r"^[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+)(?=[#;\r]|$))",
@@ -30,7 +37,7 @@ _IMPORT = re.compile(
 _log = logging.getLogger(__name__)
 
 
-class Built(NamedTuple):
+class BuiltEnvironment(NamedTuple):
     python: Path
     pinned: bool
     installed: list[str]
@@ -41,8 +48,8 @@ class Built(NamedTuple):
 def imports_of(*sources: str) -> tuple[str, ...]:
     names = set()
     for module, parts, modules in _IMPORT.findall("\n".join(sources)):
-        listed = [it.split()[0] for it in (parts or modules).split(",") if it.strip()]
-        names |= {module, *(f"{module}.{it}" for it in listed)} if module else set(listed)
+        listed = [part.split()[0] for part in (parts or modules).split(",") if part.strip()]
+        names |= {module, *(f"{module}.{name}" for name in listed)} if module else set(listed)
     return tuple(sorted(name for name in names if not name.startswith(".")))
 
 
@@ -51,23 +58,27 @@ def third_party(imports: Iterable[str]) -> list[str]:
 
 
 def worth_preloading(imports: Iterable[str]) -> tuple[str, ...]:
-    """Only what the task imports anyway, so that loading it early changes no verdict."""
+    """Pick the slow libraries among a task's imports. Preloading only these changes no verdict."""
     dotted = [f"{name}." for name in imports]
-    return tuple(slow for slow in _SLOW if any(name.startswith(f"{slow}.") for name in dotted))
+    return tuple(
+        slow for slow in _SLOW_IMPORTS if any(name.startswith(f"{slow}.") for name in dotted)
+    )
 
 
 def installed_versions(python: Installed) -> dict[str, str]:
-    """From the names of the metadata folders, which takes no start of the interpreter."""
+    """Read package versions from the metadata folders' names, without starting Python."""
     versions = {}
-    for root in (it for it in reversed(python.readable) if it.startswith(python.home + "/")):
+    for root in (
+        folder for folder in reversed(python.readable) if folder.startswith(python.home + "/")
+    ):
         for path in glob.glob(f"{glob.escape(root)}/*/*-packages/*-info"):
             name, _, version = os.path.splitext(os.path.basename(path))[0].partition("-")
             versions[name.lower()] = version.partition("-")[0]
     return dict(sorted(versions.items()))
 
 
-def build_environment(folder: Path, python: Installed, imports: Iterable[str]) -> Built:
-    """A virtual environment with these imports' packages. Building it again adds to it."""
+def build_environment(folder: Path, python: Installed, imports: Iterable[str]) -> BuiltEnvironment:
+    """Build a virtual environment with these imports' packages, or add to an existing one."""
     if folder.exists() and any(folder.iterdir()) and not (folder / "pyvenv.cfg").exists():
         raise UpsolveError(f"{folder} exists, and is not a virtual environment.")
     names, pinned = third_party(imports), python.version.startswith(REFERENCE_PYTHON)
@@ -81,7 +92,7 @@ def build_environment(folder: Path, python: Installed, imports: Iterable[str]) -
     own_python = folder / "bin" / "python"
 
     def install(packages: list[str]) -> list[str]:
-        """Those that failed. Halving finds them without giving up on the rest."""
+        """Install packages and return those that failed, which bisection finds."""
         if not packages:
             return []
         _log.info("Installing %s", " ".join(packages))
@@ -93,7 +104,13 @@ def build_environment(folder: Path, python: Installed, imports: Iterable[str]) -
 
     failed = install(wanted)
     unknown = [name for name in names if name not in _packages()]
-    return Built(own_python, pinned, [it for it in wanted if it not in failed], failed, unknown)
+    return BuiltEnvironment(
+        own_python,
+        pinned,
+        [package for package in wanted if package not in failed],
+        failed,
+        unknown,
+    )
 
 
 @functools.cache

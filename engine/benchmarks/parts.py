@@ -23,7 +23,7 @@ class Part(Generic[B]):
 
 
 class Defaults(Part[B]):
-    """What a run takes where the user gives nothing."""
+    """The data and options that a run uses where the user gives none."""
 
     def data(self) -> str:
         """The published data set, as `hf:OWNER/NAME:SPLIT`."""
@@ -34,7 +34,7 @@ class Defaults(Part[B]):
         return {}
 
     def variant(self, problems: Sequence[Any]) -> Variant:
-        """Options that the data decides, so that a run is the same whether or not they are given."""
+        """Return the options that the data decides, so that giving them makes no other run."""
         return {}
 
     def baseline(self) -> str:
@@ -51,7 +51,7 @@ class AnswerFiles(Part[B]):
         return read_answers(path)
 
     def plain_id(self, problem: str) -> str:
-        """What all spellings of a problem's id have in common."""
+        """Normalize a problem's id, so that all of its spellings compare equal."""
         return problem
 
     def check_imported(self, problem: Problem) -> None:
@@ -69,7 +69,7 @@ class BaseModelPrompts(Part[B]):
 
 
 class Preparation(Part[B]):
-    """What has to be worked out on the machine that judges."""
+    """Checks and measurements that must be made on the machine that judges."""
 
     def prepare(self, problems: Sequence[Any], executor: "Executor | None") -> list[Any]:
         """The problems with their limits set. Raise if they cannot be judged here.

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 @functools.cache
 def benchmark_specs() -> dict[str, BenchmarkSpec]:
-    """A package whose entry point is broken is left out with a warning, and stops nothing else."""
+    """Return all benchmarks by name. A broken entry point is skipped with a warning."""
     from importlib.metadata import entry_points  # slow, and most commands need only BUILT_IN
 
     specs = dict(BUILT_IN)
@@ -79,7 +79,7 @@ def listed() -> str:
 
 
 def benchmark_options() -> dict[str, Option]:
-    """Those of all benchmarks, by name. Their help says which benchmarks have them."""
+    """Return every benchmark's options by name. Their help says which benchmarks have them."""
     options: dict[str, Option] = {}
     users: dict[str, list[str]] = {}
     for name, spec in benchmark_specs().items():

@@ -1,4 +1,4 @@
-"""What benchmarks share whose answer is one Python function, judged by unit tests."""
+"""The base of benchmarks whose answer is one Python function, judged by unit tests."""
 
 import itertools
 import logging
@@ -60,11 +60,14 @@ class TaskAnswerFiles(AnswerFiles["UnitTested"]):
     may_exceed_data = True
 
     def read(self, path: Path) -> Iterator[Answer]:
-        """Also lines of task_id and solution or completion, and folders of TASK/N.py."""
+        """Read answers, lines of task_id with solution or completion, or a folder of TASK/N.py."""
         programs = sorted(path.glob("*/*.py"), key=_by_numbers) if path.is_dir() else []
-        for file in (file for file in programs if not file.name.startswith(".")):
-            yield Answer(file.parent.name, read_text(file), True, None, str(file), {})
-        for row in () if programs else read_rows(path):
+        if programs:
+            for file in programs:
+                if not file.name.startswith("."):
+                    yield Answer(file.parent.name, read_text(file), True, None, str(file), {})
+            return
+        for row in read_rows(path):
             if not row.has("task_id") or row.has("problem"):
                 yield parse_answer(row)
                 continue
@@ -96,7 +99,7 @@ class ReferenceRuns(Preparation["UnitTested"]):
         return {"libraries": " ".join(f"{name}=={version}" for name, version in versions.items())}
 
     def prepare(self, problems: Sequence[Task], executor: Executor | None) -> list[Task]:
-        """A task runs here if its reference passes here. That also gives its limits."""
+        """Run each task's reference to set its limits. A task is skipped if that fails here."""
         if not executor:
             return list(problems)
         test = SelfTest(
@@ -140,10 +143,8 @@ class ReferenceRuns(Preparation["UnitTested"]):
             skipped="",
             environment=environment,
             names=tuple(outcome.test for outcome in reference.outcomes),
-            time_limit_s=max(self.benchmark.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * cpu_s)),
-            idle_limit_s=max(
-                self.benchmark.least_time_s, math.ceil(SLOWER_THAN_REFERENCE * idle_s)
-            ),
+            time_limit_s=max(self.benchmark.min_time_s, math.ceil(SLOWER_THAN_REFERENCE * cpu_s)),
+            idle_limit_s=max(self.benchmark.min_time_s, math.ceil(SLOWER_THAN_REFERENCE * idle_s)),
         )
 
 
@@ -152,14 +153,14 @@ class UnitTested(Benchmark[Task]):
     answer_files_type = TaskAnswerFiles
     base_model_type = TaskBaseModel
     preparation_type = ReferenceRuns
-    least_time_s: ClassVar[float]
+    min_time_s: ClassVar[float]
 
     def extract(self, problem: Task, reply: str, language: str) -> str | None:
         shared = set(re.findall(r"\w+", problem.opening + problem.tests)) - {"TestCases", "main"}
         return extract_function(reply, problem.entry, problem.opening, shared)
 
     def calibration(self, problem: Task) -> str:
-        """Runs first, and so restores the imports and helpers that an answer did not repeat."""
+        """Return code to run before an answer, restoring imports and helpers that it left out."""
         return "" if self.option("uncalibrated") else f"{problem.opening}\n    pass\n"
 
     def job(self, problem: Task, code: str, language: str) -> UnitTests:
@@ -187,7 +188,8 @@ class UnitTested(Benchmark[Task]):
                 f"Verdict: {result.verdict.meaning}, with {result.passed} of {result.total} hidden "
                 f"tests passed. The deciding failure:\n{quoted(detail, 1000)}"
             )
-        return f"{message}\n\nFind the cause, and reply with the whole function in one ```python block."
+        request = "Find the cause, and reply with the whole function in one ```python block."
+        return f"{message}\n\n{request}"
 
 
 def _why_skipped(reference: Result) -> str:

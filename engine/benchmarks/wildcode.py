@@ -74,7 +74,7 @@ class WildCode(UnitTested):
     defaults_type = WildCodeDefaults
     answer_files_type = WildCodeAnswerFiles
     base_model_type = WildCodeBaseModel
-    least_time_s = 10.0
+    min_time_s = 10.0
 
     def read(self, data: Path) -> Iterator[Task]:
         rows = read_rows(data, lambda row: row.has("entry_point"))
@@ -109,7 +109,7 @@ class WildCode(UnitTested):
         )
 
     def _hard(self, tasks: list[Task], data: Path) -> list[Task]:
-        """Rows do not say whether they are hard, so that takes a list, or the hard set itself."""
+        """Select the hard tasks. Rows do not say which, so it takes a list or the hard set."""
         _, listed = self.sources(data)
         if listed.exists():
             try:

@@ -19,8 +19,8 @@ from upsolve.store import Store
 
 # A file is taken for the first format that recognises it, so the looser tests come last.
 FORMATS = {
-    it.name: it
-    for it in (
+    format.name: format
+    for format in (
         tables.JSONL,
         tables.CSV,
         tables.PARQUET,
@@ -37,7 +37,7 @@ FORMATS = {
 }
 
 
-def format_called(name: str) -> Format:
+def format_named(name: str) -> Format:
     name = name.strip().lower().replace("_", "-").replace("bigcodebench", "wildcode")
     if name not in FORMATS:
         raise UpsolveError(
@@ -47,18 +47,22 @@ def format_called(name: str) -> Format:
 
 
 def formats_for(run: Run) -> list[Format]:
-    """Those that fit a run. Each has a `name`, a `title` and a file name's usual `suffix`."""
+    """List the formats that can hold a run."""
     benchmark = run.config.benchmark
-    return [it for it in FORMATS.values() if not it.benchmarks or benchmark in it.benchmarks]
+    return [
+        format
+        for format in FORMATS.values()
+        if not format.benchmarks or benchmark in format.benchmarks
+    ]
 
 
 def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = False) -> int:
     """Write a run atomically. Returns how many samples the format had no way to hold."""
-    chosen, fitting = format_called(format), formats_for(run)
+    chosen, fitting = format_named(format), formats_for(run)
     if chosen not in fitting:
         raise UpsolveError(
             f"The format {chosen.name} cannot hold a run of {run.config.benchmark}.",
-            f"Choose from {', '.join(it.name for it in fitting)}.",
+            f"Choose from {', '.join(other.name for other in fitting)}.",
         )
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
@@ -68,15 +72,15 @@ def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = Fa
 
 
 def caveats_left_out(store: Store, run: Run, format: str) -> list[str]:
-    """Only upsolve's own tables record the options that verdicts were made under."""
-    is_own_table = not format_called(format).benchmarks
+    """List the run's caveats that a format loses. Only upsolve's own tables record them."""
+    is_own_table = not format_named(format).benchmarks
     return [] if is_own_table else caveats(run.config, judge_configs_of(store, run))
 
 
 def recognise(path: Path) -> Format:
-    """By content, whatever the file is called."""
+    """Detect a file's format from its content, whatever its name."""
     if path.is_dir() and any(path.glob("*/*.py")):
-        named = any(it.name.lower().startswith("humaneval") for it in path.iterdir())
+        named = any(entry.name.lower().startswith("humaneval") for entry in path.iterdir())
         return humaneval.SAMPLES if named else wildcode.SAMPLES
     try:
         first = next(read_rows(path))
@@ -89,17 +93,17 @@ def recognise(path: Path) -> Format:
                 "The first line must name them, with benchmark, problem and sample among them.",
             ) from None
         raise
-    if found := next((it for it in FORMATS.values() if it.recognises(first)), None):
+    if found := next((format for format in FORMATS.values() if format.recognises(first)), None):
         return found
-    answers = " For answers, use `upsolve judge`." * first.has("problem")
+    hint = " For answers, use `upsolve judge`." if first.has("problem") else ""
     raise UpsolveError(
         f"{first.where}: these are not results in a known format.",
-        f"The formats are {', '.join(FORMATS)}.{answers}",
+        f"The formats are {', '.join(FORMATS)}.{hint}",
     )
 
 
 def read_file(path: Path, format: str = "", benchmark: str = "") -> ImportedRun:
-    chosen = format_called(format) if format else recognise(path)
+    chosen = format_named(format) if format else recognise(path)
     imported_run = chosen.read(path)
     name = benchmark_name(benchmark or imported_run.config.benchmark)
     if name not in (*chosen.benchmarks, imported_run.config.benchmark):
@@ -107,8 +111,8 @@ def read_file(path: Path, format: str = "", benchmark: str = "") -> ImportedRun:
     return replace(imported_run, config=replace(imported_run.config, benchmark=name))
 
 
-def read_begun(path: Path, format: str) -> ImportedRun | None:
-    """A file to go on from. None if it is missing, or as yet empty."""
+def read_if_started(path: Path, format: str) -> ImportedRun | None:
+    """Read a file to continue from. Return None if it is missing or empty."""
     if not path.exists() or (not path.is_dir() and not path.stat().st_size):
         return None
     try:

@@ -25,12 +25,12 @@ from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.formats.records import (
     ExportSource,
     Format,
-    earned,
-    imported,
+    encode_original,
+    imported_attempt,
     json_lines,
-    keep,
-    mark,
-    original,
+    original_entry,
+    overall_result,
+    scored_result,
 )
 
 NAME = "bigobench"
@@ -43,8 +43,8 @@ PREDICT, GENERATE, RANK = TASKS.values()
 AXES = "time", "space"
 
 
-class Ours(Struct, omit_defaults=True):
-    """What upsolve adds to a line, as the original's own keys stop at the tests."""
+class UpsolveFields(Struct, omit_defaults=True):
+    """What upsolve adds to a line, since the original's keys cover only the tests."""
 
     benchmark: str
     settings: str  # a hash, so that one model's file is never taken for another's
@@ -57,9 +57,9 @@ class Ours(Struct, omit_defaults=True):
 def lines(exported: ExportSource) -> Iterator[dict[str, Any]]:
     for sample in exported.samples():
         first = next(iter(exported.attempts(sample)), None)
-        if first and (kept := original(NAME, first)):
-            yield kept
-        elif first and (result := earned(first)):
+        if first and (entry := original_entry(NAME, first)):
+            yield entry
+        elif first and (result := scored_result(first)):
             yield _line(exported, sample, first, result)
         else:
             exported.left_out += 1
@@ -68,10 +68,10 @@ def lines(exported: ExportSource) -> Iterator[dict[str, Any]]:
 def _line(
     exported: ExportSource, sample: Sample, attempt: Attempt, result: Result
 ) -> dict[str, Any]:
-    problem, settings = exported.problem(sample.problem), exported.run.config
-    code, predicts = exported.code(sample, attempt), settings.benchmark == PREDICT
+    problem, config = exported.problem(sample.problem), exported.run.config
+    code, predicts = exported.code(sample, attempt), config.benchmark == PREDICT
     row = hashlib.md5(f"{problem.id}\n{problem.statement}".encode(), usedforsecurity=False)
-    axis = problem.axis if problem.label else settings.variant.get("axis", problem.axis)
+    axis = problem.axis if problem.label else config.variant.get("axis", problem.axis)
     line = {
         "raw": {"task_id": row.hexdigest(), "sample": sample.number},
         "dialog": [_message("user", attempt.prompt), _message("assistant", attempt.reply.text)],
@@ -83,8 +83,10 @@ def _line(
             for name in ("inputs_example", "dataclass_code")
         },
         **{
-            f"{it}_complexity_synthetic_ground_truth": problem.categories[0] if it == axis else None
-            for it in AXES
+            f"{name}_complexity_synthetic_ground_truth": problem.categories[0]
+            if name == axis
+            else None
+            for name in AXES
         },
         "pass_at_1": 100.0 * (result.verdict in (Verdict.AC, Verdict.BIGO)),
     }
@@ -97,11 +99,15 @@ def _line(
         line["compiles_at_1"] = 100.0 * ran
         line["solution_code" if code else "code_content"] = code
     profile = result.profile and replace(result.profile, curves=())
-    ours = Ours(
-        *(settings.benchmark, fingerprint(settings), result.verdict, fingerprint(code)),
-        *(result.measures, profile),
+    extension = UpsolveFields(
+        benchmark=config.benchmark,
+        settings=fingerprint(config),
+        verdict=result.verdict,
+        code=fingerprint(code),
+        measures=result.measures,
+        profile=profile,
     )
-    return line | {"upsolve": to_builtins(ours)}
+    return line | {"upsolve": to_builtins(extension)}
 
 
 def _message(source: str, body: str) -> dict[str, object]:
@@ -135,32 +141,32 @@ class Line(Struct):
     infered_complexity: str | None = None  # spelled as the original does
     compiles_at_1: float | None = None
     solution_code: str | None = None
-    upsolve: Ours | None = None
+    upsolve: UpsolveFields | None = None
 
 
 def imported_run_of(rows: Iterable[Row], path: Path) -> ImportedRun:
     problems: dict[str, Problem] = {}
     samples: dict[tuple[str, int], ImportedSample] = {}
-    kinds = set()
+    tasks = set()
     for row in rows:
         line = row.parse(Line)
         id, _, number = line.solution_id.rpartition("_")
         if not (id and number.isdecimal() and len(number) < 7):
             raise UpsolveError(f"{row.where}: `solution_id` does not end in a sample's number.")
-        labels = {it: getattr(line, f"{it}_complexity_synthetic_ground_truth") for it in AXES}
-        axis = next((it for it in AXES if parse_class(labels[it] or "")), None)
+        labels = {name: getattr(line, f"{name}_complexity_synthetic_ground_truth") for name in AXES}
+        axis = next((name for name in AXES if parse_class(labels[name] or "")), None)
         if axis is None:
             raise UpsolveError(f"{row.where}: neither ground truth is a complexity class.")
         key = id, line.raw.sample if line.raw else int(number)
-        kinds.add((_benchmark(line, path), axis))
-        if key in samples or len(kinds) > 1:
+        tasks.add((_benchmark(line, path), axis))
+        if key in samples or len(tasks) > 1:
             cause = "is there twice" if key in samples else "is of another task than the first"
             raise UpsolveError(f"{row.where}: the sample {line.solution_id} {cause}.")
         problems[id] = Problem(
             id=id, title=line.problem_name, statement="", categories=(labels[axis],)
         )
-        samples[key] = ImportedSample(*key, [_attempt(line, keep(NAME, row.fields))])
-    benchmark, axis = kinds.pop()
+        samples[key] = ImportedSample(*key, [_attempt(line, encode_original(NAME, row.fields))])
+    benchmark, axis = tasks.pop()
     return ImportedRun(
         config=RunConfig(benchmark=benchmark, variant={"axis": axis}),
         target=RunTarget(samples=max(number for _, number in samples) + 1),
@@ -177,21 +183,25 @@ def _benchmark(line: Line, path: Path) -> str:
     return RANK if "complexity_ranking" in path.absolute().parts else GENERATE
 
 
-def _attempt(line: Line, kept: str) -> Attempt:
+def _attempt(line: Line, original: str) -> Attempt:
     predicts = line.compiles_at_1 is None
     code = (line.infered_complexity if predicts else line.solution_code) or ""
-    said = [it.body or "" for it in line.dialog]
-    reply = Reply(assistant(said[-1] if said else code), is_code=not said, original=kept)
+    texts = [message.body or "" for message in line.dialog]
+    reply = Reply(assistant(texts[-1] if texts else code), is_code=not texts, original=original)
     result = None  # passing the tests is not yet a verdict: the class has to be measured
-    if ours := line.upsolve:
-        profile = ours.profile or (Profile() if ours.verdict is Verdict.BIGO else None)
-        result = replace(mark(ours.verdict), measures=ours.measures, profile=profile)
+    if extension := line.upsolve:
+        profile = extension.profile or (Profile() if extension.verdict is Verdict.BIGO else None)
+        result = replace(
+            overall_result(extension.verdict), measures=extension.measures, profile=profile
+        )
     elif not line.pass_at_1:
         failed = Verdict.CE if line.compiles_at_1 == 0 else Verdict.WA
-        result = mark(failed if code.strip() else Verdict.NOCODE)
+        result = overall_result(failed if code.strip() else Verdict.NOCODE)
     elif predicts:
-        result = mark(Verdict.AC)
-    return replace(imported(1, reply, result, code), prompt=said[0] if len(said) > 1 else "")
+        result = overall_result(Verdict.AC)
+    return replace(
+        imported_attempt(1, reply, result, code), prompt=texts[0] if len(texts) > 1 else ""
+    )
 
 
 RESULTS = Format(

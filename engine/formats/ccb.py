@@ -24,12 +24,12 @@ from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.formats.records import (
     ExportSource,
     Format,
-    earned,
+    encode_original,
     example_names,
-    imported,
-    keep,
+    imported_attempt,
     only_row,
-    original,
+    original_entry,
+    scored_result,
 )
 from upsolve.engine.models.providers import PROVIDERS
 from upsolve.engine.scores.scorecards import judge_configs_of
@@ -45,13 +45,19 @@ def _write(exported: ExportSource) -> Iterator[bytes]:
     for id, samples in exported.by_problem().items():
         shot = 0
         for sample in samples:
-            judged = [(it, result) for it in exported.attempts(sample) if (result := earned(it))]
-            exported.left_out += not judged
+            judged = [
+                (attempt, result)
+                for attempt in exported.attempts(sample)
+                if (result := scored_result(attempt))
+            ]
+            if not judged:
+                exported.left_out += 1
             for attempt, result in judged:
                 shot += 1
-                solved |= {id} if result.verdict is Verdict.AC else set()
+                if result.verdict is Verdict.AC:
+                    solved.add(id)
                 entries.append(
-                    original(NAME, attempt)
+                    original_entry(NAME, attempt)
                     or _entry(exported.problem(id), attempt, shot, len(solved))
                 )
     log = {"problems": entries, "total_passed_problems": len(solved)}
@@ -82,7 +88,11 @@ def _entry(problem: ContestProblem, attempt: Attempt, shot: int, solved: int) ->
     if len(examples) >= result.total:  # the log counts only hidden tests, if there are any
         examples = set()
     ran = [outcome for outcome in result.outcomes if outcome.test not in examples]
-    failed = {number: it for number, it in enumerate(ran, 1) if it.verdict is not Verdict.AC}
+    failed = {
+        number: outcome
+        for number, outcome in enumerate(ran, 1)
+        if outcome.verdict is not Verdict.AC
+    }
     passed = result.verdict is Verdict.AC
     entry = {
         "title": problem.title,
@@ -90,12 +100,12 @@ def _entry(problem: ContestProblem, attempt: Attempt, shot: int, solved: int) ->
         "solution": attempt.judgement.code,
         "passed_test_cases": len(ran) - len(failed),
         "total_test_cases": result.total - len(examples),
-        "mean_time_taken": statistics.fmean([it.cpu_s for it in ran] or [0]),
-        "mean_memory_used": statistics.fmean([it.memory_mb * 1024 for it in ran] or [0]),
+        "mean_time_taken": statistics.fmean([outcome.cpu_s for outcome in ran] or [0]),
+        "mean_memory_used": statistics.fmean([outcome.memory_mb * 1024 for outcome in ran] or [0]),
         "failure_reasons": [_reason(outcome, result.failure) for outcome in failed.values()],
         "failed_test_cases": list(failed),
-        "exceeded_time_count": sum(it.verdict is Verdict.TLE for it in ran),
-        "exceeded_memory_count": sum(it.verdict is Verdict.MLE for it in ran),
+        "exceeded_time_count": sum(outcome.verdict is Verdict.TLE for outcome in ran),
+        "exceeded_memory_count": sum(outcome.verdict is Verdict.MLE for outcome in ran),
         "total_problems_passed": solved,
         "passed": passed,
     }
@@ -151,7 +161,7 @@ def _read(path: Path) -> ImportedRun:
     judge_config = JudgeConfig(all_tests=True, ignore_time_limits=log_config.ignore_time_limits)
     problems: list[Problem] = []
     samples: list[ImportedSample] = []
-    namesakes: Counter[str] = Counter()
+    title_counts: Counter[str] = Counter()
     latest: dict[str, tuple[int, ImportedSample]] = {}  # by title
     for place, fields in enumerate(log.problems, 1):
         entry = Row(fields, f"{path}, entry {place}").parse(_Entry)
@@ -159,19 +169,22 @@ def _read(path: Path) -> ImportedRun:
         if title in latest and shot > latest[title][0]:
             id, number = latest[title][1].problem, latest[title][1].number + 1
         else:  # the shots start again, so this is another problem of that name
-            namesakes[title] += 1
-            id, number = title + f"#{namesakes[title]}" * (namesakes[title] > 1), 0
+            title_counts[title] += 1
+            id = f"{title}#{title_counts[title]}" if title_counts[title] > 1 else title
+            number = 0
             categories = (entry.category,) if entry.category else ()
             problems.append(Problem(id=id, title=title, statement="", categories=categories))
         code = "" if entry.solution == _NO_SOLUTION else entry.solution
-        reply = Reply(assistant(code), is_code=True, original=keep(NAME, fields))
-        attempt = imported(1, reply, _result(entry, code), config=judge_config)
+        reply = Reply(assistant(code), is_code=True, original=encode_original(NAME, fields))
+        attempt = imported_attempt(1, reply, _result(entry, code), config=judge_config)
         samples.append(ImportedSample(id, number, [attempt]))
         latest[title] = shot, samples[-1]
     shots = max([log_config.shots, *(sample.number + 1 for sample in samples)])
     # Only these keys are kept: any other could be a copy of the configuration's API key.
     header = {
-        name: it for name, it in log.initial_config.items() if name in _Config.__struct_fields__
+        name: value
+        for name, value in log.initial_config.items()
+        if name in _Config.__struct_fields__
     }
     return ImportedRun(
         config=RunConfig(
@@ -186,14 +199,14 @@ def _read(path: Path) -> ImportedRun:
 
 
 def _language(path: Path, samples: list[ImportedSample]) -> str:
-    """The log does not say, so its code must, or else its name."""
-    signs = {
+    """Guess the language from the code, or else the file's name. The log does not record it."""
+    patterns = {
         "cpp": r"#\s*include",
         "java": r"\bstatic\s+void\s+main\b",
         "python": r"\bprint\(|\bdef ",
     }
     votes = Counter(
-        next((name for name, sign in signs.items() if re.search(sign, code)), "")
+        next((name for name, pattern in patterns.items() if re.search(pattern, code)), "")
         for code in (sample.attempts[0].reply.text for sample in samples)
     )
     del votes[""]
@@ -210,9 +223,9 @@ def _result(entry: _Entry, code: str) -> Result:
     reasons = dict.fromkeys(entry.failed_test_cases, "Failed")
     reasons |= zip(entry.failed_test_cases, entry.failure_reasons, strict=False)
     ran = min(total, entry.passed_test_cases + len(reasons))
-    figures = entry.mean_time_taken, entry.mean_memory_used / 1024
+    usage = entry.mean_time_taken, entry.mean_memory_used / 1024
     outcomes = tuple(
-        Outcome(f"secret/{number}", _verdict(reasons.get(number)), *figures)
+        Outcome(f"secret/{number}", _verdict(reasons.get(number)), *usage)
         for number in range(1, ran + 1)
     )
     if entry.passed:
@@ -224,7 +237,9 @@ def _result(entry: _Entry, code: str) -> Result:
 
 
 def _verdict(reason: str | None) -> Verdict:
-    known = {None: Verdict.AC, "Failed": Verdict.WA} | {text: it for it, text in _REASONS.items()}
+    known = {None: Verdict.AC, "Failed": Verdict.WA} | {
+        text: verdict for verdict, text in _REASONS.items()
+    }
     return known.get(reason, Verdict.RE)
 
 

@@ -21,9 +21,9 @@ from upsolve.data.verdicts import Verdict
 from upsolve.engine.formats.records import (
     ExportSource,
     Format,
-    imported,
-    mark,
+    imported_attempt,
     only_row,
+    overall_result,
     single_attempts,
 )
 
@@ -39,29 +39,29 @@ def _write_generations(exported: ExportSource) -> Iterator[bytes]:
 
 def scored(exported: ExportSource) -> dict[str, object]:
     generations: dict[str, list[str]] = {}
-    marks: dict[str, list[bool]] = {}
+    scores: dict[str, list[bool]] = {}
     for sample, attempt in exported.first_attempts(judged=True):
         generations.setdefault(sample.problem, []).append(exported.code(sample, attempt))
-        marks.setdefault(sample.problem, []).append(sample.verdicts[0] is Verdict.AC)
-    marks = {id: marks[id] for id in sorted(marks, key=lambda id: (len(id), id))}
+        scores.setdefault(sample.problem, []).append(sample.verdicts[0] is Verdict.AC)
+    scores = {id: scores[id] for id in sorted(scores, key=lambda id: (len(id), id))}
     return {
         "raw_generations": generations,
-        "raw_scored_generations": marks,
-        "pass_at_1": _percent(list(marks.values()), 1),
-        "pass_at_5": _percent(list(marks.values()), 5),
+        "raw_scored_generations": scores,
+        "pass_at_1": _percent(list(scores.values()), 1),
+        "pass_at_5": _percent(list(scores.values()), 5),
     }
 
 
-def _percent(marks: list[list[bool]], k: int) -> float | None:
+def _percent(scores: list[list[bool]], k: int) -> float | None:
     """pass@k, rounded at each step as the published files are, so that they compare equal."""
-    if not marks or min(map(len, marks)) < k:
+    if not scores or min(map(len, scores)) < k:
         return None
     total = 0.0
-    for its in marks:  # not `sum`, which makes up for rounding from Python 3.12 on
-        failed = its.count(False)
-        misses = (1.0 - k / n for n in range(failed + 1, len(its) + 1))
+    for passes in scores:  # not `sum`, which makes up for rounding from Python 3.12 on
+        failed = passes.count(False)
+        misses = (1.0 - k / n for n in range(failed + 1, len(passes) + 1))
         total += 1.0 if failed < k else 1.0 - math.prod(misses)
-    return total / len(marks) * 100
+    return total / len(scores) * 100
 
 
 class _File(Struct):
@@ -76,21 +76,25 @@ def _read(path: Path) -> ImportedRun:
     file = row.parse(_File)
     answers = []
     for id, texts in file.raw_generations.items():
-        marks = file.raw_scored_generations.get(id)
-        if marks and len(marks) > len(texts):
+        scores = file.raw_scored_generations.get(id)
+        if scores and len(scores) > len(texts):
             raise UpsolveError(f"{path}, {id}: there are more marks than answers.")
         for number, text in enumerate(texts):
-            # The tool drops some answers' marks, and then nothing says which mark is whose.
-            known = marks and (len(marks) == len(texts) or not any(marks))
-            right = marks and known and marks[min(number, len(marks) - 1)]
-            result = mark(Verdict.AC if right else Verdict.WA, test="assertion") if known else None
+            # The tool drops some answers' scores, and then the rest cannot be matched up.
+            known = scores and (len(scores) == len(texts) or not any(scores))
+            right = scores and known and scores[min(number, len(scores) - 1)]
+            result = (
+                overall_result(Verdict.AC if right else Verdict.WA, test="assertion")
+                if known
+                else None
+            )
             answers.append(
-                (storable(id), imported(1, Reply(assistant(text), is_code=True), result))
+                (storable(id), imported_attempt(1, Reply(assistant(text), is_code=True), result))
             )
     calls = sum(bool(re.match(r"\s*f\(", attempt.reply.text)) for _, attempt in answers)
     run = path.parent.name if path.name == "generations.json" else path.stem
     config = RunConfig(
-        benchmark=_BENCHMARKS[2 * calls <= len(answers)],
+        benchmark="cruxeval-input" if 2 * calls > len(answers) else "cruxeval-output",
         variant={"cot": True} if "+cot_temp" in run else {},
         model=run.partition("_temp")[0] if "_temp" in run else "",
         name=run if "_temp" in run else "",
@@ -113,6 +117,6 @@ GENERATIONS = Format(
     "_generations.json",
     _BENCHMARKS,
     _write_generations,
-    lambda row: bool(row.fields) and all(isinstance(it, list) for it in row.fields.values()),
+    lambda row: bool(row.fields) and all(isinstance(value, list) for value in row.fields.values()),
     _read,
 )

@@ -16,17 +16,17 @@ from upsolve.engine.formats.records import (
     Format,
     from_samples,
     json_lines,
-    mark,
-    original,
+    original_entry,
+    overall_result,
 )
 
-_SETTINGS = RunConfig(benchmark="humaneval")
+_CONFIG = RunConfig(benchmark="humaneval")
 _TIMED_OUT = "timed out"
 
 
 def _line(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     line = {"task_id": sample.problem, "completion": exported.code(sample, attempt)}
-    return original(SAMPLES.name, attempt, marked=False) or line
+    return original_entry(SAMPLES.name, attempt, has_verdict=False) or line
 
 
 def _results(exported: ExportSource) -> Iterator[dict[str, Any]]:
@@ -34,24 +34,24 @@ def _results(exported: ExportSource) -> Iterator[dict[str, Any]]:
         assert attempt.judgement
         result = attempt.judgement.result
         failed = f"failed: {result.message or result.verdict.meaning}"
-        said = {Verdict.AC: "passed", Verdict.TLE: _TIMED_OUT}.get(result.verdict, failed)
-        marks = {"result": said, "passed": result.verdict is Verdict.AC}
-        yield original(RESULTS.name, attempt) or _line(exported, sample, attempt) | marks
+        text = {Verdict.AC: "passed", Verdict.TLE: _TIMED_OUT}.get(result.verdict, failed)
+        outcome = {"result": text, "passed": result.verdict is Verdict.AC}
+        yield original_entry(RESULTS.name, attempt) or _line(exported, sample, attempt) | outcome
 
 
-class _Marks(Struct):
+class _Outcome(Struct):
     passed: bool
     result: str = ""
 
 
 def _result(row: Row) -> Result:
-    marks = row.parse(_Marks)
-    failed = Verdict.TLE if marks.result == _TIMED_OUT else Verdict.WA
-    return mark(Verdict.AC if marks.passed else failed, marks.result)
+    outcome = row.parse(_Outcome)
+    failed = Verdict.TLE if outcome.result == _TIMED_OUT else Verdict.WA
+    return overall_result(Verdict.AC if outcome.passed else failed, outcome.result)
 
 
 def _is_sample(row: Row) -> bool:
-    named = any(str(it).lower().startswith("humaneval") for it in row.fields.values())
+    named = any(str(value).lower().startswith("humaneval") for value in row.fields.values())
     return named and (row.has("task_id", "completion") or row.has("task_id", "solution"))
 
 
@@ -62,7 +62,7 @@ RESULTS: Format = Format(
     ("humaneval",),
     lambda exported: json_lines(_results(exported)),
     lambda row: row.has("task_id", "passed"),
-    lambda path: from_samples(RESULTS.name, _SETTINGS, path, _result),
+    lambda path: from_samples(RESULTS.name, _CONFIG, path, _result),
 )
 SAMPLES: Format = Format(
     "humaneval-samples",
@@ -70,8 +70,8 @@ SAMPLES: Format = Format(
     ".jsonl",
     ("humaneval",),
     lambda exported: json_lines(
-        _line(exported, *it) for it in exported.first_attempts(judged=False)
+        _line(exported, *pair) for pair in exported.first_attempts(judged=False)
     ),
     _is_sample,
-    lambda path: from_samples(SAMPLES.name, _SETTINGS, path),
+    lambda path: from_samples(SAMPLES.name, _CONFIG, path),
 )

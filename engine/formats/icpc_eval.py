@@ -23,12 +23,12 @@ from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.formats.records import (
     ExportSource,
     Format,
+    encode_original,
     example_names,
-    imported,
-    keep,
-    mark,
+    imported_attempt,
     only_row,
-    original,
+    original_entry,
+    overall_result,
 )
 
 NAME = "icpc-eval"
@@ -43,7 +43,7 @@ _VERDICTS = {
     "Compilation Error": Verdict.CE,
     "System Error": Verdict.JE,
 }
-_WORDS = {verdict: word for word, verdict in _VERDICTS.items()} | {
+_LABELS = {verdict: word for word, verdict in _VERDICTS.items()} | {
     Verdict.OLE: "Runtime Error",
     Verdict.NOCODE: "Compilation Error",
     Verdict.ENV: "System Error",
@@ -71,28 +71,35 @@ def _write(exported: ExportSource) -> Iterator[bytes]:
 
 
 def _entry(exported: ExportSource, id: str, samples: list[Sample]) -> dict[str, Any]:
-    played = [(sample, attempt) for sample in samples for attempt in exported.attempts(sample)]
-    if not played:
+    pairs = [(sample, attempt) for sample in samples for attempt in exported.attempts(sample)]
+    if not pairs:
         exported.left_out += len(samples)
         return {}
-    kept = [original(NAME, attempt) for _, attempt in played]
+    originals = [original_entry(NAME, attempt) for _, attempt in pairs]
     attempts = [
         entry["attempt"] if entry else _attempt(exported, sample, attempt)
-        for entry, (sample, attempt) in zip(kept, played, strict=True)
+        for entry, (sample, attempt) in zip(originals, pairs, strict=True)
     ]
-    goes_on = exported.run.config.source == "model"
-    if all(kept) and (kept[0]["problem"]["eval_status"] == "Completed" or not goes_on):
-        return {**kept[0]["problem"], "attempts": [it for it in attempts if it is not None]}
+    can_continue = exported.run.config.source == "model"
+    if all(originals) and (
+        originals[0]["problem"]["eval_status"] == "Completed" or not can_continue
+    ):
+        return {
+            **originals[0]["problem"],
+            "attempts": [attempt for attempt in attempts if attempt is not None],
+        }
     solved = any(sample.solved_at for sample in samples)
-    over = len(samples) >= exported.most_samples(id) and all(it.step is Step.DONE for it in samples)
-    entry = _described(exported.problem(id))
-    entry["eval_status"] = "Completed" if solved or over else "Running"
-    if any(attempt.judgement for _, attempt in played):
+    exhausted = len(samples) >= exported.max_samples(id) and all(
+        sample.step is Step.DONE for sample in samples
+    )
+    entry = _problem_fields(exported.problem(id))
+    entry["eval_status"] = "Completed" if solved or exhausted else "Running"
+    if any(attempt.judgement for _, attempt in pairs):
         entry["final_status"] = "Accepted" if solved else "Failed"
-    return entry | {"attempts": [it for it in attempts if it is not None]}
+    return entry | {"attempts": [attempt for attempt in attempts if attempt is not None]}
 
 
-def _described(problem: ContestProblem) -> dict[str, Any]:
+def _problem_fields(problem: ContestProblem) -> dict[str, Any]:
     origin, year = problem.origin, problem.date[:4]
     special = isinstance(problem.checker, Validator)
     return {
@@ -131,7 +138,9 @@ def _attempt(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[s
     examples = example_names(problem, result)
     shown = result.failure.example if result.failure else result.verdict is not Verdict.AC
     if shown and (examples or result.failure) and not result.verdict.is_fault:
-        return entry | {"sample_tests": {"status": _WORDS[result.verdict], "details": _why(result)}}
+        return entry | {
+            "sample_tests": {"status": _LABELS[result.verdict], "details": _failure_text(result)}
+        }
     if examples and not result.verdict.is_fault:
         entry["sample_tests"] = {"status": "Accepted", "details": "Every sample passed."}
     at = exported.store.judgements.judged_at(sample.id, attempt.number)
@@ -140,19 +149,21 @@ def _attempt(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[s
     return entry
 
 
-def _why(result: Result) -> str:
+def _failure_text(result: Result) -> str:
     if not (failure := result.failure):
         return result.message
     parts = {"Expected": failure.expected, "Got": failure.output, "Standard error": failure.stderr}
-    said = [f"{heading}:\n{text}" for heading, text in parts.items() if text and failure.example]
-    return "\n".join([f"{_WORDS[result.verdict]} on {failure.test}", *said])
+    sections = [
+        f"{heading}:\n{text}" for heading, text in parts.items() if text and failure.example
+    ]
+    return "\n".join([f"{_LABELS[result.verdict]} on {failure.test}", *sections])
 
 
 def _details(result: Result, hidden: list[Outcome]) -> dict[str, Any]:
     cases = [
         {
             "test_number": number,
-            "verdict": _WORDS[outcome.verdict],
+            "verdict": _LABELS[outcome.verdict],
             "time": round(outcome.cpu_s * 1000, 3),
             "memory": float(outcome.memory_mb),
         }
@@ -160,10 +171,10 @@ def _details(result: Result, hidden: list[Outcome]) -> dict[str, Any]:
     ]
     failed: Any = next((case for case in cases if case["verdict"] != "Accepted"), None)
     details = {
-        "success": _WORDS[result.verdict] not in ("Compilation Error", "System Error"),
+        "success": _LABELS[result.verdict] not in ("Compilation Error", "System Error"),
         "passed": result.verdict is Verdict.AC,
-        "verdict": _WORDS[result.verdict],
-        "message": _why(result) or _WORDS[result.verdict],
+        "verdict": _LABELS[result.verdict],
+        "message": _failure_text(result) or _LABELS[result.verdict],
         "time": failed["time"] if failed else round(result.cpu_s * 1000.0, 3),
         "memory": failed["memory"] if failed else float(result.memory_mb),
         "failed_test": failed and failed["test_number"],
@@ -241,22 +252,24 @@ def _read(path: Path) -> ImportedRun:
         problems[entry.id] = _problem(entry)
         if done := entry.eval_status.strip().lower() == "completed":
             finished.add(entry.id)
-        head = {name: it for name, it in fields.items() if name.lower() != "attempts"}
+        head = {name: value for name, value in fields.items() if name.lower() != "attempts"}
         head |= {"id": _number(entry.id), "eval_status": "Completed" if done else "Running"}
         given: list[tuple[_Attempt, object]] = [
-            (Row(it, f"{row.where}, attempt {number}").parse(_Attempt), it)
-            for number, it in enumerate(entry.attempts, 1)
+            (Row(raw, f"{row.where}, attempt {number}").parse(_Attempt), raw)
+            for number, raw in enumerate(entry.attempts, 1)
         ]
         given.sort(key=lambda pair: pair[0].generation)
         if done and not given:  # a file cut down to its outcomes
             given = [(_Attempt(), None)]
-        for number, (generation, its) in enumerate(groupby(given, lambda it: it[0].generation)):
+        for number, (generation, group) in enumerate(
+            groupby(given, lambda pair: pair[0].generation)
+        ):
             attempts = []
-            for position, (attempt, raw) in enumerate(its, 1):
-                kept = keep(NAME, {"problem": head, "attempt": raw})
-                won = attempt is given[-1][0] and _verdict(entry.final_status) is Verdict.AC
-                outcome = mark(Verdict.AC if won else Verdict.WA) if done else None
-                attempts.append(_imported(position, attempt, kept, outcome))
+            for position, (attempt, raw) in enumerate(group, 1):
+                originals = encode_original(NAME, {"problem": head, "attempt": raw})
+                accepted = attempt is given[-1][0] and _verdict(entry.final_status) is Verdict.AC
+                outcome = overall_result(Verdict.AC if accepted else Verdict.WA) if done else None
+                attempts.append(_imported(position, attempt, originals, outcome))
                 if generation > 1:
                     spacings.append((attempt.attempt_number - position) // (generation - 1))
             samples.append(ImportedSample(entry.id, number, attempts, closed=done))
@@ -286,16 +299,16 @@ def _problem(entry: _Entry) -> Problem:
     )
 
 
-def _imported(number: int, attempt: _Attempt, kept: str, outcome: Result | None) -> Attempt:
-    """`outcome` stands in if the attempt has no result of its own."""
+def _imported(number: int, attempt: _Attempt, originals: str, outcome: Result | None) -> Attempt:
+    """Convert an attempt. `outcome` is used if it has no result of its own."""
     reply = Reply(
         assistant(attempt.output or attempt.code),
         is_code=bool(attempt.code and not attempt.output),
         input_tokens=0 if attempt.token_count else None,  # the file has only their sum
         output_tokens=attempt.token_count or None,
-        original=kept,
+        original=originals,
     )
-    return imported(number, reply, _result(attempt) or outcome, attempt.code)
+    return imported_attempt(number, reply, _result(attempt) or outcome, attempt.code)
 
 
 def _result(attempt: _Attempt) -> Result | None:
@@ -320,7 +333,7 @@ def _result(attempt: _Attempt) -> Result | None:
 
 
 def _verdict(word: str) -> Verdict:
-    """Any other text is a checker's own, which rejects."""
+    """Parse a verdict. Unknown text is a checker's own rejection, and so WA."""
     return _VERDICTS.get(word.strip().title(), Verdict.WA)
 
 

@@ -1,4 +1,4 @@
-"""Takes the samples of a file into a stored run, without ever holding one of them twice."""
+"""Adds a file's samples to a stored run, without duplicates."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -19,16 +19,17 @@ from upsolve.store import Store
 def renamed(
     benchmark: Benchmark[Any], imported_run: ImportedRun, problems: Sequence[Named]
 ) -> ImportedRun:
-    """With the ids that these problems have."""
-    ids = {it.id: it.id for it in imported_run.problems}
+    """Return the imported run with its problem ids replaced by those of `problems`."""
+    ids = {problem.id: problem.id for problem in imported_run.problems}
     ids |= {
-        id: it.id for id, it in match_problems(benchmark, imported_run.problems, problems).items()
+        id: problem.id
+        for id, problem in match_problems(benchmark, imported_run.problems, problems).items()
     }
     return replace(
         imported_run,
-        problems=[replace(it, id=ids[it.id]) for it in imported_run.problems],
-        samples=[replace(it, problem=ids[it.problem]) for it in imported_run.samples],
-        finished=frozenset(ids[it] for it in imported_run.finished),
+        problems=[replace(problem, id=ids[problem.id]) for problem in imported_run.problems],
+        samples=[replace(sample, problem=ids[sample.problem]) for sample in imported_run.samples],
+        finished=frozenset(ids[id] for id in imported_run.finished),
     )
 
 
@@ -42,7 +43,7 @@ def code_of(benchmark: Benchmark[P], problem: P, attempt: Attempt) -> str:
 
 
 class Overlap:
-    """How a file's samples line up with a run's. They pair by what was said, not by number."""
+    """Pairs a file's samples with a run's, by the text of their replies and not by number."""
 
     def __init__(
         self, store: Store, run: int, benchmark: Benchmark[Any], imported_run: ImportedRun
@@ -50,35 +51,47 @@ class Overlap:
         self.pairs: list[tuple[ImportedSample, Sample | None]] = []
         self.clashes = False  # on some problem, each has a conversation that the other lacks
         unpaired: dict[str, list[tuple[Sample, list[tuple[str, str]]]]] = {}
-        for played in imported_run.samples:
-            if played.problem not in unpaired:
-                unpaired[played.problem] = list(_said(store, run, benchmark, played.problem))
-            stored = unpaired[played.problem]
-            twin = next((it for it in stored if _agrees(played, it[1])), None)
-            if twin:
-                stored.remove(twin)
-            self.pairs.append((played, twin[0] if twin else None))
-        self.clashes = any(unpaired[it.problem] for it, twin in self.pairs if not twin)
+        for imported in imported_run.samples:
+            if imported.problem not in unpaired:
+                unpaired[imported.problem] = list(
+                    _stored_texts(store, run, benchmark, imported.problem)
+                )
+            stored = unpaired[imported.problem]
+            match = next(
+                (candidate for candidate in stored if _matches(imported, candidate[1])), None
+            )
+            if match:
+                stored.remove(match)
+            self.pairs.append((imported, match[0] if match else None))
+        self.clashes = any(
+            unpaired[imported.problem] for imported, match in self.pairs if not match
+        )
 
     @property
-    def news(self) -> int:
+    def new_replies(self) -> int:
         """How many of the file's replies the run lacks."""
-        held = ((played, len(twin.verdicts) if twin else 0) for played, twin in self.pairs)
-        return sum(len(played.attempts[number:]) for played, number in held)
+        counts = ((imported, len(match.verdicts) if match else 0) for imported, match in self.pairs)
+        return sum(len(imported.attempts[number:]) for imported, number in counts)
 
 
-def _said(
+def _stored_texts(
     store: Store, run: int, benchmark: Benchmark[Any], id: str
 ) -> Iterator[tuple[Sample, list[tuple[str, str]]]]:
-    samples = [it for it in store.samples.of_problem(run, id) if it.verdicts]
+    samples = [sample for sample in store.samples.of_problem(run, id) if sample.verdicts]
     problem = store.problems.get(run, id, benchmark.problem_type) if samples else None
     for sample in samples:
         attempts = store.judgements.attempts(sample.id)
-        yield sample, [(it.reply.text, code_of(benchmark, problem, it)) for it in attempts]
+        yield (
+            sample,
+            [(attempt.reply.text, code_of(benchmark, problem, attempt)) for attempt in attempts],
+        )
 
 
-def _agrees(played: ImportedSample, said: list[tuple[str, str]]) -> bool:
-    return all(it.reply.text in texts for it, texts in zip(played.attempts, said, strict=False))
+def _matches(imported: ImportedSample, stored_texts: list[tuple[str, str]]) -> bool:
+    return all(
+        attempt.reply.text in texts
+        for attempt, texts in zip(imported.attempts, stored_texts, strict=False)
+    )
 
 
 def continue_from(
@@ -90,34 +103,36 @@ def continue_from(
     problems: Mapping[str, Problem],
 ) -> None:
     """Add what the run lacks, so that its conversations can go on from there."""
-    for played, sample in overlap.pairs:
+    for imported, sample in overlap.pairs:
         if sample is None:
-            others = store.samples.of_problem(run, played.problem)
-            sample = next((it for it in others if not it.verdicts), None)
-            sample = sample or store.samples.add_single(run, played.problem, len(others), "")
-        if len(played.attempts) <= len(sample.verdicts):
+            others = store.samples.of_problem(run, imported.problem)
+            sample = next((other for other in others if not other.verdicts), None)
+            sample = sample or store.samples.add_single(run, imported.problem, len(others), "")
+        if len(imported.attempts) <= len(sample.verdicts):
             continue
-        problem = problems[played.problem]
+        problem = problems[imported.problem]
         prompt = "" if problem.unsupported else benchmark.prompt(problem)
         attempts = []
-        for attempt in played.attempts:
+        for attempt in imported.attempts:
             attempts.append(replace(attempt, prompt=prompt))
             prompt = ""
-            if (made := attempt.judgement) and not made.result.verdict.is_fault:
-                if made.result.verdict is not Verdict.AC:
-                    prompt = benchmark.feedback(problem, made.result, benchmark.language(problem))
-                attempts[-1] = replace(attempts[-1], judgement=replace(made, feedback=prompt))
-        goes_on = not played.closed and len(attempts) < target.attempts and prompt
-        if goes_on and sample.number < target.samples and not problem.unsupported:
+            if (judgement := attempt.judgement) and not judgement.result.verdict.is_fault:
+                if judgement.result.verdict is not Verdict.AC:
+                    prompt = benchmark.feedback(
+                        problem, judgement.result, benchmark.language(problem)
+                    )
+                attempts[-1] = replace(attempts[-1], judgement=replace(judgement, feedback=prompt))
+        continues = not imported.closed and len(attempts) < target.attempts and prompt
+        if continues and sample.number < target.samples and not problem.unsupported:
             # A file lacks the evidence that feedback quotes.
             attempts[-1] = replace(attempts[-1], judgement=None)
         allowed = max(target.attempts, len(attempts))
-        write(store, sample, replace(played, attempts=attempts, allowed=allowed))
+        write(store, sample, replace(imported, attempts=attempts, allowed=allowed))
 
 
-def write(store: Store, sample: Sample, played: ImportedSample) -> None:
+def write(store: Store, sample: Sample, imported: ImportedSample) -> None:
     """Store those of its attempts that the sample lacks."""
-    new = played.attempts[len(sample.verdicts) :]
+    new = imported.attempts[len(sample.verdicts) :]
     for attempt in new:
         sample = store.replies.add(
             sample, [user(attempt.prompt)] if attempt.prompt else [], attempt.reply
@@ -125,7 +140,7 @@ def write(store: Store, sample: Sample, played: ImportedSample) -> None:
     for attempt in new:  # last, so that feedback which differs from what was sent is flagged
         if attempt.judgement:
             sample = store.judgements.add(sample, attempt.number, attempt.judgement)
-    if played.fault:
-        sample = store.judgements.add_fault(sample, played.fault.verdict, played.fault.message)
-    if (sample.allowed, sample.closed) != (played.allowed, played.closed):
-        store.samples.save(replace(sample, allowed=played.allowed, closed=played.closed))
+    if imported.fault:
+        sample = store.judgements.add_fault(sample, imported.fault.verdict, imported.fault.message)
+    if (sample.allowed, sample.closed) != (imported.allowed, imported.closed):
+        store.samples.save(replace(sample, allowed=imported.allowed, closed=imported.closed))

@@ -29,24 +29,30 @@ class Imported(NamedTuple):
 
 
 def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Imported:
-    """`options` may give the data, a name and the language. It judges nothing."""
+    """Store an imported run, judging nothing. `options` may give data, a name and a language."""
     if not imported_run.samples:
         raise UpsolveError(f"{path} holds no answers.")
-    kind, given = benchmark_type(imported_run.config.benchmark), imported_run.config
-    defaults = replace(given, source="imported", language=given.language or kind.default_language)
+    benchmark_class, given = benchmark_type(imported_run.config.benchmark), imported_run.config
+    defaults = replace(
+        given, source="imported", language=given.language or benchmark_class.default_language
+    )
     config = replace(options.run_config(defaults), imported=import_hash(imported_run))
     with RunBuilder(options) as builder:
-        judge_config = options.judge_config(_harmless(imported_run), config.language, builder.cache)
+        judge_config = options.judge_config(
+            _safe_judge_config(imported_run), config.language, builder.cache
+        )
         source = options.data(DataSource(size=imported_run.data_size))
         benchmark = benchmark_for(config, judge_config)
         data = builder.read(benchmark, source) if source.location else None
     known = match_problems(benchmark, imported_run.problems, data.problems) if data else {}
     if data and not known:
         raise UpsolveError(f"{source.location} holds none of the problems of {path}.")
-    lost = [it.id for it in imported_run.problems if data and it.id not in known]
+    missing = [problem.id for problem in imported_run.problems if data and problem.id not in known]
     problems: list[Problem] = [
-        replace(known[it.id], id=it.id) if it.id in known else placeholder(kind.problem_type, it)
-        for it in imported_run.problems
+        replace(known[problem.id], id=problem.id)
+        if problem.id in known
+        else placeholder(benchmark_class.problem_type, problem)
+        for problem in imported_run.problems
     ]
     with Store(builder.db, create=True) as store, store.writing():
         # By content, since the model's name may have come from the file's.
@@ -71,12 +77,14 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
         store.runs.set_latest([run.id])
         run = store.runs.get(run.id)
     notices = []
-    if lost:
-        notices.append(f"{source.location} lacks {count(len(lost), 'problem')}, such as {lost[0]}.")
+    if missing:
+        notices.append(
+            f"{source.location} lacks {count(len(missing), 'problem')}, such as {missing[0]}."
+        )
     return Imported(run, not found, notices)
 
 
-def _harmless(imported_run: ImportedRun) -> JudgeConfig:
+def _safe_judge_config(imported_run: ImportedRun) -> JudgeConfig:
     """The file's judge options as defaults for `rejudge`. A file never chooses what runs here."""
     return replace(
         imported_run.judge_config or JudgeConfig(), sandbox="auto", toolchains={}, testlib=""

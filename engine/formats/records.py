@@ -1,4 +1,4 @@
-"""What every format is written from, and read into."""
+"""The types and helpers that all formats share."""
 
 import json
 import time
@@ -33,7 +33,7 @@ class ExportSource:
     def __init__(self, store: Store, run: Run, *, synced: bool = False) -> None:
         self.store, self.run = store, run
         self.tool_files = store.tool_files.get(run.id)
-        self._cut = synced and bool(self.tool_files.extents)
+        self._limited = synced and bool(self.tool_files.extents)
         self.problem = lru_cache(maxsize=64)(self._problem)
         self.left_out = 0  # samples that a format has no way to write
 
@@ -41,11 +41,11 @@ class ExportSource:
     def benchmark(self) -> Benchmark[Any]:
         return benchmark_for(self.run.config, self.run.judge_config)
 
-    def date(self, form: str, at: float | None = None) -> str:
-        return time.strftime(form, time.localtime(at or self.run.created_at))
+    def date(self, pattern: str, at: float | None = None) -> str:
+        return time.strftime(pattern, time.localtime(at or self.run.created_at))
 
     def by_problem(self) -> dict[str, list[Sample]]:
-        """In the order in which the problems entered the run."""
+        """Group the samples by problem, in the order in which the problems entered the run."""
         grouped: dict[str, list[Sample]] = {}
         for sample in self._samples(as_given=True):
             grouped.setdefault(sample.problem, []).append(sample)
@@ -54,29 +54,30 @@ class ExportSource:
     def samples(self) -> Iterable[Sample]:
         return self._samples(as_given=self.run.config.source != "model")
 
-    def most_samples(self, problem: str) -> int:
-        return self.tool_files.extent(problem).samples if self._cut else self.run.target.samples
+    def max_samples(self, problem: str) -> int:
+        return self.tool_files.extent(problem).samples if self._limited else self.run.target.samples
 
     def _samples(self, *, as_given: bool) -> Iterator[Sample]:
         for sample in self.store.samples.in_order([self.run.id], as_given=as_given):
-            if not self._cut:
+            if not self._limited:
                 yield sample
             elif sample.number < (extent := self.tool_files.extent(sample.problem)).samples:
                 allowed = min(sample.allowed, extent.attempts)
                 yield replace(sample, verdicts=sample.verdicts[: extent.attempts], allowed=allowed)
 
     def attempts(self, sample: Sample) -> list[Attempt]:
-        """A verdict that waits to be replaced counts as none."""
+        """List a sample's attempts. One that waits for a rejudge has no judgement."""
         stored = zip(self.store.judgements.attempts(sample.id), sample.verdicts, strict=False)
         return [
-            it if mark else Attempt(it.number, it.prompt, it.reply, None) for it, mark in stored
+            attempt if verdict else Attempt(attempt.number, attempt.prompt, attempt.reply, None)
+            for attempt, verdict in stored
         ]
 
     def first_attempts(self, *, judged: bool) -> Iterator[tuple[Sample, Attempt]]:
-        """For formats that know no repair. A fault is left out, as they would call it a failure."""
+        """Yield first attempts, for formats without repair. With `judged`, skip faults too."""
         for sample in self.samples():
             attempts = self.attempts(sample)
-            if attempts and (not judged or earned(attempts[0])):
+            if attempts and (not judged or scored_result(attempts[0])):
                 yield sample, attempts[0]
             else:
                 self.left_out += 1
@@ -98,25 +99,25 @@ class Format(NamedTuple):
     read: Callable[[Path], ImportedRun]
 
 
-def earned(attempt: Attempt) -> Result | None:
-    """Its result, unless it has none or that is a fault."""
+def scored_result(attempt: Attempt) -> Result | None:
+    """Return an attempt's result, or None if it has none or that is a fault."""
     result = attempt.judgement.result if attempt.judgement else None
     return None if result is None or result.verdict.is_fault else result
 
 
-def keep(format: str, entry: object) -> str:
-    """For `Reply.original`, so that an imported entry can be written back as it came."""
+def encode_original(format: str, entry: object) -> str:
+    """Encode an entry for `Reply.original`, so that it can be written back as it came."""
     return json.dumps({format: entry}, default=str)
 
 
-def original(format: str, attempt: Attempt, *, marked: bool = True) -> Any:
-    """The entry that an attempt came from. One that holds a mark lapses at a rejudge."""
-    if marked and attempt.judgement and attempt.judgement.environment != IMPORTED:
+def original_entry(format: str, attempt: Attempt, *, has_verdict: bool = True) -> Any:
+    """Return the entry that an attempt was imported from, unless a rejudge has outdated it."""
+    if has_verdict and attempt.judgement and attempt.judgement.environment != IMPORTED:
         return None
     return json.loads(attempt.reply.original or "{}").get(format)
 
 
-def imported(
+def imported_attempt(
     number: int,
     reply: Reply,
     result: Result | None,
@@ -136,14 +137,14 @@ def imported(
     return Attempt(number, "", reply, judgement)
 
 
-def mark(verdict: Verdict, detail: str = "", test: str = "tests") -> Result:
-    """The result of a format that gives one mark for all tests."""
+def overall_result(verdict: Verdict, detail: str = "", test: str = "tests") -> Result:
+    """Build the result for a format that gives one verdict for all tests."""
     failure = None if verdict is Verdict.AC else Failure(test, False, stderr=detail)
     return Result(verdict, "", 1, (Outcome(test, verdict, 0.0, 0.0),), failure)
 
 
 def single_attempts(config: RunConfig, answers: Iterable[tuple[str, Attempt]]) -> ImportedRun:
-    """For formats in which each answer is a sample of its own."""
+    """Build a run in which each answer is a sample of its own."""
     counts: dict[str, int] = {}
     samples = []
     for problem, attempt in answers:
@@ -162,7 +163,7 @@ def json_lines(rows: Iterable[object]) -> Iterator[bytes]:
 
 
 def only_row(path: Path) -> Row:
-    """The one object that a file is."""
+    """Read a file that must be exactly one JSON object."""
     first, *more = islice(read_rows(path), 2)
     if more:
         raise UpsolveError(f"{more[0].where}: the file should be one JSON object, not several.")
@@ -170,9 +171,11 @@ def only_row(path: Path) -> Row:
 
 
 def example_names(problem: ContestProblem, result: Result) -> set[str]:
-    """A problem that was imported without its data has no tests to ask."""
+    """Name the example tests. A problem imported without data has only the result to go by."""
     named = {case.name for case in problem.tests if case.example}
-    return named or {it.test for it in result.outcomes if it.test.startswith("sample/")}
+    return named or {
+        outcome.test for outcome in result.outcomes if outcome.test.startswith("sample/")
+    }
 
 
 def from_samples(
@@ -181,14 +184,19 @@ def from_samples(
     path: Path,
     result_of: Callable[[Row], Result | None] = lambda _: None,
 ) -> ImportedRun:
-    """For files that the benchmark itself reads as answers."""
+    """Import a file that the benchmark itself can read as answers."""
     benchmark = benchmark_for(config, JudgeConfig())
     answers = []
     for answer in benchmark.answer_files.read(path):
         reply = Reply(
-            assistant(answer.text), is_code=answer.is_code, original=keep(format, answer.fields)
+            assistant(answer.text),
+            is_code=answer.is_code,
+            original=encode_original(format, answer.fields),
         )
         answers.append(
-            (answer.problem, imported(1, reply, result_of(Row(answer.fields, answer.where))))
+            (
+                answer.problem,
+                imported_attempt(1, reply, result_of(Row(answer.fields, answer.where))),
+            )
         )
     return single_attempts(config, answers)

@@ -36,7 +36,7 @@ from upsolve.engine.formats.spreadsheets import csv_line, read_csv
 
 
 class Line(Struct, kw_only=True):
-    """A sample that has a fault, or no reply yet, gets a row with no `attempt`."""
+    """One row of the table. A sample with a fault, or no reply yet, has one with no `attempt`."""
 
     benchmark: str
     variant: str = "{}"

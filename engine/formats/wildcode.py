@@ -24,13 +24,13 @@ from upsolve.engine.benchmarks.unit_tested import UnitTested
 from upsolve.engine.formats.records import (
     ExportSource,
     Format,
+    encode_original,
     from_samples,
-    imported,
+    imported_attempt,
     json_lines,
-    keep,
-    mark,
     only_row,
-    original,
+    original_entry,
+    overall_result,
     single_attempts,
 )
 
@@ -39,7 +39,7 @@ _LOADING = "ALL"
 
 
 def program(exported: ExportSource, sample: Sample, attempt: Attempt) -> str:
-    """A whole program, even if the answer is only the function's body."""
+    """Return the whole program, even if the answer is only the function's body."""
     code = exported.code(sample, attempt)
     return exported.problem(sample.problem).opening + code if is_body(code) else code
 
@@ -48,13 +48,13 @@ def sample_lines(exported: ExportSource) -> Iterator[dict[str, Any]]:
     for sample, attempt in exported.first_attempts(judged=False):
         line = {"task_id": sample.problem, "solution": program(exported, sample, attempt)}
         raw = {} if attempt.reply.is_code else {"raw_solution": attempt.reply.text}
-        yield original(SAMPLES.name, attempt, marked=False) or line | raw
+        yield original_entry(SAMPLES.name, attempt, has_verdict=False) or line | raw
 
 
 def _write_results(exported: ExportSource) -> Iterator[bytes]:
     tasks: dict[str, list[object]] = {}
     for sample, attempt in exported.first_attempts(judged=True):
-        entry = original(RESULTS.name, attempt) or _entry(exported, sample, attempt)
+        entry = original_entry(RESULTS.name, attempt) or _entry(exported, sample, attempt)
         tasks.setdefault(sample.problem, []).append(entry)
     date = exported.tool_files.header.get("date") or exported.date("%Y-%m-%d %H:%M")
     yield json.dumps({"date": date, "eval": tasks}, indent=2).encode()
@@ -73,22 +73,26 @@ def _entry(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[str
     return {
         "task_id": sample.problem,
         "solution": calibration + code.removeprefix(calibration),
-        "status": {it: word for word, it in _STATUSES.items()}.get(result.verdict, "fail"),
+        "status": {verdict: word for word, verdict in _STATUSES.items()}.get(
+            result.verdict, "fail"
+        ),
         "details": _details(result),
     }
 
 
 def _details(result: Result) -> dict[str, str]:
-    """Only the deciding failure has its traceback stored."""
+    """Describe each failed test. Only the deciding failure has its traceback stored."""
     if result.verdict is Verdict.AC:
         return {}
     details = {
-        it.test: it.verdict.meaning for it in result.outcomes if it.verdict is not Verdict.AC
+        outcome.test: outcome.verdict.meaning
+        for outcome in result.outcomes
+        if outcome.verdict is not Verdict.AC
     }
     failure = result.failure
     test = failure.test if failure and failure.test in details else _LOADING
-    said = (failure.stderr if failure else "") or result.message or result.verdict.meaning
-    return details | {test: said}
+    detail = (failure.stderr if failure else "") or result.message or result.verdict.meaning
+    return details | {test: detail}
 
 
 class Entry(Struct):
@@ -98,9 +102,9 @@ class Entry(Struct):
 
     @property
     def failures(self) -> dict[str, str]:
-        """By test. The earliest files have a list of marks here instead."""
+        """The failures by test. The earliest files have a list of booleans here instead."""
         details = self.details if isinstance(self.details, dict) else {}
-        return {storable(test): storable(str(said)) for test, said in details.items()}
+        return {storable(test): storable(str(detail)) for test, detail in details.items()}
 
 
 class _Results(Struct):
@@ -108,7 +112,7 @@ class _Results(Struct):
     date: str = ""
 
 
-def results_in(path: Path) -> tuple[str, dict[str, list[tuple[Entry, Row]]]]:
+def read_results_file(path: Path) -> tuple[str, dict[str, list[tuple[Entry, Row]]]]:
     """A file's date, and its entries by task."""
     file = only_row(path).parse(_Results)
     results: dict[str, list[tuple[Entry, Row]]] = {}
@@ -124,21 +128,30 @@ def results_in(path: Path) -> tuple[str, dict[str, list[tuple[Entry, Row]]]]:
 
 
 def _read_results(path: Path) -> ImportedRun:
-    date, results = results_in(path)
+    date, results = read_results_file(path)
     answers = []
     for task, entries in results.items():
         for entry, row in entries:
-            test, said = next(iter(entry.failures.items()), ("tests", ""))
+            test, detail = next(iter(entry.failures.items()), ("tests", ""))
             reply = Reply(
-                assistant(entry.solution), is_code=True, original=keep(RESULTS.name, row.fields)
+                assistant(entry.solution),
+                is_code=True,
+                original=encode_original(RESULTS.name, row.fields),
             )
-            answers.append((task, imported(1, reply, mark(_STATUSES[entry.status], said, test))))
-    imported_run = single_attempts(settings_named(path), answers)
+            answers.append(
+                (
+                    task,
+                    imported_attempt(
+                        1, reply, overall_result(_STATUSES[entry.status], detail, test)
+                    ),
+                )
+            )
+    imported_run = single_attempts(config_from_name(path), answers)
     return replace(imported_run, header={"date": date})
 
 
-def settings_named(path: Path) -> RunConfig:
-    """What the tool's file names say of a run."""
+def config_from_name(path: Path) -> RunConfig:
+    """Infer the model and variant from the tool's file name."""
     name = path.parent.name if path.name == "eval_results.json" else path.name
     parts = re.match(r"(.+?)(?:--main)?--(?:wild|big)codebench(-hard)?-(\w+)--", name)
     variant: dict[str, str | bool] = {}
@@ -166,5 +179,5 @@ SAMPLES: Format = Format(
     ("wildcode",),
     lambda exported: json_lines(sample_lines(exported)),
     lambda row: row.has("task_id", "solution") or row.has("task_id", "completion"),
-    lambda path: from_samples(SAMPLES.name, settings_named(path), path),
+    lambda path: from_samples(SAMPLES.name, config_from_name(path), path),
 )

@@ -1,4 +1,4 @@
-"""Models: `--model` and its options in, a back end out."""
+"""Opens the back end that `--model` and its options name."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -41,7 +41,7 @@ def short_name(model: str) -> str:
 
 
 def key_owners(places: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Which of these models, each with its URL, one key is for. They must share a server."""
+    """Pick the (model, URL) pairs that --api-key is for. They must share a server."""
     served = [(model, url) for model, url in places if is_served(model)]
     served = [(model, url) for model, url in served if url] or served
     if len({url or split_model(model)[0] for model, url in served}) > 1:

@@ -1,4 +1,4 @@
-"""What the loop asks of a model, and the ways in which that can fail."""
+"""The interface of a model's back end, and its errors."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ TOO_LONG = "context"  # the finish of a reply that could not be made, for lack o
 
 @dataclass(slots=True)
 class PartialReply:
-    """The pieces of a reply so far, for whoever follows it."""
+    """The pieces of a reply received so far, for live display."""
 
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
@@ -65,11 +65,11 @@ class Model(Protocol):
 
 
 class RequestFailed(Exception):
-    """This sample gets the fault API."""
+    """A request failed for good, so its sample gets the fault API."""
 
 
 class RetryableError(RequestFailed):
-    """Trying again may help."""
+    """A request failed, but trying again may help."""
 
     def __init__(
         self,

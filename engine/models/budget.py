@@ -1,4 +1,4 @@
-"""The most that one command may spend, with the requests in flight allowed for."""
+"""Limits what one command spends, counting the requests in flight."""
 
 import asyncio
 import re
@@ -20,7 +20,7 @@ _AMOUNT = re.compile(
 )
 _SCALES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}
 _TEMPLATE_TOKENS = 16  # what a chat template may put around one message
-_UNSEEN_INPUT, _UNSEEN_OUTPUT = 4096, 32768  # set aside until a model's first reply says more
+_ASSUMED_INPUT, _ASSUMED_OUTPUT = 4096, 32768  # set aside until a model's first reply says more
 _BYTES_IN_A_TOKEN = 3  # on the high side, for a server that reports no usage
 
 
@@ -67,14 +67,14 @@ class BudgetTracker:
         self._longest = self._surplus = 0  # surplus: input that the server adds of its own
 
     def reserve(self, request: ModelRequest) -> Reservation | None:
-        """None if it must wait for the requests in flight. Raises once the budget is spent."""
+        """Reserve a request's cost. Return None if it must wait, and raise if nothing is left."""
         budget = self.budget
         size = self._system + sum(_size(message) for message in request.messages)
         size += _TEMPLATE_TOKENS
         if self._replies:
-            amount = self._cost(size + self._surplus, self._most_output(2 * self._longest))
+            amount = self._cost(size + self._surplus, self._max_output(2 * self._longest))
         else:
-            amount = self._cost(size + _UNSEEN_INPUT, self._most_output(_UNSEEN_OUTPUT))
+            amount = self._cost(size + _ASSUMED_INPUT, self._max_output(_ASSUMED_OUTPUT))
         left = budget.limit - budget.spent
         if amount and amount > left - budget.reserved:
             if budget.in_flight:
@@ -90,7 +90,7 @@ class BudgetTracker:
         return Reservation(size, amount)
 
     def record(self, reservation: Reservation, request: ModelRequest, reply: Reply | None) -> None:
-        """A reply that broke off is billed too, so it counts as far as it came."""
+        """Replace a reservation with the real cost. A reply that broke off is billed too."""
         budget, partial = self.budget, request.partial
         budget.in_flight -= 1
         budget.reserved = budget.reserved - reservation.amount if budget.in_flight else 0.0
@@ -112,13 +112,13 @@ class BudgetTracker:
             self._longest = max(self._longest, tokens_out)
             self._surplus = max(self._surplus, tokens_in - reservation.size)
 
-    def _most_output(self, uncapped: int) -> int:
+    def _max_output(self, uncapped: int) -> int:
         return max(self._cap, self._longest) if self._cap else uncapped
 
     def _needed_alone(self, size: int) -> float:
-        """With a cap, the worst case. Without one there is none, so the usual case must fit."""
+        """Estimate a lone request's cost: the worst case with a token cap, else the mean."""
         if self._cap:
-            return self._cost(size + self._surplus, self._most_output(0))
+            return self._cost(size + self._surplus, self._max_output(0))
         if not self._replies:
             return 0.0
         return self._cost(size * self._input / self._bytes, self._output / self._replies)

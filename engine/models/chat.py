@@ -31,7 +31,7 @@ from upsolve.engine.models.providers import Endpoint
 from upsolve.engine.models.redaction import redact_error, redact_reply
 from upsolve.engine.models.servers import Server, Servers
 
-MOST_CHARACTERS = 16_000_000
+MAX_REPLY_CHARS = 16_000_000
 
 _COUNTS = ("prompt", "completion", "total")
 _FAILED_FINISHES = ("", "error", "insufficient_system_resource", "aborted", "abort")
@@ -64,9 +64,9 @@ class StreamAccumulator:
         if isinstance(content, str):
             pieces.append(content)
             self.size += len(content)
-            if self.size > MOST_CHARACTERS:
+            if self.size > MAX_REPLY_CHARS:
                 raise RequestFailed(
-                    f"The reply passed {MOST_CHARACTERS:,} characters and was dropped."
+                    f"The reply passed {MAX_REPLY_CHARS:,} characters and was dropped."
                 )
         elif isinstance(content, list):
             for part in content:
@@ -137,7 +137,7 @@ class ChatModel:
         return ""
 
     async def _from_any_server(self, request: ModelRequest) -> Reply:
-        """A server that fails before any text has come costs no retry while others are left."""
+        """Try each server in turn. A failure before any text has come costs no retry."""
         tried: list[Server] = []
         answered: RetryableError | None = None
         while True:
@@ -176,9 +176,8 @@ class ChatModel:
         except openai.APIError as error:
             return failures.outcome_of(None, error.body or error.message, {})
         except (ValueError, AttributeError, TypeError, LookupError, RecursionError) as error:
-            if not (
-                received.finish and isinstance(error, json.JSONDecodeError)
-            ):  # a cut usage event
+            only_usage_cut_off = received.finish and isinstance(error, json.JSONDecodeError)
+            if not only_usage_cut_off:
                 raise RetryableError(
                     f"The server's answer is not a completion ({error})."
                 ) from error
@@ -222,7 +221,7 @@ def _body(
         "top_p": config.top_p,
         "max_tokens" if config.completions else provider.token_limit: config.max_tokens,
         "reasoning_effort": config.reasoning_effort or None,
-        "stop": config.stop[: provider.most_stops] or None,
+        "stop": config.stop[: provider.max_stops] or None,
         "stream": stream or None,
         "stream_options": usage,
     }
@@ -231,7 +230,7 @@ def _body(
 
 
 def _output_tokens(usage: dict[str, Any]) -> int | None:
-    """Some providers leave reasoning out of `completion_tokens`, but bill it in the total."""
+    """Count output tokens. Some providers bill reasoning only in `total_tokens`."""
     prompt, output, total = (_count(usage.get(f"{kind}_tokens")) for kind in _COUNTS)
     return max(output or 0, total - prompt) if total and prompt is not None else output
 

@@ -8,7 +8,7 @@ from upsolve.data.messages import Message, ToolResult
 
 
 def chat_messages(messages: Sequence[Message], config: RunConfig) -> list[dict[str, Any]]:
-    """This format has no place for reasoning, or for another API's blocks."""
+    """Convert messages to Chat Completions, dropping reasoning and other APIs' blocks."""
     chat: list[dict[str, Any]] = []
     if config.system:
         chat.append({"role": "system", "content": config.system})
@@ -34,7 +34,7 @@ def chat_messages(messages: Sequence[Message], config: RunConfig) -> list[dict[s
 
 
 def completion_prompt(messages: Sequence[Message], config: RunConfig) -> str:
-    """For a base model. It ends with the first message, so every turn continues the same text."""
+    """Build a base model's prompt. It ends with the first message, which every turn continues."""
     prompt, parts = messages[0].text, [config.system] if config.system else []
     # A closing tag is put back, or the model learns to run on into feedback of its own.
     closing = next((stop for stop in config.stop if not stop[0].isspace()), "")

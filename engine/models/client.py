@@ -21,8 +21,8 @@ from upsolve.engine.models.base import (
 from upsolve.engine.models.budget import BudgetTracker, Reservation
 
 _PROBE_S = 2.0  # the longest that the first request goes alone
-_TRIES_TO_FIND_THE_SERVER = 3
-_FAILURES_IN_A_ROW = 20
+_MAX_CONNECT_TRIES = 3
+_MAX_CONSECUTIVE_FAILURES = 20
 _OUTAGE_S = 15  # for each retry allowed, how long a server that was there may be gone
 _RECONNECT_S = 0.5
 # Seven of these waits last a little over a minute.
@@ -34,21 +34,21 @@ class RequestCancelled(Exception):
 
 
 class Throttle:
-    """How many requests a provider will take: halved by a 429, and raised again by each reply."""
+    """An adaptive concurrency limit: halved by a 429, and raised again by each reply."""
 
-    def __init__(self, most: float) -> None:
-        self.most = self.limit = most
+    def __init__(self, max_limit: float) -> None:
+        self.max_limit = self.limit = max_limit
         self.not_before = 0.0
         self.round = 0  # the requests of one round were sent together, and fail together
 
-    def lower(self, round: int, in_flight: int, wait_s: float) -> None:
+    def decrease(self, round: int, in_flight: int, wait_s: float) -> None:
         self.not_before = max(self.not_before, time.monotonic() + wait_s)
         if round == self.round:
             self.round += 1
             self.limit = max(1.0, min(self.limit, in_flight) / 2)
 
-    def rise(self) -> None:
-        self.limit = min(self.most, self.limit + max(1 / self.limit, 0.1))
+    def increase(self) -> None:
+        self.limit = min(self.max_limit, self.limit + max(1 / self.limit, 0.1))
 
 
 class ModelClient:
@@ -67,7 +67,7 @@ class ModelClient:
         self._retries, self._tracker = retries, tracker
         self._probe_until: float | None = None
         self._reached = False
-        self._gone_since: float | None = None
+        self._down_since: float | None = None
         self._answering = asyncio.Event()
         self._queue = asyncio.Lock()
         self._request_ended = asyncio.Event()
@@ -75,11 +75,11 @@ class ModelClient:
 
     @property
     def probing(self) -> bool:
-        """The first request goes alone, to find a bad key or parameter once and not 256 times."""
+        """Whether the first request is still alone, which finds a bad key or parameter once."""
         return not self._answering.is_set() and time.monotonic() < (self._probe_until or math.inf)
 
     async def ask(self, request: ModelRequest, paused: Callable[[], bool] = bool) -> Reply:
-        """While `paused` says so, no request starts."""
+        """Get a reply, dropping old turns if need be. No request starts while `paused()`."""
         if self._probe_until is None:
             self._probe_until = time.monotonic() + _PROBE_S
         elif self.probing:
@@ -100,7 +100,7 @@ class ModelClient:
             if self._is_outage(error):
                 return _RECONNECT_S
             never_found = error.unreachable and not self._reached
-            if never_found and state.attempt_number >= _TRIES_TO_FIND_THE_SERVER:
+            if never_found and state.attempt_number >= _MAX_CONNECT_TRIES:
                 raise FatalProviderError(f"{error} Is the server running?")
             return error.wait_s + _BACKOFF(state)
 
@@ -125,7 +125,7 @@ class ModelClient:
             return await retrying(self._try, request, paused)
         except RetryableError as error:
             self._failures += 1
-            if self._failures >= _FAILURES_IN_A_ROW:
+            if self._failures >= _MAX_CONSECUTIVE_FAILURES:
                 message = f"{self._failures} samples in a row got no reply. {error}"
                 raise FatalProviderError(message) from error
             raise
@@ -138,11 +138,11 @@ class ModelClient:
             reply = await self.model.reply(request)
         except RetryableError as error:
             if error.rate_limited:
-                self.throttle.lower(round, self.in_flight, error.wait_s)
+                self.throttle.decrease(round, self.in_flight, error.wait_s)
             if self._is_outage(error):
                 self._note_outage(error)
             elif not error.unreachable:
-                self._reached, self._gone_since = True, None
+                self._reached, self._down_since = True, None
             raise
         except FatalProviderError:
             self.halted.set()
@@ -154,10 +154,10 @@ class ModelClient:
             if self._tracker and reservation:
                 self._tracker.record(reservation, request, reply)
         self._answering.set()
-        self.throttle.rise()
+        self.throttle.increase()
         self._replies += 1
         self._failures, self.trouble = 0, ""
-        self._reached, self._gone_since = True, None
+        self._reached, self._down_since = True, None
         return reply
 
     async def _admit(self, request: ModelRequest, paused: Callable[[], bool]) -> Reservation | None:
@@ -177,15 +177,15 @@ class ModelClient:
         raise RequestCancelled
 
     def _is_outage(self, error: RetryableError) -> bool:
-        """A server that was there is gone. That is no one request's failure, and costs no retry."""
+        """Whether a server that was reached before is down. That costs no request a retry."""
         return error.unreachable and self._reached and self._retries > 0
 
     def _note_outage(self, error: RetryableError) -> None:
         """Hold back the queue, so that a few requests try to reconnect and not thousands."""
         now = time.monotonic()
-        self._gone_since = self._gone_since or now
-        if (gone_s := now - self._gone_since) > _OUTAGE_S * self._retries:
-            message = f"The server has been gone for {gone_s:.0f} s. {error}"
+        self._down_since = self._down_since or now
+        if (down_s := now - self._down_since) > _OUTAGE_S * self._retries:
+            message = f"The server has been gone for {down_s:.0f} s. {error}"
             raise FatalProviderError(message) from error
         self.throttle.not_before = max(self.throttle.not_before, now + _RECONNECT_S)
 
@@ -201,6 +201,6 @@ async def _next(event: asyncio.Event) -> None:
     await event.wait()
 
 
-async def _wait(event: asyncio.Event, most_s: float) -> None:
+async def _wait(event: asyncio.Event, timeout_s: float) -> None:
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), most_s)
+        await asyncio.wait_for(event.wait(), timeout_s)

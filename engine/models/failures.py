@@ -13,7 +13,7 @@ from upsolve.data.runs import Reply
 from upsolve.data.text import storable
 from upsolve.engine.models.base import TOO_LONG, FatalProviderError, RetryableError
 
-LONGEST_WAIT_S = 900
+MAX_WAIT_S = 900
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_exceeded"
@@ -40,7 +40,7 @@ class NotFound(FatalProviderError):
 
 
 def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> Reply:
-    """A final reply if only this prompt is at fault. Otherwise it raises."""
+    """Return a final reply if only this prompt is at fault. Otherwise, raise."""
     if isinstance(body, list) and body:
         body = body[0]
     if isinstance(body, dict) and isinstance(body.get("error"), dict | str):
@@ -49,23 +49,23 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
     if status is None and isinstance(body, dict) and str(body.get("code")).isdecimal():
         status = int(body["code"])  # an error that arrived inside a 200
     quoted = storable(f"{status or 'error'}: {' '.join(str(detail).split())}")
-    words = json.dumps(body, default=str).lower()
+    body_text = json.dumps(body, default=str).lower()
     wait_s = retry_after_s(headers)
-    if _NO_CREDIT.search(words) or (status == 402 and wait_s is None):
+    if _NO_CREDIT.search(body_text) or (status == 402 and wait_s is None):
         raise FatalProviderError(f"The provider reports no credit left ({quoted}).")
-    if status == 413 or (status != 429 and _TOO_LONG.search(words)):
+    if status == 413 or (status != 429 and _TOO_LONG.search(body_text)):
         return Reply(assistant(""), finish=TOO_LONG, final=f"The prompt does not fit ({quoted}).")
-    if status in (None, 400, 403) and _BLOCKED.search(words):
+    if status in (None, 400, 403) and _BLOCKED.search(body_text):
         return Reply(
             assistant(""), finish="content_filter", final=f"The prompt was blocked ({quoted})."
         )
-    if status in (401, 403) or _BAD_KEY.search(words):
+    if status in (401, 403) or _BAD_KEY.search(body_text):
         raise BadKey(f"The provider refused the key ({quoted}).")
-    if status == 404 or "model_not_found" in words:
+    if status == 404 or "model_not_found" in body_text:
         raise NotFound(f"The server knows no such model, or the URL is wrong ({quoted}).")
     if status is not None and 300 <= status < 500 and status not in (402, 408, 409, 429):
         raise FatalProviderError(f"The provider refused the request ({quoted}).")
-    if wait_s and wait_s > LONGEST_WAIT_S:
+    if wait_s and wait_s > MAX_WAIT_S:
         raise FatalProviderError(
             f"The provider asks for a wait of {wait_s / 60:.0f} minutes ({quoted})."
         )
@@ -73,13 +73,13 @@ def outcome_of(status: int | None, body: object, headers: Mapping[str, str]) -> 
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float | None:
-    readings = (
+    parsers = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
         lambda: email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
     )
-    for reading in readings:
+    for parse in parsers:
         with contextlib.suppress(KeyError, ValueError, OverflowError):
-            if math.isfinite(seconds := reading()) and seconds >= 0:  # type: ignore[no-untyped-call]
+            if math.isfinite(seconds := parse()) and seconds >= 0:  # type: ignore[no-untyped-call]
                 return seconds
     return None

@@ -27,7 +27,7 @@ from upsolve.engine.models.base import (
 from upsolve.engine.models.chat_format import chat_messages, completion_prompt
 
 DEFAULT_MAX_TOKENS = 2048
-_GATHER_S = 0.05
+_BATCH_WINDOW_S = 0.05
 
 _log = logging.getLogger(__name__)
 _device = threading.Lock()  # one batch at a time, whatever the number of models
@@ -37,7 +37,7 @@ def is_installed() -> bool:
     return all(map(importlib.util.find_spec, ("torch", "transformers")))
 
 
-class _Waiting(NamedTuple):
+class _QueuedRequest(NamedTuple):
     request: ModelRequest
     reply: "asyncio.Future[Reply]"
 
@@ -47,12 +47,12 @@ class LocalModel:
         if not is_installed():
             raise UpsolveError(f"hf:{name} needs torch and transformers.", install_extra("local"))
         self._name, self._config, self._batch = name, config, batch
-        self._waiting: list[_Waiting] = []
+        self._waiting: list[_QueuedRequest] = []
         self._serving: asyncio.Task[None] | None = None
         self._closed = False
 
     def load(self) -> None:
-        """Slow, so it is left until all else has been checked."""
+        """Load the weights. It is slow, so call it after all else has been checked."""
         self._tokenizer, self._model = _load(self._name)
         if not (self._config.completions or self._tokenizer.chat_template):
             raise UpsolveError(
@@ -61,10 +61,10 @@ class LocalModel:
 
     async def reply(self, request: ModelRequest) -> Reply:
         request.on_start()
-        self._waiting.append(mine := _Waiting(request, asyncio.Future()))
+        self._waiting.append(entry := _QueuedRequest(request, asyncio.Future()))
         if self._serving is None or self._serving.done():
             self._serving = asyncio.create_task(self._serve())
-        return await mine.reply
+        return await entry.reply
 
     async def close(self) -> None:
         self._closed = True
@@ -74,16 +74,16 @@ class LocalModel:
         import torch
 
         while True:
-            await asyncio.sleep(_GATHER_S)
+            await asyncio.sleep(_BATCH_WINDOW_S)
             if not self._waiting:
                 return
             temperature = self._waiting[0].request.temperature(self._config)
-            alike = [
+            same_temperature = [
                 waiting
                 for waiting in self._waiting
                 if waiting.request.temperature(self._config) == temperature
             ]
-            batch = alike[: self._batch]
+            batch = same_temperature[: self._batch]
             outcomes: Sequence[Reply | Exception]
             try:
                 outcomes = await asyncio.to_thread(
@@ -111,13 +111,13 @@ class LocalModel:
         with _device:
             model_config = self._model.config.get_text_config()
             context = getattr(model_config, "max_position_embeddings", None) or 1 << 30
-            most = self._config.max_tokens or DEFAULT_MAX_TOKENS
+            max_tokens = self._config.max_tokens or DEFAULT_MAX_TOKENS
             prompts = [self._encode(request) for request in requests]
             # Prompts are padded to one length, so a batch has only the room of its longest.
             groups: dict[int, list[int]] = {}
             for number, prompt in enumerate(prompts):
-                room = min(most, context - len(prompt))
-                if room == most or (room > 0 and not requests[number].can_drop):
+                room = min(max_tokens, context - len(prompt))
+                if room == max_tokens or (room > 0 and not requests[number].can_drop):
                     groups.setdefault(room, []).append(number)
             final = f"The prompt does not fit the context of {context:,} tokens."
             replies = [Reply(assistant(""), finish=TOO_LONG, final=final)] * len(prompts)
@@ -146,7 +146,7 @@ class LocalModel:
         import transformers
 
         config, tokenizer, started = self._config, self._tokenizer, time.monotonic()
-        wanted = {
+        arguments = {
             "max_new_tokens": room,
             "do_sample": None if temperature is None else temperature > 0,
             "temperature": temperature or None,
@@ -156,7 +156,7 @@ class LocalModel:
             "stop_strings": list(config.stop) or None,
             "pad_token_id": tokenizer.pad_token_id,
         } | config.extra_body
-        wanted.pop("chat_template_kwargs", None)
+        arguments.pop("chat_template_kwargs", None)
         inputs = tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(self._model.device)
 
         def closed(ids: Any, *_: Any, **__: Any) -> Any:
@@ -164,7 +164,7 @@ class LocalModel:
 
         rows = self._model.generate(
             **inputs,
-            **{name: value for name, value in wanted.items() if value is not None},
+            **{name: value for name, value in arguments.items() if value is not None},
             tokenizer=tokenizer,
             stopping_criteria=transformers.StoppingCriteriaList([closed]),
         )[:, inputs["input_ids"].shape[1] :].tolist()
@@ -174,11 +174,11 @@ class LocalModel:
         for prompt, row in zip(prompts, rows, strict=True):
             end = next((at for at, token in enumerate(row) if token in ends), len(row))
             text = self._decode(prompt[-4:], row[:end])
-            kept = before_stops(text, config.stop)
+            trimmed = before_stops(text, config.stop)
             replies.append(
                 Reply(
-                    assistant(storable(kept)),
-                    finish="length" if end == room and kept == text else "stop",
+                    assistant(storable(trimmed)),
+                    finish="length" if end == room and trimmed == text else "stop",
                     input_tokens=len(prompt),
                     output_tokens=end,
                     seconds=round(time.monotonic() - started, 3),
@@ -187,7 +187,7 @@ class LocalModel:
         return replies
 
     def _decode(self, before: list[int], tokens: list[int]) -> str:
-        """Decoded alone, a continuation would lose its first space under some tokenizers."""
+        """Decode a continuation. Without `before`, some tokenizers drop its first space."""
         decode = functools.partial(
             self._tokenizer.decode, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )

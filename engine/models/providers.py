@@ -20,7 +20,7 @@ class Provider:
     token_limit: str = "max_tokens"  # its name for the parameter
     takes_stream_options: bool = True
     takes_reasoning_effort: bool = True
-    most_stops: int | None = None
+    max_stops: int | None = None
     caveat: str = ""
 
 
@@ -29,7 +29,7 @@ PROVIDERS = {
         "https://api.openai.com/v1",
         "OPENAI_API_KEY",
         token_limit="max_completion_tokens",
-        most_stops=4,
+        max_stops=4,
     ),
     "anthropic": Provider(
         "https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY", takes_reasoning_effort=False
@@ -75,7 +75,7 @@ def split_model(model: str) -> tuple[Provider, str]:
 
 
 def takes_base_url(model: str, models: Sequence[str]) -> bool:
-    """In a mixed contest, `--base-url` is for the models that have most need of it."""
+    """Whether --base-url applies: first to models with no provider, then to local servers."""
 
     def need(name: str) -> tuple[bool, bool]:
         provider = split_model(name)[0]

@@ -15,12 +15,15 @@ _ALPHABETS = " ".join(
 
 
 def redact_error(text: str, key: str) -> str:
-    """An error is never judged, so even a short key is taken out of it."""
+    """Remove the key from an error. An error is never judged, so even a short key goes."""
     return text.replace(key, REDACTED) if len(key) >= _SHORTEST_IN_ERRORS else text
 
 
 def redact_reply(text: str, key: str) -> str:
-    """A placeholder such as 12345678 may well be in a right answer, so it goes only as a header."""
+    """Remove the key from a reply.
+
+    A placeholder such as 12345678 may be part of a right answer, so it goes only after "Bearer".
+    """
     if len(key) < _SHORTEST_SECRET or key not in text:
         return text
     if _ORDINARY.fullmatch(key) or key.lower() in _ALPHABETS:

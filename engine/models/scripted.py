@@ -23,7 +23,7 @@ class ReplayLine(Struct, frozen=True):
 
 
 class Replay:
-    """A problem's lines are its attempts in order. The last one is repeated if need be."""
+    """Replays a file, in which a problem's lines are its attempts. The last one repeats."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -57,10 +57,11 @@ class Replay:
             raise RequestFailed(f"{self._path} has no reply for this problem.")
         line, reply = fitting[min(request.turn, len(fitting)) - 1]
         request.on_start()
-        pieces = reply.text.splitlines(keepends=True) or [""]
-        for piece in pieces if line.delay_s else ():
-            await asyncio.sleep(line.delay_s / len(pieces))
-            request.partial.text.append(piece)
+        if line.delay_s:
+            pieces = reply.text.splitlines(keepends=True) or [""]
+            for piece in pieces:
+                await asyncio.sleep(line.delay_s / len(pieces))
+                request.partial.text.append(piece)
         return reply
 
     async def close(self) -> None:

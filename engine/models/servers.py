@@ -15,7 +15,7 @@ from upsolve.engine.models.providers import PROVIDERS
 
 # A client rescans all its connections at every request, so small ones cost less than one big one.
 _CONNECTIONS = 16
-_LONGEST_BACKOFF_S = 30
+_MAX_BACKOFF_S = 30
 
 
 class Server:
@@ -28,12 +28,12 @@ class Server:
 
     @property
     def backing_off(self) -> bool:
-        """After a failure it is left alone for a while, and then gets one request as a trial."""
+        """Whether to avoid this server. After a failure it waits, then gets one trial request."""
         return self.failures > 0 and (self.in_flight > 0 or time.monotonic() < self._retry_at)
 
     def failed(self) -> None:
         self.failures += 1
-        self._retry_at = time.monotonic() + min(_LONGEST_BACKOFF_S, self.failures**2)
+        self._retry_at = time.monotonic() + min(_MAX_BACKOFF_S, self.failures**2)
 
     @contextmanager
     def client(self) -> Iterator[openai.AsyncOpenAI]:
@@ -58,7 +58,7 @@ class Servers:
         self.all = [Server(url, key) for url in urls]
 
     def pick(self, tried: Collection[Server]) -> Server:
-        """The least busy of those that work. Equals take turns."""
+        """Pick the least busy working server. Ties take turns."""
         left = (server for server in self.all if server not in tried)
         best = min(left, key=lambda server: (server.backing_off, server.in_flight))
         self.all.remove(best)
@@ -68,7 +68,7 @@ class Servers:
 
 @functools.cache
 def _tls() -> ssl.SSLContext:
-    """Shared, since loading the certificates is most of what a client costs to build."""
+    """Return one shared TLS context, since loading certificates is most of a client's cost."""
     return httpx2.create_ssl_context()
 
 

@@ -22,7 +22,7 @@ from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.suggestions import did_you_mean
 from upsolve.engine.estimators import pass_at_k
-from upsolve.engine.formats import read_begun
+from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.bigobench import AXES, NAME, TASKS, Line, lines
 from upsolve.engine.formats.records import ExportSource, only_row
 from upsolve.engine.runs.resolved import ResolvedRun
@@ -35,8 +35,8 @@ _SUBTASKS = {
     "complexity_generation": (*AXES, "no_conditioning"),
     "complexity_ranking": AXES,
 }
-_REPORTED = {1: (1,), 2: (1, 2), 5: (1, 2, 5), 10: (1, 2, 5, 10), 100: (1, 10, 20, 50, 100)}
-_IDLE = {
+_REPORTED_KS = {1: (1,), 2: (1, 2), 5: (1, 2, 5), 10: (1, 2, 5, 10), 100: (1, 10, 20, 50, 100)}
+_IGNORED = {
     "task.write_eval": "the files are always written, as in BigO(Bench) itself",
     "log_level": "there is no log",
     "progress": "progress is always shown",
@@ -71,10 +71,10 @@ def parse_tasks(given: str) -> list[Task]:
         for family, subtasks in _SUBTASKS.items()
         for subtask in subtasks
         for tiny in ("", "_tiny")
-        for suffix, k in {"": 1, **{f"_at_{k}": k for k in _REPORTED}}.items()
+        for suffix, k in {"": 1, **{f"_at_{k}": k for k in _REPORTED_KS}}.items()
         for task in [Task(f"{family}/{subtask}{tiny}{suffix}", family, subtask, bool(tiny), k)]
     }
-    names = [it.strip() for it in given.split(",") if it.strip()]
+    names = [name.strip() for name in given.split(",") if name.strip()]
     if not names:
         raise UpsolveError("--task.tasks_str names no task.", "One is complexity_prediction/time.")
     for name in names:
@@ -99,15 +99,19 @@ def parse_tasks(given: str) -> list[Task]:
 @option(
     "--task.tasks_str", "", "Such as complexity_generation/time_tiny_at_1, with commas between."
 )
-@option("--task.batch_size", 32, "It too caps the requests in flight.", type=_COUNT)
+@option("--task.batch_size", 32, "Also caps the requests in flight.", type=_COUNT)
 @option("--task.use_sampling", False, "Without it, the temperature is 0.")
 @option("--task.temperature", 1.0, "With --task.use_sampling.")
 @option("--task.top_p", 0.0, "With --task.use_sampling. Sent only if it is above 0.")
 @option("--task.num_eval_threads", None, "Judges. Default: one for each core.", type=_COUNT)
 @option("--seed", 42, f"No effect: {_SEED}.")
-@common.idle_options(_IDLE, switches=("task.write_eval", "progress"))
+@common.ignored_options(_IGNORED, switches=("task.write_eval", "progress"))
 @flags.together(
-    common.places, common.asking, common.judging, flags.declared("new"), common.printing
+    common.location_flags,
+    common.request_flags,
+    common.judge_flags,
+    flags.declared("new"),
+    common.output_flags,
 )
 def evaluate(**given: Any) -> None:
     """BigO(Bench)'s first step: ask, and test.
@@ -119,7 +123,7 @@ def evaluate(**given: Any) -> None:
     upsolve compat bigobench --host gpu1 --task.tasks_str complexity_prediction/time
     """
     tasks, output = parse_tasks(given["task_tasks_str"]), common.output_of(given)
-    common.tell_idle(_idle(given))
+    common.warn_ignored(_ignored_flags(given))
     folder = Path(given["dump_dir"]).expanduser()
     params = writable("--dump_dir", str(folder / "eval_params.json"))
     data = given["data"] or given["task_data_file_path"] or None
@@ -142,7 +146,7 @@ def evaluate(**given: Any) -> None:
         earlier = _earlier(path, fingerprint(config), same_model)
         return resolved, ToolFile(NAME, path, tool_runs.to_continue(resolved, earlier, path))
 
-    with common.played(lambda: tool_runs.start(jobs, adapt), output) as (status, exported_runs):
+    with common.run_to_end(lambda: tool_runs.start(jobs, adapt), output) as (status, exported_runs):
         common.write_json(params, _params(given, data) | {"first_model": first_model})
         if status != common.INTERRUPTED:
             metrics = {
@@ -154,18 +158,21 @@ def evaluate(**given: Any) -> None:
     sys.exit(status)
 
 
-def _idle(given: dict[str, Any]) -> dict[str, str]:
-    idle, sampling = _IDLE | {"seed": _SEED}, ("task.temperature", "task.top_p")
+def _ignored_flags(given: dict[str, Any]) -> dict[str, str]:
+    ignored, sampling = _IGNORED | {"seed": _SEED}, ("task.temperature", "task.top_p")
     if given["light_request_arguments"]:
-        idle |= dict.fromkeys(("task.use_sampling", *sampling), "no sampling values are sent")
+        ignored |= dict.fromkeys(("task.use_sampling", *sampling), "no sampling values are sent")
     elif not given["task_use_sampling"]:
-        idle |= dict.fromkeys(sampling, "without --task.use_sampling, the temperature is 0")
-    idle |= {"host": "--base_url names the server"} if given["base_url"] else {}
-    return idle | ({"task.data_file_path": "--data names the test set"} if given["data"] else {})
+        ignored |= dict.fromkeys(sampling, "without --task.use_sampling, the temperature is 0")
+    if given["base_url"]:
+        ignored["host"] = "--base_url names the server"
+    if given["data"]:
+        ignored["task.data_file_path"] = "--data names the test set"
+    return ignored
 
 
 def _translated(given: dict[str, Any]) -> dict[str, object]:
-    hosts = [_url(it.strip()) for it in given["host"].split(",") if it.strip()]
+    hosts = [_url(host.strip()) for host in given["host"].split(",") if host.strip()]
     translated: dict[str, object] = {
         "models": [given["model"] if hosts or given["base_url"] else f"openai:{given['model']}"],
         "base_url": hosts or None,
@@ -205,15 +212,17 @@ class _Params(Struct):
 
 
 def _earlier(path: Path, config: str, same_model: bool) -> ImportedRun | None:
-    """An unfinished run of the original's is in a folder. Another model's replies never count."""
-    found = next((it for it in (path, path.with_suffix("")) if it.exists()), path)
-    if (imported_run := read_begun(found, NAME)) is None:
+    """Read earlier results of this model to continue from, in a file or an unfinished folder."""
+    found = next(
+        (candidate for candidate in (path, path.with_suffix("")) if candidate.exists()), path
+    )
+    if (imported_run := read_if_started(found, NAME)) is None:
         return None
-    stamps = {
+    config_hashes = {
         line.upsolve and line.upsolve.settings
         for line in (row.parse(Line) for row in read_rows(found))
     }
-    if stamps <= {config, None} and (same_model or config in stamps):
+    if config_hashes <= {config, None} and (same_model or config in config_hashes):
         return imported_run
     say(f"{found} is of another model or other settings, so it is not continued.")
     return None
@@ -221,7 +230,7 @@ def _earlier(path: Path, config: str, same_model: bool) -> ImportedRun | None:
 
 def _params(given: dict[str, Any], data: str | None) -> dict[str, object]:
     top = ("host", "model", "max_concurrent_requests", "max_tokens", "light_request_arguments")
-    nested = {name[5:]: it for name, it in given.items() if name.startswith("task_")}
+    nested = {name[5:]: value for name, value in given.items() if name.startswith("task_")}
     nested |= {"data_file_path": data or "", "num_eval_threads": nested["num_eval_threads"] or 5}
     return {name: given[name] for name in (*top, "dump_dir", "seed", "progress")} | {
         "log_level": given["log_level"] or "info",
@@ -229,37 +238,38 @@ def _params(given: dict[str, Any], data: str | None) -> dict[str, object]:
     }
 
 
-def _metrics(exported: ExportSource, most: int) -> Iterator[tuple[str, float]]:
-    """Plain means over rows, of the tests alone. They are not the official scores."""
+def _metrics(exported: ExportSource, max_k: int) -> Iterator[tuple[str, float]]:
+    """Yield plain means over rows, of the tests alone. They are not the official scores."""
     rows: dict[str, list[dict[str, Any]]] = {}
     for line in lines(exported):
         rows.setdefault(line["solution_id"].rpartition("_")[0], []).append(line)
-    tested = any("compiles_at_1" in its[0] for its in rows.values())
+    tested = any("compiles_at_1" in samples[0] for samples in rows.values())
     for name in ("pass", "public_pass", "compiles") if tested else ("pass",):
         counts = [
-            (len(its), sum(bool(it.get(f"{name}_at_1")) for it in its)) for its in rows.values()
+            (len(samples), sum(bool(sample.get(f"{name}_at_1")) for sample in samples))
+            for samples in rows.values()
         ]
-        for k in _REPORTED[most]:
+        for k in _REPORTED_KS[max_k]:
             if estimates := [pass_at_k(n, passed, k) for n, passed in counts if n >= k]:
                 yield f"{name}_at_{k}", 100 * fmean(estimates)
-        if most > 1 and counts:
+        if max_k > 1 and counts:
             yield f"any_{name}", 100 * fmean(passed > 0 for _, passed in counts)
-    for k in _REPORTED[most] if tested else ():
+    for k in _REPORTED_KS[max_k] if tested else ():
         submitted = 5 if k == 10 else 10
-        if k >= 10 and (enough := [its for its in rows.values() if len(its) >= k]):
+        if k >= 10 and (enough := [samples for samples in rows.values() if len(samples) >= k]):
             yield (
                 f"pass_{submitted}_at_{k}",
-                100 * fmean(filtered_pass(its, submitted, k) for its in enough),
+                100 * fmean(filtered_pass(samples, submitted, k) for samples in enough),
             )
 
 
 def filtered_pass(samples: list[dict[str, Any]], submitted: int, k: int) -> float:
     """The chance of a pass, if of k samples a few that pass the public tests are submitted."""
-    passed = sum(bool(it["pass_at_1"]) for it in samples)
-    public = sum(bool(it.get("public_pass_at_1") or it["pass_at_1"]) for it in samples)
+    passed = sum(bool(sample["pass_at_1"]) for sample in samples)
+    public = sum(bool(sample.get("public_pass_at_1") or sample["pass_at_1"]) for sample in samples)
     return sum(
-        math.comb(public, kept)
-        * math.comb(len(samples) - public, k - kept)
-        * pass_at_k(public, passed, min(kept, submitted))
-        for kept in range(1, min(k, public) + 1)
+        math.comb(public, drawn)
+        * math.comb(len(samples) - public, k - drawn)
+        * pass_at_k(public, passed, min(drawn, submitted))
+        for drawn in range(1, min(k, public) + 1)
     ) / math.comb(len(samples), k)

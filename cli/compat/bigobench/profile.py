@@ -23,7 +23,7 @@ from upsolve.data.files import atomic_write
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import count
-from upsolve.engine.formats.bigobench import Ours
+from upsolve.engine.formats.bigobench import UpsolveFields
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.runs.options import read_options
 from upsolve.judges.complexity.job import ProfileJob
@@ -31,9 +31,9 @@ from upsolve.judges.languages.toolchains import toolchain_for
 
 LABELS = "complexity_labels_light.json"
 ARGUMENTS = "arguments_of_complexity_framework.json"
-PROFILER = "upsolve"  # marks a label, as its coefficients are not in the original's units
+PROFILER = "upsolve"  # tags our labels, whose coefficients are not in the original's units
 
-_NAMED = "problem_id", "problem_name", "solution_id"
+_ID_FIELDS = "problem_id", "problem_name", "solution_id"
 
 
 class Program(Struct):
@@ -43,7 +43,7 @@ class Program(Struct):
     solution_code: str = ""
     inputs_example: str = ""
     dataclass_code: str = ""
-    upsolve: Ours | None = None
+    upsolve: UpsolveFields | None = None
 
 
 @click.command(
@@ -56,7 +56,7 @@ class Program(Struct):
 @option("--code_start_index", 0, "The first line, from 0.", type=click.IntRange(min=0))
 @option("--code_end_index", None, "The line to stop before.", type=click.IntRange(min=0))
 @option("--log_outputs", False, "Also write complexity_labels_full.json, with the measurements.")
-@flags.together(common.places, flags.declared("workers", "sandbox"), flags.as_json)
+@flags.together(common.location_flags, flags.declared("workers", "sandbox"), flags.as_json)
 def profile(path_to_jsonl_file: str, log_outputs: bool, **given: Any) -> None:
     """BigO(Bench)'s second step: measure each program's classes, and write them to a zip.
 
@@ -65,7 +65,7 @@ def profile(path_to_jsonl_file: str, log_outputs: bool, **given: Any) -> None:
     \b
     upsolve compat bigobench.profile --path_to_jsonl_file results.jsonl
     """
-    common.tell_idle(common.NO_RUN | {"data": "each line holds its example"})
+    common.warn_ignored(common.NO_RUN | {"data": "each line holds its example"})
     for word in click.get_current_context().args:
         if word.startswith("--"):
             say(
@@ -81,23 +81,27 @@ def profile(path_to_jsonl_file: str, log_outputs: bool, **given: Any) -> None:
     name = f"results_datetime_{time.strftime('%Y%m%d_%H%M%S')}_id_{start}.zip"
     path = writable("--results_folder_name_root", f"{given['results_folder_name_root']}/{name}")
     programs = [row.parse(Program) for row in rows]
-    profiles = profiles_of(programs, given, anew=log_outputs)
+    profiles = profiles_of(programs, given, force=log_outputs)
     labels = [
         _label(program, row.fields, found)
         for program, row, found in zip(programs, rows, profiles, strict=True)
     ]
     pairs = list(zip(labels, profiles, strict=True))
     unmeasured = {
-        label["solution_id"]: it.reason for label, it in pairs if not (it.time and it.space)
+        label["solution_id"]: measured.reason
+        for label, measured in pairs
+        if not (measured.time and measured.space)
     }
-    arguments = {name: it for name, it in given.items() if name.startswith(("results_", "code_"))}
+    arguments = {
+        name: value for name, value in given.items() if name.startswith(("results_", "code_"))
+    }
     files: dict[str, object] = {
         LABELS: labels,
         "additional_logs.json": {"not_measured": unmeasured},
         ARGUMENTS: arguments | {"path_to_jsonl_file": str(source.absolute())},
     }
     if log_outputs:
-        full = [label | {"profile": msgspec.to_builtins(it)} for label, it in pairs]
+        full = [label | {"profile": msgspec.to_builtins(measured)} for label, measured in pairs]
         files["complexity_labels_full.json"] = full
     with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for member, content in files.items():
@@ -108,33 +112,33 @@ def profile(path_to_jsonl_file: str, log_outputs: bool, **given: Any) -> None:
 
 
 def profiles_of(
-    programs: Sequence[Program], given: dict[str, Any], *, anew: bool = False
+    programs: Sequence[Program], given: dict[str, Any], *, force: bool = False
 ) -> list[Profile]:
-    """A program that was profiled when it was judged keeps that profile."""
+    """Profile programs. Unless `force` is set, a profile made during judging is reused."""
     cache = Cache.default()
     options = read_options(sandbox=given["sandbox"], workers=given["workers"])
     judge_config = options.judge_config(JudgeConfig(), "python", cache)
     pending: dict[str, Future[Profile]] = {}
     with Judge(options.workers) as judge:
         found: list[Profile | Future[Profile]] = []
-        for it in programs:
-            ours = (
-                it.upsolve
-                if it.upsolve and it.upsolve.code == fingerprint(it.solution_code)
+        for program in programs:
+            judged = (
+                program.upsolve
+                if program.upsolve and program.upsolve.code == fingerprint(program.solution_code)
                 else None
             )
-            if ours and ours.profile and not anew:
-                found.append(ours.profile)
-            elif not it.solution_code.strip():
+            if judged and judged.profile and not force:
+                found.append(judged.profile)
+            elif not program.solution_code.strip():
                 found.append(Profile(reason="There is no program."))
             else:
                 job = ProfileJob(
                     sandbox=judge_config.sandbox,
-                    code=it.solution_code,
+                    code=program.solution_code,
                     language="python",
                     toolchain=toolchain_for("python", judge_config.toolchains),
-                    examples=(it.inputs_example,),
-                    dataclass_code=it.dataclass_code,
+                    examples=(program.inputs_example,),
+                    dataclass_code=program.dataclass_code,
                     rules="bigobench",
                 )
                 if (key := fingerprint(job)) not in pending:
@@ -143,24 +147,24 @@ def profiles_of(
         if pending:
             say(f"Profiling {count(len(pending), 'program')}.")
         try:
-            return [it.result() if isinstance(it, Future) else it for it in found]
+            return [entry.result() if isinstance(entry, Future) else entry for entry in found]
         except JudgeError as error:
             raise UpsolveError(f"The profiler does not work here: {error}") from error
 
 
 def _label(program: Program, fields: dict[str, Any], found: Profile) -> dict[str, Any]:
-    return {name: getattr(program, name) for name in _NAMED} | {
-        "time_complexity_inferred": spelled(found.time),
-        "space_complexity_inferred": spelled(found.space),
+    return {name: getattr(program, name) for name in _ID_FIELDS} | {
+        "time_complexity_inferred": as_label(found.time),
+        "space_complexity_inferred": as_label(found.space),
         "time_curve_coefficient": found.time_coefficient,
         "space_curve_coefficient": found.space_coefficient,
         "additional_data_from_input": {
-            name: it for name, it in fields.items() if name not in _NAMED
+            name: value for name, value in fields.items() if name not in _ID_FIELDS
         },
         "profiler": PROFILER,
     }
 
 
-def spelled(name: str | None) -> str | None:
-    """As the original's labels are: O(n log n) is o(nlogn)."""
+def as_label(name: str | None) -> str | None:
+    """Spell a class as the original's labels do: O(n log n) is o(nlogn)."""
     return name and name.lower().replace("^", "**").replace(" ", "")

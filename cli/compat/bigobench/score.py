@@ -36,13 +36,13 @@ from upsolve.engine.formats.bigobench import (
     imported_run_of,
 )
 from upsolve.engine.formats.importer import import_run
-from upsolve.engine.formats.records import imported, mark, only_row
+from upsolve.engine.formats.records import imported_attempt, only_row, overall_result
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.options import read_options
 from upsolve.engine.scores.scorecards import benchmark_scores
 from upsolve.store import Store, database_path
 
-MOST_UNPACKED = 4 << 30
+MAX_UNPACKED_BYTES = 4 << 30
 
 _UNZIP = {"unzip_files": "zips are read as they are"}
 
@@ -54,8 +54,10 @@ _shared = flags.together(
     option("--at_k", 10, "The k to give beside 1.", type=click.IntRange(min=1)),
     option("--dump_dir", "./results", "Its postprocessed_results.json is added to."),
     option("--generate_baseline", False, f"For prediction: score always answering {BASELINE}."),
-    common.idle_options(_UNZIP, switches=list(_UNZIP)),
-    *(common.places, flags.declared("workers", "sandbox"), flags.as_json),
+    common.ignored_options(_UNZIP, switches=list(_UNZIP)),
+    common.location_flags,
+    flags.declared("workers", "sandbox"),
+    flags.as_json,
 )
 _labels = option(
     "--results_folder_or_file_path", None, "The zip, or a folder of them.", required=True
@@ -71,13 +73,17 @@ def prediction(results_file_path: str, **given: Any) -> None:
     \b
     upsolve compat bigobench.prediction --results_file_path results.jsonl
     """
-    idle = dict.fromkeys(("workers", "sandbox"), "no code is run")
-    common.tell_idle(idle | {"at_k": "prediction is scored at k = 1, as in BigO(Bench) itself"})
+    ignored = dict.fromkeys(("workers", "sandbox"), "no code is run")
+    common.warn_ignored(
+        ignored | {"at_k": "prediction is scored at k = 1, as in BigO(Bench) itself"}
+    )
     path = Path(results_file_path).expanduser()
-    archive = imported_run_of(read_rows(path), path)
-    if archive.config.benchmark != PREDICT:
+    imported_run = imported_run_of(read_rows(path), path)
+    if imported_run.config.benchmark != PREDICT:
         raise UpsolveError(f"{path} holds programs.", "Profile them with bigobench.profile first.")
-    _post_process(_baseline(archive) if given["generate_baseline"] else archive, path, given)
+    _post_process(
+        _baseline(imported_run) if given["generate_baseline"] else imported_run, path, given
+    )
 
 
 @click.command("bigobench.generation", cls=common.Tool)
@@ -103,18 +109,22 @@ def ranking(**given: Any) -> None:
     _score_programs(RANK, given)
 
 
-def _baseline(archive: ImportedRun) -> ImportedRun:
+def _baseline(imported_run: ImportedRun) -> ImportedRun:
     reply = Reply(assistant(BASELINE), is_code=True)
     attempts = {
-        it.id: imported(
-            1, reply, mark(Verdict.AC if _same(BASELINE, it.categories[0]) else Verdict.WA)
+        problem.id: imported_attempt(
+            1,
+            reply,
+            overall_result(Verdict.AC if _same(BASELINE, problem.categories[0]) else Verdict.WA),
         )
-        for it in archive.problems
+        for problem in imported_run.problems
     }
     return replace(
-        archive,
-        config=replace(archive.config, name="baseline"),
-        samples=[replace(it, attempts=[attempts[it.problem]]) for it in archive.samples],
+        imported_run,
+        config=replace(imported_run.config, name="baseline"),
+        samples=[
+            replace(sample, attempts=[attempts[sample.problem]]) for sample in imported_run.samples
+        ],
     )
 
 
@@ -139,43 +149,45 @@ class _Arguments(Struct):
 
 
 def _score_programs(benchmark: str, given: dict[str, Any]) -> None:
-    """With no benchmark named, it is the one that the results are of."""
+    """Score profiled programs. An empty `benchmark` means the one that the results name."""
     baseline = "its baseline is the task complexity_generation/no_conditioning"
-    common.tell_idle({"generate_baseline": baseline})
+    common.warn_ignored({"generate_baseline": baseline})
     path = Path(given["results_folder_or_file_path"]).expanduser()
     # A line that was profiled twice counts as in the later zip.
-    labels = {
-        it.solution_id: (it, row.where) for row in _rows(path, LABELS) for it in [row.parse(_Label)]
-    }
+    labels: dict[str, tuple[_Label, str]] = {}
+    for row in _rows(path, LABELS):
+        label = row.parse(_Label)
+        labels[label.solution_id] = label, row.where
     if not labels:
         raise UpsolveError(f"{path} holds no {LABELS}.", "bigobench.profile writes it, in a zip.")
     rows = [
         Row(
-            it.additional_data_from_input | {"problem_name": it.problem_name, "solution_id": id},
+            label.additional_data_from_input
+            | {"problem_name": label.problem_name, "solution_id": id},
             where,
         )
-        for id, (it, where) in labels.items()
+        for id, (label, where) in labels.items()
     ]
     sources = (row.parse(_Arguments).path_to_jsonl_file for row in _rows(path, ARGUMENTS))
-    archive = imported_run_of(rows, Path(next(sources, "") or path))
-    if archive.config.benchmark == PREDICT:
+    imported_run = imported_run_of(rows, Path(next(sources, "") or path))
+    if imported_run.config.benchmark == PREDICT:
         raise UpsolveError(f"{path} is of predictions.", "Score those with bigobench.prediction.")
-    config = replace(archive.config, benchmark=benchmark or archive.config.benchmark)
+    config = replace(imported_run.config, benchmark=benchmark or imported_run.config.benchmark)
     axis = str(config.variant["axis"])
     ranker = _Ranker(given, axis) if config.benchmark == RANK else None
     samples = []
-    for sample, row, (label, _) in zip(archive.samples, rows, labels.values(), strict=True):
+    for sample, row, (label, _) in zip(imported_run.samples, rows, labels.values(), strict=True):
         line, (attempt,) = row.parse(Line), sample.attempts
         if line.pass_at_1:
-            result = _classed(label, line, axis)
+            result = _complexity_result(label, line, axis)
             if ranker and result.verdict is Verdict.AC:
                 result = ranker.ranked(result, sample.problem, label, line)
-            attempt = imported(1, attempt.reply, result, line.solution_code or "")
+            attempt = imported_attempt(1, attempt.reply, result, line.solution_code or "")
         samples.append(replace(sample, attempts=[attempt]))
-    _post_process(replace(archive, config=config, samples=samples), path, given)
+    _post_process(replace(imported_run, config=config, samples=samples), path, given)
 
 
-def _classed(label: _Label, line: Line, axis: str) -> Result:
+def _complexity_result(label: _Label, line: Line, axis: str) -> Result:
     measured = getattr(label, f"{axis}_complexity_inferred")
     required = getattr(line, f"{axis}_complexity_synthetic_ground_truth")
     found, wanted = parse_class(measured or ""), parse_class(required)
@@ -184,7 +196,7 @@ def _classed(label: _Label, line: Line, axis: str) -> Result:
         "as_good": int(bool(found and wanted and found.at_most(wanted))),
     }
     return replace(
-        mark(Verdict.AC if _same(measured, required) else Verdict.BIGO), measures=measures
+        overall_result(Verdict.AC if _same(measured, required) else Verdict.BIGO), measures=measures
     )
 
 
@@ -198,7 +210,8 @@ class _Ranker:
             request = builder.request(RANK)
             self._benchmark = request.benchmark
             self._rows: dict[str, Any] = {
-                it.id: it for it in builder.read(self._benchmark, request.source).problems
+                problem.id: problem
+                for problem in builder.read(self._benchmark, request.source).problems
             }
 
     def ranked(self, result: Result, id: str, label: _Label, line: Line) -> Result:
@@ -219,7 +232,7 @@ class _Ranker:
         return replace(result, measures={**result.measures, "percentile": percentile})
 
     def _own_coefficient(self, row: BigOGenerateProblem) -> float | None:
-        """Of the row's own solution, in our units. Coefficients compare only within a class."""
+        """Measure the row's own solution in our units. None if it gets another class here."""
         if row.id not in self._own:
             program = Program(
                 solution_code=self._benchmark.cache.read(row.solutions[0].code).decode(),
@@ -233,7 +246,7 @@ class _Ranker:
 
 
 def _rows(path: Path, name: str) -> Iterator[Row]:
-    """Those of the files with this name, in zips or unpacked."""
+    """Yield the rows of every file with this name under `path`, zipped or not."""
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
         if file.name == name:
             yield from read_rows(file)
@@ -244,10 +257,10 @@ def _rows(path: Path, name: str) -> Iterator[Row]:
 def _zipped_rows(path: Path, name: str) -> Iterator[Row]:
     try:
         with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
-            for member in (it for it in archive.infolist() if Path(it.filename).name == name):
-                if member.file_size > MOST_UNPACKED:
+            for member in (info for info in archive.infolist() if Path(info.filename).name == name):
+                if member.file_size > MAX_UNPACKED_BYTES:
                     raise UpsolveError(
-                        f"{path}: {name} is over {MOST_UNPACKED >> 30} GiB unpacked."
+                        f"{path}: {name} is over {MAX_UNPACKED_BYTES >> 30} GiB unpacked."
                     )
                 for row in read_rows(Path(archive.extract(member, folder))):
                     yield Row(row.fields, row.where.replace(folder, str(path)))
@@ -261,10 +274,10 @@ def _test_set(given: dict[str, Any]) -> str | None:
     return given["data"] or given["test_set_file_path"] or None
 
 
-def _post_process(archive: ImportedRun, source: Path, given: dict[str, Any]) -> None:
+def _post_process(imported_run: ImportedRun, source: Path, given: dict[str, Any]) -> None:
     both = {"test_set_file_path": "--data names the test set"} if given["data"] else {}
-    common.tell_idle(_UNZIP | common.NO_SERVER | both)
-    benchmark, axis = archive.config.benchmark, archive.config.variant["axis"]
+    common.warn_ignored(_UNZIP | common.NO_SERVER | both)
+    benchmark, axis = imported_run.config.benchmark, imported_run.config.variant["axis"]
     if given["time_or_space"] not in (None, axis):
         raise UpsolveError(
             f"--time_or_space is {given['time_or_space']}, but {source} is of {axis}."
@@ -272,19 +285,19 @@ def _post_process(archive: ImportedRun, source: Path, given: dict[str, Any]) -> 
     path = writable("--dump_dir", f"{given['dump_dir']}/postprocessed_results.json")
     before = only_row(path).fields if path.exists() else {}
     run, _, notices = import_run(
-        archive, source, read_options(data=_test_set(given), db=given["db"])
+        imported_run, source, read_options(data=_test_set(given), db=given["db"])
     )
     with Store(database_path(given["db"])) as store:
-        earned, _, notes = benchmark_scores(store, run)
+        by_problem, _, notes = benchmark_scores(store, run)
     notices += notes[:1]
     names = _names(benchmark, str(axis), given["at_k"])
-    task = next(name for name, it in TASKS.items() if it == benchmark)
+    task = next(name for name, task_benchmark in TASKS.items() if task_benchmark == benchmark)
     scores = {
-        f"task/{task}/{axis}/{name}": 100 * fmean(earned[ours].values())
-        for name, ours in names.items()
-        if earned.get(ours)
+        f"task/{task}/{axis}/{name}": 100 * fmean(by_problem[own_name].values())
+        for name, own_name in names.items()
+        if by_problem.get(own_name)
     }
-    if lacking := [name for name, ours in names.items() if not earned.get(ours)]:
+    if lacking := [name for name, own_name in names.items() if not by_problem.get(own_name)]:
         notices.append(f"There are too few samples for {', '.join(lacking)}.")
     for notice in (*notices, f"These are the scores of run {run.id}."):
         say(notice)
@@ -296,7 +309,7 @@ def _post_process(archive: ImportedRun, source: Path, given: dict[str, Any]) -> 
 
 
 def _names(benchmark: str, axis: str, at_k: int) -> dict[str, str]:
-    """upsolve's name for each of the original's."""
+    """Map the original's metric names to upsolve's."""
     if benchmark == PREDICT:
         return {f"{name}_at_1": f"{name}@1" for name in ("pass", "best", "all")}
     return {

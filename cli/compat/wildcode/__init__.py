@@ -26,13 +26,13 @@ variant = flags.together(
 
 
 def data_of(given: dict[str, Any]) -> str | None:
-    """None stands for the published tasks."""
-    named = (os.environ.get(f"{it}CODEBENCH_OVERRIDE_PATH") for it in ("BIG", "WILD"))
+    """Return the data's location, or None for the published tasks."""
+    named = (os.environ.get(f"{prefix}CODEBENCH_OVERRIDE_PATH") for prefix in ("BIG", "WILD"))
     return given["data"] or next(filter(None, named), None)
 
 
 def read_tasks(given: dict[str, Any]) -> tuple[UnitTested, dict[str, Task]]:
-    """By their plain ids."""
+    """Return the benchmark, and its tasks by plain id."""
     with RunBuilder(
         read_options(data=data_of(given), subset=given.get("subset")), dry=True
     ) as builder:

@@ -16,7 +16,7 @@ from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, variant
 from upsolve.cli.compat.wildcode.vllm import ADAPTER, Vllm
 from upsolve.cli.output import Output, say, writable
 from upsolve.data.errors import UpsolveError
-from upsolve.engine.formats import read_begun
+from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.wildcode import SAMPLES
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.resolved import ResolvedRun
@@ -26,7 +26,7 @@ _PREFIXES = {
     **{name: name for name in ("vllm", "hf", "openai", "mistral", "anthropic", "google")},
     "hf-inference": "huggingface",
 }
-_IDLE = {
+_IGNORED = {
     "strip_newlines": "prompts never start or end with blank lines",
     "skip_prefill": "a reply is never pre-filled",
     "response_prefix": "a reply is never pre-filled",
@@ -62,14 +62,21 @@ generation_flags = flags.together(
     option("--tokenizer_name", None, "For `vllm serve`."),
     option("--trust_remote_code", False, "For `vllm serve`."),
     option("--api_key", None, "Default: the backend's own variable."),
-    common.idle_options(_IDLE, switches=("strip_newlines", "skip_prefill", "tokenizer_legacy")),
-    common.asking,
+    common.ignored_options(
+        _IGNORED, switches=("strip_newlines", "skip_prefill", "tokenizer_legacy")
+    ),
+    common.request_flags,
 )
 
 
 @click.command("wildcode.generate", cls=common.Tool)
 @flags.together(
-    dataset, variant, generation_flags, common.places, flags.declared("new"), common.printing
+    dataset,
+    variant,
+    generation_flags,
+    common.location_flags,
+    flags.declared("new"),
+    common.output_flags,
 )
 def generate(**given: Any) -> None:
     """Ask for samples of WildCodeBench or BigCodeBench.
@@ -85,11 +92,11 @@ def generate(**given: Any) -> None:
 
 
 def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]:
-    """The exit status, and the file of samples."""
+    """Generate the samples. Return the exit status and the samples' file."""
     if not given["model"]:
         raise click.UsageError("Missing option '--model'.")
     if was_given("nl2code") and given["split"]:
-        common.tell_idle({"nl2code": "--split is given"})
+        common.warn_ignored({"nl2code": "--split is given"})
     given = given | {"split": given["split"] or ("instruct" if given["nl2code"] else "complete")}
     if given["greedy"] or (given["temperature"] == 0 and given["n_samples"] == 1):
         if given["temperature"] or given["n_samples"] > 1:
@@ -97,24 +104,28 @@ def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]
         given |= {"temperature": 0, "n_samples": 1}
     path = writable("The samples", _file_name(given, old), data_of(given), given["db"])
     resumes = given["resume"] if old or was_given("resume") else True
-    earlier = read_begun(path, SAMPLES.name) if resumes else None
+    earlier = read_if_started(path, SAMPLES.name) if resumes else None
     ids = _id_range(given["id_range"])
     vllm = Vllm(given) if given["backend"] == "vllm" and not given["base_url"] else None
-    common.tell_idle(_idle(given, serves=vllm is not None))
+    common.warn_ignored(_ignored_flags(given, serves=vllm is not None))
     options = common.options(given, **_translated(given, vllm, old))
 
     def adapt(resolved: ResolvedRun) -> tuple[ResolvedRun, ToolFile]:
-        every = resolved.problems  # one file gathers the samples of several ranges
+        all_problems = resolved.problems  # one file gathers the samples of several ranges
         if ids is not None:
-            numbers = (re.findall(r"\d+$", it.id) for it in resolved.problems)
+            numbers = (re.findall(r"\d+$", problem.id) for problem in resolved.problems)
             chosen = zip(resolved.problems, numbers, strict=True)
-            if not (problems := [it for it, number in chosen if number and int(number[0]) in ids]):
+            if not (
+                problems := [
+                    problem for problem, number in chosen if number and int(number[0]) in ids
+                ]
+            ):
                 raise UpsolveError(
                     f"--id_range: no task is numbered from {ids.start} to {ids.stop}."
                 )
             resolved = tool_runs.narrowed(resolved, problems)
         continued = tool_runs.to_continue(resolved, earlier, path)
-        return resolved, ToolFile(SAMPLES.name, path, continued, every)
+        return resolved, ToolFile(SAMPLES.name, path, continued, all_problems)
 
     with contextlib.ExitStack() as servers:
 
@@ -125,7 +136,7 @@ def ask(given: dict[str, Any], output: Output, *, old: bool) -> tuple[int, Path]
                     servers.enter_context(vllm.running())
             return runner
 
-        with common.played(start, output) as (status, _):
+        with common.run_to_end(start, output) as (status, _):
             return status, path
 
 
@@ -137,7 +148,7 @@ def _translated(given: dict[str, Any], vllm: Vllm | None, old: bool) -> dict[str
         extra["thinking"] = {"type": "enabled", "budget_tokens": given["reasoning_budget"]}
     provider = "vllm" if backend == "hf" and given["base_url"] else _PREFIXES[backend]
     # Other weights under one name must not pass for the same run.
-    weights = [given[it] for it in ("revision", "lora_path") if vllm and given[it]]
+    weights = [given[name] for name in ("revision", "lora_path") if vllm and given[name]]
     return {
         "data": data_of(given),
         "models": [f"{provider}:{ADAPTER if vllm and given['lora_path'] else given['model']}"],
@@ -158,15 +169,15 @@ def _translated(given: dict[str, Any], vllm: Vllm | None, old: bool) -> dict[str
     }
 
 
-def _idle(given: dict[str, Any], *, serves: bool) -> dict[str, str]:
-    idle = _IDLE | ({} if serves else dict.fromkeys(_FOR_VLLM, "no vLLM server is started"))
+def _ignored_flags(given: dict[str, Any], *, serves: bool) -> dict[str, str]:
+    ignored = _IGNORED | ({} if serves else dict.fromkeys(_FOR_VLLM, "no vLLM server is started"))
     if given["backend"] != "anthropic":
-        idle["reasoning_budget"] = "it is for --backend anthropic"
+        ignored["reasoning_budget"] = "it is for --backend anthropic"
     if given["direct_completion"]:
-        idle["instruction_prefix"] = "a base model gets no instruction"
+        ignored["instruction_prefix"] = "a base model gets no instruction"
     if given["save_path"]:
-        idle["root"] = "--save_path names the file"
-    return idle
+        ignored["root"] = "--save_path names the file"
+    return ignored
 
 
 def _file_name(given: dict[str, Any], old: bool) -> str:
@@ -177,7 +188,8 @@ def _file_name(given: dict[str, Any], old: bool) -> str:
     if old:
         split = "nl2c" if given["split"] == "instruct" else "c2c"
         return f"{model}--{given['dataset'] or 'wildcodebench'}-{split}--{sampling}.jsonl"
-    tasks = f"bigcodebench{'-hard' * (given['subset'] == 'hard')}-{given['split']}"
+    subset = "-hard" if given["subset"] == "hard" else ""
+    tasks = f"bigcodebench{subset}-{given['split']}"
     revision = (given["revision"] or "main").replace("/", "--")
     return f"{given['root']}/{model}--{revision}--{tasks}--{sampling}-sanitized_calibrated.jsonl"
 

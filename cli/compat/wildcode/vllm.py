@@ -36,8 +36,10 @@ class Vllm:
             ("--revision", "revision"),
             ("--tokenizer", "tokenizer_name"),
         ):
-            self._command += [flag, str(given[name])] if given[name] else []
-        self._command += ["--trust-remote-code"] * given["trust_remote_code"]
+            if given[name]:
+                self._command += [flag, str(given[name])]
+        if given["trust_remote_code"]:
+            self._command.append("--trust-remote-code")
         if given["lora_path"]:
             self._command += ["--enable-lora", "--lora-modules", f"{ADAPTER}={given['lora_path']}"]
         if not shutil.which("vllm"):
@@ -58,7 +60,7 @@ class Vllm:
             self._command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__, start_new_session=True
         )
         try:
-            while not self._answers():
+            while not self._is_ready():
                 if server.poll() is not None:
                     raise UpsolveError(f"vllm ended with status {server.returncode} as it started.")
                 time.sleep(0.1)
@@ -72,8 +74,8 @@ class Vllm:
                     os.killpg(server.pid, signal.SIGKILL)
             server.wait()
 
-    def _answers(self) -> bool:
-        """It opens its port long before it has loaded the model."""
+    def _is_ready(self) -> bool:
+        """Whether the model is loaded. vLLM opens its port long before that."""
         try:
             with contextlib.closing(http.client.HTTPConnection(_HOST, self._port, 2)) as probe:
                 probe.request("GET", "/health")

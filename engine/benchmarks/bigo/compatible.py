@@ -3,9 +3,9 @@
 import itertools
 import re
 
-_PIECES = re.compile(r"(\*|\+|log|\^2|\^3|\^4)")
-_SIGNS = ("*", "+", "log", "^2", "^3", "^4")
-_MOST_REORDERED = 4
+_TOKEN = re.compile(r"(\*|\+|log|\^2|\^3|\^4)")
+_OPERATORS = ("*", "+", "log", "^2", "^3", "^4")
+_MAX_REORDERED_TERMS = 4
 _WRONG_PAIR = {"0*1+2*3", "0+1*2*3"}  # its table of equal classes has n*m+k*l beside n+m*k*l
 
 
@@ -18,11 +18,15 @@ def find_class(reply: str) -> str | None:
 
 
 def same_class(first: str, second: str) -> bool:
-    mine, theirs = _terms(first), _terms(second)
-    wanted = _renamed(theirs)
-    if {_renamed(mine), wanted} == _WRONG_PAIR:
+    first_terms, second_terms = _terms(first), _terms(second)
+    wanted = _renamed(second_terms)
+    if {_renamed(first_terms), wanted} == _WRONG_PAIR:
         return True
-    orders = itertools.permutations(mine) if len(mine) <= _MOST_REORDERED else [tuple(mine)]
+    orders = (
+        itertools.permutations(first_terms)
+        if len(first_terms) <= _MAX_REORDERED_TERMS
+        else [tuple(first_terms)]
+    )
     return any(
         _renamed([term[::step] for term in order]) == wanted for order in orders for step in (1, -1)
     )
@@ -37,7 +41,7 @@ def rank(text: str) -> tuple[float, int]:
         return 0.5 * factor.count("log") + (factor != "1" and not factor.startswith("log"))
 
     terms = _terms(text)
-    names = {it for term in terms for it in _PIECES.split("*".join(term))} - {"", *_SIGNS}
+    names = {piece for term in terms for piece in _TOKEN.split("*".join(term))} - {"", *_OPERATORS}
     return max(sum(map(weight, term)) for term in terms), len(names)
 
 
@@ -54,7 +58,8 @@ def _renamed(terms: list[list[str]]) -> str:
     if terms == [["1"]]:
         return "constant"
     numbers: dict[str, int] = {}
-    pieces = filter(None, _PIECES.split("+".join(map("*".join, terms))))
+    pieces = filter(None, _TOKEN.split("+".join(map("*".join, terms))))
     return "".join(
-        it if it in _SIGNS else str(numbers.setdefault(it, len(numbers))) for it in pieces
+        piece if piece in _OPERATORS else str(numbers.setdefault(piece, len(numbers)))
+        for piece in pieces
     )

@@ -61,7 +61,7 @@ class Generate(BigO[BigOGenerateProblem]):
 
     @functools.cached_property
     def _contest(self) -> Contest:
-        """Tests are run and fed back as in a contest."""
+        """The contest benchmark, which runs the tests and words their feedback."""
         return Contest(self.config, self.judge_config, self.cache)
 
     def problem(self, row: Fields, axis: Axis, where: str) -> BigOGenerateProblem:
@@ -136,26 +136,26 @@ class Generate(BigO[BigOGenerateProblem]):
 
     def adjust_result(self, problem: BigOGenerateProblem, result: Result) -> Result:
         required, axis = class_of(problem.label), problem.axis
-        theirs = _class(result.reference, axis)
+        reference = _class(result.reference, axis)
         measures: dict[str, float | str | None] = {
             "required": problem.label,
-            "reference": theirs,
-            "reference_agrees": int(bool(theirs and class_of(theirs).same_as(required))),
+            "reference": reference,
+            "reference_agrees": int(bool(reference and class_of(reference).same_as(required))),
         }
         adjusted = replace(result, measures=measures, reference=None)
         if result.verdict is not Verdict.AC or not (profile := result.profile):
             return adjusted
-        measures["measured"] = mine = _class(profile, axis)
-        if mine is None:
+        measures["measured"] = answer = _class(profile, axis)
+        if answer is None:
             message = f"Its {axis} complexity could not be measured. {profile.reason}"
             return replace(adjusted, verdict=Verdict.BIGO, message=message)
         measures["coefficient"] = _coefficient(profile, axis)
-        measures["as_good"] = int(class_of(mine).at_most(required))
+        measures["as_good"] = int(class_of(answer).at_most(required))
         measures["lower_bound"] = int(profile.lower_bound)
-        if class_of(mine).same_as(required):
+        if class_of(answer).same_as(required):
             return adjusted
         at_least = "at least " if profile.lower_bound else ""
-        message = f"Its {axis} complexity was measured as {at_least}{mine}"
+        message = f"Its {axis} complexity was measured as {at_least}{answer}"
         return replace(adjusted, verdict=Verdict.BIGO, message=f"{message}, not {required}.")
 
     def feedback(self, problem: BigOGenerateProblem, result: Result, language: str) -> str:
@@ -179,7 +179,7 @@ class Generate(BigO[BigOGenerateProblem]):
 
 
 class Rank(Generate):
-    """Also places each accepted program among the human solutions of its class."""
+    """The generation task, which also ranks each accepted program among human solutions."""
 
     scorer_type = RankScorer
     task = "complexity_ranking"
@@ -217,13 +217,19 @@ def _coefficient(profile: Profile, axis: Axis) -> float | None:
     return profile.time_coefficient if axis == "time" else profile.space_coefficient
 
 
-def _cost_ratio(mine: Profile, theirs: Profile, axis: Axis) -> float | None:
-    """Coefficients compare only within a class. Else take the largest input that both ran."""
-    a, b = _class(mine, axis), _class(theirs, axis)
+def _cost_ratio(answer: Profile, reference: Profile, axis: Axis) -> float | None:
+    """Divide the answer's cost by the reference's.
+
+    Coefficients compare only within a class. Otherwise, use the largest input that both ran.
+    """
+    a, b = _class(answer, axis), _class(reference, axis)
     if a and b and class_of(a).same_as(class_of(b)):
-        costs = _coefficient(mine, axis), _coefficient(theirs, axis)
-    elif shared := (ours := _costs(mine, axis)).keys() & (others := _costs(theirs, axis)).keys():
-        costs = ours[max(shared)], others[max(shared)]
+        costs = _coefficient(answer, axis), _coefficient(reference, axis)
+    elif (
+        shared := (answer_costs := _costs(answer, axis)).keys()
+        & (reference_costs := _costs(reference, axis)).keys()
+    ):
+        costs = answer_costs[max(shared)], reference_costs[max(shared)]
     else:
         return None
     least = 1e-9  # a program may hold no memory at all

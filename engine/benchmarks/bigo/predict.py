@@ -1,4 +1,4 @@
-"""Name the class of a human's program. Nothing has to run."""
+"""The prediction task: name the class of a human's program. No code is run."""
 
 from upsolve.data.complexity import find_class, parse_class
 from upsolve.data.problems import Problem, Solution

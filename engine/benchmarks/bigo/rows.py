@@ -115,7 +115,7 @@ class BigOAnswerFiles(AnswerFiles["BigO[Any]"]):
             raise UpsolveError("`categories` must start with the row's complexity class.")
 
     def read(self, path: Path) -> Iterator[Answer]:
-        """The original saves samples as they finish. all@k needs them in their own order."""
+        """Read answers in sample order, which all@k needs. The original saves them unordered."""
         numbered = [found for row in read_rows(path) if (found := self._answer(row))]
         return (answer for _, answer in sorted(numbered, key=lambda pair: pair[0]))
 
@@ -138,7 +138,10 @@ class BigOAnswerFiles(AnswerFiles["BigO[Any]"]):
 
 
 class BigO(Benchmark[P]):
-    """A problem here is a row. Its title names the original's problem, its category the class."""
+    """Base of the three tasks. A problem is one row of the test set.
+
+    Its title names the original's problem, and its category is the complexity class.
+    """
 
     task: ClassVar[str]  # the original's name
     defaults_type = BigODefaults

@@ -25,7 +25,7 @@ class _RowScorer(Scorer[Benchmark[Any]]):
 class PredictScorer(_RowScorer):
     def score(self, records: RunRecords) -> BenchmarkScores:
         problems = self._rows(records)
-        unreadable = sum("unreadable" in measures for measures in scoring.every_measure(problems))
+        unreadable = sum("unreadable" in measures for measures in scoring.all_measures(problems))
         return BenchmarkScores(
             scoring.scores(problems, records.until_solved, {}),
             {"unreadable_classes": unreadable} if unreadable else {},
@@ -58,11 +58,11 @@ class GenerateScorer(_RowScorer):
             "tests_only": lambda attempt: attempt.verdict in (Verdict.AC, Verdict.BIGO),
             "at_least_as_good": lambda attempt: bool(attempt.measures.get("as_good")),
         }
-        every, agreements = scoring.every_measure(problems), _agreements(problems)
-        not_measured = sum(measures.get("measured", "") is None for measures in every)
+        measures_list, agreements = scoring.all_measures(problems), _agreements(problems)
+        not_measured = sum(measures.get("measured", "") is None for measures in measures_list)
         counts = {
             "not_measured": not_measured,
-            "lower_bounds": sum(bool(measures.get("lower_bound")) for measures in every),
+            "lower_bounds": sum(bool(measures.get("lower_bound")) for measures in measures_list),
             "own_solutions_profiled": len(agreements),
             "own_solutions_agreeing": sum(agreements),
         }
@@ -91,7 +91,7 @@ class RankScorer(GenerateScorer):
             (title, [value for value in map(_percentile, rows) if value is not None])
             for title, rows in problems.items()
         )
-        judged = [row for row in scoring.every_row(problems) if row.first_attempts]
+        judged = [row for row in scoring.all_rows(problems) if row.first_attempts]
         note = (
             "The percentile is an estimate: a row's published coefficient is scaled by how the "
             "answer compares with the row's own solution here. It is of each row's best sample, so "
@@ -107,15 +107,15 @@ class RankScorer(GenerateScorer):
 def _agreements(problems: RowsByProblem) -> list[bool]:
     """For each row whose own solution was profiled, whether that got its published class."""
     agreements = []
-    for row in scoring.every_row(problems):
-        every = (attempt.measures for attempt in row.first_attempts.values())
-        if profiled := [measures for measures in every if "reference" in measures]:
+    for row in scoring.all_rows(problems):
+        measures_list = (attempt.measures for attempt in row.first_attempts.values())
+        if profiled := [measures for measures in measures_list if "reference" in measures]:
             agreements.append(bool(profiled[0]["reference_agrees"]))
     return agreements
 
 
 def _percentile(row: ScoredRow) -> float | None:
-    """None if the row has no verdict yet, or its own solution gave nothing to compare with."""
+    """Return the row's best percentile, or None with no verdict or nothing to compare with."""
     successes = filter(scoring.accepted, row.first_attempts.values())
     percentiles = [attempt.measures.get("percentile") for attempt in successes]
     ranked = [value for value in percentiles if isinstance(value, int | float)]

@@ -34,7 +34,7 @@ Success: TypeAlias = Callable[[FirstAttempt], bool]
 
 @functools.lru_cache(maxsize=256)
 def class_of(label: str) -> Complexity:
-    """For a label that was checked when its row was read, or that the profiler printed."""
+    """Parse a label that is known to be valid: a checked row's, or the profiler's."""
     found = parse_class(label)
     assert found is not None, label
     return found
@@ -60,19 +60,19 @@ def rows_by_problem(records: RunRecords, *, as_text: bool) -> RowsByProblem:
     return problems
 
 
-def every_row(problems: RowsByProblem) -> Iterator[ScoredRow]:
+def all_rows(problems: RowsByProblem) -> Iterator[ScoredRow]:
     return (row for rows in problems.values() for row in rows)
 
 
-def every_measure(problems: RowsByProblem) -> list[Measures]:
-    return [first.measures for row in every_row(problems) for first in row.first_attempts.values()]
+def all_measures(problems: RowsByProblem) -> list[Measures]:
+    return [first.measures for row in all_rows(problems) for first in row.first_attempts.values()]
 
 
 def scores(problems: RowsByProblem, until_solved: bool, others: dict[str, Success]) -> ByProblem:
-    """pass@k, best@k, all@k and refine@k, and a pass@k for each of the `others` kinds of success."""
+    """Compute pass@k, best@k, all@k and refine@k, and a pass@k for each criterion in `others`."""
     if until_solved:
         return {}
-    judged = [len(row.first_attempts) for row in every_row(problems) if row.first_attempts]
+    judged = [len(row.first_attempts) for row in all_rows(problems) if row.first_attempts]
     outcomes = {
         "pass": {title: _outcomes(rows, accepted) for title, rows in problems.items()},
         "best": {title: _outcomes(rows[:1], accepted) for title, rows in problems.items()},
@@ -80,7 +80,7 @@ def scores(problems: RowsByProblem, until_solved: bool, others: dict[str, Succes
     }
     for name, success in others.items():
         outcomes[name] = {title: _outcomes(rows, success) for title, rows in problems.items()}
-    earned = {
+    by_score = {
         f"{name}@{k}": means((title, _estimates(rows, k)) for title, rows in by_title.items())
         for name, by_title in outcomes.items()
         for k in usual_up_to(min(judged, default=0))
@@ -88,11 +88,11 @@ def scores(problems: RowsByProblem, until_solved: bool, others: dict[str, Succes
     allowed = (sample.allowed for rows in problems.values() for sample in rows[0].samples)
     attempts = min(allowed, default=0)
     for k in {*range(1, min(attempts, 100) + 1), attempts}:
-        earned[f"refine@{k}"] = means(
+        by_score[f"refine@{k}"] = means(
             (title, _estimates([_solved_within(row, k) for row in rows], 1))
             for title, rows in problems.items()
         )
-    return {name: by_title for name, by_title in earned.items() if by_title}
+    return {name: by_title for name, by_title in by_score.items() if by_title}
 
 
 def means(problems: Iterable[tuple[str, Sequence[float]]]) -> dict[str, float]:
