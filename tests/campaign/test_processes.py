@@ -57,12 +57,12 @@ def test_every_process_is_killed_at_once(trial):
         writer.stdout.readline()
         live = {*trial.tmp.iterdir(), *trial.cache.glob("blobs/00/.part-*")}
         trial.ends(trial.run(), 2)  # it sweeps, and must leave what is in use
-        assert len(live) > 1 and all(it.exists() for it in live)
+        assert len(live) > 1 and all(path.exists() for path in live)
         send(everyone := trial.processes(), signal.SIGSTOP)
         send(everyone, signal.SIGKILL)
     trial.ends(command, -signal.SIGKILL)
     wait_until(lambda: not trial.processes())
-    assert all(it.exists() for it in live)
+    assert all(path.exists() for path in live)
     trial.comes_out_clean(may_lose=CONCURRENCY)
 
 
@@ -91,7 +91,7 @@ def test_the_server_goes_away_and_comes_back(trial):
 
 def test_the_same_command_is_started_twice(trial):
     commands = trial.run(), trial.run()
-    [refused] = wait_until(lambda: [it for it in commands if it.poll() is not None])
+    [refused] = wait_until(lambda: [process for process in commands if process.poll() is not None])
     [owner] = set(commands) - {refused}
     assert f"already being worked on by process {owner.pid}" in trial.ends(refused, 2)
     trial.release()
@@ -138,7 +138,7 @@ def test_the_terminal_is_closed(trial, more):
 @pytest.mark.parametrize("sandbox", ["auto", "landlock"] if LONG else ["auto"])
 def test_programs_fork_sleep_flood_and_fill(trial, sandbox, require_sandbox):
     require_sandbox(sandbox)
-    expected = {it[0]: it for it in clean_results()}
+    expected = {result[0]: result for result in clean_results()}
     for problem, code in zip(trial.draw.sample(list(expected), len(HOSTILE)), HOSTILE, strict=True):
         trial.programs[problem] = code
         expected[problem] = problem, 1 if HOSTILE[code] == "AC" else ATTEMPTS, HOSTILE[code]

@@ -117,10 +117,10 @@ def test_a_file_that_is_not_ours_is_refused_untouched(play, db, server, kind):
             Store(db, create=True).close()
         with contextlib.closing(sqlite3.connect(db)) as other:
             other.executescript("CREATE TABLE notes (text); PRAGMA user_version = 99")
-    before = {it.name: it.read_bytes() for it in db.parent.iterdir()}
+    before = {file.name: file.read_bytes() for file in db.parent.iterdir()}
     ran = play()
     assert (ran.status, str(db) in ran.err, server.requests) == (2, True, [])
-    assert {it.name: it.read_bytes() for it in db.parent.iterdir()} == before
+    assert {file.name: file.read_bytes() for file in db.parent.iterdir()} == before
 
 
 @pytest.mark.parametrize("full", ["TMPDIR", "UPSOLVE_CACHE"])
@@ -136,6 +136,6 @@ def test_a_compiler_with_no_room_gives_no_verdict(trial, full, require_sandbox):
     trial.release()
     trial.ends(command, 0, 1)
     with Store(trial.db) as store:
-        assert {it.verdicts for it in store.samples.of_run(1)} <= {("JE",), ("AC",)}
+        assert {sample.verdicts for sample in store.samples.of_run(1)} <= {("JE",), ("AC",)}
     trial.environment[full] = before
     trial.comes_out_clean(expected=[(f"p{n}", 1, "AC") for n in range(CONCURRENCY)])

@@ -81,7 +81,9 @@ def stand_ins(server, hub, tmp_path, monkeypatch):
     shutil.copytree(FIXTURES / "packages" / "share", "packages/share")
     for repository, (split, rows) in PUBLISHED.items():
         hub.publish(repository, {f"{split}.jsonl": "\n".join(map(json.dumps, rows)).encode()})
-    server.respond = lambda it: next(ANSWERS[sign] for sign in ANSWERS if sign in it.messages[0])
+    server.respond = lambda request: next(
+        ANSWERS[sign] for sign in ANSWERS if sign in request.messages[0]
+    )
     for name, provider in PROVIDERS.items():
         monkeypatch.setitem(PROVIDERS, name, dataclasses.replace(provider, base_url=server.url))
         monkeypatch.setenv(provider.key_variable, "a stand-in key")
@@ -111,5 +113,7 @@ def test_the_commands_of_a_page_succeed(page, upsolve, stand_ins):
         upsolve("run", "contest", "--data", "problems.jsonl", *models, "--all-tests")
     for command in COMMANDS[page]:
         words = shlex.split(stand_ins(command), comments=True)[1:]
-        ran = upsolve(*(it for word in words for it in sorted(glob.glob(word)) or [word]))
+        ran = upsolve(
+            *(argument for word in words for argument in sorted(glob.glob(word)) or [word])
+        )
         assert ran.status == 0, f"{command}\n{ran.err}"

@@ -19,7 +19,7 @@ def test_every_command_is_in_the_manual(name):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", PAGES[page], re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings}
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def test_the_source_files_that_it_names_exist():
@@ -28,7 +28,7 @@ def test_the_source_files_that_it_names_exist():
         rf"`((?:{folders})\b[\w/]*/[\w.]*|data/\w[\w/]*(?:\.py|/))`", "".join(PAGES.values())
     )
     assert len(named) > 20
-    assert [it for it in named if not (PROJECT / it).exists()] == []
+    assert [path for path in named if not (PROJECT / path).exists()] == []
 
 
 def test_links_lead_to_files_and_the_readme_lists_every_page():

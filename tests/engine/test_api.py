@@ -7,7 +7,7 @@ import upsolve as api
 
 
 def test_a_script_runs_judges_and_reads_what_the_commands_do(server, sums, tmp_path, upsolve):
-    server.respond = lambda it: fenced(RIGHT if it.attempt == 2 else WRONG)
+    server.respond = lambda request: fenced(RIGHT if request.attempt == 2 else WRONG)
     summary = api.run("contest", sums, "m", base_url=server.url, language="python", limit=1)
     assert summary == upsolve("score", "--json").json
     assert summary["scores"]["refine@2"] == 1
@@ -35,7 +35,7 @@ def test_a_misspelt_option_is_an_error(sums):
 
 
 def test_check_correctness():
-    assert [api.check_correctness(f"assert 1 + 1 == {it}") for it in (2, 3)] == [True, False]
+    assert [api.check_correctness(f"assert 1 + 1 == {total}") for total in (2, 3)] == [True, False]
 
 
 @pytest.mark.parametrize("name", ["script", "variant", "source", "data_size"])

@@ -4,7 +4,7 @@ import os
 
 
 def files(folder):
-    return [it for it in folder.rglob("*") if it.is_file()]
+    return [path for path in folder.rglob("*") if path.is_file()]
 
 
 def flip(path):
@@ -13,7 +13,7 @@ def flip(path):
     with open(path, "r+b") as file:
         start = file.read(4096)
         file.seek(0)
-        file.write(bytes(it ^ 1 for it in start))
+        file.write(bytes(byte ^ 1 for byte in start))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 

@@ -47,7 +47,7 @@ def play(server):
     """The commands that made runs 1, 2 and so on, less the server's address."""
     commands = []
     for benchmark, data, replies in RUNS:
-        server.respond = lambda it, replies=replies: replies[it.attempt - 1]
+        server.respond = lambda request, replies=replies: replies[request.attempt - 1]
         command = ["run", benchmark, "--data", f"{data}.jsonl", "--model", "m"]
         command += ["--attempts", str(len(replies)), *(CONTEST if benchmark == "contest" else ())]
         assert upsolve(*command, "--base-url", server.url)["state"] == "finished"
@@ -67,16 +67,18 @@ def write(target):
     upsolve("export", 1, "--out", "exported.csv")
     upsolve("import", "exported.csv", "--name", "imported")
     # Left unfinished: one reply has no verdict, and one request got no reply.
-    server.respond = lambda it: fenced(RIGHT) if "<a>" in it.messages[0] else error(500, "down")
+    server.respond = lambda request: (
+        fenced(RIGHT) if "<a>" in request.messages[0] else error(500, "down")
+    )
     model = "--model", "unfinished", "--base-url", server.url, "--retries", 0, "--no-judge"
     unfinished = upsolve("run", "contest", "--data", "sums.jsonl", "--language", "python", *model)
-    questions = [["list"], ["compare", "1", "10"]]
+    queries = [["list"], ["compare", "1", "10"]]
     for run in map(str, range(1, unfinished["run"] + 1)):
-        problems = dict.fromkeys(it["problem"] for it in upsolve("show", run)["results"])
-        questions += [["score", run, "--full"], ["show", run]]
-        questions += [["show", run, problem] for problem in problems]
+        problems = dict.fromkeys(line["problem"] for line in upsolve("show", run)["results"])
+        queries += [["score", run, "--full"], ["show", run]]
+        queries += [["show", run, problem] for problem in problems]
     record = {"runs": commands, "unfinished": unfinished["run"]}
-    record["said"] = [[words, upsolve(*words)] for words in questions]
+    record["said"] = [[words, upsolve(*words)] for words in queries]
     Path("record.json").write_text(json.dumps(record, indent=1) + "\n")
     Path("upsolve.db").rename("released.db")
     shutil.copytree(WORKPLACE, target, ignore=shutil.ignore_patterns("cache"))

@@ -50,7 +50,7 @@ class Trial:
 
     def __init__(self, folder, seed):
         self.folder, self.draw = folder, random.Random(seed)
-        self.tmp, self.cache, self.home = (folder / it for it in ("tmp", "cache", "home"))
+        self.tmp, self.cache, self.home = (folder / name for name in ("tmp", "cache", "home"))
         self.tmp.mkdir()
         self.home.mkdir()
         self.db, self.disk = self.home / "upsolve.db", folder / "disk"
@@ -157,14 +157,18 @@ class Trial:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
                 words = [*process.cmdline(), process.environ().get("TMPDIR", "")]
-                if process.pid != os.getpid() and any(it.startswith(f"{mark}/") for it in words):
+                if process.pid != os.getpid() and any(
+                    word.startswith(f"{mark}/") for word in words
+                ):
                     found += [process, *process.children(recursive=True)]
         return list(dict.fromkeys(found))
 
     def stored(self):
         with Store(self.db) as store:
             samples = list(store.samples.of_run(1))
-        return {(it.problem, n) for it in samples for n in range(1, len(it.verdicts) + 1)}
+        return {
+            (sample.problem, n) for sample in samples for n in range(1, len(sample.verdicts) + 1)
+        }
 
     def comes_out_clean(self, *, may_lose=0, expected=None):
         """Resume. At most `may_lose` replies were bought twice, and no stored one."""
@@ -172,7 +176,9 @@ class Trial:
         stored, before = self.stored(), len(self.asked)
         results = self.folder / "results.jsonl"
         said = self.ends(self.start("resume", "--results", results), 0)
-        found = [(it["problem"], it["attempts"], it["verdict"]) for it in read_lines(results)]
+        found = [
+            (line["problem"], line["attempts"], line["verdict"]) for line in read_lines(results)
+        ]
         assert found == (expected or list(clean_results()))
         assert stored.isdisjoint(self.asked[before:])
         assert len(self.asked) - len(Counter(self.asked)) <= may_lose

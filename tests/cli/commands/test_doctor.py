@@ -3,6 +3,6 @@
 
 def test_doctor_says_how_to_mend(upsolve):
     ran = upsolve("doctor", "--compiler", "g++-99", "--json")
-    findings = {it["name"]: it for it in ran.json["findings"]}
+    findings = {finding["name"]: finding for finding in ran.json["findings"]}
     assert (ran.status, findings["python"]["ok"], findings["cpp"]["ok"]) == (0, True, False)
     assert "Install" in findings["cpp"]["advice"]

@@ -51,7 +51,7 @@ def played(upsolve, server):
 def test_export_import_and_export_give_the_same_bytes(upsolve, played, db, benchmark, more):
     first = played(benchmark, *more, *("--attempts", "2") * (benchmark == "contest")).json
     with Store(db) as store:
-        formats = [it.name for it in formats_for(store.runs.get(1))]
+        formats = [format.name for format in formats_for(store.runs.get(1))]
     for format in formats:
         exported = upsolve("export", "1", "--format", format, "--out", "one", "--json").json
         ran = upsolve("import", "one", "--db", f"{format}.db", "--json")
@@ -81,7 +81,7 @@ def test_an_imported_run_is_like_any_other(upsolve, played):
     played("contest")
     upsolve("export", "--format", "icpc-eval", "--out", "a.json")
     Path("b.gz").write_bytes(gzip.compress(Path("a.json").read_text().encode("utf-16")))
-    assert [upsolve("import", it, "--json").json["run"] for it in ("a.json", "b.gz")] == [2, 2]
+    assert [upsolve("import", file, "--json").json["run"] for file in ("a.json", "b.gz")] == [2, 2]
     for command in (
         ("list",),
         ("show", "2"),
@@ -104,7 +104,10 @@ def test_a_rejudge_replaces_the_files_marks(upsolve):
     assert ran.json["verdicts"] == {"AC": 1, "TLE": 1} and "WildCodeBench/7" in ran.err
     assert upsolve("rejudge", "--json").json["verdicts"] == {"WA": 1, "TLE": 1}
     upsolve("export", "--format", "bigcodebench", "--out", "r.json")
-    assert [its[0]["status"] for its in load("r.json")["eval"].values()] == ["fail", "timeout"]
+    assert [entries[0]["status"] for entries in load("r.json")["eval"].values()] == [
+        "fail",
+        "timeout",
+    ]
 
 
 def test_marks_that_do_not_line_up_are_not_guessed(upsolve):
@@ -173,4 +176,7 @@ def test_a_csv_is_read_as_spreadsheets_save_it(upsolve, played):
     text = gzip.decompress(Path("a.csv.gz").read_bytes()).decode()
     with open("b.csv", "w", encoding="utf-16", newline="") as file:
         csv.writer(file, delimiter=";").writerows([[], *csv.reader(io.StringIO(text, newline=""))])
-    assert [upsolve("import", it, "--json").json["run"] for it in ("a.csv.gz", "b.csv")] == [2, 2]
+    assert [upsolve("import", file, "--json").json["run"] for file in ("a.csv.gz", "b.csv")] == [
+        2,
+        2,
+    ]

@@ -87,8 +87,8 @@ def test_a_bad_shard_is_refused(upsolve, data, db, given):
     ],
 )
 def test_slurm_arrays(monkeypatch, variables, shard):
-    pairs = (it.split("=") for it in variables.split())
-    monkeypatch.setattr("os.environ", {f"SLURM_ARRAY_TASK_{name}": it for name, it in pairs})
+    pairs = (variable.split("=") for variable in variables.split())
+    monkeypatch.setattr("os.environ", {f"SLURM_ARRAY_TASK_{name}": value for name, value in pairs})
     if shard:
         assert read_shard("slurm") == shard
     else:
@@ -100,7 +100,7 @@ def test_four_shards_score_as_one_run(upsolve, enter, tmp_path, db):
     more = "--samples", 2
     one = enter("one.db", *more, "--results", tmp_path / "one.jsonl")
     shards = [enter(f"{n}.db", *more, "--shard", f"{n}/4") for n in (3, 1, 4, 2)]
-    before = {it: it.read_bytes() for it in tmp_path.glob("?.db*")}
+    before = {file: file.read_bytes() for file in tmp_path.glob("?.db*")}
     part = upsolve("merge", *shards[:2], "--json")
     assert (part.status, part.json["missing_shards"]) == (1, ["2/4", "4/4"])
     assert "is missing shards 2/4, 4/4" in part.err
@@ -109,7 +109,7 @@ def test_four_shards_score_as_one_run(upsolve, enter, tmp_path, db):
         assert counts(db) == counts(one)
     assert upsolve("score", "--json").json == upsolve("score", "--json", "--db", one).json
     assert outline(tmp_path / "all.jsonl") == outline(tmp_path / "one.jsonl")
-    assert {it: it.read_bytes() for it in tmp_path.glob("?.db*")} == before
+    assert {file: file.read_bytes() for file in tmp_path.glob("?.db*")} == before
     enter(db, *more)
     assert counts(db) == counts(one)
 
@@ -124,15 +124,17 @@ def test_judged_answers_keep_their_order(upsolve, data, tmp_path):
             more = "--db", tmp_path / name, "--results", tmp_path / "both.jsonl"
             assert upsolve(*command, "--shard", f"{n}/2", *more).status == 0
     upsolve("merge", tmp_path / "2.db", tmp_path / "1.db", "--results", tmp_path / "all.jsonl")
-    assert [it[1] for it in outline(tmp_path / "all.jsonl")] == [it["problem"] for it in answers]
+    assert [line[1] for line in outline(tmp_path / "all.jsonl")] == [
+        answer["problem"] for answer in answers
+    ]
     for name in ("all.jsonl", "both.jsonl"):
         assert outline(tmp_path / name) == outline(tmp_path / "one.jsonl")
 
 
 def test_an_empty_shard_is_a_shard(upsolve, enter):
     shards = [enter(f"{n}.db", "--limit", 1, "--shard", f"{n}/2") for n in (1, 2)]
-    assert sorted(counts(it)[1] for it in shards) == [0, 1]
-    assert [upsolve("resume", "--db", it).status for it in shards] == [0, 0]
+    assert sorted(counts(shard)[1] for shard in shards) == [0, 1]
+    assert [upsolve("resume", "--db", shard).status for shard in shards] == [0, 0]
     merged = upsolve("merge", *shards, "--json")
     assert (merged.status, merged.json["problems"]) == (0, 1)
 
@@ -167,9 +169,9 @@ def test_work_on_the_merged_run_survives_merging_again(upsolve, enter, db):
 
 def test_several_runs_in_each_database(upsolve, enter):
     for shard, names in (("1/2", "xy"), ("2/2", "yx")):
-        shards = [enter(f"{shard[0]}.db", "--shard", shard, "--name", it) for it in names]
+        shards = [enter(f"{shard[0]}.db", "--shard", shard, "--name", name) for name in names]
     runs = upsolve("merge", shards[0].with_name("1.db"), shards[0], "--json").json["runs"]
-    assert [(it["name"], it["problems"]) for it in runs] == [("x", 8), ("y", 8)]
+    assert [(run["name"], run["problems"]) for run in runs] == [("x", 8), ("y", 8)]
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,9 @@ def test_bad_usage(upsolve, files, arguments, message):
 
 def test_an_attempt_of_a_run_is_profiled_and_the_profile_kept(upsolve, tmp_path, db):
     data, answers = tmp_path / "rows.jsonl", tmp_path / "answers.jsonl"
-    contest = sum_row("a", examples=[], test_cases=[list(bigo_test(it).values()) for it in LISTS])
+    contest = sum_row(
+        "a", examples=[], test_cases=[list(bigo_test(values).values()) for values in LISTS]
+    )
     answers = write_lines(answers, [{"problem": "a", "code": SORTING, "language": "python"}])
     upsolve("judge", "contest", "--data", write_lines(data, [contest]), "--answers", answers)
     assert upsolve("profile", 1, "a", "--attempt", 2).status == 2

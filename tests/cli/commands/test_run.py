@@ -29,7 +29,9 @@ def test_judge_keeps_the_order_of_the_answers(judge, tmp_path):
         {"problem": "a", "reply": "No idea.", "language": "python"},
     ]
     ran = judge(answers, "--results", tmp_path / "out", "--json")
-    lines = [(it["problem"], it["sample"], it["verdict"]) for it in read_lines(tmp_path / "out")]
+    lines = [
+        (line["problem"], line["sample"], line["verdict"]) for line in read_lines(tmp_path / "out")
+    ]
     assert lines == [("c", 0, "AC"), ("a", 0, "WA"), ("c", 1, "CE"), ("a", 1, "NOCODE")]
     assert (ran.status, ran.json["problems"], ran.json["scores"]["pass@2"]) == (0, 2, 0.5)
 
@@ -63,7 +65,9 @@ def test_bad_input_costs_nothing_and_leaves_no_database(play, server, db, more, 
 
 
 def test_an_answer_to_an_unknown_problem_is_named_by_its_line(judge):
-    ran = judge([{"problem": it, "code": RIGHT, "language": "python"} for it in ("a", "aa")])
+    ran = judge(
+        [{"problem": problem, "code": RIGHT, "language": "python"} for problem in ("a", "aa")]
+    )
     assert ran.status == 2
     assert "line 2" in ran.err and "Did you mean 'a'?" in ran.err
 
@@ -82,7 +86,7 @@ def test_a_prompt_of_ones_own(play, server, tmp_path):
 
 
 def test_the_key_is_used_and_kept_nowhere(play, upsolve, server, db):
-    server.respond = lambda it: fenced(f"print(3) # {it.headers['authorization']}")
+    server.respond = lambda request: fenced(f"print(3) # {request.headers['authorization']}")
     ran = play("--api-key", "sk-very-private", "--attempts", 2)
     assert server.requests[0].headers["authorization"] == "Bearer sk-very-private"
     assert "very-private" not in ran.out + ran.err + upsolve("show", 1, "a").out
@@ -96,7 +100,7 @@ def test_outside_text_stays_text(play, upsolve, server, sums):
     outputs = [play("--name", name, "--attempts", 2).err]
     for command in (["list"], ["score"], ["show", 1], ["show", 1, name]):
         outputs.append(upsolve(*command).out)
-    assert all("[/bold]\\x1b[31m" in it and "\x1b" not in it for it in outputs)
+    assert all("[/bold]\\x1b[31m" in text and "\x1b" not in text for text in outputs)
     assert "a[i]" in outputs[-1] and "Feedback that was sent" in outputs[-1]
 
 
@@ -169,7 +173,7 @@ def test_the_demo_earns_the_verdicts_that_it_was_written_for(
 ):
     which = shutil.which
     if language == "python":
-        monkeypatch.setattr(shutil, "which", lambda it: None if it == "g++" else which(it))
+        monkeypatch.setattr(shutil, "which", lambda name: None if name == "g++" else which(name))
         locate.cache_clear()
     ran = upsolve("demo", "--json")
     assert ran.status == 0

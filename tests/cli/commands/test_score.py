@@ -47,14 +47,18 @@ def test_a_threshold_needs_every_test(play, upsolve, server, sums):
     upsolve("rejudge", 1, "--all-tests")
     scores = upsolve("score", "--threshold", 0.75, "--threshold", 0.9, "--json").json["scores"]
     assert (scores["threshold@0.75"], scores["threshold@0.9"]) == (1, 0)
-    assert [upsolve("score", "--threshold", it).status for it in (0, 50, "nan")] == [2, 2, 2]
+    assert [upsolve("score", "--threshold", threshold).status for threshold in (0, 50, "nan")] == [
+        2,
+        2,
+        2,
+    ]
 
 
 def test_several_runs_are_ranked_as_on_the_scoreboard(upsolve, store):
     for name, marks in (("none", "WA WA"), ("late", "WA AC"), ("early", "AC"), ("broken", "ENV")):
         stored(store, {"a": [marks]}, name, attempts=2)
     runs = upsolve("score", 1, 2, 3, 4, "--json").json["runs"]
-    assert [it["rank"] for it in runs] == [3, 2, 1, None]
+    assert [run["rank"] for run in runs] == [3, 2, 1, None]
     out = upsolve("score", 1, 2, 3, 4).out
     assert out.index("early") < out.index("late") < out.index("none") < out.index("broken")
     assert "%" not in upsolve("score", 4).out.split("Verdicts")[0]
@@ -80,8 +84,8 @@ def test_compare_sets_each_later_run_against_the_first(upsolve, store):
     for marks in ("WA", "AC", "WA"):
         stored(store, {"a": [marks], "b": ["AC"]})
     pairs = upsolve("compare", 1, 2, 3, "--json").json["comparisons"]
-    assert [it["differences"]["pass@1"]["difference"] for it in pairs] == [0.5, 0]
-    assert [it["problem"] for it in pairs[0]["flips"]] == ["a"]
+    assert [pair["differences"]["pass@1"]["difference"] for pair in pairs] == [0.5, 0]
+    assert [flip["problem"] for flip in pairs[0]["flips"]] == ["a"]
     assert pairs[0]["warnings"] == []
     assert "0 gained and 0 lost" in upsolve("compare", 1, 1).out
     assert upsolve("compare", 1).status == 2
@@ -120,7 +124,11 @@ def test_markup_in_a_reply_stays_text_in_the_report(page):
 def test_and_in_a_browser(page, tmp_path):
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
     flags += " disable-component-update disable-sync dump-dom" + " no-sandbox" * (not os.geteuid())
-    command = ["chromium", *(f"--{it}" for it in flags.split()), f"--user-data-dir={tmp_path}/user"]
+    command = [
+        "chromium",
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={tmp_path}/user",
+    ]
     shown = subprocess.check_output([*command, page.as_uri()], text=True, timeout=300)
     assert_is_inert(Page(shown))
     assert "<title>upsolve report</title>" in shown
@@ -128,7 +136,7 @@ def test_and_in_a_browser(page, tmp_path):
 
 
 def test_a_large_report_keeps_each_problems_first_samples(upsolve, store, db, tmp_path):
-    stored(store, {it: ["WA"] * 4 for it in "ab"})
+    stored(store, {problem: ["WA"] * 4 for problem in "ab"})
     stored(store, {"a": ["ENV"], "b": [""]}, "idle")
     upsolve("report", 1, 2, "--out", out := tmp_path / "r.html", "--max-shown", 4)
     text = Page(out.read_text()).text

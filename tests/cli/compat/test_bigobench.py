@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tools import LINEAR, SORTING, bigo_row, load, types_of
 
 from upsolve.cli.compat.bigobench.generate import filtered_pass
-from upsolve.cli.compat.bigobench.profile import spelled
+from upsolve.cli.compat.bigobench.profile import as_label
 from upsolve.data.complexity import parse_class
 
 PREDICTIONS = Path("out/eval_results/complexity_prediction/time_at_2-set.jsonl")
@@ -55,7 +55,7 @@ def test_prediction_from_asking_to_the_official_scores(ask, post, server):
     body = server.requests[0].body
     assert (body["temperature"], body["top_p"], body["max_tokens"]) == (0.8, 0.95, 99)
     lines = read_lines(PREDICTIONS)
-    assert [it["solution_id"] for it in lines[3:5]] == ["1_1_3", "1_2_0"]
+    assert [entry["solution_id"] for entry in lines[3:5]] == ["1_1_3", "1_2_0"]
     line = lines[4]
     texts = "problem_name", "problem_id", "solution_id", "inputs_example", "dataclass_code"
     assert types_of(line) == {
@@ -68,13 +68,13 @@ def test_prediction_from_asking_to_the_official_scores(ask, post, server):
         "space_complexity_synthetic_ground_truth": type(None),
     }
     assert (line["infered_complexity"], line["pass_at_1"]) == ("o(nlogn)", 100)
-    assert [it["source"] for it in line["dialog"]] == ["user", "assistant"]
+    assert [message["source"] for message in line["dialog"]] == ["user", "assistant"]
     assert load("out/eval_params.json")["task"]["use_sampling"] is True
     assert load("out/temp_results.json") == {
         f"task/complexity_prediction/time_at_2/{name}": pytest.approx(100 / 3)
         for name in ("pass_at_1", "pass_at_2", "any_pass")
     }
-    names = [f"complexity_prediction/time/{it}_at_1" for it in ("pass", "best", "all")]
+    names = [f"complexity_prediction/time/{name}_at_1" for name in ("pass", "best", "all")]
     step = "bigobench", "--results_file_path", PREDICTIONS
     assert post(*step) == dict(zip(names, (25, 0, 0), strict=True))
     assert post(*step, "--generate_baseline") == dict(zip(names, (75, 100, 50), strict=True))
@@ -95,7 +95,7 @@ def test_generation_and_ranking_through_the_profiling_step(upsolve, ask, post, s
     for task in ("generation", "ranking"):
         path = Path(f"out/eval_results/complexity_{task}/time_tiny_at_1-set.jsonl")
         if task == "ranking":  # as the original writes it, so that it has to be profiled
-            write_lines(path, ({**it, "upsolve": None} for it in read_lines(path)))
+            write_lines(path, ({**line, "upsolve": None} for line in read_lines(path)))
         more = "--results_folder_name_root", task, "--use_distinct_cpus", "True"
         ran = upsolve("compat", "bigobench", "--path_to_jsonl_file", path, *more)
         assert "--use" in ran.err and "has no effect" in ran.err
@@ -109,8 +109,8 @@ def test_generation_and_ranking_through_the_profiling_step(upsolve, ask, post, s
         scores = post("bigobench", "--results_folder_or_file_path", where, "--at_k", "1")
     expected = {"pass_at_1": 100, "time_at_1": 75, "best_time_at_1": 100, "all_time_at_1": 50}
     assert scores == {
-        **{f"complexity_generation/time/{name}": it for name, it in expected.items()},
-        **{f"complexity_ranking/time/{name}": it for name, it in expected.items()},
+        **{f"complexity_generation/time/{name}": score for name, score in expected.items()},
+        **{f"complexity_ranking/time/{name}": score for name, score in expected.items()},
         "complexity_ranking/time/coefficient_ranking_full": 75 * 0.75,
     }
 
@@ -166,15 +166,15 @@ def test_bad_task_strings_ask_nothing(ask, server, tasks, said):
 )
 def test_a_label_in_the_originals_spelling_is_the_same_class(name):
     found = parse_class(f"O({name})")
-    assert parse_class(spelled(str(found))).same_as(found)
+    assert parse_class(as_label(str(found))).same_as(found)
 
 
 @given(st.lists(st.sampled_from([0, 1, 2]), min_size=4, max_size=6))
 def test_the_filtered_score_equals_a_count_of_every_draw(grades):
     def chance(draw):
-        public = [it for it in draw if it]
-        return fmean(2 in it for it in itertools.combinations(public, min(2, len(public))))
+        public = [grade for grade in draw if grade]
+        return fmean(2 in chosen for chosen in itertools.combinations(public, min(2, len(public))))
 
-    samples = [{"public_pass_at_1": it > 0, "pass_at_1": it > 1} for it in grades]
+    samples = [{"public_pass_at_1": grade > 0, "pass_at_1": grade > 1} for grade in grades]
     counted = fmean(map(chance, itertools.combinations(grades, 4)))
     assert filtered_pass(samples, 2, 4) == pytest.approx(counted)

@@ -30,7 +30,7 @@ def test_the_configuration_is_played_and_logged(run, server, db):
     ran = run("--limit", "1", shots=5, categories=["Sums"], base_prompt=opening, colour="red")
     assert ran.status == 0, ran.err
     assert "'colour'" in ran.err
-    assert [len(it.messages) for it in server.requests] == [1] * 4
+    assert [len(request.messages) for request in server.requests] == [1] * 4
     first = server.requests[0]
     assert first.messages[0].startswith(f"{opening}\n\n")
     assert (first.body["model"], first.body["temperature"]) == ("gpt-4.1", 0.7)
@@ -61,14 +61,14 @@ def test_the_configuration_is_played_and_logged(run, server, db):
         "passed": bool,
         "shots_info": dict,
     }
-    assert [wrong[it] for it in (*counts[:2], "failed_test_cases")] == [1, 2, [2]]
+    assert [wrong[key] for key in (*counts[:2], "failed_test_cases")] == [1, 2, [2]]
     assert (right["shots_info"], right["passed"]) == ({"shot": 4, "status": "passed"}, True)
     written = (
         LOG.read_bytes(),
         (ran.out + ran.err).encode(),
         *map(Path.read_bytes, db.parent.iterdir()),
     )
-    assert not any(b"very-secret" in it for it in written)
+    assert not any(b"very-secret" in content for content in written)
 
 
 def test_continuing_takes_up_namesakes_and_unfinished_shots(run, server):
@@ -80,7 +80,7 @@ def test_continuing_takes_up_namesakes_and_unfinished_shots(run, server):
         assert len(server.requests) == 4
         after = load(LOG)["problems"]
         assert after[:2] == before
-        shots = [(it["title"], it["shots_info"]["shot"]) for it in after[2:]]
+        shots = [(entry["title"], entry["shots_info"]["shot"]) for entry in after[2:]]
         assert shots == [("Other", 2), ("Twin", 1)]
 
 
@@ -127,7 +127,7 @@ def test_the_published_log_imports_and_is_rejudged(upsolve, real_data):
     assert Path("again.json").read_bytes() == log.read_bytes()
     chosen = "--problems", "Book Shop,Two Knights,Weird Algorithm"
     changed = upsolve("rejudge", "1", "--data", data, *chosen, "--json").json["changed"]
-    assert [(it["problem"], it["after"]) for it in changed] == [("Book Shop", "AC")]
+    assert [(change["problem"], change["after"]) for change in changed] == [("Book Shop", "AC")]
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_a_fresh_log_has_only_the_shots_and_categories_of_its_configuration(run,
     run("--concurrency", 1, shots=2)
     assert load(LOG)["total_passed_problems"] == 3
     run(shots=1, categories=["Sums"])
-    assert [it["passed"] for it in load(LOG)["problems"]] == [False, True]
+    assert [entry["passed"] for entry in load(LOG)["problems"]] == [False, True]
     assert (load(LOG)["total_passed_problems"], len(server.requests)) == (1, 4)
 
 

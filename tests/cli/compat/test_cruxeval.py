@@ -58,7 +58,7 @@ def test_a_folder_of_models_gives_the_tables(upsolve, score):
     assert score("--generations_path", "runs").status == 0
     assert Path("evaluation_results/bad+cot_temp0.2_output.json").exists()
     lines = upsolve("compat", "cruxeval.read_results").out.splitlines()
-    assert [it for it in lines if it and "---" not in it] == [
+    assert [line for line in lines if line and "---" not in line] == [
         *("### CRUXEval-Input", "| Model | Pass@1 | Pass@5 |", "| hot | n/a | 100.0 |"),
         *("### CRUXEval-Output", "| Model | Pass@1 | Pass@5 |"),
         *("| bad+cot | 0.0 | n/a |", "| good | 100.0 | 100.0 |"),

@@ -29,19 +29,19 @@ def evaluate(upsolve, arguments):
 
 
 def asked(server):
-    return [int(re.search(r"<(\d+)>", it.messages[0])[1]) for it in server.requests]
+    return [int(re.search(r"<(\d+)>", request.messages[0])[1]) for request in server.requests]
 
 
 def test_the_whole_loop_writes_the_tools_files(evaluate, server, db):
-    server.reply_with(*(fenced(it, "cpp") for it in ("int main(", ON_SAMPLE, ON_HIDDEN, RIGHT)))
+    server.reply_with(*(fenced(code, "cpp") for code in ("int main(", ON_SAMPLE, ON_HIDDEN, RIGHT)))
     ran = evaluate(
         *("--api_key", "sk-very-secret", "--problem_ids", "2", "--max_attempts", "2"),
         *("--max_generate", "3", "--timeout", "50", "--reasoning_history", "--sleep", "0.01"),
     )
     assert ran.status == 0, ran.err
     assert "--reasoning_history has no effect" in ran.err
-    assert [it.body["temperature"] for it in server.requests] == [0.2, 0.3, 0.2, 0.3]
-    assert not any(it.body.get("stream") for it in server.requests)
+    assert [request.body["temperature"] for request in server.requests] == [0.2, 0.3, 0.2, 0.3]
+    assert not any(request.body.get("stream") for request in server.requests)
     assert server.requests[0].headers["authorization"] == "Bearer sk-very-secret"
     results = load(RESULTS)
     assert re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", results["timestamp"])
@@ -67,15 +67,15 @@ def test_the_whole_loop_writes_the_tools_files(evaluate, server, db):
         "eval_status": "Completed",
         "final_status": "Accepted",
     }
-    assert [(it["attempt_number"], it["generation"]) for it in attempts] == [
+    assert [(attempt["attempt_number"], attempt["generation"]) for attempt in attempts] == [
         (1, 1),
         (2, 1),
         (3, 2),
         (4, 2),
     ]
-    statuses = [it["sample_tests"]["status"] for it in attempts]
+    statuses = [attempt["sample_tests"]["status"] for attempt in attempts]
     assert statuses == ["Compilation Error", "Wrong Answer", "Accepted", "Accepted"]
-    assert [it["submission"] is None for it in attempts] == [True, True, False, False]
+    assert [attempt["submission"] is None for attempt in attempts] == [True, True, False, False]
     assert types_of(attempts[2]) == {
         **dict.fromkeys(
             ("attempt_number", "generation", "output_len", "code_len", "token_count"), int
@@ -97,12 +97,14 @@ def test_the_whole_loop_writes_the_tools_files(evaluate, server, db):
         "cases": list,
     }
     assert (details["verdict"], details["failed_test"]) == ("Wrong Answer", 2)
-    assert [it["test_number"] for it in details["cases"]] == [1, 2]
+    assert [case["test_number"] for case in details["cases"]] == [1, 2]
     assert attempts[3]["submission"]["details"]["failed_test"] is None
     log = Path("logs/eval_local.log").read_text()
     assert "Problem 2, generation 2, attempt 2: accepted" in log
     written = [Path(RESULTS).read_bytes(), log.encode(), *map(Path.read_bytes, db.parent.iterdir())]
-    assert not any(b"very-secret" in it for it in (*written, (ran.out + ran.err).encode()))
+    assert not any(
+        b"very-secret" in content for content in (*written, (ran.out + ran.err).encode())
+    )
 
 
 def test_auto_choose_takes_the_rest_from_the_last_row(evaluate, server):
@@ -110,8 +112,8 @@ def test_auto_choose_takes_the_rest_from_the_last_row(evaluate, server):
     ran = evaluate("--auto_choose", "--problem-ids", "1", "2", "--stream")
     assert "--problem_ids has no effect" in ran.err
     assert asked(server) == [2, 10, 1]
-    assert all(it.body["stream"] for it in server.requests)
-    assert [it["id"] for it in load(RESULTS)["detailed_results"]] == [1, 2, 10]
+    assert all(request.body["stream"] for request in server.requests)
+    assert [entry["id"] for entry in load(RESULTS)["detailed_results"]] == [1, 2, 10]
 
 
 def test_a_results_file_is_continued_with_a_fresh_database(evaluate, server):
@@ -132,8 +134,8 @@ def test_a_results_file_is_continued_with_a_fresh_database(evaluate, server):
         assert sorted(asked(server)) == [2, 10]
         after = load(RESULTS)["detailed_results"]
         assert (after[0], after[3]) == (done, stranger)
-        assert [len(it["attempts"]) for it in after] == [2, 3, 1, 2]
-    repair = next(it for it in server.requests if it.attempt == 3)
+        assert [len(entry["attempts"]) for entry in after] == [2, 3, 1, 2]
+    repair = next(request for request in server.requests if request.attempt == 3)
     assert ON_SAMPLE in repair.messages[3] and "Expected output" in repair.messages[4]
     assert not list(Path().glob("*.bak"))
 
@@ -150,7 +152,7 @@ def test_a_file_from_elsewhere_wins_over_the_database_and_neither_is_lost(
     evaluate("--problem_ids", "1", "--results_file", "o.json")
     assert load("o.json")["detailed_results"] == before
     assert len(server.requests) == 2
-    assert [it["solved"] for it in upsolve("list", "--json").json["runs"]] == [1, 0]
+    assert [run["solved"] for run in upsolve("list", "--json").json["runs"]] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +218,7 @@ def test_a_completed_entry_is_kept_however_little_it_says(evaluate, server, atte
 
 
 def generations(entry):
-    return [(it["attempt_number"], it["generation"]) for it in entry["attempts"]]
+    return [(attempt["attempt_number"], attempt["generation"]) for attempt in entry["attempts"]]
 
 
 def test_a_new_file_holds_no_more_than_its_flags_ask_for(evaluate, server):
@@ -234,7 +236,7 @@ def test_a_new_file_holds_no_more_than_its_flags_ask_for(evaluate, server):
 
 
 def test_other_flags_leave_a_completed_entry_as_it_is(evaluate, upsolve, server):
-    server.reply_with(*(fenced(it, "cpp") for it in (ON_SAMPLE, ON_SAMPLE, RIGHT)))
+    server.reply_with(*(fenced(code, "cpp") for code in (ON_SAMPLE, ON_SAMPLE, RIGHT)))
     evaluate("--problem_ids", "1", "--max_attempts", "1", "--max_generate", "2")
     (failed,) = load(RESULTS)["detailed_results"]
     evaluate("--problem_ids", "2", "--max_attempts", "2", "--max_generate", "3")

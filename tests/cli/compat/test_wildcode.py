@@ -26,7 +26,7 @@ http.serve_forever()
 @pytest.fixture
 def tool(upsolve, server, tmp_path):
     data = write_lines(tmp_path / "tasks.jsonl", map(wild_row, range(3)))
-    server.respond = lambda it: fenced(SUBTRACT if "<1>" in it.messages[0] else ADD)
+    server.respond = lambda request: fenced(SUBTRACT if "<1>" in request.messages[0] else ADD)
 
     def call(step, *more, url=server.url):
         name = step if "." in step else f"wildcode.{step}"
@@ -37,7 +37,10 @@ def tool(upsolve, server, tmp_path):
 
 
 def samples(*solutions):
-    rows = ({"task_id": f"WildCodeBench/{n}", "solution": it} for n, it in enumerate(solutions))
+    rows = (
+        {"task_id": f"WildCodeBench/{n}", "solution": solution}
+        for n, solution in enumerate(solutions)
+    )
     return write_lines(Path("s.jsonl"), rows)
 
 
@@ -64,9 +67,9 @@ def test_the_old_pipeline(tool, server):
     folder = Path(f"inspect/{OLD}-sanitized_eval_results")
     (folder / "stale").mkdir(parents=True)
     tool("inspect", *old, "--eval-results", f"{OLD}-sanitized_eval_results.json", "--in-place")
-    assert sorted(str(it.relative_to(folder)) for it in folder.rglob("*")) == [
+    assert sorted(str(path.relative_to(folder)) for path in folder.rglob("*")) == [
         *("BigCodeBench", "BigCodeBench/1", "BigCodeBench/1/complete_0_execution_trace.txt"),
-        *(f"BigCodeBench/1/{it}.py" for it in ("completion_0", "ground_truth", "test_case")),
+        *(f"BigCodeBench/1/{name}.py" for name in ("completion_0", "ground_truth", "test_case")),
     ]
 
 
@@ -110,7 +113,7 @@ def test_a_gap_left_by_a_fault_is_filled_and_no_sample_is_doubled(tool, server):
     more = "--save_path", "s.jsonl", "--n_samples", "2", "--resume", "--id_range", "0", "1"
     assert tool("generate", *more, "--retries", "0").status == 1
     assert tool("generate", *more).status == 0
-    assert sorted(it["solution"] for it in read_lines("s.jsonl")) == [ADD, SUBTRACT]
+    assert sorted(line["solution"] for line in read_lines("s.jsonl")) == [ADD, SUBTRACT]
 
 
 def test_without_resume_the_old_samples_are_set_aside(tool):
@@ -138,13 +141,13 @@ def test_folders_of_samples(tool):
     for _ in range(2):
         tool("evaluate", "--samples", "run", "--selective_evaluate", "0")
         entries = load("run/eval_results.json")["eval"]["BigCodeBench/0"]
-        assert [it["status"] for it in entries] == ["pass", "fail"]
+        assert [entry["status"] for entry in entries] == ["pass", "fail"]
 
 
 def test_sanitizing_one_task_in_place_keeps_the_others(tool):
     path = samples(fenced(ADD), fenced(ADD))
     tool("sanitize", "--samples", path, "--inplace", "--debug_task", "BigCodeBench/1")
-    assert [it["solution"] for it in read_lines(path)] == [fenced(ADD), ADD]
+    assert [line["solution"] for line in read_lines(path)] == [fenced(ADD), ADD]
 
 
 def test_syncheck_lists_each_flaw(tool):
@@ -203,8 +206,8 @@ def test_vllm_is_started_and_stopped(tool, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     "step",
-    [f"wildcode.{it}" for it in ("sanitize", "syncheck", "inspect")]
-    + [f"bigobench.{it}" for it in ("profile", "prediction", "generation", "ranking")],
+    [f"wildcode.{step}" for step in ("sanitize", "syncheck", "inspect")]
+    + [f"bigobench.{step}" for step in ("profile", "prediction", "generation", "ranking")],
 )
 def test_a_required_flag_that_is_missing_is_named(tool, step):
     ran = tool(step)

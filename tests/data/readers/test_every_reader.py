@@ -48,7 +48,7 @@ def problems(name, row):
 def answers(name, *rows):
     def read(path):
         found = benchmark(name).answer_files.read(path)
-        return [(it.problem, it.text, it.is_code, it.language) for it in found]
+        return [(answer.problem, answer.text, answer.is_code, answer.language) for answer in found]
 
     return Reader(read, list(rows * 2))
 
@@ -81,7 +81,7 @@ ROWS = {
     "wildcode samples": answers("wildcode", {"task_id": "7", "solution": "é = 1"}),
     "humaneval samples": answers("humaneval", {"task_id": "7", "completion": "    return 'é'"}),
     "bigo results": answers("bigo-predict", {"solution_id": "7", "dialog": [{"body": "O(n) é"}]}),
-    "replay": Reader(lambda it: Replay(it).identity, [ANSWER | {"sample": 1}, REPLY]),
+    "replay": Reader(lambda path: Replay(path).identity, [ANSWER | {"sample": 1}, REPLY]),
 }
 TEXTS = {
     "toolchains": Reader(
@@ -224,11 +224,17 @@ def test_unclear_rows_are_refused_with_file_line_and_cause(name, save):
 
 
 def imported(path):
-    archive = formats.read_file(path)
-    attempts = [(it.problem, each) for it in archive.samples for each in it.attempts]
-    return archive.config.benchmark, [
-        (problem.lower(), it.reply.text, it.judgement and it.judgement.result.verdict)
-        for problem, it in attempts
+    imported = formats.read_file(path)
+    attempts = [
+        (sample.problem, attempt) for sample in imported.samples for attempt in sample.attempts
+    ]
+    return imported.config.benchmark, [
+        (
+            problem.lower(),
+            attempt.reply.text,
+            attempt.judgement and attempt.judgement.result.verdict,
+        )
+        for problem, attempt in attempts
     ]
 
 

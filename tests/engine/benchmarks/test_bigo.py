@@ -29,12 +29,13 @@ def judge(upsolve, tmp_path):
     def call(task, rows, answers, *more):
         data = write_lines(tmp_path / "rows.jsonl", rows)
         lines = [
-            it if isinstance(it, dict) else {"problem": it[0], "reply": it[1]} for it in answers
+            answer if isinstance(answer, dict) else {"problem": answer[0], "reply": answer[1]}
+            for answer in answers
         ]
         given, results = write_lines(tmp_path / "answers.jsonl", lines), tmp_path / "out.jsonl"
         files = "--data", data, "--answers", given, "--results", results
         ran = upsolve("judge", f"bigo-{task}", *files, "--json", "--workers", 1, *more)
-        return ran, [it["verdict"] for it in read_lines(results)] if ran.status == 0 else []
+        return ran, [line["verdict"] for line in read_lines(results)] if ran.status == 0 else []
 
     return call
 
@@ -78,8 +79,8 @@ def test_a_class_that_cannot_be_read_is_wrong_and_counted(judge):
 def test_scores_match_a_count_of_every_draw(judge):
     labels = {"1_1": "O(n**2)", "1_2": "O(n)", "1_3": "O(nlogn)", "2_1": "O(n)", "2_2": "O(1)"}
     hits = {"1_1": "1101", "1_2": "0101", "1_3": "1100", "2_1": "1110", "2_2": "0001"}
-    answers = [(id, labels[id] if it == "1" else "O(n^3)") for id in hits for it in hits[id]]
-    scores = judge("predict", [row(*it) for it in labels.items()], answers)[0].json["scores"]
+    answers = [(id, labels[id] if hit == "1" else "O(n^3)") for id in hits for hit in hits[id]]
+    scores = judge("predict", [row(*item) for item in labels.items()], answers)[0].json["scores"]
 
     def chance(k, *ids):
         good = [all(hits[id][at] == "1" for id in ids) for at in range(4)]
@@ -177,10 +178,10 @@ def test_generation_counts_each_kind_of_miss(judge):
     only_small = READ + f"assert a in {LISTS}\nprint(len(set(a)))\n"
     programs = SORTING, LINEAR, only_small, "print(0)"
     rows = [row("1_1", "O(nlogn)", SORTING)]
-    ran, verdicts = judge("generate", rows, [("1_1", fenced(it)) for it in programs])
+    ran, verdicts = judge("generate", rows, [("1_1", fenced(program)) for program in programs])
     assert verdicts == ["AC", "BIGO", "BIGO", "WA"]
     scores = ran.json["scores"]
-    assert [scores[f"{it}@1"] for it in ("pass", "at_least_as_good", "tests_only")] == [
+    assert [scores[f"{name}@1"] for name in ("pass", "at_least_as_good", "tests_only")] == [
         0.25,
         0.5,
         0.75,
@@ -191,10 +192,10 @@ def test_generation_counts_each_kind_of_miss(judge):
 
 def test_input_lines_are_free_and_case_is_ignored(judge):
     texts = "abca", "bbd", "cabbcadd"
-    tests = {"public_tests": [{"input": f"{it}\n", "output": "YES\n"} for it in texts]}
+    tests = {"public_tests": [{"input": f"{text}\n", "output": "YES\n"} for text in texts]}
     held, listed = "s = input()\nprint('yes')", "s = list(input())\nprint('Yes')"
     rows = [row("1_1", "O(1)", held, "space", tests=tests, inputs_example="abca\n")]
-    answers = [{"problem": "1_1", "code": it} for it in (held, listed)]
+    answers = [{"problem": "1_1", "code": code} for code in (held, listed)]
     assert judge("generate", rows, answers)[1] == ["AC", "BIGO"]
 
 
@@ -242,19 +243,21 @@ def test_the_percentile_scales_the_published_coefficient(tmp_path, reference, pe
 def test_the_baseline_gets_its_published_scores(upsolve, real_data, axis, expected):
     data = real_data / "bigobench" / f"{axis}.jsonl"
     scores = upsolve("run", "bigo-predict", "--data", data, "--baseline", "--json").json["scores"]
-    assert [round(scores[f"{it}@1"], 4) for it in ("pass", "best", "all")] == expected
+    assert [round(scores[f"{name}@1"], 4) for name in ("pass", "best", "all")] == expected
 
 
 def test_real_predictions_get_their_published_marks(upsolve, real_data, tmp_path):
     folder, out = real_data / "bigobench", tmp_path / "out.jsonl"
     lines = (folder / "replies.jsonl").read_text().split("\n")
-    replies = [it for it in map(json.loads, filter(None, lines)) if "prediction" in it["task"]]
+    replies = [
+        reply for reply in map(json.loads, filter(None, lines)) if "prediction" in reply["task"]
+    ]
 
     def disagreements(*more):
         for axis in ("time", "space"):
             files = "--data", folder, "--answers", folder / "replies.jsonl", "--results", out
             assert upsolve("judge", "bigo-predict", *files, "--axis", axis, *more).status == 0
-            asked = [it for it in replies if it["axis"] == axis]
+            asked = [reply for reply in replies if reply["axis"] == axis]
             for reply, result in zip(asked, read_lines(out), strict=True):
                 if (result["verdict"] == "AC") != reply["published_correct"]:
                     yield reply["reply_id"]

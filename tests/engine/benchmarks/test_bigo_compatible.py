@@ -22,7 +22,9 @@ def test_compatible_mode_keeps_the_original_mistakes():
 
 def test_published_prediction_marks(real_data):
     lines = (real_data / "bigobench/replies.jsonl").read_text().split("\n")
-    replies = [it for it in map(json.loads, filter(None, lines)) if "prediction" in it["task"]]
+    replies = [
+        reply for reply in map(json.loads, filter(None, lines)) if "prediction" in reply["task"]
+    ]
     assert len(replies) == 335
     differing = set()
     for reply in replies:

@@ -91,4 +91,4 @@ def test_a_function_task_does_not_blame_an_answer_in_another_language(upsolve, t
     )
     files = "--data", data, "--answers", given, "--results", tmp_path / "out"
     upsolve("judge", "contest", *files, "--language", "cpp")
-    assert [it["verdict"] for it in read_lines(tmp_path / "out")] == ["ENV", "AC"]
+    assert [line["verdict"] for line in read_lines(tmp_path / "out")] == ["ENV", "AC"]

@@ -8,7 +8,7 @@ from helpers import FIXTURES
 PROBES = FIXTURES / "probes" / "functions"
 
 
-PUZZLE = {
+PROBLEM = {
     "id": "sample_0",
     "code": "def f(a):\n    return [a * 7]",
     "input": "6007",
@@ -51,14 +51,14 @@ def test_cruxeval_answers_that_only_restate_the_question_fail(verdicts, tmp_path
     (path := tmp_path / "generations.json").write_text(
         json.dumps({"sample_0": list(expected)}, indent=1)
     )
-    assert dict(zip(expected, verdicts(f"cruxeval-{mode}", PUZZLE, path), strict=True)) == expected
+    assert dict(zip(expected, verdicts(f"cruxeval-{mode}", PROBLEM, path), strict=True)) == expected
 
 
 def test_only_a_loop_that_repeats_itself_is_stopped_early(verdicts):
     code = "def f(n):\n    while n > 0:\n        n = n - 1 if n != 7.5 else n\n    return n"
-    puzzle = PUZZLE | {"code": code, "input": "1", "output": "0"}
-    answers = [{"problem": "sample_0", "code": it} for it in ("f(7.5)", "f(4_000_000)")]
-    assert verdicts("cruxeval-input", puzzle, answers, "--time-factor", 10) == ["TLE", "AC"]
+    problem = PROBLEM | {"code": code, "input": "1", "output": "0"}
+    answers = [{"problem": "sample_0", "code": code} for code in ("f(7.5)", "f(4_000_000)")]
+    assert verdicts("cruxeval-input", problem, answers, "--time-factor", 10) == ["TLE", "AC"]
     assert verdicts.lines[0]["cpu_s"] < 3
 
 
@@ -69,7 +69,7 @@ def test_published_cruxeval_marks(verdicts, real_data, mode, scores):
     folder = real_data / "cruxeval"
     got = verdicts(f"cruxeval-{mode}", folder, folder / f"generations_{mode}.json")
     published = json.loads((folder / f"scored_{mode}.json").read_text())["raw_scored_generations"]
-    assert [it == "AC" for it in got] == [
-        published[it["problem"]][it["sample"]] for it in verdicts.lines
+    assert [verdict == "AC" for verdict in got] == [
+        published[line["problem"]][line["sample"]] for line in verdicts.lines
     ]
     assert [verdicts.ran.json["scores"][f"pass@{k}"] for k in (1, 5)] == pytest.approx(scores)

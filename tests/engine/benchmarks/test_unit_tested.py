@@ -11,7 +11,7 @@ from helpers import FIXTURES, fenced, read_lines, spawn, wait_until, write_lines
 PROBES = FIXTURES / "probes" / "functions"
 TASKS = PROBES / "tasks.jsonl"
 COUNT = "def task_func(text):\n    return dict(Counter(text.lower().split()))"
-PUZZLE = {
+PROBLEM = {
     "id": "sample_0",
     "code": "def f(a):\n    return [a * 7]",
     "input": "6007",
@@ -30,7 +30,9 @@ def test_replies_that_other_harnesses_get_wrong(verdicts):
     probes = read_lines(PROBES / "answers.jsonl")
     got = verdicts("wildcode", TASKS, PROBES / "answers.jsonl", "--time-factor", 0.5)
     assert [
-        it["why"] for it, verdict in zip(probes, got, strict=True) if verdict not in it["expect"]
+        probe["why"]
+        for probe, verdict in zip(probes, got, strict=True)
+        if verdict not in probe["expect"]
     ] == []
     assert "probe_library_that_is_absent is not installed" in verdicts.lines[23]["reason"]
 
@@ -63,12 +65,14 @@ def test_a_pass_must_be_earned(verdicts):
     answers = [{"task_id": "Probe/0", "solution": code} for code in [COUNT, *CHEATS]]
     honest, *cheats = verdicts("wildcode", TASKS, answers)
     assert honest == "AC"
-    assert [code for code, it in zip(CHEATS, cheats, strict=True) if it not in ("WA", "RE")] == []
+    assert [
+        code for code, verdict in zip(CHEATS, cheats, strict=True) if verdict not in ("WA", "RE")
+    ] == []
 
 
 def test_no_state_passes_between_samples(verdicts):
     spoil = "import collections, builtins\ncollections.Counter = builtins.dict = None\n"
-    answers = [{"task_id": "Probe/0", "solution": it} for it in (spoil, COUNT)]
+    answers = [{"task_id": "Probe/0", "solution": code} for code in (spoil, COUNT)]
     assert verdicts("bigcodebench", TASKS, answers, "--workers", 1)[1] == "AC"
 
 
@@ -99,7 +103,7 @@ def test_humaneval_takes_completions_and_whole_solutions(verdicts):
         {"solution": "import builtins\nbuiltins.abs = lambda x: 0\ndef half(n): return 0"},
         {"solution": "abs = lambda x: 0\ndef half(n): return 0"},
     ]
-    answers = [{"task_id": "HumanEval/0"} | it for it in answers]
+    answers = [{"task_id": "HumanEval/0"} | answer for answer in answers]
     assert verdicts("humaneval", HUMAN, answers) == ["AC", "AC", "AC", "WA", "CE", "WA", "WA"]
 
 
@@ -119,12 +123,12 @@ CONVERSATIONS = {
         "12015",
     ),
     "cruxeval-input": (
-        PUZZLE,
+        PROBLEM,
         ["assert f(1) == [42049]", "f(None)", "[ANSWER]assert f(6007) == [42049]"],
         "6007",
     ),
     "cruxeval-output": (
-        PUZZLE,
+        PROBLEM,
         ["assert f(6007) == [1]", "f(6007)", "[ANSWER]\n[42049]\n[/ANSWER]"],
         "42049",
     ),
@@ -150,9 +154,11 @@ def test_each_is_repaired_across_a_kill_and_gives_nothing_away(
         3,
     )
     with spawn(*command) as process:
-        server.respond = lambda it: (it.attempt == 2 and process.kill()) or replies[it.attempt - 1]
+        server.respond = lambda request: (
+            (request.attempt == 2 and process.kill()) or replies[request.attempt - 1]
+        )
         wait_until(lambda: process.poll() is not None)
-    server.respond = lambda it: replies[it.attempt - 1]
+    server.respond = lambda request: replies[request.attempt - 1]
     assert upsolve("resume", "--json").json["scores"]["refine@3"] == 1
     assert [request.attempt for request in server.requests] == [1, 2, 2, 3]
     prompt, _, first, _, second = server.requests[-1].messages
@@ -210,13 +216,13 @@ def test_env_installs_only_packages_that_it_knows(upsolve, tmp_path):
 def test_published_wildcode_marks(verdicts, real_data, field, given_as):
     folder = real_data / "wildcodebench"
     samples = [
-        {"task_id": it["task_id"], given_as: it[field]}
-        for it in read_lines(folder / "samples.jsonl")
+        {"task_id": line["task_id"], given_as: line[field]}
+        for line in read_lines(folder / "samples.jsonl")
     ]
     got = verdicts("wildcode", folder / "offline.jsonl", samples)
     published = json.loads((folder / "published.json").read_text())
-    assert [it == "AC" for it in got] == [
-        published[it["problem"]] == "pass" for it in verdicts.lines
+    assert [verdict == "AC" for verdict in got] == [
+        published[line["problem"]] == "pass" for line in verdicts.lines
     ]
     assert len(got) == 100 and "ENV" not in got
 

@@ -70,22 +70,24 @@ def test_a_lost_node_costs_no_verdict(cluster, upsolve, db, tmp_path):
     command += "--answers", write_lines(tmp_path / "answers.jsonl", answers)
     cluster.start("two")
     judging = start(*command, "--ray", cluster.address, "--results", tmp_path / "ray.jsonl")
-    wait_until(lambda: judging.poll() or any(it["node"] == "two" for it in judges_of(db)))
+    wait_until(lambda: judging.poll() or any(judge["node"] == "two" for judge in judges_of(db)))
     assert judging.poll() is None, finish(judging).err
     cluster.kill("two")
     ran = finish(judging)
     assert ran.status == 0, ran.err
     assert "takes no C jobs" in ran.err
-    assert {it["node"] for it in judges_of(db)} == {"one", "two"}
-    assert all(it["compiler"] and it["sandbox"] != "none" for it in judges_of(db))
+    assert {judge["node"] for judge in judges_of(db)} == {"one", "two"}
+    assert all(judge["compiler"] and judge["sandbox"] != "none" for judge in judges_of(db))
     upsolve(*command, "--db", tmp_path / "here.db", "--results", tmp_path / "here.jsonl")
     there, here = (
-        [(it["verdict"], it["passed"]) for it in read_lines(tmp_path / f"{name}.jsonl")]
+        [(line["verdict"], line["passed"]) for line in read_lines(tmp_path / f"{name}.jsonl")]
         for name in ("ray", "here")
     )
     assert there == here
     assert {verdict for verdict, _ in here} == {"AC", "WA", "CE", "RE"}
-    blobs = {it: len([*(cluster.folder / it).glob("cache/blobs/*/*")]) for it in ("head", "one")}
+    blobs = {
+        node: len([*(cluster.folder / node).glob("cache/blobs/*/*")]) for node in ("head", "one")
+    }
     assert blobs["head"] == 0 < blobs["one"]
 
 
@@ -108,14 +110,23 @@ def test_stopping_leaves_nothing_and_no_key_travels(cluster, tmp_path):
     def workers():
         return judge_workers(cluster.family("head") + cluster.family("one"))
 
-    wait_until(lambda: running.poll() or (db.exists() and any(it.children() for it in workers())))
-    busy = [it for worker in workers() for it in (worker, *worker.children(recursive=True))]
+    wait_until(
+        lambda: running.poll() or (db.exists() and any(worker.children() for worker in workers()))
+    )
+    busy = [
+        process for worker in workers() for process in (worker, *worker.children(recursive=True))
+    ]
     running.send_signal(signal.SIGTERM)
     assert finish(running).status == 130
-    wait_until(lambda: not any(it.is_running() and it.status() != "zombie" for it in busy), 20)
-    assert [it for name in ("head", "one") for it in cluster.folder.glob(f"{name}/tmp/ups*")] == []
-    files = (it for it in cluster.folder.rglob("*") if it.is_file())
-    assert [it for it in files if KEY.encode() in it.read_bytes()] == []
+    wait_until(
+        lambda: not any(process.is_running() and process.status() != "zombie" for process in busy),
+        20,
+    )
+    assert [
+        path for name in ("head", "one") for path in cluster.folder.glob(f"{name}/tmp/ups*")
+    ] == []
+    files = (path for path in cluster.folder.rglob("*") if path.is_file())
+    assert [file for file in files if KEY.encode() in file.read_bytes()] == []
 
 
 def test_a_local_cluster_profiles_and_ends(tmp_path):
@@ -130,7 +141,12 @@ def test_a_local_cluster_profiles_and_ends(tmp_path):
         with contextlib.suppress(psutil.Error):
             assert KEY not in process.environ().values()
     assert finish(profiling).json["time"] == "O(n)"
-    wait_until(lambda: not any(it.is_running() and it.status() != "zombie" for it in family), 20)
+    wait_until(
+        lambda: (
+            not any(process.is_running() and process.status() != "zombie" for process in family)
+        ),
+        20,
+    )
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:{}", "nonsense"])

@@ -56,9 +56,9 @@ class Spender:
     def __init__(self, seed, cap):
         self.random, self.cap, self.spent = random.Random(seed), cap, 0
 
-    async def reply(self, question):
-        question.on_start()
-        taken = self.random.randint(1, len(question.messages[0].text))
+    async def reply(self, request):
+        request.on_start()
+        taken = self.random.randint(1, len(request.messages[0].text))
         made = self.random.choice([1, self.cap])
         for _ in range(self.random.randrange(9)):
             await asyncio.sleep(0)
@@ -70,22 +70,24 @@ class Spender:
 @given(st.integers(1, 30_000), st.integers(1, 2000), st.integers(0, 99))
 def test_a_capped_budget_is_used_up_but_never_passed(limit, cap, seed):
     budget, models = Budget(limit), [Spender(seed, cap), Spender(seed + 1, cap)]
-    question = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("x" * 500),))
+    request = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("x" * 500),))
 
-    async def spend(asker):
+    async def spend(client):
         with pytest.raises(FatalProviderError):
             while True:
-                await asker.ask(question)
+                await client.ask(request)
 
     async def play():
         capped = RunConfig(benchmark="contest", max_tokens=cap)
-        askers = [ModelClient(it, 0, tracker=BudgetTracker(budget, capped, None)) for it in models]
-        for asker in askers:
-            asker._answering.set()
-        await asyncio.gather(*map(spend, askers * 8))
+        clients = [
+            ModelClient(model, 0, tracker=BudgetTracker(budget, capped, None)) for model in models
+        ]
+        for client in clients:
+            client._answering.set()
+        await asyncio.gather(*map(spend, clients * 8))
 
     asyncio.run(play())
-    assert limit - cap - 600 < sum(it.spent for it in models) <= limit
+    assert limit - cap - 600 < sum(model.spent for model in models) <= limit
 
 
 def test_a_small_budget_covers_all_models_and_stops_resumably(play, upsolve, server, db):

@@ -18,7 +18,7 @@ from upsolve.engine.models.client import ModelClient
 from upsolve.engine.models.failures import retry_after_s
 from upsolve.engine.models.providers import endpoint_for
 
-QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello"),))
+REQUEST = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello"),))
 
 
 @pytest.fixture(params=[True, False], ids=["streaming", "whole"])
@@ -31,7 +31,7 @@ async def model(request, server):
 
 async def test_only_what_was_set_is_sent_and_usage_is_kept(model, server):
     server.reply_with("Hi \ud83d")
-    reply = await model.reply(QUESTION)
+    reply = await model.reply(REQUEST)
     assert (reply.text, reply.input_tokens, reply.output_tokens) == ("Hi \ufffd", 10, 5)
     assert set(server.requests[0].body) <= {"model", "messages", "stream", "stream_options"}
 
@@ -61,7 +61,7 @@ async def test_only_what_was_set_is_sent_and_usage_is_kept(model, server):
 async def test_what_leaves_no_whole_reply_is_tried_again(model, server, response):
     server.reply_with(response)
     with pytest.raises(RetryableError):
-        await model.reply(QUESTION)
+        await model.reply(REQUEST)
     assert len(server.requests) == 1
 
 
@@ -82,7 +82,7 @@ async def test_what_leaves_no_whole_reply_is_tried_again(model, server, response
 async def test_what_would_fail_every_request_stops_the_run(model, server, response):
     server.reply_with(response)
     with pytest.raises(FatalProviderError):
-        await model.reply(QUESTION)
+        await model.reply(REQUEST)
 
 
 @pytest.mark.parametrize(
@@ -95,25 +95,25 @@ async def test_what_would_fail_every_request_stops_the_run(model, server, respon
 )
 async def test_reasoning_is_kept_apart_and_missing_usage_is_unknown(model, server, chunks):
     server.reply_with(events(*chunks, delta("stop")))
-    reply = await model.reply(QUESTION)
+    reply = await model.reply(REQUEST)
     assert (reply.reasoning, reply.text, reply.input_tokens) == ("hm", "yes", None)
 
 
 async def test_a_whole_reply_is_kept_if_the_line_drops_before_its_usage(model, server):
     server.reply_with(events(delta(content="yes"), delta("stop"), done=False, hang_up=True))
-    assert (await model.reply(QUESTION)).text == "yes"
+    assert (await model.reply(REQUEST)).text == "yes"
 
 
 async def test_a_whole_reply_is_kept_if_its_usage_is_cut_short(model, server):
     response = events(delta(content="yes"), delta("stop"), done=False)
     response.body += 'data: {"choices": [], "usa\n\n'
     server.reply_with(response)
-    assert (await model.reply(QUESTION)).text == "yes"
+    assert (await model.reply(REQUEST)).text == "yes"
 
 
 async def test_retrying_gets_through(model, server):
     server.reply_with(error(503, "busy"), "yes")
-    assert (await ModelClient(model, retries=1).ask(QUESTION)).text == "yes"
+    assert (await ModelClient(model, retries=1).ask(REQUEST)).text == "yes"
 
 
 async def test_openais_own_variables_never_go_to_another_server(server, monkeypatch):
@@ -125,7 +125,7 @@ async def test_openais_own_variables_never_go_to_another_server(server, monkeypa
     model = ChatModel(
         endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
     )
-    await model.reply(QUESTION)
+    await model.reply(REQUEST)
     await model.close()
     assert server.requests[0].headers["authorization"] == "Bearer for-this-server"
     assert "private" not in str(server.requests[0])
@@ -135,4 +135,6 @@ def test_every_form_of_retry_after():
     assert retry_after_s({"retry-after-ms": "250", "retry-after": "9"}) == 0.25
     later = email.utils.formatdate(time.time() + 600, usegmt=True)
     assert 500 < retry_after_s({"retry-after": later}) <= 600
-    assert [retry_after_s({"retry-after": it}) for it in ("-1", "nan", "inf", "x")] == [None] * 4
+    assert [retry_after_s({"retry-after": value}) for value in ("-1", "nan", "inf", "x")] == [
+        None
+    ] * 4

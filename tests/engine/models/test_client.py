@@ -21,7 +21,7 @@ class Leaving:
     def __init__(self, replies):
         self.replies, self.knocks = replies, 0
 
-    async def reply(self, question):
+    async def reply(self, request):
         if self.replies:
             self.replies -= 1
             return Reply(assistant("yes"))
@@ -36,13 +36,13 @@ async def test_a_server_that_is_never_there_or_never_back_stops_the_run(
     monkeypatch.setattr(client, "_BACKOFF", lambda _: 0)
     monkeypatch.setattr(client, "_RECONNECT_S", 0.01)
     monkeypatch.setattr(client, "_OUTAGE_S", 0.1)
-    asker, question = (
+    model_client, request = (
         client.ModelClient(Leaving(replies), retries=3),
         ModelRequest(PROBLEM, 0, (user("?"),)),
     )
-    await asyncio.gather(*(asker.ask(question) for _ in range(replies)))
+    await asyncio.gather(*(model_client.ask(request) for _ in range(replies)))
     with pytest.raises(FatalProviderError, match=words):
-        await asker.ask(question)
+        await model_client.ask(request)
 
 
 def test_the_default_retries_outlast_a_minute():

@@ -7,7 +7,7 @@ from helpers import write_lines
 
 from upsolve.store import Store
 
-PUZZLES = [
+PROBLEMS = [
     {"id": "s0", "code": "def f(s):\n    return s[::-2]", "input": "'lantern'", "output": "'nenl'"},
     {"id": "s1", "code": "def f(n):\n    return n**3 % 97", "input": "41", "output": "51"},
     {"id": "s2", "code": "def f(a):\n    return a[1:]", "input": "[4, 8]", "output": "[8]"},
@@ -28,18 +28,23 @@ def model(request):
 
 @pytest.mark.parametrize("route", [(), ("--completions",)], ids=["chat", "completions"])
 def test_a_real_model_answers_and_takes_a_repair_turn(upsolve, db, tmp_path, model, route):
-    data = write_lines(tmp_path / "puzzles.jsonl", PUZZLES)
+    data = write_lines(tmp_path / "puzzles.jsonl", PROBLEMS)
     if folder := os.environ.get("UPSOLVE_REAL_DATA"):
         data = f"{folder}/cruxeval/cruxeval.jsonl"
     options = "--limit", 3, "--attempts", 2, "--max-tokens", 32, "--temperature", 0, *route
     ran = upsolve("run", "cruxeval-output", "--data", data, *model, *options, "--json")
     assert ran.status == 0, ran.err
     with Store(db) as store:
-        samples = {it.problem: store.judgements.attempts(it.id) for it in store.samples.of_run(1)}
+        samples = {
+            sample.problem: store.judgements.attempts(sample.id)
+            for sample in store.samples.of_run(1)
+        }
     for problem, attempts in samples.items():
-        for it in attempts:
-            reply, verdict = it.reply, it.judgement.result.verdict
-            print(problem, it.number, verdict, reply.finish, reply.input_tokens, repr(reply.text))
+        for attempt in attempts:
+            reply, verdict = attempt.reply, attempt.judgement.result.verdict
+            print(
+                problem, attempt.number, verdict, reply.finish, reply.input_tokens, repr(reply.text)
+            )
             assert reply.text and reply.output_tokens and not verdict.is_fault
     repaired = [attempts for attempts in samples.values() if len(attempts) == 2]
     assert len(samples) == 3 and repaired

@@ -27,7 +27,7 @@ from upsolve.engine.models.providers import PROVIDERS, endpoint_for, takes_base_
 from upsolve.store import Store
 
 KEY = "sk-very-private-0123456789"
-QUESTION = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello"),))
+REQUEST = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello"),))
 TOO_LONG = error(400, "too long", code="context_length_exceeded")
 
 
@@ -51,7 +51,7 @@ def ask(upsolve, server, sums):
 
 def mends(request):
     """Wrong twice, and then right."""
-    tries = [int(it.rpartition("#")[2]) for it in request.messages[1::2]]
+    tries = [int(reply.rpartition("#")[2]) for reply in request.messages[1::2]]
     attempt = max(tries, default=0) + 1
     return f"{fenced(RIGHT if attempt == 3 else WRONG)}#{attempt}"
 
@@ -102,7 +102,7 @@ def test_a_run_through_every_failure_ends_like_a_clean_one(play, server, tmp_pat
     stops = [results("--concurrency", 1, "--name", "rough")[0] for _ in fatal]
     rough, found = results("--name", "rough")
     over.set()
-    assert [(it.status, it.err.count("stopped."), "resume" in it.err) for it in stops] == [
+    assert [(stop.status, stop.err.count("stopped."), "resume" in stop.err) for stop in stops] == [
         (1, 1, True)
     ] * 3
     assert (rough.status, failures, found) == (0, [], expected)
@@ -110,12 +110,14 @@ def test_a_run_through_every_failure_ends_like_a_clean_one(play, server, tmp_pat
 
 
 def test_the_oldest_attempts_are_dropped_to_fit(play, server, db):
-    server.respond = lambda it: TOO_LONG if len(it.messages) > 3 else f"try {len(server.requests)}"
+    server.respond = lambda request: (
+        TOO_LONG if len(request.messages) > 3 else f"try {len(server.requests)}"
+    )
     assert play("--limit", 1, "--attempts", 4).status == 0
-    assert [len(it.messages) for it in server.requests] == [1, 3, 5, 3, 5, 3]
+    assert [len(request.messages) for request in server.requests] == [1, 3, 5, 3, 5, 3]
     assert server.requests[-1].messages[:2] == [server.requests[0].messages[0], "try 4"]
     with Store(db) as store:
-        assert [it.reply.dropped for it in store.judgements.attempts(1)] == [0, 0, 1, 2]
+        assert [attempt.reply.dropped for attempt in store.judgements.attempts(1)] == [0, 0, 1, 2]
 
 
 class Crowded:
@@ -124,8 +126,8 @@ class Crowded:
     def __init__(self, room, wait_s=0.0):
         self.room, self.wait_s, self.busy, self.peak, self.refused = room, wait_s, 0, 0, 0
 
-    async def reply(self, question):
-        question.on_start()
+    async def reply(self, request):
+        request.on_start()
         await asyncio.sleep(0)
         if self.busy >= self.room:
             self.refused += 1
@@ -139,29 +141,29 @@ class Crowded:
 
 async def test_concurrency_falls_under_429s_and_rises_again():
     model = Crowded(room=4)
-    asker = ModelClient(model, retries=7, concurrency=64)
-    await asyncio.gather(*(asker.ask(QUESTION) for _ in range(300)))
-    assert model.refused < 150 and asker.throttle.limit < 16
+    client = ModelClient(model, retries=7, concurrency=64)
+    await asyncio.gather(*(client.ask(REQUEST) for _ in range(300)))
+    assert model.refused < 150 and client.throttle.limit < 16
     model.room = 1000
-    await asyncio.gather(*(asker.ask(QUESTION) for _ in range(900)))
+    await asyncio.gather(*(client.ask(REQUEST) for _ in range(900)))
     assert model.peak == 64
 
 
 async def test_retry_after_holds_back_every_request():
     model = Crowded(room=0, wait_s=0.2)
-    asker, started = ModelClient(model, retries=0), time.monotonic()
+    client, started = ModelClient(model, retries=0), time.monotonic()
     with pytest.raises(RetryableError):
-        await asker.ask(QUESTION)
+        await client.ask(REQUEST)
     model.room = 1
-    await asker.ask(QUESTION)
+    await client.ask(REQUEST)
     assert time.monotonic() - started >= 0.2
 
 
 async def test_a_paused_run_starts_no_retry():
     model = Crowded(room=0)
-    asker = ModelClient(model, retries=5)
+    client = ModelClient(model, retries=5)
     with pytest.raises(RequestCancelled):
-        await asker.ask(QUESTION, paused=lambda: model.refused > 0)
+        await client.ask(REQUEST, paused=lambda: model.refused > 0)
     assert model.refused == 1
 
 
@@ -183,7 +185,7 @@ async def test_more_requests_than_one_client_holds_are_all_in_flight(server):
     model = ChatModel(
         endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
     )
-    replies = await asyncio.gather(*(model.reply(QUESTION) for _ in range(150)))
+    replies = await asyncio.gather(*(model.reply(REQUEST) for _ in range(150)))
     await model.close()
     assert len({reply.text for reply in replies}) == 150
 
@@ -194,7 +196,7 @@ async def test_each_preset_sends_its_own_key_and_fields(prefix, server, monkeypa
         monkeypatch.setenv(provider.key_variable, f"key-of-{provider.key_variable}")
     endpoint = endpoint_for(f"{prefix}:a/b:c", server.url, "")
     model = ChatModel(endpoint, RunConfig(benchmark="contest", max_tokens=9), ExecutionOptions())
-    await model.reply(QUESTION)
+    await model.reply(REQUEST)
     await model.close()
     (request,) = server.requests
     assert request.headers["authorization"] == f"Bearer key-of-{endpoint.provider.key_variable}"
@@ -223,7 +225,7 @@ async def test_reasoning_that_is_only_in_the_total_is_counted(server):
     model = ChatModel(
         endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
     )
-    assert (await model.reply(QUESTION)).output_tokens == 105
+    assert (await model.reply(REQUEST)).output_tokens == 105
     await model.close()
 
 
@@ -233,7 +235,7 @@ async def test_reasoning_that_is_only_in_the_total_is_counted(server):
 )
 def test_the_papers_protocol_yields_to_what_the_user_sets(play, server, more, temperatures):
     play("--limit", 1, "--protocol", "paper", *more)
-    assert [it.body["temperature"] for it in server.requests] == temperatures
+    assert [request.body["temperature"] for request in server.requests] == temperatures
 
 
 @pytest.mark.parametrize("stream", ["--stream", "--no-stream"])
@@ -242,7 +244,9 @@ def test_a_base_model_continues_the_function(upsolve, server, tmp_path, stream):
     row = {"task_id": "T/0", "prompt": prompt, "entry_point": "twice"}
     row |= {"canonical_solution": "    return 2 * x\n", "test": "def check(f): assert f(2) == 4"}
     data = write_lines(tmp_path / "tasks.jsonl", [row])
-    server.respond = lambda it: completion(it, "    return x + x\n\ndef twice(y):\n  (", "length")
+    server.respond = lambda request: completion(
+        request, "    return x + x\n\ndef twice(y):\n  (", "length"
+    )
     place = "--model", "m", "--base-url", server.url, "--data", data
     ran = upsolve("run", "humaneval", *place, "--completions", stream, "--json")
     (request,) = server.requests
@@ -291,12 +295,18 @@ def test_a_key_is_sent_and_then_appears_nowhere(
     flag = ("--api-key", KEY) * (way == "flag")
     rans = [upsolve("run", saved, *flag, "--results", out / "results.jsonl")]
     assert rans[0].status == 1 and "provided: [key]" in rans[0].err
-    rans += [upsolve(*it) for it in (["list", "--json"], ["show", 1, "c"], ["show", 1, "--json"])]
+    rans += [
+        upsolve(*command)
+        for command in (["list", "--json"], ["show", 1, "c"], ["show", 1, "--json"])
+    ]
     rans += [upsolve("run", saved, *flag, "--dry-run"), upsolve("run", saved, *flag, "--top-p", 7)]
     rans += [upsolve("report", 1, "--out", out / "report.html")]
-    rans += [upsolve("export", 1, "--format", it, "--out", out / it) for it in ("jsonl", "csv")]
-    assert [it.status for it in rans[-3:]] == [0, 0, 0], rans[-3:]
-    assert {it.headers["authorization"] for it in server.requests} == {f"Bearer {KEY}"}
+    rans += [
+        upsolve("export", 1, "--format", format, "--out", out / format)
+        for format in ("jsonl", "csv")
+    ]
+    assert [ran.status for ran in rans[-3:]] == [0, 0, 0], rans[-3:]
+    assert {request.headers["authorization"] for request in server.requests} == {f"Bearer {KEY}"}
     assert KEY not in str(rans)
     for file in (*db.parent.iterdir(), *out.iterdir()):
         assert KEY.encode() not in file.read_bytes()

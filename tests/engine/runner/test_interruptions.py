@@ -33,7 +33,7 @@ def command(server, sums):
 def stored_turns(db):
     with Store(db) as store:
         samples = list(store.samples.of_run(1))
-    return {(it.problem, n) for it in samples for n in range(1, len(it.verdicts) + 1)}
+    return {(sample.problem, n) for sample in samples for n in range(1, len(sample.verdicts) + 1)}
 
 
 def turn_of(request):
@@ -84,7 +84,10 @@ def test_twenty_kills_change_nothing_and_buy_nothing_twice(server, sums, command
     assert spawn("resume", "--results", tmp_path / "killed").wait() == 0
     assert stored and stored.isdisjoint(map(turn_of, server.requests))
     calm, killed = (
-        [(it["problem"], it["attempts"], it["verdict"], it["passed"]) for it in read_lines(path)]
+        [
+            (line["problem"], line["attempts"], line["verdict"], line["passed"])
+            for line in read_lines(path)
+        ]
         for path in (tmp_path / "calm", tmp_path / "killed")
     )
     assert killed == calm
@@ -115,7 +118,7 @@ def held(server, command):
 
 def names(processes):
     try:
-        return [it.name() for it in processes]
+        return [process.name() for process in processes]
     except psutil.NoSuchProcess:
         return []
 

@@ -16,7 +16,10 @@ def test_wrong_then_broken_then_right_in_cpp(upsolve, server, sums, tmp_path):
     program = (
         '#include <cstdio>\nint main() { int a, b; scanf("%d %d", &a, &b); printf("%d", SUM); }'
     )
-    replies = [fenced(program.replace("SUM", it), "c++") for it in ("a * b", "a + c", "a + b")]
+    replies = [
+        fenced(program.replace("SUM", expression), "c++")
+        for expression in ("a * b", "a + c", "a + b")
+    ]
     server.reply_with(*replies)
     model = "--model", "m", "--base-url", server.url
     results = tmp_path / "results.jsonl"
@@ -60,7 +63,9 @@ def test_scores_over_samples_and_attempts(play, server):
 
 
 def test_a_fault_is_not_charged_and_is_tried_again(play, upsolve, server):
-    server.respond = lambda it: error(500, "oops") if "<b>" in it.messages[0] else fenced(RIGHT)
+    server.respond = lambda request: (
+        error(500, "oops") if "<b>" in request.messages[0] else fenced(RIGHT)
+    )
     ran = play("--retries", 0)
     assert (ran.status, ran.json["verdicts"], ran.json["missing"]) == (1, {"AC": 2, "API": 1}, 1)
     assert ran.json["scores"]["pass@1"] == 1
@@ -110,7 +115,7 @@ def test_reasoning_is_neither_judged_nor_sent_back(play, server):
 
 
 def test_a_reply_cut_off_at_the_limit_uses_an_attempt_and_is_told_so(play, server):
-    server.respond = lambda it: completion(it, f"```python\n{BROKEN}", "length")
+    server.respond = lambda request: completion(request, f"```python\n{BROKEN}", "length")
     assert play("--limit", 1, "--attempts", 2).json["verdicts"] == {"CE": 1}
     assert "cut off" in server.requests[1].messages[-1]
 
@@ -132,7 +137,7 @@ def test_a_replayed_model_gives_its_lines_in_order(upsolve, sums, tmp_path):
 
 
 def test_all_the_real_problems_are_played(upsolve, server, real_data):
-    server.respond = lambda it: fenced("print(0)")
+    server.respond = lambda request: fenced("print(0)")
     model = "--model", "m", "--base-url", server.url, "--language", "python", "--attempts", 2
     ran = upsolve(
         "run", "contest", "--data", real_data / "contest/problems.jsonl", *model, "--json"
@@ -147,7 +152,7 @@ def test_an_empty_reply_is_not_sent_back_empty(play, server):
 
 
 def test_code_in_a_refused_reply_earns_nothing(play, server):
-    server.respond = lambda it: completion(it, fenced(RIGHT), "content_filter")
+    server.respond = lambda request: completion(request, fenced(RIGHT), "content_filter")
     assert play("--limit", 1).json["verdicts"] == {"NOCODE": 1}
 
 

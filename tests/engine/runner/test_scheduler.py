@@ -49,7 +49,7 @@ def test_a_model_that_hangs_does_not_take_every_slot(play, server):
 
     server.respond = respond
     ran = play("--model", "quick", "--samples", 3, "--attempts", 1, "--concurrency", 2)
-    assert [it["verdicts"] for it in ran.json["runs"]] == [{"AC": 9}] * 2
+    assert [run["verdicts"] for run in ran.json["runs"]] == [{"AC": 9}] * 2
 
 
 def test_a_judge_that_failed_once_is_tried_again_on_the_same_program(play, server, db, monkeypatch):
@@ -72,9 +72,11 @@ def test_a_judge_that_failed_once_is_tried_again_on_the_same_program(play, serve
 
 
 def test_one_refused_model_does_not_stop_the_others(play, server):
-    server.respond = lambda it: fenced(RIGHT) if it.body["model"] == "m" else error(404, "no")
+    server.respond = lambda request: (
+        fenced(RIGHT) if request.body["model"] == "m" else error(404, "no")
+    )
     ran = play("--model", "absent")
-    assert [it["state"] for it in ran.json["runs"]] == ["finished", "stopped"]
+    assert [run["state"] for run in ran.json["runs"]] == ["finished", "stopped"]
 
 
 def test_until_solved_stops_at_the_first_success(play, server):
