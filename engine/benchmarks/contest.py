@@ -182,7 +182,7 @@ def _evidence(verdict: Verdict, failure: Failure) -> str:
         parts.append(f"Expected output:\n{quoted(failure.expected)}")
         parts.append(f"Your output:\n{quoted(failure.output)}")
     if failure.note:
-        parts.append(f"The checker message:\n{quoted(failure.note)}")
+        parts.append(f"The checker said:\n{quoted(failure.note)}")
     if failure.ending:
         parts.append(f"The program {failure.ending}.")
     if failure.stderr and verdict in (Verdict.RE, Verdict.MLE):

@@ -5,6 +5,9 @@ import json
 import pytest
 from helpers import fenced, read_lines, sum_row, write_lines
 
+from upsolve.data.config import JudgeConfig, RunConfig
+from upsolve.data.verdicts import Failure, Result, Verdict
+from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.store import Store
 
 PYTHON = """\
@@ -92,3 +95,10 @@ def test_a_function_task_does_not_blame_an_answer_in_another_language(upsolve, t
     files = "--data", data, "--answers", given, "--results", tmp_path / "out"
     upsolve("judge", "contest", *files, "--language", "cpp")
     assert [line["verdict"] for line in read_lines(tmp_path / "out")] == ["ENV", "AC"]
+
+
+def test_feedback_quotes_a_checker_in_the_released_words():
+    """Stored feedback is compared as text, so new words would make a rejudge flag old samples."""
+    contest = benchmark_for(RunConfig(benchmark="contest"), JudgeConfig())
+    result = Result(Verdict.WA, failure=Failure("sample/1", True, note="not a tree"))
+    assert "\nThe checker said:\n" in contest.feedback(None, result, "cpp")
