@@ -13,7 +13,7 @@ from upsolve.engine.benchmarks.registry import benchmark_name
 from upsolve.engine.config.comparability import caveats
 from upsolve.engine.formats import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
 from upsolve.engine.formats.records import ExportSource, Format
-from upsolve.engine.formats.spreadsheets import csv_header
+from upsolve.engine.formats.spreadsheets import csv_header, find_header
 from upsolve.engine.scores.scorecards import judge_configs_of
 from upsolve.store import Store
 
@@ -85,7 +85,7 @@ def recognise(path: Path) -> Format:
     try:
         first = next(read_rows(path))
     except UpsolveError:
-        if tables.CSV.recognises(csv_header(path)):
+        if tables.CSV.recognises(csv_header(path)) or find_header(path, tables.KEY_COLUMNS):
             return tables.CSV
         if path.suffix.lower() == ".csv" and csv_header(path).fields:
             raise UpsolveError(

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import re
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
@@ -12,6 +13,8 @@ from upsolve.data.readers.rows import MAX_ROW_CHARS, Row
 from upsolve.data.text import open_text, spreadsheet_safe, unzipped
 
 _TRUNCATED_HINT = "Is the file cut off midway?"
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)  # Excel's own convention
+_HEADER_SEARCH_LINES = 20
 
 
 def csv_line(cells: Iterable[object]) -> bytes:
@@ -38,9 +41,30 @@ def csv_header(path: Path) -> Row:
         return Row({}, str(path))
 
 
-def read_csv(path: Path) -> Iterator[Row]:
+def find_header(path: Path, columns: Sequence[str]) -> int | None:
+    """Return the number of the line near the top that names all these columns, if one does."""
+    try:
+        with path.open("rb") as file, open_text(unzipped(file)) as text:
+            lines = iter(lambda: text.readline(MAX_ROW_CHARS), "")
+            for number, line in enumerate(islice(lines, _HEADER_SEARCH_LINES), 1):
+                names = (cell.strip().strip('"') for cell in re.split(r"[,;\t]", line))
+                if Row(dict.fromkeys(names), "").has(*columns):
+                    return number
+    except (OSError, EOFError, UnicodeError, zlib.error):
+        pass  # reading the file reports these
+    return None
+
+
+def read_csv(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+    """Read the rows under a header that names `columns`."""
     records = _records(path)
-    names = next(records, ("", []))[1]
+    where, names = next(records, ("", []))
+    # Lines above the header are refused, not skipped: sorting a sheet can put data rows there.
+    if not Row(dict.fromkeys(names), where).has(*columns) and (line := find_header(path, columns)):
+        raise UpsolveError(
+            f"{where}: this row is above the header, which is on line {line}.",
+            "An export is read by its columns. The first line must name them, so delete any title.",
+        )
     for where, cells in records:
         if len(cells) != len(names):
             raise UpsolveError(
@@ -57,13 +81,20 @@ def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
     try:
         with path.open("rb") as file, open_text(unzipped(file)) as text:
             lines = iter(lambda: text.readline(MAX_ROW_CHARS), "")
-            header = next((line for line in lines if line.strip()), "")
-            delimiter = max(",;\t", key=header.count)  # spreadsheets choose by locale
+            header, delimiter, skipped = "", "", 0
+            for line in lines:
+                if declared := _SEPARATOR_LINE.fullmatch(line):
+                    delimiter = declared[1]
+                elif line.strip():
+                    header = line
+                    break
+                skipped += 1
+            delimiter = delimiter or max(",;\t", key=header.count)  # spreadsheets choose by locale
             reader = csv.reader(chain([header], lines), delimiter=delimiter, strict=True)
             for cells in reader:
                 if any(cell.strip() for cell in cells):
-                    yield f"{path}, line {reader.line_num}", cells
-                where = f"{path}, line {reader.line_num + 1}"
+                    yield f"{path}, line {skipped + reader.line_num}", cells
+                where = f"{path}, line {skipped + reader.line_num + 1}"
     except OSError as error:
         raise UpsolveError(f"{path} cannot be read: {error.strerror or error}.") from error
     except (csv.Error, EOFError, UnicodeError, zlib.error) as error:

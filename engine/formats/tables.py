@@ -77,6 +77,7 @@ class Line(Struct, kw_only=True):
     shards: str = ""  # JSON: those that the run holds, if it was split
 
 
+KEY_COLUMNS = ("benchmark", "problem", "sample")
 _REPLY = ("finish", "final", "input_tokens", "output_tokens", "seconds", "server")
 _NOT_IN_SETTINGS = ("benchmark", "variant", "source", "imported", "model", "name")
 
@@ -291,7 +292,7 @@ JSONL: Format = Format(
     ".jsonl",
     (),
     lambda exported: json_lines(map(asdict, _lines(exported))),
-    lambda row: row.has("benchmark", "problem", "sample"),
+    lambda row: row.has(*KEY_COLUMNS),
     lambda path: _imported_run(read_rows(path), path),
 )
 PARQUET = JSONL._replace(
@@ -302,5 +303,5 @@ CSV = JSONL._replace(
     title="CSV, a row for each attempt",
     suffix=".csv",
     write=_write_csv,
-    read=lambda path: _imported_run(read_csv(path), path),
+    read=lambda path: _imported_run(read_csv(path, KEY_COLUMNS), path),
 )

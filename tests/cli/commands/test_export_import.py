@@ -180,3 +180,24 @@ def test_a_csv_is_read_as_spreadsheets_save_it(upsolve, played):
         2,
         2,
     ]
+
+
+@pytest.mark.parametrize("first_line", ["sep=;", '"sep=;"', "\ufeffSEP=;", "sep=|", "sep=\t"])
+def test_a_csv_with_a_separator_line_is_the_same_run(upsolve, played, first_line):
+    played("cruxeval-output")
+    upsolve("export", "--out", "a.csv")
+    rows = csv.reader(io.StringIO(Path("a.csv").read_bytes().decode(), newline=""))
+    with open("b.csv", "w", encoding="utf-8", newline="") as file:
+        file.write(f"{first_line}\r\n")
+        csv.writer(file, delimiter=first_line.strip('"')[-1]).writerows(rows)
+    runs = [upsolve("import", name, "--json").json["run"] for name in ("a.csv", "b.csv")]
+    assert runs == [2, 2]
+
+
+@pytest.mark.parametrize("more", [(), ("--format", "csv")])
+@pytest.mark.parametrize("title", ["Results", "Results;;", "Results, week 3", "contest;b;0"])
+def test_a_row_above_a_csv_header_is_named(upsolve, db, title, more):
+    Path("a.csv").write_text(f"\n{title}\n\nbenchmark;problem;sample\ncontest;a;0\n")
+    ran = upsolve("import", "a.csv", *more)
+    assert ran.status == 2 and not db.exists()
+    assert "a.csv, line 2: this row is above the header, which is on line 4." in ran.err
