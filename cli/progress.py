@@ -21,14 +21,16 @@ _MAX_LINES = 1000  # in one refresh
 
 
 class _StatusHandler(logging.Handler):
-    """Shows the engine's log messages as status, at most once every `every_s` seconds."""
+    """Shows the engine's log messages as status, at most every `every_s`, and every warning."""
 
     def __init__(self, show: Callable[[str], None], every_s: float) -> None:
         super().__init__()
         self._show, self._every_s, self._shown_at = show, every_s, -every_s
 
     def emit(self, record: logging.LogRecord) -> None:
-        if time.monotonic() - self._shown_at >= self._every_s:
+        if record.levelno >= logging.WARNING:
+            say(one_line(record.getMessage()))
+        elif time.monotonic() - self._shown_at >= self._every_s:
             self._shown_at = time.monotonic()
             self._show(one_line(record.getMessage()))
 

@@ -154,7 +154,7 @@ class MissingBenchmark(Benchmark[Problem]):
             "Install the package that provides it.",
         )
 
-    read = job = feedback = refuse
+    read = job = profile_job = feedback = refuse
 
     def extract(self, problem: Problem, reply: str, language: str) -> None:
         return None

@@ -14,7 +14,7 @@ from upsolve.data.runs import Run
 from upsolve.data.text import count, storable
 from upsolve.data.tool_files import ToolFiles
 from upsolve.engine.benchmarks.base import benchmark_for
-from upsolve.engine.benchmarks.registry import benchmark_type
+from upsolve.engine.benchmarks.registry import benchmark_type, spec_of
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats import imported_samples
 from upsolve.engine.runs.builder import RunBuilder
@@ -38,8 +38,9 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
     )
     config = replace(options.run_config(defaults), imported=import_hash(imported_run))
     with RunBuilder(options) as builder:
+        own = spec_of(config.benchmark).declarations
         judge_config = options.judge_config(
-            _safe_judge_config(imported_run), config.language, builder.cache
+            _safe_judge_config(imported_run), config.language, builder.cache, own
         )
         source = options.data(DataSource(size=imported_run.data_size))
         benchmark = benchmark_for(config, judge_config)

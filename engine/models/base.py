@@ -8,6 +8,7 @@ from upsolve.data.config import RunConfig
 from upsolve.data.messages import Message
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Reply
+from upsolve.engine.models.redaction import redact_partial
 
 TOO_LONG = "context"  # the finish of a reply that could not be made, for lack of room
 
@@ -18,6 +19,12 @@ class PartialReply:
 
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
+    key: str = field(default="", repr=False)  # the server may be echoing it
+
+    def redacted(self) -> tuple[str, str]:
+        """The text and the reasoning, fit to be stored."""
+        text, reasoning = "".join(self.text), "".join(self.reasoning)
+        return redact_partial(text, self.key), redact_partial(reasoning, self.key)
 
 
 @dataclass(frozen=True, slots=True)

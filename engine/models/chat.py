@@ -157,6 +157,7 @@ class ChatModel:
     async def _request(self, server: Server, request: ModelRequest) -> Reply:
         received = StreamAccumulator()
         request.partial.text, request.partial.reasoning = received.text, received.reasoning
+        request.partial.key = self._key
         try:
             with server.client() as client:
                 # The client's own timeout is per read, and keep-alive comments reset it.

@@ -29,3 +29,10 @@ def redact_reply(text: str, key: str) -> str:
     if _ORDINARY.fullmatch(key) or key.lower() in _ALPHABETS:
         return text.replace(f"Bearer {key}", f"Bearer {REDACTED}")
     return text.replace(key, REDACTED)
+
+
+def redact_partial(text: str, key: str) -> str:
+    """Redact a reply that is still arriving, and hold back an end that may begin the key."""
+    text = redact_reply(text, key)
+    begun = (size for size in range(len(key) - 1, 0, -1) if text.endswith(key[:size]))
+    return text[: len(text) - next(begun, 0)]

@@ -103,9 +103,7 @@ class Scheduler:
         self._followed = {id: until for id, until in self._followed.items() if until > now}
         for active in self._active_runs:
             for sample in self._followed.keys() & active.asking.keys():
-                partial = active.asking[sample]
-                text, reasoning = "".join(partial.text), "".join(partial.reasoning)
-                self._store.owners.put_partial_reply(sample, text, reasoning)
+                self._store.owners.put_partial_reply(sample, *active.asking[sample].redacted())
 
     def _carry_out(
         self, active: ActiveRun, request: int, action: Action, sample: int | None

@@ -42,6 +42,8 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iter
     if tally.until_solved and card.metrics:
         yield "No pass@k, as sampling stopped at a success. solved@N is solved within N samples."
     yield from (f"Its scores are not comparable, as {caveat}." for caveat in card.caveats)
+    if card.run.config.source == "imported" and card.metrics:
+        yield from _unknown_judge_options(store, card)
     if mixed_options(card.judge_configs) and card.run.data.location:
         command = command_for(store.path, "rejudge", card.run.id)
         yield f"To judge all of its replies under the same options: {command}"
@@ -72,6 +74,14 @@ def _coverage(card: Scorecard) -> Iterator[str]:
             f"{card.env_problems:,} of {count(card.problems, 'problem')} cannot run on this machine"
             " (ENV), and scores are over the rest."
             + (f" Over all problems: {over_all}." if over_all else "")
+        )
+
+
+def _unknown_judge_options(store: Store, card: Scorecard) -> Iterator[str]:
+    if not store.judgements.configs(card.run.id):
+        yield (
+            "Its verdicts come from the imported file, which does not say under which limits they"
+            " were made. `upsolve rejudge` with --data judges its answers here."
         )
 
 

@@ -46,6 +46,22 @@ def test_verdicts_under_mixed_options_are_not_comparable(wildcode, upsolve):
     assert upsolve("rejudge", "--calibrated", "--json").json["comparable"]
 
 
+def test_an_imported_run_keeps_its_benchmarks_judge_options(wildcode, upsolve, tmp_path):
+    wildcode("--uncalibrated")
+    upsolve("export", 1, "--out", tmp_path / "r.jsonl")
+    upsolve("import", tmp_path / "r.jsonl", "--data", tmp_path / "tasks.jsonl")
+    assert upsolve("rejudge", 2, "--limit", 1, "--json").json["caveats"] == []
+    [options] = upsolve("show", 2, "--json").json["judge_options"]
+    assert options["variant"] == {"uncalibrated": True}
+
+
+def test_imported_verdicts_under_unknown_limits_say_so_until_judged_here(run, upsolve, data):
+    run()
+    upsolve("export", 1, "--format", "icpc-eval", "--out", log := data.with_name("log.json"))
+    assert "does not say under which limits" in upsolve("import", log, "--json").json["notes"][0]
+    assert upsolve("rejudge", "--data", data, "--json").json["notes"] == []
+
+
 @pytest.mark.parametrize("name", ["r.jsonl", "r.csv", "r.parquet"])
 def test_an_export_carries_settings_and_caveats(run, upsolve, tmp_path, name):
     run("--time-factor", 5, "--feedback", "full", "--temperature", 0.7, "--price", "1,2")

@@ -324,3 +324,16 @@ def test_a_key_is_sent_and_then_appears_nowhere(
 def test_a_key_where_it_would_be_stored_is_refused_without_an_echo(play, db, more):
     ran = play(*more)
     assert ran.status == 2 and KEY not in ran.err and not db.exists()
+
+
+@pytest.mark.parametrize("arrived", [KEY, KEY[:-1], KEY[:9]])
+async def test_a_key_is_kept_out_of_a_reply_that_is_still_arriving(server, arrived):
+    server.reply_with(events(delta(content=f"Got {arrived}", reasoning=arrived), done=False))
+    endpoint = endpoint_for("m", server.url, KEY)
+    model = ChatModel(endpoint, RunConfig(benchmark="contest"), ExecutionOptions())
+    request = ModelRequest(REQUEST.problem, 0, REQUEST.messages)
+    with pytest.raises(RetryableError):
+        await model.reply(request)
+    await model.close()
+    shown = "[key]" if arrived == KEY else ""
+    assert request.partial.redacted() == (f"Got {shown}", shown)
