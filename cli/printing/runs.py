@@ -14,9 +14,9 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
     summary = summaries.summary(store, run)
     lines = list(summaries.result_lines(store, run))
     if as_json:
-        print_json(summary | summaries.record(store, run) | {"results": lines})
+        print_json(summary | summaries.provenance(store, run) | {"results": lines})
         return
-    for name, value in (("state", summary["state"]), *summaries.facts(store, run)):
+    for name, value in (("state", summary["state"]), *summaries.provenance_lines(store, run)):
         print(printable(f"{name:>12}  {value}"))
     print()
     print_table(
@@ -60,7 +60,7 @@ def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
                     f"== {problem}, sample {sample.number}, attempt {attempt.number}: {outcome}"
                 )
             )
-            for heading, text in summaries.sections(attempts, attempt):
+            for heading, text in summaries.attempt_sections(attempts, attempt):
                 print(f"\n{heading}:\n{textwrap.indent(printable(text).rstrip(), '    ')}")
             print()
         if sample.fault:

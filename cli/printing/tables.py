@@ -68,7 +68,7 @@ def print_trimmed(table: Table) -> None:
 
 def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
     from upsolve.engine.scores import headlines
-    from upsolve.engine.scores.tables import money, percent, whole
+    from upsolve.engine.scores.tables import format_count, money, percent
 
     names = headlines(summary["scores"] for summary in summaries)
     priced = any(summary["cost"] is not None for summary in summaries)
@@ -85,7 +85,7 @@ def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
                     percent(summary["scores"].get(name), summary["intervals"].get(name))
                     for name in names
                 ),
-                whole(summary["tokens"]),
+                format_count(summary["tokens"]),
                 *([money(summary["cost"])] if priced else []),
                 ", ".join(f"{number} {verdict}" for verdict, number in summary["verdicts"].items()),
             ]

@@ -35,7 +35,7 @@ class AttemptInspector:
         with self._judge() as judge:
             return judge.grade(self._benchmark, self._problem, reply)
 
-    def whole_failure(self, judgement: Judgement) -> Failure:
+    def untruncated_failure(self, judgement: Judgement) -> Failure:
         """Only the ends of a long test are stored, so this runs it again."""
         job = self._benchmark.job(self._problem, judgement.code, judgement.language)
         failure = judgement.result.failure

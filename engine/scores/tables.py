@@ -29,7 +29,7 @@ def money(amount: float | None) -> str | None:
     return None if amount is None else dollars(amount)
 
 
-def whole(number: float | None) -> str | None:
+def format_count(number: float | None) -> str | None:
     return None if number is None else f"{number:,.0f}"
 
 
@@ -40,7 +40,12 @@ def of_run(card: Scorecard) -> Iterator[Table]:
             "Verdicts",
             ["verdict", "meaning", ">samples", ">share"],
             [
-                [total.verdict, total.verdict.meaning, whole(total.samples), percent(total.share)]
+                [
+                    total.verdict,
+                    total.verdict.meaning,
+                    format_count(total.samples),
+                    percent(total.share),
+                ]
                 for total in card.verdicts
             ],
         )
@@ -78,9 +83,9 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
                 card.run.label,
                 f"{format_mean(standing.solved)}/{card.problems}" if rank else None,
                 format_mean(standing.rejected) if rank else None,
-                whole(card.cost.tokens),
+                format_count(card.cost.tokens),
                 *([money(card.cost.money)] if priced else []),
-                *([whole(card.missing)] if any_missing else []),
+                *([format_count(card.missing)] if any_missing else []),
                 *_cells(card.metrics, names),
             ]
             for card, rank, standing, _ in places
@@ -200,7 +205,13 @@ def _cost(cost: Cost) -> Table:
             interval and "–".join(str(show(limit)) for limit in interval),
         ]
         for name, show, total, per_solved, interval in (
-            ("tokens", whole, cost.tokens, cost.tokens_per_solved, cost.tokens_per_solved_interval),
+            (
+                "tokens",
+                format_count,
+                cost.tokens,
+                cost.tokens_per_solved,
+                cost.tokens_per_solved_interval,
+            ),
             ("money", money, cost.money, cost.money_per_solved, cost.money_per_solved_interval),
         )
         if total is not None
@@ -220,7 +231,12 @@ def _repair(card: Scorecard) -> Iterator[Table]:
         "What the next attempt mended",
         ["after", ">tried again", ">accepted", ">share"],
         [
-            [row.verdict, whole(row.retried), whole(row.mended), percent(row.share, row.interval)]
+            [
+                row.verdict,
+                format_count(row.retried),
+                format_count(row.mended),
+                percent(row.share, row.interval),
+            ]
             for row in repair.rates
         ],
     )
@@ -230,7 +246,7 @@ def _repair(card: Scorecard) -> Iterator[Table]:
         [
             [
                 row.attempts,
-                whole(row.tokens),
+                format_count(row.tokens),
                 percent(row.repair),
                 percent(row.fresh),
                 f"{row.fresh_samples:.1f}",

@@ -114,7 +114,7 @@ def _row_fields(row: msgspec.Struct, *without: str) -> dict[str, Any]:
     }
 
 
-def record(store: Store, run: Run) -> dict[str, Any]:
+def provenance(store: Store, run: Run) -> dict[str, Any]:
     """The run's provenance: its version, data, settings, servers and judges."""
     return {
         "version": run.version,
@@ -149,20 +149,18 @@ def _all_fields(record: msgspec.Struct) -> dict[str, Any]:
     }
 
 
-def facts(store: Store, run: Run) -> Iterator[tuple[str, str]]:
+def provenance_lines(store: Store, run: Run) -> Iterator[tuple[str, str]]:
     """The run's provenance, as names and values to print."""
-    provenance = record(store, run)
+    recorded = provenance(store, run)
     values = {"run": run.id, "key": run.key, "version": run.version, "stopped": run.stopped}
-    values |= (
-        provenance["settings"] | provenance["plan"] | {"data_hash": run.data_hash, "prompt": ""}
-    )
+    values |= recorded["settings"] | recorded["plan"] | {"data_hash": run.data_hash, "prompt": ""}
     values |= {"judging": msgspec.to_builtins(run.judge_config), "filed": None, "outdated": None}
     for name, value in values.items():
         if value is not False and value not in ("", None, {}, (), []):
             yield name.replace("_", " "), str(value)
-    for url, replies in provenance["servers"].items():
+    for url, replies in recorded["servers"].items():
         yield "server", f"{url} ({count(replies, 'reply', 'replies')})"
-    for judge in provenance["judges"]:
+    for judge in recorded["judges"]:
         yield "judge", ", ".join(f"{name} {value}" for name, value in judge.items() if value)
 
 
@@ -237,7 +235,7 @@ def samples_of(store: Store, run: Run, problem: str) -> list[Sample]:
     raise UpsolveError(f"Run {run.id} has no problem {problem!r}.", suggest(problem, known))
 
 
-def sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[str, str]]:
+def attempt_sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[str, str]]:
     """An attempt's code, failure and feedback, as headings and texts."""
     judgement = attempt.judgement
     if judgement and judgement.code:

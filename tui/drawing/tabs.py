@@ -34,7 +34,7 @@ class AttemptDetails:
     is_edit: bool = False
     wait_reason: str = ""  # why there is no attempt, or no verdict
     partial_reply: tuple[str, str] = ("", "")
-    whole_failure: Failure | None = None
+    untruncated_failure: Failure | None = None
     profile: Profile | None = None
     profiling: bool = False
 
@@ -191,7 +191,7 @@ def _failure(page: Page, details: AttemptDetails) -> None:
         return
     result = details.judgement.result
     page.section("The judge said", result.message, 4 * _EXCERPT_CHARS)
-    if not (failure := details.whole_failure or result.failure):
+    if not (failure := details.untruncated_failure or result.failure):
         return
     hidden = "" if failure.example else " (hidden from the model)"
     page.heading(f"Failing test: {failure.test}{hidden}")

@@ -106,7 +106,7 @@ class ProblemView(View):
         if key := self._list.current:
             details = dataclasses.replace(
                 details,
-                whole_failure=self._failures.get(key),
+                untruncated_failure=self._failures.get(key),
                 profile=self._profiles.get(key, details.profile),
                 profiling=key in self._profiles,
             )
@@ -197,7 +197,7 @@ class ProblemView(View):
 
         self.action_tab("Tests")
         notify(self, "Running the failing test again.")
-        background(self, lambda: self._inspector.whole_failure(judgement), found)
+        background(self, lambda: self._inspector.untruncated_failure(judgement), found)
 
     def action_profile(self) -> None:
         key, judgement = self._judged()

@@ -88,8 +88,8 @@ def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
         share_shown=share_shown,
         leading=leading,
         tables_of=tables.of_run,
-        sections=summaries.sections,
-        provenance=lambda run: summaries.facts(store, run),
+        sections=summaries.attempt_sections,
+        provenance=lambda run: summaries.provenance_lines(store, run),
         problems=lambda run: _problems(store, run, share_shown),
     )
 
