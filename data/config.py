@@ -231,6 +231,9 @@ class DataSource(Struct, frozen=True, kw_only=True, omit_defaults=True):
     revision: str = ""  # the commit of data on the Hub
     size: int = field(default=0, name="data_size")  # problems in the whole data set
     outdated: int = 0  # problems of the run that the data has since removed or reworded
+    tests_changed: bool = False  # since some of the run's verdicts were made
+    earlier_locations: tuple[str, ...] = ()
+    earlier_hashes: tuple[str, ...] = ()
 
 
 class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -45,6 +45,9 @@ class ContestPreparation(Preparation["Contest"]):
             prepared.append(problem)
         return prepared
 
+    def measured_fields(self, problem: ContestProblem) -> tuple[str, ...]:
+        return ("time_limit",) if isinstance(problem.time_limit, TimeRule) else ()
+
     def _check_checkers(self, problem: ContestProblem) -> None:
         for files in checker_programs(problem):
             locate(self.benchmark.toolchain(language_needed(files)))

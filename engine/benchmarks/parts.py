@@ -78,6 +78,10 @@ class Preparation(Part[B]):
         """
         return list(problems)
 
+    def measured_fields(self, problem: Any) -> tuple[str, ...]:
+        """The fields that `prepare` sets in this problem, beyond those that all problems have."""
+        return ()
+
     def environment(self) -> dict[str, str]:
         """What else on this machine verdicts depend on. It is recorded with each."""
         return {}

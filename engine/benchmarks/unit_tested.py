@@ -127,6 +127,9 @@ class ReferenceRuns(Preparation["UnitTested"]):
                 write_entry(paths[id], msgspec.json.encode(results[id]))
         return [self._with_limits(task, results[task.id], environment) for task in problems]
 
+    def measured_fields(self, problem: Task) -> tuple[str, ...]:
+        return "environment", "names", "time_limit_s", "idle_limit_s"
+
     def _reference_job(self, task: Task) -> UnitTests:
         unprepared = replace(task, names=())
         job = self.benchmark.job(

@@ -10,11 +10,10 @@ from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Run
 from upsolve.engine.benchmarks.registry import benchmark_name
-from upsolve.engine.config.comparability import caveats
 from upsolve.engine.formats import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
 from upsolve.engine.formats.records import ExportSource, Format
 from upsolve.engine.formats.spreadsheets import csv_header, find_header
-from upsolve.engine.scores.scorecards import judge_configs_of
+from upsolve.engine.scores.scorecards import caveats_of, judge_configs_of
 from upsolve.store import Store
 
 # A file is taken for the first format that recognises it, so the looser tests come last.
@@ -74,7 +73,7 @@ def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = Fa
 def caveats_left_out(store: Store, run: Run, format: str) -> list[str]:
     """List the run's caveats that a format loses. Only upsolve's own tables record them."""
     is_own_table = not format_named(format).benchmarks
-    return [] if is_own_table else caveats(run.config, judge_configs_of(store, run))
+    return [] if is_own_table else list(caveats_of(run, judge_configs_of(store, run)))
 
 
 def recognise(path: Path) -> Format:

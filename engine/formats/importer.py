@@ -18,7 +18,7 @@ from upsolve.engine.benchmarks.registry import benchmark_type, spec_of
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats import imported_samples
 from upsolve.engine.runs.builder import RunBuilder
-from upsolve.engine.runs.matching import match_problems, placeholder
+from upsolve.engine.runs.matching import is_reworded, match_problems, placeholder
 from upsolve.store import Store
 
 
@@ -42,13 +42,21 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
         judge_config = options.judge_config(
             _safe_judge_config(imported_run), config.language, builder.cache, own
         )
-        source = options.data(DataSource(size=imported_run.data_size))
+        source = options.data(
+            DataSource(size=imported_run.data_size, tests_changed=imported_run.tests_changed)
+        )
         benchmark = benchmark_for(config, judge_config)
         data = builder.read(benchmark, source) if source.location else None
     known = match_problems(benchmark, imported_run.problems, data.problems) if data else {}
     if data and not known:
         raise UpsolveError(f"{source.location} holds none of the problems of {path}.")
     missing = [problem.id for problem in imported_run.problems if data and problem.id not in known]
+    reworded = [
+        problem.id
+        for problem in imported_run.problems
+        if problem.id in known and is_reworded(problem, known[problem.id])
+    ]
+    known = {id: problem for id, problem in known.items() if id not in reworded}
     problems: list[Problem] = [
         replace(known[problem.id], id=problem.id)
         if problem.id in known
@@ -77,11 +85,11 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
             _add_samples(store, run.id, imported_run)
         store.runs.set_latest([run.id])
         run = store.runs.get(run.id)
-    notices = []
-    if missing:
-        notices.append(
-            f"{source.location} lacks {count(len(missing), 'problem')}, such as {missing[0]}."
-        )
+    notices = [
+        f"{source.location} {change} {count(len(ids), 'problem')}, such as {ids[0]}."
+        for ids, change in ((missing, "lacks"), (reworded, "has another statement for"))
+        if ids
+    ]
     return Imported(run, not found, notices)
 
 

@@ -33,6 +33,7 @@ from upsolve.engine.benchmarks.registry import benchmark_name, spec_of
 from upsolve.engine.config.options import variant_of
 from upsolve.engine.formats.records import ExportSource, Format, json_lines
 from upsolve.engine.formats.spreadsheets import csv_line, read_csv
+from upsolve.engine.runs.matching import STATEMENT_HASH, statement_hash
 
 
 class Line(Struct, kw_only=True):
@@ -75,6 +76,8 @@ class Line(Struct, kw_only=True):
     server: str = ""
     price: str = ""  # JSON: for a million tokens, in and out
     shards: str = ""  # JSON: those that the run holds, if it was split
+    statement_hash: str = ""
+    tests_changed: bool = False
 
 
 KEY_COLUMNS = ("benchmark", "problem", "sample")
@@ -125,6 +128,7 @@ def _run_columns(run: Run) -> Line:
         settings=_json({name: settings[name] for name in settings if name not in _NOT_IN_SETTINGS}),
         price=_json(run.execution.price),
         shards=_json(run.target.shards or None),
+        tests_changed=run.data.tests_changed,
         problem="",
         sample=0,
     )
@@ -138,6 +142,7 @@ def _with_sample(line: Line, problem: Problem, sample: Sample) -> Line:
         categories=json.dumps(problem.categories, ensure_ascii=False),
         difficulty=problem.difficulty,
         date=problem.date,
+        statement_hash=statement_hash(problem),
         sample=sample.number,
         attempts_allowed=sample.allowed,
         closed=sample.closed,
@@ -195,6 +200,7 @@ def _imported_run(rows: Iterable[Row], path: Path) -> ImportedRun:
         samples=list(samples.values()),
         judge_config=_decoded(recorded[0], JudgeConfig) if recorded else None,
         price=price,
+        tests_changed=first.tests_changed,
         provenance=fingerprint([first.settings, recorded]) if first.settings else "",
     )
 
@@ -229,6 +235,7 @@ def _problem(line: Line) -> Problem:
         categories=categories,
         difficulty=line.difficulty,
         date=line.date,
+        origin={STATEMENT_HASH: line.statement_hash} if line.statement_hash else {},
     )
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upsolve.data.config import RunTarget
-from upsolve.data.identity import data_hash, judge_hash, problem_key
+from upsolve.data.config import JudgeConfig, RunTarget
+from upsolve.data.identity import judge_hash, problem_key
 from upsolve.data.imported import ProvidedAnswer
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Run, Sample
@@ -20,8 +20,8 @@ from upsolve.engine.models.served import ServedModel
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.control import Action, edited
 from upsolve.engine.runner.scope import Scope
+from upsolve.engine.runs.data_versions import data_version
 from upsolve.engine.runs.lookup import reuse_replies
-from upsolve.engine.runs.matching import statement_keys
 from upsolve.engine.runs.resolved import ResolvedRun
 from upsolve.store import Store
 from upsolve.store.problems import ProblemState
@@ -82,9 +82,16 @@ def _put_problems(
         hashed = judge_hash(problem, judge_config)
         if not state or (state.position, state.judge_hash) != (position, hashed):
             store.problems.put(run, problem, position, hashed)
-        if state and (state.judge_hash != hashed or scope.rejudges):
+        if state and (scope.rejudges or not _verdicts_hold(state, hashed, problem, judge_config)):
             stale.add(problem.id)
     return stale
+
+
+def _verdicts_hold(state: ProblemState, hashed: str, problem: Problem, config: JudgeConfig) -> bool:
+    """A verdict from all the tests also serves a command that would stop at the first failure."""
+    if state.judge_hash == hashed:
+        return True
+    return state.judge_hash == judge_hash(problem, replace(config, all_tests=True))
 
 
 def _add_samples(
@@ -130,15 +137,8 @@ def _add_answers(
 def _updated(
     store: Store, run: Run, resolved: ResolvedRun, states: Mapping[str, ProblemState]
 ) -> Run:
-    request, data = resolved.request, resolved.data
-    source, hashed = request.source, run.data_hash
-    if data:
-        keys = {} if run.config.source == "imported" else statement_keys(states)
-        outdated = {id: key for id, key in keys.items() if data.keys.get(id) != key}
-        size = len(data.problems)
-        source = replace(source, revision=data.revision, size=size, outdated=len(outdated))
-        if outdated.keys().isdisjoint(data.keys):  # else it stays a run of the earlier statements
-            hashed = data_hash([*data.keys.values(), *outdated.values()])
+    request = resolved.request
+    source, hashed = data_version(store, run, resolved, states)
     return replace(
         run,
         target=_grown_target(store, run, resolved),
@@ -151,19 +151,24 @@ def _updated(
 
 def _grown_target(store: Store, run: Run, resolved: ResolvedRun) -> RunTarget:
     had, wanted, scope = run.target, resolved.request.target, resolved.scope
+    # A command with no --shard makes the run whole, unless it leaves out some of its problems.
+    counts = store.samples.counts(run.id) if had.shards or had.until_solved else {}
+    keeps_shards = not wanted.shards and not counts.keys() <= scope.problems
+    shards = had.shards if keeps_shards else shard_union([had.shards, wanted.shards])
     target = RunTarget(
         samples=max(had.samples, wanted.samples),
         attempts=max(had.attempts, wanted.attempts),
         until_solved=had.until_solved or wanted.until_solved,
-        shards=shard_union([had.shards, wanted.shards]) if run.key else wanted.shards,
+        shards=shards if run.key else wanted.shards,
     )
     # Until the command has evened them out, a problem's number of samples depends on how they went.
     evens_out = had.until_solved and not wanted.until_solved
-    if not (evens_out and set(store.samples.counts(run.id).values()) == {scope.samples}):
+    if not (evens_out and set(counts.values()) in ({scope.samples}, {target.samples})):
         return target
+    samples = max(counts.values())
     for id, state in store.problems.states(run.id).items():
-        store.problems.set_target(run.id, id, wanted.samples, state.attempts)
-    return replace(target, samples=wanted.samples, until_solved=False)
+        store.problems.set_target(run.id, id, samples, state.attempts)
+    return replace(target, samples=samples, until_solved=False)
 
 
 def _reset_samples(store: Store, run: int, resolved: ResolvedRun, stale: set[str]) -> int:

@@ -1,12 +1,14 @@
 """Finds the stored run that a command continues, and reuses replies across edits of its data."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from upsolve.data.runs import Run, Sample
+from upsolve.data.verdicts import Verdict
 from upsolve.engine.runs.matching import statement_keys
 from upsolve.engine.runs.resolved import ResolvedRun
 from upsolve.store import Store
+from upsolve.store.problems import ProblemState
 
 
 def find_or_create(store: Store, resolved: ResolvedRun, new: bool) -> ResolvedRun:
@@ -16,8 +18,7 @@ def find_or_create(store: Store, resolved: ResolvedRun, new: bool) -> ResolvedRu
     same_config = [] if new else store.runs.with_config(config)
     run = _continued_run(store, resolved, same_config)
     if run is None:
-        location = resolved.request.source.location
-        lineage = next((run.lineage for run in same_config if run.data.location == location), "")
+        lineage = next((run.lineage for run in same_config if _is_version_of(run, resolved)), "")
         run = store.runs.create(config, resolved.label, lineage)
     return dataclasses.replace(resolved, run_id=run.id)
 
@@ -31,7 +32,7 @@ def _continued_run(store: Store, resolved: ResolvedRun, runs: list[Run]) -> Run 
     data, location = resolved.data, resolved.request.source.location
     candidates: list[tuple[int, Run]] = []
     for run in runs:
-        if run.data_hash != data.hash and run.data.location != location:
+        if run.data_hash != data.hash and not _was_read_at(run, location):
             continue
         keys = statement_keys(store.problems.states(run.id))
         shared = keys.keys() & data.keys.keys()
@@ -44,25 +45,50 @@ def _continued_run(store: Store, resolved: ResolvedRun, runs: list[Run]) -> Run 
     return min(candidates, key=lambda pair: pair[0])[1] if candidates else None
 
 
+def _is_version_of(run: Run, resolved: ResolvedRun) -> bool:
+    """Whether the command's data is an earlier or a later version of the run's."""
+    assert resolved.data
+    was_earlier = resolved.data.hash in run.data.earlier_hashes
+    return was_earlier or _was_read_at(run, resolved.request.source.location)
+
+
+def _was_read_at(run: Run, location: str) -> bool:
+    return location in (run.data.location, *run.data.earlier_locations)
+
+
 def reuse_replies(store: Store, run: Run, keys: Mapping[str, str]) -> dict[int, int]:
     """Copy the replies that other runs of its lineage have for these problems, and it lacks.
 
     Returns how many came from each run.
     """
     copied: dict[int, int] = {}
+    states = store.problems.states(run.id) if run.target.until_solved else {}
     for other in store.runs.with_config(run.config):
         if other.lineage != run.lineage or other.id == run.id:
             continue
         for id, state in store.problems.states(other.id).items():
             if keys.get(id) == state.key:
-                samples = (
-                    store.samples.of_problem(run.id, id),
-                    store.samples.of_problem(other.id, id),
-                )
-                for ours, theirs in zip(*samples, strict=False):
+                samples = store.samples.of_problem(other.id, id)
+                if run.target.until_solved:
+                    _add_later_samples(store, run.id, id, states[id], samples)
+                for ours, theirs in zip(
+                    store.samples.of_problem(run.id, id), samples, strict=False
+                ):
                     if turns := _copy_further_turns(store, ours, theirs):
                         copied[other.id] = copied.get(other.id, 0) + turns
     return copied
+
+
+def _add_later_samples(
+    store: Store, run: int, problem: str, state: ProblemState, theirs: Sequence[Sample]
+) -> None:
+    """--until-solved adds samples one by one, which would be too late to copy their replies."""
+    had = len(store.samples.of_problem(run, problem))
+    for sample in theirs[: state.samples]:
+        if sample.turns and sample.number >= had:
+            store.samples.add(run, problem, [sample.number], state.attempts)
+        if not sample.turns or Verdict.AC in sample.verdicts[: state.attempts]:
+            break
 
 
 def _copy_further_turns(store: Store, ours: Sample, theirs: Sample) -> int:

@@ -1,11 +1,11 @@
-"""Problems that a file only names, and how they are matched with a data set's."""
+"""How stored problems, and those that a file only names, are matched with a data set's."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from upsolve.data.identity import problem_key
 from upsolve.data.problems import Problem
@@ -14,6 +14,7 @@ from upsolve.engine.benchmarks.base import Benchmark, P
 from upsolve.store.problems import ProblemState
 
 WITHOUT_DATA = "it was imported without its data"
+STATEMENT_HASH = "statement_hash"  # in the `origin` of a problem that was imported from a table
 
 Named = TypeVar("Named", Problem, Entry)
 
@@ -45,6 +46,25 @@ def statement_keys(states: Mapping[str, ProblemState]) -> dict[str, str]:
         for id, state in states.items()
         if state.key != problem_key(Problem(id=id, title="", statement=""))
     }
+
+
+def statement_hash(problem: Problem) -> str:
+    """The key of what the model was asked. Empty for an imported problem whose file has none."""
+    if problem.statement:
+        return problem_key(problem)
+    return str(problem.origin.get(STATEMENT_HASH, ""))
+
+
+def is_reworded(asked: Problem, current: Problem) -> bool:
+    return statement_hash(asked) not in ("", problem_key(replace(current, id=asked.id)))
+
+
+def has_same_tests(benchmark: Benchmark[Any], stored: Problem, current: Problem) -> bool:
+    """Whether a stored problem has the tests and limits of one that has not been prepared."""
+    current = msgspec.json.decode(msgspec.json.encode(current), type=type(stored))  # as if stored
+    ignored = *Problem.__struct_fields__, *benchmark.preparation.measured_fields(current)
+    names = (name for name in stored.__struct_fields__ if name not in ignored)
+    return all(getattr(stored, name) == getattr(current, name) for name in names)
 
 
 def match_problems(

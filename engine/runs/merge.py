@@ -162,4 +162,9 @@ def _joined(a: Run, b: Run) -> Run:
         shards=shard_union([a.target.shards, b.target.shards]),
     )
     execution = replace(a.execution, price=a.execution.price or b.execution.price)
-    return replace(a, target=target, execution=execution)
+    data = replace(
+        a.data,
+        outdated=max(a.data.outdated, b.data.outdated),
+        tests_changed=a.data.tests_changed or b.data.tests_changed,
+    )
+    return replace(a, target=target, data=data, execution=execution)

@@ -46,6 +46,7 @@ class ResolvedRun:
     problems: Sequence[Problem]  # those of its scope, ready to be judged
     data: DataSet | None  # None if it can no longer be read
     run_id: int | None = None  # once it is known which stored run this is
+    resumed: bool = False  # its problems are the stored run's, and not chosen from the data
     model: Model | None = None
     tracker: BudgetTracker | None = None
     answers: Sequence[ProvidedAnswer] = ()

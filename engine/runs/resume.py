@@ -21,7 +21,12 @@ from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runner.scope import Scope
 from upsolve.engine.runs.builder import RunBuilder, shard_of
 from upsolve.engine.runs.create import check_prices, price_of, takes_url, with_servers_of
-from upsolve.engine.runs.matching import WITHOUT_DATA, match_problems, statement_keys
+from upsolve.engine.runs.matching import (
+    WITHOUT_DATA,
+    match_problems,
+    statement_hash,
+    statement_keys,
+)
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import select
 from upsolve.store import Store
@@ -141,6 +146,7 @@ def _resolve(
         problems=problems,
         data=data,
         run_id=run.id,
+        resumed=True,
         model=model,
         tracker=builder.tracker(request) if model else None,
     )
@@ -169,10 +175,12 @@ def _current_problems(
     """The data's version of each of the run's problems that still has the same statement."""
     location, entries = request.source.location, store.problems.entries(run.id)
     problems = {problem.id: problem for problem in data.problems}
+    keys = statement_keys(store.problems.states(run.id))
     if run.config.source == "imported":
         matches = match_problems(request.benchmark, entries, data.problems)
         problems = {id: replace(problem, id=id) for id, problem in matches.items()}
-    keys = statement_keys(store.problems.states(run.id))
+        stored = (store.problems.get(run.id, entry.id, Problem) for entry in entries)
+        keys = {problem.id: key for problem in stored if (key := statement_hash(problem))}
     removed = [entry.id for entry in entries if entry.id not in problems]
     reworded = [id for id in keys if id in problems and problem_key(problems[id]) != keys[id]]
     if entries and len(removed) == len(entries):

@@ -40,13 +40,18 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iter
         replies = count(card.cost.unmetered, "reply", "replies")
         yield f"Tokens and cost are unknown, as {replies} came with no usage."
     if tally.until_solved and card.metrics:
-        yield "No pass@k, as sampling stopped at a success. solved@N is solved within N samples."
+        yield (
+            "No pass@k, as sampling stopped at a success. solved@N is solved within N samples."
+            " The same command without --until-solved draws the rest."
+        )
     yield from (f"Its scores are not comparable, as {caveat}." for caveat in card.caveats)
     if card.run.config.source == "imported" and card.metrics:
         yield from _unknown_judge_options(store, card)
-    if mixed_options(card.judge_configs) and card.run.data.location:
+    if (
+        mixed_options(card.judge_configs) or card.run.data.tests_changed
+    ) and card.run.data.location:
         command = command_for(store.path, "rejudge", card.run.id)
-        yield f"To judge all of its replies under the same options: {command}"
+        yield f"To judge all of its replies alike: {command}"
 
 
 def _coverage(card: Scorecard) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Computes a run's scores from the store."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -59,7 +59,7 @@ def scorecard(
         ),
         cost=cost(store, run, tally, stats.replies),
         judge_configs=tuple(judge_configs),
-        caveats=tuple(caveats(run.config, judge_configs)),
+        caveats=tuple(caveats_of(run, judge_configs)),
         notes=(),
     )
     card = replace(card, notes=(*notes_on(store, card, tally, stats.too_long), *own.notes))
@@ -79,6 +79,12 @@ def tally_of(store: Store, run: Run) -> Tally:
 def judge_configs_of(store: Store, run: Run) -> list[JudgeConfig]:
     """The configs that the run's verdicts were made under or, with no verdict yet, its own."""
     return store.judgements.configs(run.id) or [run.judge_config]
+
+
+def caveats_of(run: Run, judge_configs: Sequence[JudgeConfig]) -> Iterator[str]:
+    yield from caveats(run.config, judge_configs)
+    if run.data.tests_changed:
+        yield "some verdicts were made on tests or limits that the data has since changed"
 
 
 def benchmark_scores(store: Store, run: Run) -> BenchmarkScores:

@@ -154,7 +154,8 @@ def provenance_lines(store: Store, run: Run) -> Iterator[tuple[str, str]]:
     recorded = provenance(store, run)
     values = {"run": run.id, "key": run.key, "version": run.version, "stopped": run.stopped}
     values |= recorded["settings"] | recorded["plan"] | {"data_hash": run.data_hash, "prompt": ""}
-    values |= {"judging": msgspec.to_builtins(run.judge_config), "filed": None, "outdated": None}
+    values |= {"judging": msgspec.to_builtins(run.judge_config)}
+    values |= dict.fromkeys(("filed", "outdated", "tests_changed", "earlier_hashes"))
     for name, value in values.items():
         if value is not False and value not in ("", None, {}, (), []):
             yield name.replace("_", " "), str(value)

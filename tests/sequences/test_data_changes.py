@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import sum_row, write_lines
+from helpers import WRONG, fenced, sum_row, write_lines
 
 REWORDED = sum_row(
     "b", description="Subtract, for problem <b>.", examples=[], test_cases=[["5 6\n", "-1\n"]]
@@ -41,13 +41,73 @@ def test_a_run_made_with_new_shares_no_reply(run, server):
 
 
 def test_deleting_a_row_buys_nothing_and_is_noted(run, server, data):
-    key = run().json["key"]
+    run()
     write_lines(data, [sum_row("a")])
     summary = run().json
-    assert (summary["run"], summary["key"], len(server.requests)) == (1, key, 2)
+    assert (summary["run"], len(server.requests)) == (1, 2)
     assert "1 problem that the data has since removed" in summary["notes"][0]
     write_lines(data, map(sum_row, "ac"))
     assert (run().json["problems"], len(server.requests)) == (3, 3)
+
+
+def test_until_solved_reuses_every_sample_of_an_unchanged_problem(run, server, data):
+    server.reply_with(fenced(WRONG))
+    run("--samples", 4, "--until-solved")
+    write_lines(data, [sum_row("a"), sum_row("b", description="Add, for problem <b>.")])
+    ran = run("--samples", 5, "--until-solved")
+    assert (ran.json["verdicts"], len(server.requests)) == ({"WA": 10}, 8 + 1 + 5)
+
+
+@pytest.mark.parametrize("ids", ["a", "ab"])
+def test_every_version_of_the_data_is_recognised_anywhere(run, server, data, ids):
+    run()
+    write_lines(data, [sum_row("a")])
+    run()
+    elsewhere = write_lines(data.with_name("q.jsonl"), map(sum_row, ids))
+    assert (run("--data", elsewhere).json["missing"], len(server.requests)) == (0, 2)
+
+
+def test_an_edit_is_recognised_at_every_path_that_the_data_had(run, server, data):
+    run()
+    run("--data", shutil.copy(data, data.with_name("q.jsonl")))
+    write_lines(data, map(sum_row, "abc"))
+    assert (run().json["run"], len(server.requests)) == (1, 3)
+
+
+@pytest.mark.parametrize("edit", [[], [REWORDED]])
+def test_shards_that_are_resumed_after_an_edit_still_merge(run, upsolve, data, edit):
+    write_lines(data, map(sum_row, "abcdef"))
+    shards = [data.with_name(f"{number}.db") for number in (1, 2)]
+    for number, shard in enumerate(shards, 1):
+        run("--shard", f"{number}/2", "--db", shard, "--no-judge")
+    write_lines(data, [*map(sum_row, "acdef"), *edit])
+    assert [upsolve("resume", "--db", shard).status for shard in shards] == [0, 0]
+    merged = upsolve("merge", *shards, "--json").json
+    assert merged["verdicts"] == {"AC": 6} and "has since removed" in merged["notes"][0]
+
+
+@pytest.mark.parametrize("more", [("--problems", "a"), ("--no-judge",)])
+def test_verdicts_from_earlier_tests_are_not_comparable(run, upsolve, follow, data, more):
+    run()
+    write_lines(data, [sum_row(id, title="Renamed") for id in "ab"])
+    assert run(*more).json["comparable"]
+    write_lines(data, [sum_row(id, test_cases=[["1 1\n", "3\n"]]) for id in "ab"])
+    mixed = run(*more).json
+    upsolve("export", 1, "--out", table := data.with_name("r.csv"))
+    imported = upsolve("import", table, "--json").json
+    assert (mixed["comparable"], imported["caveats"]) == (False, mixed["caveats"])
+    for alike in (follow(mixed["notes"][-1]), upsolve("rejudge", 2, "--data", data, "--json")):
+        assert (alike.json["comparable"], alike.json["verdicts"]) == (True, {"WA": 2})
+
+
+@pytest.mark.parametrize("with_data", [False, True])
+def test_an_imported_reply_is_not_judged_on_a_new_statement(run, upsolve, data, with_data):
+    run()
+    upsolve("export", 1, "--out", table := data.with_name("r.jsonl"))
+    write_lines(data, [sum_row("a"), REWORDED])
+    upsolve("import", table, *(["--data", data] if with_data else []))
+    ran = upsolve("rejudge", 2, "--data", data, "--json")
+    assert (ran.json["verdicts"], "has another statement" in ran.err) == ({"AC": 2}, True)
 
 
 @pytest.fixture

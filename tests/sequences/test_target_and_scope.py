@@ -150,3 +150,24 @@ def test_a_cluster_for_one_model_of_a_saved_run_is_refused(upsolve, data, tmp_pa
     ran = upsolve("run", saved)
     assert (ran.status, db.exists()) == (2, False)
     assert "line 8: ray is for the whole command" in ran.err
+
+
+def test_pass_at_k_returns_once_every_problem_has_all_its_samples(run, server):
+    scores = run("--samples", 3).json["scores"]
+    run("--samples", 3, "--until-solved", "--limit", 1)
+    assert (run().json["scores"], len(server.requests)) == (scores, 6)
+
+
+def test_a_run_lacks_its_other_shard_until_a_command_covers_its_problems(run, data):
+    write_lines(data, map(sum_row, "abcdef"))
+    run("--shard", "1/2")
+    assert "lacks shard 2/2" in run("--problems", "a").json["notes"][0]
+    assert run().json["notes"] == []
+
+
+def test_verdicts_from_all_tests_outlast_a_command_without_that_option(run, upsolve, server):
+    server.reply_with(fenced(WRONG))
+    run()
+    upsolve("rejudge", "--all-tests")
+    assert "judged again" not in run().err
+    assert upsolve("score", 1, "--threshold", 0.5).status == 0
