@@ -9,7 +9,9 @@ from upsolve.judges.functions.driver import DriverRun, Report, run_driver
 from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.worker_context import WorkerContext
 
-_FAILING = {"skip": Verdict.WA} | {name: Verdict(name) for name in ("WA", "RE", "MLE", "TLE")}
+_FAILING = {"skip": Verdict.WA} | {
+    name: Verdict(name) for name in ("WA", "RE", "MLE", "TLE", "OLE")
+}
 
 # Nearly every task imports some of these. None is a package with parts to import separately,
 # so having one loaded cannot excuse a missing import.

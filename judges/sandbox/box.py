@@ -126,8 +126,8 @@ class Box:
         _empty(self._scratch, keep=self._mounts)
         os.mkdir(self._work)
 
-    def disk_bytes(self, max_files: int) -> float:
-        """The bytes that the program has written, or infinity if it made too many files."""
+    def disk_bytes(self, max_files: int, max_file_bytes: float = float("inf")) -> float:
+        """The bytes that the program has written. Infinity for too many files, or one too long."""
         total, seen, folders = 0, 0, [self._scratch]
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
@@ -135,7 +135,10 @@ class Box:
                     if seen > max_files:
                         return float("inf")
                     if entry.path.removeprefix(self._scratch + "/") not in self._mounts:
-                        total += entry.stat(follow_symlinks=False).st_blocks * 512
+                        status = entry.stat(follow_symlinks=False)
+                        if status.st_size > max_file_bytes:
+                            return float("inf")
+                        total += status.st_blocks * 512
                         if entry.is_dir(follow_symlinks=False):
                             folders.append(entry.path)
         return total

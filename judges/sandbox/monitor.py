@@ -1,6 +1,7 @@
 """Watches programs while they run, and stops each at its limits."""
 
 import os
+import re
 import select
 import signal
 import time
@@ -18,6 +19,12 @@ _POLL_MS = 20
 _MAX_FILES = 10_000
 _MIN_FILE_BYTES = 64 << 20
 _WALL_TIME_FACTOR = 30  # multiple of the limits after which even a busy program is stopped
+# How Python, Java and Rust report a refused write as they end. The file may be gone by then.
+_WRITE_REFUSED = re.compile(
+    r"^(OSError: \[Errno 2[78]\]|.*IOException: (File too large|No space left on device)$)"
+    r"|Os \{ code: 2[78], kind",
+    re.MULTILINE,
+)
 
 
 class Limit(Enum):
@@ -117,9 +124,13 @@ class RunningProgram:
             self.box.check_disk_space(lambda: excerpt(self._streams[2], 2000) if status else "")
             if status == -signal.SIGKILL:
                 self.box.check_oom_kill()
-        # A full folder can make a program fail before the next poll.
-        if status == -signal.SIGXFSZ or (status and self._has_filled_its_folder()):
-            exceeded = exceeded or Limit.DISK
+        # Some runtimes ignore SIGXFSZ, and a refused write can end a program before the next poll.
+        if not exceeded and (
+            status == -signal.SIGXFSZ
+            or self._has_filled_its_folder()
+            or (status and _WRITE_REFUSED.search(excerpt(self._streams[2], 2000)))
+        ):
+            exceeded = Limit.DISK
         return Usage(status, cpu_s, memory_mb, exceeded, self._idle_s)
 
     def check(self, snapshot: processes.Snapshot, elapsed_s: float, idle: bool) -> None:
@@ -136,7 +147,7 @@ class RunningProgram:
             self.kill()
 
     def _has_filled_its_folder(self) -> bool:
-        return self.box.disk_bytes(_MAX_FILES) >= DISK_MB << 20
+        return self.box.disk_bytes(_MAX_FILES, self._file_bytes) >= DISK_MB << 20
 
     def _exceeded_limit(self, cpu_s: float, memory_mb: float) -> Limit | None:
         limits = self.limits

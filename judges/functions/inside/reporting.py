@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import linecache
 import os
@@ -50,6 +51,8 @@ class Reporter:
         name_error = raised_in_answer and isinstance(error, (NameError, ImportError))
         safe = loading or name_error or isinstance(error, CheatDetected)
         kind = "WA" if isinstance(error, AssertionError) or name == "SkipTest" else "RE"
+        if isinstance(error, OSError) and error.errno in (errno.EFBIG, errno.ENOSPC):
+            kind = "OLE"
         self.send(
             "MLE" if isinstance(error, MemoryError) else kind,
             test,

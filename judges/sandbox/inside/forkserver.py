@@ -79,6 +79,7 @@ def serve() -> tuple[list[str], list[int]]:
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a namespace's first process ignores those
+    _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)  # Python ignores it, which would hide an OLE
     compile("", "", "exec")  # the first call sets up the syntax tree's types
     gc.freeze()  # a child's collections would otherwise copy every page that it inherited
     gc.enable()
@@ -248,7 +249,6 @@ if __name__ == "__main__":
     try:
         if command[0] != sys.executable:
             _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
-            _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
             os.execv(command[0], command)
         if not stat.S_ISREG(os.fstat(0).st_mode):
             open_standard_streams()
