@@ -4,9 +4,11 @@ What they cover is fixed, since another hash would be another run. Records that 
 are copied into the ones here before they are hashed.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
 from upsolve.data.config import JudgeConfig, RunConfig
@@ -14,6 +16,8 @@ from upsolve.data.imported import ImportedRun, ProvidedAnswer
 from upsolve.data.messages import assistant
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Attempt, Reply
+
+_FLAGS_FROM_STD = re.compile(r"(-std=\S+ -O2 -static) -DONLINE_JUDGE")
 
 
 class FlatReply(Struct, frozen=True, kw_only=True):
@@ -81,6 +85,21 @@ def run_key(config: RunConfig, data: str) -> str:
 def judge_hash(problem: Problem, config: JudgeConfig) -> str:
     """A hash of the tests, limits and options that a problem's verdicts rest on."""
     return fingerprint([problem, config])
+
+
+def serving_judge_hashes(problem: Problem, config: JudgeConfig) -> Iterator[str]:
+    """The hashes under which stored verdicts serve a command with these options.
+
+    A verdict from all the tests serves one that would stop at the first failure. `--std` copies
+    the built-in flags into the options, and release 0.1.0's did not define ONLINE_JUDGE.
+    """
+    released = dict(config.toolchains)
+    for language, keys in config.toolchains.items():
+        if match := _FLAGS_FROM_STD.fullmatch(keys.get("flags", "")):
+            released[language] = keys | {"flags": match[1]}
+    for toolchains in (config.toolchains, released):
+        for all_tests in (config.all_tests, True):
+            yield judge_hash(problem, replace(config, toolchains=toolchains, all_tests=all_tests))
 
 
 def answers_hash(answers: Sequence[ProvidedAnswer]) -> str:

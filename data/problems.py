@@ -129,3 +129,15 @@ class ContestProblem(Problem, frozen=True, kw_only=True, omit_defaults=True):
     checker: Checker = Tokens()
     examples: tuple[tuple[str, str], ...] = ()  # input and output to show after the statement
     starter_code: str = ""
+    prelude: bool | None = None  # None leaves it to `has_prelude`
+
+    @property
+    def has_prelude(self) -> bool:
+        """Whether a Python program starts with LiveCodeBench's imports and recursion limit.
+
+        LiveCodeBench's own problems are told by their checkers, which is all that format 1 stored.
+        Setting the field on them would change their hash, and so clear their verdicts.
+        """
+        if self.prelude is None:
+            return isinstance(self.checker, Lines | ReturnValue)
+        return self.prelude

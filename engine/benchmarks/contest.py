@@ -123,6 +123,7 @@ class Contest(Benchmark[ContestProblem]):
             time_limit_s=self.time_limit_s(problem.time_limit),
             memory_mb=problem.memory_mb,
             output_mb=problem.output_mb,
+            prelude=problem.has_prelude,
             all_tests=self.judge_config.all_tests,
             testlib=self.judge_config.testlib,
             checker_toolchains={
@@ -143,6 +144,7 @@ class Contest(Benchmark[ContestProblem]):
             language="cpp" if language == "cpp" else "python",
             toolchain=self.toolchain(language),
             tests=tuple(case.input for case in problem.tests),
+            prelude=problem.has_prelude,
         )
 
     def feedback(self, problem: ContestProblem, result: Result, language: str) -> str:

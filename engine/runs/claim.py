@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from upsolve.data.config import JudgeConfig, RunTarget
-from upsolve.data.identity import judge_hash, problem_key
+from upsolve.data.identity import judge_hash, problem_key, serving_judge_hashes
 from upsolve.data.imported import ProvidedAnswer
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Run, Sample
@@ -88,10 +88,7 @@ def _put_problems(
 
 
 def _verdicts_hold(state: ProblemState, hashed: str, problem: Problem, config: JudgeConfig) -> bool:
-    """A verdict from all the tests also serves a command that would stop at the first failure."""
-    if state.judge_hash == hashed:
-        return True
-    return state.judge_hash == judge_hash(problem, replace(config, all_tests=True))
+    return state.judge_hash == hashed or state.judge_hash in serving_judge_hashes(problem, config)
 
 
 def _add_samples(

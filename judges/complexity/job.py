@@ -30,6 +30,7 @@ class ProfileJob(Struct, frozen=True, kw_only=True):
     tests: tuple[Digest, ...] = ()  # more of them, in the cache
     generator: Generator | None = None  # used instead of the examples' shape
     dataclass_code: str = ""  # parses and rebuilds an input, for when no inferred shape works
+    prelude: bool = False  # as in `ContestJob`
     rules: Rules = "standard"
     cpu_limit_s: float = CPU_LIMIT_S
 

@@ -75,7 +75,9 @@ class Profiler:
         if job.language == "cpp":
             return CppMeter(self._context, job.toolchain, self._cpu_budget, job.code)
         installed = locate(job.toolchain)
-        return PythonMeter(self._context, installed, self._cpu_budget, job.code, self._free_lines)
+        return PythonMeter(
+            self._context, installed, self._cpu_budget, job.code, self._free_lines, job.prelude
+        )
 
     def _try_examples(self) -> None:
         for example in self._examples[:_MAX_TRIED]:

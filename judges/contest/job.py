@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges.contest import validators
-from upsolve.judges.contest.inside import call_function
+from upsolve.judges.contest.inside import call_function, run_with_prelude
 from upsolve.judges.contest.interactive import Participant, run_interactive
 from upsolve.judges.contest.output_diff import matches
 from upsolve.judges.contest.validators import (
@@ -39,6 +39,7 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     total_time_s: float | None = None  # for all the tests together
     output_mb: int = 64
     all_tests: bool = False
+    prelude: bool = False  # whether a Python program gets LiveCodeBench's imports and limits
     checker_toolchains: dict[str, Toolchain] = {}
     testlib: Digest = ""
     excerpt_bytes: int = 2000  # kept from each end of a failing test's texts
@@ -87,7 +88,12 @@ class TestRunner:
         if isinstance(job.checker, ReturnValue):
             driver = Path(call_function.__file__).read_bytes()
             files = {"solution.py": job.code.encode(), job.toolchain.source: driver}
-            arguments, preload = [job.checker.function], list(call_function.MODULES)
+            arguments, preload = [job.checker.function], call_function.MODULES
+        elif job.prelude and (script := job.toolchain.source).endswith(".py"):
+            starter = Path(run_with_prelude.__file__)
+            files = {**files, starter.name: starter.read_bytes()}
+            program = dataclasses.replace(program, run=program.run.replace(script, starter.name))
+            arguments, preload = [script, call_function.PRELUDE], call_function.MODULES
         self._box = context.box("run", program.installed, stack_mb=job.memory_mb, preload=preload)
         self._box.load(files)
         self._command = [*program.command(self._box, job.memory_mb), *arguments]

@@ -139,5 +139,6 @@ def main() -> None:
     _prepare_streams(free_lines)
     program = vars(sys.modules["__main__"])
     del program["upsolve_runner"]
+    exec(sys.argv.pop(), program)  # the prelude, if any
     _tracemalloc.start()
     exec(code, program)

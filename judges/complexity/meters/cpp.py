@@ -128,7 +128,7 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
         compiled = step(_COUNTER_FLAGS, "-c -o output", {"counter.cpp": runtime.encode()})
         write_entry(counter, compiled)
     user_flags = shlex.split(installed.toolchain.flags)
-    flags = shlex.join(flag for flag in user_flags if flag.startswith(("-std=", "-D", "-I")))
+    flags = shlex.join(flag for flag in user_flags if flag.startswith(("-std=", "-D", "-U", "-I")))
     source = {installed.toolchain.source: _OPTIMIZE_PRAGMA.sub("", code).encode()}
     objects = {
         "main.o": step(f"{flags} {_FLAGS}", "-c -o output", source),

@@ -15,6 +15,7 @@ from upsolve.judges.complexity.meters.base import (
     measured_run,
     preloads,
 )
+from upsolve.judges.contest.inside.call_function import MODULES, PRELUDE
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.monitor import run_tool
 from upsolve.judges.worker_context import WorkerContext
@@ -43,10 +44,12 @@ class PythonMeter:
         cpu_budget: CpuBudget,
         code: str,
         free_lines: bool,
+        prelude: bool = False,
     ) -> None:
         if not installed.version.startswith("CPython"):
             raise Unmeasurable(f"{installed.version} cannot be profiled.", "Use CPython.")
         preload = ["json", "typing", "__future__", "math", *preloads(installed, code)]
+        preload += MODULES if prelude else []
         box = self._box = context.box("profile", installed, stack_mb=STACK_MB, preload=preload)
         names = "instrument", "prices", "hooks", "runner"
         files = {f"upsolve_{name}.py": (INSIDE / f"{name}.py").read_bytes() for name in names}
@@ -59,7 +62,12 @@ class PythonMeter:
         )
         box.load({**outputs, "main.py": _START})
         mode = "free" if free_lines else "counted"
-        self._command = [installed.compiler, f"{box.program}/main.py", mode]
+        self._command = [
+            installed.compiler,
+            f"{box.program}/main.py",
+            PRELUDE if prelude else "",
+            mode,
+        ]
         self._cpu_budget, self._free_lines = cpu_budget, free_lines
 
     def measure(self, stdin: bytes, max_steps: float) -> Measurement:

@@ -10,26 +10,26 @@ import os
 import sys
 from typing import Any
 
+# LiveCodeBench's imports, which its programs on standard input get too.
 # A later module's names win, so `pow` and `open` end up as the built-in ones.
-MODULES = (
-    *("string", "re", "datetime", "collections", "heapq", "bisect", "copy", "math", "random"),
-    *("statistics", "itertools", "functools", "operator", "io", "sys", "json", "builtins"),
-    "typing",
-)
+MODULES = """string re datetime collections heapq bisect copy math random statistics itertools
+    functools operator io sys json builtins typing""".split()  # noqa: SIM905
+PRELUDE = "".join(f"from {name} import *\n" for name in MODULES)
+PRELUDE += f"""
+import {", ".join(MODULES)}
+sys.setrecursionlimit(50_000)
+if hasattr(sys, "set_int_max_str_digits"):
+    sys.set_int_max_str_digits(0)
+"""
 
 
 def main(function: str) -> None:
     result = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what the solution prints is not its answer
     arguments = [json.loads(line) for line in sys.stdin if line.strip()]
-    sys.setrecursionlimit(50_000)
-    if hasattr(sys, "set_int_max_str_digits"):
-        sys.set_int_max_str_digits(0)
     module = sys.modules["solution"] = type(sys)("solution")
     names = vars(module)
-    for name in MODULES:
-        exec(f"from {name} import *", names)
-    exec(f"import {', '.join(MODULES)}", names)
+    exec(PRELUDE, names)
     path = os.path.join(os.path.dirname(__file__), "solution.py")
     with open(path, "rb") as source:
         exec(compile(source.read(), path, "exec", dont_inherit=True), names)
