@@ -257,7 +257,13 @@ class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stream: Annotated[
         bool, Option(ASKING, "", "Read replies as they are written.", off_flag="no-stream")
     ] = True
-    timeout: Annotated[Positive, Option(ASKING, "S", "Seconds to wait for one reply.")] = 3600.0
+    idle_timeout: Annotated[
+        Positive, Option(ASKING, "S", "Seconds to wait for the next token of a reply.")
+    ] = 3600.0
+    timeout: Annotated[
+        Positive | None,
+        Option(ASKING, "S", "Seconds to wait for a whole reply.", default_text="no limit"),
+    ] = None
     retries: Annotated[
         int, Meta(ge=0), Option(ASKING, "N", "Further tries after a failed request.")
     ] = 7

@@ -1,12 +1,23 @@
 """Runs, samples and attempts, as the store keeps them."""
 
 from enum import Enum, auto
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig, RunConfig, RunTarget
 from upsolve.data.messages import Message
 from upsolve.data.verdicts import FAULTS, Result, Verdict
+
+# The finish reasons of a reply that ran into a token limit, in lower case.
+TRUNCATED = (
+    "length",
+    "model_length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_context_window_exceeded",
+)
+TOO_LONG = "context"  # the finish of a reply that could not be made, for lack of room
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -126,7 +137,17 @@ class Reply(Struct, frozen=True):
 
     @property
     def truncated(self) -> bool:
-        return self.finish in ("length", "model_length")
+        return self.finish.lower() in TRUNCATED
+
+
+class Discard(NamedTuple):
+    """A reply that was begun, and perhaps billed, but could not be used."""
+
+    reason: str
+    input_tokens: int
+    output_tokens: int
+    estimated: bool  # the server reported no usage
+    timed_out: bool
 
 
 class Judgement(Struct, frozen=True, kw_only=True):

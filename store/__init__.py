@@ -5,6 +5,7 @@ from typing import Self
 
 from upsolve.data.errors import UpsolveError
 from upsolve.store.connection import Connection, StoreError, is_locked
+from upsolve.store.discards import Discards
 from upsolve.store.files import command_for, database_path
 from upsolve.store.judgements import Judgements
 from upsolve.store.merge import Merge
@@ -38,6 +39,7 @@ class Store:
         self.samples = Samples(connection)
         self.replies = Replies(connection, self.samples)
         self.judgements = Judgements(connection, self.samples, self.replies)
+        self.discards = Discards(connection)
         self.owners = Owners(connection)
         self.profiles = Profiles(connection)
         self.tool_files = ToolFileStates(connection)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from upsolve.data.messages import Message, Part, ToolResult
-from upsolve.data.runs import Reply, Sample
+from upsolve.data.runs import TOO_LONG, TRUNCATED, Reply, Sample
 from upsolve.store.connection import Connection, placeholders, to_json
 from upsolve.store.samples import Samples
 
@@ -43,6 +43,7 @@ class ReplyStats(NamedTuple):
     first_at: float | None
     truncated: int
     too_long: int  # never made, as the context had no room
+    final: int  # those, and refusals
 
 
 class Usage(NamedTuple):
@@ -162,9 +163,12 @@ class Replies:
 
     def stats(self, run: int) -> ReplyStats:
         row = self._db.execute(
-            "SELECT count(*), min(at), count(*) FILTER (WHERE finish IN ('length', 'model_length'))"
-            ", count(*) FILTER (WHERE finish = 'context')"
+            "SELECT count(*), min(at),"
+            f" count(*) FILTER (WHERE finish COLLATE NOCASE IN ({placeholders(TRUNCATED)})),"
+            " count(*) FILTER (WHERE finish = ?), count(*) FILTER (WHERE final != '')"
             " FROM replies JOIN samples ON samples.id = sample WHERE run = ?",
+            *TRUNCATED,
+            TOO_LONG,
             run,
         ).fetchone()
         return ReplyStats(*row)
@@ -180,9 +184,11 @@ class Replies:
         return dict(rows)
 
     def usage_by_problem(self, run: int) -> list[Usage]:
+        """A rejected prompt is free, though 0.1.0 stored no counts for it."""
         rows = self._db.execute(
             "SELECT problem, coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),"
-            " count(*) - count(input_tokens + output_tokens) FROM samples"
+            " count(*) FILTER (WHERE input_tokens + output_tokens ISNULL"
+            " AND final NOT LIKE 'The prompt %') FROM samples"
             " CROSS JOIN replies ON sample = samples.id WHERE run = ? GROUP BY problem",
             run,
         )

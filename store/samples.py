@@ -49,12 +49,25 @@ class Samples:
         )
 
     def unfinished(self, run: int) -> Iterator[Sample]:
-        """Those with a step left, problem by problem."""
+        """Those with a step left, problem by problem.
+
+        Those whose requests have failed come last, so that they cannot hold up the rest again.
+        """
         return self._select(
             "CROSS JOIN problems ON problems.run = samples.run AND problems.id = problem"
-            f" WHERE samples.run = ? AND {_UNFINISHED} ORDER BY position, number",
+            f" WHERE samples.run = ? AND {_UNFINISHED} ORDER BY (SELECT max(id) FROM judgements"
+            " WHERE sample = samples.id AND reply ISNULL), position, number",
             run,
         )
+
+    def problems_to_ask(self, run: int) -> set[str]:
+        """Those with a sample that may yet get a reply."""
+        rows = self._db.execute(
+            f"SELECT DISTINCT problem FROM samples WHERE run = ? AND {_OPEN} AND {_ATTEMPTS_LEFT}"
+            " AND fault IS NOT 'ENV'",
+            run,
+        )
+        return {problem for (problem,) in rows}
 
     def with_faults(self, run: int) -> Iterator[Sample]:
         clause = f"WHERE run = ? AND (fault NOTNULL OR {_HAS_FAULT}) ORDER BY problem, number"

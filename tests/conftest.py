@@ -43,7 +43,9 @@ def shared_cache(tmp_path_factory):
 def private_home(shared_cache, tmp_path_factory, monkeypatch):
     """No test sees the user's keys, settings, database or proxies."""
     for name in list(os.environ):
-        private = name.startswith(("UPSOLVE_", "OPENAI_", "HF_TOKEN")) or name.endswith("_API_KEY")
+        private = name.startswith(("UPSOLVE_", "OPENAI_", "AZURE_", "HF_TOKEN")) or name.endswith(
+            "_API_KEY"
+        )
         if private and name not in ("UPSOLVE_REAL_DATA", "UPSOLVE_CAMPAIGN"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")

@@ -2,24 +2,35 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import Protocol
 
 from upsolve.data.config import RunConfig
-from upsolve.data.messages import Message
+from upsolve.data.messages import Message, assistant
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Reply
+from upsolve.data.runs import TOO_LONG, Discard, Reply
 from upsolve.engine.models.redaction import redact_partial
-
-TOO_LONG = "context"  # the finish of a reply that could not be made, for lack of room
 
 
 @dataclass(slots=True)
 class PartialReply:
-    """The pieces of a reply received so far, for live display."""
+    """The pieces of a reply received so far, for live display and to count if it breaks off."""
 
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     key: str = field(default="", repr=False)  # the server may be echoing it
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    heard_at: float = 0.0  # when it last grew, by the monotonic clock
+
+    @property
+    def begun(self) -> bool:
+        tokens = self.input_tokens or self.output_tokens
+        return bool(tokens or self.text or self.reasoning)
+
+    def clear(self) -> None:
+        self.text, self.reasoning = [], []
+        self.input_tokens = self.output_tokens = None
 
     def redacted(self) -> tuple[str, str]:
         """The text and the reasoning, fit to be stored."""
@@ -34,6 +45,7 @@ class ModelRequest:
     messages: tuple[Message, ...]
     partial: PartialReply = field(default_factory=PartialReply)
     on_start: Callable[[], None] = lambda: None  # the server has begun to answer
+    on_discard: Callable[[Discard], object] = lambda _: None
     dropped: int = 0  # the oldest turns, left out to fit the context
 
     @property
@@ -85,11 +97,48 @@ class RetryableError(RequestFailed):
         *,
         unreachable: bool = False,
         rate_limited: bool = False,
+        timed_out: bool = False,
     ) -> None:
         super().__init__(message)
         self.wait_s = wait_s
         self.unreachable = unreachable
         self.rate_limited = rate_limited  # fewer requests at once would help
+        self.timed_out = timed_out
+
+
+class Cause(Enum):
+    """Why a request was rejected. The value words it, around what the server said."""
+
+    TOO_LONG = "The prompt does not fit ({})."
+    CAP = (
+        "The context has no room for both the prompt and the cap ({}). Lower --max-tokens, or"
+        " serve the model with a longer context."
+    )
+    ALLOWANCE = (
+        "The request is larger than the account may send ({}). Lower --max-tokens, or raise the"
+        " account's rate limit."
+    )
+    CUT_OFF = "The reply ran into the cap, and the server sent none of it ({})."
+    BLOCKED = "The prompt was blocked ({})."
+    UNKNOWN = "The provider refused the request ({})."
+
+
+class Rejected(RequestFailed):
+    """The server would not take this request, and may take others. That costs nothing."""
+
+    def __init__(self, cause: Cause, said: str) -> None:
+        super().__init__(cause.value.format(said))
+        self.cause = cause
+
+    @property
+    def outcome(self) -> Reply | None:
+        """What stands for the model's reply, once other prompts show that the settings work."""
+        finishes = {Cause.TOO_LONG: TOO_LONG, Cause.BLOCKED: "content_filter"}
+        if self.cause is Cause.CUT_OFF:
+            return Reply(assistant(""), "length", input_tokens=0, output_tokens=0)
+        if finish := finishes.get(self.cause):
+            return Reply(assistant(""), finish, str(self), input_tokens=0, output_tokens=0)
+        return None
 
 
 class FatalProviderError(Exception):

@@ -9,19 +9,16 @@ from upsolve.data.config import (
     RunConfig,
 )
 from upsolve.data.errors import UpsolveError
-from upsolve.data.messages import Message
-from upsolve.data.runs import Reply
 from upsolve.engine.config.prices import cost_of, dollars
 from upsolve.engine.models.base import FatalProviderError, ModelRequest
+from upsolve.engine.models.usage import Tokens, request_size
 
 _AMOUNT = re.compile(
     r"(?P<sign>\$?)(?P<number>(\d+(,\d{3})*\.?\d*|\.\d+)(e\d\d?)?)(?P<scale>[kmb]?)"
     r"(?P<unit>usd|\$|tokens?|)"
 )
 _SCALES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}
-_TEMPLATE_TOKENS = 16  # what a chat template may put around one message
 _ASSUMED_INPUT, _ASSUMED_OUTPUT = 4096, 32768  # set aside until a model's first reply says more
-_BYTES_IN_A_TOKEN = 3  # on the high side, for a server that reports no usage
 
 
 class Budget:
@@ -69,8 +66,7 @@ class BudgetTracker:
     def reserve(self, request: ModelRequest) -> Reservation | None:
         """Reserve a request's cost. Return None if it must wait, and raise if nothing is left."""
         budget = self.budget
-        size = self._system + sum(_size(message) for message in request.messages)
-        size += _TEMPLATE_TOKENS
+        size = self._system + request_size(request)
         if self._replies:
             amount = self._cost(size + self._surplus, self._max_output(2 * self._longest))
         else:
@@ -89,22 +85,19 @@ class BudgetTracker:
         budget.in_flight += 1
         return Reservation(size, amount)
 
-    def record(self, reservation: Reservation, request: ModelRequest, reply: Reply | None) -> None:
-        """Replace a reservation with the real cost. A reply that broke off is billed too."""
-        budget, partial = self.budget, request.partial
+    def record(self, reservation: Reservation, billed: Tokens | None, *, whole: bool) -> None:
+        """Replace a reservation with the real cost. A reply that is not `whole` is billed too."""
+        budget = self.budget
         budget.in_flight -= 1
         budget.reserved = budget.reserved - reservation.amount if budget.in_flight else 0.0
         budget.released.set()
-        tokens_in, tokens_out = (reply.input_tokens, reply.output_tokens) if reply else (None, None)
-        if tokens_in is None or tokens_out is None:
-            pieces = (reply.text, reply.reasoning) if reply else (*partial.text, *partial.reasoning)
-            if not (received := sum(map(len, pieces))) and tokens_in is None and tokens_out is None:
-                return
-            guess = received // _BYTES_IN_A_TOKEN + 1
-            tokens_in = reservation.size // _BYTES_IN_A_TOKEN if tokens_in is None else tokens_in
-            tokens_out = min(guess, self._cap or guess) if tokens_out is None else tokens_out
+        if not billed:
+            return
+        tokens_in, tokens_out = billed.input, billed.output
+        if billed.estimated:
+            tokens_out = min(tokens_out, self._cap or tokens_out)
         budget.spent += self._cost(tokens_in, tokens_out)
-        if reply:
+        if whole:
             self._replies += 1
             self._bytes += reservation.size
             self._input += tokens_in
@@ -127,11 +120,6 @@ class BudgetTracker:
         return (
             cost_of(self._price, tokens_in, tokens_out) if self._price else tokens_in + tokens_out
         )
-
-
-def _size(message: Message) -> int:
-    arguments = "".join(call.arguments for call in message.tool_calls)
-    return len((message.text + arguments).encode()) + _TEMPLATE_TOKENS
 
 
 def output_cap(config: RunConfig) -> int | None:

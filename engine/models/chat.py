@@ -1,9 +1,7 @@
 """A model behind an OpenAI-compatible server."""
 
-import asyncio
 import json
 import time
-from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,7 +15,6 @@ from upsolve.data.config import (
 )
 from upsolve.data.messages import assistant
 from upsolve.data.runs import Reply
-from upsolve.data.text import storable
 from upsolve.engine.models import failures
 from upsolve.engine.models.base import (
     FatalProviderError,
@@ -26,73 +23,18 @@ from upsolve.engine.models.base import (
     RetryableError,
     before_stops,
 )
+from upsolve.engine.models.budget import output_cap
 from upsolve.engine.models.chat_format import chat_messages, completion_prompt
+from upsolve.engine.models.chat_stream import ChatStream
 from upsolve.engine.models.providers import Endpoint
 from upsolve.engine.models.redaction import redact_error, redact_reply
 from upsolve.engine.models.servers import Server, Servers
-
-MAX_REPLY_CHARS = 16_000_000
-
-_COUNTS = ("prompt", "completion", "total")
-_FAILED_FINISHES = ("", "error", "insufficient_system_resource", "aborted", "abort")
-
-
-@dataclass(slots=True)
-class StreamAccumulator:
-    """A reply as it arrives. Servers leave out or retype almost any field."""
-
-    text: list[str] = field(default_factory=list)
-    reasoning: list[str] = field(default_factory=list)
-    refusal: list[str] = field(default_factory=list)
-    finish: str = ""
-    usage: dict[str, Any] = field(default_factory=dict)
-    error: object = None
-    size: int = 0
-
-    def add(self, body: Any) -> None:
-        choice = (body.get("choices") or [{}])[0]
-        self.error = body.get("error") or choice.get("error") or self.error
-        if (usage := body.get("usage")) and isinstance(usage, dict):
-            self.usage = usage
-        self.finish = choice.get("finish_reason") or self.finish
-        part = choice.get("delta") or choice.get("message") or {}
-        self._append(self.reasoning, part.get("reasoning_content") or part.get("reasoning"))
-        self._append(self.refusal, part.get("refusal"))
-        self._append(self.text, part.get("content") if part else choice.get("text"))
-
-    def _append(self, pieces: list[str], content: Any) -> None:
-        if isinstance(content, str):
-            pieces.append(content)
-            self.size += len(content)
-            if self.size > MAX_REPLY_CHARS:
-                raise RequestFailed(
-                    f"The reply passed {MAX_REPLY_CHARS:,} characters and was dropped."
-                )
-        elif isinstance(content, list):
-            for part in content:
-                self._append(self.reasoning, part.get("thinking"))
-                self._append(pieces, part.get("text"))
-
-    def reply(self) -> Reply:
-        if self.error:
-            return failures.outcome_of(None, self.error, {})
-        finish, refusal = storable(str(self.finish)), storable("".join(self.refusal))
-        if finish in _FAILED_FINISHES:
-            raise RetryableError(f"The reply broke off ({finish or 'no finish reason'}).")
-        refused = refusal or finish in ("content_filter", "refusal")
-        return Reply(
-            assistant(storable("".join(self.text)), storable("".join(self.reasoning))),
-            finish=finish,
-            final=f"The model refused. {refusal}".strip() if refused else "",
-            input_tokens=_count(self.usage.get("prompt_tokens")),
-            output_tokens=_output_tokens(self.usage),
-            usage=json.dumps(self.usage) if self.usage else "",
-        )
+from upsolve.engine.models.timeouts import RequestTimeout, time_limits
 
 
 class ChatModel:
     def __init__(self, endpoint: Endpoint, config: RunConfig, execution: ExecutionOptions) -> None:
-        self._key, self._config, self._timeout_s = endpoint.api_key, config, execution.timeout
+        self._key, self._config, self._execution = endpoint.api_key, config, execution
         self._endpoint = endpoint
         self._route = "/completions" if config.completions else "/chat/completions"
         self._first, self._repair = (
@@ -101,7 +43,9 @@ class ChatModel:
         )
         if config.repair_temperature is None:
             self._repair = self._first
-        self._servers = Servers([endpoint.base_url, *execution.replicas], endpoint.api_key)
+        self._servers = Servers(
+            [endpoint.base_url, *map(endpoint.provider.url, execution.replicas)], endpoint.api_key
+        )
 
     async def close(self) -> None:
         for server in self._servers.all:
@@ -112,7 +56,7 @@ class ChatModel:
         try:
             reply = await self._from_any_server(request)
         except (RequestFailed, FatalProviderError) as error:
-            error.args = (redact_error(str(error), self._key)[:600] + self._hint(error),)
+            error.args = (_shortened(redact_error(str(error), self._key)) + self._hint(error),)
             error.__cause__ = error.__context__ = None  # they hold the server's own words
             raise
         key, text, finish = self._key, reply.text, reply.finish
@@ -147,45 +91,47 @@ class ChatModel:
             except RetryableError as error:
                 server.failed()
                 answered = answered if error.unreachable else error
-                begun = request.partial.text or request.partial.reasoning
-                if begun or error.wait_s or len(tried) == len(self._servers.all):
+                billed = request.partial.begun or error.timed_out
+                if billed or error.wait_s or len(tried) == len(self._servers.all):
                     raise answered or error from None
             else:
                 server.failures = 0
                 return replace(reply, server=server.url)
 
     async def _request(self, server: Server, request: ModelRequest) -> Reply:
-        received = StreamAccumulator()
-        request.partial.text, request.partial.reasoning = received.text, received.reasoning
+        request.partial.clear()
         request.partial.key = self._key
+        received, cap = ChatStream(request.partial), output_cap(self._config)
         try:
             with server.client() as client:
-                # The client's own timeout is per read, and keep-alive comments reset it.
-                async with asyncio.timeout(self._timeout_s):
+                async with time_limits(self._execution, request.partial):
                     await self._receive(client, request, received)
         except openai.APIStatusError as error:
-            return failures.outcome_of(error.status_code, error.body, error.response.headers)
-        except (openai.APIConnectionError, httpx2.HTTPError, TimeoutError) as error:
+            headers = error.response.headers
+            raise failures.error_for(error.status_code, error.body, headers, cap) from None
+        except (openai.APIConnectionError, httpx2.HTTPError, RequestTimeout) as error:
             if not received.finish:  # otherwise the reply is whole, and only its usage is lost
                 cause = error.__cause__ or error
-                if isinstance(error, TimeoutError):
-                    raise RetryableError(f"No whole reply within {self._timeout_s:g} s.") from error
+                if isinstance(error, RequestTimeout):
+                    raise RetryableError(str(error), timed_out=True) from error
                 raise RetryableError(
                     f"The connection to {server.url} failed ({cause}).",
                     unreachable=isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout),
                 ) from error
         except openai.APIError as error:
-            return failures.outcome_of(None, error.body or error.message, {})
+            raise failures.error_for(None, error.body or error.message, {}, cap) from None
         except (ValueError, AttributeError, TypeError, LookupError, RecursionError) as error:
             only_usage_cut_off = received.finish and isinstance(error, json.JSONDecodeError)
             if not only_usage_cut_off:
                 raise RetryableError(
                     f"The server's answer is not a completion ({error})."
                 ) from error
+        if received.error:
+            raise failures.error_for(None, received.error, {}, cap)
         return received.reply()
 
     async def _receive(
-        self, client: openai.AsyncOpenAI, request: ModelRequest, received: StreamAccumulator
+        self, client: openai.AsyncOpenAI, request: ModelRequest, received: ChatStream
     ) -> None:
         body = self._first if request.turn == 1 else self._repair
         if self._config.completions:
@@ -230,11 +176,6 @@ def _body(
     return {name: value for name, value in body.items() if value is not None}
 
 
-def _output_tokens(usage: dict[str, Any]) -> int | None:
-    """Count output tokens. Some providers bill reasoning only in `total_tokens`."""
-    prompt, output, total = (_count(usage.get(f"{kind}_tokens")) for kind in _COUNTS)
-    return max(output or 0, total - prompt) if total and prompt is not None else output
-
-
-def _count(value: object) -> int | None:
-    return value if isinstance(value, int) and 0 <= value < 2**40 else None
+def _shortened(message: str) -> str:
+    """The end is kept, since advice follows the server's words."""
+    return message if len(message) <= 800 else f"{message[:600]} ... {message[-150:]}"

@@ -10,27 +10,39 @@ from dataclasses import replace
 import msgspec
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
 
-from upsolve.data.runs import Reply
+from upsolve.data.runs import Discard, Reply
 from upsolve.engine.models.base import (
-    TOO_LONG,
+    Cause,
     FatalProviderError,
     Model,
     ModelRequest,
+    Rejected,
+    RequestFailed,
     RetryableError,
 )
 from upsolve.engine.models.budget import BudgetTracker, Reservation
+from upsolve.engine.models.streaks import FailureStreak
+from upsolve.engine.models.usage import billed_tokens
 
 _PROBE_S = 2.0  # the longest that the first request goes alone
 _MAX_CONNECT_TRIES = 3
-_MAX_CONSECUTIVE_FAILURES = 20
 _OUTAGE_S = 15  # for each retry allowed, how long a server that was there may be gone
 _RECONNECT_S = 0.5
 # Seven of these waits last a little over a minute.
 _BACKOFF = wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.5)
+_ADVICE = {  # for when what would be one prompt's own trouble befalls them all
+    Cause.TOO_LONG: "Serve the model with a longer context, or give a lower --max-tokens.",
+    Cause.CUT_OFF: "Raise --max-tokens.",
+    Cause.BLOCKED: "Look at the provider's filters, and at --system and --prompt.",
+}
 
 
 class RequestCancelled(Exception):
     """The run is pausing or stopping, and this request was not under way."""
+
+
+class NotYetScored(RequestFailed):
+    """A rejection that becomes final once the model answers another prompt. Then ask again."""
 
 
 class Throttle:
@@ -58,12 +70,15 @@ class ModelClient:
         retries: int,
         concurrency: float = math.inf,
         tracker: BudgetTracker | None = None,
+        streak: FailureStreak | None = None,
     ) -> None:
         self.model = model
         self.halted = asyncio.Event()
         self.in_flight = 0
         self.trouble = ""  # why requests are being tried again
         self.throttle = Throttle(concurrency)
+        self.streak = streak or FailureStreak()
+        self._unconfirmed: dict[tuple[str, int], Reply] = {}  # by problem and sample
         self._retries, self._tracker = retries, tracker
         self._probe_until: float | None = None
         self._reached = False
@@ -71,7 +86,7 @@ class ModelClient:
         self._answering = asyncio.Event()
         self._queue = asyncio.Lock()
         self._request_ended = asyncio.Event()
-        self._replies = self._failures = 0
+        self._replies = 0
 
     @property
     def probing(self) -> bool:
@@ -80,16 +95,39 @@ class ModelClient:
 
     async def ask(self, request: ModelRequest, paused: Callable[[], bool] = bool) -> Reply:
         """Get a reply, dropping old turns if need be. No request starts while `paused()`."""
+        outcome = self._unconfirmed.pop((request.problem.id, request.sample), None)
+        if outcome and self.streak.settings_work:
+            return outcome
         if self._probe_until is None:
             self._probe_until = time.monotonic() + _PROBE_S
         elif self.probing:
             await _wait(self._answering, self._probe_until - time.monotonic())
         request = replace(request, on_start=self._answering.set)
         while True:
-            reply = await self._with_retries(request, paused)
-            if reply.finish != TOO_LONG or not request.can_drop:
-                return msgspec.structs.replace(reply, dropped=request.dropped)
-            request = request.without_oldest()
+            try:
+                reply = await self._with_retries(request, paused)
+            except Rejected as rejection:
+                if rejection.cause in (Cause.TOO_LONG, Cause.CAP) and request.can_drop:
+                    request = request.without_oldest()
+                    continue
+                reply = self._outcome(request, rejection)
+            return msgspec.structs.replace(reply, dropped=request.dropped)
+
+    def _outcome(self, request: ModelRequest, rejection: Rejected) -> Reply:
+        """Score a rejection only if it is the prompt's own. Otherwise raise."""
+        self._answering.set()
+        outcome = rejection.outcome
+        if outcome and self.streak.settings_work:
+            return outcome
+        prompts = self.streak.add_rejection(request.problem.id, rejection.cause)
+        if self.streak.rejects_all and not self.in_flight:
+            message = f"{prompts} prompts in a row were rejected. {rejection}"
+            raise FatalProviderError(f"{message} {_ADVICE.get(rejection.cause, '')}".rstrip())
+        if not outcome:
+            raise rejection
+        outcome = msgspec.structs.replace(outcome, dropped=request.dropped)
+        self._unconfirmed[request.problem.id, request.sample] = outcome
+        raise NotYetScored(f"{rejection} It is not scored until another prompt gets a reply.")
 
     async def _with_retries(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
         left, replies = self._retries, self._replies
@@ -124,18 +162,20 @@ class ModelClient:
         try:
             return await retrying(self._try, request, paused)
         except RetryableError as error:
-            self._failures += 1
-            if self._failures >= _MAX_CONSECUTIVE_FAILURES:
-                message = f"{self._failures} samples in a row got no reply. {error}"
+            self.streak.add_unanswered(request.problem.id)
+            if self.streak.answers_none:
+                message = (
+                    f"{self.streak.samples_without_reply} samples in a row got no reply. {error}"
+                )
                 raise FatalProviderError(message) from error
             raise
 
     async def _try(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
         reservation = await self._admit(request, paused)
-        round, reply = self.throttle.round, None
+        round = self.throttle.round
         self.in_flight += 1
         try:
-            reply = await self.model.reply(request)
+            reply = await self._billed(request, reservation)
         except RetryableError as error:
             if error.rate_limited:
                 self.throttle.decrease(round, self.in_flight, error.wait_s)
@@ -151,22 +191,43 @@ class ModelClient:
         finally:
             self.in_flight -= 1
             self._request_ended.set()
-            if self._tracker and reservation:
-                self._tracker.record(reservation, request, reply)
         self._answering.set()
         self.throttle.increase()
         self._replies += 1
-        self._failures, self.trouble = 0, ""
-        self._reached, self._down_since = True, None
+        self.streak.end()
+        self._reached, self._down_since, self.trouble = True, None, ""
         return reply
 
+    async def _billed(self, request: ModelRequest, reservation: Reservation | None) -> Reply:
+        """Make one request, and account for what it cost even if it gives no reply."""
+        request.partial.clear()
+        reply = billed = None
+        try:
+            reply = await self.model.reply(request)
+            billed = billed_tokens(request, reply)
+            return reply
+        except (RequestFailed, FatalProviderError, asyncio.CancelledError) as error:
+            timed_out = isinstance(error, RetryableError) and error.timed_out
+            stopped = isinstance(error, asyncio.CancelledError)
+            if request.partial.begun or timed_out:
+                billed = billed_tokens(request, None)
+                reason = "The command was stopped at once." if stopped else str(error)
+                request.on_discard(Discard(reason, *billed, timed_out))
+            raise
+        finally:
+            if self._tracker and reservation:
+                self._tracker.record(reservation, billed, whole=reply is not None)
+
     async def _admit(self, request: ModelRequest, paused: Callable[[], bool]) -> Reservation | None:
-        """Wait in turn until the provider and the budget both have room."""
+        """Wait in turn until the provider and the budget both have room.
+
+        After a streak of rejections, those still in flight show whether any prompt gets through.
+        """
         async with self._queue:
             while not (self.halted.is_set() or paused()):
                 if (wait_s := self.throttle.not_before - time.monotonic()) > 0:
                     await _wait(self.halted, wait_s)
-                elif self.in_flight + 1 > self.throttle.limit:
+                elif self.in_flight + 1 > (1 if self.streak.rejects_all else self.throttle.limit):
                     await _next(self._request_ended)
                 elif not self._tracker:
                     return None

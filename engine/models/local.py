@@ -18,9 +18,10 @@ from upsolve.data.runs import Reply
 from upsolve.data.suggestions import install_extra
 from upsolve.data.text import storable
 from upsolve.engine.models.base import (
-    TOO_LONG,
+    Cause,
     FatalProviderError,
     ModelRequest,
+    Rejected,
     RequestFailed,
     before_stops,
 )
@@ -107,7 +108,9 @@ class LocalModel:
                     waiting.reply.set_result(outcome)
             self._waiting = [waiting for waiting in self._waiting if not waiting.reply.done()]
 
-    def _answer(self, requests: list[ModelRequest], temperature: float | None) -> list[Reply]:
+    def _answer(
+        self, requests: list[ModelRequest], temperature: float | None
+    ) -> list[Reply | Rejected]:
         with _device:
             model_config = self._model.config.get_text_config()
             context = getattr(model_config, "max_position_embeddings", None) or 1 << 30
@@ -119,8 +122,10 @@ class LocalModel:
                 room = min(max_tokens, context - len(prompt))
                 if room == max_tokens or (room > 0 and not requests[number].can_drop):
                     groups.setdefault(room, []).append(number)
-            final = f"The prompt does not fit the context of {context:,} tokens."
-            replies = [Reply(assistant(""), finish=TOO_LONG, final=final)] * len(prompts)
+            replies: list[Reply | Rejected] = [
+                Rejected(Cause.TOO_LONG, f"{len(prompt):,} tokens, for a context of {context:,}")
+                for prompt in prompts
+            ]
             for room, numbers in groups.items():
                 generated = self._generate([prompts[n] for n in numbers], room, temperature)
                 for number, reply in zip(numbers, generated, strict=True):

@@ -22,6 +22,13 @@ class Provider:
     takes_reasoning_effort: bool = True
     max_stops: int | None = None
     caveat: str = ""
+    url_variable: str = ""  # where each account has an address of its own
+    path: str = ""  # of the API, for an address that is given without one
+
+    def url(self, given: str = "") -> str:
+        url = given or self.base_url or os.environ.get(self.url_variable, "").strip()
+        is_bare = self.path and url.rstrip("/").count("/") == 2
+        return url.rstrip("/") + self.path if is_bare else url
 
 
 PROVIDERS = {
@@ -30,6 +37,14 @@ PROVIDERS = {
         "OPENAI_API_KEY",
         token_limit="max_completion_tokens",
         max_stops=4,
+    ),
+    "azure": Provider(
+        "",
+        "AZURE_OPENAI_API_KEY",
+        token_limit="max_completion_tokens",
+        max_stops=4,
+        url_variable="AZURE_OPENAI_ENDPOINT",
+        path="/openai/v1/",
     ),
     "anthropic": Provider(
         "https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY", takes_reasoning_effort=False
@@ -52,6 +67,7 @@ PROVIDERS = {
     "llamacpp": Provider("http://127.0.0.1:8080/v1", "LLAMA_API_KEY", needs_key=False),
 }
 _ALIASES = {"gemini": "google", "llama.cpp": "llamacpp"}
+_AZURE_URL = "https://RESOURCE.openai.azure.com"
 ANY_SERVER = Provider("", "UPSOLVE_API_KEY", needs_key=False)
 
 
@@ -77,34 +93,40 @@ def split_model(model: str) -> tuple[Provider, str]:
 def takes_base_url(model: str, models: Sequence[str]) -> bool:
     """Whether --base-url applies: first to models with no provider, then to local servers."""
 
-    def need(name: str) -> tuple[bool, bool]:
+    def need(name: str) -> tuple[bool, ...]:
         provider = split_model(name)[0]
-        return not provider.base_url, not provider.needs_key
+        return provider is ANY_SERVER, not provider.needs_key, not provider.base_url
 
     return need(model) == max(map(need, models))
 
 
 def endpoint_for(model: str, base_url: str, api_key: str) -> Endpoint:
     provider, name = split_model(model)
-    if not (base_url or provider.base_url):
+    url = provider.url(base_url)
+    if not url and provider.url_variable:
+        raise UpsolveError(
+            f"Nothing says where the model {model!r} is served.",
+            f"Set {provider.url_variable} or give --base-url, as {_AZURE_URL}.",
+        )
+    if not url:
         raise UpsolveError(
             f"Nothing says where the model {model!r} is served.",
             f"Give --base-url, or write PROVIDER:NAME with one of: {', '.join(PROVIDERS)}.",
         )
     if not name.strip():
         raise UpsolveError(f"--model {model!r} names no model.")
-    check_url(base_url or provider.base_url)
+    check_url(url)
     key = api_key or os.environ.get(provider.key_variable, "")
     if base_url:
         key = key or os.environ.get(ANY_SERVER.key_variable, "")
-    elif provider.needs_key and not key:
+    if provider.needs_key and not key and (provider.url_variable or not base_url):
         raise NoKey(
             f"There is no key for {model}.", f"Set {provider.key_variable} or give --api-key."
         )
     key = key.strip()
     if not (key.isascii() and key.isprintable()):
         raise UpsolveError(f"The key for {model} holds a character that no key has.")
-    return Endpoint(provider, name, base_url or provider.base_url, key)
+    return Endpoint(provider, name, url, key)
 
 
 def check_url(url: str) -> None:
@@ -115,6 +137,11 @@ def check_url(url: str) -> None:
         usable = False
     if not usable:
         raise UpsolveError("--base-url is not a URL.", "It looks like http://localhost:8000/v1.")
+    if "api-version" in parts.query.lower():
+        raise UpsolveError(
+            "This URL is of Azure's older kind, with an api-version.",
+            f"Give --model azure:DEPLOYMENT and --base-url {_AZURE_URL}.",
+        )
     if "@" in parts.netloc or parts.query:
         raise UpsolveError(
             "--base-url is stored with the run, so it may not hold a password or a query.",

@@ -20,8 +20,8 @@ class ServedModel:
 
     @property
     def urls(self) -> set[str]:
-        url = self._execution.base_url or split_model(self._config.model)[0].base_url
-        return {url, *self._execution.replicas}
+        provider = split_model(self._config.model)[0]
+        return set(map(provider.url, (self._execution.base_url, *self._execution.replicas)))
 
     def require_key(self) -> None:
         if isinstance(self._endpoint, NoKey):

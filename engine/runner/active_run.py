@@ -44,6 +44,7 @@ class ActiveRun:
     tasks: dict[int, asyncio.Task[None]] = field(default_factory=dict)  # by sample
     asking: dict[int, PartialReply] = field(default_factory=dict)  # until the reply is stored
     judging: set[int] = field(default_factory=set)
+    not_yet_scored: list[Sample] = field(default_factory=list)  # until any prompt gets a reply
     _fresh: SampleQueue = field(default_factory=SampleQueue)
     _repairs: SampleQueue = field(default_factory=SampleQueue)
     _unjudged: SampleQueue = field(default_factory=SampleQueue)
@@ -52,6 +53,11 @@ class ActiveRun:
         if self.scope.holds(sample):
             to_ask = self._repairs if sample.turns else self._fresh
             (to_ask if sample.step is Step.ASK else self._unjudged).add(sample.id)
+
+    def release_rejections(self) -> None:
+        """Queue the samples whose rejections can now be scored."""
+        while self.not_yet_scored and self.client and self.client.streak.settings_work:
+            self.enqueue(self.not_yet_scored.pop())
 
     def queue(self, step: Step) -> SampleQueue | None:
         """Where its next sample for this step comes from. Those under way go first."""

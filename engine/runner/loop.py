@@ -1,16 +1,17 @@
 """The repair loop: ask, store, judge, store, and ask again with the feedback."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 
 from upsolve.data.messages import Message, Text, user
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Judgement, Reply, Sample, Step
+from upsolve.data.runs import Discard, Judgement, Reply, Sample, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.extraction import split_reasoning
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RequestFailed
-from upsolve.engine.models.client import RequestCancelled
+from upsolve.engine.models.client import NotYetScored, RequestCancelled
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.writer import StoreWriter
 
@@ -32,12 +33,15 @@ class Loop:
         assert active.client
         writer, store = self._writer, self._store
         request, new = await writer.read(lambda: self._request(active, sample))
+        request = dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
         active.asking[sample.id] = request.partial
         try:
             reply = await active.client.ask(request, lambda: active.paused or bool(writer.error))
         except RequestFailed as error:
             fault = sample, Verdict.API, str(error)
             await writer.write(lambda: store.judgements.add_fault(*fault))
+            if isinstance(error, NotYetScored):
+                active.not_yet_scored.append(sample)
         except FatalProviderError as error:
             active.client.halted.set()
             await writer.write(functools.partial(store.runs.stop, sample.run, str(error)))
@@ -46,6 +50,9 @@ class Loop:
         else:
             return await writer.add_reply(sample, [new], reply)
         return None
+
+    def _discard(self, sample: Sample, discard: Discard) -> None:
+        self._writer.write(lambda: self._store.discards.add(sample.id, discard))
 
     async def _grade(self, active: ActiveRun, sample: Sample) -> Sample | None:
         writer, following = self._writer, None

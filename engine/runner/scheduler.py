@@ -93,6 +93,7 @@ class Scheduler:
         self._end(active, sample_id, active.tasks[sample_id])
         for sample in due.values():
             active.enqueue(sample)
+        active.release_rejections()
 
     def serve_viewers(self) -> None:
         self._changed.set()

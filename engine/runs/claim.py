@@ -17,6 +17,7 @@ from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.models.client import ModelClient
 from upsolve.engine.models.served import ServedModel
+from upsolve.engine.models.streaks import FailureStreak
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.control import Action, edited
 from upsolve.engine.runner.scope import Scope
@@ -63,8 +64,14 @@ def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
     client = None
     if resolved.model:
         retries, concurrency = run.execution.retries, run.execution.concurrency
-        client = ModelClient(resolved.model, retries, concurrency, resolved.tracker)
+        streak = _failure_streak(store, run.id, scope) if needs_replies else None
+        client = ModelClient(resolved.model, retries, concurrency, resolved.tracker, streak)
     return Claim(ActiveRun(run, scope, resolved.request.benchmark, client), notices, needs_replies)
+
+
+def _failure_streak(store: Store, run: int, scope: Scope) -> FailureStreak:
+    stats, prompts = store.replies.stats(run), store.samples.problems_to_ask(run) & scope.problems
+    return FailureStreak(len(prompts), has_replies=stats.replies > stats.final)
 
 
 def _put_problems(

@@ -13,13 +13,15 @@ from upsolve.store import Store
 
 
 def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
-    if not tally.metered:
-        return Cost(replies, replies)
+    discards = store.discards.totals(run.id)
+    discarded = discards.replies, discards.input_tokens + discards.output_tokens
+    if not tally.metered and (replies or not discards.replies):
+        return Cost(replies, replies, *discarded)
     usages = store.replies.usage_by_problem(run.id)
     if unmetered := sum(usage.unmetered for usage in usages):
-        return Cost(replies, unmetered)
-    input_tokens = sum(usage.input for usage in usages)
-    output_tokens = sum(usage.output for usage in usages)
+        return Cost(replies, unmetered, *discarded)
+    input_tokens = sum(usage.input for usage in usages) + discards.input_tokens
+    output_tokens = sum(usage.output for usage in usages) + discards.output_tokens
     tokens = {usage.problem: usage.input + usage.output for usage in usages}
     tokens_per_solved, tokens_interval = _per_solved(tally, tokens)
     money = money_per_solved = money_interval = None
@@ -29,6 +31,8 @@ def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
         money_per_solved, money_interval = _per_solved(tally, paid)
     return Cost(
         replies=replies,
+        discarded=discarded[0],
+        discarded_tokens=discarded[1],
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         tokens=input_tokens + output_tokens,

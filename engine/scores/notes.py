@@ -10,10 +10,10 @@ from upsolve.engine.scores.names import brief
 from upsolve.engine.scores.records import Scorecard
 from upsolve.engine.scores.tally import Tally
 from upsolve.store import Store, command_for
+from upsolve.store.replies import ReplyStats
 
 
-def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iterator[str]:
-    """`too_long` counts the samples whose prompt did not fit the context."""
+def notes_on(store: Store, card: Scorecard, tally: Tally, stats: ReplyStats) -> Iterator[str]:
     yield from _coverage(card)
     yield from _unequal_chances(store, card, tally)
     if card.missing:
@@ -29,11 +29,12 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iter
     if card.truncated:
         replies = count(card.cost.replies, "reply", "replies")
         yield f"Cut off at the token limit: {card.truncated:,} of {replies}."
-    if too_long:
-        yield (
-            f"The context had no room in {count(too_long, 'sample')}, counted as NOCODE. A lower"
-            " --max-tokens may make room."
-        )
+    if stats.too_long:
+        yield f"The prompt did not fit the context in {count(stats.too_long, 'sample')}: NOCODE."
+    if refused := stats.final - stats.too_long:
+        yield f"The model or a filter refused in {count(refused, 'sample')}: NOCODE."
+    if card.cost.discarded:
+        yield _discards(store, card)
     if card.flagged:
         yield f"{count(card.flagged, 'sample')} got feedback that no longer matches."
     if card.cost.unmetered and tally.metered:
@@ -52,6 +53,19 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, too_long: int) -> Iter
     ) and card.run.data.location:
         command = command_for(store.path, "rejudge", card.run.id)
         yield f"To judge all of its replies alike: {command}"
+
+
+def _discards(store: Store, card: Scorecard) -> str:
+    totals, tokens = store.discards.totals(card.run.id), card.cost.discarded_tokens
+    counted = "" if card.cost.tokens is None else ", which the cost includes"
+    bias = "Long replies break off more often, so asking again favours short ones."
+    if totals.timed_out:
+        bias = f"Of those, {totals.timed_out:,} timed out, so the score favours quick replies."
+    return (
+        f"Discarded {count(totals.replies, 'unusable reply', 'unusable replies')},"
+        f" {'about ' if totals.estimated else ''}{count(tokens, 'token')}{counted}. {bias}"
+        f" Commonest cause: {store.discards.commonest_reason(card.run.id)}"
+    )
 
 
 def _coverage(card: Scorecard) -> Iterator[str]:

@@ -86,6 +86,8 @@ class Cost(Struct, frozen=True):
 
     replies: int = 0
     unmetered: int = 0  # replies that came with no usage
+    discarded: int = 0  # replies that broke off or were given up
+    discarded_tokens: int = 0  # in the totals, but not in what a solved problem took
     input_tokens: int | None = None
     output_tokens: int | None = None
     tokens: int | None = None

@@ -62,7 +62,7 @@ def scorecard(
         caveats=tuple(caveats_of(run, judge_configs)),
         notes=(),
     )
-    card = replace(card, notes=(*notes_on(store, card, tally, stats.too_long), *own.notes))
+    card = replace(card, notes=(*notes_on(store, card, tally, stats), *own.notes))
     if not full:
         return card
     return replace(

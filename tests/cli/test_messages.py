@@ -110,4 +110,4 @@ def test_a_title_above_a_csvs_heading(upsolve, tmp_path):
 
 def test_a_score_that_the_context_decided_says_so(enter, server):
     server.reply_with(error(400, "This model's maximum context length is 8 tokens."))
-    assert "The context had no room in 1 sample" in enter("--max-tokens", 100).out
+    assert "The prompt did not fit the context in 1 sample" in enter().out

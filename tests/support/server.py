@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -31,6 +32,7 @@ class Raw:
     body: str | dict | list
     headers: dict = field(default_factory=dict)
     hang_up: bool = False  # promise more bytes than are sent
+    pause_s: float = 0  # before each event
 
 
 def events(*chunks, done=True, **more):
@@ -98,7 +100,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.send_header("Content-Length", str(len(content.encode()) + response.hang_up))
         self.end_headers()
-        self.wfile.write(content.encode())
+        for piece in content.splitlines(keepends=True) if response.pause_s else [content]:
+            time.sleep(response.pause_s * bool(piece.strip()))
+            self.wfile.write(piece.encode())
 
     def log_message(self, *_):
         pass

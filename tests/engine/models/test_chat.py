@@ -55,6 +55,13 @@ async def test_only_what_was_set_is_sent_and_usage_is_kept(model, server):
         events(delta(content="half"), done=False),
         events(delta(content="half"), done=False, hang_up=True),
         events(delta(content="half"), delta("error")),
+        events(delta(content="half"), delta("SAFETY")),
+        events(delta(content=" "), delta("stop")),
+        events(delta("length"), {"usage": {"prompt_tokens": 9, "completion_tokens": 0}}),
+        error(
+            429, "Rate limit reached on tokens per min (TPM): Limit 900, Used 800, Requested 200"
+        ),
+        error(503, "The context window is full of other requests."),
         events(delta(content="half"), {"error": {"message": "died", "code": 502}}),
     ],
 )
@@ -69,7 +76,6 @@ async def test_what_leaves_no_whole_reply_is_tried_again(model, server, response
     "response",
     [
         error(401, "bad key"),
-        error(403, "forbidden"),
         error(404, "no such model"),
         error(402, "pay up"),
         error(422, "unknown field"),
@@ -77,6 +83,7 @@ async def test_what_leaves_no_whole_reply_is_tried_again(model, server, response
         error(429, "come back tomorrow", {"Retry-After": "86400"}),
         Raw(400, [{"error": {"message": "API key not valid"}}]),
         error(200, "no credit", code=402),
+        error(429, "Quota exceeded", details=[{"violations": [{"quotaId": "RequestsPerDay"}]}]),
     ],
 )
 async def test_what_would_fail_every_request_stops_the_run(model, server, response):

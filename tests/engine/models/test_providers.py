@@ -201,13 +201,17 @@ async def test_each_preset_sends_its_own_key_and_fields(prefix, server, monkeypa
     (request,) = server.requests
     assert request.headers["authorization"] == f"Bearer key-of-{endpoint.provider.key_variable}"
     assert request.body["model"] == "a/b:c"
-    assert request.body["max_completion_tokens" if prefix == "openai" else "max_tokens"] == 9
+    assert (
+        request.body["max_completion_tokens" if prefix in ("openai", "azure") else "max_tokens"]
+        == 9
+    )
     assert ("stream_options" in request.body) == (prefix != "mistral")
 
 
 def test_a_url_in_a_mixed_contest_never_draws_a_hosted_providers_key():
     assert not takes_base_url("openai:a", ["openai:a", "b"])
     assert not takes_base_url("openai:a", ["openai:a", "vllm:b"])
+    assert not takes_base_url("azure:a", ["azure:a", "vllm:b"])
     assert takes_base_url("vllm:b", ["openai:a", "vllm:b"])
 
 
@@ -337,3 +341,16 @@ async def test_a_key_is_kept_out_of_a_reply_that_is_still_arriving(server, arriv
     await model.close()
     shown = "[key]" if arrived == KEY else ""
     assert request.partial.redacted() == (f"Got {shown}", shown)
+
+
+def test_azure_is_found_by_its_variables(upsolve, server, sums, monkeypatch):
+    command = "run", "contest", "--data", sums, "--limit", 1, "--no-judge", "--model", "azure:mine"
+    assert "AZURE_OPENAI_ENDPOINT" in upsolve(*command).err
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url.removesuffix("v1"))
+    assert "AZURE_OPENAI_API_KEY" in upsolve(*command).err
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
+    older = f"{server.url}/openai/deployments/mine?api-version=2024-10-21"
+    assert "azure:DEPLOYMENT" in upsolve(*command, "--base-url", older).err
+    assert upsolve(*command).status == 0
+    (request,) = server.requests
+    assert (request.path, request.body["model"]) == ("/openai/v1/chat/completions", "mine")

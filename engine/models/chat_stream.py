@@ -1,0 +1,115 @@
+"""Puts a Chat Completions reply together. Servers leave out or retype almost any field."""
+
+import json
+import time
+from typing import Any
+
+from upsolve.data.messages import assistant
+from upsolve.data.runs import Reply
+from upsolve.data.text import storable
+from upsolve.engine.models.base import PartialReply, RequestFailed
+from upsolve.engine.models.finishes import checked
+
+MAX_REPLY_CHARS = 16_000_000
+
+_COUNTS = ("prompt", "completion", "total")
+_THOUGHT_START, _THOUGHT_END = "<thought>", "</thought>"
+
+
+class ChatStream:
+    """Takes the chunks of a stream, or a whole completion as one chunk."""
+
+    def __init__(self, partial: PartialReply) -> None:
+        self.finish = ""
+        self.error: object = None
+        self._partial = partial
+        self._refusal: list[str] = []
+        self._usage: dict[str, Any] = {}
+        self._size = 0
+        self._has_flagged_thoughts = False
+
+    def add(self, body: Any) -> None:
+        choice, partial = (body.get("choices") or [{}])[0], self._partial
+        self.error = body.get("error") or choice.get("error") or self.error
+        if (usage := body.get("usage")) and isinstance(usage, dict):
+            self._usage = usage
+            partial.input_tokens = _count(usage.get("prompt_tokens"))
+            partial.output_tokens = _output_tokens(usage)
+        self.finish = choice.get("finish_reason") or self.finish
+        if delta := choice.get("delta"):
+            self._add_delta(delta)
+        elif message := choice.get("message"):
+            self._add_message(message)
+        else:
+            self._append(partial.text, choice.get("text"))
+
+    def reply(self) -> Reply:
+        partial = self._partial
+        text, reasoning = storable("".join(partial.text)), storable("".join(partial.reasoning))
+        if self._has_flagged_thoughts:
+            text, reasoning = (
+                text.removeprefix(_THOUGHT_END),
+                reasoning.removeprefix(_THOUGHT_START),
+            )
+        reply = Reply(
+            assistant(text, reasoning),
+            finish=storable(str(self.finish)),
+            input_tokens=partial.input_tokens,
+            output_tokens=partial.output_tokens,
+            usage=json.dumps(self._usage) if self._usage else "",
+        )
+        return checked(reply, storable("".join(self._refusal)))
+
+    def _add_delta(self, delta: dict[str, Any]) -> None:
+        partial, content = self._partial, delta.get("content")
+        self._append(partial.reasoning, delta.get("reasoning_content") or delta.get("reasoning"))
+        self._append(self._refusal, delta.get("refusal"))
+        if "extra_content" in delta and isinstance(content, str) and _is_thought(delta):
+            self._has_flagged_thoughts = True
+            thought, _, content = content.partition(_THOUGHT_END)
+            self._append(partial.reasoning, thought)
+        self._append(partial.text, content)
+
+    def _add_message(self, message: dict[str, Any]) -> None:
+        """A last chunk may repeat under `message` all that came as deltas."""
+        partial = self._partial
+        reasoning = message.get("reasoning_content") or message.get("reasoning")
+        for pieces, content in (
+            (partial.reasoning, reasoning),
+            (self._refusal, message.get("refusal")),
+            (partial.text, message.get("content")),
+        ):
+            if not pieces:
+                self._append(pieces, content)
+
+    def _append(self, pieces: list[str], content: Any) -> None:
+        if content and isinstance(content, str):
+            pieces.append(content)
+            self._size += len(content)
+            self._partial.heard_at = time.monotonic()
+            if self._size > MAX_REPLY_CHARS:
+                raise RequestFailed(
+                    f"The reply passed {MAX_REPLY_CHARS:,} characters and was dropped."
+                )
+        elif isinstance(content, list):
+            for part in content:
+                self._append(self._partial.reasoning, part.get("thinking"))
+                self._append(pieces, part.get("text"))
+
+
+def _is_thought(delta: dict[str, Any]) -> bool:
+    """Google puts thoughts in `content`, and flags them."""
+    match delta["extra_content"]:
+        case {"google": {"thought": True}}:
+            return True
+    return False
+
+
+def _output_tokens(usage: dict[str, Any]) -> int | None:
+    """Count output tokens. Some providers bill reasoning only in `total_tokens`."""
+    prompt, output, total = (_count(usage.get(f"{kind}_tokens")) for kind in _COUNTS)
+    return max(output or 0, total - prompt) if total and prompt is not None else output
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and 0 <= value < 2**40 else None

@@ -1,0 +1,39 @@
+"""The tokens that a request is billed for, estimated where the server reports none."""
+
+from typing import NamedTuple
+
+from upsolve.data.messages import Message
+from upsolve.data.runs import Reply
+from upsolve.engine.models.base import ModelRequest
+
+_TEMPLATE_TOKENS = 16  # what a chat template may put around one message
+_BYTES_IN_A_TOKEN = 3  # on the high side
+
+
+class Tokens(NamedTuple):
+    input: int
+    output: int
+    estimated: bool
+
+
+def request_size(request: ModelRequest) -> int:
+    """In bytes, and so at least its tokens."""
+    return sum(map(_size, request.messages)) + _TEMPLATE_TOKENS
+
+
+def billed_tokens(request: ModelRequest, reply: Reply | None) -> Tokens:
+    """For a reply or, without one, for what has arrived of it."""
+    partial = request.partial
+    tokens_in, tokens_out = (reply or partial).input_tokens, (reply or partial).output_tokens
+    estimated = tokens_in is None or tokens_out is None
+    if tokens_in is None:
+        tokens_in = request_size(request) // _BYTES_IN_A_TOKEN
+    if tokens_out is None:
+        pieces = (reply.text, reply.reasoning) if reply else (*partial.text, *partial.reasoning)
+        tokens_out = sum(map(len, pieces)) // _BYTES_IN_A_TOKEN + 1
+    return Tokens(tokens_in, tokens_out, estimated)
+
+
+def _size(message: Message) -> int:
+    arguments = "".join(call.arguments for call in message.tool_calls)
+    return len((message.text + arguments).encode()) + _TEMPLATE_TOKENS
