@@ -30,11 +30,6 @@ _OUTAGE_S = 15  # for each retry allowed, how long a server that was there may b
 _RECONNECT_S = 0.5
 # Seven of these waits last a little over a minute.
 _BACKOFF = wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.5)
-_ADVICE = {  # for when what would be one prompt's own trouble befalls them all
-    Cause.TOO_LONG: "Serve the model with a longer context, or give a lower --max-tokens.",
-    Cause.CUT_OFF: "Raise --max-tokens.",
-    Cause.BLOCKED: "Look at the provider's filters, and at --system and --prompt.",
-}
 
 
 class RequestCancelled(Exception):
@@ -119,10 +114,9 @@ class ModelClient:
         outcome = rejection.outcome
         if outcome and self.streak.settings_work:
             return outcome
-        prompts = self.streak.add_rejection(request.problem.id, rejection.cause)
+        self.streak.add_rejection(request.problem.id, rejection.cause)
         if self.streak.rejects_all and not self.in_flight:
-            message = f"{prompts} prompts in a row were rejected. {rejection}"
-            raise FatalProviderError(f"{message} {_ADVICE.get(rejection.cause, '')}".rstrip())
+            raise FatalProviderError(self.streak.explanation(rejection))
         if not outcome:
             raise rejection
         outcome = msgspec.structs.replace(outcome, dropped=request.dropped)

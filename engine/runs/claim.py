@@ -64,14 +64,15 @@ def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
     client = None
     if resolved.model:
         retries, concurrency = run.execution.retries, run.execution.concurrency
-        streak = _failure_streak(store, run.id, scope) if needs_replies else None
+        streak = _failure_streak(store, run, scope) if needs_replies else None
         client = ModelClient(resolved.model, retries, concurrency, resolved.tracker, streak)
     return Claim(ActiveRun(run, scope, resolved.request.benchmark, client), notices, needs_replies)
 
 
-def _failure_streak(store: Store, run: int, scope: Scope) -> FailureStreak:
-    stats, prompts = store.replies.stats(run), store.samples.problems_to_ask(run) & scope.problems
-    return FailureStreak(len(prompts), has_replies=stats.replies > stats.final)
+def _failure_streak(store: Store, run: Run, scope: Scope) -> FailureStreak:
+    stats = store.replies.stats(run.id)
+    prompts = store.samples.problems_to_ask(run.id) & scope.problems
+    return FailureStreak(len(prompts), has_replies=stats.replies > stats.final, config=run.config)
 
 
 def _put_problems(

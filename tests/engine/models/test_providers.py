@@ -185,7 +185,8 @@ async def test_more_requests_than_one_client_holds_are_all_in_flight(server):
     model = ChatModel(
         endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
     )
-    replies = await asyncio.gather(*(model.reply(REQUEST) for _ in range(150)))
+    requests = [ModelRequest(REQUEST.problem, 0, REQUEST.messages) for _ in range(150)]
+    replies = await asyncio.gather(*map(model.reply, requests))
     await model.close()
     assert len({reply.text for reply in replies}) == 150
 
