@@ -61,7 +61,7 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     """Make a run of another tool's results, or of an export, with the file's verdicts.
 
     \b
-    upsolve import benchmark/openai_gpt-4o_cpp_log.json
+    upsolve import benchmark/openai_gpt-6-luna_cpp_log.json
     """
     from upsolve.cli.advice import how_to_finish
     from upsolve.engine import formats

@@ -47,7 +47,7 @@ def run(benchmark: str, **given: Any) -> None:
 
     \b
     upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
-    upsolve run humaneval --model openai:gpt-4o-mini --model openai:gpt-4o --limit 10
+    upsolve run humaneval --model openai:gpt-6-luna --model openai:gpt-6.2-sol --limit 10
     upsolve run study.toml
     """
     from upsolve.cli.driver import run_with_display

@@ -82,7 +82,7 @@ def generate(**given: Any) -> None:
     """Ask for samples of WildCodeBench or BigCodeBench.
 
     \b
-    upsolve compat wildcode.generate --model gpt-4o --backend openai --greedy
+    upsolve compat wildcode.generate --model gpt-6-luna --backend openai --greedy
     """
     named_old = (click.get_current_context().info_name or "").startswith("wildcode")
     old = not was_given("split", "subset", "root") and (
