@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from upsolve.data.config import OPTIONS
 from upsolve.data.errors import UpsolveError
-from upsolve.data.readers.hub import on_hub
+from upsolve.data.readers.hub import download_notice, on_hub
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks.registry import all_options, benchmark_specs, spec_of
@@ -93,6 +93,10 @@ class Form:
         for model in served:
             url = request.execution.base_url if takes_base_url(model, served) else ""
             endpoint_for(model, url, options.command.api_key)
+
+    def download_notice(self) -> str:
+        builder = RunBuilder(self.options(), dry=True)
+        return download_notice(builder.request(self.benchmark).source.location, builder.cache)
 
     def first_prompt(self, *, folders: bool) -> str:
         """The first problem's prompt if the data is on this machine, reading no more than that."""

@@ -21,6 +21,12 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 _SUFFIX = re.compile(r"\.(parquet|(jsonl|ndjson|json)(\.gz)?)$")
 _SHARD = re.compile(r"-\d+-of-\d+(-\w+)?$")
 _SPLIT_NAME = re.compile(r"(?<![a-z])(train|test|dev|val|valid|validation|eval)(?![a-z])")
+_LARGE_BYTES = 100_000_000
+# The large defaults, for a notice before the Hub is asked anything.
+_PUBLISHED_BYTES = {
+    "hf:RUC-AIBOX/ICPC-Eval:test": 3_800_000_000,
+    "hf:juvi21/cses-fi-competitive-coding-problems:sorted_problems.jsonl": 3_500_000_000,
+}
 
 _log = logging.getLogger(__name__)
 
@@ -30,21 +36,21 @@ class Download(NamedTuple):
     revision: str  # a commit
 
 
+class _Place(NamedTuple):
+    repository: str
+    split: str
+    revision: str
+    folder: Path  # in the cache
+    ref: Path  # the revision's file there. It is written last, when all the data exists
+
+
 def on_hub(data: str) -> bool:
     return data.startswith(PREFIX)
 
 
 def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = False) -> Download:
     """Download `hf:OWNER/NAME[:SPLIT][@REVISION]`, or use the cached copy unless `update`."""
-    parts = _ADDRESS.fullmatch(address)
-    if not parts:
-        raise UpsolveError(
-            f"{address} is not the address of a data set.", "It looks like hf:OWNER/NAME[:SPLIT]."
-        )
-    repository, split = parts["repository"], parts["split"] or ""
-    revision = revision or parts["revision"] or "main"
-    folder = cache.root / "hub" / repository / (quote(split, safe="") or "-")
-    ref = folder / "revisions" / quote(revision, safe="")  # written last: all files exist
+    repository, split, revision, folder, ref = _locate(address, cache, revision)
     if not update and (cached := _cached_download(folder, ref)):
         return cached
     commit, files = _download(repository, split, revision, folder)
@@ -53,6 +59,37 @@ def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = Fals
         with atomic_write(name) as file:
             file.write(f"{commit}/{relative_path}".encode())
     return Download(folder / commit / relative_path, commit)
+
+
+def download_notice(address: str, cache: Cache) -> str:
+    """What to say of data that is known to be large and is not in the cache. It asks no server."""
+    if address not in _PUBLISHED_BYTES:
+        return ""
+    place = _locate(address, cache)
+    if _cached_download(place.folder, place.ref):
+        return ""
+    return _size_notice(place.repository, _PUBLISHED_BYTES[address], place.folder)
+
+
+def _size_notice(repository: str, size: int, folder: Path) -> str:
+    amount = f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    return (
+        f"{repository} is a download of {amount}, even with --limit. To avoid it, give --data a"
+        f" local copy or other problems, or try `upsolve demo`. It is kept in {folder}."
+    )
+
+
+def _locate(address: str, cache: Cache, revision: str = "") -> _Place:
+    parts = _ADDRESS.fullmatch(address)
+    if not parts:
+        raise UpsolveError(
+            f"{address} is not the address of a data set.", "It looks like hf:OWNER/NAME[:SPLIT]."
+        )
+    repository, split = parts["repository"], parts["split"] or ""
+    revision = revision or parts["revision"] or "main"
+    folder = cache.root / "hub" / repository / (quote(split, safe="") or "-")
+    ref = folder / "revisions" / quote(revision, safe="")
+    return _Place(repository, split, revision, folder, ref)
 
 
 def files_of_split(listing: Iterable[str], split: str, repository: str) -> list[str]:
@@ -123,22 +160,29 @@ def _download(repository: str, split: str, revision: str, folder: Path) -> tuple
     hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)
     try:
         info = hub.dataset_info(
-            repository, revision=None if revision == "main" else revision, timeout=30
+            repository,
+            revision=None if revision == "main" else revision,
+            timeout=30,
+            files_metadata=True,
         )
         if not _COMMIT.fullmatch(commit := info.sha or ""):
             raise UpsolveError(f"The Hub named no commit for {repository}.")
-        files = files_of_split(
-            (sibling.rfilename for sibling in info.siblings or ()), split, repository
+        sizes = {sibling.rfilename: sibling.size for sibling in info.siblings or ()}
+        files = files_of_split(sizes, split, repository)
+        where: dict[str, Any] = {"repo_type": "dataset", "revision": commit}
+        where["local_dir"] = folder / commit
+        size = sum(  # a mirror may list no sizes
+            sizes[file]
+            or hub.hf_hub_download(repository, file, dry_run=True, **where).file_size
+            or 0
+            for file in files
+            if not (folder / commit / file).exists()
         )
+        if size > _LARGE_BYTES:
+            _log.warning("%s", _size_notice(repository, size, folder))
         for file in files:
-            hub.hf_hub_download(
-                repository,
-                file,
-                repo_type="dataset",
-                revision=commit,
-                local_dir=folder / commit,
-                tqdm_class=_progress_bar(f"Downloading {repository} {file}"),
-            )
+            bar = _progress_bar(f"Downloading {repository} {file}")
+            hub.hf_hub_download(repository, file, tqdm_class=bar, **where)
     except errors.GatedRepoError as error:
         raise UpsolveError(
             f"{repository} is gated.", "Accept its terms on the Hub, and set HF_TOKEN."

@@ -30,6 +30,7 @@ class FormCheck(NamedTuple):
     prompt: str = ""
     error: str = ""
     estimate: str = ""
+    download: str = ""
 
 
 class NewRun(View):
@@ -93,6 +94,7 @@ class NewRun(View):
             found = FormCheck()
             try:
                 found = found._replace(command=form.command_line(with_db=with_db))
+                found = found._replace(download=form.download_notice())
                 found = found._replace(prompt=form.first_prompt(folders=folders))
                 form.check()
             except (UpsolveError, OSError) as error:
@@ -128,6 +130,7 @@ class NewRun(View):
     def _page_lines(self, width: int) -> list[Text]:
         page = Page(self.palette, width - 1)
         page.section("Command", self._checked.command)
+        page.section("Download", self._checked.download)
         page.section("Estimate", self._checked.estimate)
         page.heading("First prompt")
         if self._checked.prompt:
@@ -139,7 +142,9 @@ class NewRun(View):
     def action_estimate(self) -> None:
         def show(estimate: tuple[str, str]) -> None:
             if check == self._checks:
-                self._checked = self._checked._replace(prompt=estimate[0], estimate=estimate[1])
+                self._checked = self._checked._replace(
+                    prompt=estimate[0], estimate=estimate[1], download=""
+                )
                 self.redraw()
 
         check = self._checks

@@ -6,8 +6,9 @@ import shutil
 import pytest
 from helpers import RIGHT, fenced, sum_row
 
+from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.readers.hub import files_of_split
+from upsolve.data.readers.hub import download_notice, files_of_split
 from upsolve.store import Store
 
 ICPC = "RUC-AIBOX/ICPC-Eval"
@@ -85,3 +86,20 @@ def test_fetched_data_needs_no_network_and_other_data_says_so(upsolve, hub, db):
     assert upsolve(*command, "hf:o/n:dev").json["problems"] == 2
     ran = upsolve(*command, "hf:o/other")
     assert ran.status == 2 and "upsolve fetch" in ran.err
+
+
+def test_a_large_download_is_announced_first(upsolve, hub, monkeypatch, caplog):
+    monkeypatch.setattr("upsolve.data.readers.hub._LARGE_BYTES", 1_500_000)
+    padded = rows("a") + b"\n" * 1_000_000
+    hub.publish(ICPC, {"test.jsonl": padded, "test2.jsonl": padded, "train.jsonl": padded})
+    hub.publish("o/small", {"test.jsonl": padded})
+    address, downloaded_by_then = f"hf:{ICPC}:test", []
+    caplog.handler.emit = lambda _: downloaded_by_then.append(len(hub.downloads))
+    assert "3.8 GB" in download_notice(address, Cache.default())
+    said = upsolve("run", "contest", "--model", "reference", "--dry-run").err
+    del caplog.handler.emit
+    assert "a download of 2 MB, even with --limit. To avoid it, give --data" in said
+    assert downloaded_by_then[0] == 0
+    assert not download_notice(address, Cache.default())
+    assert "a download of" not in upsolve("fetch", "contest").err
+    assert "a download of" not in upsolve("fetch", "contest", "--data", "hf:o/small").err

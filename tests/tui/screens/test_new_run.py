@@ -32,3 +32,17 @@ async def test_the_form_keeps_what_was_typed_but_not_the_key(db, sums):
         await person.press("escape n")
         await person.sees("upsolve run bigo-generate --data", "No conditioning")
         assert "--api-key" not in person.screen
+
+
+async def test_a_large_download_is_announced(db, hub, sums, monkeypatch):
+    monkeypatch.setattr("upsolve.data.readers.hub._LARGE_BYTES", 1_000_000)
+    hub.publish("o/n", {"test.jsonl": sums.read_bytes() + b"\n" * 2_000_000})
+    async with opened(db, size=(160, 48)) as person:
+        await person.press("n")
+        await person.fill("models", "reference")
+        await person.sees("a download of 3.8 GB")
+        assert not hub.requests
+        await person.fill("data", "hf:o/n")
+        await person.until(lambda: "3.8 GB" not in person.screen)
+        await person.press("ctrl+r")
+        await person.sees("o/n is a download of 2 MB")
