@@ -1,22 +1,26 @@
 """Builds a page, line by line. All outside text comes through here, and stays text."""
 
-import difflib
 from collections.abc import Callable
 
 from rich.console import Console
 from rich.style import Style
-from rich.syntax import Syntax
 from rich.text import Text
 
 from upsolve.data.text import clip, one_line, printable
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette
+from upsolve.tui.drawing.source import changes, highlighted
 
 END_CHARS = 50_000  # characters from each end of a text
+_END_LINES = 2500  # and lines
 _CONTEXT_LINES = 3  # lines on each side of a marked word
 
 
 def _displayable(text: str, keep: int = END_CHARS) -> str:
-    return printable(clip(text, keep)).expandtabs(4).rstrip("\n")
+    lines = clip(text, keep).rstrip("\n").split("\n")
+    if (cut := len(lines) - 2 * _END_LINES) > 0:
+        more = " or more" if len(text) > 2 * keep else ""
+        lines[_END_LINES:-_END_LINES] = [f"... {cut}{more} lines cut ..."]
+    return printable("\n".join(lines) + "\n").expandtabs(4).rstrip("\n")
 
 
 class Page:
@@ -54,14 +58,7 @@ class Page:
             self.text(text, keep=keep)
 
     def code(self, code: str, language: str) -> None:
-        code = _displayable(code)
-        syntax = Syntax("", language or "text", theme=self.palette.syntax)
-        highlighted = syntax.highlight(code) if len(code) < END_CHARS // 2 else Text(code)
-        highlighted.style = ""
-        highlighted.spans = [
-            span._replace(style=_foreground(span.style)) for span in highlighted.spans
-        ]
-        lines = highlighted.split("\n")
+        lines = highlighted(_displayable(code), language, self.palette.syntax).split("\n")
         for number, line in enumerate(lines, 1):
             self.line(line, self._number(number, len(lines)))
 
@@ -72,11 +69,13 @@ class Page:
             "-": self.palette.bad_filled,
             "@": self.palette.faint,
         }
-        changes = list(difflib.unified_diff(old, new, n=5, lineterm=""))[2:]
-        for line in changes:
+        lines = changes(old, new)
+        for line in lines:
             self.line(Text(line, styles.get(line[0], "")))
-        if not changes:
-            self.note("The code is the same.")
+        if not lines:
+            self.note(
+                "The code is the same." if before == after else "What is shown of it is the same."
+            )
 
     def marked(self, text: str, span: tuple[int, int], style: Style) -> None:
         """Add the lines around a span, however long the text is, with carets under the span."""
@@ -131,7 +130,3 @@ class Page:
 
     def _number(self, number: int, last: int) -> Text:
         return Text(f"{number:>{len(str(last))}} │ ", self.palette.faint)
-
-
-def _foreground(style: Style | str) -> Style | str:
-    return "" if isinstance(style, str) else Style(color=style.color, bold=style.bold)
