@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import logging
 import signal
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,11 +16,12 @@ from textual.screen import Screen
 from upsolve.engine.runs.controller import RunController
 from upsolve.store import Store
 from upsolve.tui.drawing.colours import THEMES
-from upsolve.tui.notices import notify, notify_on_error
+from upsolve.tui.notices import WarningNotifier, notify, notify_on_error
 from upsolve.tui.screens.base import WIDE, View
 from upsolve.tui.screens.dialogs import ConfirmQuit, Help
 from upsolve.tui.screens.home import Home
 from upsolve.tui.screens.scoreboard import ScoreboardScreen
+from upsolve.tui.terminal import TerminalDriver
 
 if TYPE_CHECKING:
     from textual.actions import ActionParseResult
@@ -49,14 +51,15 @@ class Upsolve(App[None]):
         runner: "Runner | None" = None,
         closing_message: str = "",
     ) -> None:
-        super().__init__()
+        super().__init__(driver_class=TerminalDriver)
         self.store, self.controller = store, RunController(store.path)
         self.controller.runners += [runner] if runner else []
         self.last_form: dict[str, str] = {}  # what the form for a new run opens with
         self._initial_runs, self._closing_message = runs, closing_message
         self._revision: tuple[int, int] | None = None
         self._ended_runners: set[Runner] = set()
-        self._signalled = False
+        self._signalled = self._terminal_closed = False
+        self._warnings = WarningNotifier(self)
         self.animation_level = "none"
         for theme in THEMES:
             self.register_theme(theme)
@@ -72,6 +75,9 @@ class Upsolve(App[None]):
         sys.setswitchinterval(_SWITCH_S)
         try:
             super().run(**options)
+            if self._terminal_closed:  # only a signal, such as SIGHUP, asks for runs to stop
+                for runner in self.controller.runners:
+                    runner.wait()
         finally:
             self.controller.close()
             for number, handler in before.items():
@@ -82,7 +88,15 @@ class Upsolve(App[None]):
         self.controller.stop_own(now=again or number == signal.SIGTERM)
         self._signalled = True
 
+    def on_terminal_closed(self) -> None:
+        self._terminal_closed = True
+        self.exit()
+
+    def on_unmount(self) -> None:
+        logging.getLogger("upsolve").removeHandler(self._warnings)
+
     def on_mount(self) -> None:
+        logging.getLogger("upsolve").addHandler(self._warnings)
         self.push_screen(
             ScoreboardScreen(self._initial_runs, self._closing_message)
             if self._initial_runs
