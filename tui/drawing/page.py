@@ -1,5 +1,6 @@
 """Builds a page, line by line. All outside text comes through here, and stays text."""
 
+import functools
 from collections.abc import Callable
 
 from rich.console import Console
@@ -34,9 +35,9 @@ class Page:
         gutter = gutter or Text()
         room = max(self.width - gutter.cell_len, 8)
         pieces = [text] if text.cell_len <= room else text.wrap(self._console, room)
-        for piece in pieces:
-            self.lines.append(Text.assemble(gutter, piece))
-            gutter = Text(" " * gutter.cell_len)
+        indent = " " * gutter.cell_len
+        for number, piece in enumerate(pieces):
+            self.lines.append(Text.assemble(indent if number else gutter, piece))
 
     def heading(self, title: str) -> None:
         if self.lines:
@@ -58,9 +59,7 @@ class Page:
             self.text(text, keep=keep)
 
     def code(self, code: str, language: str) -> None:
-        lines = highlighted(_displayable(code), language, self.palette.syntax).split("\n")
-        for number, line in enumerate(lines, 1):
-            self.line(line, self._number(number, len(lines)))
+        self.lines += _code_lines(_displayable(code), language, self.palette, self.width)
 
     def diff(self, before: str, after: str) -> None:
         old, new = (_displayable(code, END_CHARS // 2).split("\n") for code in (before, after))
@@ -90,7 +89,7 @@ class Page:
         def plain(at: int, line: str) -> None:
             shown = Text(one_line(line[: room + 1]))
             shown.truncate(room, overflow="ellipsis")
-            self.line(shown, self._number(at, last))
+            self.line(shown, self.gutter(at, last))
 
         for at, line in enumerate(above, number - len(above)):
             plain(at, line)
@@ -100,7 +99,7 @@ class Page:
         word = one_line(text[start : min(end, start + room // 3)]) or "(ends here)"
         shown = Text.assemble(lead, (word, style + REVERSE), one_line(rest[:room]))
         shown.truncate(room, overflow="ellipsis")
-        gutter = self._number(number, last)
+        gutter = self.gutter(number, last)
         self.line(shown, gutter)
         carets = " " * (gutter.cell_len + lead.cell_len) + "^" * len(word)
         self.lines.append(Text(carets, style))
@@ -128,5 +127,14 @@ class Page:
         colour = style.color if isinstance(style, Style) else None
         return ours.get(colour.number or 0, Style()) if colour else Style()
 
-    def _number(self, number: int, last: int) -> Text:
+    def gutter(self, number: int, last: int) -> Text:
         return Text(f"{number:>{len(str(last))}} │ ", self.palette.faint)
+
+
+@functools.lru_cache(maxsize=4)  # a screen that opens writes its page several times
+def _code_lines(code: str, language: str, palette: Palette, width: int) -> list[Text]:
+    page = Page(palette, width)
+    lines = highlighted(code, language, palette.syntax).split("\n")
+    for number, line in enumerate(lines, 1):
+        page.line(line, page.gutter(number, len(lines)))
+    return page.lines
