@@ -12,15 +12,17 @@ from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette
 from upsolve.tui.drawing.source import changes, highlighted
 
 END_CHARS = 50_000  # characters from each end of a text
-_END_LINES = 2500  # and lines
+_CODE_END_CHARS = 20_000
+_CHARS_PER_LINE = 20  # so that a text of very short lines is cut sooner
 _CONTEXT_LINES = 3  # lines on each side of a marked word
 
 
 def _displayable(text: str, keep: int = END_CHARS) -> str:
     lines = clip(text, keep).rstrip("\n").split("\n")
-    if (cut := len(lines) - 2 * _END_LINES) > 0:
+    end_lines = max(keep // _CHARS_PER_LINE, 500)
+    if (cut := len(lines) - 2 * end_lines) > 0:
         more = " or more" if len(text) > 2 * keep else ""
-        lines[_END_LINES:-_END_LINES] = [f"... {cut}{more} lines cut ..."]
+        lines[end_lines:-end_lines] = [f"... {cut}{more} lines cut ..."]
     return printable("\n".join(lines) + "\n").expandtabs(4).rstrip("\n")
 
 
@@ -32,12 +34,14 @@ class Page:
 
     def line(self, text: Text, gutter: Text | None = None) -> None:
         """Add a line, wrapped to the right of the gutter."""
-        gutter = gutter or Text()
-        room = max(self.width - gutter.cell_len, 8)
+        indent = gutter.cell_len if gutter else 0
+        room = max(self.width - indent, 8)
         pieces = [text] if text.cell_len <= room else text.wrap(self._console, room)
-        indent = " " * gutter.cell_len
+        if not gutter:
+            self.lines += pieces
+            return
         for number, piece in enumerate(pieces):
-            self.lines.append(Text.assemble(indent if number else gutter, piece))
+            self.lines.append(Text.assemble(" " * indent if number else gutter, piece))
 
     def heading(self, title: str) -> None:
         if self.lines:
@@ -59,10 +63,11 @@ class Page:
             self.text(text, keep=keep)
 
     def code(self, code: str, language: str) -> None:
-        self.lines += _code_lines(_displayable(code), language, self.palette, self.width)
+        code = _displayable(code, _CODE_END_CHARS)
+        self.lines += _code_lines(code, language, self.palette, self.width)
 
     def diff(self, before: str, after: str) -> None:
-        old, new = (_displayable(code, END_CHARS // 2).split("\n") for code in (before, after))
+        old, new = (_displayable(code, _CODE_END_CHARS).split("\n") for code in (before, after))
         styles = {
             "+": self.palette.good_filled,
             "-": self.palette.bad_filled,

@@ -129,7 +129,8 @@ class ProblemView(View):
             return page.lines
 
         self._page.show(write, tail=not details.attempt and tab in ("Code", "Reply"))
-        self._beside.show(write_beside)
+        if split:
+            self._beside.show(write_beside)
         self.set_title(self._run.label, problem_name(self._problem))
         self.query_one("#verdict", Label).put(self._list.headline(details.judgement))
 

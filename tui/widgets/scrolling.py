@@ -164,19 +164,25 @@ class Pager(LineView):
         super().__init__(id=id)
         self._write: Callable[[int], Sequence[Text]] = lambda _: ()
         self.lines: Sequence[Text] = ()
+        self._written_width = 0
 
     def show(self, write: Callable[[int], Sequence[Text]], *, tail: bool = False) -> None:
         """Show what `write` returns for a width. With `tail`, a reader at the end stays there."""
         at_end = self.scroll_offset.y >= self.max_scroll_y
         self._write = write
-        self.on_resize()
+        self._rewrite()
         if tail and at_end:
             self.scroll_end(animate=False)
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.on_resize())
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._rewrite())
 
     def on_resize(self) -> None:
+        if self.size.width != self._written_width:
+            self._rewrite()
+
+    def _rewrite(self) -> None:
+        self._written_width = self.size.width
         if self.size.width:
             with notify_on_error(self):
                 self.lines = self._write(max(self.size.width - 2, 20))
