@@ -7,7 +7,9 @@ reordering a field, or changing its default, makes stored runs buy or judge thei
 from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
+from upsolve.data.marks import declared_family
 from upsolve.data.option import FormField, Lifetime, Option, Section, options_of
 from upsolve.data.shards import Shard
 
@@ -157,6 +159,22 @@ class JudgeConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         ),
     ] = {}
     variant: Variant = {}
+    marks: Annotated[
+        tuple[str, ...],
+        Option(
+            JUDGING,
+            "KIND=MARKS",
+            "A model's own marks: thinking=OPEN...CLOSE, answer=OPEN...CLOSE or end=TOKEN.",
+            flag_name="mark",
+            repeats=True,
+            compared=True,
+        ),
+    ] = ()
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "marks", tuple(filter(None, self.marks)))  # an empty one clears them
+        for mark in self.marks:
+            declared_family(mark)
 
 
 class ToolchainOptions(Struct, frozen=True, kw_only=True):

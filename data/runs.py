@@ -150,6 +150,10 @@ class Discard(NamedTuple):
     timed_out: bool
 
 
+# Raise it when a change to extraction, or to how programs are built and run, can change a verdict.
+JUDGING_REVISION = 2
+
+
 class Judgement(Struct, frozen=True, kw_only=True):
     code: str
     language: str
@@ -157,6 +161,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     feedback: str  # what the model is told if it gets another attempt
     environment: str = ""  # JSON: the sandbox, compiler, flags and limits
     config: JudgeConfig | None = None  # None for a fault, or a verdict from a file that omits it
+    revision: int | None = None  # of the judging rules; None for a fault or an imported verdict
 
 
 class Attempt(Struct, frozen=True):

@@ -62,7 +62,8 @@ class Judgements:
         result = judged.result
         self._db.execute(
             "INSERT INTO judgements VALUES (NULL, ?1, ?2, (SELECT id FROM replies"
-            " WHERE sample = ?1 AND attempt = ?2 AND ?3), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            " WHERE sample = ?1 AND attempt = ?2 AND ?3),"
+            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             sample.id,
             attempt,
             of_reply,
@@ -79,6 +80,7 @@ class Judgements:
             judged.feedback,
             to_json(result),
             judged.config and self._db.text_id(to_json(judged.config)),
+            judged.revision,
         )
 
     def attempts(self, sample: int) -> list[Attempt]:
@@ -92,14 +94,14 @@ class Judgements:
     def newest(self, sample: int, attempt: int) -> Judgement | None:
         row = self._db.execute(
             "SELECT code, language, result, feedback, (SELECT text FROM texts WHERE id = judge),"
-            " (SELECT text FROM texts WHERE id = config) FROM judgements"
+            " (SELECT text FROM texts WHERE id = config), revision FROM judgements"
             " WHERE sample = ? AND attempt = ? AND reply ORDER BY id DESC LIMIT 1",
             sample,
             attempt,
         ).fetchone()
         if not row:
             return None
-        code, language, result, feedback, environment, config = row
+        code, language, result, feedback, environment, config, revision = row
         return Judgement(
             code=code,
             language=language,
@@ -107,6 +109,7 @@ class Judgements:
             feedback=feedback,
             environment=environment or "",
             config=_CONFIG.decode(config) if config else None,
+            revision=revision,
         )
 
     def judged_at(self, sample: int, attempt: int) -> float:
@@ -175,6 +178,16 @@ class Judgements:
             if text and (config := _CONFIG.decode(text)) not in configs:
                 configs.append(config)
         return configs
+
+    def has_older_than(self, run: int, revision: int) -> bool:
+        """Whether a verdict that counts was made under earlier judging rules than these."""
+        ids = self._db.execute("SELECT min(id), max(id) FROM samples WHERE run = ?", run).fetchone()
+        query = (
+            "SELECT 1 FROM judgements r CROSS JOIN samples s ON s.id = r.sample"
+            " WHERE r.revision = ? AND s.run = ? AND r.sample BETWEEN ? AND ?"
+            f" AND r.id = {_NEWEST} LIMIT 1"
+        )
+        return any(self._db.value(query, older, run, *ids) for older in range(1, revision))
 
     def environments(self, run: int) -> list[str]:
         """Every description of a judge that gave this run a verdict."""

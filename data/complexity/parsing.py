@@ -63,24 +63,25 @@ def parse_class(text: str) -> Complexity | None:
 
 
 def find_class(reply: str) -> str | None:
-    """The last `O(...)` in a text, with its brackets paired."""
-    for opening in reversed(list(_OPENING.finditer(reply))):
-        if end := _closing_bracket(reply, opening.end()):
-            if more := re.compile(r"log\(").match(reply, end):
-                end = _closing_bracket(reply, more.end()) or end
-            return reply[opening.start() : end]
-    return None
+    """The last `O(...)` in a text, with its brackets paired. Dots alone replace no class."""
+    found = None
+    for opening in _OPENING.finditer(reply):
+        end = _closing_bracket(reply, opening.end())
+        if end and not (found and reply[opening.end() : end - 1].strip(" .…?") == ""):
+            if reply.startswith("log(", end):
+                end = _closing_bracket(reply, end + len("log(")) or end
+            found = reply[opening.start() : end]
+    return found
 
 
 def _closing_bracket(text: str, start: int) -> int | None:
-    depth = 1
-    for position, character in enumerate(text[start : start + _MAX_CHARS], start + 1):
-        if character == "(":
-            depth += 1
-        elif character == ")":
-            depth -= 1
+    """Where the bracket that opened just before `start` has closed."""
+    depth, position = 1, start
+    while end := text.find(")", position, start + _MAX_CHARS) + 1:
+        depth += text.count("(", position, end) - 1
         if depth == 0:
-            return position
+            return end
+        position = end
     return None
 
 

@@ -2,10 +2,12 @@
 
 import ast
 import functools
+import threading
 import warnings
 
 NOT_LITERAL = object()
 _MAX_CHARS = 1_000_000
+_PARSING = threading.Lock()  # Python 3.11's parser keeps one recursion count for all threads
 _PARSE_ERRORS = (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError)
 
 # The parser would print its warnings about a model's code on our terminal.
@@ -15,7 +17,8 @@ warnings.filterwarnings("ignore", module="<unknown>")
 @functools.lru_cache(maxsize=16)  # samples repeat each other; callers never change a tree
 def parsed(source: str) -> ast.Module | None:
     try:
-        return ast.parse(source) if len(source) <= _MAX_CHARS else None
+        with _PARSING:
+            return ast.parse(source) if len(source) <= _MAX_CHARS else None
     except _PARSE_ERRORS:
         return None
 

@@ -11,6 +11,7 @@ from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.verdicts import Result
+from upsolve.engine.benchmarks.extraction import split_reply
 from upsolve.engine.benchmarks.parts import (
     AnswerFiles,
     BaseModelPrompts,
@@ -64,9 +65,18 @@ class Benchmark(ABC, Generic[P]):
             return self.base_model.prompt(problem, rendered)
         return rendered
 
+    def find_answer(self, problem: P, reply: str, language: str) -> str | None:
+        """The answer in a reply as the model wrote it. Callers use this, and never `extract`."""
+        parts = split_reply(reply, self.judge_config.marks)
+        if parts.boxed and self.is_whole_answer(problem, parts.boxed, language):
+            return self.extract(problem, parts.boxed, language) or self.extract(
+                problem, parts.answer, language
+            )
+        return self.extract(problem, parts.answer, language)
+
     @abstractmethod
     def extract(self, problem: P, reply: str, language: str) -> str | None:
-        """The answer in a reply, if there is one."""
+        """The answer in a reply, if there is one. Thinking and special tokens are already gone."""
 
     @abstractmethod
     def job(self, problem: P, code: str, language: str) -> "Job[Result] | Result":
@@ -88,6 +98,10 @@ class Benchmark(ABC, Generic[P]):
 
     def language(self, problem: P) -> str:
         return self.config.language
+
+    def is_whole_answer(self, problem: P, boxed: str, language: str) -> bool:
+        """Whether what the model put in box tokens can be read without the text around it."""
+        return False
 
     def adjust_result(self, problem: P, result: Result) -> Result:
         """Adjust a job's result before it is stored. By default, return it unchanged."""

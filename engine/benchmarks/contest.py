@@ -95,10 +95,17 @@ class Contest(Benchmark[ContestProblem]):
         }
 
     def extract(self, problem: ContestProblem, reply: str, language: str) -> str | None:
-        entry = self.toolchain(language).entry
+        called = isinstance(problem.checker, ReturnValue)
+        return extract_program(reply, language, self._entry(problem, language), called=called)
+
+    def is_whole_answer(self, problem: ContestProblem, boxed: str, language: str) -> bool:
+        return bool(re.search(self._entry(problem, language), boxed))
+
+    def _entry(self, problem: ContestProblem, language: str) -> str:
+        """A pattern that a whole answer holds."""
         if isinstance(problem.checker, ReturnValue):
-            entry = rf"\bdef {re.escape(problem.checker.function)}\b"
-        return extract_program(reply, language, entry)
+            return rf"\bdef {re.escape(problem.checker.function)}\b"
+        return self.toolchain(language).entry
 
     def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
         job = self.tests_job(problem, code, language)

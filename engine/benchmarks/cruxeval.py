@@ -159,7 +159,12 @@ class CruxEval(Benchmark[CruxEvalProblem]):
         return {"find_input": self.find_input, "cot": self.option("cot")}
 
     def extract(self, problem: CruxEvalProblem, reply: str, language: str) -> str | None:
-        return extract_assertion(reply, call=self.find_input)
+        given = problem.output if self.find_input else f"f({problem.input})"
+        return extract_assertion(reply, call=self.find_input, given=given)
+
+    def is_whole_answer(self, problem: CruxEvalProblem, boxed: str, language: str) -> bool:
+        side = self.extract(problem, boxed, language) or ""
+        return is_call(expression(side)) if self.find_input else literal(side) is not NOT_LITERAL
 
     def feedback(self, problem: CruxEvalProblem, result: Result, language: str) -> str:
         message = f"Verdict: {result.verdict.meaning}."

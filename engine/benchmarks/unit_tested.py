@@ -162,6 +162,9 @@ class UnitTested(Benchmark[Task]):
         shared = set(re.findall(r"\w+", problem.opening + problem.tests)) - {"TestCases", "main"}
         return extract_function(reply, problem.entry, problem.opening, shared)
 
+    def is_whole_answer(self, problem: Task, boxed: str, language: str) -> bool:
+        return f"def {problem.entry}(" in boxed
+
     def calibration(self, problem: Task) -> str:
         """Return code to run before an answer, restoring imports and helpers that it left out."""
         return "" if self.option("uncalibrated") else f"{problem.opening}\n    pass\n"

@@ -39,7 +39,7 @@ def code_of(benchmark: Benchmark[P], problem: P, attempt: Attempt) -> str:
     if attempt.judgement or reply.is_code:
         return attempt.judgement.code if attempt.judgement else reply.text
     language = reply.language or benchmark.language(problem)
-    return benchmark.extract(problem, reply.text, language) or ""
+    return benchmark.find_answer(problem, reply.text, language) or ""
 
 
 class Overlap:

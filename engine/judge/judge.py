@@ -18,7 +18,7 @@ from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.readers.hub import on_hub
-from upsolve.data.runs import Judgement, Reply
+from upsolve.data.runs import JUDGING_REVISION, Judgement, Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.judge.cluster import open_executor
@@ -32,6 +32,7 @@ Environment: TypeAlias = dict[str, str]
 Steps: TypeAlias = Generator[Future[Any], None, T]  # it yields each future that it must wait for
 
 _MEMO_SIZE = 4096
+SHORT_REPLY_CHARS = 4000  # reading a longer one could hold up an event loop
 _CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
 
 
@@ -52,6 +53,7 @@ class Judge:
     ) -> None:
         hidden = sorted({path for path in private if path and not on_hub(path)})
         self._executor = open_executor(ray, Cache.default(), hidden, workers, warn)
+        self._readers = concurrent.futures.ThreadPoolExecutor(2, "upsolve-extract")
         self._lock = threading.Lock()
         self._memo: OrderedDict[str | SelfTest, Future[Any]] = OrderedDict()
         self._own_environments: weakref.WeakKeyDictionary[Benchmark[Any], Environment]
@@ -113,7 +115,7 @@ class Judge:
 
     def _grade(self, benchmark: Benchmark[Any], problem: Problem, reply: Reply) -> Steps[Judgement]:
         language = reply.language or benchmark.language(problem)
-        code = reply.text if reply.is_code else benchmark.extract(problem, reply.text, language)
+        code = yield from self._answer(benchmark, problem, reply, language)
         environment = ""
         if reply.final or not code or code.isspace():
             why = (
@@ -138,7 +140,20 @@ class Judge:
             feedback=feedback,
             environment=environment,
             config=None if result.verdict.is_fault else benchmark.judge_config,
+            revision=None if result.verdict.is_fault else JUDGING_REVISION,
         )
+
+    def _answer(
+        self, benchmark: Benchmark[Any], problem: Problem, reply: Reply, language: str
+    ) -> Steps[str | None]:
+        """A long reply is read in a thread, so that the caller's event loop goes on."""
+        text = reply.text
+        if reply.is_code:
+            return text
+        if len(text) <= SHORT_REPLY_CHARS:
+            return benchmark.find_answer(problem, text, language)
+        yield (future := self._readers.submit(benchmark.find_answer, problem, text, language))
+        return future.result()
 
     def _result(
         self, benchmark: Benchmark[Any], problem: Problem, code: str, language: str

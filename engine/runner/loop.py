@@ -1,5 +1,6 @@
 """The repair loop: ask, store, judge, store, and ask again with the feedback."""
 
+import asyncio
 import dataclasses
 import functools
 from collections.abc import Callable
@@ -8,8 +9,8 @@ from upsolve.data.messages import Message, Text, user
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Discard, Judgement, Reply, Sample, Step
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks.extraction import split_reasoning
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.benchmarks.extraction import split_reply
+from upsolve.engine.judge.judge import SHORT_REPLY_CHARS, Judge
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RequestFailed
 from upsolve.engine.models.client import NotYetScored, RequestCancelled
 from upsolve.engine.runner.active_run import ActiveRun
@@ -34,6 +35,9 @@ class Loop:
         writer, store = self._writer, self._store
         request, new = await writer.read(lambda: self._request(active, sample))
         request = dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
+        # A base model's text goes on from the prompt as it is.
+        if sample.turns and not active.run.config.completions:
+            request = await _with_answers_only(request, active.benchmark.judge_config.marks)
         active.asking[sample.id] = request.partial
         try:
             reply = await active.client.ask(request, lambda: active.paused or bool(writer.error))
@@ -90,10 +94,6 @@ class Loop:
             new = user(active.benchmark.prompt(problem))
             return ModelRequest(problem, sample.number, (new,)), new
         history = self._store.replies.conversation(sample.id)
-        if (
-            not active.run.config.completions
-        ):  # a base model's text goes on from the prompt as it is
-            history = list(map(_without_thinking, history))
         judgement = self._store.judgements.newest(sample.id, len(sample.verdicts))
         assert judgement
         new = user(judgement.feedback)
@@ -107,12 +107,22 @@ class Loop:
         return problem
 
 
-def _without_thinking(message: Message) -> Message:
+async def _with_answers_only(request: ModelRequest, marks: tuple[str, ...]) -> ModelRequest:
+    def rewritten() -> ModelRequest:
+        messages = tuple(_without_thinking(message, marks) for message in request.messages)
+        return dataclasses.replace(request, messages=messages)
+
+    replies = (message for message in request.messages if message.role == "assistant")
+    is_long = any(len(reply.text) > SHORT_REPLY_CHARS for reply in replies)
+    return await asyncio.to_thread(rewritten) if is_long else rewritten()
+
+
+def _without_thinking(message: Message, marks: tuple[str, ...]) -> Message:
     """Thinking within a reply's text is never sent back, and some servers refuse an empty text."""
     if message.role != "assistant":
         return message
     parts = (
-        Text(split_reasoning(part.text)[1].strip() or "(no answer)")
+        Text(split_reply(part.text, marks).answer.strip() or "(no answer)")
         if isinstance(part, Text)
         else part
         for part in message.parts

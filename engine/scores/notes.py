@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from upsolve.data.runs import JUDGING_REVISION
 from upsolve.data.shards import format_shards, missing_shards
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
@@ -53,6 +54,12 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, stats: ReplyStats) -> 
     ) and card.run.data.location:
         command = command_for(store.path, "rejudge", card.run.id)
         yield f"To judge all of its replies alike: {command}"
+    if store.judgements.has_older_than(card.run.id, JUDGING_REVISION):
+        yield (
+            "It holds verdicts from an earlier upsolve, whose extraction of answers, compiler flags"
+            " or imports differed. To judge its replies by today's rules, asking no model:"
+            f" {command_for(store.path, 'rejudge', card.run.id)}"
+        )
 
 
 def _discards(store: Store, card: Scorecard) -> str:

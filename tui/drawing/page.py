@@ -8,6 +8,7 @@ from rich.style import Style
 from rich.text import Text
 
 from upsolve.data.text import clip, one_line, printable
+from upsolve.engine.views.taken import taken_lines
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette
 from upsolve.tui.drawing.source import changes, highlighted
 
@@ -65,6 +66,19 @@ class Page:
     def code(self, code: str, language: str) -> None:
         code = _displayable(code, _CODE_END_CHARS)
         self.lines += _code_lines(code, language, self.palette, self.width)
+
+    def reply(self, text: str, code: str, keep: int) -> None:
+        """Add a reply, with a bar beside the lines that the judged code was taken from."""
+        shown = _displayable(text, keep)
+        if not (taken := taken_lines(shown, _displayable(code, keep))):
+            self.section("Reply", text, keep)
+            return
+        self.heading("Reply (▌ marks what was judged)")
+        for number, line in enumerate(shown.split("\n")):
+            if number in taken:
+                self.line(Text(line), Text("▌ ", self.palette.accent))
+            else:
+                self.line(Text(line, self.palette.faint), Text("  "))
 
     def diff(self, before: str, after: str) -> None:
         old, new = (_displayable(code, _CODE_END_CHARS).split("\n") for code in (before, after))

@@ -11,7 +11,7 @@ from upsolve.data.profiles import Curve, Profile
 from upsolve.data.runs import Attempt, Judgement, Run
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Failure, Verdict
-from upsolve.engine.benchmarks.extraction import split_reasoning
+from upsolve.engine.benchmarks.extraction import SplitReply, split_reply
 from upsolve.engine.views.charts import Series, log_chart
 from upsolve.engine.views.difference import first_difference, is_clipped
 from upsolve.tui.drawing.colours import BOLD
@@ -20,6 +20,7 @@ from upsolve.tui.drawing.page import END_CHARS, Page
 
 _EXCERPT_CHARS = 1000  # characters from each end of an input or a trace
 _STREAM_CHARS = 6000
+_SPLIT_CHARS = 300_000  # a longer reply is shown as it came, so that no key has to wait
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -100,11 +101,19 @@ def _reply(page: Page, details: AttemptDetails) -> None:
         note = " · ".join(filter(None, parts))
     else:
         (text, reasoning), note, keep = details.partial_reply, details.wait_reason, _STREAM_CHARS
-    inline, text = split_reasoning(text)
     if note:
         page.note(note)
-    page.section("Reasoning", reasoning or inline, keep)
-    page.section("Reply", text.strip("\n"), keep)
+    judgement = details.judgement
+    marks = ((judgement and judgement.config) or details.run.judge_config).marks
+    if len(text) > _SPLIT_CHARS or (details.attempt and details.attempt.reply.is_code):
+        split = SplitReply(text)
+    else:
+        split = split_reply(text, marks)
+    page.section("Reasoning", f"{reasoning}\n{split.thinking}".strip("\n"), keep)
+    page.reply(split.answer.strip("\n"), judgement.code if judgement else "", keep)
+    if ignored := split.after_end.strip():
+        page.heading("From the end token on (ignored)")
+        page.text(ignored, page.palette.faint, _EXCERPT_CHARS)
 
 
 def _prompt(page: Page, details: AttemptDetails) -> None:

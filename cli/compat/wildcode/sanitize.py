@@ -49,7 +49,7 @@ def sanitize(samples: str, inplace: bool, debug_task: str | None, **given: Any) 
     for number, answer in enumerate(answers):
         id = benchmark.answer_files.plain_id(answer.problem)
         if id in tasks and only in (None, id):
-            cleaned[number] = benchmark.extract(tasks[id], answer.text, "python") or ""
+            cleaned[number] = benchmark.find_answer(tasks[id], answer.text, "python") or ""
     if not cleaned:
         raise UpsolveError(f"{samples} has no sample of {debug_task or 'these tasks'}.")
     ending = "-sanitized"

@@ -11,10 +11,22 @@ _WRONG_PAIR = {"0*1+2*3", "0+1*2*3"}  # its table of equal classes has n*m+k*l b
 
 def find_class(reply: str) -> str | None:
     """The last piece from `o(` to the next `)`, in lower case and without spaces."""
-    if "<think>" in reply and "</think>" in reply:
-        reply = re.sub(r"<think>.*?</think>", "", reply, flags=re.DOTALL)
-    found: list[str] = re.findall(r"o\([^)\n]*\)", re.sub(r"[{}]", "", reply).lower())
+    text = re.sub(r"[{}]", "", _without_thinking(reply)).lower()
+    found: list[str] = [piece for piece in re.findall(r"o\([^)\n]*+\)?", text) if piece[-1] == ")"]
     return found[-1].replace(" ", "") if found else None
+
+
+def find_program(reply: str) -> str | None:
+    """The first block that is tagged as Python, or else the first block."""
+    blocks = re.findall(r"```([^\n`]*+)\n(.*?)```", _without_thinking(reply), re.DOTALL)
+    tagged = [block for block in blocks if block[0].strip() in ("python", "py")]
+    return next((code for _, code in tagged or blocks), None)
+
+
+def _without_thinking(reply: str) -> str:
+    """Only closed <think> tags count. The search stops at the last, and so takes linear time."""
+    closed, tag, rest = reply.rpartition("</think>")
+    return re.sub(r"<think>.*?</think>", "", closed + tag, flags=re.DOTALL) + rest
 
 
 def same_class(first: str, second: str) -> bool:

@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-import re
 
 from msgspec.structs import asdict, replace
 
@@ -10,6 +9,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Case, ContestProblem, Solution, Tokens
 from upsolve.data.profiles import Profile
 from upsolve.data.verdicts import Result, Verdict
+from upsolve.engine.benchmarks.bigo import compatible
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests
 from upsolve.engine.benchmarks.bigo.scorers import GenerateScorer, RankScorer
 from upsolve.engine.benchmarks.bigo.scoring import class_of
@@ -102,13 +102,16 @@ class Generate(BigO[BigOGenerateProblem]):
             "ranked": isinstance(self, Rank),
         }
 
+    def find_answer(self, problem: BigOGenerateProblem, reply: str, language: str) -> str | None:
+        if self.option("compatible"):
+            return compatible.find_program(reply)
+        return super().find_answer(problem, reply, language)
+
     def extract(self, problem: BigOGenerateProblem, reply: str, language: str) -> str | None:
-        if not self.option("compatible"):
-            return self._contest.extract(problem, reply, language)
-        reply = re.sub(r"<think>.*?</think>", "", reply, flags=re.DOTALL)
-        blocks = re.findall(r"```([^\n`]*)\n(.*?)```", reply, re.DOTALL)
-        tagged = [block for block in blocks if block[0].strip() in ("python", "py")]
-        return next((code for _, code in tagged or blocks), None)
+        return self._contest.extract(problem, reply, language)
+
+    def is_whole_answer(self, problem: BigOGenerateProblem, boxed: str, language: str) -> bool:
+        return self._contest.is_whole_answer(problem, boxed, language)
 
     def job(self, problem: BigOGenerateProblem, code: str, language: str) -> ProfiledJob:
         if language != "python":

@@ -8,7 +8,6 @@ from upsolve.engine.benchmarks.bigo import compatible
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, BigODefaults, Fields
 from upsolve.engine.benchmarks.bigo.scorers import BASELINE, PredictScorer
 from upsolve.engine.benchmarks.bigo.scoring import class_of
-from upsolve.engine.benchmarks.extraction import split_reasoning
 
 PROMPT = f"""\
 Give the {{{{ axis }}}} complexity of the Python program below, which solves the problem before it.
@@ -67,10 +66,16 @@ class Predict(BigO[BigOPredictProblem]):
         detailed = self.option("detailed_instructions")
         return {"axis": problem.axis, "code": problem.code, "detailed_instructions": detailed}
 
-    def extract(self, problem: BigOPredictProblem, reply: str, language: str) -> str | None:
+    def find_answer(self, problem: BigOPredictProblem, reply: str, language: str) -> str | None:
         if self.option("compatible"):
             return compatible.find_class(reply)
-        return find_class(split_reasoning(reply)[1])
+        return super().find_answer(problem, reply, language)
+
+    def extract(self, problem: BigOPredictProblem, reply: str, language: str) -> str | None:
+        return find_class(reply)
+
+    def is_whole_answer(self, problem: BigOPredictProblem, boxed: str, language: str) -> bool:
+        return True
 
     def job(self, problem: BigOPredictProblem, code: str, language: str) -> Result:
         message = ""

@@ -1,21 +1,25 @@
-"""Finds the reasoning, the code blocks and the program in a reply."""
+"""Finds the code in a reply: its fenced blocks, or unfenced code between sentences."""
 
+import ast
 import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from upsolve.data.languages import language_name
-from upsolve.data.readers.literals import parsed
+from upsolve.data.languages import language_name, language_of
+from upsolve.data.readers import literals
+from upsolve.engine.benchmarks.extraction.quoting import MarkFinder
 
-_THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]")
-_THINKING_STARTS = re.compile(r"^[ \t]*+(?:<think(?:ing)?>|\[THINK\])", re.MULTILINE)
-_OPENING_QUOTE = re.compile(r"(?:^|[\s(\[{=,+*]|\b[bfru])(['`])$")
-_FENCE = re.compile(r"(?P<indent>[ \t>]*+)(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*)")
-_FENCE_AFTER_PROSE = re.compile(r"[^`]*[-.:!*>][ \t]*(?P<fence>`{3,})(?P<info>[\w+#]+|(?<=: ```))")
+MAX_PARSED_CHARS = 100_000  # no other thread runs while Python parses
+
+_FENCE = re.compile(r"(?P<indent>[ \t>]*+)(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*+)")
+_FENCE_AFTER_PROSE = re.compile(r"[^`]++(?P<fence>`{3,}+)(?P<info>[\w+#.]++|(?<=: ```))")
 _FENCE_AFTER_CODE = re.compile(r"(?:[^`#/]|/(?!/))*+(?<=[\w\]});])(?P<fence>`{3,})")
 _NO_LANGUAGE = ("", "code", "plain", "plaintext", "text", "txt")
-_SYNTAX = re.compile(r"[;={(]")
+_MARKDOWN = ("markdown", "md")
+_TRIPLE_QUOTES = re.compile(r"\"\"\"|'''")
+_LOOK_AHEAD_LINES = 200
+_ANSWER_TAGS = MarkFinder(["<answer>", "</answer>"])
 _STARTS_CODE = re.compile(
     r"(\t| {2})\s*return\b|\s*(#\s*(include|pragma|define)"
     r"|(import|using|package|use|typedef|template)\b.*[;\w>*]$|from \S+ import "
@@ -34,93 +38,62 @@ _PROSE = re.compile(
 class Block:
     language: str  # empty if the fence names none
     code: str
+    closed: bool = True
+    lines: range = range(0)  # of the reply, with its fences
 
 
-def split_reasoning(text: str) -> tuple[str, str]:
-    """Split a reply into tagged reasoning and the rest. The opening tag may be in the prompt."""
-    start = unopened = 0
-    parts: list[tuple[str, str]] = []
-    for end in _THINKING_ENDS.finditer(text):
-        line = text[max(0, end.start() - 2000) : end.start()].rpartition("\n")[2]
-        rest = text[end.end() : end.end() + 200].partition("\n")[0]
-        if not _is_quoted(line, rest):  # a program may well print the tag
-            parts.append(_cut_at_thinking(text[start : end.end()]))
-            start = end.end()
-            if not parts[-1][1]:
-                unopened, parts = start, []
-    answers, thoughts = zip(*parts, _cut_at_thinking(text[start:]), strict=True)
-    return text[:unopened] + "".join(thoughts), "".join(answers)
+def parsed(source: str) -> ast.Module | None:
+    return literals.parsed(source) if len(source) <= MAX_PARSED_CHARS else None
 
 
-def _cut_at_thinking(text: str) -> tuple[str, str]:
-    opening = _THINKING_STARTS.search(text)
-    if not opening or text.count("```", 0, opening.start()) % 2:
-        return text, ""
-    return text[: opening.start()], text[opening.start() :]
-
-
-def _is_quoted(before: str, after: str) -> bool:
-    """Whether a tag is in quotes. Both sides must show it, as reasoning may end in a quote."""
-    if before.count('"') % 2 and after.count('"') % 2:
-        return True
-    opening = _OPENING_QUOTE.search(before, max(0, len(before) - 2))
-    return bool(opening and opening[1] in after)
+def without_answer_tags(text: str) -> str:
+    """Put a line break for each <answer> and </answer>, which may be stuck to code or a fence."""
+    pieces, position = [], 0
+    for _, start, end in _ANSWER_TAGS.unquoted(text):
+        if text[start + 1] == "/" or not text[start - 1 : start].isalnum():  # not vector<answer>
+            pieces.append(text[position:start])
+            position = end
+    return "\n".join([*pieces, text[position:]]).replace("\r\n", "\n")
 
 
 def fenced_blocks(text: str) -> Iterator[Block]:
-    """Markdown code blocks, as models write them: indented, quoted, unclosed or unopened."""
+    """Markdown code blocks, as models write them: indented, quoted, nested, unclosed, unopened."""
     lines = text.replace("\r\n", "\n").split("\n")
     opening: re.Match[str] | None = None
     start, first, quotes = 0, True, ""
-    for number, line in enumerate(lines):
-        fence = _FENCE.fullmatch(line.rstrip())
+    wrapper = ""  # the fence of a Markdown document that holds the blocks
+    for number, line in enumerate(map(str.rstrip, lines)):
+        if "`" not in line and "~" not in line:
+            quotes = _quotes_after(line, quotes) if opening else ""
+            continue
+        fence = _FENCE.fullmatch(line)
         if opening is None:
-            fence = fence or _FENCE_AFTER_PROSE.fullmatch(line.rstrip())
-            if fence and first and not fence["info"] and _is_lone_close(lines, number):
-                yield Block("", "\n".join(lines[:number]))
+            fence = fence or _FENCE_AFTER_PROSE.fullmatch(line)
+            if fence and not fence["info"] and fence["fence"] == wrapper:
+                wrapper = ""
+            elif fence and first and not fence["info"] and _is_lone_close(lines, number):
+                yield Block("", "\n".join(lines[:number]), lines=range(number + 1))
             elif fence:
                 opening, start, quotes = fence, number + 1, ""
             first = first and not fence
-        elif (
-            fence
-            and fence["fence"].startswith(opening["fence"])
-            and not (quotes and any(quotes in later for later in lines[number : number + 200]))
-        ):
-            yield _block(opening, lines[start:number])
-            opening, start = (fence if fence["info"] else None), number + 1
-        elif not quotes and _ends_in_fence(line.rstrip(), opening["fence"]):
-            yield _block(opening, [*lines[start:number], line.rstrip().rstrip("`~")])
+        elif fence and not quotes and _is_nested(opening, fence, number == start):
+            wrapper, opening, start = opening["fence"], fence, number + 1
+        elif _closes(opening["fence"], fence, lines, number, quotes):
+            yield _block(opening, lines[start:number], start)
+            opening, start, quotes = (fence if fence and fence["info"] else None), number + 1, ""
+        elif not quotes and _ends_in_fence(line, opening["fence"]):
+            yield _block(opening, [*lines[start:number], line.rstrip("`~")], start)
             opening = None
         else:
             quotes = _quotes_after(line, quotes)
     if opening:
-        yield _block(opening, lines[start:])
+        yield _block(opening, lines[start:], start, closed=False)
 
 
-def extract_program(text: str, language: str, entry: str) -> str | None:
-    """The last whole program in the reply. `entry` is a pattern that a whole program holds."""
-    answer = split_reasoning(text)[1]
-    blocks = [block for block in fenced_blocks(answer) if block.code.strip()]
-    entry_pattern = re.compile(entry or _SYNTAX)
-    tags = {language, "", "c" if language == "cpp" else ""}
-    candidates = [block for block in blocks if block.language in tags]
-    if language == "python":
-        candidates = [Block(block.language, dedented(block.code)) for block in candidates]
-    likely = [block for block in candidates if block.language or _is_code(block.code, language)]
-    for choice in (
-        [block for block in likely if entry_pattern.search(block.code)],
-        [
-            block
-            for block in candidates
-            if entry_pattern.search(block.code) and _SYNTAX.search(block.code)
-        ],
-        [block for block in candidates if block.language],
-        [block for block in candidates if _SYNTAX.search(block.code)],
-    ):
-        if choice:
-            return choice[-1].code.strip("\n") + "\n"
-    code = None if blocks else without_prose(answer, language)
-    return code if code and (entry_pattern.search(code) or "print(" in code) else None
+def outside(text: str, blocks: list[Block]) -> str:
+    """The text without these blocks of it."""
+    fenced = {number for block in blocks for number in block.lines}
+    return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in fenced)
 
 
 def dedented(code: str) -> str:
@@ -173,9 +146,27 @@ def _up_to_prose(lines: list[str]) -> list[str]:
     return lines[:end]
 
 
-def _is_code(text: str, language: str) -> bool:
-    """Whether a block is code, and not a command, an input or an output."""
-    return "(" in text and (parsed(text) is not None if language == "python" else "{" in text)
+def _is_nested(opening: re.Match[str], fence: re.Match[str], is_first_line: bool) -> bool:
+    """Whether the fence opens a block within a document that is itself fenced."""
+    if fence["fence"].startswith(opening["fence"]):
+        return False
+    language = _language(opening["info"])
+    return language in _MARKDOWN or bool(fence["info"] and (is_first_line or not language))
+
+
+def _closes(
+    opening: str, fence: re.Match[str] | None, lines: list[str], number: int, quotes: str
+) -> bool:
+    ahead = (lines[at] for at in range(number, min(len(lines), number + _LOOK_AHEAD_LINES)))
+    if quotes and any(quotes in later for later in ahead):
+        return False
+    if fence and fence["fence"].startswith(opening):
+        return True
+    if fence["info"] if fence else lines[number].strip() not in ("`", "``"):
+        return False
+    # It is too short, or of the other kind, and so counts only if no proper one follows.
+    proper = (later.strip() for later in ahead if later.lstrip().startswith(opening))
+    return bool(next(proper, "none").strip("`~"))
 
 
 def _ends_in_fence(line: str, fence: str) -> bool:
@@ -194,15 +185,22 @@ def _is_lone_close(lines: list[str], number: int) -> bool:
 
 def _quotes_after(line: str, quotes: str) -> str:
     """The triple quotes that are open after this line. A fence inside them is just text."""
-    for delimiter in re.findall(r"\"\"\"|'''", line):
+    for delimiter in _TRIPLE_QUOTES.findall(line):
         quotes = delimiter if not quotes else "" if delimiter == quotes else quotes
     return quotes
 
 
-def _block(opening: re.Match[str], lines: list[str]) -> Block:
+def _block(opening: re.Match[str], lines: list[str], start: int, *, closed: bool = True) -> Block:
     indent = opening.groupdict().get("indent") or ""
     if all(line.startswith(indent) or line.strip() in ("", indent.strip()) for line in lines):
         lines = [line[len(indent) :] for line in lines]
-    tag = re.match(r"[{.]*([\w+#]*)", opening["info"])
-    name = language_name(re.sub("^pypy", "py", tag[1])) if tag else ""
-    return Block("" if name in _NO_LANGUAGE else name, "\n".join(lines))
+    span = range(start - 1, start + len(lines) + 1)
+    return Block(_language(opening["info"]), "\n".join(lines), closed, span)
+
+
+def _language(info: str) -> str:
+    """The language that a fence names, by its name or by that of a file."""
+    word = re.split(r"[\s:,=}]", info[:200].lstrip("{."))[0]
+    tag = re.split(r"[^\w+#]", word)[0]
+    name = language_of(word) or language_name(re.sub("^pypy", "py", tag))
+    return "" if name in _NO_LANGUAGE else name

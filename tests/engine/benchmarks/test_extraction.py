@@ -8,6 +8,7 @@ from upsolve.engine.benchmarks.extraction import (
     extract_assertion,
     extract_function,
     extract_program,
+    split_reply,
 )
 from upsolve.judges.languages.toolchains import toolchain_for
 
@@ -16,7 +17,7 @@ PYTHON = "n = int(input())\nif n:\n    print(n)"
 
 
 def extract(reply, language):
-    code = extract_program(reply, language, toolchain_for(language, {}).entry)
+    code = extract_program(split_reply(reply).answer, language, toolchain_for(language, {}).entry)
     return code and code.rstrip("\n")
 
 
@@ -192,7 +193,10 @@ def test_a_function_keeps_what_it_needs_and_loses_its_demonstration(reply):
     ],
 )
 def test_both_sides_of_an_assertion(reply, call, value):
-    assert [extract_assertion(reply, call=side) for side in (True, False)] == [call, value]
+    assert [extract_assertion(split_reply(reply).answer, call=side) for side in (True, False)] == [
+        call,
+        value,
+    ]
 
 
 WORDS = [

@@ -58,3 +58,13 @@ async def test_tabs_follow_keys_and_clicks_on_a_small_screen_without_colour(db, 
         assert person.app.focused.id == "page"
         await person.press("slash a left")
         assert "▸3 Diff" in person.screen
+
+
+async def test_the_reply_shows_which_part_was_judged(db, play, server):
+    server.reply_with(f"◁think▷Add.◁/think▷{fenced(RIGHT)}\n```python\nmain()\n```<|im_end|>Bye")
+    play("--attempts", "1", "--limit", "1")
+    async with opened(db, [1]) as person:
+        await person.press("enter 4")
+        await person.sees("Reasoning", "Add.", "marks what was judged", "main()", "<|im_end|>Bye")
+        assert all(f"▌ {line}" in person.screen for line in RIGHT.strip().split("\n"))
+        assert "▌ main()" not in person.screen and "◁" not in person.screen
