@@ -9,7 +9,7 @@ from helpers import RIGHT, WRONG, fenced, sum_row, wait_until, write_lines
 from kept import assert_kept
 from release import DATA, RUNS
 
-from upsolve.store import Store
+from upsolve.store import Store, schema
 
 SAMPLING = "--temperature", 0, "--top-p", 1, "--max-tokens", 99, "--system", "Be brief."
 SAMPLING += "--stop", "END\\n", "--extra-body", '{"top_k": 3}', "--feedback", "examples"
@@ -81,7 +81,7 @@ def test_runs_of_every_kind_open_whole_and_buy_nothing_again(
     assert format_of(db) == 1
 
     assert_kept(listed, upsolve("list", "--json").json, ["list"])
-    assert format_of(db) == 2
+    assert format_of(db) == schema.VERSION
     assert_kept(attempts, upsolve("show", 1, "a", "--json").json, ["attempts"])
     for run, then in shown.items():
         assert_kept(then, upsolve("show", run, "--json").json, ["show", run])
