@@ -50,7 +50,7 @@ def without_answer_tags(text: str) -> str:
     """Put a line break for each <answer> and </answer>, which may be stuck to code or a fence."""
     pieces, position = [], 0
     for _, start, end in _ANSWER_TAGS.unquoted(text):
-        if text[start + 1] == "/" or not text[start - 1 : start].isalnum():  # not vector<answer>
+        if text[start + 1] == "/" or not re.match(r"[\w(]", text[start - 1 : start]):  # not code
             pieces.append(text[position:start])
             position = end
     return "\n".join([*pieces, text[position:]]).replace("\r\n", "\n")
@@ -119,7 +119,15 @@ def without_prose(text: str, language: str) -> str | None:
     ]:
         lines = lines[: ends[0]] if parsed("\n".join(lines)) is None else lines
     lines = list(_python_lines(lines)) if language == "python" else _up_to_prose(lines)
-    return "\n".join(lines).rstrip() + "\n"
+    return _without_repeat("\n".join(lines).rstrip()) + "\n"
+
+
+def _without_repeat(code: str) -> str:
+    """Drop a second copy of the code, which may have been cut off."""
+    first_line = code.partition("\n")[0]
+    head, _, tail = code.rpartition(f"\n{first_line}\n")
+    is_repeat = head.count("\n") > 1 and head.startswith(f"{first_line}\n{tail}")
+    return head.rstrip() if is_repeat else code
 
 
 def _python_lines(lines: list[str]) -> Iterator[str]:

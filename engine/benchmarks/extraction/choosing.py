@@ -25,7 +25,7 @@ _GAP_COMMENT = re.compile(
 _GAP = re.compile(
     r"(?:^|[{;=:]|\b(?:return|in|if|while)|<<|>>)[ \t]*+\.\.\.(?![ \t]*+[\w(+*&|,])|…"
     r"|(?<!catch)(?<!catch )\(\.\.\.\)|, \.\.\.\)(?!\s*+[{;])"
-    r"|\b(?:todo|unimplemented)!",
+    r"|\b(?:todo|unimplemented)!|= ?\[\.\.\.\]|(?:^|[(=]|return)[ \t]*+<\w[\w ]*+>",
     re.MULTILINE,
 )
 _EMPTY_BODY = re.compile(  # of a function or a loop, but for its comments and docstring
@@ -47,10 +47,12 @@ _DEFINES = re.compile(
 )
 _KEYWORDS = frozenset({"main", "if", "for", "while", "switch", "catch", "try", "match"})
 _FAKES_INPUT = re.compile(
-    r"\bstdin\s*+=\s*+(?:io\.)?StringIO\((?!.{0,20}read)|\bsubprocess\.|\bpatch\(|builtins\.input"
+    r"(?m:^>>> )|\bstdin\s*+=\s*+(?:io\.)?StringIO\((?!.{0,20}read)"
+    r"|\bsubprocess\.|\bpatch\(|builtins\.input"
     r"|\bcin\.rdbuf\(\w|\bSystem\.setIn\(new ByteArray"
 )
 _PYTHON_READS = re.compile(r"\binput\b|\bstdin\b|\bopen\(|\bread\(0")
+_PRINTED = re.compile(r"\bprint\(\*?(\w++)[,)]")
 _RETURNS = re.compile(r"\b(?:return|yield)\b")
 _CLASS = re.compile(r"\bclass\b")
 _RUNS = re.compile(r"^(?!def |class |import |from )[A-Za-z_][^\n]*?[(:]", re.MULTILINE)
@@ -171,10 +173,12 @@ def is_part_of_program(later: Candidate, earlier: Candidate) -> bool:
     is_quoted = later.quotes(earlier)
     if earlier.lacks(_FAKES_INPUT, later) or (is_quoted and not later.is_finished):
         return True
+    is_sketch = _COMMENT in later.bare and 3 * later.size < 2 * earlier.size
     if later.is_python:
         borrowed = later.free & (earlier.bound if is_small or is_quoted else earlier.definitions)
         return (
             bool(borrowed)
+            or (is_sketch and not later.free.isdisjoint(_PRINTED.findall(later.bare)))
             or later.lacks(_PYTHON_READS, earlier)
             or ("(" not in later.bare and "(" in earlier.bare)  # pseudo-code
             or (later.lacks(_RUNS, earlier) and (is_quoted or not later.block.closed))
@@ -185,7 +189,7 @@ def is_part_of_program(later: Candidate, earlier: Candidate) -> bool:
         or later.lacks(_READS, earlier)
         or later.lacks(_WRITES, earlier)
         or ("{" not in later.bare and "{" in earlier.bare)  # a signature
-        or (is_quoted and later.lacks(_PREAMBLE, earlier))
+        or ((is_quoted or is_sketch) and later.lacks(_PREAMBLE, earlier))
     )
 
 

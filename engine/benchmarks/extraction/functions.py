@@ -67,7 +67,7 @@ def _python_blocks(text: str, defines: re.Pattern[str], entry: str, opening: str
     fenced = [block for block in fenced_blocks(text) if block.code.strip()]
     if not fenced or parsed(text):
         code = _unfenced(_without_endless_trial(text), opening)
-        return [Block("", code)] if code else []
+        return [Block("", _without_lesser_repeat(code, entry))] if code else []
     blocks = [
         replace(block, code=_without_endless_trial(block.code))
         for block in fenced
@@ -86,11 +86,19 @@ def _python_blocks(text: str, defines: re.Pattern[str], entry: str, opening: str
     if not any(defines.search(block.code) for block in blocks + strays) and defines.search(text):
         around = text  # a fence in its docstring was taken for a block
     code = _unfenced(around, opening) if defines.search(around) or is_body(around) else None
-    if code and (
-        implements(code) or (is_body(around) and "return" in code and parsed(opening + code))
-    ):
+    body = code and is_body(around) and "return" in code and _as_body(code, opening)
+    if code and (implements(code) or (body and parsed(opening + body))):
         strays.insert(0, Block("", code))
     return strays + blocks
+
+
+def _without_lesser_repeat(code: str, entry: str) -> str:
+    """Drop an outline or a cut-off repeat that follows the function, with no fence between."""
+    start = code.rfind(f"\ndef {entry}(") + 1
+    head, tail = Block("", code[:start]), Block("", code[start:], closed=False)
+    if f"def {entry}(" not in head.code or not parsed(head.code):
+        return code
+    return head.code if last_whole([head, tail], "python", is_part_of_function) is head else code
 
 
 def _without_endless_trial(code: str) -> str:

@@ -41,8 +41,8 @@ def extract_program(text: str, language: str, entry: str, *, called: bool = Fals
     tags = {language, "", "c" if language == "cpp" else ""}
     candidates = [block for block in blocks if block.language in tags]
     entered = [block for block in candidates if entry_pattern.search(block.code)]
-    likely = [block for block in entered if block.language or _is_code(block.code, language)]
-    # A program under another tag, or under none, counts unless a block in its own is a whole one.
+    likely = [block for block in entered if block.language or _may_be_in(language, block.code)]
+    # A program under another language's tag counts unless one under its own is whole.
     strays = [
         block
         for block in blocks
@@ -52,7 +52,8 @@ def extract_program(text: str, language: str, entry: str, *, called: bool = Fals
     ]
     unfenced = without_prose(outside(text, blocks), language) or ""
     if blocks and entry_pattern.search(unfenced) and _is_in(language, unfenced):
-        strays.insert(0, Block("", unfenced))
+        follows = unfenced.strip() in "\n".join(text.split("\n")[blocks[-1].lines.stop :])
+        likely.insert(len(likely) if follows else 0, Block("", unfenced))
     for choice in (
         strays + likely,
         [block for block in entered if _SYNTAX.search(block.code)],
@@ -69,6 +70,11 @@ def extract_program(text: str, language: str, entry: str, *, called: bool = Fals
 def _is_code(text: str, language: str) -> bool:
     """Whether a block is code, and not a command, an input or an output."""
     return "(" in text and (parsed(text) is not None if language == "python" else "{" in text)
+
+
+def _may_be_in(language: str, code: str) -> bool:
+    is_foreign = any(_is_in(other, code) for other in _SIGNS) and not _is_in(language, code)
+    return _is_code(code, language) and not (is_foreign and language in _SIGNS)
 
 
 def _is_in(language: str, code: str) -> bool:

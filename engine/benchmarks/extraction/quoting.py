@@ -27,7 +27,11 @@ _SENTENCE_GOES_ON = re.compile(
 _NAMED_AS_A_MARK = re.compile(r"\*{0,2} (?:tags?|tokens?|marks?|markers?|is|are)\b")
 _IN_A_COMMENT = re.compile(r"(?:#|//)(?: .*)? $")
 _WITHIN_SENTENCE = re.compile(r"(?:[^\s.!?] |[(/*])$")
-_WORDS = re.compile(r"(?:#|//).* $|^[^=(]*[A-Za-z]+ [A-Za-z]+:? $")
+_LEADS_TO_A_NOUN = re.compile(
+    r"(?:\b(?:with|within|in|inside|between|at|as|by|of|the|and|n?or|like|is|uses?|emits?"
+    r"|(?:tag|token|mark|marker)s?):?|[>\]▷],) $",
+    re.IGNORECASE,
+)
 
 
 class MarkFinder:
@@ -82,16 +86,22 @@ def line_around(text: str, start: int, end: int) -> tuple[str, str]:
     return before, text[end : end + _CONTEXT_CHARS].partition("\n")[0].rstrip("\r")
 
 
-def is_mentioned(text: str, start: int, end: int) -> bool:
-    """Whether a mark is a word of a sentence or a comment."""
+def is_mentioned(text: str, start: int, end: int, *, plainly: bool = False) -> bool:
+    """Whether a mark is a word of a sentence or a comment.
+
+    With `plainly`, it is not enough that a sentence seems to go on after it.
+    """
     before, after = line_around(text, start, end)
     if _NAMED_AS_A_MARK.match(after) and not before[-1:].strip("* "):
         return True
-    if after.startswith(" ") and after.strip() and _IN_A_COMMENT.search(before):
-        return True
     if not _WITHIN_SENTENCE.search(before[-2:]):
         return False
-    if after.strip():
-        return bool(_SENTENCE_GOES_ON.match(after)) and (before[-1] == " " or after[0] != " ")
-    following = text[end : end + _CONTEXT_CHARS].lstrip()
-    return bool(following and following[0] != "<" and _WORDS.search(before[-80:]))
+    in_comment = bool(_IN_A_COMMENT.search(before))
+    is_noun = in_comment or bool(_LEADS_TO_A_NOUN.search(before[-12:]))
+    if not after.strip():
+        return is_noun and not text[end : end + _CONTEXT_CHARS].lstrip().startswith("<")
+    if after[0] == " ":
+        goes_on = before[-1] == " " and _SENTENCE_GOES_ON.match(after)
+        is_listed = after.startswith((" </", " [/", " and ", " or "))
+        return in_comment or bool(goes_on and (is_noun or is_listed or not plainly))
+    return bool(_SENTENCE_GOES_ON.match(after))

@@ -93,6 +93,8 @@ class _Splitter:
                 self._take(start, end)
                 self._follow(mark)
         self._take(stop, stop)
+        if self._box_start is not None:  # the reply ends inside it
+            self._box = slice(self._box_start, None)
         in_block = "".join(self._answer[: self._box.start]).count("```") % 2
         return SplitReply(
             answer="".join(self._answer),
@@ -136,7 +138,8 @@ class _Splitter:
         """Whether an unquoted mark is only a word of a sentence, or a piece of code or HTML."""
         if mark in self._roles.box_closers and self._box_start is not None:
             return False
-        if is_mentioned(self._text, start, end):
+        is_closed = self._comes_after(end, self._roles.thinking.get(mark, ()))
+        if is_mentioned(self._text, start, end, plainly=is_closed):
             return True
         if not isinstance(mark, str):
             return False
@@ -147,6 +150,5 @@ class _Splitter:
         if not (_CAN_BE_CODE.fullmatch(mark) and re.match(r"[\w\]]", before[-1:])):
             return False
         if mark in self._roles.thinking:
-            is_closed = self._comes_after(end, self._roles.thinking[mark])
             return not is_closed and bool(re.search(r"[=;{(]", before + after[:40]))
         return after.rstrip().endswith((";", "{"))

@@ -62,6 +62,11 @@ def function(reply):
         ("python", "# read the input\n# print twice as much\npass"),
         ("python", "read input into n\nprint twice n"),
         ("python", "import subprocess\nprint(subprocess.run(['./a'], input='1').stdout)"),
+        ("python", ">>> print(input())\n3\n3"),
+        ("python", "m = input()\na = [...]\nprint(a)"),
+        ("python", "m = input()\n<double it>\nprint(<answer>)"),
+        ("python", "m = input()\n# double it\nprint(answer)"),
+        ("cpp", "int main() {\n    std::cin >> m;\n    // double it\n    std::cout << r;\n}"),
         ("cpp", "int main();"),
         ("cpp", "int main() { ... }"),
         ("cpp", "int main() {\n    int n;\n    std::cin >> n;\n    std::cout << solve(n);\n}"),
@@ -131,6 +136,8 @@ def test_a_repeat_may_be_cut_off_anywhere(language):
         "```markdown\nCODE\n```",
         "```java\nCODE\n```\nThe key line:\n```python\nreturn n * 2\n```",
         "CODE\n\nRun it with\n```sh\npython main.py\n```",
+        "```python\nprint(input())\n```\nThat is wrong. Corrected:\n\nCODE",
+        "CODE\n\nTo repeat:\n\nimport sys\ndef solve(n):\n    ret",
         "<answer>CODE</answer>",
     ],
 )
@@ -162,6 +169,20 @@ def test_a_later_piece_does_not_replace_the_function(piece):
 def test_a_repeat_of_a_function_may_be_cut_off_anywhere():
     for end in range(len(FUNCTION)):
         assert function(f"{block(FUNCTION)}```python\n{FUNCTION[:end]}") == FUNCTION
+
+
+@pytest.mark.parametrize("piece", ["def solve(x):\n    ...", FUNCTION[:35]])
+def test_nor_does_one_with_no_fences(piece):
+    assert function(f"{FUNCTION}\n\nOnce more:\n\n{piece}") == FUNCTION
+
+
+def test_a_bare_body_may_be_followed_by_a_fenced_trial():
+    body = FUNCTION.partition("\n")[2]
+    assert function(f"{body}\n\nTry it:\n{block('print(solve(1))')}") == FUNCTION
+
+
+def test_an_untagged_program_in_another_language_replaces_nothing():
+    assert program(block(CPP, "cpp") + block(RUST, ""), "cpp") == CPP
 
 
 def test_a_later_shorter_function_replaces_it():

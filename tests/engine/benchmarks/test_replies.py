@@ -94,6 +94,7 @@ def test_no_familys_marks_change_the_answer_that_is_judged(name, folder, languag
         "print(f'{a}<|user|>', b\"\\\"</think>\", '<eos>')",
         "<think> tags are not used.\nNo </think>-style token is, and </s> is not.",
         "# [THINK] Edge cases first\nx = 1  // <eos> = 2",
+        "Tokens: <|im_end|>, <|endoftext|>\nIt ignores the closing tag </think>",
         "analysis = 1\nfinal = 2",
         "analysis of the final answer",
     ],
@@ -111,6 +112,8 @@ def test_marks_that_are_only_text_stay(text):
         ("<think> so it is 5 </think> the answer", " the answer"),
         ('<think>def f():\n  """Cut\n</think>def f():\n  """\n  """', 'def f():\n  """\n  """'),
         ("<think>A draft<|im_end|><think>Another turn</think>B", ""),
+        ("A. To check, [THINK] maybe B\n[/THINK] fine", "A. To check,  fine"),
+        ("That is all <|endoftext|>\nB", "That is all "),
         ("It is 5 </s>", "It is 5 "),
         ("<s>It is 5</s>", "<s>It is 5"),
         ("<|channel|>final<|message|>A<|end|><|start|>user<|message|>B", "A"),
@@ -171,3 +174,9 @@ def test_livecodebenchs_known_marks(verdicts, real_data):
     assert len(known) == 214
     pairs = zip(known, got, strict=True)
     assert [row["problem"] for row, now in pairs if now not in row["expect"]] == []
+
+
+def test_the_manual_lists_every_mark():
+    page = (FIXTURES.parent.parent / "docs/replies.md").read_text().replace("\\|", "|")
+    marks = {mark for family in FAMILIES.values() for group in family for mark in group}
+    assert [mark for mark in marks if isinstance(mark, str) and f"`{mark}`" not in page] == []
