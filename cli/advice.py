@@ -17,7 +17,7 @@ def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
         problem = functools.cache(functools.partial(store.problems.get, run.id, kind=problem_type))
         can_ask, without_model, without_data, ready = run.config.source == "model", 0, 0, 0
         for sample in store.samples.unfinished(run.id):
-            if sample.step is Step.ASK and not can_ask:
+            if sample.step is not Step.JUDGE and not can_ask:
                 without_model += 1
             elif problem(sample.problem).unsupported == WITHOUT_DATA:
                 without_data += 1

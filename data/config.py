@@ -21,6 +21,7 @@ Variant: TypeAlias = dict[str, str | bool]  # a benchmark's own options, less th
 
 MAIN, PROBLEMS, REQUEST = Section.MAIN, Section.PROBLEMS, Section.REQUEST
 ASKING, JUDGING, COMPILERS = Section.ASKING, Section.JUDGING, Section.COMPILERS
+AGENT = Section.AGENT
 
 
 class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -112,6 +113,20 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
             compared=True,
         ),
     ] = ()
+    agent: Annotated[
+        bool,
+        Option(
+            AGENT,
+            "",
+            "Let the model run its programs before it submits them.",
+            compared=True,
+            caveats={True: "the model ran code as an agent"},
+        ),
+    ] = False
+    tool_time: Annotated[
+        Positive,
+        Option(AGENT, "S", "Seconds that a sample's trial runs may take in all.", compared=True),
+    ] = 300.0
 
 
 class JudgeConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -213,10 +228,10 @@ class RunTarget(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             MAIN,
             "N",
-            "Replies in each, the first included.",
+            "Answers that each may submit, the first included.",
             commands=("run", "resume"),
             compared=True,
-            form=FormField(7, "Attempts", "replies in each, the first included"),
+            form=FormField(7, "Attempts", "answers in each, the first included"),
         ),
     ] = 1
     until_solved: Annotated[
@@ -229,6 +244,10 @@ class RunTarget(Struct, frozen=True, kw_only=True, omit_defaults=True):
             compared=True,
         ),
     ] = False
+    turns: Annotated[
+        Count,
+        Option(AGENT, "N", "An agent's replies.", commands=("run", "resume"), compared=True),
+    ] = 30
     shards: tuple[Shard, ...] = ()  # those that this database holds; none if it was not split
 
 

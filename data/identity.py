@@ -121,7 +121,8 @@ def import_hash(run: ImportedRun) -> str:
         )
         for sample in run.samples
     ]
-    content = [run.config.benchmark, run.problems, samples]
+    content: list[object] = [run.config.benchmark, run.problems, samples]
+    content += [[turn.at for turn in sample.turns] for sample in run.samples if sample.turns]
     return fingerprint([*content, run.provenance] if run.provenance else content)
 
 

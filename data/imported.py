@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from upsolve.data.config import JudgeConfig, Price, RunConfig, RunTarget
+from upsolve.data.messages import Message
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Attempt, Reply
+from upsolve.data.runs import Attempt, Reply, Turn
 from upsolve.data.verdicts import Result
 
 IMPORTED = '{"marks": "imported"}'  # the environment of a verdict that a file gave
@@ -25,6 +26,10 @@ class ImportedSample(Struct, frozen=True):
     allowed: int = 1
     closed: bool = False
     fault: Result | None = None  # where no reply holds it
+    # An agent's:
+    max_turns: int = 0
+    turns: list[Turn] = []
+    unsent: list[Message] = []  # the results of its last reply
 
 
 class ImportedRun(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,9 @@
 """Conversations, in no provider's format. Each back end translates them to its own."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
+import msgspec
 from msgspec import Struct
 
 
@@ -18,17 +20,27 @@ class ToolCall(Struct, frozen=True, tag="tool_call"):
     name: str
     arguments: str  # as the model wrote them, so perhaps not valid JSON
 
+    @property
+    def valid_arguments(self) -> str:
+        """A JSON object in any case, since servers refuse a history that holds anything else."""
+        try:
+            msgspec.json.decode(self.arguments, type=dict[str, msgspec.Raw])
+        except (msgspec.DecodeError, RecursionError):
+            return msgspec.json.encode({"invalid_json": self.arguments}).decode()
+        return self.arguments
+
 
 class ToolResult(Struct, frozen=True, tag="tool_result"):
     call_id: str
     text: str
 
 
-class ProviderBlock(Struct, frozen=True, tag="provider"):
+class ProviderBlock(Struct, frozen=True, tag="provider", omit_defaults=True):
     """Something that only one API understands, and wants back unchanged."""
 
     api: str
     block: dict[str, Any]
+    signed: bool = False  # valid only while all that came before it is unchanged
 
 
 Part: TypeAlias = Text | Reasoning | ToolCall | ToolResult | ProviderBlock
@@ -49,6 +61,22 @@ class Message(Struct, frozen=True):
     @property
     def tool_calls(self) -> list[ToolCall]:
         return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    def blocks(self, api: str) -> list[dict[str, Any]]:
+        parts = (part for part in self.parts if isinstance(part, ProviderBlock))
+        return [part.block for part in parts if part.api == api]
+
+
+class Tool(Struct, frozen=True):
+    """A function that a model may call."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+
+
+def joined_text(messages: Iterable[Message]) -> str:
+    return "\n\n".join(message.text for message in messages)
 
 
 def user(text: str) -> Message:

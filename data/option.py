@@ -27,6 +27,7 @@ class Section(StrEnum):
     PROBLEMS = "Choosing problems"
     VARIANT = "Variants of a benchmark"
     REQUEST = "What is sent"
+    AGENT = "Agents"
     ASKING = "Asking"
     JUDGING = "Judging"
     COMPILERS = "Compilers"
@@ -37,6 +38,7 @@ ALL_COMMANDS = ("run", "judge", "check", "resume", "rejudge")
 _COMMANDS = {
     Section.VARIANT: ("run", "judge", "check"),
     Section.REQUEST: ("run",),
+    Section.AGENT: ("run",),
     Section.ASKING: ("run", "resume"),
 }
 

@@ -4,9 +4,12 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from upsolve.data.agent_tools import read_call
 from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig, RunConfig, RunTarget
-from upsolve.data.messages import Message
+from upsolve.data.languages import language_name
+from upsolve.data.messages import Message, assistant, joined_text
 from upsolve.data.verdicts import FAULTS, Result, Verdict
 
 # The finish reasons of a reply that ran into a token limit, in lower case.
@@ -18,6 +21,8 @@ TRUNCATED = (
     "model_context_window_exceeded",
 )
 TOO_LONG = "context"  # the finish of a reply that could not be made, for lack of room
+NEVER_SUBMITTED = "The agent never submitted."
+UNREADABLE_CALL = "tool_use_failed"  # the finish of a reply whose call the server could not read
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -62,12 +67,16 @@ class Sample(Struct, frozen=True, gc=False):
     allowed: int  # attempts
     verdicts: tuple[Verdict | None, ...]  # each attempt's newest verdict; None until it is judged
     closed: bool  # a refusal or an overlong prompt ended it early
-    fault: Verdict | None  # API or ENV, where no reply holds it
+    fault: Verdict | None  # where no attempt holds it: API, ENV, or JE in a trial run
     flagged: bool  # after a rejudge, the feedback that was sent is not what would be sent now
     tokens: int | None  # None if the server reported none
     label: str  # a data set's own name for a solution
     turns: int = 0  # replies; those that submit an answer are its attempts
-    open_calls: int = 0  # tool calls of its last reply that have no result yet
+    # The rest is for agents. A reply without a tool call is answered like one call.
+    open_calls: int = 0  # those of its last reply that have no result yet
+    max_turns: int = 0  # 0 if it is no agent's
+    tool_calls: int = 0
+    tool_s: float = 0.0  # how long its trial runs have taken
 
     @property
     def solved_at(self) -> int | None:
@@ -96,18 +105,25 @@ class Sample(Struct, frozen=True, gc=False):
             return Step.DONE
         if self.unjudged:
             return Step.JUDGE
+        if self.solved_at or self.closed or len(self.verdicts) >= self.allowed:
+            return Step.DONE
         if self.open_calls:
             return Step.TOOLS
-        over = self.solved_at or self.closed or len(self.verdicts) >= self.allowed
-        return Step.DONE if over else Step.ASK
+        return Step.DONE if self.out_of_turns else Step.ASK
+
+    @property
+    def out_of_turns(self) -> bool:
+        return 0 < self.max_turns <= self.turns and not self.open_calls
 
     @property
     def verdict(self) -> Verdict | None:
         """AC if any attempt was accepted, else the fault, else the latest attempt's verdict."""
         if self.fault is not Verdict.ENV and self.solved_at:
             return Verdict.AC
-        if self.fault or not self.verdicts:
+        if self.fault:
             return self.fault
+        if not self.verdicts:  # an agent can end without having submitted
+            return Verdict.NOCODE if self.closed or self.out_of_turns else None
         return self.verdicts[(self.unjudged or 0) - 1]
 
 
@@ -126,6 +142,7 @@ class Reply(Struct, frozen=True):
     dropped: int = 0  # the oldest turns, left out of the request to make it fit the context
     original: str = ""  # JSON: its entry in the file that it was imported from, by format
     server: str = ""  # the URL that answered
+    shortened: int = 0  # the oldest long tool outputs, cut short to make the request fit
 
     @property
     def text(self) -> str:
@@ -138,6 +155,26 @@ class Reply(Struct, frozen=True):
     @property
     def truncated(self) -> bool:
         return self.finish.lower() in TRUNCATED
+
+
+class Shortening(NamedTuple):
+    """What is left out of a conversation to make it fit the context."""
+
+    turns: int = 0  # the oldest, dropped with the messages that answered them
+    outputs: int = 0  # the oldest long tool outputs, cut short
+    since: int = 0  # the first turn that was asked for with just this left out
+
+
+class Turn(Struct, frozen=True):
+    number: int
+    attempts: dict[int, int]  # those that it makes, by the position of their tool call
+    sent: list[Message]  # since the reply before it
+    reply: Reply
+    at: float
+
+    @property
+    def prompt(self) -> str:
+        return joined_text(self.sent)
 
 
 class Discard(NamedTuple):
@@ -169,6 +206,23 @@ class Attempt(Struct, frozen=True):
     prompt: str  # the text that was really sent just before this reply
     reply: Reply
     judgement: Judgement | None  # the newest
+    call: int = 0  # which of the reply's tool calls submitted it, if it has any
+
+    @property
+    def answer(self) -> Reply:
+        """What is judged: the reply, or what it gave to `submit`."""
+        if not (calls := self.reply.message.tool_calls):
+            return self.reply
+        submitted = read_call(calls[self.call])
+        language = language_name(submitted.language or "")
+        is_fenced = submitted.code.lstrip().startswith("```")
+        return replace(
+            self.reply,
+            message=assistant(submitted.code),
+            finish="stop",  # a call before the last is whole even if the reply was cut off
+            is_code=not is_fenced,
+            language=language,
+        )
 
 
 class RunStatus(Struct, frozen=True, omit_defaults=True):
@@ -176,6 +230,7 @@ class RunStatus(Struct, frozen=True, omit_defaults=True):
 
     asking: tuple[int, ...] = ()  # samples
     judging: tuple[int, ...] = ()
+    testing: tuple[int, ...] = ()  # agents' trial runs
     queued: int = 0  # waiting for a judge
     paused: bool = False
     stopping: bool = False

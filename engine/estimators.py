@@ -48,18 +48,15 @@ class SampleSummary(NamedTuple):
 
 
 def summarize(sample: Sample) -> SampleSummary:
-    return _summary(sample.verdicts, sample.allowed, sample.closed, sample.fault, sample.open_calls)
+    ended = sample.closed or sample.out_of_turns
+    return _summary(sample.verdicts, sample.allowed, ended, sample.fault)
 
 
 @functools.lru_cache(maxsize=1 << 15)
 def _summary(
-    verdicts: tuple[Verdict | None, ...],
-    allowed: int,
-    closed: bool,
-    fault: Verdict | None,
-    open_calls: int,
+    verdicts: tuple[Verdict | None, ...], allowed: int, closed: bool, fault: Verdict | None
 ) -> SampleSummary:
-    sample = Sample(0, 0, "", 0, allowed, verdicts, closed, fault, False, None, "", 0, open_calls)
+    sample = Sample(0, 0, "", 0, allowed, verdicts, closed, fault, False, None, "")
     if fault is Verdict.ENV:
         return SampleSummary(SolveBounds(NEVER, 0), fault, True, allowed, True, (), 0)
     judged = min(sample.attempts, (sample.unjudged or len(verdicts) + 1) - 1)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from upsolve.data.config import JudgeConfig
-from upsolve.data.runs import Attempt, Event, Judgement, Sample
+from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Event, Judgement, Sample
 from upsolve.data.verdicts import FAULTS, Result, Verdict
 from upsolve.store.connection import Connection, placeholders, to_json
 from upsolve.store.replies import Replies
@@ -45,8 +45,11 @@ class Judgements:
         verdicts = list(sample.verdicts)
         verdicts[attempt - 1] = verdict = judgement.result.verdict
         flagged = sample.flagged
-        if attempt < len(verdicts) and not verdict.is_fault:
-            flagged |= self._replies.of_attempt(sample.id, attempt + 1).prompt != judgement.feedback
+        if (attempt < len(verdicts) or sample.max_turns) and not verdict.is_fault:
+            sent = self._replies.feedback_sent(sample.id, attempt)
+            if sent and sample.max_turns:  # an agent is also told what it has left
+                sent = sent.rpartition("\n\n")[0]
+            flagged |= sent is not None and sent != judgement.feedback
         with self._db.writing():
             self._insert(sample, attempt, judgement, of_reply=True)
             return self._samples.save(replace(sample, verdicts=tuple(verdicts), flagged=flagged))
@@ -61,8 +64,8 @@ class Judgements:
     def _insert(self, sample: Sample, attempt: int, judged: Judgement, *, of_reply: bool) -> None:
         result = judged.result
         self._db.execute(
-            "INSERT INTO judgements VALUES (NULL, ?1, ?2, (SELECT id FROM replies"
-            " WHERE sample = ?1 AND attempt = ?2 AND ?3),"
+            "INSERT INTO judgements VALUES (NULL, ?1, ?2, (SELECT id FROM attempts JOIN replies"
+            " USING (sample, turn) WHERE sample = ?1 AND attempt = ?2 AND ?3),"
             " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             sample.id,
             attempt,
@@ -86,9 +89,9 @@ class Judgements:
     def attempts(self, sample: int) -> list[Attempt]:
         """A sample's attempts, each with its newest judgement."""
         return [
-            Attempt(turn.attempt, turn.prompt, turn.reply, self.newest(sample, turn.attempt))
+            Attempt(number, turn.prompt, turn.reply, self.newest(sample, number), call)
             for turn in self._replies.turns(sample)
-            if turn.attempt
+            for call, number in turn.attempts.items()
         ]
 
     def newest(self, sample: int, attempt: int) -> Judgement | None:
@@ -120,6 +123,8 @@ class Judgements:
         """Those of the judgement that gave the sample its verdict."""
         if sample.verdict is None:
             return Totals()
+        if not (sample.verdicts or sample.fault):
+            return Totals(summary=NEVER_SUBMITTED)
         attempt = sample.solved_at or sample.unjudged or sample.attempts
         row = self._db.execute(
             "SELECT passed, total, cpu_s, memory_mb, summary FROM judgements"
@@ -141,7 +146,7 @@ class Judgements:
             "SELECT s.id, problem, iif(verdict = 'AC', 1.0, 1.0 * passed / max(total, 1)),"
             " iif(verdict = 'AC', 0,"
             " coalesce(json_array_length(result, '$.outcomes'), 0) BETWEEN 1 AND total - 1)"
-            " FROM samples s CROSS JOIN replies r ON r.sample = s.id"
+            " FROM samples s CROSS JOIN attempts r ON r.sample = s.id"
             f" CROSS JOIN judgements j ON j.id = {_NEWEST}"
             f" WHERE run = ? AND verdict NOT IN ({placeholders(faults)})",
             run,
@@ -152,7 +157,7 @@ class Judgements:
         """By sample, the benchmark's own measures of its first attempt, if it has any."""
         rows = self._db.execute(
             "SELECT s.id, json_extract(result, '$.measures')"
-            " FROM samples s CROSS JOIN replies r ON r.sample = s.id AND r.attempt = 1"
+            " FROM samples s CROSS JOIN attempts r ON r.sample = s.id AND r.attempt = 1"
             f" CROSS JOIN judgements j ON j.id = {_NEWEST} WHERE run = ?",
             run,
         )

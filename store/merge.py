@@ -66,19 +66,21 @@ class Merge:
         self._find_where_ours_are_ahead()
         self._copy_replies()
         self._copy_judgements()
-        self._update_samples_and_problems()
         for table in self._further_tables():
             columns, values = self._columns(table)
             self._db.execute(
                 f"INSERT OR IGNORE INTO main.{table} ({columns}) SELECT {values}"
                 f" FROM other.{table} a EXCEPT SELECT {columns} FROM main.{table}"
             )
+        self._update_samples_and_problems()
 
     def _find_where_ours_are_ahead(self) -> None:
         self._db.execute(
             "UPDATE temp.samples_map AS m SET ours_ahead = 1 WHERE"
-            " (SELECT count(*) FROM main.replies WHERE sample = m.new)"
-            " > (SELECT count(*) FROM other.replies WHERE sample = m.old)"
+            " (SELECT count(*) FROM main.messages WHERE sample = m.new)"
+            " > (SELECT count(*) FROM other.messages WHERE sample = m.old)"
+            " OR (SELECT count(*) FROM main.attempts WHERE sample = m.new)"
+            " > (SELECT count(*) FROM other.attempts WHERE sample = m.old)"
             " OR EXISTS (SELECT 1 FROM main.judgements b WHERE b.sample = m.new AND NOT EXISTS"
             f" (SELECT 1 FROM other.judgements a WHERE a.sample = m.old AND {_SAME_JUDGEMENT}))"
         )
@@ -132,7 +134,7 @@ class Merge:
     def _update_samples_and_problems(self) -> None:
         """A sample sums up its attempts, so it comes from the side that knows of more."""
         last = self._db.value("SELECT coalesce(max(changed), 0) FROM main.samples")
-        columns, values = self._columns("samples", allowed="max(a.allowed, s.allowed)")
+        columns, values = self._columns("samples", allowed=None, max_turns=None)
         self._db.execute(
             f"UPDATE main.samples AS s SET ({columns}) = ({values}) FROM temp.samples_map m"
             " JOIN other.samples a ON a.id = m.old WHERE s.id = m.new AND (NOT ours_ahead"
@@ -140,11 +142,12 @@ class Merge:
         )
         self._db.execute(
             "UPDATE main.samples AS s SET changed = ? + m.old, allowed = max(a.allowed, s.allowed),"
+            " max_turns = max(a.max_turns, s.max_turns),"
             " verdicts = iif(NOT ours_ahead OR (ours_ahead = 1 AND s.verdicts != a.verdicts),"
             " s.verdicts, coalesce((SELECT group_concat(verdict, ' ') FROM"
             " (SELECT coalesce((SELECT verdict FROM main.judgements WHERE sample = r.sample"
             " AND attempt = r.attempt AND reply ORDER BY id DESC), '?') AS verdict"
-            " FROM main.replies r WHERE r.sample = s.id AND r.attempt ORDER BY r.attempt)), ''))"
+            " FROM main.attempts r WHERE r.sample = s.id ORDER BY r.attempt)), ''))"
             " FROM temp.samples_map m JOIN other.samples a ON a.id = m.old WHERE s.id = m.new",
             last,
         )

@@ -7,8 +7,8 @@ import time
 import msgspec
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.messages import Message, assistant
 from upsolve.data.runs import Owner, RunStatus
-from upsolve.data.text import storable
 from upsolve.store.connection import Connection, to_json
 from upsolve.store.files import command_for
 from upsolve.store.processes import is_alive, start_time
@@ -70,17 +70,16 @@ class Owners:
     def drop_request(self, request: int) -> None:
         self._db.execute("DELETE FROM requests WHERE id = ?", request)
 
-    def put_partial_reply(self, sample: int, text: str, reasoning: str) -> None:
-        partial = storable(text), storable(reasoning)
-        if partial != self.partial_reply(sample):
+    def put_draft(self, sample: int, message: Message) -> None:
+        if message != self.draft(sample):
             with self._db.writing():
-                query = "INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)"
-                self._db.execute(query, sample, *partial)
+                query = "INSERT OR REPLACE INTO drafts VALUES (?, ?)"
+                self._db.execute(query, sample, to_json(message))
 
-    def partial_reply(self, sample: int) -> tuple[str, str]:
-        """The text and the reasoning so far of a reply that is being followed."""
-        query = "SELECT text, reasoning FROM drafts WHERE sample = ?"
-        return self._db.execute(query, sample).fetchone() or ("", "")
+    def draft(self, sample: int) -> Message:
+        """What has come so far of a reply that is being followed."""
+        stored = self._db.value("SELECT message FROM drafts WHERE sample = ?", sample)
+        return msgspec.json.decode(stored, type=Message) if stored else assistant("")
 
     def release(self, run: int) -> None:
         with self._db.writing():

@@ -10,7 +10,7 @@ from upsolve.store.connection import Connection, placeholders, to_json
 
 _COLUMNS = (
     "samples.id, samples.run, problem, number, allowed, verdicts, closed, fault, flagged,"
-    " tokens, label, turns, open_calls"
+    " tokens, label, turns, open_calls, max_turns, tool_calls, tool_s"
 )
 _NEXT_CHANGE = "(SELECT coalesce(max(changed), 0) + 1 FROM samples WHERE run = ?1)"
 _UNJUDGED = "?"
@@ -19,9 +19,11 @@ _HAS_FAULT = " OR ".join(f"instr(verdicts, '{fault}')" for fault in sorted(FAULT
 _OPEN = "NOT closed AND NOT instr(verdicts, 'AC')"
 _ATTEMPTS = "length(verdicts) - length(replace(verdicts, ' ', '')) + (verdicts != '')"
 _ATTEMPTS_LEFT = f"{_ATTEMPTS} < allowed"
+_TURNS_LEFT = "(NOT max_turns OR turns < max_turns)"
+_MAY_ASK = f"{_ATTEMPTS_LEFT} AND {_TURNS_LEFT}"
 _UNFINISHED = (
     f"fault IS NOT 'ENV' AND (instr(verdicts, '{_UNJUDGED}') OR {_HAS_FAULT}"
-    f" OR open_calls OR {_OPEN} AND {_ATTEMPTS_LEFT})"
+    f" OR {_OPEN} AND {_ATTEMPTS_LEFT} AND (open_calls OR {_TURNS_LEFT}))"
 )
 
 
@@ -63,7 +65,7 @@ class Samples:
     def problems_to_ask(self, run: int) -> set[str]:
         """Those with a sample that may yet get a reply."""
         rows = self._db.execute(
-            f"SELECT DISTINCT problem FROM samples WHERE run = ? AND {_OPEN} AND {_ATTEMPTS_LEFT}"
+            f"SELECT DISTINCT problem FROM samples WHERE run = ? AND {_OPEN} AND {_MAY_ASK}"
             " AND fault IS NOT 'ENV'",
             run,
         )
@@ -77,7 +79,7 @@ class Samples:
         """Now, or once what is stored has been judged."""
         return bool(
             self._db.value(
-                f"SELECT 1 FROM samples WHERE run = ?1 AND {_OPEN} AND ({_ATTEMPTS_LEFT} OR ?2"
+                f"SELECT 1 FROM samples WHERE run = ?1 AND {_OPEN} AND ({_MAY_ASK} OR ?2"
                 " AND (SELECT count(*) < (SELECT p.samples FROM problems p WHERE p.run = ?1"
                 " AND p.id = samples.problem) AND NOT max(instr(verdicts, 'AC'))"
                 " FROM samples others WHERE run = ?1 AND problem = samples.problem)) LIMIT 1",
@@ -96,6 +98,9 @@ class Samples:
             attempts,
         )
         return {problem for (problem,) in rows}
+
+    def has_tool_calls(self, run: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM samples WHERE run = ? AND tool_calls", run))
 
     def counts(self, run: int) -> dict[str, int]:
         """By problem, how many samples it has."""
@@ -128,6 +133,20 @@ class Samples:
             ((run, problem, number, allowed) for number in numbers),
         )
 
+    def allow_turns(
+        self, run: int, problem: str, turns: int, *, samples: int | None = None, raises: bool = True
+    ) -> None:
+        """Set the cap of an agent's first `samples`. Unless it `raises`, only that of new ones."""
+        self._db.execute(
+            f"UPDATE samples SET max_turns = ?3, changed = {_NEXT_CHANGE} WHERE run = ?1"
+            " AND problem = ?2 AND max_turns < iif(?5, ?3, 1) AND coalesce(number < ?4, true)",
+            run,
+            problem,
+            turns,
+            samples,
+            raises,
+        )
+
     def open_next(self, run: int, problem: str, attempts: int | None) -> Sample | None:
         """Under --until-solved, add a sample if all so far have failed and the problem may have it.
 
@@ -145,6 +164,8 @@ class Samples:
         if not failed or len(samples) >= most_samples:
             return None
         self.add(run, problem, [len(samples)], attempts or most_attempts)
+        if samples and samples[-1].max_turns:
+            self.allow_turns(run, problem, samples[-1].max_turns, raises=False)
         return self.of_problem(run, problem)[-1]
 
     def add_single(self, run: int, problem: str, number: int, label: str) -> Sample:
@@ -173,7 +194,8 @@ class Samples:
         verdicts = " ".join(verdict or _UNJUDGED for verdict in sample.verdicts)
         self._db.execute(
             "UPDATE samples SET verdicts = ?2, closed = ?3, fault = ?4, flagged = ?5, tokens = ?6,"
-            f" allowed = ?7, turns = ?8, open_calls = ?9, changed = {_NEXT_CHANGE} WHERE id = ?10",
+            f" allowed = ?7, turns = ?8, open_calls = ?9, max_turns = ?10, tool_calls = ?11,"
+            f" tool_s = ?12, changed = {_NEXT_CHANGE} WHERE id = ?13",
             sample.run,
             verdicts,
             sample.closed,
@@ -183,6 +205,9 @@ class Samples:
             sample.allowed,
             sample.turns,
             sample.open_calls,
+            sample.max_turns,
+            sample.tool_calls,
+            sample.tool_s,
             sample.id,
         )
         return sample
@@ -204,8 +229,7 @@ def _sample(
     flagged: int,
     tokens: int | None,
     label: str,
-    turns: int,
-    open_calls: int,
+    *counts: Any,
 ) -> Sample:
     return Sample(
         id,
@@ -219,8 +243,7 @@ def _sample(
         bool(flagged),
         tokens,
         label,
-        turns,
-        open_calls,
+        *counts,
     )
 
 

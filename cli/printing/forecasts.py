@@ -36,7 +36,8 @@ def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
 
 
 def _describe(run: Forecast) -> str:
-    sizes = (run.problems, "problem"), (run.samples, "sample"), (run.attempts, "attempt")
+    replies = (run.turns, "turn") if run.turns else (run.attempts, "attempt")
+    sizes = (run.problems, "problem"), (run.samples, "sample"), replies
     assumed = "" if run.capped else f" (if no reply passes {LONG_REPLY:,}; see --max-tokens)"
     return (
         f"{run.label} on {run.benchmark}: at most {count(run.requests, 'request')} "

@@ -1,12 +1,13 @@
 """What `upsolve show` prints."""
 
 import textwrap
+from collections.abc import Iterable
 
 from upsolve.cli.output import print_json, say
 from upsolve.cli.printing.tables import print_scores, print_table
 from upsolve.data.runs import Run
 from upsolve.data.text import printable
-from upsolve.engine.views import summaries
+from upsolve.engine.views import conversations, summaries
 from upsolve.store import Store, command_for
 
 
@@ -19,13 +20,22 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
     for name, value in (("state", summary["state"]), *summaries.provenance_lines(store, run)):
         print(printable(f"{name:>12}  {value}"))
     print()
+    counts = ["turns", "attempts"] if run.config.agent else ["attempts"]
     print_table(
-        ["problem", ">sample", ">attempts", "verdict", ">tests", ">CPU s", ">MB"],
+        [
+            "problem",
+            ">sample",
+            *(f">{name}" for name in counts),
+            "verdict",
+            ">tests",
+            ">CPU s",
+            ">MB",
+        ],
         (
             [
                 line["problem"],
                 line["sample"],
-                line["attempts"],
+                *(line[name] for name in counts),
                 line["verdict"],
                 f"{line['passed']}/{line['total']}",
                 f"{line['cpu_s']:.2f}",
@@ -44,10 +54,18 @@ def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
     problem = samples[0].problem
     if as_json:
         lines = list(summaries.attempt_lines(store, run, problem))
-        print_json({"run": run.id, "problem": problem, "attempts": lines})
+        found = {"run": run.id, "problem": problem, "attempts": lines}
+        if run.config.agent:
+            found["turns"] = [
+                line for sample in samples for line in conversations.turn_lines(store, sample)
+            ]
+        print_json(found)
         return
     for sample in samples:
-        attempts = store.judgements.attempts(sample.id)
+        attempts = [] if run.config.agent else store.judgements.attempts(sample.id)
+        for view in conversations.conversation(store, sample) if run.config.agent else ():
+            print(printable(f"== {problem}, sample {sample.number}, turn {view.turn.number}"))
+            _print_sections(conversations.turn_sections(view))
         for attempt in attempts:
             judgement = attempt.judgement
             outcome = (
@@ -60,11 +78,18 @@ def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
                     f"== {problem}, sample {sample.number}, attempt {attempt.number}: {outcome}"
                 )
             )
-            for heading, text in summaries.attempt_sections(attempts, attempt):
-                print(f"\n{heading}:\n{textwrap.indent(printable(text).rstrip(), '    ')}")
-            print()
+            _print_sections(summaries.attempt_sections(attempts, attempt))
         if sample.fault:
             reason = store.judgements.fault_reason(sample)
             print(printable(f"== {problem}, sample {sample.number}: {sample.fault} {reason}"))
-        elif not attempts:
+        elif not sample.turns:
             print(printable(f"== {problem}, sample {sample.number}: not asked yet"))
+        elif run.config.agent and sample.verdict:
+            outcome = f"{sample.verdict} {store.judgements.totals(sample).summary}"
+            print(printable(f"== {problem}, sample {sample.number}: {outcome}"))
+
+
+def _print_sections(sections: Iterable[tuple[str, str]]) -> None:
+    for heading, text in sections:
+        print(printable(f"\n{heading}:\n{textwrap.indent(printable(text).rstrip(), '    ')}"))
+    print()

@@ -1,5 +1,5 @@
-"""The starter contest: eight problems and three scripted contestants, for `upsolve demo`."""
+"""The starter contest: eight problems and four scripted contestants, for `upsolve demo`."""
 
-from upsolve.data.starter.files import ATTEMPTS, Starter, write_starter
+from upsolve.data.starter.files import AGENT, ATTEMPTS, Starter, write_starter
 
-__all__ = ["ATTEMPTS", "Starter", "write_starter"]
+__all__ = ["AGENT", "ATTEMPTS", "Starter", "write_starter"]

@@ -13,6 +13,7 @@ from upsolve.data.starter.solvers import solve
 from upsolve.data.starter.specs import LANGUAGES, PROBLEM_IDS, Language, ProblemSpec, read_spec
 
 ATTEMPTS = 3
+AGENT = "tester"  # the contestant that has tools
 
 
 class Starter(msgspec.Struct, frozen=True):
@@ -81,9 +82,10 @@ def _unwrapped(text: str) -> str:
 def _script_rows(specs: dict[str, ProblemSpec], name: str, language: Language) -> Iterator[object]:
     for problem_id, spec in specs.items():
         for reply in spec.replies[name]:
+            calls = list(spec.tool_calls(reply, language))
             yield {
                 "problem": problem_id,
                 "reply": spec.text(reply, language),
                 "delay_s": reply.delay_s,
                 "expect": spec.verdict(reply),
-            }
+            } | ({"reasoning": reply.think, "tool_calls": calls} if calls else {})

@@ -5,6 +5,7 @@ Python's integers do not overflow.
 """
 
 import tomllib
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Literal, TypeAlias
 
@@ -37,6 +38,12 @@ class Reply(Struct, frozen=True, forbid_unknown_fields=True):
     delay_s: float
     say: str | dict[Language, str]
     program: str | None = None
+    # An agent's turn may run one program, and then submit one:
+    think: str = ""
+    run: str | None = None
+    input: str | None = None
+    generator: str | None = None
+    submit: str | None = None
 
 
 class ProblemSpec(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,8 +70,19 @@ class ProblemSpec(Struct, frozen=True, forbid_unknown_fields=True):
             return prose
         return f"{prose}\n\n```{language}\n{self.source(reply.program, language)}```"
 
-    def verdict(self, reply: Reply) -> Verdict:
-        return Verdict.NOCODE if reply.program is None else self.programs[reply.program].verdict
+    def tool_calls(self, reply: Reply, language: Language) -> Iterator[dict[str, str]]:
+        if reply.run:
+            given = {"input": reply.input, "generator": reply.generator}
+            code = self.source(reply.run, language)
+            yield {"name": "run", "code": code} | {key: text for key, text in given.items() if text}
+        if reply.submit:
+            yield {"name": "submit", "code": self.source(reply.submit, language)}
+
+    def verdict(self, reply: Reply) -> Verdict | None:
+        """None for a turn that is no attempt."""
+        if name := reply.program or reply.submit:
+            return self.programs[name].verdict
+        return None if reply.run else Verdict.NOCODE
 
 
 def read_spec(problem_id: str) -> ProblemSpec:

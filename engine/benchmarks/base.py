@@ -18,6 +18,7 @@ from upsolve.engine.benchmarks.parts import (
     Defaults,
     Preparation,
     Scorer,
+    Trials,
 )
 from upsolve.engine.benchmarks.registry import benchmark_type, spec_of
 from upsolve.judges.languages.toolchains import Toolchain, locate, toolchain_for
@@ -44,6 +45,7 @@ class Benchmark(ABC, Generic[P]):
     answer_files_type: ClassVar[type[AnswerFiles[Any]]] = AnswerFiles
     base_model_type: ClassVar[type[BaseModelPrompts[Any]]] = BaseModelPrompts
     preparation_type: ClassVar[type[Preparation[Any]]] = Preparation
+    trials_type: ClassVar[type[Trials[Any]]] = Trials
     scorer_type: ClassVar[type[Scorer[Any]] | None] = None
 
     def __init__(self, config: RunConfig, judge_config: JudgeConfig, cache: Cache) -> None:
@@ -53,6 +55,7 @@ class Benchmark(ABC, Generic[P]):
         self.answer_files = self.answer_files_type(self)
         self.base_model = self.base_model_type(self)
         self.preparation = self.preparation_type(self)
+        self.trials = self.trials_type(self)
         self.scorer = self.scorer_type(self) if self.scorer_type else None
 
     @abstractmethod

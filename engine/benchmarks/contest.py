@@ -16,6 +16,7 @@ from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.contest_preparation import ContestPreparation, checker_programs
 from upsolve.engine.benchmarks.extraction import extract_program
 from upsolve.engine.benchmarks.parts import Defaults
+from upsolve.engine.benchmarks.trials import ContestTrials
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.contest.job import ContestJob
@@ -75,6 +76,7 @@ class Contest(Benchmark[ContestProblem]):
     default_prompt = PROMPT
     defaults_type = ContestDefaults
     preparation_type = ContestPreparation
+    trials_type = ContestTrials
 
     def read(self, data: Path) -> Iterator[ContestProblem]:
         return read_problems(data, self.cache)

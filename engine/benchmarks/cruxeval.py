@@ -20,6 +20,7 @@ from upsolve.engine.benchmarks.parts import (
     AnswerFiles,
     BaseModelPrompts,
     Defaults,
+    NoTrials,
 )
 from upsolve.judges.functions.jobs import Call
 
@@ -128,6 +129,7 @@ class CruxEvalBaseModel(BaseModelPrompts["CruxEval"]):
 
 class CruxEval(Benchmark[CruxEvalProblem]):
     problem_type = CruxEvalProblem
+    trials_type = NoTrials
     default_prompt = PROMPT
     defaults_type = CruxEvalDefaults
     answer_files_type = CruxEvalAnswerFiles

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
+from upsolve.data.agent_tools import RunCall
 from upsolve.data.config import Variant
 from upsolve.data.problems import Problem
 from upsolve.data.readers.answers import Answer, read_answers
 from upsolve.data.runs import Entry, Sample
+from upsolve.judges.languages.toolchains import known_languages
 
 if TYPE_CHECKING:
     from upsolve.engine.benchmarks.base import Benchmark
+    from upsolve.judges.contest.trial import TrialJob
     from upsolve.judges.executor import Executor
 
 B = TypeVar("B", bound="Benchmark[Any]")
@@ -85,6 +88,32 @@ class Preparation(Part[B]):
     def environment(self) -> dict[str, str]:
         """What else on this machine verdicts depend on. It is recorded with each."""
         return {}
+
+
+class Trials(Part[B]):
+    """How an agent's `run` tool runs code."""
+
+    # Why --agent cannot be used, if it cannot.
+    refusal: ClassVar[str] = "it does not say how an agent's code is to be run"
+
+    def languages(self, problem: Any) -> list[str]:
+        """Those that an agent may run and submit."""
+        benchmark = self.benchmark
+        if benchmark.one_language:
+            return [benchmark.language(problem)]
+        return list(filter(benchmark.can_run, known_languages(benchmark.judge_config.toolchains)))
+
+    def note(self, problem: Any) -> str:
+        """What the model is told of `run`, beyond the tool's own description."""
+        return ""
+
+    def job(self, problem: Any, call: RunCall, language: str) -> "TrialJob":
+        """It must hold nothing that is hidden from the model. It may raise `BadCall`."""
+        raise NotImplementedError
+
+
+class NoTrials(Trials[B]):
+    refusal = "running code would give the answer away"
 
 
 class RunRecords(NamedTuple):

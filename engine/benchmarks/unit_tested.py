@@ -26,6 +26,7 @@ from upsolve.engine.benchmarks.parts import (
     BaseModelPrompts,
     Preparation,
 )
+from upsolve.engine.benchmarks.trials import FunctionTrials
 from upsolve.judges.executor import Executor
 from upsolve.judges.functions.jobs import UnitTests
 from upsolve.judges.languages.toolchains import locate
@@ -156,6 +157,7 @@ class UnitTested(Benchmark[Task]):
     answer_files_type = TaskAnswerFiles
     base_model_type = TaskBaseModel
     preparation_type = ReferenceRuns
+    trials_type = FunctionTrials
     min_time_s: ClassVar[float]
 
     def extract(self, problem: Task, reply: str, language: str) -> str | None:

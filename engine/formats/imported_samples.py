@@ -1,5 +1,6 @@
 """Adds a file's samples to a stored run, without duplicates."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -133,10 +134,16 @@ def continue_from(
 def write(store: Store, sample: Sample, imported: ImportedSample) -> None:
     """Store those of its attempts that the sample lacks."""
     new = imported.attempts[len(sample.verdicts) :]
-    for attempt in new:
-        sample = store.replies.add(
-            sample, [user(attempt.prompt)] if attempt.prompt else [], attempt.reply
+    if imported.max_turns:
+        sample = replace(sample, allowed=imported.allowed, max_turns=imported.max_turns)
+        sample = functools.reduce(
+            store.replies.copy_turn, imported.turns, store.samples.save(sample)
         )
+        sample = functools.reduce(store.replies.add_result, imported.unsent, sample)
+    else:
+        for attempt in new:
+            sent = [user(attempt.prompt)] if attempt.prompt else []
+            sample = store.replies.add(sample, sent, attempt.reply)
     for attempt in new:  # last, so that feedback which differs from what was sent is flagged
         if attempt.judgement:
             sample = store.judgements.add(sample, attempt.number, attempt.judgement)

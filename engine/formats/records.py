@@ -20,7 +20,7 @@ from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
 from upsolve.data.messages import assistant
 from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, Judgement, Reply, Run, Sample
+from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Judgement, Reply, Run, Sample
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.formats.imported_samples import code_of
@@ -66,10 +66,21 @@ class ExportSource:
                 yield replace(sample, verdicts=sample.verdicts[: extent.attempts], allowed=allowed)
 
     def attempts(self, sample: Sample) -> list[Attempt]:
-        """List a sample's attempts. One that waits for a rejudge has no judgement."""
+        """List a sample's attempts. One that waits for a rejudge has no judgement.
+
+        An agent's are given as answers, and one that never submitted as a single empty answer.
+        """
+        if not sample.verdicts and sample.verdict is Verdict.NOCODE:
+            result = Result(Verdict.NOCODE, NEVER_SUBMITTED)
+            return [imported_attempt(1, Reply(assistant("")), result)]
         stored = zip(self.store.judgements.attempts(sample.id), sample.verdicts, strict=False)
         return [
-            attempt if verdict else Attempt(attempt.number, attempt.prompt, attempt.reply, None)
+            Attempt(
+                attempt.number,
+                attempt.prompt,
+                attempt.answer,
+                attempt.judgement if verdict else None,
+            )
             for attempt, verdict in stored
         ]
 

@@ -25,19 +25,22 @@ from upsolve.data.messages import assistant
 from upsolve.data.option import Lifetime
 from upsolve.data.problems import Problem
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import Attempt, Judgement, Reply, Run, Sample
+from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Judgement, Reply, Run, Sample
 from upsolve.data.shards import Shard
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.benchmarks.registry import benchmark_name, spec_of
 from upsolve.engine.config.options import variant_of
+from upsolve.engine.formats import agent_rows
 from upsolve.engine.formats.records import ExportSource, Format, json_lines
 from upsolve.engine.formats.spreadsheets import csv_line, read_csv
 from upsolve.engine.runs.matching import STATEMENT_HASH, statement_hash
 
 
 class Line(Struct, kw_only=True):
-    """One row of the table. A sample with a fault, or no reply yet, has one with no `attempt`."""
+    """One row of the table. One with no `attempt` is for a fault, a sample with no attempt, or an
+    agent's turns after its last.
+    """
 
     benchmark: str
     variant: str = "{}"
@@ -78,6 +81,10 @@ class Line(Struct, kw_only=True):
     shards: str = ""  # JSON: those that the run holds, if it was split
     statement_hash: str = ""
     tests_changed: bool = False
+    turns: int = 0  # since the row before it
+    tool_calls: int = 0
+    turns_allowed: int = 0  # an agent's
+    conversation: str = ""  # JSON: an agent's turns
 
 
 KEY_COLUMNS = ("benchmark", "problem", "sample")
@@ -89,27 +96,40 @@ def _lines(exported: ExportSource) -> Iterator[Line]:
     of_run = _run_columns(exported.run)
     for sample in exported.samples():
         head = _with_sample(of_run, exported.problem(sample.problem), sample)
-        for attempt in exported.attempts(sample):
-            reply, judgement = attempt.reply, attempt.judgement
-            yield replace(
-                _with_result(head, judgement.result) if judgement else head,
-                **{name: getattr(reply, name) for name in _REPLY},
-                attempt=attempt.number,
-                language=(judgement or reply).language or head.language,
-                prompt=attempt.prompt,
-                reply=reply.text,
-                reasoning=reply.reasoning,
-                judge_options=_json(judgement and judgement.config),
-                is_code=bool(reply.is_code),
-                code=exported.code(sample, attempt),
-                feedback=judgement.feedback if judgement else "",
-            )
+        attempts = exported.attempts(sample) if sample.verdicts else []
+        lines = [_with_attempt(head, exported, sample, attempt) for attempt in attempts]
+        last = head
         if sample.fault:
-            yield _with_result(
-                head, Result(sample.fault, exported.store.judgements.fault_reason(sample))
+            reason = exported.store.judgements.fault_reason(sample)
+            last = _with_result(head, Result(sample.fault, reason))
+        elif not attempts and sample.verdict:
+            last = _with_result(head, Result(sample.verdict, NEVER_SUBMITTED))
+        has_last = bool(sample.fault or not attempts)
+        if sample.max_turns:
+            rows = list(agent_rows.turns_by_row(exported.store, sample))
+            has_last |= rows[-1] != agent_rows.RowTurns()
+            *lines, last = (
+                replace(line, **row.columns) for line, row in zip([*lines, last], rows, strict=True)
             )
-        elif not sample.verdicts:
-            yield head
+        yield from [*lines, last] if has_last else lines
+
+
+def _with_attempt(line: Line, exported: ExportSource, sample: Sample, attempt: Attempt) -> Line:
+    reply, judgement = attempt.reply, attempt.judgement
+    return replace(
+        _with_result(line, judgement.result) if judgement else line,
+        **{name: getattr(reply, name) for name in _REPLY},
+        attempt=attempt.number,
+        turns=1,
+        language=(judgement or reply).language or line.language,
+        prompt=attempt.prompt,
+        reply=reply.text,
+        reasoning=reply.reasoning,
+        judge_options=_json(judgement and judgement.config),
+        is_code=reply.is_code,
+        code=exported.code(sample, attempt),
+        feedback=judgement.feedback if judgement else "",
+    )
 
 
 def _json(value: object) -> str:
@@ -145,6 +165,7 @@ def _with_sample(line: Line, problem: Problem, sample: Sample) -> Line:
         statement_hash=statement_hash(problem),
         sample=sample.number,
         attempts_allowed=sample.allowed,
+        turns_allowed=sample.max_turns,
         closed=sample.closed,
     )
 
@@ -181,12 +202,21 @@ def _imported_run(rows: Iterable[Row], path: Path) -> ImportedRun:
                 benchmark.answer_files.check_imported(problems[line.problem])
             judge_options.setdefault(line.judge_options)
             key = line.problem, line.sample
-            samples[key] = _extended(samples.get(key) or ImportedSample(*key, []), line)
+            sample = samples.get(key) or ImportedSample(*key, [])
+            if config.agent:
+                sample = agent_rows.with_turns(sample, line.conversation, line.turns_allowed)
+            samples[key] = _extended(sample, line)
         except (ValueError, UpsolveError) as error:
             raise UpsolveError(f"{row.where}: {str(error).rstrip('.')}.") from error
     if first is None:
         raise UpsolveError(f"{path} is empty: it holds no rows.")
+    try:
+        for sample in samples.values() if config.agent else ():
+            agent_rows.check_attempts(sample)
+    except ValueError as error:
+        raise UpsolveError(f"{path}: {error}.") from error
     target = RunTarget(
+        turns=max(sample.max_turns for sample in samples.values()) or RunTarget().turns,
         samples=max(number for _, number in samples) + 1,
         attempts=max(sample.allowed for sample in samples.values()),
         until_solved=first.until_solved,
@@ -248,6 +278,8 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
         raise ValueError("`sample` counts from 0, and `attempts_allowed` from 1")
     sample = replace(sample, allowed=line.attempts_allowed, closed=line.closed)
     if line.attempt is None:
+        if result and sample.max_turns and result.verdict is Verdict.NOCODE:
+            return sample  # that follows from its turns
         if result and not result.verdict.is_fault:
             raise ValueError(f"a row with the verdict {result.verdict} needs its `attempt`")
         return replace(sample, fault=result)

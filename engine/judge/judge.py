@@ -33,7 +33,7 @@ Steps: TypeAlias = Generator[Future[Any], None, T]  # it yields each future that
 
 _MEMO_SIZE = 4096
 SHORT_REPLY_CHARS = 4000  # reading a longer one could hold up an event loop
-_CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
+CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
 
 
 class Judge:
@@ -99,14 +99,19 @@ class Judge:
     async def grade_async(
         self, benchmark: Benchmark[Any], problem: Problem, reply: Reply
     ) -> Judgement:
-        steps = self._grade(benchmark, problem, reply)
-        try:
-            while True:
-                if not (future := next(steps)).done():
-                    await _completion(future)
-        except StopIteration as done:
-            judgement: Judgement = done.value
-            return judgement
+        return await _awaited(self._grade(benchmark, problem, reply))
+
+    async def find_answer_async(
+        self, benchmark: Benchmark[Any], problem: Problem, reply: Reply
+    ) -> str | None:
+        language = reply.language or benchmark.language(problem)
+        return await _awaited(self._answer(benchmark, problem, reply, language))
+
+    async def run_async(self, benchmark: Benchmark[Any], language: str, job: "Job[T]") -> T:
+        """Run a job in a language that is known to work here. Its result is not remembered."""
+        await _completion(self_test := self._self_test(benchmark, language))
+        self_test.result()
+        return await asyncio.wrap_future(self.submit(job))
 
     def forget_results(self) -> None:
         """Have every program run again, even if it has been judged before."""
@@ -132,7 +137,7 @@ class Judge:
         feedback = ""
         if result.verdict is not Verdict.AC and not result.verdict.is_fault and not reply.final:
             feedback = benchmark.feedback(problem, result, language)
-            feedback = f"{_CUT_OFF}\n{feedback}" if reply.truncated else feedback
+            feedback = f"{CUT_OFF}\n{feedback}" if reply.truncated else feedback
         return Judgement(
             code=code or "",
             language=language,
@@ -213,8 +218,19 @@ def _is_fault(future: Future[Any]) -> bool:
     return False
 
 
+async def _awaited(steps: Steps[T]) -> T:
+    try:
+        while True:
+            await _completion(next(steps))
+    except StopIteration as done:
+        result: T = done.value
+        return result
+
+
 async def _completion(future: Future[Any]) -> None:
     """Wait for a future that others share, and so must not be cancelled with this task."""
+    if future.done():
+        return
     loop, done = asyncio.get_running_loop(), asyncio.Event()
     future.add_done_callback(functools.partial(_set_soon, loop, done))
     await done.wait()

@@ -6,10 +6,19 @@ from enum import Enum
 from typing import Protocol
 
 from upsolve.data.config import RunConfig
-from upsolve.data.messages import Message, assistant
+from upsolve.data.messages import Message, Tool, ToolCall, assistant
 from upsolve.data.problems import Problem
-from upsolve.data.runs import TOO_LONG, Discard, Reply
+from upsolve.data.runs import TOO_LONG, Discard, Reply, Shortening
+from upsolve.data.text import storable
 from upsolve.engine.models.redaction import redact_partial
+from upsolve.engine.models.shortening import shortened, shorter
+
+
+@dataclass(slots=True)
+class PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -18,6 +27,7 @@ class PartialReply:
 
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
+    calls: list[PartialCall] = field(default_factory=list)
     key: str = field(default="", repr=False)  # the server may be echoing it
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -26,49 +36,54 @@ class PartialReply:
     @property
     def begun(self) -> bool:
         tokens = self.input_tokens or self.output_tokens
-        return bool(tokens or self.text or self.reasoning)
+        return bool(tokens or self.text or self.reasoning or self.calls)
 
     def clear(self) -> None:
-        self.text, self.reasoning = [], []
+        self.text, self.reasoning, self.calls = [], [], []
         self.input_tokens = self.output_tokens = None
 
-    def redacted(self) -> tuple[str, str]:
-        """The text and the reasoning, fit to be stored."""
-        text, reasoning = "".join(self.text), "".join(self.reasoning)
-        return redact_partial(text, self.key), redact_partial(reasoning, self.key)
+    def redacted(self) -> Message:
+        """What has come so far, fit to be stored."""
+
+        def clean(pieces: list[str]) -> str:
+            return redact_partial(storable("".join(pieces)), self.key)
+
+        calls = (ToolCall("", clean([call.name]), clean(call.arguments)) for call in self.calls)
+        return Message(
+            "assistant", (*assistant(clean(self.text), clean(self.reasoning)).parts, *calls)
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
     problem: Problem
     sample: int
-    messages: tuple[Message, ...]
+    conversation: tuple[Message, ...]  # all of it; `messages` is what to send
     partial: PartialReply = field(default_factory=PartialReply)
     on_start: Callable[[], None] = lambda: None  # the server has begun to answer
     on_discard: Callable[[Discard], object] = lambda _: None
-    dropped: int = 0  # the oldest turns, left out to fit the context
+    tools: tuple[Tool, ...] = ()
+    shortening: Shortening = field(default_factory=Shortening)
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        if self.shortening.turns or self.shortening.outputs:
+            return shortened(self.conversation, self.shortening)
+        return self.conversation
 
     @property
     def turn(self) -> int:
-        return len(self._reply_positions()) + self.dropped + 1
+        return sum(message.role == "assistant" for message in self.conversation) + 1
 
-    @property
-    def can_drop(self) -> bool:
-        return bool(self._reply_positions())
-
-    def without_oldest(self, turns: int = 1) -> "ModelRequest":
-        """Leave out the oldest replies, each with the messages that answered it."""
-        starts = [*self._reply_positions(), len(self.messages)]
-        messages = self.messages[: starts[0]] + self.messages[starts[turns] :]
-        return replace(self, messages=messages, dropped=self.dropped + turns)
+    def shorter(self) -> "ModelRequest | None":
+        """The request to try if this one does not fit the context."""
+        shortening = shorter(self.conversation, self.shortening)
+        return shortening and replace(self, shortening=shortening)
 
     def temperature(self, config: RunConfig) -> float | None:
         if self.turn > 1 and config.repair_temperature is not None:
             return config.repair_temperature
         return config.temperature
-
-    def _reply_positions(self) -> list[int]:
-        return [at for at, message in enumerate(self.messages) if message.role == "assistant"]
 
 
 def before_stops(text: str, stops: Iterable[str]) -> str:

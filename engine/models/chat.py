@@ -14,7 +14,7 @@ from upsolve.data.config import (
     RunConfig,
 )
 from upsolve.data.messages import assistant
-from upsolve.data.runs import Reply
+from upsolve.data.runs import UNREADABLE_CALL, Reply
 from upsolve.engine.models import failures
 from upsolve.engine.models.base import (
     FatalProviderError,
@@ -24,10 +24,10 @@ from upsolve.engine.models.base import (
     before_stops,
 )
 from upsolve.engine.models.budget import output_cap
-from upsolve.engine.models.chat_format import chat_messages, completion_prompt
+from upsolve.engine.models.chat_format import chat_messages, chat_tools, completion_prompt
 from upsolve.engine.models.chat_stream import ChatStream
 from upsolve.engine.models.providers import Endpoint
-from upsolve.engine.models.redaction import redact_error, redact_reply
+from upsolve.engine.models.redaction import redact_error, redact_message, redact_reply
 from upsolve.engine.models.servers import Server, Servers
 from upsolve.engine.models.timeouts import RequestTimeout, time_limits
 
@@ -59,13 +59,16 @@ class ChatModel:
             error.args = (_shortened(redact_error(str(error), self._key)) + self._hint(error),)
             error.__cause__ = error.__context__ = None  # they hold the server's own words
             raise
-        key, text, finish = self._key, reply.text, reply.finish
-        if self._config.completions:  # a server may take fewer stops than there are, or none
-            text = before_stops(text, self._config.stop)
-            finish = finish if text == reply.text else "stop"
+        key, message, finish = self._key, reply.message, reply.finish
+        # A server may take fewer stops than there are, or none.
+        if (
+            self._config.completions
+            and (text := before_stops(reply.text, self._config.stop)) != reply.text
+        ):
+            message, finish = assistant(text, reply.reasoning), "stop"
         return replace(
             reply,
-            message=assistant(redact_reply(text, key), redact_reply(reply.reasoning, key)),
+            message=redact_message(message, key),
             finish=redact_reply(finish, key),
             final=redact_error(reply.final, key)[:600],
             usage=redact_reply(reply.usage, key),
@@ -88,6 +91,11 @@ class ChatModel:
             tried.append(server := self._servers.pick(tried))
             try:
                 reply = await self._request(server, request)
+            except failures.UnreadableCall as error:
+                reply = Reply(
+                    assistant(error.text), UNREADABLE_CALL, input_tokens=0, output_tokens=0
+                )
+                return replace(reply, server=server.url)
             except RetryableError as error:
                 server.failed()
                 answered = answered if error.unreachable else error
@@ -101,7 +109,7 @@ class ChatModel:
     async def _request(self, server: Server, request: ModelRequest) -> Reply:
         request.partial.clear()
         request.partial.key = self._key
-        received, cap = ChatStream(request.partial), output_cap(self._config)
+        received, cap = ChatStream(request), output_cap(self._config)
         try:
             with server.client() as client:
                 async with time_limits(self._execution, request.partial):
@@ -138,6 +146,8 @@ class ChatModel:
             body = body | {"prompt": completion_prompt(request.messages, self._config)}
         else:
             body = body | {"messages": chat_messages(request.messages, self._config)}
+        if request.tools:
+            body["tools"] = chat_tools(request.tools)
         # Plain dictionaries: building the library's typed objects costs more than all the rest.
         stream = await client.post(
             self._route,
@@ -178,4 +188,4 @@ def _body(
 
 def _shortened(message: str) -> str:
     """The end is kept, since advice follows the server's words."""
-    return message if len(message) <= 800 else f"{message[:600]} ... {message[-150:]}"
+    return message if len(message) <= 800 else f"{message[:550]} ... {message[-200:]}"

@@ -4,10 +4,11 @@ import json
 import time
 from typing import Any
 
-from upsolve.data.messages import assistant
+from upsolve.data.messages import Message, assistant
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
-from upsolve.engine.models.base import PartialReply, RequestFailed
+from upsolve.engine.models.base import ModelRequest, RequestFailed
+from upsolve.engine.models.chat_tools import ToolStream
 from upsolve.engine.models.finishes import checked
 
 MAX_REPLY_CHARS = 16_000_000
@@ -19,10 +20,11 @@ _THOUGHT_START, _THOUGHT_END = "<thought>", "</thought>"
 class ChatStream:
     """Takes the chunks of a stream, or a whole completion as one chunk."""
 
-    def __init__(self, partial: PartialReply) -> None:
+    def __init__(self, request: ModelRequest) -> None:
         self.finish = ""
         self.error: object = None
-        self._partial = partial
+        self._request, self._partial = request, request.partial
+        self._tools = ToolStream(request.partial) if request.tools else None
         self._refusal: list[str] = []
         self._usage: dict[str, Any] = {}
         self._size = 0
@@ -51,8 +53,9 @@ class ChatStream:
                 text.removeprefix(_THOUGHT_END),
                 reasoning.removeprefix(_THOUGHT_START),
             )
+        more = self._tools.parts(self._request.turn) if self._tools else ()
         reply = Reply(
-            assistant(text, reasoning),
+            Message("assistant", (*assistant(text, reasoning).parts, *more)),
             finish=storable(str(self.finish)),
             input_tokens=partial.input_tokens,
             output_tokens=partial.output_tokens,
@@ -69,6 +72,9 @@ class ChatStream:
             thought, _, content = content.partition(_THOUGHT_END)
             self._append(partial.reasoning, thought)
         self._append(partial.text, content)
+        if self._tools:
+            for pieces, arguments in self._tools.add(delta):
+                self._append(pieces, arguments)
 
     def _add_message(self, message: dict[str, Any]) -> None:
         """A last chunk may repeat under `message` all that came as deltas."""
@@ -81,6 +87,12 @@ class ChatStream:
         ):
             if not pieces:
                 self._append(pieces, content)
+        if self._tools and not self._tools.has_calls:
+            self._tools = ToolStream(partial)
+            for position, call in enumerate(message.get("tool_calls") or ()):
+                call["index"] = position
+            for pieces, arguments in self._tools.add(message):
+                self._append(pieces, arguments)
 
     def _append(self, pieces: list[str], content: Any) -> None:
         if content and isinstance(content, str):

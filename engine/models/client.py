@@ -102,11 +102,13 @@ class ModelClient:
             try:
                 reply = await self._with_retries(request, paused)
             except Rejected as rejection:
-                if rejection.cause in (Cause.TOO_LONG, Cause.CAP) and request.can_drop:
-                    request = request.without_oldest()
+                if rejection.cause in (Cause.TOO_LONG, Cause.CAP) and (
+                    shorter := request.shorter()
+                ):
+                    request = shorter
                     continue
                 reply = self._outcome(request, rejection)
-            return msgspec.structs.replace(reply, dropped=request.dropped)
+            return _with_shortening(reply, request)
 
     def _outcome(self, request: ModelRequest, rejection: Rejected) -> Reply:
         """Score a rejection only if it is the prompt's own. Otherwise raise."""
@@ -119,8 +121,7 @@ class ModelClient:
             raise FatalProviderError(self.streak.explanation(rejection))
         if not outcome:
             raise rejection
-        outcome = msgspec.structs.replace(outcome, dropped=request.dropped)
-        self._unconfirmed[request.problem.id, request.sample] = outcome
+        self._unconfirmed[request.problem.id, request.sample] = _with_shortening(outcome, request)
         raise NotYetScored(f"{rejection} It is not scored until another prompt gets a reply.")
 
     async def _with_retries(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
@@ -243,6 +244,11 @@ class ModelClient:
             message = f"The server has been gone for {down_s:.0f} s. {error}"
             raise FatalProviderError(message) from error
         self.throttle.not_before = max(self.throttle.not_before, now + _RECONNECT_S)
+
+
+def _with_shortening(reply: Reply, request: ModelRequest) -> Reply:
+    turns, outputs, _ = request.shortening
+    return msgspec.structs.replace(reply, dropped=turns, shortened=outputs)
 
 
 def _error(state: RetryCallState) -> RetryableError:

@@ -21,6 +21,7 @@ class ErrorBody:
     status: int | None = None  # of an error that arrived inside a 200
     retry_delay_s: float | None = None
     daily_quota: bool = False
+    failed_generation: str = ""  # the model's text, where the server could not read its call
 
     @property
     def words(self) -> str:
@@ -46,6 +47,7 @@ class ErrorBody:
             int(code) if re.fullmatch(r"[3-5]\d\d", code) else None,
             next((float(delay[1]) for delay in delays if delay), None),
             any(_DAILY.search(str(quota.get("quotaId"))) for quota in quotas),
+            str(body.get("failed_generation") or ""),
         )
         metadata = body.get("metadata")
         if isinstance(metadata, dict) and metadata.get("raw") and nesting < _MAX_NESTING:

@@ -15,6 +15,10 @@ from upsolve.engine.models.base import Cause, FatalProviderError, Rejected, Retr
 from upsolve.engine.models.error_body import ErrorBody
 
 MAX_WAIT_S = 900
+TOOL_PARSERS = (
+    "vLLM needs --enable-auto-tool-choice and the model's --tool-call-parser, SGLang needs"
+    " --tool-call-parser, and llama.cpp needs --jinja."
+)
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_exceeded|billing_error"
@@ -27,6 +31,10 @@ _BAD_KEY = re.compile(
 _BAD_PARAMETER = re.compile(
     r"(unsupported|unknown|unrecognized)[ _](parameter|value|field|request argument)"
     r"|is deprecated for this model|extra inputs are not permitted"
+)
+_NO_TOOLS = re.compile(
+    r"enable-auto-tool-choice|tool-call-parser|--jinja|(not|that) support (tool|function)"
+    r"|(tools?|tool (use|call\w+)|function call\w+)\W+(is |are )?(not |un)(supported|enabled)"
 )
 _BLOCKED = re.compile(
     r"content.(filter|policy|exists risk)|invalid_prompt|bio_policy|moderation|flagged"
@@ -62,6 +70,13 @@ class NotFound(FatalProviderError):
     pass
 
 
+class UnreadableCall(Exception):
+    """The server checks tool calls itself, and the model's was broken. That costs a turn."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
 def error_for(
     status: int | None, body: object, headers: Mapping[str, str], cap: int | None = None
 ) -> Exception:
@@ -73,6 +88,10 @@ def error_for(
     wait_s = error.retry_delay_s if wait_s is None else wait_s
     if _NO_CREDIT.search(words) or (status == 402 and wait_s is None):
         return FatalProviderError(f"The provider reports no credit left ({quoted}).")
+    if "tool_use_failed" in words:
+        return UnreadableCall(error.failed_generation)
+    if _NO_TOOLS.search(words):
+        return FatalProviderError(f"The server takes no tools ({quoted}). {TOOL_PARSERS}")
     if error.daily_quota:
         return FatalProviderError(f"The day's quota is used up ({quoted}).")
     if status != 401 and (cause := _cause(status, words, cap)):

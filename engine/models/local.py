@@ -120,7 +120,7 @@ class LocalModel:
             groups: dict[int, list[int]] = {}
             for number, prompt in enumerate(prompts):
                 room = min(max_tokens, context - len(prompt))
-                if room == max_tokens or (room > 0 and not requests[number].can_drop):
+                if room == max_tokens or (room > 0 and not requests[number].shorter()):
                     groups.setdefault(room, []).append(number)
             replies: list[Reply | Rejected] = [
                 Rejected(Cause.TOO_LONG, f"{len(prompt):,} tokens, for a context of {context:,}")

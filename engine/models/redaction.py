@@ -2,6 +2,12 @@
 
 import re
 import string
+from typing import Any
+
+import msgspec
+
+from upsolve.data.messages import Message
+from upsolve.data.text import storable
 
 REDACTED = "[key]"
 
@@ -29,6 +35,19 @@ def redact_reply(text: str, key: str) -> str:
     if _ORDINARY.fullmatch(key) or key.lower() in _ALPHABETS:
         return text.replace(f"Bearer {key}", f"Bearer {REDACTED}")
     return text.replace(key, REDACTED)
+
+
+def redact_message(message: Message, key: str) -> Message:
+    """Remove the key from every part, and make all of its text storable."""
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {storable(name): clean(entry) for name, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(clean, value))
+        return redact_reply(storable(value), key) if isinstance(value, str) else value
+
+    return msgspec.convert(clean(msgspec.to_builtins(message)), Message)
 
 
 def redact_partial(text: str, key: str) -> str:

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from upsolve.data.messages import Message
 from upsolve.data.runs import Reply
 from upsolve.engine.models.base import ModelRequest
 
 _TEMPLATE_TOKENS = 16  # what a chat template may put around one message
+_TOOL_TEMPLATE_TOKENS = 512  # what a server adds to explain tools
 _BYTES_IN_A_TOKEN = 3  # on the high side
 
 
@@ -18,7 +21,9 @@ class Tokens(NamedTuple):
 
 def request_size(request: ModelRequest) -> int:
     """In bytes, and so at least its tokens."""
-    return sum(map(_size, request.messages)) + _TEMPLATE_TOKENS
+    tools = len(msgspec.json.encode(request.tools)) + _TOOL_TEMPLATE_TOKENS if request.tools else 0
+    sizes = (_size(message, reasoning=bool(tools)) for message in request.messages)
+    return sum(sizes) + tools + _TEMPLATE_TOKENS
 
 
 def billed_tokens(request: ModelRequest, reply: Reply | None) -> Tokens:
@@ -29,11 +34,15 @@ def billed_tokens(request: ModelRequest, reply: Reply | None) -> Tokens:
     if tokens_in is None:
         tokens_in = request_size(request) // _BYTES_IN_A_TOKEN
     if tokens_out is None:
-        pieces = (reply.text, reply.reasoning) if reply else (*partial.text, *partial.reasoning)
-        tokens_out = sum(map(len, pieces)) // _BYTES_IN_A_TOKEN + 1
+        message = reply.message if reply else partial.redacted()
+        tokens_out = len(_content(message, reasoning=True)) // _BYTES_IN_A_TOKEN + 1
     return Tokens(tokens_in, tokens_out, estimated)
 
 
-def _size(message: Message) -> int:
-    arguments = "".join(call.arguments for call in message.tool_calls)
-    return len((message.text + arguments).encode()) + _TEMPLATE_TOKENS
+def _size(message: Message, *, reasoning: bool) -> int:
+    return len(_content(message, reasoning=reasoning).encode()) + _TEMPLATE_TOKENS
+
+
+def _content(message: Message, *, reasoning: bool) -> str:
+    arguments = (call.arguments for call in message.tool_calls)
+    return "".join((message.text, *arguments, message.reasoning if reasoning else ""))

@@ -44,15 +44,19 @@ class ActiveRun:
     tasks: dict[int, asyncio.Task[None]] = field(default_factory=dict)  # by sample
     asking: dict[int, PartialReply] = field(default_factory=dict)  # until the reply is stored
     judging: set[int] = field(default_factory=set)
+    testing: set[int] = field(default_factory=set)  # agents' trial runs
+    calls_as_text: int = 0  # replies to this command whose calls the server did not recognise
     not_yet_scored: list[Sample] = field(default_factory=list)  # until any prompt gets a reply
     _fresh: SampleQueue = field(default_factory=SampleQueue)
     _repairs: SampleQueue = field(default_factory=SampleQueue)
     _unjudged: SampleQueue = field(default_factory=SampleQueue)
+    _trials: SampleQueue = field(default_factory=SampleQueue)
 
     def enqueue(self, sample: Sample) -> None:
         if self.scope.holds(sample):
             to_ask = self._repairs if sample.turns else self._fresh
-            (to_ask if sample.step is Step.ASK else self._unjudged).add(sample.id)
+            queues = {Step.ASK: to_ask, Step.TOOLS: self._trials, Step.JUDGE: self._unjudged}
+            queues[sample.step].add(sample.id)
 
     def release_rejections(self) -> None:
         """Queue the samples whose rejections can now be scored."""
@@ -65,6 +69,8 @@ class ActiveRun:
             return None
         if step is Step.JUDGE:
             return self._unjudged or None
+        if step is Step.TOOLS:
+            return self._trials or None
         if not self.client or self.client.halted.is_set():
             return None
         return self._repairs or self._fresh or None
@@ -76,21 +82,25 @@ class ActiveRun:
         return not probing or len(self.asking) < _READY_DURING_PROBE
 
     def busy(self, step: Step) -> int:
-        return len(self.asking if step is Step.ASK else self.judging)
+        return len(self.asking if step is Step.ASK else self.on_workers(step))
+
+    def on_workers(self, step: Step) -> set[int]:
+        return self.judging if step is Step.JUDGE else self.testing
 
     def stop(self) -> None:
         """Start nothing more. Replies in flight are still awaited and stored."""
         self.stopping = True
         if self.client:
             self.client.halted.set()
-        for sample in self.judging:
+        for sample in self.judging | self.testing:
             self.tasks[sample].cancel()
 
     def status(self) -> RunStatus:
         return RunStatus(
             asking=tuple(sorted(self.asking)),
             judging=tuple(sorted(self.judging)),
-            queued=len(self._unjudged),
+            testing=tuple(sorted(self.testing)),
+            queued=len(self._unjudged) + len(self._trials),
             paused=self.paused,
             stopping=self.stopping,
             trouble=self.client.trouble if self.client else "",

@@ -43,5 +43,6 @@ def edited(sample: Sample, action: Action) -> Sample:
     if action is Action.REJUDGE:
         return replace(sample, verdicts=(None,) * len(sample.verdicts), flagged=False)
     if action is Action.MORE and not sample.solved_at:
-        return replace(sample, allowed=sample.allowed + 1)
+        turns = max(sample.max_turns, sample.turns + 1) if sample.max_turns else 0
+        return replace(sample, allowed=sample.allowed + 1, max_turns=turns)
     return replace(sample, fault=None)

@@ -1,20 +1,29 @@
-"""The repair loop: ask, store, judge, store, and ask again with the feedback."""
+"""The loop: ask, store, judge, store, and ask again with the feedback.
 
-import asyncio
+An agent's reply is no attempt in itself. Its calls are answered first, and may make attempts.
+"""
+
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import TypeAlias
 
-from upsolve.data.messages import Message, Text, user
+from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
-from upsolve.data.runs import Discard, Judgement, Reply, Sample, Step
+from upsolve.data.runs import Discard, Reply, Sample, Step
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks.extraction import split_reply
-from upsolve.engine.judge.judge import SHORT_REPLY_CHARS, Judge
-from upsolve.engine.models.base import FatalProviderError, ModelRequest, RequestFailed
+from upsolve.engine.judge.judge import Judge
+from upsolve.engine.models.base import FatalProviderError, RequestFailed
 from upsolve.engine.models.client import NotYetScored, RequestCancelled
+from upsolve.engine.models.failures import TOOL_PARSERS
 from upsolve.engine.runner.active_run import ActiveRun
+from upsolve.engine.runner.agent import Agent, has_call_as_text
+from upsolve.engine.runner.requests import next_request, with_answers_only
 from upsolve.engine.runner.writer import StoreWriter
+
+Write: TypeAlias = Callable[[], Sample]
+
+_MAX_CALLS_AS_TEXT = 3
 
 
 class Loop:
@@ -22,109 +31,130 @@ class Loop:
         self._writer, self._store = writer, writer.store
         self._judge, self._slot_freed = judge, slot_freed
         self._problem = functools.lru_cache(maxsize=256)(self._load_problem)
+        self._agent = Agent(writer, judge, self._problem)
 
     async def step(self, active: ActiveRun, sample: Sample) -> Sample | None:
         """Take the sample's next step, and return the sample that now has one, if any does.
 
         After a fault there is none: the sample waits until it is tried again.
         """
-        return await (self._grade if sample.step is Step.JUDGE else self._ask)(active, sample)
+        steps = {Step.ASK: self._ask, Step.JUDGE: self._grade, Step.TOOLS: self._answer_call}
+        following = await steps[sample.step](active, sample)
+        # Calls that need no worker are answered at once, so that no submission waits for trials.
+        while following and following.step is Step.TOOLS and active.scope.would_ask(following):
+            if not (write := await self._agent.answer(active, following, may_run=False)):
+                break
+            following = await self._commit(active, write)
+        return following
 
     async def _ask(self, active: ActiveRun, sample: Sample) -> Sample | None:
         assert active.client
-        writer, store = self._writer, self._store
-        request, new = await writer.read(lambda: self._request(active, sample))
+        writer, store, benchmark = self._writer, self._store, active.benchmark
+        request, new = await writer.read(
+            lambda: next_request(store, benchmark, self._problem(active, sample.problem), sample)
+        )
         request = dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
         # A base model's text goes on from the prompt as it is.
         if sample.turns and not active.run.config.completions:
-            request = await _with_answers_only(request, active.benchmark.judge_config.marks)
+            request = await with_answers_only(request, benchmark.judge_config.marks)
         active.asking[sample.id] = request.partial
         try:
             reply = await active.client.ask(request, lambda: active.paused or bool(writer.error))
         except RequestFailed as error:
-            fault = sample, Verdict.API, str(error)
-            await writer.write(lambda: store.judgements.add_fault(*fault))
+            await self._fault(sample, Verdict.API, error)
             if isinstance(error, NotYetScored):
                 active.not_yet_scored.append(sample)
         except FatalProviderError as error:
-            active.client.halted.set()
-            await writer.write(functools.partial(store.runs.stop, sample.run, str(error)))
+            await self._stop(active, str(error))
         except RequestCancelled:
             return sample  # it waits in the queue, without holding a slot
         else:
-            return await writer.add_reply(sample, [new], reply)
+            stored = await writer.add_reply(sample, new, reply)
+            return (
+                await self._after_agents_reply(active, stored, reply) if request.tools else stored
+            )
         return None
 
-    def _discard(self, sample: Sample, discard: Discard) -> None:
-        self._writer.write(lambda: self._store.discards.add(sample.id, discard))
-
     async def _grade(self, active: ActiveRun, sample: Sample) -> Sample | None:
-        writer, following = self._writer, None
         verdicts = enumerate(sample.verdicts, 1)
         due = [attempt for attempt, verdict in verdicts if verdict is None or verdict.is_fault]
         for attempt in due:
             read = functools.partial(self._answer, active, sample, attempt)
-            judgement = await self._judge.grade_async(active.benchmark, *await writer.read(read))
-            if attempt == due[-1]:  # the next sample need not wait for the commit
-                active.judging.discard(sample.id)
-                self._slot_freed()
-            add = functools.partial(self._add_judgement, active, sample, attempt, judgement)
-            sample, following = await writer.write(add)
-        return None if sample.unjudged else following or sample
+            answer = await self._writer.read(read)
+            judgement = await self._judge.grade_async(active.benchmark, *answer)
+            if attempt == due[-1]:
+                self._free(active.judging, sample)
+            add = functools.partial(self._store.judgements.add, sample, attempt, judgement)
+            sample = await self._commit(active, add)
+        return None if sample.unjudged else sample
 
-    def _add_judgement(
-        self, active: ActiveRun, sample: Sample, attempt: int, judgement: Judgement
-    ) -> tuple[Sample, Sample | None]:
+    async def _answer_call(self, active: ActiveRun, sample: Sample) -> Sample | None:
+        try:
+            write = await self._agent.answer(active, sample, may_run=True)
+        except (JudgeError, UpsolveError, OSError) as error:
+            await self._fault(sample, Verdict.JE, error)
+            return None
+        assert write
+        self._free(active.testing, sample)
+        return await self._commit(active, write)
+
+    async def _after_agents_reply(
+        self, active: ActiveRun, sample: Sample, reply: Reply
+    ) -> Sample | None:
+        if sample.step is Step.DONE:  # it was refused
+            return await self._commit(active, lambda: sample)
+        if await has_call_as_text(reply):
+            active.calls_as_text += 1
+            has_real_calls = functools.partial(self._store.samples.has_tool_calls, sample.run)
+            is_usual = active.calls_as_text >= min(_MAX_CALLS_AS_TEXT, sample.max_turns)
+            if is_usual and not await self._writer.read(has_real_calls):
+                await self._stop(
+                    active,
+                    "The model's tool calls arrive as plain text, so the server lacks the right"
+                    f" parser for it. {TOOL_PARSERS} Those replies cost turns: with the server"
+                    " mended, --new starts afresh.",
+                )
+                return None
+        return sample
+
+    async def _commit(self, active: ActiveRun, write: Write) -> Sample:
         """Under --until-solved the next sample opens in the same commit, so no kill can skip it."""
-        sample = self._store.judgements.add(sample, attempt, judgement)
-        if not (active.run.target.until_solved and sample.step is Step.DONE):
-            return sample, None
-        return sample, self._store.samples.open_next(
-            sample.run, sample.problem, active.scope.attempts
+
+        def work() -> Sample:
+            sample = write()
+            if not (active.run.target.until_solved and sample.step is Step.DONE):
+                return sample
+            opened = self._store.samples.open_next(
+                sample.run, sample.problem, active.scope.attempts
+            )
+            return opened or sample
+
+        return await self._writer.write(work)
+
+    def _free(self, on_workers: set[int], sample: Sample) -> None:
+        """The next sample need not wait for this one's commit."""
+        on_workers.discard(sample.id)
+        self._slot_freed()
+
+    async def _fault(self, sample: Sample, fault: Verdict, error: Exception) -> None:
+        await self._writer.write(
+            lambda: self._store.judgements.add_fault(sample, fault, str(error))
         )
 
-    def _answer(self, active: ActiveRun, sample: Sample, attempt: int) -> tuple[Problem, Reply]:
-        reply = self._store.replies.of_attempt(sample.id, attempt).reply
-        return self._problem(active, sample.problem), reply
+    async def _stop(self, active: ActiveRun, reason: str) -> None:
+        assert active.client
+        active.client.halted.set()
+        await self._writer.write(lambda: self._store.runs.stop(active.run.id, reason))
 
-    def _request(self, active: ActiveRun, sample: Sample) -> tuple[ModelRequest, Message]:
-        """The conversation as it really went, and the new message that ends it."""
-        problem = self._problem(active, sample.problem)
-        if not sample.turns:
-            new = user(active.benchmark.prompt(problem))
-            return ModelRequest(problem, sample.number, (new,)), new
-        history = self._store.replies.conversation(sample.id)
-        judgement = self._store.judgements.newest(sample.id, len(sample.verdicts))
-        assert judgement
-        new = user(judgement.feedback)
-        request = ModelRequest(problem, sample.number, (*history, new))
-        return request.without_oldest(self._store.replies.dropped(sample)), new
+    def _discard(self, sample: Sample, discard: Discard) -> None:
+        self._writer.write(lambda: self._store.discards.add(sample.id, discard))
+
+    def _answer(self, active: ActiveRun, sample: Sample, attempt: int) -> tuple[Problem, Reply]:
+        answer = self._store.replies.attempt(sample.id, attempt).answer
+        return self._problem(active, sample.problem), answer
 
     def _load_problem(self, active: ActiveRun, id: str) -> Problem:
         problem: Problem = self._store.problems.get(
             active.run.id, id, active.benchmark.problem_type
         )
         return problem
-
-
-async def _with_answers_only(request: ModelRequest, marks: tuple[str, ...]) -> ModelRequest:
-    def rewritten() -> ModelRequest:
-        messages = tuple(_without_thinking(message, marks) for message in request.messages)
-        return dataclasses.replace(request, messages=messages)
-
-    replies = (message for message in request.messages if message.role == "assistant")
-    is_long = any(len(reply.text) > SHORT_REPLY_CHARS for reply in replies)
-    return await asyncio.to_thread(rewritten) if is_long else rewritten()
-
-
-def _without_thinking(message: Message, marks: tuple[str, ...]) -> Message:
-    """Thinking within a reply's text is never sent back, and some servers refuse an empty text."""
-    if message.role != "assistant":
-        return message
-    parts = (
-        Text(split_reply(part.text, marks).answer.strip() or "(no answer)")
-        if isinstance(part, Text)
-        else part
-        for part in message.parts
-    )
-    return Message(message.role, tuple(parts))

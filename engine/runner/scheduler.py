@@ -15,7 +15,7 @@ from upsolve.engine.runner.control import Action
 from upsolve.engine.runner.loop import Loop
 from upsolve.engine.runner.writer import StoreWriter
 
-_STEPS = Step.ASK, Step.JUDGE
+_STEPS = Step.ASK, Step.JUDGE, Step.TOOLS
 _AT_ONCE = 4  # requests begun in a turn of the event loop; long turns would starve the judges
 
 
@@ -46,6 +46,8 @@ class Scheduler:
                 if not self._writer.error:
                     self._fill(Step.ASK, self._concurrency)
                     self._fill(Step.JUDGE, 2 * self._judge.workers)  # so no worker is ever idle
+                    # A submission then waits for at most one trial run on each worker.
+                    self._fill(Step.TOOLS, self._judge.workers)
                 await (asyncio.sleep(0) if self._changed.is_set() else self._changed.wait())
 
     def _fill(self, step: Step, slots: int) -> None:
@@ -72,7 +74,7 @@ class Scheduler:
         if step is Step.ASK:
             active.asking[sample] = PartialReply()
         else:
-            active.judging.add(sample)
+            active.on_workers(step).add(sample)
         active.tasks[sample] = task = self._tasks.create_task(self._take_step(active, step, sample))
         task.add_done_callback(functools.partial(self._end, active, sample))
 
@@ -81,6 +83,7 @@ class Scheduler:
             del active.tasks[sample]
             active.asking.pop(sample, None)
             active.judging.discard(sample)
+            active.testing.discard(sample)
             self._changed.set()
 
     async def _take_step(self, active: ActiveRun, step: Step, sample_id: int) -> None:
@@ -104,7 +107,7 @@ class Scheduler:
         self._followed = {id: until for id, until in self._followed.items() if until > now}
         for active in self._active_runs:
             for sample in self._followed.keys() & active.asking.keys():
-                self._store.owners.put_partial_reply(sample, *active.asking[sample].redacted())
+                self._store.owners.put_draft(sample, active.asking[sample].redacted())
 
     def _carry_out(
         self, active: ActiveRun, request: int, action: Action, sample: int | None

@@ -10,6 +10,7 @@ class Scope:
     problems: frozenset[str]
     samples: int | None = None  # None: those that each problem already has
     attempts: int | None = None  # None: those that each sample is already allowed
+    turns: int | None = None  # an agent's; None likewise
     until_solved: bool = False
     asks: bool = True
     judges: bool = True
@@ -24,6 +25,8 @@ class Scope:
             return False
         if (step := sample.step) is Step.ASK:
             return self.would_ask(sample)
+        if step is Step.TOOLS:
+            return self.judges and self.would_ask(sample)
         return step is Step.JUDGE and self.judges
 
     def would_ask(self, sample: Sample) -> bool:

@@ -44,6 +44,8 @@ def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
     stale = _put_problems(store, before.id, resolved, states)
     if scope.asks:
         _add_samples(store, before.id, resolved.problems, scope, states)
+    if scope.asks and before.config.agent:
+        _allow_turns(store, before.id, resolved)
     new_answers = {problem.id for problem in resolved.problems} - states.keys()
     _add_answers(store, before.id, resolved.answers, new_answers)
     store.runs.update(_updated(store, before, resolved, states))
@@ -127,6 +129,13 @@ def _add_samples(
             store.samples.add(run, id, range(existing, scope.samples), scope.attempts or target[1])
 
 
+def _allow_turns(store: Store, run: int, resolved: ResolvedRun) -> None:
+    scope = resolved.scope
+    turns, samples = scope.turns or resolved.request.target.turns, scope.samples
+    for problem in resolved.problems:
+        store.samples.allow_turns(run, problem.id, turns, samples=samples, raises=bool(scope.turns))
+
+
 def _add_answers(
     store: Store, run: int, answers: Sequence[ProvidedAnswer], problems: set[str]
 ) -> None:
@@ -163,6 +172,7 @@ def _grown_target(store: Store, run: Run, resolved: ResolvedRun) -> RunTarget:
     target = RunTarget(
         samples=max(had.samples, wanted.samples),
         attempts=max(had.attempts, wanted.attempts),
+        turns=max(had.turns, wanted.turns) if run.key else wanted.turns,
         until_solved=had.until_solved or wanted.until_solved,
         shards=shards if run.key else wanted.shards,
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
-from upsolve.data.config import ExecutionOptions, Price, RunConfig
+from upsolve.data.config import OPTIONS, ExecutionOptions, Price, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.suggestions import suggest
@@ -69,6 +69,7 @@ def resolve_runs(builder: RunBuilder, jobs: Sequence[tuple[str, Options]]) -> li
             problems=frozenset(problem.id for problem in problems),
             samples=target.samples,
             attempts=target.attempts,
+            turns=target.turns,
             until_solved=target.until_solved,
             judges=builder.judges,
         )
@@ -127,6 +128,7 @@ def models_for(benchmark: Benchmark[Any], options: Options) -> Sequence[str]:
 
 def _open_models(builder: RunBuilder, name: str, options: Options) -> list[_Opened]:
     shared = builder.request(name, options)
+    _check_agent(shared.benchmark, options)
     scripts = dict(map(models.identify, models_for(shared.benchmark, options)))
     requests = []
     for model, script in scripts.items():
@@ -141,6 +143,25 @@ def _open_models(builder: RunBuilder, name: str, options: Options) -> list[_Open
         _Opened(request, model, builder.tracker(request))
         for request, model in zip(requests, opened, strict=True)
     ]
+
+
+def _check_agent(benchmark: Benchmark[Any], options: Options) -> None:
+    config = benchmark.config
+    if not config.agent:
+        if given := [name for name in ("turns", "tool_time") if options.has(name)]:
+            raise UpsolveError(f"{OPTIONS[given[0]].flag} is for agents.", "Add --agent.")
+        return
+    if refusal := benchmark.trials.refusal:
+        raise UpsolveError(f"--agent cannot be used on {config.benchmark}: {refusal}.")
+    if config.completions:
+        raise UpsolveError("--agent needs a chat model, since --completions has no tools.")
+    if any(model.startswith(models.LOCAL) for model in options.command.models):
+        raise UpsolveError(
+            "--agent needs a server that reads tool calls, which hf:NAME is not.",
+            "Serve the model with vLLM or llama.cpp, and give --base-url.",
+        )
+    if "tools" in config.extra_body:
+        raise UpsolveError("--extra-body may not set 'tools' with --agent, which has its own.")
 
 
 def takes_url(model: str, others: Iterable[str]) -> bool:
@@ -178,4 +199,5 @@ def _label(request: RunRequest, configs: Sequence[RunConfig]) -> str:
     config = request.config
     model = request.benchmark.defaults.baseline() or models.short_name(config.model)
     shared = any(other.name == config.name and other.model != config.model for other in configs)
+    model += " agent" * config.agent
     return f"{config.name} ({model})" if config.name and shared else config.name or model

@@ -5,10 +5,10 @@ from typing import Any
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.starter import ATTEMPTS, write_starter
+from upsolve.data.starter import AGENT, ATTEMPTS, write_starter
 from upsolve.engine.models import REPLAY
 from upsolve.engine.runner.runner import Runner
-from upsolve.engine.runs.create import start_run
+from upsolve.engine.runs.create import start_runs
 from upsolve.engine.runs.options import read_options
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 
@@ -24,9 +24,14 @@ def start_demo(language: str | None = None, **given: Any) -> Runner:
             language = "python"
             notices.append("There is no C++ compiler here, so the contest is played in Python.")
     starter = write_starter(Cache.default(), language)
-    scripts = [f"{REPLAY}{script}" for script in starter.scripts.values()]
-    demo = {"data": starter.problems, "models": scripts, "attempts": ATTEMPTS, "concurrency": 9}
-    runner = start_run("contest", read_options(**demo, **given, language=language, new=True))
+    demo = {"data": starter.problems, "attempts": ATTEMPTS, "concurrency": 12, "new": True}
+    jobs = []
+    for agent in False, True:
+        scripts = [path for name, path in starter.scripts.items() if (name == AGENT) == agent]
+        models = [f"{REPLAY}{script}" for script in scripts]
+        options = read_options(**demo, **given, language=language, models=models, agent=agent)
+        jobs.append(("contest", options))
+    runner = start_runs(jobs)
     runner.notices += notices
     return runner
 

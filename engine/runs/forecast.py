@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
+from upsolve.data.agent_tools import TOOLS
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import cost_of
 from upsolve.engine.models.budget import output_cap
+from upsolve.engine.runner.requests import first_message
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import resolve_runs
 from upsolve.engine.runs.resolved import ResolvedRun
 
-SHORT_REPLY, LONG_REPLY, FEEDBACK = 50, 8192, 500  # tokens
+SHORT_REPLY, LONG_REPLY, FEEDBACK, TOOL_RESULT = 50, 8192, 500, 4000  # tokens
 _BYTES_IN_A_TOKEN = 4.5, 2.5  # prose, and dense code or numbers
 
 
@@ -29,6 +33,7 @@ class Forecast(NamedTuple):
     cost: tuple[float, float] | None
     system: str
     prompt: str
+    turns: int | None  # an agent's
 
 
 def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[str]]:
@@ -40,16 +45,23 @@ def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[
 def _forecast(resolved: ResolvedRun) -> Forecast:
     benchmark, target = resolved.request.benchmark, resolved.request.target
     config = benchmark.config
-    prompts = [benchmark.prompt(problem) for problem in resolved.problems if not problem.skipped]
-    size = sum(len((config.system + prompt).encode()) for prompt in prompts)
+    turns, told, tools = target.attempts, FEEDBACK, 0
+    if config.agent:
+        turns, told, tools = target.turns, TOOL_RESULT, len(msgspec.json.encode(TOOLS))
+    prompts = [
+        first_message(benchmark, problem, turns, target.attempts)
+        for problem in resolved.problems
+        if not problem.skipped
+    ]
+    size = sum(len((config.system + prompt).encode()) + tools for prompt in prompts)
     cap = output_cap(config)
     fewest = 1 if target.until_solved else target.samples
-    requests = len(prompts) * target.samples * target.attempts
-    # Attempt n sends the n - 1 replies before it again, with their feedback.
-    history = requests * (target.attempts - 1) / 2 * ((cap or LONG_REPLY) + FEEDBACK)
+    requests = len(prompts) * target.samples * turns
+    # Turn n sends the n - 1 replies before it again, with their feedback.
+    history = requests * (turns - 1) / 2 * ((cap or LONG_REPLY) + told)
     tokens_in = (
         round(fewest * size / _BYTES_IN_A_TOKEN[0]),
-        round(target.samples * target.attempts * size / _BYTES_IN_A_TOKEN[1] + history),
+        round(target.samples * turns * size / _BYTES_IN_A_TOKEN[1] + history),
     )
     tokens_out = (
         fewest * len(prompts) * min(SHORT_REPLY, cap or SHORT_REPLY),
@@ -73,4 +85,5 @@ def _forecast(resolved: ResolvedRun) -> Forecast:
         cost=cost,
         system=config.system,
         prompt=prompts[0] if prompts else "",
+        turns=turns if config.agent else None,
     )

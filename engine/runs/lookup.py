@@ -87,18 +87,23 @@ def _add_later_samples(
     for sample in theirs[: state.samples]:
         if sample.turns and sample.number >= had:
             store.samples.add(run, problem, [sample.number], state.attempts)
+            store.samples.allow_turns(run, problem, sample.max_turns, raises=False)
         if not sample.turns or Verdict.AC in sample.verdicts[: state.attempts]:
             break
 
 
 def _copy_further_turns(store: Store, ours: Sample, theirs: Sample) -> int:
-    if ours.closed or min(len(theirs.verdicts), ours.allowed) <= len(ours.verdicts):
+    if theirs.turns <= ours.turns or not _has_room(ours):
         return 0
     had, turns = store.replies.turns(ours.id), store.replies.turns(theirs.id)
     if had != turns[: len(had)]:  # the conversations went different ways
         return 0
     for turn in turns[len(had) :]:
-        if len(ours.verdicts) < ours.allowed:
-            submits = turn.attempt is not None
-            ours = store.replies.add(ours, turn.sent, turn.reply, submits=submits, at=turn.at)
+        if _has_room(ours):
+            ours = store.replies.copy_turn(ours, turn)
     return ours.turns - len(had)
+
+
+def _has_room(sample: Sample) -> bool:
+    has_turns = not sample.max_turns or sample.turns < sample.max_turns
+    return has_turns and not sample.closed and len(sample.verdicts) < sample.allowed

@@ -68,6 +68,9 @@ def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
     if config.source != "model" and target != run.target:
         builder.notices.append(f"Run {run.id} has no model to ask for more samples or attempts.")
         target = run.target
+    if options.has("turns") and not config.agent:
+        builder.notices.append(f"--turns has no meaning for run {run.id}, which is no agent's.")
+        target = replace(target, turns=run.target.turns)
     source = options.data(run.data)
     builder.private.add(source.location)
     execution = builder.execution(options, run.execution)
@@ -85,12 +88,19 @@ def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
     )
 
 
+def _grows(options: Options) -> bool:
+    return any(map(options.has, ("samples", "attempts", "turns")))
+
+
 def _may_ask(store: Store, run: Run, request: RunRequest, options: Options) -> bool:
     """A served model costs nothing to open, and a changed verdict may yet call for a repair."""
     if run.config.source != "model":
         return False
-    grows = options.has("samples") or options.has("attempts")
-    return grows or models.is_served(request.config.model) or store.samples.may_need_replies(run)
+    return (
+        _grows(options)
+        or models.is_served(request.config.model)
+        or store.samples.may_need_replies(run)
+    )
 
 
 def _resolve(
@@ -111,8 +121,7 @@ def _resolve(
     problems = [problem for problem in problems if problem.unsupported != WITHOUT_DATA]
     problems = select(problems, options.command, f"Run {run.id}")
     problems = builder.in_shard(problems, shard_of(options))
-    grows = options.has("samples") or options.has("attempts")
-    changes_all = rejudge or grows or benchmark.judge_config != run.judge_config
+    changes_all = rejudge or _grows(options) or benchmark.judge_config != run.judge_config
     if builder.judges:
         testlib = benchmark.judge_config.testlib
         has_work = changes_all or next(store.samples.unfinished(run.id), None)
@@ -138,6 +147,7 @@ def _resolve(
             problems=frozenset(problem.id for problem in problems),
             samples=target.samples if options.has("samples") else None,
             attempts=target.attempts if options.has("attempts") else None,
+            turns=target.turns if options.has("turns") else None,
             until_solved=target.until_solved,
             asks=run.config.source == "model" and not rejudge,
             judges=builder.judges,

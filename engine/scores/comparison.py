@@ -9,9 +9,10 @@ from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.scores import intervals
+from upsolve.engine.scores.agents import equal_tokens
 from upsolve.engine.scores.mismatches import mismatches
 from upsolve.engine.scores.names import brief
-from upsolve.engine.scores.records import Comparison, Difference, Flip, SampleFilter
+from upsolve.engine.scores.records import Comparison, Difference, EqualTokens, Flip, SampleFilter
 from upsolve.engine.scores.scorecards import benchmark_scores, tally_of
 from upsolve.engine.scores.tally import Tally
 from upsolve.store import Store
@@ -81,7 +82,19 @@ def _compare_pair(
                 if before.solved
                 else Flip(problem, title, "gained", usual, Verdict.AC, sample_filter)
             )
-    return Comparison(base, other, len(titles), tuple(differences), tuple(flips), tuple(warnings))
+    rows: list[EqualTokens] = []
+    if base.config.agent != other.config.agent:
+        runs = sorted(
+            [(base, base_tally), (other, other_tally)], key=lambda run: run[0].config.agent
+        )
+        rows, problems = equal_tokens(store, runs[1], runs[0])
+        if left_out := len(titles) - problems:
+            warnings.append(
+                f"Not compared at equal tokens: {count(left_out, 'problem')} with missing samples"
+                " or token counts, or sampled --until-solved."
+            )
+    parts = tuple(differences), tuple(flips), tuple(warnings), tuple(rows)
+    return Comparison(base, other, len(titles), *parts)
 
 
 def _problem_scores(tally: Tally, name: str) -> dict[str, float]:

@@ -23,12 +23,12 @@ def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
     input_tokens = sum(usage.input for usage in usages) + discards.input_tokens
     output_tokens = sum(usage.output for usage in usages) + discards.output_tokens
     tokens = {usage.problem: usage.input + usage.output for usage in usages}
-    tokens_per_solved, tokens_interval = _per_solved(tally, tokens)
+    tokens_per_solved, tokens_interval = per_solved(tally, tokens)
     money = money_per_solved = money_interval = None
     if price := run.execution.price:
         money = cost_of(price, input_tokens, output_tokens)
         paid = {usage.problem: cost_of(price, usage.input, usage.output) for usage in usages}
-        money_per_solved, money_interval = _per_solved(tally, paid)
+        money_per_solved, money_interval = per_solved(tally, paid)
     return Cost(
         replies=replies,
         discarded=discarded[0],
@@ -44,7 +44,7 @@ def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
     )
 
 
-def _per_solved(tally: Tally, spent: Mapping[str, float]) -> tuple[float | None, Interval | None]:
+def per_solved(tally: Tally, spent: Mapping[str, float]) -> tuple[float | None, Interval | None]:
     """All that was spent, on unsolved problems too, over the problems that were solved."""
     parts: Counter[Part] = Counter(
         (summary.solved, spent[problem])

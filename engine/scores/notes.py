@@ -8,7 +8,7 @@ from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.config.comparability import mixed_options
 from upsolve.engine.scores.names import brief
-from upsolve.engine.scores.records import Scorecard
+from upsolve.engine.scores.records import AgentStats, Scorecard
 from upsolve.engine.scores.tally import Tally
 from upsolve.store import Store, command_for
 from upsolve.store.replies import ReplyStats
@@ -34,6 +34,11 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, stats: ReplyStats) -> 
         yield f"The prompt did not fit the context in {count(stats.too_long, 'sample')}: NOCODE."
     if refused := stats.final - stats.too_long:
         yield f"The model or a filter refused in {count(refused, 'sample')}: NOCODE."
+    if stats.shortened:
+        replies = count(stats.shortened, "reply", "replies")
+        yield f"For {replies}, old turns or tool output were left out to fit the context."
+    if card.agent:
+        yield from _agent(card.agent)
     if card.cost.discarded:
         yield _discards(store, card)
     if card.flagged:
@@ -59,6 +64,16 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, stats: ReplyStats) -> 
             "It holds verdicts from an earlier upsolve, whose extraction of answers, compiler flags"
             " or imports differed. To judge its replies by today's rules, asking no model:"
             f" {command_for(store.path, 'rejudge', card.run.id)}"
+        )
+
+
+def _agent(stats: AgentStats) -> Iterator[str]:
+    if stats.never_submitted:
+        yield f"{count(stats.never_submitted, 'sample')} ended with no submission: NOCODE."
+    if stats.turns and not stats.tool_calls:
+        yield (
+            "No reply made a tool call. If the server lacks this model's tool parser, calls arrive"
+            " as plain text: look with `upsolve show`."
         )
 
 

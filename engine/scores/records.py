@@ -98,6 +98,20 @@ class Cost(Struct, frozen=True):
     money_per_solved_interval: Interval | None = None
 
 
+class AgentStats(Struct, frozen=True):
+    """What is spent for a solved problem includes what the unsolved ones took."""
+
+    turns: int
+    tool_calls: int
+    turns_per_solved: float | None
+    turns_per_solved_interval: Interval | None
+    tool_calls_per_solved: float | None
+    tool_calls_per_solved_interval: Interval | None
+    first_submission_accepted: float | None  # of the samples that have had one judged
+    first_submission_accepted_interval: Interval | None
+    never_submitted: int  # samples that ended so
+
+
 class Scorecard(Struct, frozen=True, kw_only=True):
     run: Run
     problems: int
@@ -115,6 +129,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     judge_configs: tuple[JudgeConfig, ...]  # those that its verdicts were made under
     caveats: tuple[str, ...]  # why it is not comparable with published scores
     notes: tuple[str, ...]  # sentences to show beside the scores; they cover the caveats
+    agent: AgentStats | None = None
     # Only in a full scorecard:
     breakdowns: dict[str, tuple[Group, ...]] = {}  # by "category", "difficulty" and "date"
     repair: Repair = Repair()
@@ -162,6 +177,17 @@ class Flip(Struct, frozen=True):
     sample_filter: SampleFilter  # fits either run
 
 
+class EqualTokens(Struct, frozen=True):
+    """The share solved by each way of spending these tokens. None if its run spent fewer."""
+
+    tokens: float  # on a problem, on average
+    agent: float | None
+    repair: float | None
+    fresh: float | None
+    over_repair_interval: Interval | None  # of agent minus repair
+    over_fresh_interval: Interval | None
+
+
 class Comparison(Struct, frozen=True):
     base: Run
     other: Run
@@ -169,3 +195,4 @@ class Comparison(Struct, frozen=True):
     differences: tuple[Difference, ...]
     flips: tuple[Flip, ...]
     warnings: tuple[str, ...]  # what differs besides the model, and what was left out
+    equal_tokens: tuple[EqualTokens, ...] = ()  # if just one of the two is an agent

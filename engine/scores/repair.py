@@ -18,7 +18,7 @@ from upsolve.store import Store
 _MOST_ATTEMPTS = 100
 
 
-class _TokenSpend(NamedTuple):
+class TokenSpend(NamedTuple):
     """The tokens of one problem, summed over its samples."""
 
     summary: ProblemSummary
@@ -53,7 +53,7 @@ def repair(store: Store, run: Run, tally: Tally) -> Repair:
     cannot = "Repair cannot be set against fresh samples"
     if tally.until_solved:
         return Repair(tuple(rates), note=f"{cannot} after --until-solved.")
-    spends = list(_spends(store, run, tally)) if tally.metered else []
+    spends = [spend for _, spend in token_spends(store, run, tally)] if tally.metered else []
     if not spends:
         return Repair(tuple(rates), note=f"{cannot}: no finished problem has all its token counts.")
     versus_resampling = tuple(_versus_resampling(spends))
@@ -70,7 +70,8 @@ def repair(store: Store, run: Run, tally: Tally) -> Repair:
     return Repair(tuple(rates), versus_resampling, " ".join(notes))
 
 
-def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_TokenSpend]:
+def token_spends(store: Store, run: Run, tally: Tally) -> Iterator[tuple[str, TokenSpend]]:
+    """For each finished problem that has all its token counts."""
     most = min(tally.attempts, _MOST_ATTEMPTS)
     for problem, replies in groupby(store.replies.tokens_by_attempt(run.id), itemgetter(0)):
         summary = tally.problems.get(problem)
@@ -90,10 +91,10 @@ def _spends(store: Store, run: Run, tally: Tally) -> Iterator[_TokenSpend]:
         else:
             passed, samples, _ = summary.within(1)
             if samples and by_attempt[0]:
-                yield _TokenSpend(summary, samples, passed, on_passed, by_attempt)
+                yield problem, TokenSpend(summary, samples, passed, on_passed, by_attempt)
 
 
-def _versus_resampling(spends: list[_TokenSpend]) -> Iterator[RepairVsResample]:
+def _versus_resampling(spends: list[TokenSpend]) -> Iterator[RepairVsResample]:
     fewest = min(spend.samples for spend in spends)
     tries, spent, step = 0, 0.0, 0.0  # `spent` pays for all tries but the last, `step` for that
     for attempts in range(2, len(spends[0].by_attempt) + 1):

@@ -11,6 +11,7 @@ from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.base import MissingBenchmark, benchmark_for
 from upsolve.engine.benchmarks.parts import BenchmarkScores, RunRecords
 from upsolve.engine.config.comparability import caveats
+from upsolve.engine.scores.agents import agent_stats
 from upsolve.engine.scores.breakdowns import breakdowns
 from upsolve.engine.scores.costs import cost
 from upsolve.engine.scores.names import brief
@@ -61,6 +62,7 @@ def scorecard(
         judge_configs=tuple(judge_configs),
         caveats=tuple(caveats_of(run, judge_configs)),
         notes=(),
+        agent=agent_stats(store, run, tally) if run.config.agent else None,
     )
     card = replace(card, notes=(*notes_on(store, card, tally, stats), *own.notes))
     if not full:

@@ -7,7 +7,16 @@ from upsolve.data.text import count
 from upsolve.engine.config.prices import dollars
 from upsolve.engine.scores.names import headlines
 from upsolve.engine.scores.ranking import format_mean
-from upsolve.engine.scores.records import Comparison, Cost, Group, Interval, Metric, Scorecard
+from upsolve.engine.scores.records import (
+    AgentStats,
+    Comparison,
+    Cost,
+    EqualTokens,
+    Group,
+    Interval,
+    Metric,
+    Scorecard,
+)
 from upsolve.engine.scores.standings import Place
 
 
@@ -51,6 +60,8 @@ def of_run(card: Scorecard) -> Iterator[Table]:
         )
     if card.cost.tokens is not None:
         yield _cost(card.cost)
+    if card.agent:
+        yield _agent(card.agent)
     for dimension, groups in card.breakdowns.items():
         yield _breakdown(card, dimension, groups)
     yield from _repair(card)
@@ -100,6 +111,12 @@ def ranking_notes(cards: Sequence[Scorecard]) -> list[str]:
     notes = []
     if len({(card.problems, card.samples, card.run.target.attempts) for card in cards}) > 1:
         notes.append("These runs had different numbers of problems, samples or attempts.")
+    if len({card.run.config.agent for card in cards}) > 1:
+        agents = ", ".join(str(card.run.id) for card in cards if card.run.config.agent)
+        notes.append(
+            f"Agents (run {agents}) could run their code before submitting, and the others could"
+            " not. `upsolve compare` sets them side by side at equal tokens."
+        )
     if any(card.samples > card.problems for card in cards):
         notes.append("Solved and rejected are means over samples, so more samples buy no rank.")
     if any(card.run.target.until_solved for card in cards):
@@ -134,6 +151,8 @@ def of_comparison(comparison: Comparison) -> Iterator[Table]:
         ],
         [*notes, *(f"Warning: {warning}" for warning in comparison.warnings)],
     )
+    if comparison.equal_tokens:
+        yield _equal_tokens(comparison.equal_tokens)
     flips = sorted(comparison.flips, key=lambda flip: flip.change)
     gained = sum(flip.change == "gained" for flip in flips)
     titled = any(flip.title != flip.problem for flip in flips)
@@ -221,6 +240,49 @@ def _cost(cost: Cost) -> Table:
         f" {cost.output_tokens:,} out."
     )
     return Table("Cost", ["spent", ">in all", ">per solved problem", ">95% interval"], rows, [note])
+
+
+def _agent(stats: AgentStats) -> Table:
+    rows = [
+        [
+            name,
+            format_count(total),
+            None if each is None else f"{each:,.1f}",
+            interval and "–".join(f"{limit:,.1f}" for limit in interval),
+        ]
+        for name, total, each, interval in (
+            ("turns", stats.turns, stats.turns_per_solved, stats.turns_per_solved_interval),
+            (
+                "tool calls",
+                stats.tool_calls,
+                stats.tool_calls_per_solved,
+                stats.tool_calls_per_solved_interval,
+            ),
+        )
+    ]
+    first = percent(stats.first_submission_accepted, stats.first_submission_accepted_interval)
+    notes = [f"First submissions accepted: {first}."] if first else []
+    return Table("Agent", ["spent", ">in all", ">per solved problem", ">95% interval"], rows, notes)
+
+
+def _equal_tokens(rows: Sequence[EqualTokens]) -> Table:
+    return Table(
+        "The agent against repair and fresh samples, for the same tokens",
+        [">tokens", ">agent", ">repair", ">fresh", ">gain on repair", ">gain on fresh"],
+        [
+            [
+                format_count(row.tokens),
+                *map(percent, (row.agent, row.repair, row.fresh)),
+                row.over_repair_interval and _signed(row.over_repair_interval),
+                row.over_fresh_interval and _signed(row.over_fresh_interval),
+            ]
+            for row in rows
+        ],
+        [
+            "Each way is capped so that it spends these tokens on a problem, on average. Gains are"
+            " 95% intervals. To fill a gap, grow that run's --turns, --attempts or --samples."
+        ],
+    )
 
 
 def _repair(card: Scorecard) -> Iterator[Table]:

@@ -24,6 +24,7 @@ class Cell:
     done: int = 0
     tries: int = 0  # judged attempts, up to each sample's first accepted one
     pending: int = 0  # replies that have no verdict yet
+    testing: int = 0  # agents' samples with a trial run to come
     tokens: int = 0
     fault: Verdict | None = None
     latest: Verdict | None = None
@@ -37,16 +38,23 @@ class Cell:
         faults = [
             sample.verdict for sample in samples if sample.verdict and sample.verdict.is_fault
         ]
+        # An agent that ends without submitting has a verdict, though it made no try.
+        ended = [
+            Verdict.NOCODE
+            for sample in samples
+            if not sample.verdicts and sample.verdict is Verdict.NOCODE
+        ]
         return cls(
             samples=len(samples),
             solved=sum(sample.verdict is Verdict.AC for sample in samples),
             done=sum(sample.step is Step.DONE for sample in samples),
             tries=len(judged),
             pending=attempts.count(None),
+            testing=sum(sample.step is Step.TOOLS and not sample.fault for sample in samples),
             tokens=sum(sample.tokens or 0 for sample in samples),
             fault=faults[0] if faults else None,
-            latest=judged[-1] if judged else None,
-            verdicts=frozenset(judged + faults),
+            latest=next(reversed(judged or ended), None),
+            verdicts=frozenset(judged + ended + faults),
             standing=standing_on(samples, until_solved),
         )
 

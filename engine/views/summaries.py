@@ -60,6 +60,8 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
             judge_config.ignore_time_limits for judge_config in judge_configs
         ),
     }
+    if card.agent:
+        fields["agent"] = _row_fields(card.agent)
     return fields | {name: number for name, number in card.counts.items() if name not in fields}
 
 
@@ -91,6 +93,7 @@ def comparison_of(comparison: Comparison) -> dict[str, Any]:
         },
         "flips": [_row_fields(flip) for flip in comparison.flips],
         "warnings": list(comparison.warnings),
+        "equal_tokens": [_row_fields(row) for row in comparison.equal_tokens],
     }
 
 
@@ -156,6 +159,7 @@ def provenance_lines(store: Store, run: Run) -> Iterator[tuple[str, str]]:
     values |= recorded["settings"] | recorded["plan"] | {"data_hash": run.data_hash, "prompt": ""}
     values |= {"judging": msgspec.to_builtins(run.judge_config)}
     values |= dict.fromkeys(("filed", "outdated", "tests_changed", "earlier_hashes"))
+    values |= dict.fromkeys(() if run.config.agent else ("turns", "tool_time"))
     for name, value in values.items():
         if value is not False and value not in ("", None, {}, (), []):
             yield name.replace("_", " "), str(value)
@@ -173,6 +177,8 @@ def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
             "problem": sample.problem,
             "sample": sample.number,
             "attempts": sample.attempts,
+            "turns": sample.turns,
+            "tool_calls": sample.tool_calls,
             "verdict": sample.verdict,
             "passed": totals.passed,
             "total": totals.total,

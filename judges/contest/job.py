@@ -3,12 +3,15 @@
 import dataclasses
 import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
+from upsolve.data.trials import Execution
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges.contest import validators
 from upsolve.judges.contest.inside import call_function, run_with_prelude
@@ -27,6 +30,8 @@ from upsolve.judges.sandbox.monitor import Limits, RunningProgram, Usage
 from upsolve.judges.sandbox.streams import Stream, content, excerpt
 from upsolve.judges.worker_context import WorkerContext
 
+T = TypeVar("T")
+
 
 class ContestJob(Struct, frozen=True, kw_only=True):
     sandbox: str
@@ -44,10 +49,12 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     testlib: Digest = ""
     excerpt_bytes: int = 2000  # kept from each end of a failing test's texts
 
+    def build(self, context: WorkerContext) -> Program | CompileFailure:
+        return build(context, locate(self.toolchain), {self.toolchain.source: self.code.encode()})
+
     def run(self, context: WorkerContext) -> Result:
         total = len(self.tests)
-        files = {self.toolchain.source: self.code.encode()}
-        program = build(context, locate(self.toolchain), files)
+        program = self.build(context)
         if isinstance(program, CompileFailure):
             return Result(Verdict.CE, program.message, total)
         outcomes, failure, verdict, spent_s = [], None, Verdict.AC, 0.0
@@ -99,24 +106,55 @@ class TestRunner:
         self._command = [*program.command(self._box, job.memory_mb), *arguments]
 
     def judge(self, case: Case) -> tuple[Outcome, Failure | None]:
-        test = functools.partial(self._test, case)
-        usage, (verdict, failure) = self._context.cores.run_with_limit(self._job.time_limit_s, test)
+        usage, (verdict, failure) = self._within_limit(functools.partial(self._test, case, False))
         return usage.outcome(case.name, verdict), failure
 
-    def _test(self, case: Case, kill_at_s: float) -> tuple[Usage, tuple[Verdict, Failure | None]]:
+    def show(self, case: Case) -> Execution:
+        """Judge a public test, and keep all that the program did even if it passes."""
+        usage, (verdict, texts) = self._within_limit(functools.partial(self._test, case, True))
+        assert texts
+        shown = {"input": texts.input, "expected": texts.expected, "note": texts.note}
+        return replace(_execution(usage, verdict, texts.output, texts.stderr), **shown)
+
+    def execute(self, stdin: Stream, output: Stream) -> Execution:
+        """Run the program once on any input, with nothing to check its output against."""
+        keep = self._job.excerpt_bytes
+
+        def run() -> tuple[Usage, Execution]:
+            os.ftruncate(output.fd, 0)
+            os.lseek(output.fd, 0, os.SEEK_SET)
+            with Stream() as errors:
+                usage = self._run(stdin.path, output, errors)
+                result = self._verdict_from_run(usage, errors) or CheckerResult(Verdict.AC)
+                return usage, _execution(
+                    usage, result.verdict, output.text(keep), self._text(errors)
+                )
+
+        return replace(self._within_limit(run)[1], input=stdin.text(keep), input_bytes=stdin.size)
+
+    def _within_limit(self, run: Callable[[], tuple[Usage, T]]) -> tuple[Usage, T]:
+        def run_until(kill_at_s: float) -> tuple[Usage, T]:
+            if self._limits.cpu_s != kill_at_s:
+                self._limits = dataclasses.replace(self._limits, cpu_s=kill_at_s)
+            self._box.clean()
+            return run()
+
+        return self._context.cores.run_with_limit(self._job.time_limit_s, run_until)
+
+    def _run(self, input_path: str, output: Stream, errors: Stream) -> Usage:
+        with Stream.copy_of(input_path) as stdin:
+            streams = stdin.fd, output.fd, errors.fd
+            return RunningProgram(self._box, self._command, streams, self._limits).wait()
+
+    def _test(self, case: Case, keep_texts: bool) -> tuple[Usage, tuple[Verdict, Failure | None]]:
         checker = case.checker or self._job.checker
-        if self._limits.cpu_s != kill_at_s:
-            self._limits = dataclasses.replace(self._limits, cpu_s=kill_at_s)
-        self._box.clean()
         with Stream() as output, Stream() as errors:
             if isinstance(checker, Validator) and checker.interactive:
                 usage, result = self._interact(case, checker, errors)
             else:
-                with Stream.copy_of(self._cache.checked(case.input)) as stdin:
-                    streams = stdin.fd, output.fd, errors.fd
-                    usage = RunningProgram(self._box, self._command, streams, self._limits).wait()
+                usage = self._run(self._cache.checked(case.input), output, errors)
                 result = self._verdict_from_run(usage, errors) or self._check(case, checker, output)
-            if result.verdict is Verdict.AC:
+            if result.verdict is Verdict.AC and not keep_texts:
                 return usage, (result.verdict, None)
             if result.verdict is Verdict.WA and self._ran_out_of_memory(errors):
                 # A thread ran out of memory, which leaves the exit status at 0.
@@ -127,11 +165,14 @@ class TestRunner:
                 input=self._excerpt(case.input),
                 expected=self._excerpt(case.answer),
                 output=output.text(self._job.excerpt_bytes),
-                stderr=errors.text(self._job.excerpt_bytes).replace(f"{self._box.program}/", ""),
+                stderr=self._text(errors),
                 ending="" if usage.ok or result.verdict is Verdict.WA else usage.ending,
                 note=result.note,
             )
             return usage, (result.verdict, failure)
+
+    def _text(self, errors: Stream) -> str:
+        return errors.text(self._job.excerpt_bytes).replace(f"{self._box.program}/", "")
 
     def _verdict_from_run(self, usage: Usage, errors: Stream) -> CheckerResult | None:
         """The verdict, if the way that the program ran decides it."""
@@ -203,3 +244,15 @@ class TestRunner:
     def _excerpt(self, digest: str) -> str:
         with open(self._cache.checked(digest), "rb") as file:
             return excerpt(file.fileno(), self._job.excerpt_bytes)
+
+
+def _execution(usage: Usage, verdict: Verdict, stdout: str, stderr: str) -> Execution:
+    return Execution(
+        verdict=verdict,
+        exit_status=usage.status,
+        ending=usage.ending,
+        cpu_s=round(usage.cpu_s, 4),
+        memory_mb=round(usage.memory_mb, 1),
+        stdout=stdout,
+        stderr=stderr,
+    )

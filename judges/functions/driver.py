@@ -16,7 +16,7 @@ from upsolve.judges.sandbox.streams import Stream, content
 from upsolve.judges.worker_context import WorkerContext
 
 _PACKAGE = "upsolve_driver"
-_MEMORY_MB = 4096
+MEMORY_MB = 4096
 _STACK_MB = 64
 
 
@@ -63,7 +63,7 @@ def run_driver(
     def run(cpu_s: float) -> tuple[Usage, DriverRun]:
         box.reset()
         secret = secrets.token_hex(8)
-        limits = Limits(cpu_s, idle_s, _MEMORY_MB, tasks=512, stack_mb=_STACK_MB)
+        limits = Limits(cpu_s, idle_s, MEMORY_MB, tasks=512, stack_mb=_STACK_MB)
         stdin = Stream.of(msgspec.json.encode({**task, "secret": secret}))
         with stdin, Stream() as output, Stream() as report_stream:
             streams = stdin.fd, output.fd, output.fd, report_stream.fd

@@ -6,11 +6,12 @@ from upsolve.store.schema.format_1 import APPLICATION_ID, first_schema
 from upsolve.store.schema.format_2 import messages_and_provenance
 from upsolve.store.schema.format_3 import discarded_replies
 from upsolve.store.schema.format_4 import judging_revisions
+from upsolve.store.schema.format_5 import agents
 
 __all__ = ["APPLICATION_ID", "VERSION", "migrate"]
 
 # Each sets user_version to its place here.
-MIGRATIONS = (first_schema, messages_and_provenance, discarded_replies, judging_revisions)
+MIGRATIONS = (first_schema, messages_and_provenance, discarded_replies, judging_revisions, agents)
 VERSION = len(MIGRATIONS)
 
 

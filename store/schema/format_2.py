@@ -33,7 +33,6 @@ def messages_and_provenance(db: "Database") -> None:
         _set_problem_targets(db, run, plan)
         _move_tool_files(db, run, plan)
         _record_provenance(db, run, plan)
-    db.execute("CREATE UNIQUE INDEX replies_by_attempt ON replies (sample, attempt)")
     db.execute("CREATE INDEX judgements_by_config ON judgements (config, sample)")
     db.execute("PRAGMA user_version = 2")
 
@@ -55,6 +54,15 @@ def _add_tables(db: "Database") -> None:
             parts INTEGER NOT NULL REFERENCES texts,
             PRIMARY KEY (sample, turn, position)
         ) WITHOUT ROWID;
+        -- The turns that submit an answer. An agent's may submit several, or none.
+        CREATE TABLE attempts (
+            sample INTEGER NOT NULL REFERENCES samples,
+            attempt INTEGER NOT NULL,
+            turn INTEGER NOT NULL,
+            call INTEGER NOT NULL, -- among the reply's tool calls, from 0
+            PRIMARY KEY (sample, attempt)
+        ) WITHOUT ROWID;
+        INSERT INTO attempts SELECT sample, attempt, attempt, 0 FROM replies;
         -- The files that a replaced tool's command keeps, and how much of each problem they hold.
         CREATE TABLE tool_files (
             run INTEGER PRIMARY KEY REFERENCES runs,
@@ -97,7 +105,6 @@ def _change_columns(db: "Database") -> None:
     for column in (*_PLAN_FIELDS, "judge_config", "lineage"):
         runs.add_column(column, str, not_null_default="")
     replies.transform(rename={"attempt": "turn"}, drop=["prompt", "text", "reasoning"])
-    replies.add_column("attempt", int)  # NULL for a turn that submits nothing
     for column in ("samples", "attempts"):  # the most that was asked of the problem
         problems.add_column(column, int, not_null_default=0)
     for column in ("turns", "open_calls"):
@@ -152,7 +159,7 @@ def _record_provenance(db: "Database", run: int, plan: dict[str, Any]) -> None:
     """Format 1 has each verdict's time limits. For the rest, it has only the latest command's."""
     of_run = "sample IN (SELECT id FROM samples WHERE run = ?)"
     server = text_id(db.conn, plan.get("base_url", ""))
-    db.execute(f"UPDATE replies SET attempt = turn, server = ? WHERE {of_run}", [server, run])
+    db.execute(f"UPDATE replies SET server = ? WHERE {of_run}", [server, run])
     judges = f"SELECT id, text FROM texts WHERE id IN (SELECT judge FROM judgements WHERE {of_run})"
     for judge, text in db.execute(judges, [run]).fetchall():
         environment = json.loads(text)

@@ -207,10 +207,11 @@ def test_scripts_play_a_whole_contest(shared_cache, language):
     solved, seen = {}, set()
     for name, path in write_starter(shared_cache, language).scripts.items():
         assert path.stem == name
-        rows = read_rows(path)
+        rows = [row for row in read_rows(path) if row["expect"]]
         for row in rows:
             assert 0.5 <= row["delay_s"] <= 4
-            assert (f"```{language}\n" in row["reply"]) == (row["expect"] != "NOCODE")
+            has_code = "tool_calls" in row or f"```{language}\n" in row["reply"]
+            assert has_code == (row["expect"] != "NOCODE")
             seen.add(row["expect"])
         for problem_id in PROBLEM_IDS:
             *earlier, last = [row["expect"] for row in rows if row["problem"] == problem_id]
@@ -218,7 +219,7 @@ def test_scripts_play_a_whole_contest(shared_cache, language):
             assert len(earlier) < ATTEMPTS
             assert last == "AC" or len(earlier) == ATTEMPTS - 1
         solved[name] = sum(row["expect"] == "AC" for row in rows)
-    assert solved == {"steady": 8, "hasty": 6, "rookie": 4}
+    assert solved == {"steady": 8, "hasty": 6, "rookie": 4, "tester": 8}
     assert seen == {"AC", "WA", "TLE", "RE", "CE", "NOCODE"}
 
 

@@ -33,6 +33,7 @@ def store(tmp_path_factory):
     allowed=st.integers(1, 4),
     closed=st.booleans(),
     open_calls=st.integers(0, 1),
+    max_turns=st.integers(0, 3),
     fault=st.sampled_from([None, Verdict.API, Verdict.ENV]),
 )
 def test_sql_finds_what_a_sample_says_of_itself(store, **state):

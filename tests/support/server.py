@@ -23,6 +23,34 @@ class Request:
     def attempt(self):
         return len(self.messages) // 2 + 1
 
+    @property
+    def turn(self):
+        return sum(message["role"] == "assistant" for message in self.body["messages"]) + 1
+
+    @property
+    def results(self):
+        """What the model is told of its last reply."""
+        roles = [message["role"] for message in self.body["messages"]]
+        return self.messages[len(roles) - roles[::-1].index("assistant") :]
+
+
+@dataclass
+class Calls:
+    """A reply that calls tools. Each call is a name, and arguments as a dictionary or as text."""
+
+    calls: list
+    text: str = ""
+    finish: str = "tool_calls"
+    fields: dict = field(default_factory=dict)
+
+
+def run_call(code, **more):
+    return "run", {"code": code, **more}
+
+
+def submit_call(code, **more):
+    return "submit", {"code": code, **more}
+
 
 @dataclass
 class Raw:
@@ -61,8 +89,29 @@ def completion(request, text, finish="stop"):
     return events(*pieces, {"choices": [], "usage": usage})
 
 
+def calling(request, reply):
+    usage, calls = {"prompt_tokens": 10, "completion_tokens": 5}, []
+    for index, (name, given) in enumerate(reply.calls):
+        function = {
+            "name": name,
+            "arguments": given if isinstance(given, str) else json.dumps(given),
+        }
+        calls.append({"id": f"id{request.turn}.{index}", "type": "function", "function": function})
+    if not request.body.get("stream"):
+        message = {"content": reply.text or None, "tool_calls": calls, **reply.fields}
+        choice = {"message": message, "finish_reason": reply.finish}
+        return Raw(200, {"choices": [choice], "usage": usage})
+    chunks = [delta(role="assistant", content=reply.text, **reply.fields)]
+    for index, call in enumerate(calls):
+        name, arguments = call["function"].values()
+        chunks.append(delta(tool_calls=[call | {"index": index, "function": {"name": name}}]))
+        for piece in arguments[:7], arguments[7:]:
+            chunks.append(delta(tool_calls=[{"index": index, "function": {"arguments": piece}}]))
+    return events(*chunks, delta(reply.finish), {"choices": [], "usage": usage})
+
+
 class Server(ThreadingHTTPServer):
-    """`respond` maps a request to a reply's text, or to a Raw response."""
+    """`respond` maps a request to a reply's text, to Calls, or to a Raw response."""
 
     request_queue_size = 1024
 
@@ -77,6 +126,10 @@ class Server(ThreadingHTTPServer):
         """One for each request, in order. The last is repeated."""
         left = list(replies)
         self.respond = lambda request: left.pop(0) if len(left) > 1 else left[0]
+
+    def play_turns(self, *replies):
+        """One for each turn of a conversation. The last is repeated."""
+        self.respond = lambda request: replies[min(request.turn, len(replies)) - 1]
 
     def handle_error(self, request, client_address):
         pass  # clients are killed on purpose
@@ -94,6 +147,8 @@ class Handler(BaseHTTPRequestHandler):
         response = self.server.respond(request)
         if isinstance(response, str):
             response = completion(request, response)
+        elif isinstance(response, Calls):
+            response = calling(request, response)
         content = response.body if isinstance(response.body, str) else json.dumps(response.body)
         self.send_response(response.status)
         for name, value in ({"Content-Type": "application/json"} | response.headers).items():

@@ -6,14 +6,17 @@ from functools import partial
 
 from rich.text import Text
 
+from upsolve.data.messages import Message, assistant
 from upsolve.data.problems import ContestProblem, Problem, Validator
 from upsolve.data.profiles import Curve, Profile
-from upsolve.data.runs import Attempt, Judgement, Run
+from upsolve.data.runs import Attempt, Judgement, Reply, Run
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Failure, Verdict
 from upsolve.engine.benchmarks.extraction import SplitReply, split_reply
 from upsolve.engine.views.charts import Series, log_chart
+from upsolve.engine.views.conversations import CallView, TurnView
 from upsolve.engine.views.difference import first_difference, is_clipped
+from upsolve.tui.drawing import turns
 from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.formatting import fit
 from upsolve.tui.drawing.page import END_CHARS, Page
@@ -34,7 +37,9 @@ class AttemptDetails:
     following: Attempt | None = None
     is_edit: bool = False
     wait_reason: str = ""  # why there is no attempt, or no verdict
-    partial_reply: tuple[str, str] = ("", "")
+    draft: Message | None = None  # what has come of the awaited reply
+    turns: Sequence[TurnView] = ()  # an agent's, up to the one that made `call`
+    call: CallView | None = None
     untruncated_failure: Failure | None = None
     profile: Profile | None = None
     profiling: bool = False
@@ -43,9 +48,21 @@ class AttemptDetails:
     def judgement(self) -> Judgement | None:
         return self.attempt.judgement if self.attempt else None
 
+    @property
+    def reply(self) -> Reply | None:
+        if self.call:
+            return self.turns[-1].turn.reply
+        return self.attempt.reply if self.attempt else None
+
 
 def _code(page: Page, details: AttemptDetails) -> None:
-    if details.judgement and details.judgement.code:
+    if details.call:
+        turns.thoughts(page, details.turns[-1])
+        turns.program(page, details.call, details.run.config.language)
+    elif details.draft and details.run.config.agent:
+        page.note(details.wait_reason)
+        turns.arriving(page, details.draft, details.run.config.language)
+    elif details.judgement and details.judgement.code:
         page.code(details.judgement.code, details.judgement.language)
     else:
         _reply(page, details)
@@ -54,7 +71,10 @@ def _code(page: Page, details: AttemptDetails) -> None:
 def code_context(page: Page, details: AttemptDetails) -> None:
     """Add what goes beside or under the code: why it failed, and what the model was told."""
     _failure(page, details)
-    if details.following:
+    if details.call:
+        turns.outcome(page, details.call)
+        turns.changes(page, details.call)
+    elif details.following:
         page.section("Feedback that was sent", details.following.prompt)
     elif details.attempt and details.earlier and not details.is_edit:
         page.section("Feedback that was sent before this attempt", details.attempt.prompt)
@@ -65,11 +85,18 @@ def code_context(page: Page, details: AttemptDetails) -> None:
 def _tests(page: Page, details: AttemptDetails) -> None:
     _failure(page, details)
     _outcomes(page, details)
+    if details.call and not details.attempt:
+        turns.outcome(page, details.call)
     if not page.lines:
         page.note(details.wait_reason or "No test was run.")
 
 
 def _diff(page: Page, details: AttemptDetails) -> None:
+    if details.call:
+        turns.changes(page, details.call)
+        if not page.lines:
+            page.note("There is no earlier program to compare this one with.")
+        return
     before = next(
         (
             attempt
@@ -88,9 +115,8 @@ def _diff(page: Page, details: AttemptDetails) -> None:
 
 
 def _reply(page: Page, details: AttemptDetails) -> None:
-    if details.attempt:
-        reply, keep = details.attempt.reply, END_CHARS
-        text, reasoning = reply.text, reply.reasoning
+    if reply := details.reply:
+        text, reasoning, keep = reply.text, reply.reasoning, END_CHARS
         tokens = f"{reply.input_tokens} tokens in, {reply.output_tokens} out"
         parts = [
             tokens if reply.output_tokens is not None else "",
@@ -100,12 +126,18 @@ def _reply(page: Page, details: AttemptDetails) -> None:
         ]
         note = " · ".join(filter(None, parts))
     else:
-        (text, reasoning), note, keep = details.partial_reply, details.wait_reason, _STREAM_CHARS
+        draft = details.draft or assistant("")
+        text, reasoning, note, keep = (
+            draft.text,
+            draft.reasoning,
+            details.wait_reason,
+            _STREAM_CHARS,
+        )
     if note:
         page.note(note)
     judgement = details.judgement
     marks = ((judgement and judgement.config) or details.run.judge_config).marks
-    if len(text) > _SPLIT_CHARS or (details.attempt and details.attempt.reply.is_code):
+    if len(text) > _SPLIT_CHARS or (reply and reply.is_code):
         split = SplitReply(text)
     else:
         split = split_reply(text, marks)
@@ -120,7 +152,8 @@ def _prompt(page: Page, details: AttemptDetails) -> None:
     sent = list(details.earlier)
     if details.attempt and not details.is_edit:
         sent.append(details.attempt)
-    for attempt in sent[::-1]:
+    turns.messages_sent(page, details.turns)
+    for attempt in () if details.run.config.agent else sent[::-1]:
         kind = "Prompt" if attempt.number == 1 else "Feedback"
         page.section(f"{kind} that was sent for attempt {attempt.number}", attempt.prompt)
     if page.lines:

@@ -29,6 +29,7 @@ from upsolve.tui.screens.base import WIDE, View
 from upsolve.tui.widgets.attempts import AttemptKey, AttemptList
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Pager
+from upsolve.tui.widgets.turns import TurnList
 
 _LETTERS = {"Tests": ",t", "Diff": ",d"}  # a second key for the tabs that are used most
 
@@ -67,7 +68,8 @@ class ProblemView(View):
         self._profiles: dict[AttemptKey, Profile | None] = {}  # None while it is being made
         self._details = AttemptDetails(run=self._run, problem=self._problem)
         self._followed = 0, 0.0  # the sample whose stream was last asked for, and when
-        self._list = AttemptList(store, self._run, self._problem, sample, attempt)
+        kind = TurnList if self._run.config.agent else AttemptList
+        self._list = kind(store, self._run, self._problem, sample, attempt)
         self._tabs = Tabs(*(Tab(_tab_label(name, "Code"), id=name) for name in TABS))
         self._tabs.can_focus = False  # the screen's own keys change tabs
         self._page, self._beside = Pager(id="page"), Pager(id="beside")
@@ -87,7 +89,7 @@ class ProblemView(View):
             self._list.fill(self.filter)
             self._read()
         key = self._list.current
-        if key and key.sample in self._list.asking and not self._details.attempt:
+        if key and key.sample in self._list.asking and not self._details.reply:
             self._follow(key.sample)
 
     def redraw(self) -> None:
@@ -120,7 +122,7 @@ class ProblemView(View):
 
         def write(width: int) -> list[Text]:
             TABS[tab](page := Page(self.palette, width), details)
-            if tab == "Code" and not split and details.attempt:  # a stream must stay at the end
+            if tab == "Code" and not split and details.reply:  # a stream must stay at the end
                 code_context(page, details)
             return page.lines
 
@@ -128,7 +130,7 @@ class ProblemView(View):
             code_context(page := Page(self.palette, width - 1), details)
             return page.lines
 
-        self._page.show(write, tail=not details.attempt and tab in ("Code", "Reply"))
+        self._page.show(write, tail=not details.reply and tab in ("Code", "Reply"))
         if split:
             self._beside.show(write_beside)
         self.set_title(self._run.label, problem_name(self._problem))
@@ -169,15 +171,17 @@ class ProblemView(View):
     def _judged(self) -> tuple[AttemptKey, Judgement]:
         key, judgement = self._list.current, self._details.judgement
         if not key or not judgement or not judgement.code:
-            raise UpsolveError("This attempt has no code.")
+            is_trial = self._details.call and not self._details.attempt
+            raise UpsolveError("Choose a submission." if is_trial else "This attempt has no code.")
         return key, judgement
 
     def action_copy(self) -> None:
-        attempt = self._details.attempt
-        if attempt and self._tab in ("Reply", "Prompt"):
-            text = attempt.reply.text if self._tab == "Reply" else attempt.prompt
+        details = self._details
+        sent = details.turns[-1].turn if details.call else details.attempt
+        if sent and self._tab in ("Reply", "Prompt"):
+            text = sent.reply.text if self._tab == "Reply" else sent.prompt
         else:
-            text = self._judged()[1].code
+            text = (details.call and details.call.code) or self._judged()[1].code
         self.app.copy_to_clipboard(text)
         notify(self, f"Copied {count(len(text.splitlines()), 'line')}.")
 

@@ -58,7 +58,9 @@ class ScoreboardScreen(RunControls):
         status = Label(id="status")
         self._feed.border_title, status.border_title = "Verdicts", "Now"
         self._latest.border_title = "Under the cursor"
-        self._feed.border_subtitle = "+ solved -2 tries … thinking ? judging ! fault"
+        has_agents = any(row.run.config.agent for row in self.board.rows)
+        busy = "… think » test ? submit" if has_agents else "… thinking ? judging"
+        self._feed.border_subtitle = f"+ solved -2 tries {busy} ! fault"
         yield Horizontal(self._feed, self._latest, status, id="below")
 
     def runs(self) -> list[int]:
@@ -192,6 +194,11 @@ class ScoreboardScreen(RunControls):
         lines += [
             one_line(runner.trouble) for runner in self.app.controller.live if runner.trouble
         ][:1]
+        agents = [one_line(row.run.label) for row in board.rows if row.run.config.agent]
+        if 0 < len(agents) < len(board.rows):
+            lines.append(
+                f"Not like for like: only {', '.join(agents)} can run code before submitting."
+            )
         if not board.behind and board.done == board.samples:
             lines += printable(self._closing_message).splitlines()
         elif not board.behind and not board.live:
@@ -204,7 +211,7 @@ class ScoreboardScreen(RunControls):
         going = board.live and not self._paused and board.done < board.samples
         eta = board.eta_s if going else None
         judging, queued = (
-            sum(len(status.judging) for status in statuses),
+            sum(len(status.judging) + len(status.testing) for status in statuses),
             sum(status.queued for status in statuses),
         )
         values = {

@@ -22,6 +22,8 @@ class AttemptKey(NamedTuple):
     sample: int  # its id
     attempt: int  # 0 for the sample's heading; past the last reply for the awaited one
     edit: int = 0  # which of the user's edits of that attempt
+    turn: int = 0  # an agent's, in which `attempt` is 0 for a call that submits nothing
+    call: int = 0
 
 
 class AttemptList(Listing[AttemptKey]):
@@ -30,7 +32,9 @@ class AttemptList(Listing[AttemptKey]):
     def __init__(
         self, store: Store, run: Run, problem: Problem, sample: int | None, attempt: int | None
     ) -> None:
-        super().__init__(self._line, id="attempt-list", can_choose=lambda key: key.attempt > 0)
+        super().__init__(
+            self._line, id="attempt-list", can_choose=lambda key: bool(key.attempt or key.turn)
+        )
         self.border_title = "Attempts"
         self.add_class("marked")
         self.asking: set[int] = set()  # the samples that have a request in flight
@@ -92,10 +96,10 @@ class AttemptList(Listing[AttemptKey]):
             run=self._run,
             problem=self._problem,
             attempt=attempt,
-            earlier=attempts[: key.attempt - 1],
-            following=by_number.get(key.attempt + 1),
+            earlier=attempts[: max(key.attempt - 1, 0)],
+            following=None if key.turn else by_number.get(key.attempt + 1),
             wait_reason="" if attempt and attempt.judgement else wait_reason,
-            partial_reply=("", "") if attempt else store.owners.partial_reply(sample.id),
+            draft=None if attempt else store.owners.draft(sample.id),
             profile=store.profiles.get(sample.id, key.attempt),
         )
 
@@ -148,7 +152,7 @@ class AttemptList(Listing[AttemptKey]):
 
     def _line(self, key: AttemptKey, width: int) -> Text:
         sample, palette = self._samples[key.sample], palette_of(self)
-        if not key.attempt:
+        if not (key.attempt or key.turn):
             heading = one_line(sample.label) or f"sample {sample.number}"
             return Text.assemble((heading, palette.faint))
         verdict = self._verdict(key)

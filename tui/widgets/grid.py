@@ -26,13 +26,21 @@ LEGEND = {
     "-3": "3 rejected tries",
     "2/5": "2 of 5 samples solved",
     "…": "thinking",
+    "»": "an agent is testing its program",
     "?": "judging, or a reply that waits for it",
     "!": "a fault: not the model's doing",
     "·": "waiting",
 }
 _TOTALS_WIDTH = 18  # the width of solved, tries and tokens
 _NAMES, _WIDEST_CELL = (12, 32), 14
-_BRIEF = {"judging": "judge", "unjudged": "wait", "thinking": "think", "NOCODE": "none"}
+_BRIEF = {
+    "judging": "judge",
+    "unjudged": "wait",
+    "thinking": "think",
+    "testing": "test",
+    "submitting": "submit",
+    "NOCODE": "none",
+}
 
 
 class Shape(NamedTuple):
@@ -259,18 +267,19 @@ def _cell_symbol(cell: Cell, row: Row, problem: str, palette: Palette) -> tuple[
     else:
         symbol = f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""
     if cell.pending or problem in row.judging:
-        return f"{symbol}?", "judging" if row.owner else "unjudged", palette.busy_filled
+        word = "submitting" if row.run.config.agent else "judging"
+        return f"{symbol}?", word if row.owner else "unjudged", palette.busy_filled
+    if cell.testing and row.owner:
+        return f"{symbol}»", "testing", palette.busy_filled
     if problem in row.asking:
         return f"{symbol}…", "thinking", palette.accent_filled
     if cell.fault:
         return f"{symbol}!", cell.fault, palette.fault_filled
     if cell.solved:
         return symbol, Verdict.AC, palette.good_filled
-    return (
-        (symbol, cell.latest, palette.bad_filled)
-        if cell.latest
-        else ("·", "", palette.faint_filled)
-    )
+    if cell.latest:
+        return symbol or "-", cell.latest, palette.bad_filled
+    return "·", "", palette.faint_filled
 
 
 def _headings(ids: list[str], room: int) -> dict[str, str]:

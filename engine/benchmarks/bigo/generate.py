@@ -14,8 +14,10 @@ from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests
 from upsolve.engine.benchmarks.bigo.scorers import GenerateScorer, RankScorer
 from upsolve.engine.benchmarks.bigo.scoring import class_of
 from upsolve.engine.benchmarks.contest import Contest, measured
+from upsolve.engine.benchmarks.trials import ContestTrials
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
+from upsolve.judges.contest.job import ContestJob
 
 TEST_LIMIT_S = 10.0  # the original has only the limit on all tests together
 MEMORY_MB = 2048
@@ -57,6 +59,7 @@ class Generate(BigO[BigOGenerateProblem]):
     problem_type = BigOGenerateProblem
     default_prompt = PROMPT
     scorer_type = GenerateScorer
+    trials_type = ContestTrials
     task = "complexity_generation"
 
     @functools.cached_property
@@ -116,7 +119,7 @@ class Generate(BigO[BigOGenerateProblem]):
     def job(self, problem: BigOGenerateProblem, code: str, language: str) -> ProfiledJob:
         if language != "python":
             raise UpsolveError(f"BigO(Bench)'s classes are of Python programs, not {language}.")
-        tests = self._contest.tests_job(problem, code, language)
+        tests = self.tests_job(problem, code, language)
         profiles_time_outs = self.config.feedback == "complexity"
         return ProfiledJob(
             **asdict(replace(tests, total_time_s=self.time_limit_s(2.0 + len(problem.tests)))),
@@ -124,6 +127,9 @@ class Generate(BigO[BigOGenerateProblem]):
             after=(Verdict.AC, Verdict.TLE) if profiles_time_outs else (Verdict.AC,),
             reference=self.cache.read(problem.solutions[0].code).decode(),
         )
+
+    def tests_job(self, problem: BigOGenerateProblem, code: str, language: str) -> ContestJob:
+        return self._contest.tests_job(problem, code, language)
 
     def profile_job(self, problem: BigOGenerateProblem, code: str, language: str) -> ProfileJob:
         return ProfileJob(

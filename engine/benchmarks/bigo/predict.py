@@ -8,6 +8,7 @@ from upsolve.engine.benchmarks.bigo import compatible
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, BigODefaults, Fields
 from upsolve.engine.benchmarks.bigo.scorers import BASELINE, PredictScorer
 from upsolve.engine.benchmarks.bigo.scoring import class_of
+from upsolve.engine.benchmarks.parts import NoTrials
 
 PROMPT = f"""\
 Give the {{{{ axis }}}} complexity of the Python program below, which solves the problem before it.
@@ -39,6 +40,7 @@ class PredictDefaults(BigODefaults):
 
 class Predict(BigO[BigOPredictProblem]):
     problem_type = BigOPredictProblem
+    trials_type = NoTrials
     default_prompt = PROMPT
     defaults_type = PredictDefaults
     scorer_type = PredictScorer

@@ -49,7 +49,8 @@ def rows_by_problem(records: RunRecords, *, as_text: bool) -> RowsByProblem:
     for sample in records.samples:
         row = rows[sample.problem]
         row.samples.append(sample)
-        if summarize(sample).bounds.within(1) is not None and (verdict := sample.verdicts[0]):
+        verdict = sample.verdicts[0] if sample.verdicts else sample.verdict
+        if verdict and summarize(sample).bounds.within(1) is not None:
             measures = records.first_measures.get(sample.id, {})
             row.first_attempts[sample.number] = FirstAttempt(verdict, measures)
     labels = {row.label for row in rows.values()}

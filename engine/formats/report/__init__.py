@@ -20,7 +20,7 @@ from upsolve.engine.scores import Metric, Scorecard, compare, scorecard, tables
 from upsolve.engine.scores.scorecards import tally_of
 from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
 from upsolve.engine.scores.thresholds import TestsNotRun, threshold_metrics
-from upsolve.engine.views import summaries
+from upsolve.engine.views import conversations, summaries
 from upsolve.store import Store
 
 MAX_SHOWN = 50_000
@@ -42,6 +42,7 @@ class SampleDetails(NamedTuple):
     sample: Sample
     reason: str  # for a fault
     attempts: list[Attempt]
+    turns: list[conversations.TurnView]  # an agent's, in place of its attempts
 
 
 def write_report(
@@ -89,6 +90,7 @@ def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
         leading=leading,
         tables_of=tables.of_run,
         sections=summaries.attempt_sections,
+        turn_sections=conversations.turn_sections,
         provenance=lambda run: summaries.provenance_lines(store, run),
         problems=lambda run: _problems(store, run, share_shown),
     )
@@ -129,16 +131,18 @@ def _problems(
     for entry in store.problems.entries(run.id):
         if not (samples := store.samples.of_problem(run.id, entry.id)):
             continue
-        room += share_shown * sum(len(sample.verdicts) for sample in samples)
+        room += share_shown * sum(sample.turns for sample in samples)
         shown = []
         for sample in samples:
-            if share_shown < 1 and room < max(1, len(sample.verdicts)):
+            if share_shown < 1 and room < max(1, sample.turns):
                 break
-            room -= len(sample.verdicts)
+            room -= sample.turns
             shown.append(sample)
         yield entry, samples, (_sample_details(store, sample) for sample in shown)
 
 
 def _sample_details(store: Store, sample: Sample) -> SampleDetails:
     reason = store.judgements.fault_reason(sample) if sample.fault else ""
-    return SampleDetails(sample, reason, store.judgements.attempts(sample.id))
+    if sample.max_turns:
+        return SampleDetails(sample, reason, [], conversations.conversation(store, sample))
+    return SampleDetails(sample, reason, store.judgements.attempts(sample.id), [])
