@@ -341,7 +341,7 @@ async def test_a_key_is_kept_out_of_a_reply_that_is_still_arriving(server, arriv
         await model.reply(request)
     await model.close()
     shown = "[key]" if arrived == KEY else ""
-    assert request.partial.redacted() == (f"Got {shown}", shown)
+    assert request.partial.redacted() == assistant(f"Got {shown}", shown)
 
 
 def test_azure_is_found_by_its_variables(upsolve, server, sums, monkeypatch):
