@@ -2,10 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := build/lowest
 
-.PHONY: demo test lowest campaign lint perf screenshot
+.PHONY: demo quick test lowest campaign lint perf screenshot
 
 demo: .venv/.installed
 	$(BIN)/upsolve demo
+
+# The tests that need no compiler and no long wait.
+QUICK := data docs/test_pages.py cli/test_main.py \
+	engine/benchmarks/test_choosing.py engine/benchmarks/test_extraction.py \
+	engine/models/test_chat.py engine/models/test_client.py engine/models/test_tool_calls.py \
+	engine/test_scores.py engine/views judges/complexity/test_shapes.py \
+	judges/contest/test_output_diff.py store/test_migration.py store/test_replies.py \
+	store/test_samples.py store/test_store.py tui/test_form.py tui/test_page.py
+
+quick: lint
+	$(BIN)/pytest -q -n 2 $(addprefix tests/,$(QUICK)) --ignore tests/data/cache/test_blobs_and_seals.py
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2
@@ -16,6 +27,7 @@ lowest: $(LOWEST)/.installed
 
 campaign: .venv/.dev
 	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/runner/test_interruptions.py \
+		tests/sequences/test_state_machine.py \
 		tests/engine/judge/test_cluster.py::test_a_lost_node_costs_no_verdict
 
 lint: .venv/.dev

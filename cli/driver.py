@@ -1,6 +1,7 @@
 """Runs a `Runner` to its end, handling signals, the display, the report and the exit status."""
 
 import contextlib
+import gc
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -35,6 +36,7 @@ def run_with_display(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with preparing():
         runner = start()
+    gc.freeze()  # modules and data last for the whole command, so no collection need visit them
     _handle_signals(runner)
     for notice in runner.notices:
         say(notice)

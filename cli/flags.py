@@ -6,12 +6,29 @@ from typing import Any, TypeVar
 
 import click
 
-from upsolve.data.config import OPTIONS
-from upsolve.data.option import Lifetime, Section
-from upsolve.engine.benchmarks import registry
+from upsolve.data.option import Lifetime, Option, Section
 from upsolve.engine.config.flags import Flag, completion, flag_for, flags_of
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _options() -> dict[str, Option]:
+    """The declarations take a third of `upsolve --help`'s time to load, so they wait until used."""
+    from upsolve.engine.benchmarks.registry import all_options
+
+    return all_options()
+
+
+def _benchmarks() -> str:
+    from upsolve.engine.benchmarks.registry import listed
+
+    return listed()
+
+
+def _benchmark_names() -> Iterable[str]:
+    from upsolve.engine.benchmarks.registry import benchmark_specs
+
+    return benchmark_specs()
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -25,16 +42,28 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 def of_command(command: str) -> Callable[[F], F]:
     """Add every declared option that this command takes, under its heading."""
-    return _lazy_params(lambda: flags_of(command, registry.all_options().values()))
+    return _lazy_params(lambda: flags_of(command, _options().values()))
 
 
 def declared(*names: str) -> Callable[[F], F]:
     """Add the declared options with these names."""
-    return _lazy_params(lambda: [flag_for(OPTIONS[name], Section.MAIN) for name in names])
+
+    def make() -> list[Flag]:
+        from upsolve.data.config import OPTIONS
+
+        return [flag_for(OPTIONS[name], Section.MAIN) for name in names]
+
+    return _lazy_params(make)
 
 
 def in_section(*sections: Section) -> Callable[[F], F]:
-    return declared(*(name for name, option in OPTIONS.items() if option.section in sections))
+    def make() -> list[Flag]:
+        from upsolve.data.config import OPTIONS
+
+        chosen = (option for option in OPTIONS.values() if option.section in sections)
+        return [flag_for(option, Section.MAIN) for option in chosen]
+
+    return _lazy_params(make)
 
 
 def _lazy_params(make: Callable[[], Iterable[click.Parameter]]) -> Callable[[F], F]:
@@ -60,7 +89,7 @@ def path(name: str, metavar: str, **more: Any) -> Callable[[F], F]:
 
 class _Benchmark(click.types.StringParamType):
     def get_missing_message(self, param: click.Parameter, ctx: click.Context | None) -> str:
-        return f"Choose from {registry.listed()}."
+        return f"Choose from {_benchmarks()}."
 
 
 def benchmark(*, or_file: bool = False) -> Callable[[F], F]:
@@ -68,17 +97,17 @@ def benchmark(*, or_file: bool = False) -> Callable[[F], F]:
         "benchmark",
         type=_Benchmark(),
         metavar="BENCHMARK|FILE" if or_file else "BENCHMARK",
-        shell_complete=completion(registry.benchmark_specs, or_file),
+        shell_complete=completion(_benchmark_names, or_file),
     )
 
 
 def benchmarks_epilog() -> str:
-    return "\b\n" + textwrap.fill(f"Benchmarks: {registry.listed()}.", 78, break_on_hyphens=False)
+    return "\b\n" + textwrap.fill(f"Benchmarks: {_benchmarks()}.", 78, break_on_hyphens=False)
 
 
 def defaults_epilog(command: str) -> Callable[[], str]:
     def make() -> str:
-        taken = (option for option in OPTIONS.values() if option.is_taken_by(command))
+        taken = (option for option in _options().values() if option.is_taken_by(command))
         flags = ", ".join(option.flag for option in taken if option.lifetime is Lifetime.COMMAND)
         return (
             "An option that is not given stays as the run has it, whatever its default. Only these"
@@ -92,8 +121,8 @@ def defaults_epilog(command: str) -> Callable[[], str]:
 data_variant = _lazy_params(
     lambda: [
         flag_for(option, Section.MAIN)
-        for option in registry.benchmark_options().values()
-        if option.is_taken_by("fetch")
+        for option in _options().values()
+        if "fetch" in option.commands
     ]
 )
 db = declared("db")

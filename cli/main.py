@@ -17,9 +17,8 @@ from upsolve.cli.commands.profile import profile
 from upsolve.cli.compat import compat
 from upsolve.cli.output import say
 from upsolve.cli.streams import open_missing_streams, tolerant_streams
-from upsolve.data.config import OPTIONS
 from upsolve.data.errors import UpsolveError
-from upsolve.engine.config.flags import flag_for
+from upsolve.engine.config.flags import Flag
 
 COMMANDS = (
     run.demo,
@@ -70,7 +69,7 @@ class Commands(click.Group):
     cls=Commands,
     commands=COMMANDS,
     invoke_without_command=True,
-    params=[flag_for(OPTIONS["db"])],
+    params=[Flag(["--db"], metavar="FILE", help="The database that the app opens.")],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="upsolve")

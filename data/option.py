@@ -8,9 +8,10 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgspec
+if TYPE_CHECKING:
+    import msgspec
 
 
 class Lifetime(Enum):
@@ -89,8 +90,10 @@ class Option:
         return command in (self.commands or _COMMANDS.get(self.section, ALL_COMMANDS))
 
 
-def options_of(record: type[msgspec.Struct], lifetime: Lifetime) -> dict[str, Option]:
+def options_of(record: "type[msgspec.Struct]", lifetime: Lifetime) -> dict[str, Option]:
     """The options that a record's fields declare, by name."""
+    import msgspec  # `upsolve --help` does without it
+
     return {
         field.encode_name: dataclasses.replace(
             annotation,

@@ -1,6 +1,7 @@
 """CRUXEval: predict what a short function returns, or find an input that makes it return that."""
 
 import ast
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
@@ -186,9 +187,11 @@ class PredictInput(CruxEval):
         if (call := expression(code)) is None:
             return Result(Verdict.CE, "The answer is not a Python expression.", 1)
         if not is_call(call):
-            return _result(Verdict.WA, problem, code, "The answer must be one call of f.")
+            return _result(Verdict.WA, problem.output, code, "The answer must be one call of f.")
         if any(map(_is_forbidden, ast.walk(call))):
-            return _result(Verdict.WA, problem, code, "The arguments must be ordinary values.")
+            return _result(
+                Verdict.WA, problem.output, code, "The arguments must be ordinary values."
+            )
         return Call(
             sandbox=self.judge_config.sandbox,
             toolchain=self.toolchain("python"),
@@ -205,13 +208,16 @@ class PredictOutput(CruxEval):
 
     def job(self, problem: CruxEvalProblem, code: str, language: str) -> Result:
         """Only a literal is a prediction, so there is nothing to run."""
-        if (value := literal(code)) is not NOT_LITERAL:
-            return _result(
-                Verdict.AC if value == literal(problem.output) else Verdict.WA, problem, code
-            )
-        if expression(code) is None:
-            return Result(Verdict.CE, "The answer is not a Python expression.", 1)
-        return _result(Verdict.WA, problem, code, "The value must be a literal.")
+        return _judge_prediction(problem.output, code)
+
+
+@functools.lru_cache(maxsize=256)  # a problem's samples mostly agree
+def _judge_prediction(expected: str, code: str) -> Result:
+    if (value := literal(code)) is not NOT_LITERAL:
+        return _result(Verdict.AC if value == literal(expected) else Verdict.WA, expected, code)
+    if expression(code) is None:
+        return Result(Verdict.CE, "The answer is not a Python expression.", 1)
+    return _result(Verdict.WA, expected, code, "The value must be a literal.")
 
 
 def _is_forbidden(node: ast.AST) -> bool:
@@ -227,7 +233,7 @@ def _is_forbidden(node: ast.AST) -> bool:
     return False
 
 
-def _result(verdict: Verdict, problem: CruxEvalProblem, code: str, message: str = "") -> Result:
-    failure = Failure("assertion", False, expected=problem.output, output=clip(code))
+def _result(verdict: Verdict, expected: str, code: str, message: str = "") -> Result:
+    failure = Failure("assertion", False, expected=expected, output=clip(code))
     outcomes = (Outcome("assertion", verdict, 0.0, 0.0),)
     return Result(verdict, message, 1, outcomes, None if verdict is Verdict.AC else failure)

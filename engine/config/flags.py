@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
-import msgspec
 from click.shell_completion import CompletionItem
 
 from upsolve.data.errors import UpsolveError
@@ -79,6 +78,8 @@ def _help(option: Option) -> str:
 
 
 def _number_type(option: Option) -> type | None:
+    import msgspec.inspect  # `upsolve --help` does without it
+
     declared = msgspec.inspect.type_info(option.type)
     kinds = {type(kind) for kind in getattr(declared, "types", [declared])}
     kinds.discard(msgspec.inspect.NoneType)

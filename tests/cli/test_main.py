@@ -12,7 +12,7 @@ from upsolve.cli.main import upsolve as root
 
 @pytest.mark.parametrize(
     ("module", "absent"),
-    [("cli.main", "upsolve.store openai rich numpy"), ("cli.driver", "textual openai")],
+    [("cli.main", "upsolve.store openai rich numpy msgspec"), ("cli.driver", "textual openai")],
 )
 def test_heavy_imports_wait_until_they_are_needed(module, absent):
     probe = f"import sys, upsolve.{module}; print(*sys.modules)"
