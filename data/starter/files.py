@@ -13,7 +13,7 @@ from upsolve.data.starter.solvers import solve
 from upsolve.data.starter.specs import LANGUAGES, PROBLEM_IDS, Language, ProblemSpec, read_spec
 
 ATTEMPTS = 3
-AGENT = "tester"  # the contestant that has tools
+AGENT = "agent"  # the contestant that has tools
 
 
 class Starter(msgspec.Struct, frozen=True):

@@ -199,5 +199,5 @@ def _label(request: RunRequest, configs: Sequence[RunConfig]) -> str:
     config = request.config
     model = request.benchmark.defaults.baseline() or models.short_name(config.model)
     shared = any(other.name == config.name and other.model != config.model for other in configs)
-    model += " agent" * config.agent
+    model += " agent" if config.agent and "agent" not in model else ""
     return f"{config.name} ({model})" if config.name and shared else config.name or model

@@ -219,7 +219,7 @@ def test_scripts_play_a_whole_contest(shared_cache, language):
             assert len(earlier) < ATTEMPTS
             assert last == "AC" or len(earlier) == ATTEMPTS - 1
         solved[name] = sum(row["expect"] == "AC" for row in rows)
-    assert solved == {"steady": 8, "hasty": 6, "rookie": 4, "tester": 8}
+    assert solved == {"steady": 8, "hasty": 6, "rookie": 4, "agent": 8}
     assert seen == {"AC", "WA", "TLE", "RE", "CE", "NOCODE"}
 
 

@@ -46,11 +46,11 @@ class Person:
         editor.value = str(text)
         await self.pilot.pause()
 
-    async def start(self, data, server):
+    async def start(self, data, server, more=""):
         """Start a run through the form, and wait until it has one request in flight."""
         await self.press("n")
         given = {"data": data, "models": "m", "base_url": server.url, "language": "python"}
-        for field, text in (given | {"limit": 1}).items():
+        for field, text in (given | {"limit": 1, "more": more}).items():
             await self.fill(field, text)
         await self.press("ctrl+s")
         await self.sees("● live", "thinking")

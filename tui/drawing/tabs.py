@@ -82,6 +82,20 @@ def code_context(page: Page, details: AttemptDetails) -> None:
     page.section("Statement", details.problem.statement, keep=5000)
 
 
+def code_with_context(page: Page, details: AttemptDetails) -> None:
+    """Both in one column. An agent's program changes little, so its result comes first."""
+    if details.call:
+        turns.thoughts(page, details.turns[-1])
+        _failure(page, details)
+        turns.outcome(page, details.call)
+        turns.changes(page, details.call)
+        turns.program(page, details.call, details.run.config.language)
+        return
+    _code(page, details)
+    if details.reply:  # a stream must stay at the end
+        code_context(page, details)
+
+
 def _tests(page: Page, details: AttemptDetails) -> None:
     _failure(page, details)
     _outcomes(page, details)

@@ -22,7 +22,7 @@ from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.drawing.formatting import problem_name
 from upsolve.tui.drawing.page import Page
-from upsolve.tui.drawing.tabs import TABS, AttemptDetails, code_context
+from upsolve.tui.drawing.tabs import TABS, AttemptDetails, code_context, code_with_context
 from upsolve.tui.editor import edit
 from upsolve.tui.notices import notify, notify_error, notify_on_error
 from upsolve.tui.screens.base import WIDE, View
@@ -121,9 +121,8 @@ class ProblemView(View):
         split = self._beside.display = tab == "Code" and self.app.size.width >= WIDE
 
         def write(width: int) -> list[Text]:
-            TABS[tab](page := Page(self.palette, width), details)
-            if tab == "Code" and not split and details.reply:  # a stream must stay at the end
-                code_context(page, details)
+            draw = code_with_context if tab == "Code" and not split else TABS[tab]
+            draw(page := Page(self.palette, width), details)
             return page.lines
 
         def write_beside(width: int) -> list[Text]:

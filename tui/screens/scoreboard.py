@@ -59,8 +59,8 @@ class ScoreboardScreen(RunControls):
         self._feed.border_title, status.border_title = "Verdicts", "Now"
         self._latest.border_title = "Under the cursor"
         has_agents = any(row.run.config.agent for row in self.board.rows)
-        busy = "… think » test ? submit" if has_agents else "… thinking ? judging"
-        self._feed.border_subtitle = f"+ solved -2 tries {busy} ! fault"
+        busy = "… thinks » tests ? submits" if has_agents else "-2 tries … thinking ? judging"
+        self._feed.border_subtitle = f"+ solved {busy} ! fault"
         yield Horizontal(self._feed, self._latest, status, id="below")
 
     def runs(self) -> list[int]:

@@ -38,7 +38,7 @@ _BRIEF = {
     "unjudged": "wait",
     "thinking": "think",
     "testing": "test",
-    "submitting": "submit",
+    "submitting": "judge",
     "NOCODE": "none",
 }
 

@@ -182,7 +182,7 @@ def test_the_demo_earns_the_verdicts_that_it_was_written_for(
     with Store(db) as store:
         for run in store.runs.all():
             marks = [mark for sample in store.samples.of_run(run.id) for mark in sample.verdicts]
-            script = read_lines(scripts[run.label.removesuffix(" agent")])
+            script = read_lines(scripts[run.label])
             assert marks == [line["expect"] for line in script if line["expect"]]
             assert run.config.language == language
 
