@@ -79,16 +79,32 @@ class Tokens(Struct, frozen=True, tag="Tokens", omit_defaults=True):
     exact_space: bool = False
     absolute: float | None = None
     relative: float | None = None
+    any_case_yes_no: bool = False
+
+
+class TolerantTokens(Struct, frozen=True, tag="TolerantTokens", omit_defaults=True):
+    """Compare words as training sets need: reals within 1e-5, and integers exactly."""
+
+    reals: bool = False  # whether some expected output has one, so a whole number may be one too
 
 
 class Lines(Struct, frozen=True, tag="Lines"):
     """Compare trimmed lines, as text or else as rows of exact decimals."""
 
 
-class ReturnValue(Struct, frozen=True, tag="ReturnValue"):
+class ReturnValue(Struct, frozen=True, tag="ReturnValue", omit_defaults=True):
     """Call `function` with one JSON argument per input line, and compare what it returns."""
 
-    function: str
+    function: str  # if empty, it is the one that the class Solution offers
+    lenient: bool = False  # reals match within 1e-5, and tuples count as lists at every depth
+    integer_keys: bool = False  # a first argument that is a dictionary gets them back
+    maybe_wrapped: bool = False  # the expected value in a list of one is right too
+
+
+class Asserts(ReturnValue, frozen=True, tag="Asserts"):
+    """Run each test's input as Python statements after the answer. None may raise."""
+
+    is_method: bool = False  # of Solution, which the statements call as `candidate`
 
 
 class Validator(Struct, frozen=True, tag="Validator", omit_defaults=True):
@@ -100,7 +116,7 @@ class Validator(Struct, frozen=True, tag="Validator", omit_defaults=True):
     interactive: bool = False  # the first program talks to the answer
 
 
-Checker: TypeAlias = Tokens | Lines | ReturnValue | Validator
+Checker: TypeAlias = Tokens | TolerantTokens | Lines | ReturnValue | Asserts | Validator
 
 
 class Case(Struct, frozen=True, omit_defaults=True):
@@ -130,6 +146,9 @@ class ContestProblem(Problem, frozen=True, kw_only=True, omit_defaults=True):
     examples: tuple[tuple[str, str], ...] = ()  # input and output to show after the statement
     starter_code: str = ""
     prelude: bool | None = None  # None leaves it to `has_prelude`
+    apps_style: bool = False  # Python may `return` at its top level, and use APPS's imports
+    io_files: tuple[str, str] | None = None  # which stand in for standard input and output
+    default_limits: tuple[Literal["time", "memory"], ...] = ()  # those that its row does not state
 
     @property
     def has_prelude(self) -> bool:

@@ -15,6 +15,7 @@ class Execution(Struct, frozen=True, kw_only=True):
     memory_mb: float
     stdout: str
     stderr: str
+    idle_s: float = 0.0  # spent asleep
     input: str = ""
     input_bytes: int = 0
     expected: str = ""  # only of an example
@@ -27,3 +28,4 @@ class Trial(Struct, frozen=True, kw_only=True):
     compile_error: str | None = None
     generator: Execution | None = None
     seconds: float = 0.0  # on the clock, compiling included
+    files: dict[str, bytes] = {}  # those that were asked for, and that the program left

@@ -4,8 +4,16 @@ Every entry is verified before use. A blob is named by its SHA-256, and any othe
 SHA-256 in a `.seal` file beside it.
 """
 
-from upsolve.data.cache.blobs import Cache
+from upsolve.data.cache.blobs import Cache, MemoryCache
 from upsolve.data.cache.hashing import fingerprint
 from upsolve.data.cache.seals import download_is_intact, is_intact, read_entry, write_entry
 
-__all__ = ["Cache", "download_is_intact", "fingerprint", "is_intact", "read_entry", "write_entry"]
+__all__ = [
+    "Cache",
+    "MemoryCache",
+    "download_is_intact",
+    "fingerprint",
+    "is_intact",
+    "read_entry",
+    "write_entry",
+]

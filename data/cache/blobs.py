@@ -31,6 +31,10 @@ class Cache(msgspec.Struct, frozen=True):
         # A str, since this runs for every test and a Path costs more than opening the file.
         return f"{self.root}/blobs/{digest[:2]}/{digest}"
 
+    def in_memory(self, digest: Digest) -> bytes | None:
+        """A blob that this cache has without a file."""
+        return None
+
     def holds(self, digest: Digest) -> bool:
         """Whether the blob exists and is intact. A process hashes it once, unless it changes."""
         path = self.path(digest)
@@ -78,3 +82,19 @@ class Cache(msgspec.Struct, frozen=True):
             if hash_file(blob) == digest:
                 return None
         return remove_if_folder(Path(self.path(digest)))
+
+
+class MemoryCache(Cache, frozen=True):
+    """Keeps what is put into it in memory, for a problem that is judged once and not stored."""
+
+    blobs: dict[Digest, bytes] = {}
+
+    def in_memory(self, digest: Digest) -> bytes | None:
+        return self.blobs.get(digest)
+
+    def read(self, digest: Digest) -> bytes:
+        return self.blobs[digest] if digest in self.blobs else super().read(digest)
+
+    def put(self, content: bytes) -> Digest:
+        self.blobs[digest := hashlib.sha256(content).hexdigest()] = content
+        return digest

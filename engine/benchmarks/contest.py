@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import ContestProblem, ReturnValue, TimeRule, Validator
+from upsolve.data.problems import Asserts, ContestProblem, ReturnValue, TimeRule, Validator
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.contest import read_problems
 from upsolve.data.text import quoted
@@ -21,6 +21,7 @@ from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.validator_build import language_needed
+from upsolve.judges.functions.asserts import AssertsJob
 
 PROMPT = """\
 Solve this programming contest problem in {{ language }}.
@@ -109,12 +110,21 @@ class Contest(Benchmark[ContestProblem]):
             return rf"\bdef {re.escape(problem.checker.function)}\b"
         return self.toolchain(language).entry
 
-    def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob:
+    def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob | AssertsJob:
         job = self.tests_job(problem, code, language)
         if isinstance(problem.checker, ReturnValue) and not job.toolchain.source.endswith(".py"):
             raise UpsolveError(
                 f"{problem.id} is judged by calling a Python function, so an answer in "
                 f"{job.toolchain.title} cannot be judged."
+            )
+        if isinstance(problem.checker, Asserts):
+            return AssertsJob(
+                sandbox=job.sandbox,
+                toolchain=job.toolchain,
+                code=code,
+                checker=problem.checker,
+                tests=job.tests,
+                time_limit_s=job.time_limit_s,
             )
         if self.config.feedback != "complexity":
             return job
@@ -133,6 +143,8 @@ class Contest(Benchmark[ContestProblem]):
             memory_mb=problem.memory_mb,
             output_mb=problem.output_mb,
             prelude=problem.has_prelude,
+            apps_style=problem.apps_style,
+            io_files=problem.io_files,
             all_tests=self.judge_config.all_tests,
             testlib=self.judge_config.testlib,
             checker_toolchains={

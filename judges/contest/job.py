@@ -3,19 +3,18 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upsolve.data.problems import Case, Checker, Digest, ReturnValue, Validator
+from upsolve.data.problems import Case, Checker, Digest, Validator
 from upsolve.data.trials import Execution
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges.contest import validators
-from upsolve.judges.contest.inside import call_function, run_with_prelude
 from upsolve.judges.contest.interactive import Participant, run_interactive
+from upsolve.judges.contest.loading import build_answer, load_answer
 from upsolve.judges.contest.output_diff import matches
 from upsolve.judges.contest.validators import (
     CheckerConvention,
@@ -23,11 +22,10 @@ from upsolve.judges.contest.validators import (
     CheckerProcess,
     CheckerResult,
 )
-from upsolve.judges.languages.building import CompileFailure, Program, build
-from upsolve.judges.languages.python import common_imports
-from upsolve.judges.languages.toolchains import Toolchain, locate
-from upsolve.judges.sandbox.monitor import Limits, RunningProgram, Usage
-from upsolve.judges.sandbox.streams import Stream, content, excerpt
+from upsolve.judges.languages.building import CompileFailure, Program
+from upsolve.judges.languages.toolchains import Toolchain
+from upsolve.judges.sandbox.monitor import BUILD_S, Limits, RunningProgram, Usage
+from upsolve.judges.sandbox.streams import Stream, blob_content, content, excerpt
 from upsolve.judges.worker_context import WorkerContext
 
 T = TypeVar("T")
@@ -45,12 +43,15 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     output_mb: int = 64
     all_tests: bool = False
     prelude: bool = False  # whether a Python program gets LiveCodeBench's imports and limits
+    apps_style: bool = False
+    io_files: tuple[str, str] | None = None
+    build_s: float = BUILD_S
     checker_toolchains: dict[str, Toolchain] = {}
     testlib: Digest = ""
     excerpt_bytes: int = 2000  # kept from each end of a failing test's texts
 
     def build(self, context: WorkerContext) -> Program | CompileFailure:
-        return build(context, locate(self.toolchain), {self.toolchain.source: self.code.encode()})
+        return build_answer(context, self)
 
     def run(self, context: WorkerContext) -> Result:
         total = len(self.tests)
@@ -91,19 +92,7 @@ class TestRunner:
             output_mb=job.output_mb,
             stack_mb=job.memory_mb,
         )
-        files, arguments, preload = program.files, [], common_imports(job.code)
-        if isinstance(job.checker, ReturnValue):
-            driver = Path(call_function.__file__).read_bytes()
-            files = {"solution.py": job.code.encode(), job.toolchain.source: driver}
-            arguments, preload = [job.checker.function], call_function.MODULES
-        elif job.prelude and (script := job.toolchain.source).endswith(".py"):
-            starter = Path(run_with_prelude.__file__)
-            files = {**files, starter.name: starter.read_bytes()}
-            program = dataclasses.replace(program, run=program.run.replace(script, starter.name))
-            arguments, preload = [script, call_function.PRELUDE], call_function.MODULES
-        self._box = context.box("run", program.installed, stack_mb=job.memory_mb, preload=preload)
-        self._box.load(files)
-        self._command = [*program.command(self._box, job.memory_mb), *arguments]
+        self.box, self._command = load_answer(context, job, program)
 
     def judge(self, case: Case) -> tuple[Outcome, Failure | None]:
         usage, (verdict, failure) = self._within_limit(functools.partial(self._test, case, False))
@@ -116,15 +105,16 @@ class TestRunner:
         shown = {"input": texts.input, "expected": texts.expected, "note": texts.note}
         return replace(_execution(usage, verdict, texts.output, texts.stderr), **shown)
 
-    def execute(self, stdin: Stream, output: Stream) -> Execution:
+    def execute(self, stdin: Stream, output: Stream, files: Mapping[str, bytes] = {}) -> Execution:
         """Run the program once on any input, with nothing to check its output against."""
         keep = self._job.excerpt_bytes
 
         def run() -> tuple[Usage, Execution]:
             os.ftruncate(output.fd, 0)
             os.lseek(output.fd, 0, os.SEEK_SET)
-            with Stream() as errors:
-                usage = self._run(stdin.path, output, errors)
+            self.box.put(files)
+            with Stream.copy_of(stdin.path) as copy, Stream() as errors:
+                usage = self._run(copy, output, errors)
                 result = self._verdict_from_run(usage, errors) or CheckerResult(Verdict.AC)
                 return usage, _execution(
                     usage, result.verdict, output.text(keep), self._text(errors)
@@ -136,15 +126,20 @@ class TestRunner:
         def run_until(kill_at_s: float) -> tuple[Usage, T]:
             if self._limits.cpu_s != kill_at_s:
                 self._limits = dataclasses.replace(self._limits, cpu_s=kill_at_s)
-            self._box.clean()
+            self.box.clean()
             return run()
 
         return self._context.cores.run_with_limit(self._job.time_limit_s, run_until)
 
-    def _run(self, input_path: str, output: Stream, errors: Stream) -> Usage:
-        with Stream.copy_of(input_path) as stdin:
-            streams = stdin.fd, output.fd, errors.fd
-            return RunningProgram(self._box, self._command, streams, self._limits).wait()
+    def _run(self, stdin: Stream, output: Stream, errors: Stream) -> Usage:
+        if names := self._job.io_files:
+            self.box.put({names[0]: os.pread(stdin.fd, stdin.size, 0)})
+        streams = stdin.fd, output.fd, errors.fd
+        usage = RunningProgram(self.box, self._command, streams, self._limits).wait()
+        if names and (written := self.box.read_file(names[1])) is not None:
+            os.ftruncate(output.fd, 0)
+            os.pwrite(output.fd, written, 0)
+        return usage
 
     def _test(self, case: Case, keep_texts: bool) -> tuple[Usage, tuple[Verdict, Failure | None]]:
         checker = case.checker or self._job.checker
@@ -152,7 +147,8 @@ class TestRunner:
             if isinstance(checker, Validator) and checker.interactive:
                 usage, result = self._interact(case, checker, errors)
             else:
-                usage = self._run(self._cache.checked(case.input), output, errors)
+                with Stream.of_blob(self._cache, case.input) as stdin:
+                    usage = self._run(stdin, output, errors)
                 result = self._verdict_from_run(usage, errors) or self._check(case, checker, output)
             if result.verdict is Verdict.AC and not keep_texts:
                 return usage, (result.verdict, None)
@@ -172,7 +168,7 @@ class TestRunner:
             return usage, (result.verdict, failure)
 
     def _text(self, errors: Stream) -> str:
-        return errors.text(self._job.excerpt_bytes).replace(f"{self._box.program}/", "")
+        return errors.text(self._job.excerpt_bytes).replace(f"{self.box.program}/", "")
 
     def _verdict_from_run(self, usage: Usage, errors: Stream) -> CheckerResult | None:
         """The verdict, if the way that the program ran decides it."""
@@ -190,12 +186,8 @@ class TestRunner:
 
     def _check(self, case: Case, checker: Checker, output: Stream) -> CheckerResult:
         if not isinstance(checker, Validator):
-            answer = os.open(self._cache.checked(case.answer), os.O_RDONLY)
-            try:
-                with content(output.fd) as got, content(answer) as want:
-                    return CheckerResult(Verdict.AC if matches(checker, got, want) else Verdict.WA)
-            finally:
-                os.close(answer)
+            with content(output.fd) as got, blob_content(self._cache, case.answer) as want:
+                return CheckerResult(Verdict.AC if matches(checker, got, want) else Verdict.WA)
         if checker.convention not in validators.ACCEPT_STATUS:
             process = self._checker_process(checker, 0)
             self._convention = self._convention or process.detect_convention(self._job.tests)
@@ -217,7 +209,7 @@ class TestRunner:
         )
         with Stream() as checker_errors, Stream() as transcript:
             usage, checker_usage, judge_first = run_interactive(
-                Participant(self._box, self._command, errors, self._limits),
+                Participant(self.box, self._command, errors, self._limits),
                 Participant(
                     process.box, process.command(checker, case), checker_errors, checker_limits
                 ),
@@ -253,6 +245,7 @@ def _execution(usage: Usage, verdict: Verdict, stdout: str, stderr: str) -> Exec
         ending=usage.ending,
         cpu_s=round(usage.cpu_s, 4),
         memory_mb=round(usage.memory_mb, 1),
+        idle_s=usage.idle_s,
         stdout=stdout,
         stderr=stderr,
     )

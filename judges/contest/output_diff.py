@@ -1,5 +1,6 @@
 """Compares an output with the answer, a block at a time, so that neither is copied whole."""
 
+import functools
 import json
 import math
 import operator
@@ -7,11 +8,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from itertools import chain, starmap, zip_longest
+from typing import Any
 
-from upsolve.data.problems import Lines, ReturnValue, Tokens
+from upsolve.data.problems import Lines, ReturnValue, Tokens, TolerantTokens
 from upsolve.judges.sandbox.streams import Bytes
 
 BLOCK_BYTES = 1 << 18
+RELATIVE_ERROR, ABSOLUTE_ERROR = 1e-5, 1e-6  # a training set's real may be off by their sum
 
 _NUMBER = re.compile(rb"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+")
 _INTEGER = re.compile(rb"[+-]?+\d++")
@@ -19,19 +22,69 @@ _SPACE, _AFTER_WORD, _NEWLINE = re.compile(rb"\s"), re.compile(rb"(?<=\S)\s"), r
 _WORD, _WORDS_AND_SPACES = re.compile(rb"\S"), re.compile(rb"\s+|\S+")
 
 
-def matches(checker: Tokens | Lines | ReturnValue, output: Bytes, answer: Bytes) -> bool:
+def matches(
+    checker: Tokens | TolerantTokens | Lines | ReturnValue, output: Bytes, answer: Bytes
+) -> bool:
     if _identical(output, answer, isinstance(checker, Tokens) and checker.exact_space):
         return True
     match checker:
         case Tokens():
             return _all_pairs(_same_word(checker), _words(output, checker), _words(answer, checker))
+        case TolerantTokens():
+            same = functools.partial(_same_token, checker.reals)
+            return _all_pairs(same, _words(output, Tokens()), _words(answer, Tokens()))
         case Lines():
             return _all_pairs(_same_line, _lines(output), _lines(answer))
         case ReturnValue():
             try:
-                return bool(json.loads(output[:]) == json.loads(answer[:]))
-            except (ValueError, RecursionError):
+                got, want = _decoded(output), _decoded(answer)
+                if not checker.lenient:
+                    return bool(got == want)
+                return _same_value(got, want) or (
+                    checker.maybe_wrapped and _same_value(got, [want])
+                )
+            except (ValueError, ArithmeticError, RecursionError):
                 return False
+
+
+def _decoded(text: Bytes) -> Any:
+    try:
+        return json.loads(text[:])
+    except json.JSONDecodeError:
+        raise
+    except ValueError:  # an integer with more digits than Python reads
+        return json.loads(text[:], parse_int=Decimal)
+
+
+def _same_value(got: Any, want: Any) -> bool:
+    if got == want:
+        return True
+    match got, want:
+        case list(), list():
+            return len(got) == len(want) and all(map(_same_value, got, want))
+        case dict(), dict():
+            return got.keys() == want.keys() and all(_same_value(got[k], want[k]) for k in want)
+        case int() | float(), float():
+            return not isinstance(got, bool) and _is_close(got, want)
+    return False
+
+
+def _is_close(got: float, want: float) -> bool:
+    return math.isfinite(want) and abs(got - want) <= ABSOLUTE_ERROR + RELATIVE_ERROR * abs(want)
+
+
+def _same_token(reals: bool, got: bytes, want: bytes) -> bool:
+    if got == want:
+        return True
+    if not (_NUMBER.fullmatch(got) and _NUMBER.fullmatch(want)):
+        return False
+    if not _INTEGER.fullmatch(want):
+        return _is_close(float(got), float(want))
+    if _INTEGER.fullmatch(got):  # as text, since 0011 may be a string of bits
+        return False
+    if reals and abs(float(want)) < 1 / ABSOLUTE_ERROR:  # a real that happens to be whole
+        return abs(float(got) - float(want)) <= ABSOLUTE_ERROR
+    return _same_decimal(got, want)
 
 
 def _identical(output: Bytes, answer: Bytes, exact_space: bool) -> bool:
@@ -70,6 +123,8 @@ def _words(text: Bytes, checker: Tokens) -> Iterator[bytes]:
 
 
 def _same_word(checker: Tokens) -> Callable[[bytes, bytes], bool]:
+    if checker.any_case_yes_no:
+        return lambda got, want: got == want or got.lower() == want.lower() in (b"yes", b"no")
     if checker.absolute is None and checker.relative is None:
         return operator.eq
     absolute, relative = checker.absolute or 0.0, checker.relative or 0.0

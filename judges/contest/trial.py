@@ -7,9 +7,10 @@ import time
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upsolve.data.trials import Execution, Trial
+from upsolve.data.trials import Trial
 from upsolve.data.verdicts import Verdict
 from upsolve.judges.contest.job import ContestJob, TestRunner
+from upsolve.judges.contest.loading import build_answer
 from upsolve.judges.languages.building import CompileFailure
 from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.sandbox.streams import Stream
@@ -20,6 +21,8 @@ class TrialJob(Struct, frozen=True, kw_only=True):
     program: ContestJob  # its tests are run, and shown, if there is no input or generator
     input: str | None = None
     generator: ContestJob | None = None
+    files: dict[str, bytes] = {}  # put beside the source, and in the working folder
+    fetch: tuple[str, ...] = ()  # files to bring back from there
 
     @property
     def sandbox(self) -> str:
@@ -34,7 +37,7 @@ class TrialJob(Struct, frozen=True, kw_only=True):
         return replace(self._trial(context), seconds=time.monotonic() - started)
 
     def _trial(self, context: WorkerContext) -> Trial:
-        program = self.program.build(context)
+        program = build_answer(context, self.program, self.files)
         if isinstance(program, CompileFailure):
             return Trial(compile_error=program.message)
         runner = functools.partial(TestRunner, context, self.program, program)
@@ -51,5 +54,7 @@ class TrialJob(Struct, frozen=True, kw_only=True):
                 generated = TestRunner(context, self.generator, generator).execute(nothing, stdin)
                 if generated.verdict is not Verdict.AC:
                     return Trial(generator=generated)
-            execution: Execution = runner().execute(stdin, stack.enter_context(Stream()))
-            return Trial(executions=(execution,), generator=generated)
+            loaded = runner()
+            execution = loaded.execute(stdin, stack.enter_context(Stream()), self.files)
+            fetched = loaded.box.read_files(self.fetch)
+            return Trial(executions=(execution,), generator=generated, files=fetched)

@@ -7,7 +7,7 @@ from upsolve.judges.languages import cpp
 from upsolve.judges.languages.java import JavaCompiler, with_archive
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.monitor import run_tool
+from upsolve.judges.sandbox.monitor import BUILD_S, run_tool
 from upsolve.judges.worker_context import WorkerContext
 
 
@@ -34,12 +34,13 @@ def build(
     installed: Installed,
     files: Mapping[str, bytes],
     sources: Sequence[str] = (),
+    cpu_s: float = BUILD_S,
 ) -> Program | CompileFailure:
     toolchain = installed.toolchain
     result: Mapping[str, bytes] | str = files
     with context.cores.turn():
         if toolchain.build:
-            result = _compile(context, installed, files, sources or [toolchain.source])
+            result = _compile(context, installed, files, sources or [toolchain.source], cpu_s)
         elif toolchain.speedup == "javac":
             installed = with_archive(context, installed)
             result = JavaCompiler.compile(context, installed, files)
@@ -51,7 +52,11 @@ def build(
 
 
 def _compile(
-    context: WorkerContext, installed: Installed, files: Mapping[str, bytes], sources: Sequence[str]
+    context: WorkerContext,
+    installed: Installed,
+    files: Mapping[str, bytes],
+    sources: Sequence[str],
+    cpu_s: float,
 ) -> Mapping[str, bytes] | str:
     command = installed.command(installed.toolchain.build, list(map(_not_an_option, sources)))
     commands = [command]
@@ -67,7 +72,7 @@ def _compile(
     for command in commands:
         box.load({})
         box.put(files)
-        if (message := run_tool(box, command)) is None:
+        if (message := run_tool(box, command, cpu_s)) is None:
             return {**files, **box.files()}
     assert message is not None
     return message

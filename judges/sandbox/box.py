@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from upsolve.data.files import remove, scratch_folder
@@ -97,16 +97,26 @@ class Box:
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             folder = os.open(self._work, flags | os.O_DIRECTORY)
             stack.callback(os.close, folder)
-            file = os.open(name, flags, dir_fd=folder)
-            stack.callback(os.close, file)
+            for part in name.split("/"):
+                if part == "..":
+                    return None
+                file = folder = os.open(part or ".", flags, dir_fd=folder)
+                stack.callback(os.close, file)
             if stat.S_ISREG(os.fstat(file).st_mode):
                 return Path(f"/proc/self/fd/{file}").read_bytes()
         return None
 
+    def read_files(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Those of these that are plain files, up to the size of the disk in all."""
+        files, room = {}, DISK_MB << 20  # hard links and holes could multiply it
+        for name in names:
+            if room > 0 and (content := self.read_file(name)) is not None:
+                files[name], room = content, room - len(content)
+        return files
+
     def files(self) -> dict[str, bytes]:
         """Every plain file in the working folder."""
-        contents = {name: self.read_file(name) for name in os.listdir(self._work)}
-        return {name: content for name, content in contents.items() if content is not None}
+        return self.read_files(os.listdir(self._work))
 
     def clean(self) -> None:
         """Remove whatever the last run wrote."""

@@ -15,6 +15,8 @@ from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.isolation import DISK_MB
 from upsolve.judges.sandbox.streams import Stream, excerpt
 
+BUILD_S = 60.0
+
 _POLL_MS = 20
 _MAX_FILES = 10_000
 _MIN_FILE_BYTES = 64 << 20
@@ -188,9 +190,9 @@ def first_to_end(programs: Sequence[RunningProgram]) -> tuple[RunningProgram, Us
             program.check(snapshot, elapsed_s, idle)
 
 
-def run_tool(box: Box, command: Sequence[str]) -> str | None:
+def run_tool(box: Box, command: Sequence[str], cpu_s: float = BUILD_S) -> str | None:
     """Run a build step in the box's working folder. Return its output if it fails, else None."""
-    limits = Limits(cpu_s=60, idle_s=20, memory_mb=2048, output_mb=DISK_MB)
+    limits = Limits(cpu_s=cpu_s, idle_s=20, memory_mb=2048, output_mb=DISK_MB)
     with Stream() as stdin, Stream() as output:
         usage = RunningProgram(box, command, (stdin.fd, output.fd, output.fd), limits).wait()
         if usage.ok:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self, TypeAlias
 
+from upsolve.data.cache import Cache
+from upsolve.data.problems import Digest
 from upsolve.judges.sandbox import kernel
 
 Bytes: TypeAlias = bytes | mmap.mmap
@@ -46,6 +48,15 @@ class Stream:
         os.lseek(stream.fd, 0, os.SEEK_SET)
         return stream
 
+    @classmethod
+    def of_blob(cls, cache: Cache, digest: Digest) -> Self:
+        """A sealed copy of a blob."""
+        if (held := cache.in_memory(digest)) is None:
+            return cls.copy_of(cache.checked(digest))
+        stream = cls.of(held)
+        kernel.seal(stream.fd)
+        return stream
+
     @property
     def path(self) -> str:
         os.fchmod(self.fd, 0o600)  # the program may have changed it
@@ -79,3 +90,16 @@ def content(fd: int) -> Iterator[Bytes]:
     else:
         with mmap.mmap(fd, size, access=mmap.ACCESS_READ) as mapped:
             yield mapped
+
+
+@contextmanager
+def blob_content(cache: Cache, digest: Digest) -> Iterator[Bytes]:
+    if (held := cache.in_memory(digest)) is not None:
+        yield held
+        return
+    fd = os.open(cache.checked(digest), os.O_RDONLY)
+    try:
+        with content(fd) as whole:
+            yield whole
+    finally:
+        os.close(fd)

@@ -23,28 +23,49 @@ if hasattr(sys, "set_int_max_str_digits"):
 """
 
 
-def main(function: str) -> None:
+def main(function: str, prelude: str, *flags: str) -> None:
     result = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what the solution prints is not its answer
-    arguments = [json.loads(line) for line in sys.stdin if line.strip()]
     module = sys.modules["solution"] = type(sys)("solution")
     names = vars(module)
-    exec(PRELUDE, names)
+    exec(prelude, names)
+    arguments = [json.loads(line) for line in sys.stdin if line.strip()]
+    if "integer_keys" in flags and arguments and has_integer_keys(arguments[0]):
+        arguments[0] = {int(key): value for key, value in arguments[0].items()}
     path = os.path.join(os.path.dirname(__file__), "solution.py")
     with open(path, "rb") as source:
         exec(compile(source.read(), path, "exec", dont_inherit=True), names)
-    target = getattr(names["Solution"](), function) if "Solution" in names else names[function]
+    lenient = "lenient" in flags
     with result:
-        result.write(as_json(target(*arguments)))
+        result.write(as_json(find(names, function, lenient)(*arguments), lenient))
 
 
-def as_json(value: Any) -> str:
-    """JSON if the value equals its JSON form, and otherwise text that matches no answer."""
+def has_integer_keys(value: Any) -> bool:
+    return isinstance(value, dict) and all(key.lstrip("-").isdecimal() for key in value)
+
+
+def find(names: dict[str, Any], function: str, lenient: bool) -> Any:
+    """The function to call. With no name, it is the method of Solution that no other one uses."""
+    if not function:
+        members = vars(names["Solution"]).items()
+        codes = {name: member.__code__ for name, member in members if hasattr(member, "__code__")}
+        used = {name for own, code in codes.items() for name in code.co_names if name != own}
+        function = next(name for name in codes if name not in used and not name.startswith("_"))
+    if "Solution" in names and (not lenient or hasattr(names["Solution"], function)):
+        return getattr(names["Solution"](), function)
+    return names[function]
+
+
+def as_json(value: Any, lenient: bool = False) -> str:
+    """JSON if the value equals its JSON form, and otherwise text that matches no answer.
+
+    If `lenient`, any JSON form will do: tuples become lists, and keys text, at every depth.
+    """
     if isinstance(value, tuple):
         value = list(value)
     try:
-        text = json.dumps(value, default=lambda number: number.item())
-        if json.loads(text) == value:
+        text = json.dumps(value, default=lambda array: array.tolist() if lenient else array.item())
+        if lenient or json.loads(text) == value:
             return text
     except (AttributeError, TypeError, ValueError):
         pass
@@ -52,4 +73,4 @@ def as_json(value: Any) -> str:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
