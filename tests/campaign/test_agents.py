@@ -1,12 +1,15 @@
 """Agents that are killed at random moments."""
 
 import json
+import os
 import random
 import signal
 import time
 import zlib
 
+import pytest
 from helpers import RIGHT, WRONG, fenced, read_lines, spawn, sum_row, wait_until, write_lines
+from nodes import QUIET
 from server import Calls, run_call, submit_call
 from trial import LONG
 
@@ -72,3 +75,15 @@ def test_kills_change_nothing_and_buy_no_stored_turn_again(server, sums, db, tmp
         for name in ("calm", "killed")
     )
     assert killed == calm and conversations(db) == conversations(tmp_path / "calm.db")
+
+
+@pytest.mark.skipif(not LONG, reason="starts a Ray cluster: it is part of `make campaign`")
+def test_trial_runs_work_on_ray(server, sums):
+    calls = run_call(RIGHT), run_call(RIGHT, generator="print(40, 2)")
+    server.play_turns(Calls(calls), Calls([submit_call(RIGHT)]))
+    command = "run", "contest", "--data", sums, "--language", "python", "--agent", "--json"
+    command += "--model", "m", "--base-url", server.url, "--ray", "local"
+    out, _ = spawn(*command, env=os.environ | QUIET).communicate()
+    example, generated = server.requests[-1].results
+    assert json.loads(out)["verdicts"] == {"AC": 3}
+    assert "1 of 1 example passed" in example and "\n42\n" in generated

@@ -326,3 +326,18 @@ def test_a_dry_run_and_a_budget_count_turns(play, server):
     server.reply_with(Calls([run_call(RIGHT)]))
     ran = play("--agent", "--budget", 3500, "--max-tokens", 5)
     assert ran.status == 1 and "budget" in ran.err and 0 < ran.json["tokens"] <= 3500
+
+
+def test_a_submission_does_not_wait_for_the_trial_runs_ahead_of_it(play, server, sums):
+    write_lines(sums, [sum_row(f"p{number}") for number in range(12)])
+    trial = Calls([run_call("import time; time.sleep(0.25)", input="")])
+
+    def respond(request):
+        if request.turn == 2:
+            return SUBMITS
+        return Calls([submit_call(WRONG)]) if "<p11>" in request.messages[0] else trial
+
+    server.respond = respond
+    assert play("--agent", "--workers", 1).json["verdicts"] == {"AC": 12}
+    answered = [request.messages[0] for request in server.requests if request.turn == 2]
+    assert any("<p11>" in prompt for prompt in answered[:6])
