@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import fcntl
+import os
+import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -10,9 +12,41 @@ from upsolve.judges.sandbox.monitor import Limit, Usage
 
 RERUN_FACTOR = 1.5  # a run that ends between the limit and this multiple of it is run again
 
-_QUEUE_LOCK, _RUN_LOCK = 0, 1  # bytes of the lock file
+_QUEUE_LOCK, _RUN_LOCK, _SLOT_QUEUE_LOCK, _FIRST_SLOT = 0, 1, 2, 3  # bytes of the lock file
+_EXTRA_SLOTS = 1 << 16  # numbered above any core
+_SLOT_POLL_S = 0.002
 
 ResultT = TypeVar("ResultT")
+
+
+@contextlib.contextmanager
+def slot(lock_fd: int, slots: int) -> Iterator[None]:
+    """Wait until fewer than `slots` jobs run, of all the processes that share the lock file.
+
+    Slots are named after cores, so processes that are pinned to different ones do not compete.
+    """
+    if not slots:
+        yield
+        return
+    names = [*sorted(os.sched_getaffinity(0)), *range(_EXTRA_SLOTS, _EXTRA_SLOTS + slots)][:slots]
+    fcntl.lockf(lock_fd, fcntl.LOCK_EX, 1, _SLOT_QUEUE_LOCK)  # so that only the first in line polls
+    try:
+        while (taken := next((name for name in names if _take(lock_fd, name)), None)) is None:
+            time.sleep(_SLOT_POLL_S)
+    finally:
+        fcntl.lockf(lock_fd, fcntl.LOCK_UN, 1, _SLOT_QUEUE_LOCK)
+    try:
+        yield
+    finally:
+        fcntl.lockf(lock_fd, fcntl.LOCK_UN, 1, _FIRST_SLOT + taken)
+
+
+def _take(lock_fd: int, name: int) -> bool:
+    try:
+        fcntl.lockf(lock_fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _FIRST_SLOT + name)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
 
 
 class Cores:

@@ -3,14 +3,15 @@
 import contextlib
 import os
 import pickle
+import queue
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
@@ -20,8 +21,19 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# A fork of the caller in the middle of a worker's start would keep that worker's pipes open.
+_STARTING = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_STARTING.acquire,
+        after_in_parent=_STARTING.release,
+        after_in_child=_STARTING._at_fork_reinit,  # type: ignore[attr-defined]
+    )
+
 
 class Pool:
+    """Cancelling a job's future drops the job, and kills its program if it has begun."""
+
     def __init__(
         self,
         cache: Cache,
@@ -29,16 +41,20 @@ class Pool:
         workers: int,
         lock: Path | None = None,  # to share the cores with other pools
         environment: Mapping[str, str] | None = None,  # laid over ours, for the workers
+        slots: int = 0,  # the most jobs at once, of all the pools that share the lock
     ) -> None:
         self._environment = environment or {}
         self.workers = workers
-        self._worker_settings = cache, private
-        self._threads = ThreadPoolExecutor(workers, "judge")
+        self._worker_settings = cache, private, slots
+        self._jobs: queue.SimpleQueue[tuple[Future[Any], Job[Any]] | None] = queue.SimpleQueue()
+        self._idle = threading.Semaphore(0)
+        self._threads: list[threading.Thread] = []
         self._of_thread = threading.local()
-        self._processes: list[subprocess.Popen[bytes]] = []
-        self._starting = threading.Lock()
+        self._processes: set[subprocess.Popen[bytes]] = set()
         self._closed = False
-        self._lock_file = lock.open("a+b") if lock else tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock_file = (
+            open(lock, "a+b", opener=_open_private) if lock else tempfile.TemporaryFile()  # noqa: SIM115
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -47,39 +63,70 @@ class Pool:
         self.close()
 
     def submit(self, job: "Job[T]") -> Future[T]:
-        return self._threads.submit(self._run_with_one_retry, job)
+        future: Future[T] = Future()
+        with _STARTING:
+            if self._closed:
+                raise JudgeError("judging was stopped")
+            self._jobs.put((future, job))
+            if len(self._threads) < self.workers and not self._idle.acquire(blocking=False):
+                # Not a ThreadPoolExecutor, which takes no job once the main thread has ended.
+                thread = threading.Thread(target=self._work, name="judge", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        return future
 
     def close(self) -> None:
-        with self._starting:
+        with _STARTING:
             self._closed = True
-        for process in self._processes:
+            processes = list(self._processes)
+        for process in processes:
             process.terminate()
-        for process in self._processes:
+        for process in processes:
             try:
                 process.wait(1.5)
             except subprocess.TimeoutExpired:
                 process.kill()
-        self._threads.shutdown(cancel_futures=True)
-        while self._processes:
-            _kill_and_wait(self._processes.pop())
+        for _ in self._threads:
+            self._jobs.put(None)
+        for thread in set(self._threads) - {threading.current_thread()}:
+            thread.join()
+        for process in processes:
+            self._discard(process)
         self._lock_file.close()
 
-    def _run_with_one_retry(self, job: "Job[T]") -> T:
-        try:
-            return self._send(job)
-        except JudgeError:  # the worker or its sandbox may have been killed from outside
-            return self._send(job)
+    def _work(self) -> None:
+        while task := self._jobs.get():
+            self._settle(*task)
+            del task  # its tests may be large
+            if len(self._threads) < self.workers:
+                self._idle.release()
 
-    def _send(self, job: "Job[T]") -> T:
+    def _settle(self, future: Future[T], job: "Job[T]") -> None:
+        if self._closed:
+            future.cancel()
+        with contextlib.suppress(InvalidStateError):  # it has been cancelled
+            try:
+                try:
+                    result = self._send(future, job)
+                except JudgeError:  # the worker or its sandbox may have been killed from outside
+                    result = self._send(future, job)
+            except Exception as error:
+                future.set_exception(error)
+            else:
+                future.set_result(result)
+
+    def _send(self, future: Future[T], job: "Job[T]") -> T:
+        if future.cancelled():
+            raise JudgeError("the job was dropped")
         process = getattr(self._of_thread, "process", None) or self._start()
-        assert process.stdin and process.stdout
+        assert process.stdout
+        future.add_done_callback(lambda done: process.terminate() if done.cancelled() else None)
         try:
-            pickle.dump(job, process.stdin)
-            process.stdin.flush()
+            _write(process, job)
             answer: T | Exception = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self._of_thread.process = None
-            _kill_and_wait(process)
+            self._discard(process)
             raise JudgeError(f"a judge worker died with status {process.returncode}") from error
         if isinstance(answer, Exception):
             raise answer
@@ -90,25 +137,38 @@ class Pool:
             raise UpsolveError(
                 "Judging needs Linux.", "Ask here with --no-judge, and resume there."
             )
-        lock = self._lock_file.fileno()
-        with self._starting:
+        with _STARTING:
             if self._closed:
                 raise JudgeError("judging was stopped")
+            lock = self._lock_file.fileno()
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "upsolve.judges.worker", str(lock)],
+                [sys.executable, "-P", "-m", "upsolve.judges.worker", str(lock), str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 pass_fds=[lock],
                 env={**os.environ, **self._environment},
                 start_new_session=True,  # Ctrl-C is for the engine to handle
             )
-            self._processes.append(process)
-        assert process.stdin
-        pickle.dump(self._worker_settings, process.stdin)
+            self._processes.add(process)
+        with contextlib.suppress(OSError):  # sending the job will fail too
+            _write(process, self._worker_settings)
         self._of_thread.process = process
         return process
 
+    def _discard(self, process: subprocess.Popen[bytes]) -> None:
+        with _STARTING:
+            self._processes.discard(process)
+        with process:
+            process.kill()
 
-def _kill_and_wait(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(BrokenPipeError), process:
-        process.kill()
+
+def _write(process: subprocess.Popen[bytes], value: object) -> None:
+    """Past the pipe's buffer, which a fork of the caller would inherit, and flush as it ends."""
+    assert process.stdin
+    left = memoryview(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+    while left:
+        left = left[os.write(process.stdin.fileno(), left) :]
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)

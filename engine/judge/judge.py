@@ -8,7 +8,7 @@ import json
 import platform
 import threading
 import weakref
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
@@ -16,13 +16,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 from upsolve import __version__
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.data.problems import Problem
+from upsolve.data.problems import Digest, Problem
 from upsolve.data.readers.hub import on_hub
 from upsolve.data.runs import JUDGING_REVISION, Judgement, Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.judge.cluster import open_executor
 from upsolve.judges.selftest import JobWithProvenance, SelfTest
+from upsolve.judges.with_blobs import JobWithBlobs
 
 if TYPE_CHECKING:
     from upsolve.judges.worker_context import Job
@@ -31,7 +32,10 @@ T = TypeVar("T")
 Environment: TypeAlias = dict[str, str]
 Steps: TypeAlias = Generator[Future[Any], None, T]  # it yields each future that it must wait for
 
+Blobs: TypeAlias = dict[Digest, bytes]  # a problem's tests, where they are not in the cache
+
 _MEMO_SIZE = 4096
+_SHARED_MEMO_SIZE = 256  # a trainer's identical answers come close together
 SHORT_REPLY_CHARS = 4000  # reading a longer one could hold up an event loop
 CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
 
@@ -40,7 +44,8 @@ class Judge:
     """Owns the workers. Any thread or event loop may call it, and it uses no database.
 
     Workers start when they are first needed. `private` paths are hidden from judged programs, and
-    `warn` hears of the nodes of a Ray cluster that are left out.
+    `warn` hears of the nodes of a Ray cluster that are left out. A `shared` judge takes turns on
+    the machine's cores with others of its kind.
     """
 
     def __init__(
@@ -50,11 +55,14 @@ class Judge:
         ray: str = "",
         private: Iterable[str] = (),
         warn: Callable[[str], None] = lambda _: None,
+        shared: bool = False,
     ) -> None:
         hidden = sorted({path for path in private if path and not on_hub(path)})
-        self._executor = open_executor(ray, Cache.default(), hidden, workers, warn)
+        self._executor = open_executor(ray, Cache.default(), hidden, workers, warn, shared)
+        self._memo_size = _SHARED_MEMO_SIZE if shared else _MEMO_SIZE
+        self._waiting: Counter[Future[Any]] = Counter()
         self._readers = concurrent.futures.ThreadPoolExecutor(2, "upsolve-extract")
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._memo: OrderedDict[str | SelfTest, Future[Any]] = OrderedDict()
         self._own_environments: weakref.WeakKeyDictionary[Benchmark[Any], Environment]
         self._own_environments = weakref.WeakKeyDictionary()
@@ -86,26 +94,28 @@ class Judge:
             for future in [self._self_test(benchmark, language) for language in sorted(languages)]:
                 future.result()
 
-    def grade(self, benchmark: Benchmark[Any], problem: Problem, reply: Reply) -> Judgement:
-        steps = self._grade(benchmark, problem, reply)
-        try:
-            while True:
-                with contextlib.suppress(concurrent.futures.CancelledError):
-                    next(steps).exception()  # it only waits: the steps take the outcome
-        except StopIteration as done:
-            judgement: Judgement = done.value
-            return judgement
+    def grade(
+        self, benchmark: Benchmark[Any], problem: Problem, reply: Reply, blobs: Blobs | None = None
+    ) -> Judgement:
+        with contextlib.closing(self._grade(benchmark, problem, reply, blobs, False)) as steps:
+            try:
+                while True:
+                    with contextlib.suppress(concurrent.futures.CancelledError):
+                        next(steps).exception()  # it only waits: the steps take the outcome
+            except StopIteration as done:
+                judgement: Judgement = done.value
+                return judgement
 
     async def grade_async(
-        self, benchmark: Benchmark[Any], problem: Problem, reply: Reply
+        self, benchmark: Benchmark[Any], problem: Problem, reply: Reply, blobs: Blobs | None = None
     ) -> Judgement:
-        return await _awaited(self._grade(benchmark, problem, reply))
+        return await _awaited(self._grade(benchmark, problem, reply, blobs, True))
 
     async def find_answer_async(
         self, benchmark: Benchmark[Any], problem: Problem, reply: Reply
     ) -> str | None:
         language = reply.language or benchmark.language(problem)
-        return await _awaited(self._answer(benchmark, problem, reply, language))
+        return await _awaited(self._answer(benchmark, problem, reply, language, True))
 
     async def run_async(self, benchmark: Benchmark[Any], language: str, job: "Job[T]") -> T:
         """Run a job in a language that is known to work here. Its result is not remembered."""
@@ -118,9 +128,16 @@ class Judge:
         with self._lock:
             self._memo.clear()
 
-    def _grade(self, benchmark: Benchmark[Any], problem: Problem, reply: Reply) -> Steps[Judgement]:
+    def _grade(
+        self,
+        benchmark: Benchmark[Any],
+        problem: Problem,
+        reply: Reply,
+        blobs: Blobs | None,
+        in_loop: bool,
+    ) -> Steps[Judgement]:
         language = reply.language or benchmark.language(problem)
-        code = yield from self._answer(benchmark, problem, reply, language)
+        code = yield from self._answer(benchmark, problem, reply, language, in_loop)
         environment = ""
         if reply.final or not code or code.isspace():
             why = (
@@ -129,7 +146,9 @@ class Judge:
             result = Result(Verdict.NOCODE, reply.final or why)
         else:
             try:
-                result, environment = yield from self._result(benchmark, problem, code, language)
+                result, environment = yield from self._result(
+                    benchmark, problem, code, language, blobs
+                )
             except (JudgeError, OSError, concurrent.futures.CancelledError) as error:
                 result = Result(Verdict.JE, str(error) or "judging was stopped")
             except UpsolveError as error:
@@ -149,19 +168,29 @@ class Judge:
         )
 
     def _answer(
-        self, benchmark: Benchmark[Any], problem: Problem, reply: Reply, language: str
+        self,
+        benchmark: Benchmark[Any],
+        problem: Problem,
+        reply: Reply,
+        language: str,
+        in_loop: bool,
     ) -> Steps[str | None]:
         """A long reply is read in a thread, so that the caller's event loop goes on."""
         text = reply.text
         if reply.is_code:
             return text
-        if len(text) <= SHORT_REPLY_CHARS:
+        if not in_loop or len(text) <= SHORT_REPLY_CHARS:
             return benchmark.find_answer(problem, text, language)
         yield (future := self._readers.submit(benchmark.find_answer, problem, text, language))
         return future.result()
 
     def _result(
-        self, benchmark: Benchmark[Any], problem: Problem, code: str, language: str
+        self,
+        benchmark: Benchmark[Any],
+        problem: Problem,
+        code: str,
+        language: str,
+        blobs: Blobs | None,
     ) -> Steps[tuple[Result, str]]:
         """An answer's result, and a description of the judge that gave it."""
         environment = {"upsolve": __version__, "compiler": f"Python {platform.python_version()}"}
@@ -173,8 +202,8 @@ class Judge:
             result = job
         else:
             key = fingerprint([type(job).__name__, job])
-            yield (future := self._once(key, JobWithProvenance(job)))
-            result, environment = future.result()
+            carried = JobWithBlobs(job, blobs) if blobs else job
+            result, environment = yield from self._shared(key, JobWithProvenance(carried))
         config = benchmark.judge_config
         limits = {
             "time_factor": config.time_factor,
@@ -182,6 +211,21 @@ class Judge:
         }
         described = json.dumps(environment | limits | self._own_environment(benchmark))
         return benchmark.adjust_result(problem, result), described
+
+    def _shared(self, key: str, job: "Job[T]") -> Steps[T]:
+        """Wait for a job. It is dropped when the last of those who wait for it gives up."""
+        with self._lock:
+            future = self._once(key, job)
+            self._waiting[future] += 1
+        try:
+            yield future
+            return future.result()
+        finally:
+            with self._lock:
+                self._waiting[future] -= 1
+                if not self._waiting[future]:
+                    del self._waiting[future]
+                    future.cancel()
 
     def _self_test(self, benchmark: Benchmark[Any], language: str) -> Future[Environment]:
         libraries = self._own_environment(benchmark).get("libraries", "")
@@ -201,7 +245,7 @@ class Judge:
             if future is None or _is_fault(future):
                 self._memo[key] = future = self._executor.submit(job)
             self._memo.move_to_end(key)
-            if len(self._memo) > _MEMO_SIZE:
+            if len(self._memo) > self._memo_size:
                 self._memo.popitem(last=False)
             return future
 
@@ -225,6 +269,8 @@ async def _awaited(steps: Steps[T]) -> T:
     except StopIteration as done:
         result: T = done.value
         return result
+    finally:
+        steps.close()
 
 
 async def _completion(future: Future[Any]) -> None:

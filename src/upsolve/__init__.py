@@ -9,14 +9,19 @@ from typing import TYPE_CHECKING, Any
 from upsolve.data.errors import UpsolveError
 
 if TYPE_CHECKING:
+    from upsolve.engine.api.standalone import Judge
     from upsolve.engine.api.functions import Database, check_correctness, judge, open_store, profile, run
 
 __version__ = "0.1.0"
-__all__ = ["Database", "UpsolveError", "check_correctness", "judge", "open_store", "profile", "run"]
+__all__ = ["Database", "Judge", "UpsolveError", "check_correctness", "judge", "open_store", "profile", "run"]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, since judge workers and --help import this package too.
+    if name == "rewards":
+        return importlib.import_module("upsolve.rewards")
+    if name == "Judge":  # a trainer needs neither the store nor the runner
+        return importlib.import_module("upsolve.engine.api.standalone").Judge
     if name not in __all__:
         raise AttributeError(f"module 'upsolve' has no attribute {name!r}")
     return getattr(importlib.import_module("upsolve.engine.api.functions"), name)

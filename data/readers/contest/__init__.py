@@ -3,13 +3,26 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import ContestProblem, with_unique_ids
-from upsolve.data.readers.contest import ccb, codecontests, icpc_eval, kattis, livecodebench, plain
+from upsolve.data.readers.contest import (
+    ccb,
+    codecontests,
+    icpc_eval,
+    kattis,
+    livecodebench,
+    plain,
+    training,
+)
 from upsolve.data.readers.contest.common import checked
+from upsolve.data.readers.contest.training import apps, open_r1
+from upsolve.data.readers.contest.training.rows import is_not_code
 from upsolve.data.readers.rows import Row, data_files, read_rows
 from upsolve.data.readers.tree import ARCHIVES, Tree, is_zip, open_tree
+from upsolve.data.text import count
 
 # Each format with the keys that only its rows have. A new one is a module and a line here.
 _ROW_FORMATS = (
@@ -18,6 +31,7 @@ _ROW_FORMATS = (
     ("LiveCodeBench", ("question_content", "public_test_cases"), livecodebench.read),
     ("CodeContests", ("description", "public_tests"), codecontests.read),
 )
+_ALL_ROW_FORMATS = (*_ROW_FORMATS, *training.ROW_FORMATS)
 
 
 def read_problems(path: Path, cache: Cache) -> Iterator[ContestProblem]:
@@ -41,17 +55,45 @@ def _read_path(path: Path, cache: Cache) -> Iterator[ContestProblem]:
             raise UpsolveError(
                 f"{path} holds no data files, no problem package and no `.in` files.", plain.LAYOUT
             )
-    for row in read_rows(path, lambda row: any(row.has(keys[0]) for _, keys, _ in _ROW_FORMATS)):
-        yield checked(_read_row(row, cache), row.where)
+    yield from _read_rows(path, cache)
+
+
+def _read_rows(path: Path, cache: Cache) -> Iterator[ContestProblem]:
+    """Each problem is held back for a row, so that the last can tell of the rows left out."""
+    latest, others = None, 0
+    for row in problem_rows(path):
+        if is_not_code(row):
+            others += 1
+            continue
+        if latest:
+            yield latest
+        latest = read_row(row, cache)
+        if row.has("official_tests"):
+            latest = open_r1.with_generated_tests(latest, path, cache)
         del row  # it may be large, and the next is about to be read
+    left_out = f"{count(others, 'row')} whose `ability` is not code"
+    if latest is None:
+        raise UpsolveError(f"{path} holds only {left_out}.")
+    yield replace(latest, notes=(*latest.notes, f"left out {left_out}")) if others else latest
 
 
-def _read_row(row: Row, cache: Cache) -> ContestProblem:
-    for _, keys, read in _ROW_FORMATS:
+def problem_rows(path: Path) -> Iterator[Row]:
+    """The rows of a file, or of those files in a folder that hold problems."""
+    return read_rows(
+        path, lambda row: is_known(row) or any(row.has(keys[0]) for _, keys, _ in _ROW_FORMATS)
+    )
+
+
+def is_known(row: Row) -> bool:
+    return any(row.has(*keys) for _, keys, _ in _ALL_ROW_FORMATS)
+
+
+def read_row(row: Row, cache: Cache) -> ContestProblem:
+    for _, keys, read in _ALL_ROW_FORMATS:
         if row.has(*keys):
-            return read(row, cache)
-    known = "; ".join(f"{' and '.join(keys)} ({name})" for name, keys, _ in _ROW_FORMATS)
-    partly_present = [keys for _, keys, _ in _ROW_FORMATS if any(map(row.has, keys))]
+            return checked(read(row, cache), row.where)
+    known = "; ".join(f"{' and '.join(keys)} ({name})" for name, keys, _ in _ALL_ROW_FORMATS)
+    partly_present = [keys for _, keys, _ in _ALL_ROW_FORMATS if any(map(row.has, keys))]
     hint = row.misspelling(*(key for keys in partly_present for key in keys))
     raise UpsolveError(
         f"{row.where}: this is not a contest problem in a known format.",
@@ -65,6 +107,8 @@ def _read_tree(tree: Tree, cache: Cache, follow: Path | None = None) -> Iterator
         yield checked(kattis.read(tree.with_links_resolved(), cache), tree.where)
     elif plain.recognises(tree) and not _holds_problems(tree):
         yield checked(plain.read(tree.with_links_resolved(), cache), tree.where)
+    elif apps.recognises(tree):
+        yield checked(apps.read_folder(tree.with_links_resolved(), cache), tree.where)
     else:
         folders = tree.folders()
         for name in tree.children():

@@ -1,8 +1,13 @@
 """Judging on a Ray cluster. Importing this does not import Ray."""
 
+import contextlib
 import importlib.util
+import math
 import os
+import sys
+import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
@@ -17,8 +22,16 @@ def open_executor(
     private: Sequence[str],
     workers: int | None,
     warn: Callable[[str], None],
+    shared: bool = False,
 ) -> Executor:
-    """The cluster at `ray`, or else this machine's cores. `warn` hears of nodes left out."""
+    """The cluster at `ray`, or else this machine's cores. `warn` hears of nodes left out.
+
+    If `shared`, it takes turns on the cores with the user's other processes that ask for that.
+    """
+    if not ray and shared and sys.platform == "linux":
+        folder = "/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir()
+        lock, workers = Path(folder, f"upsolve-cores-{os.getuid()}"), workers or cores()
+        return Pool(cache, private, workers, lock, slots=max(workers, cores()))
     if not ray:
         return Pool(cache, private, workers or cores())
     if importlib.util.find_spec("ray") is None:
@@ -33,4 +46,8 @@ def open_executor(
 
 def cores() -> int:
     allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-    return len(allowed) or os.cpu_count() or 1
+    count = len(allowed) or os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):  # a container sees more than its quota
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(count, math.ceil(quota / period))
+    return count
