@@ -7,12 +7,19 @@ from upsolve.data.runs import Run, Step
 from upsolve.data.text import count
 from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.runs.matching import WITHOUT_DATA
+from upsolve.engine.views.batches import at_provider, describe
 from upsolve.store import Store, command_for
 
 
 def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
     resumable = []
     for run in runs:
+        if batches := at_provider(store, run.id):
+            yield (
+                f"Run {run.id} has {count(len(batches), 'batch', 'batches')} running at the"
+                f" provider, or waiting there ({'; '.join(map(describe, batches))}). `resume`"
+                f" collects the replies. To cancel: {command_for(store.path, 'cancel', run.id)}"
+            )
         problem_type = benchmark_for(run.config, run.judge_config).problem_type
         problem = functools.cache(functools.partial(store.problems.get, run.id, kind=problem_type))
         can_ask, without_model, without_data, ready = run.config.source == "model", 0, 0, 0

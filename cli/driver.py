@@ -105,14 +105,14 @@ def _report(store: Store, runner: Runner, output: Output, changes: bool) -> int:
         outside = sum(summary["missing"] for summary in run_summaries) - unfinished
         if outside:
             say(f"Unfinished, and outside what this command was to do: {count(outside, 'sample')}.")
-        for line in how_to_finish(store, left):
-            say(f"Interrupted. {line}" if interrupted else line)
+        for number, line in enumerate(how_to_finish(store, left)):
+            say(f"Interrupted. {line}" if interrupted and not number else line)
     elif not (output.as_json or checks):
         _suggest_show(store, runs)
     if interrupted:
         return 130
     disagrees = any(summary.get("disagreements") for summary in run_summaries)
-    return 1 if unfinished or disagrees else 0
+    return 1 if unfinished or disagrees or any(run.stopped for run in runs) else 0
 
 
 def _suggest_show(store: Store, runs: Sequence[Run]) -> None:

@@ -9,6 +9,7 @@ import click
 from upsolve import __version__
 from upsolve.cli.commands import app, export_import, run, score, show
 from upsolve.cli.commands.cache import cache
+from upsolve.cli.commands.cancel import cancel
 from upsolve.cli.commands.doctor import doctor
 from upsolve.cli.commands.env import environment
 from upsolve.cli.commands.fetch import fetch
@@ -24,6 +25,7 @@ COMMANDS = (
     run.demo,
     run.run,
     run.resume,
+    cancel,
     show.watch,
     run.judge,
     run.check,

@@ -9,9 +9,11 @@ import time
 from collections.abc import Callable, Iterator
 
 from upsolve.cli.output import say
+from upsolve.data.batches import Batch
 from upsolve.data.runs import Event
 from upsolve.data.text import count, one_line
 from upsolve.engine.runner.runner import Runner
+from upsolve.engine.views import batches
 from upsolve.engine.views.scoreboard import Scoreboard
 from upsolve.store import StoreError
 
@@ -61,6 +63,7 @@ def follow(scoreboard: Scoreboard, runner: Runner | None = None) -> None:
     if any(row.run.execution.script for row in scoreboard.rows):
         say("The replies are scripted. Every verdict comes from the real judge.")
     reported: set[str] = set()
+    batch_states: dict[str, str] = {}
     store_error = ""
     # A log needs the standings only now and then, and they are the costly part to read.
     display, within_s = (_bar, _REFRESH_S / 5) if sys.stderr.isatty() else (_log, 0)
@@ -80,6 +83,10 @@ def follow(scoreboard: Scoreboard, runner: Runner | None = None) -> None:
                 store_error = runner.trouble
                 say(store_error or "The database can be written again.")
             for row in scoreboard.rows:
+                for batch in row.batches:
+                    if batch_states.get(batch.token) != batch.state:
+                        batch_states[batch.token] = batch.state
+                        say(_batch_line(batch))
                 if (failure := row.status.trouble) and failure[:20] not in reported:
                     reported.add(failure[:20])  # the rest may differ each time
                     say(f"Trying again after: {failure} (run {row.run.id})")
@@ -103,6 +110,8 @@ def _log(scoreboard: Scoreboard) -> Iterator[Callable[[list[Event]], None]]:
             scoreboard.catch_up(math.inf)
             done = f"{scoreboard.done}/{scoreboard.samples} samples"
             say(f"{time.strftime('%H:%M:%S')} {done}, {_state(scoreboard)}")
+            for batch in (batch for row in scoreboard.rows for batch in row.batches):
+                say(_batch_line(batch))
 
     yield show
 
@@ -135,7 +144,15 @@ def _state(scoreboard: Scoreboard) -> str:
     judging = sum(len(row.status.judging) + row.status.queued for row in scoreboard.rows)
     solved = sum(row.solved for row in scoreboard.rows)
     failing = " (retrying)" if any(row.status.trouble for row in scoreboard.rows) else ""
+    if open_batches := [batch for row in scoreboard.rows for batch in row.batches]:
+        states = (f"{batches.state_of(batch)}, {batches.age_of(batch)}" for batch in open_batches)
+        waiting = f"{count(len(open_batches), 'batch', 'batches')} ({'; '.join(states)})"
+        return f"{solved} solved, {waiting}{failing}, {judging} judging"
     return f"{eta}{solved} solved, {asking} asking{failing}, {judging} judging"
+
+
+def _batch_line(batch: Batch) -> str:
+    return f"{time.strftime('%H:%M:%S')} Run {batch.run}, {batches.describe(batch)}"
 
 
 def _line(scoreboard: Scoreboard, event: Event) -> str:

@@ -17,6 +17,7 @@ Count: TypeAlias = Annotated[int, Meta(ge=1, le=1_000_000)]
 Positive: TypeAlias = Annotated[float, Meta(gt=0, le=1e9)]
 Temperature: TypeAlias = Annotated[float, Meta(ge=0, le=100)]
 Price: TypeAlias = tuple[float, float]  # for a million tokens, in and out
+Api: TypeAlias = Literal["chat", "responses", "messages"]
 Variant: TypeAlias = dict[str, str | bool]  # a benchmark's own options, less those at default
 
 MAIN, PROBLEMS, REQUEST = Section.MAIN, Section.PROBLEMS, Section.REQUEST
@@ -84,7 +85,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Temperature | None, Option(REQUEST, "T", "For attempts after the first.", compared=True)
     ] = None
     reasoning_effort: Annotated[
-        str, Option(REQUEST, "LEVEL", "Such as low, medium or high. Sent as it is.", compared=True)
+        str, Option(REQUEST, "LEVEL", "Such as low, medium or high.", compared=True)
     ] = ""
     system: Annotated[str, Option(REQUEST, "TEXT", "A system message.", compared=True)] = ""
     extra_body: Annotated[
@@ -127,6 +128,16 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Positive,
         Option(AGENT, "S", "Seconds that a sample's trial runs may take in all.", compared=True),
     ] = 300.0
+    api: Annotated[
+        Api,
+        Option(
+            REQUEST,
+            "chat|responses|messages",
+            "Chat Completions, OpenAI's Responses or Anthropic's Messages.",
+            default_text="chat, unless --agent or --batch needs the provider's own",
+            compared=True,
+        ),
+    ] = "chat"
 
 
 class JudgeConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -289,7 +300,27 @@ class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = ""
     replicas: tuple[str, ...] = ()  # the values of --base-url after the first
     price: Annotated[
-        Price | None, Option(ASKING, "[MODEL=]IN,OUT", "For a million tokens.", repeats=True)
+        Price | None,
+        Option(
+            ASKING,
+            "[MODEL=]IN,OUT",
+            "For a million tokens.",
+            default_text="the server's charge, or the built-in table",
+            repeats=True,
+        ),
+    ] = None
+    batch: Annotated[
+        bool,
+        Option(
+            ASKING,
+            "",
+            "Use the provider's batch API: half the price, within a day.",
+            off_flag="no-batch",
+        ),
+    ] = False
+    poll: Annotated[
+        Positive | None,
+        Option(ASKING, "S", "Seconds between looks at a batch.", default_text="1, rising to 60"),
     ] = None
     stream: Annotated[
         bool, Option(ASKING, "", "Read replies as they are written.", off_flag="no-stream")

@@ -143,6 +143,8 @@ class Reply(Struct, frozen=True):
     original: str = ""  # JSON: its entry in the file that it was imported from, by format
     server: str = ""  # the URL that answered
     shortened: int = 0  # the oldest long tool outputs, cut short to make the request fit
+    cached_tokens: int | None = None  # of its input, those that were read from a cache
+    cost: float | None = None  # in dollars, by the server or the table. `--price` overrides it
 
     @property
     def text(self) -> str:
@@ -185,6 +187,7 @@ class Discard(NamedTuple):
     output_tokens: int
     estimated: bool  # the server reported no usage
     timed_out: bool
+    cost: float | None = None
 
 
 # Raise it when a change to extraction, or to how programs are built and run, can change a verdict.

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Self
 
 from upsolve.data.errors import UpsolveError
+from upsolve.store.batches import Batches
 from upsolve.store.connection import Connection, StoreError, is_locked
 from upsolve.store.discards import Discards
 from upsolve.store.files import command_for, database_path
@@ -40,6 +41,7 @@ class Store:
         self.replies = Replies(connection, self.samples)
         self.judgements = Judgements(connection, self.samples, self.replies)
         self.discards = Discards(connection)
+        self.batches = Batches(connection)
         self.owners = Owners(connection)
         self.profiles = Profiles(connection)
         self.tool_files = ToolFileStates(connection)

@@ -13,6 +13,8 @@ class DiscardTotals(NamedTuple):
     output_tokens: int
     estimated: int
     timed_out: int
+    unpriced_tokens: int
+    cost: float | None  # of those that have one
 
 
 class Discards:
@@ -22,7 +24,7 @@ class Discards:
     def add(self, sample: int, discard: Discard) -> None:
         self._db.execute(
             "INSERT INTO discards (sample, at, reason, input_tokens, output_tokens, estimated,"
-            " timed_out) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            " timed_out, cost) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             sample,
             time.time(),
             *discard,
@@ -31,11 +33,11 @@ class Discards:
     def totals(self, run: int) -> DiscardTotals:
         row = self._db.execute(
             "SELECT count(*), total(input_tokens), total(output_tokens), total(estimated),"
-            " total(timed_out) FROM discards CROSS JOIN samples ON samples.id = sample"
-            " WHERE run = ?",
+            " total(timed_out), total(input_tokens + output_tokens) FILTER (WHERE cost ISNULL),"
+            " sum(cost) FROM discards CROSS JOIN samples ON samples.id = sample WHERE run = ?",
             run,
         ).fetchone()
-        return DiscardTotals(*map(int, row))
+        return DiscardTotals._make([*map(int, row[:-1]), row[-1]])
 
     def commonest_reason(self, run: int) -> str:
         reason = self._db.value(

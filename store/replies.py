@@ -50,6 +50,9 @@ class Usage(NamedTuple):
     input: int
     output: int
     unmetered: int  # replies that lack either count
+    cached: int
+    cost: float | None  # of those that have one
+    unpriced: int  # replies that took tokens, and have no cost
 
 
 class Replies:
@@ -231,7 +234,8 @@ class Replies:
         rows = self._db.execute(
             "SELECT problem, coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),"
             " count(*) FILTER (WHERE input_tokens + output_tokens ISNULL"
-            " AND final NOT LIKE 'The prompt %') FROM samples"
+            " AND final NOT LIKE 'The prompt %'), coalesce(sum(cached_tokens), 0), sum(cost),"
+            " count(*) FILTER (WHERE cost ISNULL AND input_tokens + output_tokens) FROM samples"
             " CROSS JOIN replies ON sample = samples.id WHERE run = ? GROUP BY problem",
             run,
         )

@@ -8,6 +8,7 @@ import pytest
 from helpers import Ran, sum_row, write_lines
 from hub_server import Hub
 from hypothesis import settings
+from provider import Provider
 from server import Server
 
 from upsolve.cli.main import main
@@ -43,9 +44,9 @@ def shared_cache(tmp_path_factory):
 def private_home(shared_cache, tmp_path_factory, monkeypatch):
     """No test sees the user's keys, settings, database or proxies."""
     for name in list(os.environ):
-        private = name.startswith(("UPSOLVE_", "OPENAI_", "AZURE_", "HF_TOKEN")) or name.endswith(
-            "_API_KEY"
-        )
+        private = name.startswith(
+            ("UPSOLVE_", "OPENAI_", "ANTHROPIC_", "AZURE_", "HF_TOKEN")
+        ) or name.endswith("_API_KEY")
         if private and name not in ("UPSOLVE_REAL_DATA", "UPSOLVE_CAMPAIGN"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
@@ -63,6 +64,29 @@ def server():
     server = Server()
     yield server
     server.close()
+
+
+@pytest.fixture
+def provider():
+    provider = Provider()
+    yield provider
+    provider.close()
+    assert not provider.complaints
+
+
+@pytest.fixture
+def enter(upsolve, provider, sums):
+    """Like `play`, but against `provider`. The command's words are its `command`."""
+
+    def command(*more, model="m"):
+        where = "--model", model, "--base-url", provider.url
+        return "run", "contest", "--data", sums, "--language", "python", *where, "--json", *more
+
+    def call(*more, model="m"):
+        return upsolve(*command(*more, model=model))
+
+    call.command = command
+    return call
 
 
 @pytest.fixture

@@ -15,13 +15,14 @@ def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
         runs, notices = forecast(jobs)
     for notice in notices:
         say(notice)
-    requests, costs = sum(run.requests for run in runs), [run.cost for run in runs if run.cost]
-    cost = None
-    if len(costs) == len(runs):
-        cost = sum(bounds[0] for bounds in costs), sum(bounds[1] for bounds in costs)
+    requests = sum(run.requests for run in runs)
+    costs = {
+        name: _total([getattr(run, name) for run in runs])
+        for name in ("cost", "live_cost", "batch_cost")
+    }
     if as_json:
         records = [run._asdict() for run in runs]
-        whole = {"runs": records, "requests": requests, "cost": cost}
+        whole = {"runs": records, "requests": requests, **costs}
         print_json({"dry_run": True} | (records[0] if len(records) == 1 else whole))
         return
     for system, prompt in dict.fromkeys((run.system, run.prompt) for run in runs):
@@ -31,7 +32,8 @@ def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
     for run in runs:
         print(printable(_describe(run)))
     if len(runs) > 1:
-        print(f"In all: at most {count(requests, 'request')}. Cost: {_range(cost)}.")
+        both = _both(costs["live_cost"], costs["batch_cost"])
+        print(f"In all: at most {count(requests, 'request')}. Cost: {both}.")
     say("Nothing was sent. Replies that are already stored would be reused, and cost nothing.")
 
 
@@ -44,8 +46,23 @@ def _describe(run: Forecast) -> str:
         f"({' x '.join(count(*size) for size in sizes)})\n"
         f"  Tokens in:  {run.input_tokens[0]:,} to {run.input_tokens[1]:,}\n"
         f"  Tokens out: {run.output_tokens[0]:,} to {run.output_tokens[1]:,}{assumed}\n"
-        f"  Cost:       {_range(run.cost)}"
+        f"  Cost:       {_both(run.live_cost, run.batch_cost)}"
     )
+
+
+def _total(costs: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:
+    known = [cost for cost in costs if cost]
+    if len(known) < len(costs):
+        return None
+    return sum(cost[0] for cost in known), sum(cost[1] for cost in known)
+
+
+def _both(live: tuple[float, float] | None, batch: tuple[float, float] | None) -> str:
+    if not batch:
+        return _range(live)
+    if batch == live:
+        return f"{_range(live)}, with or without --batch"
+    return f"{_range(live)} without --batch, {_range(batch)} with it"
 
 
 def _range(cost: tuple[float, float] | None) -> str:

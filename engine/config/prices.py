@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from upsolve.data.config import Price
 from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Reply
 
 EVERY_MODEL = ""
 
@@ -29,6 +30,13 @@ def read_prices(given: object) -> dict[str, Price]:
 
 def cost_of(price: Price, input_tokens: float, output_tokens: float) -> float:
     return (price[0] * input_tokens + price[1] * output_tokens) / 1e6
+
+
+def reply_cost(reply: Reply, price: Price | None) -> float | None:
+    """At the run's `--price`, or else as stored."""
+    if reply.input_tokens is None or reply.output_tokens is None:
+        return None if price else reply.cost
+    return cost_of(price, reply.input_tokens, reply.output_tokens) if price else reply.cost
 
 
 def dollars(amount: float) -> str:

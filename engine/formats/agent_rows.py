@@ -19,14 +19,15 @@ class RowTurns(Struct, frozen=True, omit_defaults=True):
 
     @property
     def columns(self) -> dict[str, object]:
-        """Tokens and seconds are those of all its turns, so that a column's sum is the run's."""
+        """Usage and seconds are those of all its turns, so that a column's sum is the run's."""
         replies = [turn.reply for turn in self.turns]
         counts = {
             name: [getattr(reply, name) for reply in replies]
-            for name in ("input_tokens", "output_tokens", "seconds")
+            for name in ("input_tokens", "output_tokens", "seconds", "cached_tokens", "cost")
         }
         return {
             **{name: None if None in values else sum(values) for name, values in counts.items()},
+            **({} if replies else {"cached_tokens": None, "cost": None}),
             "turns": len(replies),
             "tool_calls": sum(len(reply.message.tool_calls) for reply in replies),
             "conversation": msgspec.json.encode(self).decode(),

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -31,6 +32,7 @@ from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.benchmarks.registry import benchmark_name, spec_of
 from upsolve.engine.config.options import variant_of
+from upsolve.engine.config.prices import cost_of
 from upsolve.engine.formats import agent_rows
 from upsolve.engine.formats.records import ExportSource, Format, json_lines
 from upsolve.engine.formats.spreadsheets import csv_line, read_csv
@@ -85,10 +87,21 @@ class Line(Struct, kw_only=True):
     tool_calls: int = 0
     turns_allowed: int = 0  # an agent's
     conversation: str = ""  # JSON: an agent's turns
+    cached_tokens: int | None = None
+    cost: float | None = None  # at the run's `price` if it has one
 
 
 KEY_COLUMNS = ("benchmark", "problem", "sample")
-_REPLY = ("finish", "final", "input_tokens", "output_tokens", "seconds", "server")
+_REPLY = (
+    "finish",
+    "final",
+    "input_tokens",
+    "output_tokens",
+    "seconds",
+    "server",
+    "cached_tokens",
+    "cost",
+)
 _NOT_IN_SETTINGS = ("benchmark", "variant", "source", "imported", "model", "name")
 
 
@@ -111,7 +124,16 @@ def _lines(exported: ExportSource) -> Iterator[Line]:
             *lines, last = (
                 replace(line, **row.columns) for line, row in zip([*lines, last], rows, strict=True)
             )
-        yield from [*lines, last] if has_last else lines
+        for line in [*lines, last] if has_last else lines:
+            yield _at_price(line, exported.run.execution.price)
+
+
+def _at_price(line: Line, price: Price | None) -> Line:
+    if not price:
+        return line
+    if line.input_tokens is None or line.output_tokens is None:
+        return replace(line, cost=None)
+    return replace(line, cost=cost_of(price, line.input_tokens, line.output_tokens))
 
 
 def _with_attempt(line: Line, exported: ExportSource, sample: Sample, attempt: Attempt) -> Line:
@@ -274,6 +296,8 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
     if line.verdict:  # the column is what people read, and perhaps correct
         verdict = Verdict(line.verdict.strip().upper())
         result = replace(result, verdict=verdict) if result else Result(verdict)
+    if not 0 <= (line.cost or 0) < math.inf:
+        raise ValueError(f"`cost` cannot be {line.cost}")
     if line.sample < 0 or line.attempts_allowed < 1:
         raise ValueError("`sample` counts from 0, and `attempts_allowed` from 1")
     sample = replace(sample, allowed=line.attempts_allowed, closed=line.closed)

@@ -56,9 +56,13 @@ def caveats(config: RunConfig) -> Iterator[str]:
     provider = split_model(config.model)[0] if is_served(config.model) else ANY_SERVER
     if provider.caveat:
         yield provider.caveat
-    ignores = not provider.takes_reasoning_effort or config.model.startswith(LOCAL)
-    if config.reasoning_effort and ignores:
+    if config.reasoning_effort and config.model.startswith(LOCAL):
         yield f"{config.model} ignores --reasoning-effort. Use --extra-body instead."
+    elif config.reasoning_effort and config.api == "chat" and not provider.takes_reasoning_effort:
+        yield (
+            f"{config.model} ignores --reasoning-effort in Chat Completions. To have it apply, add"
+            f" --api {provider.agent_api}, which makes another run."
+        )
 
 
 def open_model(

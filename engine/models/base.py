@@ -64,6 +64,7 @@ class ModelRequest:
     on_discard: Callable[[Discard], object] = lambda _: None
     tools: tuple[Tool, ...] = ()
     shortening: Shortening = field(default_factory=Shortening)
+    is_dialogue: bool = False  # its sample may take several turns, so prompts are worth caching
 
     @property
     def messages(self) -> tuple[Message, ...]:

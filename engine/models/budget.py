@@ -11,6 +11,7 @@ from upsolve.data.config import (
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.config.prices import cost_of, dollars
 from upsolve.engine.models.base import FatalProviderError, ModelRequest
+from upsolve.engine.models.pricing import PriceTable
 from upsolve.engine.models.usage import Tokens, request_size
 
 _AMOUNT = re.compile(
@@ -50,14 +51,24 @@ class Reservation:
 class BudgetTracker:
     """Reserves the most that one run's request can cost, and records what it did cost."""
 
-    def __init__(self, budget: Budget, config: RunConfig, price: Price | None) -> None:
-        if budget.in_money and price is None:
+    def __init__(
+        self,
+        budget: Budget,
+        config: RunConfig,
+        price: Price | None,
+        table: PriceTable | None = None,
+        *,
+        batch: bool = False,
+    ) -> None:
+        if budget.in_money and not (price or table):
             raise UpsolveError(
                 f"--budget is in money, but {config.model} has no price.",
                 "Add --price IN,OUT for a million tokens, or give the budget in tokens.",
             )
         self.budget = budget
         self._price = price if budget.in_money else None
+        self._table = table if budget.in_money and not price else None
+        self._batch = batch
         self._cap = output_cap(config)
         self._system = len(config.system.encode())
         self._replies = self._bytes = self._input = self._output = 0
@@ -75,8 +86,11 @@ class BudgetTracker:
         if amount and amount > left - budget.reserved:
             if budget.in_flight:
                 return None
-            if (needed := self._needed_alone(size)) > left or left <= 0:
+            # A batch cannot be stopped in time, so each of its rows needs its whole reservation.
+            needed = amount if self._batch else self._needed_alone(size)
+            if needed > left or left <= 0:
                 more = f", and the next request may take {budget.show(needed)}" if left > 0 else ""
+                more += " without --max-tokens" * (bool(more) and self._batch and not self._cap)
                 raise FatalProviderError(
                     f"The budget of {budget.show(budget.limit)} is spent: "
                     f"{budget.show(budget.spent)} used{more}. A resume takes its own --budget."
@@ -85,8 +99,18 @@ class BudgetTracker:
         budget.in_flight += 1
         return Reservation(size, amount)
 
-    def record(self, reservation: Reservation, billed: Tokens | None, *, whole: bool) -> None:
-        """Replace a reservation with the real cost. A reply that is not `whole` is billed too."""
+    def record(
+        self,
+        reservation: Reservation,
+        billed: Tokens | None,
+        *,
+        whole: bool,
+        cost: float | None = None,
+    ) -> None:
+        """Replace a reservation with the real cost. A reply that is not `whole` is billed too.
+
+        `cost` is what is stored with the reply, which `--price` overrides.
+        """
         budget = self.budget
         budget.in_flight -= 1
         budget.reserved = budget.reserved - reservation.amount if budget.in_flight else 0.0
@@ -96,7 +120,8 @@ class BudgetTracker:
         tokens_in, tokens_out = billed.input, billed.output
         if billed.estimated:
             tokens_out = min(tokens_out, self._cap or tokens_out)
-        budget.spent += self._cost(tokens_in, tokens_out)
+        is_priced = self._table and cost is not None
+        budget.spent += (cost or 0) if is_priced else self._cost(tokens_in, tokens_out)
         if whole:
             self._replies += 1
             self._bytes += reservation.size
@@ -117,6 +142,8 @@ class BudgetTracker:
         return self._cost(size * self._input / self._bytes, self._output / self._replies)
 
     def _cost(self, tokens_in: float, tokens_out: float) -> float:
+        if self._table:
+            return self._table.most(tokens_in, tokens_out, batch=self._batch)
         return (
             cost_of(self._price, tokens_in, tokens_out) if self._price else tokens_in + tokens_out
         )
@@ -125,5 +152,5 @@ class BudgetTracker:
 def output_cap(config: RunConfig) -> int | None:
     """The token limit that is really sent."""
     body = {"max_tokens": config.max_tokens} | config.extra_body
-    caps = body["max_tokens"], body.get("max_completion_tokens")
+    caps = body["max_tokens"], body.get("max_completion_tokens"), body.get("max_output_tokens")
     return max((cap for cap in caps if isinstance(cap, int) and cap > 0), default=None)

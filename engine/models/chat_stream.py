@@ -1,33 +1,26 @@
 """Puts a Chat Completions reply together. Servers leave out or retype almost any field."""
 
 import json
-import time
 from typing import Any
 
 from upsolve.data.messages import Message, assistant
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
-from upsolve.engine.models.base import ModelRequest, RequestFailed
+from upsolve.engine.models.base import ModelRequest
 from upsolve.engine.models.chat_tools import ToolStream
 from upsolve.engine.models.finishes import checked
-
-MAX_REPLY_CHARS = 16_000_000
+from upsolve.engine.models.translation import ReplyReader, token_count
 
 _COUNTS = ("prompt", "completion", "total")
 _THOUGHT_START, _THOUGHT_END = "<thought>", "</thought>"
 
 
-class ChatStream:
-    """Takes the chunks of a stream, or a whole completion as one chunk."""
-
+class ChatStream(ReplyReader):
     def __init__(self, request: ModelRequest) -> None:
-        self.finish = ""
-        self.error: object = None
-        self._request, self._partial = request, request.partial
+        super().__init__(request)
         self._tools = ToolStream(request.partial) if request.tools else None
         self._refusal: list[str] = []
         self._usage: dict[str, Any] = {}
-        self._size = 0
         self._has_flagged_thoughts = False
 
     def add(self, body: Any) -> None:
@@ -35,7 +28,7 @@ class ChatStream:
         self.error = body.get("error") or choice.get("error") or self.error
         if (usage := body.get("usage")) and isinstance(usage, dict):
             self._usage = usage
-            partial.input_tokens = _count(usage.get("prompt_tokens"))
+            partial.input_tokens = token_count(usage.get("prompt_tokens"))
             partial.output_tokens = _output_tokens(usage)
         self.finish = choice.get("finish_reason") or self.finish
         if delta := choice.get("delta"):
@@ -95,15 +88,8 @@ class ChatStream:
                 self._append(pieces, arguments)
 
     def _append(self, pieces: list[str], content: Any) -> None:
-        if content and isinstance(content, str):
-            pieces.append(content)
-            self._size += len(content)
-            self._partial.heard_at = time.monotonic()
-            if self._size > MAX_REPLY_CHARS:
-                raise RequestFailed(
-                    f"The reply passed {MAX_REPLY_CHARS:,} characters and was dropped."
-                )
-        elif isinstance(content, list):
+        super()._append(pieces, content)
+        if isinstance(content, list):
             for part in content:
                 self._append(self._partial.reasoning, part.get("thinking"))
                 self._append(pieces, part.get("text"))
@@ -119,9 +105,5 @@ def _is_thought(delta: dict[str, Any]) -> bool:
 
 def _output_tokens(usage: dict[str, Any]) -> int | None:
     """Count output tokens. Some providers bill reasoning only in `total_tokens`."""
-    prompt, output, total = (_count(usage.get(f"{kind}_tokens")) for kind in _COUNTS)
+    prompt, output, total = (token_count(usage.get(f"{kind}_tokens")) for kind in _COUNTS)
     return max(output or 0, total - prompt) if total and prompt is not None else output
-
-
-def _count(value: object) -> int | None:
-    return value if isinstance(value, int) and 0 <= value < 2**40 else None

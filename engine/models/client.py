@@ -4,11 +4,19 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import msgspec
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_exponential_jitter,
+)
 
 from upsolve.data.runs import Discard, Reply
 from upsolve.engine.models.base import (
@@ -21,8 +29,11 @@ from upsolve.engine.models.base import (
     RetryableError,
 )
 from upsolve.engine.models.budget import BudgetTracker, Reservation
+from upsolve.engine.models.pricing import PriceTable, priced
 from upsolve.engine.models.streaks import FailureStreak
 from upsolve.engine.models.usage import billed_tokens
+
+T = TypeVar("T")
 
 _PROBE_S = 2.0  # the longest that the first request goes alone
 _MAX_CONNECT_TRIES = 3
@@ -66,6 +77,7 @@ class ModelClient:
         concurrency: float = math.inf,
         tracker: BudgetTracker | None = None,
         streak: FailureStreak | None = None,
+        prices: PriceTable | None = None,
     ) -> None:
         self.model = model
         self.halted = asyncio.Event()
@@ -74,7 +86,7 @@ class ModelClient:
         self.throttle = Throttle(concurrency)
         self.streak = streak or FailureStreak()
         self._unconfirmed: dict[tuple[str, int], Reply] = {}  # by problem and sample
-        self._retries, self._tracker = retries, tracker
+        self._retries, self.tracker, self._prices = retries, tracker, prices
         self._probe_until: float | None = None
         self._reached = False
         self._down_since: float | None = None
@@ -90,8 +102,7 @@ class ModelClient:
 
     async def ask(self, request: ModelRequest, paused: Callable[[], bool] = bool) -> Reply:
         """Get a reply, dropping old turns if need be. No request starts while `paused()`."""
-        outcome = self._unconfirmed.pop((request.problem.id, request.sample), None)
-        if outcome and self.streak.settings_work:
+        if outcome := self.confirmed(request):
             return outcome
         if self._probe_until is None:
             self._probe_until = time.monotonic() + _PROBE_S
@@ -100,20 +111,28 @@ class ModelClient:
         request = replace(request, on_start=self._answering.set)
         while True:
             try:
-                reply = await self._with_retries(request, paused)
+                return await self._with_retries(request, paused)
             except Rejected as rejection:
-                if rejection.cause in (Cause.TOO_LONG, Cause.CAP) and (
-                    shorter := request.shorter()
-                ):
-                    request = shorter
-                    continue
-                reply = self._outcome(request, rejection)
-            return _with_shortening(reply, request)
+                outcome_or_shorter = self.after_rejection(request, rejection)
+            if isinstance(outcome_or_shorter, Reply):
+                return outcome_or_shorter
+            request = outcome_or_shorter
+
+    def confirmed(self, request: ModelRequest) -> Reply | None:
+        """The outcome of an earlier rejection, if it can now be scored."""
+        outcome = self._unconfirmed.pop((request.problem.id, request.sample), None)
+        return outcome if self.streak.settings_work else None
+
+    def after_rejection(self, request: ModelRequest, rejection: Rejected) -> ModelRequest | Reply:
+        """A shorter request to try, or what stands for the reply. Otherwise it raises."""
+        if rejection.cause in (Cause.TOO_LONG, Cause.CAP) and (shorter := request.shorter()):
+            return shorter
+        return _with_shortening(self._outcome(request, rejection), request)
 
     def _outcome(self, request: ModelRequest, rejection: Rejected) -> Reply:
         """Score a rejection only if it is the prompt's own. Otherwise raise."""
         self._answering.set()
-        outcome = rejection.outcome
+        outcome = rejection.outcome and priced(rejection.outcome, self._prices)
         if outcome and self.streak.settings_work:
             return outcome
         self.streak.add_rejection(request.problem.id, rejection.cause)
@@ -189,29 +208,86 @@ class ModelClient:
         self._answering.set()
         self.throttle.increase()
         self._replies += 1
-        self.streak.end()
         self._reached, self._down_since, self.trouble = True, None, ""
         return reply
 
     async def _billed(self, request: ModelRequest, reservation: Reservation | None) -> Reply:
         """Make one request, and account for what it cost even if it gives no reply."""
         request.partial.clear()
-        reply = billed = None
         try:
             reply = await self.model.reply(request)
-            billed = billed_tokens(request, reply)
-            return reply
-        except (RequestFailed, FatalProviderError, asyncio.CancelledError) as error:
-            timed_out = isinstance(error, RetryableError) and error.timed_out
-            stopped = isinstance(error, asyncio.CancelledError)
-            if request.partial.begun or timed_out:
-                billed = billed_tokens(request, None)
-                reason = "The command was stopped at once." if stopped else str(error)
-                request.on_discard(Discard(reason, *billed, timed_out))
+        except BaseException as error:
+            self.record_failure(request, reservation, error)
             raise
-        finally:
-            if self._tracker and reservation:
-                self._tracker.record(reservation, billed, whole=reply is not None)
+        return self.record_reply(request, reservation, reply)
+
+    async def retrying(
+        self,
+        call: Callable[[], Awaitable[T]],
+        *,
+        only: Callable[[RetryableError], bool] = lambda _: True,
+        least_wait_s: float = 0.0,
+    ) -> T:
+        """Make a call that asks no model, such as a look at a batch, with the same retries."""
+
+        def delay(state: RetryCallState) -> float:
+            error = _error(state)
+            self.trouble = str(error)
+            never_found = error.unreachable and not self._reached
+            if never_found and state.attempt_number >= _MAX_CONNECT_TRIES:
+                raise FatalProviderError(f"{error} Is the server running?")
+            return max(least_wait_s * self._reached, error.wait_s + _BACKOFF(state))
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(lambda e: isinstance(e, RetryableError) and only(e)),
+            stop=stop_after_attempt(self._retries + 1),
+            wait=delay,
+            reraise=True,
+        )
+
+        async def attempt() -> T:
+            return await call()
+
+        result: T = await retrying(attempt)
+        self._reached, self.trouble = True, ""
+        return result
+
+    def record_reply(
+        self,
+        request: ModelRequest,
+        reservation: Reservation | None,
+        reply: Reply,
+        *,
+        batch: bool = False,
+    ) -> Reply:
+        """Price a reply, and count it against the budget."""
+        reply = priced(reply, self._prices, batch=batch)
+        if self.tracker and reservation:
+            billed = billed_tokens(request, reply)
+            self.tracker.record(reservation, billed, whole=True, cost=reply.cost)
+        self.streak.end()
+        return _with_shortening(reply, request)
+
+    def record_failure(
+        self,
+        request: ModelRequest,
+        reservation: Reservation | None,
+        error: BaseException,
+        *,
+        batch: bool = False,
+    ) -> None:
+        """Free a failed request's reservation, less what it may have been billed."""
+        timed_out = isinstance(error, RetryableError) and error.timed_out
+        billed = cost = None
+        if request.partial.begun or timed_out:
+            billed = billed_tokens(request, None)
+            if self._prices:
+                cost = self._prices.cost(billed.input, billed.output, batch=batch)
+            stopped = isinstance(error, asyncio.CancelledError)
+            reason = "The command was stopped at once." if stopped else str(error)
+            request.on_discard(Discard(reason, *billed, timed_out, cost))
+        if self.tracker and reservation:
+            self.tracker.record(reservation, billed, whole=False, cost=cost)
 
     async def _admit(self, request: ModelRequest, paused: Callable[[], bool]) -> Reservation | None:
         """Wait in turn until the provider and the budget both have room.
@@ -224,12 +300,12 @@ class ModelClient:
                     await _wait(self.halted, wait_s)
                 elif self.in_flight + 1 > (1 if self.streak.rejects_all else self.throttle.limit):
                     await _next(self._request_ended)
-                elif not self._tracker:
+                elif not self.tracker:
                     return None
-                elif reservation := self._tracker.reserve(request):
+                elif reservation := self.tracker.reserve(request):
                     return reservation
                 else:
-                    await _next(self._tracker.budget.released)
+                    await _next(self.tracker.budget.released)
         raise RequestCancelled
 
     def _is_outage(self, error: RetryableError) -> bool:

@@ -11,6 +11,8 @@ import re
 import time
 from collections.abc import Mapping
 
+from upsolve.data.messages import assistant
+from upsolve.data.runs import UNREADABLE_CALL, Reply
 from upsolve.engine.models.base import Cause, FatalProviderError, Rejected, RetryableError
 from upsolve.engine.models.error_body import ErrorBody
 
@@ -36,6 +38,23 @@ _NO_TOOLS = re.compile(
     r"enable-auto-tool-choice|tool-call-parser|--jinja|(not|that) support (tool|function)"
     r"|(tools?|tool (use|call\w+)|function call\w+)\W+(is |are )?(not |un)(supported|enabled)"
 )
+_NAMES_API = {
+    "responses": re.compile(
+        r"v1/responses|\bresponses (api|endpoint)|not a chat model"
+        r"|tools with reasoning_effort are not supported"
+    ),
+    "messages": re.compile(r"v1/messages|\bmessages api|thinking\b.*\badaptive|adaptive.*thinking"),
+    "chat": re.compile(r"v1/chat/completions|chat completions? (api|endpoint)"),
+}
+_STATUS_OF_CODE = {
+    "invalid_request_error": 400,
+    "context_length_exceeded": 400,
+    "invalid_prompt": 400,
+    "bio_policy": 400,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
 _BLOCKED = re.compile(
     r"content.(filter|policy|exists risk)|invalid_prompt|bio_policy|moderation|flagged"
 )
@@ -74,11 +93,15 @@ class UnreadableCall(Exception):
     """The server checks tool calls itself, and the model's was broken. That costs a turn."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.reply = Reply(assistant(text), UNREADABLE_CALL, input_tokens=0, output_tokens=0)
 
 
 def error_for(
-    status: int | None, body: object, headers: Mapping[str, str], cap: int | None = None
+    status: int | None,
+    body: object,
+    headers: Mapping[str, str],
+    cap: int | None = None,
+    api: str = "chat",
 ) -> Exception:
     """The exception that a server's error stands for. `cap` is the token limit that was sent."""
     error = ErrorBody.read(body)
@@ -90,6 +113,11 @@ def error_for(
         return FatalProviderError(f"The provider reports no credit left ({quoted}).")
     if "tool_use_failed" in words:
         return UnreadableCall(error.failed_generation)
+    if status in (400, 404, 405, 422) and (other := _api_asked_for(words, api)):
+        return FatalProviderError(
+            f"The server wants another API for this request ({quoted}). Give the command again"
+            f" with --api {other}, which makes another run."
+        )
     if _NO_TOOLS.search(words):
         return FatalProviderError(f"The server takes no tools ({quoted}). {TOOL_PARSERS}")
     if error.daily_quota:
@@ -98,6 +126,8 @@ def error_for(
         return Rejected(cause, quoted)
     if status == 401 or _BAD_KEY.search(words):
         return BadKey(f"The provider refused the key ({quoted}).")
+    if "permission_error" in words:
+        return FatalProviderError(f"The key may not do this ({quoted}).")
     if status == 404 or "model_not_found" in words or "not_found_error" in words:
         return NotFound(f"The server knows no such model, or the URL is wrong ({quoted}).")
     if status is not None and 300 <= status < 500 and status not in (402, 408, 409, 425, 429, 499):
@@ -110,6 +140,18 @@ def error_for(
         )
     crowded = status in (402, 429) or "rate_limit" in words or bool(_SHARED_CACHE.search(words))
     return RetryableError(quoted, wait_s or 0.0, rate_limited=crowded)
+
+
+def implied_status(body: object) -> int | None:
+    """For an error inside a stream or a batch, the status that it would have had on its own."""
+    codes = reversed(ErrorBody.read(body).codes.split())  # the code says more than the type
+    return next((_STATUS_OF_CODE[code] for code in codes if code in _STATUS_OF_CODE), None)
+
+
+def _api_asked_for(words: str, api: str) -> str | None:
+    others = (name for name in _NAMES_API if name != api and _NAMES_API[name].search(words))
+    is_unsupported = api == "responses" and re.search(r"not supported with the responses", words)
+    return next(others, "chat" if is_unsupported and "model" in words else None)
 
 
 def _cause(status: int | None, words: str, cap: int | None) -> Cause | None:

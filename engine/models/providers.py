@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from upsolve.data.config import Api
 from upsolve.data.errors import UpsolveError
 
 
@@ -24,6 +25,9 @@ class Provider:
     caveat: str = ""
     url_variable: str = ""  # where each account has an address of its own
     path: str = ""  # of the API, for an address that is given without one
+    agent_api: Api = "chat"  # the one in which its models can both reason and call tools
+    batch_apis: tuple[Api, ...] = ()  # those that it takes batches in, the default first
+    price_id: str = ""  # its name in genai-prices
 
     def url(self, given: str = "") -> str:
         url = given or self.base_url or os.environ.get(self.url_variable, "").strip()
@@ -37,6 +41,9 @@ PROVIDERS = {
         "OPENAI_API_KEY",
         token_limit="max_completion_tokens",
         max_stops=4,
+        agent_api="responses",
+        batch_apis=("chat", "responses"),
+        price_id="openai",
     ),
     "azure": Provider(
         "",
@@ -45,17 +52,34 @@ PROVIDERS = {
         max_stops=4,
         url_variable="AZURE_OPENAI_ENDPOINT",
         path="/openai/v1/",
+        agent_api="responses",
+        batch_apis=("chat", "responses"),
+        price_id="azure",
     ),
     "anthropic": Provider(
-        "https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY", takes_reasoning_effort=False
+        "https://api.anthropic.com/v1/",
+        "ANTHROPIC_API_KEY",
+        takes_reasoning_effort=False,
+        agent_api="messages",
+        batch_apis=("messages",),
+        price_id="anthropic",
     ),
     "google": Provider(
-        "https://generativelanguage.googleapis.com/v1beta/openai/", "GEMINI_API_KEY"
+        "https://generativelanguage.googleapis.com/v1beta/openai/",
+        "GEMINI_API_KEY",
+        price_id="google",
     ),
-    "mistral": Provider("https://api.mistral.ai/v1", "MISTRAL_API_KEY", takes_stream_options=False),
-    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    "mistral": Provider(
+        "https://api.mistral.ai/v1",
+        "MISTRAL_API_KEY",
+        takes_stream_options=False,
+        price_id="mistral",
+    ),
+    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY", price_id="deepseek"),
     "huggingface": Provider("https://router.huggingface.co/v1", "HF_TOKEN"),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", price_id="openrouter"
+    ),
     "vllm": Provider("http://localhost:8000/v1", "VLLM_API_KEY", needs_key=False),
     "ollama": Provider(
         "http://localhost:11434/v1",

@@ -1,15 +1,20 @@
 """A served model that is opened only if needed: a finished run takes no key and no client."""
 
+from typing import TYPE_CHECKING
+
 from upsolve.data.config import ExecutionOptions, RunConfig
 from upsolve.data.runs import Reply
-from upsolve.engine.models.base import FatalProviderError, Model, ModelRequest
+from upsolve.engine.models.base import FatalProviderError, ModelRequest
 from upsolve.engine.models.providers import Endpoint, NoKey, check_url, endpoint_for, split_model
+
+if TYPE_CHECKING:
+    from upsolve.engine.models.remote import RemoteModel
 
 
 class ServedModel:
     def __init__(self, config: RunConfig, execution: ExecutionOptions, api_key: str) -> None:
         self._config, self._execution = config, execution
-        self._chat: Model | None = None
+        self._remote: RemoteModel | None = None
         self._endpoint: Endpoint | NoKey
         for replica in execution.replicas:
             check_url(replica)
@@ -27,14 +32,14 @@ class ServedModel:
         if isinstance(self._endpoint, NoKey):
             raise self._endpoint
 
-    def open(self) -> Model:
+    def open(self) -> "RemoteModel":
         self.require_key()
-        if not self._chat:
-            from upsolve.engine.models.chat import ChatModel  # openai takes most of a second
+        if not self._remote:
+            from upsolve.engine.models.remote import RemoteModel  # slow to import
 
             assert isinstance(self._endpoint, Endpoint)
-            self._chat = ChatModel(self._endpoint, self._config, self._execution)
-        return self._chat
+            self._remote = RemoteModel(self._endpoint, self._config, self._execution)
+        return self._remote
 
     async def reply(self, request: ModelRequest) -> Reply:
         try:
@@ -43,5 +48,5 @@ class ServedModel:
             raise FatalProviderError(str(error)) from error
 
     async def close(self) -> None:
-        if self._chat:
-            await self._chat.close()
+        if self._remote:
+            await self._remote.close()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from upsolve.data.messages import Message
+from upsolve.data.messages import Message, ProviderBlock
 from upsolve.data.runs import Reply
 from upsolve.engine.models.base import ModelRequest
 
@@ -40,7 +40,10 @@ def billed_tokens(request: ModelRequest, reply: Reply | None) -> Tokens:
 
 
 def _size(message: Message, *, reasoning: bool) -> int:
-    return len(_content(message, reasoning=reasoning).encode()) + _TEMPLATE_TOKENS
+    # Signed thinking is billed as input in full, though only a summary of it can be read.
+    signed = [part for part in message.parts if isinstance(part, ProviderBlock) and part.signed]
+    hidden = len(msgspec.json.encode(signed)) if signed else 0
+    return len(_content(message, reasoning=reasoning).encode()) + hidden + _TEMPLATE_TOKENS
 
 
 def _content(message: Message, *, reasoning: bool) -> str:

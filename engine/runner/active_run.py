@@ -7,6 +7,7 @@ from typing import Any
 
 from upsolve.data.runs import Run, RunStatus, Sample, Step
 from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.models import is_served
 from upsolve.engine.models.base import PartialReply
 from upsolve.engine.models.client import ModelClient
 from upsolve.engine.runner.scope import Scope
@@ -25,6 +26,9 @@ class SampleQueue:
 
     def add(self, sample: int) -> None:
         self._back.append(sample)
+
+    def put_back(self, sample: int) -> None:
+        self._front.append(sample)
 
     def take(self) -> int:
         if not self._front:
@@ -47,13 +51,20 @@ class ActiveRun:
     testing: set[int] = field(default_factory=set)  # agents' trial runs
     calls_as_text: int = 0  # replies to this command whose calls the server did not recognise
     not_yet_scored: list[Sample] = field(default_factory=list)  # until any prompt gets a reply
+    in_batches: set[int] = field(default_factory=set)  # until their rows are collected
+    collecting: set[int] = field(default_factory=set)  # while a batch's reply is being stored
     _fresh: SampleQueue = field(default_factory=SampleQueue)
     _repairs: SampleQueue = field(default_factory=SampleQueue)
     _unjudged: SampleQueue = field(default_factory=SampleQueue)
     _trials: SampleQueue = field(default_factory=SampleQueue)
 
+    @property
+    def asks_in_batches(self) -> bool:
+        return self.run.execution.batch and is_served(self.run.config.model)
+
     def enqueue(self, sample: Sample) -> None:
-        if self.scope.holds(sample):
+        is_asked = sample.step is Step.ASK and sample.id in self.in_batches
+        if self.scope.holds(sample) and not is_asked:
             to_ask = self._repairs if sample.turns else self._fresh
             queues = {Step.ASK: to_ask, Step.TOOLS: self._trials, Step.JUDGE: self._unjudged}
             queues[sample.step].add(sample.id)
@@ -76,7 +87,7 @@ class ActiveRun:
         return self._repairs or self._fresh or None
 
     def is_ready(self, step: Step) -> bool:
-        if self.paused or not self.queue(step):
+        if self.paused or not self.queue(step) or (step is Step.ASK and self.asks_in_batches):
             return False
         probing = step is Step.ASK and self.client and self.client.probing
         return not probing or len(self.asking) < _READY_DURING_PROBE

@@ -19,6 +19,7 @@ class Action(StrEnum):
     RETRY = "retry"  # the faults
     MORE = "more"  # one more attempt for a sample
     REJUDGE = "rejudge"
+    CANCEL = "cancel"  # the run's batches
 
 
 def request(store: Store, run: int, action: Action, sample: int | None = None) -> bool:

@@ -8,17 +8,19 @@ import functools
 from collections.abc import Callable
 from typing import TypeAlias
 
+from upsolve.data.batches import BatchRow
 from upsolve.data.errors import JudgeError, UpsolveError
+from upsolve.data.messages import Message
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Discard, Reply, Sample, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.judge.judge import Judge
-from upsolve.engine.models.base import FatalProviderError, RequestFailed
+from upsolve.engine.models.base import FatalProviderError, ModelRequest, RequestFailed
 from upsolve.engine.models.client import NotYetScored, RequestCancelled
 from upsolve.engine.models.failures import TOOL_PARSERS
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.agent import Agent, has_call_as_text
-from upsolve.engine.runner.requests import next_request, with_answers_only
+from upsolve.engine.runner.requests import next_request, request_of, with_answers_only
 from upsolve.engine.runner.writer import StoreWriter
 
 Write: TypeAlias = Callable[[], Sample]
@@ -47,16 +49,28 @@ class Loop:
             following = await self._commit(active, write)
         return following
 
-    async def _ask(self, active: ActiveRun, sample: Sample) -> Sample | None:
-        assert active.client
-        writer, store, benchmark = self._writer, self._store, active.benchmark
-        request, new = await writer.read(
+    async def request(
+        self, active: ActiveRun, sample: Sample
+    ) -> tuple[ModelRequest, list[Message]]:
+        """The sample's next request, and the messages at its end that are not stored yet."""
+        store, benchmark = self._store, active.benchmark
+        request, new = await self._writer.read(
             lambda: next_request(store, benchmark, self._problem(active, sample.problem), sample)
         )
         request = dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
-        # A base model's text goes on from the prompt as it is.
-        if sample.turns and not active.run.config.completions:
-            request = await with_answers_only(request, benchmark.judge_config.marks)
+        return await with_answers_only(request, benchmark), new
+
+    def request_sent(self, active: ActiveRun, sample: Sample, row: BatchRow) -> ModelRequest:
+        """The request that a batch's row was made of."""
+        history = self._store.replies.conversation(sample.id) if sample.turns else []
+        problem = self._problem(active, sample.problem)
+        request = request_of(problem, sample, (*history, *row.sent), row.shortening)
+        return dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
+
+    async def _ask(self, active: ActiveRun, sample: Sample) -> Sample | None:
+        assert active.client
+        writer = self._writer
+        request, new = await self.request(active, sample)
         active.asking[sample.id] = request.partial
         try:
             reply = await active.client.ask(request, lambda: active.paused or bool(writer.error))
@@ -65,14 +79,11 @@ class Loop:
             if isinstance(error, NotYetScored):
                 active.not_yet_scored.append(sample)
         except FatalProviderError as error:
-            await self._stop(active, str(error))
+            await self.stop(active, str(error))
         except RequestCancelled:
             return sample  # it waits in the queue, without holding a slot
         else:
-            stored = await writer.add_reply(sample, new, reply)
-            return (
-                await self._after_agents_reply(active, stored, reply) if request.tools else stored
-            )
+            return await self.after_reply(active, await writer.add_reply(sample, new, reply), reply)
         return None
 
     async def _grade(self, active: ActiveRun, sample: Sample) -> Sample | None:
@@ -98,9 +109,10 @@ class Loop:
         self._free(active.testing, sample)
         return await self._commit(active, write)
 
-    async def _after_agents_reply(
-        self, active: ActiveRun, sample: Sample, reply: Reply
-    ) -> Sample | None:
+    async def after_reply(self, active: ActiveRun, sample: Sample, reply: Reply) -> Sample | None:
+        """The sample that has a next step, now that this reply is stored."""
+        if not sample.max_turns:
+            return sample
         if sample.step is Step.DONE:  # it was refused
             return await self._commit(active, lambda: sample)
         if await has_call_as_text(reply):
@@ -108,7 +120,7 @@ class Loop:
             has_real_calls = functools.partial(self._store.samples.has_tool_calls, sample.run)
             is_usual = active.calls_as_text >= min(_MAX_CALLS_AS_TEXT, sample.max_turns)
             if is_usual and not await self._writer.read(has_real_calls):
-                await self._stop(
+                await self.stop(
                     active,
                     "The model's tool calls arrive as plain text, so the server lacks the right"
                     f" parser for it. {TOOL_PARSERS} Those replies cost turns: with the server"
@@ -141,7 +153,7 @@ class Loop:
             lambda: self._store.judgements.add_fault(sample, fault, str(error))
         )
 
-    async def _stop(self, active: ActiveRun, reason: str) -> None:
+    async def stop(self, active: ActiveRun, reason: str) -> None:
         assert active.client
         active.client.halted.set()
         await self._writer.write(lambda: self._store.runs.stop(active.run.id, reason))

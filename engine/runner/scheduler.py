@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from upsolve.data.runs import Sample, Step
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.models.base import PartialReply
+from upsolve.engine.models.served import ServedModel
 from upsolve.engine.runner import control
 from upsolve.engine.runner.active_run import ActiveRun
+from upsolve.engine.runner.batcher import Batcher
 from upsolve.engine.runner.control import Action
 from upsolve.engine.runner.loop import Loop
 from upsolve.engine.runner.writer import StoreWriter
@@ -34,15 +36,25 @@ class Scheduler:
         )  # for samples that are being worked on
         self._followed: dict[int, float] = {}
         self._tasks = asyncio.TaskGroup()
+        self._batchers = {
+            active: Batcher(active, writer, self._loop, self._tasks, self._changed.set)
+            for active in active_runs
+            if active.client and isinstance(active.client.model, ServedModel)
+        }
 
     async def run(self) -> None:
-        for active in self._active_runs:
-            unfinished = functools.partial(self._store.samples.unfinished, active.run.id)
-            for sample in await self._writer.read(unfinished):
-                active.enqueue(sample)
+        batchers = self._batchers.values()
         async with self._tasks:
-            while any(map(_has_work, self._active_runs)):
+            for batcher in batchers:
+                await batcher.adopt()
+            for active in self._active_runs:
+                unfinished = functools.partial(self._store.samples.unfinished, active.run.id)
+                for sample in await self._writer.read(unfinished):
+                    active.enqueue(sample)
+            while any(map(_has_work, self._active_runs)) or any(b.has_work for b in batchers):
                 self._changed.clear()
+                for batcher in batchers:
+                    batcher.advance()
                 if not self._writer.error:
                     self._fill(Step.ASK, self._concurrency)
                     self._fill(Step.JUDGE, 2 * self._judge.workers)  # so no worker is ever idle
@@ -68,7 +80,8 @@ class Scheduler:
     def _start(self, active: ActiveRun, step: Step) -> None:
         queue = active.queue(step)
         assert queue
-        if (sample := queue.take()) in active.tasks:  # an edit queued it twice
+        sample = queue.take()
+        if sample in active.tasks or sample in active.collecting:  # an edit queued it twice
             self._changed.set()
             return
         if step is Step.ASK:
@@ -121,6 +134,9 @@ class Scheduler:
                     active.paused = action is Action.PAUSE
                 case Action.STOP:
                     active.stop()
+                case Action.CANCEL:
+                    if batcher := self._batchers.get(active):
+                        batcher.cancel()
                 case Action.FOLLOW:
                     self._followed[sample or 0] = time.monotonic() + control.FOLLOW_S
                 case _:

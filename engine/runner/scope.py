@@ -15,6 +15,7 @@ class Scope:
     asks: bool = True
     judges: bool = True
     rejudges: bool = False
+    cancels: bool = False  # the run's batches
 
     def holds(self, sample: Sample) -> bool:
         """Whether the sample's next step is this command's to take.

@@ -26,9 +26,11 @@ from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.registry import benchmark_name, benchmark_type, spec_of
 from upsolve.engine.config.options import Options
 from upsolve.engine.judge.judge import Judge
+from upsolve.engine.models.apis import check_api
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.budget import Budget, BudgetTracker
 from upsolve.engine.models.local import LocalModel
+from upsolve.engine.models.pricing import price_table
 from upsolve.engine.models.served import ServedModel
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runner.spool import ReplySpool
@@ -131,6 +133,10 @@ class RunBuilder:
     def open_models(self, requests: Sequence[RunRequest], api_key: str) -> list[Model | None]:
         for request in requests:
             self.notices += models.caveats(request.config)
+            if models.is_served(request.config.model):
+                check_api(request.config, request.execution)
+            elif request.execution.batch:
+                self.notices.append(f"--batch has no meaning for {request.config.model}.")
         if self.dry:
             return [None] * len(requests)
         places = [(request.config.model, request.execution.base_url) for request in requests]
@@ -155,7 +161,10 @@ class RunBuilder:
     def tracker(self, request: RunRequest) -> BudgetTracker | None:
         if self.budget is None or models.is_scripted(request.config.model):
             return None
-        return BudgetTracker(self.budget, request.config, request.execution.price)
+        config, execution = request.config, request.execution
+        table = price_table(config, execution) if self.budget.in_money else None
+        batch = execution.batch and models.is_served(config.model)
+        return BudgetTracker(self.budget, config, execution.price, table, batch=batch)
 
     def read(self, benchmark: Benchmark[Any], source: DataSource) -> DataSet:
         location, config = source.location, benchmark.config

@@ -16,6 +16,7 @@ from upsolve.data.shards import shard_union
 from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.models.client import ModelClient
+from upsolve.engine.models.pricing import price_table
 from upsolve.engine.models.served import ServedModel
 from upsolve.engine.models.streaks import FailureStreak
 from upsolve.engine.runner.active_run import ActiveRun
@@ -24,7 +25,8 @@ from upsolve.engine.runner.scope import Scope
 from upsolve.engine.runs.data_versions import data_version
 from upsolve.engine.runs.lookup import reuse_replies
 from upsolve.engine.runs.resolved import ResolvedRun
-from upsolve.store import Store
+from upsolve.engine.views.batches import at_provider
+from upsolve.store import Store, command_for
 from upsolve.store.problems import ProblemState
 from upsolve.store.replies import NewAnswer
 
@@ -58,6 +60,13 @@ def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
             for other, copied in reuse_replies(store, run, keys).items()
         ]
     needs_replies = scope.asks and store.samples.may_need_replies(run)
+    needs_replies |= bool(resolved.model and store.batches.open(run.id))
+    if resolved.model and (waiting := at_provider(store, run.id)) and not scope.cancels:
+        notices.append(
+            f"Run {run.id} has {count(len(waiting), 'batch', 'batches')} at the provider, which"
+            " this command waits for and does not ask for again. To cancel instead:"
+            f" {command_for(store.path, 'cancel', run.id)}"
+        )
     if (again := _reset_samples(store, run.id, resolved, stale)) and not scope.rejudges:
         notices.append(
             f"Run {run.id}: tests, limits or judge options have changed, so {again:,} will be"
@@ -67,7 +76,9 @@ def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
     if resolved.model:
         retries, concurrency = run.execution.retries, run.execution.concurrency
         streak = _failure_streak(store, run, scope) if needs_replies else None
-        client = ModelClient(resolved.model, retries, concurrency, resolved.tracker, streak)
+        is_served = isinstance(resolved.model, ServedModel)
+        prices = price_table(run.config, run.execution) if is_served else None
+        client = ModelClient(resolved.model, retries, concurrency, resolved.tracker, streak, prices)
     return Claim(ActiveRun(run, scope, resolved.request.benchmark, client), notices, needs_replies)
 
 

@@ -82,6 +82,13 @@ class RunController:
         self._start(idle, given, rejudge=True)
         return "Judging the stored replies again. No model is asked."
 
+    def cancel_batches(self, runs: Sequence[int]) -> str:
+        with Store(self.db) as store:
+            runs = [run for run in runs if store.batches.open(run)]
+            idle = [run for run in runs if not request(store, run, Action.CANCEL)]
+        self._start(idle, {}, cancel=True)
+        return "Cancelling. What the provider has finished is collected and judged."
+
     def more_attempts(self, run: int, problem: str) -> str:
         idle = self._without_owner([run], {})
         with Store(self.db) as store:
@@ -116,7 +123,7 @@ class RunController:
                 raise UpsolveError(f"Run {run} is live.", "Stop it to change its options.")
         return [run for run in runs if run not in owners]
 
-    def _start(self, runs: Sequence[int], given: dict[str, Any], *, rejudge: bool = False) -> str:
+    def _start(self, runs: Sequence[int], given: dict[str, Any], **mode: bool) -> str:
         from upsolve.engine.runs.options import read_options
         from upsolve.engine.runs.resume import resume_runs
 
@@ -124,6 +131,6 @@ class RunController:
         for key in dict.fromkeys(self._keys.get(run) for run in runs):  # a key is for its own runs
             names = [str(run) for run in runs if self._keys.get(run) == key]
             options = read_options(**{"api_key": key} | given | {"db": self.db})
-            start = functools.partial(resume_runs, names, options, rejudge=rejudge)
+            start = functools.partial(resume_runs, names, options, **mode)
             notices += self.launch(start, options.command.api_key).notices
         return "\n".join(notices)

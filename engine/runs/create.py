@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
-from upsolve.data.config import OPTIONS, ExecutionOptions, Price, RunConfig
+from upsolve.data.config import OPTIONS, Api, ExecutionOptions, Price, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.suggestions import suggest
@@ -16,6 +16,7 @@ from upsolve.engine import models
 from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import EVERY_MODEL
+from upsolve.engine.models.apis import default_api
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.budget import BudgetTracker
 from upsolve.engine.models.providers import canonical, split_model, takes_base_url
@@ -133,6 +134,7 @@ def _open_models(builder: RunBuilder, name: str, options: Options) -> list[_Open
     requests = []
     for model, script in scripts.items():
         request = with_config(shared, model=model)
+        request = with_config(request, api=_api_of(builder, request, options))
         price = price_of(options, request.config)
         execution = replace(shared.execution, script=script, price=price)
         if not takes_url(model, scripts):
@@ -143,6 +145,21 @@ def _open_models(builder: RunBuilder, name: str, options: Options) -> list[_Open
         _Opened(request, model, builder.tracker(request))
         for request, model in zip(requests, opened, strict=True)
     ]
+
+
+def _api_of(builder: RunBuilder, request: RunRequest, options: Options) -> Api:
+    config = request.config
+    if not models.is_served(config.model):
+        return "chat"
+    if options.has("api"):
+        return config.api
+    api = default_api(config, request.execution.batch)
+    if api != default_api(config, batch=False):
+        builder.notices.append(
+            f"{config.model} takes batches in the {api} API. To continue this run without --batch,"
+            f" give --api {api}, or use `upsolve resume --no-batch`."
+        )
+    return api
 
 
 def _check_agent(benchmark: Benchmark[Any], options: Options) -> None:

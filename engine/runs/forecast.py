@@ -1,5 +1,7 @@
 """What a command would ask and cost. Nothing is sent, and no database is opened."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +11,8 @@ from upsolve.data.agent_tools import TOOLS
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import cost_of
 from upsolve.engine.models.budget import output_cap
+from upsolve.engine.models.pricing import PriceTable, price_table
+from upsolve.engine.models.providers import split_model
 from upsolve.engine.runner.requests import first_message
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import resolve_runs
@@ -34,6 +38,10 @@ class Forecast(NamedTuple):
     system: str
     prompt: str
     turns: int | None  # an agent's
+    api: str
+    batch: bool  # whether `cost` is that of batches
+    live_cost: tuple[float, float] | None
+    batch_cost: tuple[float, float] | None  # None also where the model takes no batches
 
 
 def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[str]]:
@@ -67,11 +75,23 @@ def _forecast(resolved: ResolvedRun) -> Forecast:
         fewest * len(prompts) * min(SHORT_REPLY, cap or SHORT_REPLY),
         requests * (cap or LONG_REPLY),
     )
-    price = resolved.request.execution.price
-    cost = None
-    if price:
-        least, most = zip(tokens_in, tokens_out, strict=True)
-        cost = cost_of(price, *least), cost_of(price, *most)
+    execution = resolved.request.execution
+    least, most = zip(tokens_in, tokens_out, strict=True)
+    live_cost = batch_cost = None
+    if price := execution.price:
+        live_cost = batch_cost = cost_of(price, *least), cost_of(price, *most)
+    elif table := price_table(config, execution):
+        # Rates rise with one request's length, so each is priced and not their sum.
+        sizes = Counter(len((config.system + prompt).encode()) + tools for prompt in prompts)
+        live_cost, batch_cost = (
+            (
+                fewest * _least_cost(table, sizes, cap, batch),
+                target.samples * _most_cost(table, sizes, cap, turns, told, batch),
+            )
+            for batch in (False, True)
+        )
+    if not (execution.batch or split_model(config.model)[0].batch_apis):
+        batch_cost = None
     return Forecast(
         label=resolved.label,
         benchmark=config.benchmark,
@@ -82,8 +102,35 @@ def _forecast(resolved: ResolvedRun) -> Forecast:
         input_tokens=tokens_in,
         output_tokens=tokens_out,
         capped=cap is not None,
-        cost=cost,
+        cost=batch_cost if execution.batch else live_cost,
         system=config.system,
         prompt=prompts[0] if prompts else "",
         turns=turns if config.agent else None,
+        api=config.api,
+        batch=execution.batch,
+        live_cost=live_cost,
+        batch_cost=batch_cost,
+    )
+
+
+def _least_cost(table: PriceTable, sizes: Counter[int], cap: int | None, batch: bool) -> float:
+    reply = min(SHORT_REPLY, cap or SHORT_REPLY)
+    return sum(
+        prompts * table.cost(size / _BYTES_IN_A_TOKEN[0], reply, batch=batch)
+        for size, prompts in sizes.items()
+    )
+
+
+def _most_cost(
+    table: PriceTable, sizes: Counter[int], cap: int | None, turns: int, told: int, batch: bool
+) -> float:
+    reply, rounded = cap or LONG_REPLY, Counter[int]()
+    for size, prompts in sizes.items():  # up to two digits, so that few need pricing
+        step = 10 ** max(0, len(str(size)) - 2)
+        rounded[math.ceil(size / step) * step] += prompts
+    cost = table.most if turns > 1 else table.cost  # only a dialogue is written to the cache
+    return sum(
+        prompts * cost(size / _BYTES_IN_A_TOKEN[1] + turn * (reply + told), reply, batch=batch)
+        for size, prompts in rounded.items()
+        for turn in range(turns)
     )

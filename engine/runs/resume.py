@@ -1,5 +1,6 @@
 """`resume` and `rejudge`: more work on runs that are already stored."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 
@@ -32,8 +33,13 @@ from upsolve.engine.runs.selection import select
 from upsolve.store import Store
 
 
-def resume_runs(names: Sequence[str], options: Options, *, rejudge: bool = False) -> Runner:
-    """Finish all that was asked of stored runs, grow them, or judge their replies again."""
+def resume_runs(
+    names: Sequence[str], options: Options, *, rejudge: bool = False, cancel: bool = False
+) -> Runner:
+    """Finish all that was asked of stored runs, grow them, or judge their replies again.
+
+    To `cancel` is to stop their batches, and to judge what those have finished.
+    """
     with RunBuilder(options) as builder, Store(builder.db) as store:
         runs = store.runs.named(names)
         check_prices([options], [run.config for run in runs])
@@ -52,7 +58,12 @@ def resume_runs(names: Sequence[str], options: Options, *, rejudge: bool = False
             _resolve(builder, store, run, requests[run.id], model_of.get(run.id), rejudge)
             for run in runs
         ]
-        return builder.claim(resolved)
+        return builder.claim(list(map(_cancelling, resolved)) if cancel else resolved)
+
+
+def _cancelling(resolved: ResolvedRun) -> ResolvedRun:
+    scope = dataclasses.replace(resolved.scope, asks=False, cancels=True)
+    return dataclasses.replace(resolved, scope=scope)
 
 
 def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:

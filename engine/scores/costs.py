@@ -1,5 +1,6 @@
 """Tokens and money. Usage that a server did not report is unknown, not zero."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 
@@ -25,9 +26,18 @@ def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
     tokens = {usage.problem: usage.input + usage.output for usage in usages}
     tokens_per_solved, tokens_interval = per_solved(tally, tokens)
     money = money_per_solved = money_interval = None
+    unpriced = sum(usage.unpriced for usage in usages)
+    is_priced = any(usage.cost is not None for usage in usages) or discards.cost is not None
     if price := run.execution.price:
         money = cost_of(price, input_tokens, output_tokens)
         paid = {usage.problem: cost_of(price, usage.input, usage.output) for usage in usages}
+        money_per_solved, money_interval = per_solved(tally, paid)
+    elif is_priced and not unpriced:
+        paid = {usage.problem: usage.cost or 0.0 for usage in usages}
+        money = math.fsum(paid.values())
+        # A server states no charge for a reply that broke off, so that takes the run's mean rate.
+        rate = money / max(1, sum(tokens.values()))
+        money += (discards.cost or 0) + rate * discards.unpriced_tokens
         money_per_solved, money_interval = per_solved(tally, paid)
     return Cost(
         replies=replies,
@@ -36,6 +46,8 @@ def cost(store: Store, run: Run, tally: Tally, replies: int) -> Cost:
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         tokens=input_tokens + output_tokens,
+        cached_tokens=sum(usage.cached for usage in usages),
+        unpriced=unpriced if is_priced and not price else 0,
         money=money,
         tokens_per_solved=tokens_per_solved,
         tokens_per_solved_interval=tokens_interval,

@@ -46,6 +46,9 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, stats: ReplyStats) -> 
     if card.cost.unmetered and tally.metered:
         replies = count(card.cost.unmetered, "reply", "replies")
         yield f"Tokens and cost are unknown, as {replies} came with no usage."
+    if card.cost.unpriced:
+        replies = count(card.cost.unpriced, "reply", "replies")
+        yield f"The cost is unknown, as {replies} came with no price. `resume --price` sets one."
     if tally.until_solved and card.metrics:
         yield (
             "No pass@k, as sampling stopped at a success. solved@N is solved within N samples."

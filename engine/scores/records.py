@@ -96,6 +96,8 @@ class Cost(Struct, frozen=True):
     tokens_per_solved_interval: Interval | None = None
     money_per_solved: float | None = None
     money_per_solved_interval: Interval | None = None
+    cached_tokens: int | None = None  # of the input, those that servers said were read from a cache
+    unpriced: int = 0  # replies that have no cost, where others have one
 
 
 class AgentStats(Struct, frozen=True):

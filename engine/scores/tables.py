@@ -236,7 +236,8 @@ def _cost(cost: Cost) -> Table:
         if total is not None
     ]
     note = (
-        f"{count(cost.replies, 'reply', 'replies')}: {cost.input_tokens:,} tokens in,"
+        f"{count(cost.replies, 'reply', 'replies')}: {cost.input_tokens:,} tokens in"
+        f"{f' ({cost.cached_tokens:,} cached)' if cost.cached_tokens else ''},"
         f" {cost.output_tokens:,} out."
     )
     return Table("Cost", ["spent", ">in all", ">per solved problem", ">95% interval"], rows, [note])

@@ -10,6 +10,7 @@ from upsolve.data.messages import Message, ToolCall
 from upsolve.data.runs import Judgement, Sample, Turn
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.config.prices import reply_cost
 from upsolve.store import Store
 
 
@@ -113,6 +114,7 @@ def turn_sections(view: TurnView) -> Iterator[tuple[str, str]]:
 
 def turn_lines(store: Store, sample: Sample) -> Iterator[dict[str, Any]]:
     """Each turn for JSON. The keys are spelt out, since scripts rely on them."""
+    price = store.runs.get(sample.run).execution.price
     for turn, calls in conversation(store, sample):
         reply = turn.reply
         yield {
@@ -123,6 +125,8 @@ def turn_lines(store: Store, sample: Sample) -> Iterator[dict[str, Any]]:
             "finish": reply.finish,
             "input_tokens": reply.input_tokens,
             "output_tokens": reply.output_tokens,
+            "cached_tokens": reply.cached_tokens,
+            "cost": reply_cost(reply, price),
             "dropped_turns": reply.dropped,
             "shortened_outputs": reply.shortened,
             "calls": [

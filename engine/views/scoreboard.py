@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from upsolve.data.batches import Batch
 from upsolve.data.runs import Entry, Event, Owner, Run, RunStatus, Sample, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.scores.ranking import Standing, rank_among, standing_on
@@ -71,6 +72,7 @@ class Row:
     cells: dict[str, Cell] = field(default_factory=dict)
     asking: set[str] = field(default_factory=set)  # problems
     judging: set[str] = field(default_factory=set)
+    batches: list[Batch] = field(default_factory=list)  # not yet collected
     rank: int = 1
     standing: Standing = field(default_factory=Standing)
     solved: int = 0  # problems, in any sample
@@ -122,7 +124,7 @@ class Scoreboard:
 
     @property
     def eta_s(self) -> float | None:
-        if not self._progress:
+        if not self._progress or any(row.batches for row in self.rows):
             return None
         (then, before), (now, done) = self._progress[0], self._progress[-1]
         return (self.samples - done) * (now - then) / (done - before) if done > before else None
@@ -172,4 +174,6 @@ class Scoreboard:
         if not self.problems.keys() >= row.stale.keys():
             self.problems |= {entry.id: entry for entry in self.store.problems.entries(run)}
         row.asking = samples.problems_of(row.status.asking)
+        open_batches = self.store.batches.open(run)
+        row.batches = [batch for batch in open_batches if row.owner or batch.submitted_at]
         row.judging = samples.problems_of(row.status.judging)

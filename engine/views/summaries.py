@@ -12,7 +12,10 @@ from upsolve.data.runs import Attempt, Run, Sample
 from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
 from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.config.prices import reply_cost
+from upsolve.engine.models import is_served
 from upsolve.engine.scores import Comparison, Metric, Scorecard, scorecard
+from upsolve.engine.views.batches import at_provider, batch_fields
 from upsolve.store import Store
 
 _RESULT_FIELDS = "passed", "total", "cpu_s", "memory_mb"
@@ -36,6 +39,7 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         **_metric_fields(card.metrics),
         "name": run.label,
         "model": config.model or None if config.source in ("model", "imported") else None,
+        "api": config.api if config.source == "model" and is_served(config.model) else None,
         "variant": config.variant,
         "language": config.language,
         "data": run.data.location or None,
@@ -60,6 +64,8 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
             judge_config.ignore_time_limits for judge_config in judge_configs
         ),
     }
+    if batches := at_provider(store, run.id):
+        fields["batches"] = list(map(batch_fields, batches))
     if card.agent:
         fields["agent"] = _row_fields(card.agent)
     return fields | {name: number for name, number in card.counts.items() if name not in fields}
@@ -211,6 +217,8 @@ def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, An
                 "finish": reply.finish,
                 "input_tokens": reply.input_tokens,
                 "output_tokens": reply.output_tokens,
+                "cached_tokens": reply.cached_tokens,
+                "cost": reply_cost(reply, run.execution.price),
                 "server": reply.server or None,
                 "code": judged and judged.code,
                 "language": judged and judged.language,

@@ -7,11 +7,19 @@ from upsolve.store.schema.format_2 import messages_and_provenance
 from upsolve.store.schema.format_3 import discarded_replies
 from upsolve.store.schema.format_4 import judging_revisions
 from upsolve.store.schema.format_5 import agents
+from upsolve.store.schema.format_6 import costs_and_batches
 
 __all__ = ["APPLICATION_ID", "VERSION", "migrate"]
 
 # Each sets user_version to its place here.
-MIGRATIONS = (first_schema, messages_and_provenance, discarded_replies, judging_revisions, agents)
+MIGRATIONS = (
+    first_schema,
+    messages_and_provenance,
+    discarded_replies,
+    judging_revisions,
+    agents,
+    costs_and_batches,
+)
 VERSION = len(MIGRATIONS)
 
 

@@ -13,10 +13,10 @@ from upsolve.data.config import (
 from upsolve.data.messages import user
 from upsolve.data.problems import Problem
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RetryableError
-from upsolve.engine.models.chat import ChatModel
 from upsolve.engine.models.client import ModelClient
 from upsolve.engine.models.failures import retry_after_s
 from upsolve.engine.models.providers import endpoint_for
+from upsolve.engine.models.remote import RemoteModel
 
 REQUEST = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello"),))
 
@@ -24,7 +24,7 @@ REQUEST = ModelRequest(Problem(id="a", title="A", statement=""), 0, (user("Hello
 @pytest.fixture(params=[True, False], ids=["streaming", "whole"])
 async def model(request, server):
     plan = ExecutionOptions(stream=request.param)
-    model = ChatModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), plan)
+    model = RemoteModel(endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), plan)
     yield model
     await model.close()
 
@@ -129,7 +129,7 @@ async def test_openais_own_variables_never_go_to_another_server(server, monkeypa
     monkeypatch.setenv("OPENAI_PROJECT_ID", "private-3")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: private-4\nX-Mine: private-5")
     monkeypatch.setenv("UPSOLVE_API_KEY", "for-this-server")
-    model = ChatModel(
+    model = RemoteModel(
         endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
     )
     await model.reply(REQUEST)

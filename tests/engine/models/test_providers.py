@@ -20,10 +20,10 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Reply
 from upsolve.engine.models import client
 from upsolve.engine.models.base import ModelRequest, RetryableError
-from upsolve.engine.models.chat import ChatModel
 from upsolve.engine.models.chat_format import completion_prompt
 from upsolve.engine.models.client import ModelClient, RequestCancelled
 from upsolve.engine.models.providers import PROVIDERS, endpoint_for, takes_base_url
+from upsolve.engine.models.remote import RemoteModel
 from upsolve.store import Store
 
 KEY = "sk-very-private-0123456789"
@@ -182,7 +182,7 @@ def test_servers_share_the_load_and_a_dead_one_costs_nothing(play, server):
 async def test_more_requests_than_one_client_holds_are_all_in_flight(server):
     everyone = threading.Barrier(150, timeout=60)
     server.respond = lambda _: str(everyone.wait())
-    model = ChatModel(
+    model = RemoteModel(
         endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
     )
     requests = [ModelRequest(REQUEST.problem, 0, REQUEST.messages) for _ in range(150)]
@@ -196,7 +196,7 @@ async def test_each_preset_sends_its_own_key_and_fields(prefix, server, monkeypa
     for provider in PROVIDERS.values():
         monkeypatch.setenv(provider.key_variable, f"key-of-{provider.key_variable}")
     endpoint = endpoint_for(f"{prefix}:a/b:c", server.url, "")
-    model = ChatModel(endpoint, RunConfig(benchmark="contest", max_tokens=9), ExecutionOptions())
+    model = RemoteModel(endpoint, RunConfig(benchmark="contest", max_tokens=9), ExecutionOptions())
     await model.reply(REQUEST)
     await model.close()
     (request,) = server.requests
@@ -227,7 +227,7 @@ def test_reasoning_options_are_sent_and_null_leaves_a_field_out(ask):
 async def test_reasoning_that_is_only_in_the_total_is_counted(server):
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}
     server.reply_with(events(delta("stop", content="yes"), {"usage": usage}))
-    model = ChatModel(
+    model = RemoteModel(
         endpoint_for("m", server.url, ""), RunConfig(benchmark="contest"), ExecutionOptions()
     )
     assert (await model.reply(REQUEST)).output_tokens == 105
@@ -335,7 +335,7 @@ def test_a_key_where_it_would_be_stored_is_refused_without_an_echo(play, db, mor
 async def test_a_key_is_kept_out_of_a_reply_that_is_still_arriving(server, arrived):
     server.reply_with(events(delta(content=f"Got {arrived}", reasoning=arrived), done=False))
     endpoint = endpoint_for("m", server.url, KEY)
-    model = ChatModel(endpoint, RunConfig(benchmark="contest"), ExecutionOptions())
+    model = RemoteModel(endpoint, RunConfig(benchmark="contest"), ExecutionOptions())
     request = ModelRequest(REQUEST.problem, 0, REQUEST.messages)
     with pytest.raises(RetryableError):
         await model.reply(request)

@@ -10,9 +10,9 @@ from upsolve.data.config import ExecutionOptions, RunConfig
 from upsolve.data.messages import Message, ProviderBlock, ToolCall, ToolResult, user
 from upsolve.data.problems import Problem
 from upsolve.engine.models.base import ModelRequest
-from upsolve.engine.models.chat import ChatModel
 from upsolve.engine.models.chat_format import chat_messages
 from upsolve.engine.models.providers import endpoint_for
+from upsolve.engine.models.remote import RemoteModel
 
 CONFIG, PROBLEM = RunConfig(benchmark="contest"), Problem(id="a", title="A", statement="")
 KEY = "sk-very-private-0123456789"
@@ -29,7 +29,7 @@ def fragments(*each):
 
 @pytest.fixture
 async def ask(server):
-    model = ChatModel(endpoint_for("m", server.url, KEY), CONFIG, ExecutionOptions())
+    model = RemoteModel(endpoint_for("m", server.url, KEY), CONFIG, ExecutionOptions())
 
     async def call(*chunks):
         server.reply_with(

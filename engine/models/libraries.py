@@ -1,0 +1,69 @@
+"""Clients of the `openai` and `anthropic` libraries, which send no credential but the one given.
+
+Each library takes a second or two to import, so only the one in use is.
+"""
+
+import functools
+import importlib
+import os
+import ssl
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import httpx2
+
+from upsolve.engine.models.providers import PROVIDERS
+
+if TYPE_CHECKING:
+    import anthropic
+    import openai
+
+Client: TypeAlias = "openai.AsyncOpenAI | anthropic.AsyncAnthropic"
+
+# A client rescans all its connections at every request, so small ones cost less than one big one.
+CONNECTIONS = 16
+
+
+class Library:
+    """The two are generated alike: their clients, streams and errors have the same names."""
+
+    def __init__(self, api: str) -> None:
+        self._name = "anthropic" if api == "messages" else "openai"
+        self.module: Any = importlib.import_module(self._name)
+        self.prefix = "/v1" if self._name == "anthropic" else ""  # its base URLs leave that out
+
+    def client(self, url: str, key: str) -> Client:
+        key, is_anthropic = key or "EMPTY", self._name == "anthropic"
+        credentials = {"Authorization": f"Bearer {key}"}
+        if is_anthropic:  # the header that the API documents, and that other servers of it read
+            credentials["X-Api-Key"] = key
+        limits = httpx2.Limits(max_connections=CONNECTIONS, max_keepalive_connections=CONNECTIONS)
+        # On a redirect to another host, only Authorization would be taken off.
+        http_client = self.module.DefaultAsyncHttpxClient(
+            limits=limits, verify=_tls(), follow_redirects=not is_anthropic
+        )
+        kind = self.module.AsyncAnthropic if is_anthropic else self.module.AsyncOpenAI
+        client: Client = kind(
+            api_key=key,
+            base_url=url.rstrip("/").removesuffix(self.prefix),
+            default_headers=self._headers(url, credentials),
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=30),
+            http_client=http_client,
+        )
+        return client
+
+    def _headers(self, url: str, credentials: dict[str, str]) -> dict[str, Any]:
+        """The library would send what is in its own variables to any host."""
+        if url.rstrip("/") == PROVIDERS[self._name].base_url.rstrip("/"):
+            return credentials if self._name == "anthropic" else {}
+        lines = os.environ.get(f"{self._name.upper()}_CUSTOM_HEADERS", "").split("\n")
+        custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+        ours = {name.lower(): value for name, value in credentials.items()}
+        names = ["OpenAI-Organization", "OpenAI-Project", *custom]
+        return {name: ours.get(name.lower(), self.module.omit) for name in names} | credentials
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    """Return one shared TLS context, since loading certificates is most of a client's cost."""
+    return httpx2.create_ssl_context()
