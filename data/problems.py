@@ -6,9 +6,20 @@ from typing import Literal, TypeAlias, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from upsolve.data.scoring import Scoring
 from upsolve.data.verdicts import Verdict
 
 Digest: TypeAlias = str
+Convention: TypeAlias = Literal["icpc-eval", "testlib", "kattis", "cms"]
+
+
+class GroupExpectation(Struct, frozen=True, omit_defaults=True):
+    """What one of a jury's programs should earn on one group of tests. Empty means anything."""
+
+    group: str
+    required: tuple[Verdict, ...] = ()
+    permitted: tuple[Verdict, ...] = ()
+    score: tuple[float, float] | None = None
 
 
 class Solution(Struct, frozen=True, omit_defaults=True):
@@ -20,6 +31,11 @@ class Solution(Struct, frozen=True, omit_defaults=True):
     required: tuple[Verdict, ...] = (Verdict.AC,)  # some test must get one of these
     permitted: tuple[Verdict, ...] = (Verdict.AC,)  # every test must get one of these
     timed: bool = True  # whether a derived time limit has to allow for it
+    # The rest is for problems with points.
+    score: tuple[float, float] | None = None  # the least and the most
+    partial: bool = False  # it is accepted, with less than full marks
+    jury_rejects: bool = False
+    groups: tuple[GroupExpectation, ...] = ()
 
     @property
     def sets_time_limit(self) -> bool:
@@ -32,13 +48,19 @@ class Solution(Struct, frozen=True, omit_defaults=True):
     @property
     def expected(self) -> str:
         """The expected verdicts as text. To a jury, MLE and OLE are kinds of RE."""
+        if self.partial:
+            return Verdict.PARTIAL
         verdicts = self.required or self.permitted
         named = [verdict for verdict in verdicts if verdict not in (Verdict.MLE, Verdict.OLE)]
         return "/".join(named or self.required)
 
     def fits(self, seen: set[Verdict]) -> bool:
         required = not self.required or not seen.isdisjoint(self.required)
-        return bool(seen) and required and seen <= set(self.permitted)
+        permitted = {
+            *self.permitted,
+            *([] if self.accepted and not self.score else [Verdict.PARTIAL]),
+        }
+        return bool(seen) and required and seen <= permitted
 
 
 class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -55,6 +77,9 @@ class Problem(Struct, frozen=True, kw_only=True, omit_defaults=True):
     notes: tuple[str, ...] = ()  # what the reader passed over, for `check` to report
     skipped: str = ""  # why it cannot run on this machine; its samples are ENV
     unsupported: str = ""  # why it cannot be judged; choosing such a problem is refused
+    max_score: float | None = None  # full marks, if it has points
+    # The statement as release 0.1.0 read it, where that differs. `DataSet` takes it out again.
+    released_statement: str | None = None
 
 
 P = TypeVar("P", bound=Problem)
@@ -80,6 +105,7 @@ class Tokens(Struct, frozen=True, tag="Tokens", omit_defaults=True):
     absolute: float | None = None
     relative: float | None = None
     any_case_yes_no: bool = False
+    by_line: bool = False  # the words must also be on the same lines
 
 
 class TolerantTokens(Struct, frozen=True, tag="TolerantTokens", omit_defaults=True):
@@ -110,10 +136,15 @@ class Asserts(ReturnValue, frozen=True, tag="Asserts"):
 class Validator(Struct, frozen=True, tag="Validator", omit_defaults=True):
     """The data set's own checking programs, each as its files by name. All must accept."""
 
-    convention: Literal["icpc-eval", "testlib", "kattis"]
+    convention: Convention
     programs: tuple[dict[str, Digest], ...]
     args: tuple[str, ...] = ()
     interactive: bool = False  # the first program talks to the answer
+    passes: int = 1  # the most times that it may have the answer run on one test
+    processes: int = 1  # of the answer, which a manager in CMS's convention talks to
+    fifo_paths: bool = False  # each of those also gets its two FIFOs as arguments
+    percent: bool = False  # testlib's points are percentages of the test's worth
+    then: Tokens | None = None  # compares what an interactor wrote with the answer
 
 
 Checker: TypeAlias = Tokens | TolerantTokens | Lines | ReturnValue | Asserts | Validator
@@ -127,14 +158,25 @@ class Case(Struct, frozen=True, omit_defaults=True):
     answer: Digest
     example: bool = False  # public, so feedback may quote it
     checker: Checker | None = None  # where it differs from the problem's
-    group: str = ""  # its subtask
 
 
-class TimeRule(Struct, frozen=True):
+class IncludedCode(Struct, frozen=True, omit_defaults=True):
+    """The jury's files that an answer in one language is built with, such as an IOI grader."""
+
+    files: dict[str, Digest]
+    answer: str = ""  # the file name that they expect the answer to have
+    main: str = ""  # the one that starts the program, unless the answer does
+    functions: tuple[str, ...] = ()  # those of the answer that it calls
+    starter_code: str = ""
+
+
+class TimeRule(Struct, frozen=True, omit_defaults=True):
     """The slowest accepted solution times `factor`, rounded up to a multiple of `step_s`."""
 
     factor: float
     step_s: float = 1.0
+    # Since 2025-09: by what factor a program that is too slow must exceed the limit.
+    tle_margin: float | None = None
 
 
 class ContestProblem(Problem, frozen=True, kw_only=True, omit_defaults=True):
@@ -149,6 +191,17 @@ class ContestProblem(Problem, frozen=True, kw_only=True, omit_defaults=True):
     apps_style: bool = False  # Python may `return` at its top level, and use APPS's imports
     io_files: tuple[str, str] | None = None  # which stand in for standard input and output
     default_limits: tuple[Literal["time", "memory"], ...] = ()  # those that its row does not state
+    scoring: Scoring | None = None
+    included: dict[str, IncludedCode] = {}  # by language, or "default" for any other
+    # What contestants get in place of a grader and tests that hold secrets.
+    sample_graders: dict[str, IncludedCode] | None = None
+    sample_tests: tuple[Case, ...] = ()
+
+    def included_for(self, language: str) -> IncludedCode | None:
+        return self.included.get(language) or self.included.get("default")
+
+    def takes(self, language: str) -> bool:
+        return not self.included or bool(self.included_for(language))
 
     @property
     def has_prelude(self) -> bool:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from upsolve.data.profiles import Profile
+from upsolve.data.scoring import points
 
 
 class Verdict(StrEnum):
@@ -17,6 +18,7 @@ class Verdict(StrEnum):
     CE = "CE"
     NOCODE = "NOCODE"
     BIGO = "BIGO"
+    PARTIAL = "PARTIAL"
     API = "API"
     JE = "JE"
     ENV = "ENV"
@@ -42,6 +44,7 @@ _MEANINGS = {
     Verdict.CE: "compile error",
     Verdict.NOCODE: "no code in the reply",
     Verdict.BIGO: "right output, wrong complexity class",
+    Verdict.PARTIAL: "no test failed, but points are short",
     Verdict.API: "no reply from the model",
     Verdict.JE: "the judge or checker broke",
     Verdict.ENV: "cannot run on this machine",
@@ -71,10 +74,23 @@ class Failure(Struct, frozen=True, omit_defaults=True):
 
 
 class SubtaskResult(Struct, frozen=True):
-    group: str  # as in `Case.group`
+    group: str  # the name of its `TestGroup`
     verdict: Verdict
     score: float
     max_score: float
+    skipped: bool = False  # not run, because of the failure that `verdict` names
+
+    @property
+    def title(self) -> str:
+        return self.group.removeprefix("secret/")
+
+    @property
+    def summary(self) -> str:
+        """As a contestant would see it: "0/30 points, wrong answer"."""
+        meanings = {Verdict.PARTIAL: "partly right"}
+        meaning = meanings.get(self.verdict, self.verdict.meaning)
+        meaning = "not run, as a subtask before it did not pass" if self.skipped else meaning
+        return f"{points(self.score)}/{points(self.max_score)} points, {meaning}"
 
 
 class Result(Struct, frozen=True, omit_defaults=True):
@@ -87,7 +103,10 @@ class Result(Struct, frozen=True, omit_defaults=True):
     profile: Profile | None = None
     reference: Profile | None = None  # of the program that this one is to be compared with
     score: float | None = None  # where the problem has points
+    max_score: float | None = None
     subtasks: tuple[SubtaskResult, ...] = ()
+    adds_up: bool = True  # the score is the sum of the subtasks' scores
+    jury_accepts: bool = False  # a Kattis grader may accept a program with any score
 
     @property
     def passed(self) -> int:
@@ -104,6 +123,14 @@ class Result(Struct, frozen=True, omit_defaults=True):
     @property
     def summary(self) -> str:
         """A line for a feed or a table."""
+        if (
+            self.score is not None
+            and self.max_score
+            and self.outcomes
+            and self.verdict is not Verdict.AC
+        ):
+            earned = f"{points(self.score)}/{points(self.max_score)} points"
+            return f"{earned}, failed on {self.failure.test}" if self.failure else earned
         if self.failure:
             return f"on {self.failure.test}, {self.passed}/{self.total} passed"
         if self.verdict is Verdict.AC and not self.memory_mb:  # no program was measured

@@ -1,12 +1,23 @@
 """The LaTeX of problem statements as Markdown.
 
 Maths and unknown commands stay as they are: models read them well, and nothing is lost.
+
+`released_markdown` is how the runs of release 0.1.0 are found, so neither it nor `_REWRITES` may
+change. Improvements go in latex_structure.py, whose steps come first.
 """
 
 import re
+from collections.abc import Callable
 
-_ARGUMENT = r"\s*\{((?:\\.|[^{}\\]|\{(?:\\.|[^{}\\]|\{[^{}]*\})*\})*)\}"
-_OPTION = r"(?:\[[^\]]*\])?"
+from upsolve.data.readers.latex_structure import (
+    ARGUMENT,
+    INDENT,
+    OPTION,
+    ROW_END,
+    display_maths,
+    with_structure,
+)
+
 # Code, comments and maths are found in one pass, since each can hide the start of another.
 _LITERAL = re.compile(
     r"\\begin\{(?P<block>verbatim|lstlisting)\}(?:\[[^\]]*\])?\n?(?P<code>.*?)\n?\\end\{(?P=block)\}"
@@ -17,25 +28,31 @@ _LITERAL = re.compile(
     r"|\\begin\{(?P<maths>(?:align|equation|eqnarray|tabular)\*?)\}.*?\\end\{(?P=maths)\}",
     re.DOTALL | re.MULTILINE,
 )
+_LITERAL_OUTSIDE_TABLES = re.compile(
+    _LITERAL.pattern.replace("|tabular", "|gather|multline|displaymath|alignat").replace(
+        "verbatim|", "verbatim|Verbatim|alltt|"
+    ),
+    _LITERAL.flags,
+)
 _ESCAPES = {r"\\": "\n", r"\%": "%", r"\$": r"\$"}
 _REWRITES = (
     (r"\A[\s\S]*\\begin\{document\}|\\end\{document\}[\s\S]*", ""),
-    (rf"\\illustration{_ARGUMENT * 3}", ""),
-    (rf"\\(?:includegraphics|label|[vh]space)\*?{_OPTION}{_ARGUMENT}", ""),
-    (rf"\\begin\{{wrapfigure\}}{_OPTION}{_ARGUMENT * 2}", ""),
-    (rf"\\(?:begin|end)\{{(?:center|(?:wrap)?figure|table|quote|itemize)\}}{_OPTION}", ""),
+    (rf"\\illustration{ARGUMENT * 3}", ""),
+    (rf"\\(?:includegraphics|label|[vh]space)\*?{OPTION}{ARGUMENT}", ""),
+    (rf"\\begin\{{wrapfigure\}}{OPTION}{ARGUMENT * 2}", ""),
+    (rf"\\(?:begin|end)\{{(?:center|(?:wrap)?figure|table|quote|itemize)\}}{OPTION}", ""),
     (r"\\(?:noindent|centering|newpage|clearpage|(?:small|med|big)skip)\b", ""),
     (r"\\(?:nextsample|remainingsamples)\b|\\end\{(?:Input|Output|Interaction)\}", ""),
-    (rf"\A([\s\S]*?)\\problemname{_ARGUMENT}", r"# \2\n\n\1"),
+    (rf"\A([\s\S]*?)\\problemname{ARGUMENT}", r"# \2\n\n\1"),
     (r"\\begin\{(Input|Output|Interaction)\}", r"\n\n## \1\n\n"),
-    (rf"\\section\*?{_ARGUMENT}", r"\n\n## \1\n\n"),
-    (rf"\\(?:sub)+section\*?{_ARGUMENT}", r"\n\n### \1\n\n"),
-    (rf"\\caption{_ARGUMENT}", r"Caption: \1"),
+    (rf"\\section\*?{ARGUMENT}", r"\n\n## \1\n\n"),
+    (rf"\\(?:sub)+section\*?{ARGUMENT}", r"\n\n### \1\n\n"),
+    (rf"\\caption{ARGUMENT}", r"Caption: \1"),
     (r"``|''", '"'),
-    (rf"\\(?:emph|textit){_ARGUMENT}", r"*\1*"),
-    (rf"\\textbf{_ARGUMENT}", r"**\1**"),
-    (rf"\\texttt{_ARGUMENT}", r"`\1`"),
-    (rf"\\constant{_ARGUMENT}", r"{{\1}}"),
+    (rf"\\(?:emph|textit){ARGUMENT}", r"*\1*"),
+    (rf"\\textbf{ARGUMENT}", r"**\1**"),
+    (rf"\\texttt{ARGUMENT}", r"`\1`"),
+    (rf"\\constant{ARGUMENT}", r"{{\1}}"),
     (r"\\item\b\s*", "- "),
     (r"\\l?dots\b(?:\{\})?", "..."),
     (r"(?<!\\)~|\\[ ,]", " "),
@@ -46,6 +63,18 @@ _REWRITES = (
 
 
 def latex_to_markdown(source: str) -> str:
+    source = re.sub(f"[{INDENT}{ROW_END}]", "", source)
+    text = _converted(source, _LITERAL_OUTSIDE_TABLES, with_structure)
+    return re.sub(r"\n{3,}", "\n\n", text.replace(INDENT, " ").replace(ROW_END, "\n")).strip()
+
+
+def released_markdown(source: str) -> str:
+    return _converted(source, _LITERAL, None)
+
+
+def _converted(
+    source: str, literal: re.Pattern[str], structure: Callable[[str, list[str]], str] | None
+) -> str:
     literals: list[str] = []
 
     def placeholder(match: re.Match[str]) -> str:
@@ -55,13 +84,16 @@ def latex_to_markdown(source: str) -> str:
             literals.append(f"```\n{match['code']}\n```")
         elif match["bar"]:
             literals.append(f"`{match['inline']}`")
+        elif structure and match[0] == r"\\":
+            return ROW_END
         elif match["escape"]:
             literals.append(_ESCAPES[match[0]])
         else:
-            literals.append(match[0])
+            literals.append(display_maths(match[0]) if structure else match[0])
         return f"\0{len(literals) - 1}\0"
 
-    text = _LITERAL.sub(placeholder, source.replace("\0", ""))
+    text = literal.sub(placeholder, source.replace("\0", ""))
+    text = structure(text, literals) if structure else text
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     return re.sub(r"\0(\d+)\0", lambda match: literals[int(match[1])], text).strip()

@@ -10,7 +10,7 @@ import stat
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -187,6 +187,15 @@ def open_tree(path: Path) -> Iterator[Tree]:
         empty = Tree(storable(path.stem), storable(str(path)))
         with path.open("rb") as file, _open_zip(file, empty) as tree:
             yield tree
+
+
+def tree_of(files: Sequence[Path]) -> Tree:
+    """Some files of one folder."""
+    folder = files[0].parent if files else Path()
+    openers: dict[str, Opener] = {
+        storable(file.name): partial(_open_file, str(file)) for file in files
+    }
+    return Tree(storable(folder.name), storable(str(folder)), openers)
 
 
 def _walk(folder: str, prefix: str, tree: Tree) -> None:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Asserts, ContestProblem, ReturnValue, TimeRule, Validator
 from upsolve.data.profiles import Profile
-from upsolve.data.readers.contest import read_problems
+from upsolve.data.readers.contest import read_problems, statements_beside
+from upsolve.data.scoring import points
 from upsolve.data.text import quoted
 from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
@@ -17,6 +18,7 @@ from upsolve.engine.benchmarks.contest_preparation import ContestPreparation, ch
 from upsolve.engine.benchmarks.extraction import extract_program
 from upsolve.engine.benchmarks.parts import Defaults
 from upsolve.engine.benchmarks.trials import ContestTrials
+from upsolve.engine.models import REFERENCE
 from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
 from upsolve.judges.contest.job import ContestJob
@@ -77,28 +79,35 @@ class Contest(Benchmark[ContestProblem]):
     default_prompt = PROMPT
     defaults_type = ContestDefaults
     preparation_type = ContestPreparation
+    preparation: ContestPreparation
     trials_type = ContestTrials
 
     def read(self, data: Path) -> Iterator[ContestProblem]:
         return read_problems(data, self.cache)
+
+    def sources(self, data: Path) -> list[Path]:
+        return [data, *statements_beside(data)]
 
     def language(self, problem: ContestProblem) -> str:
         return "python" if isinstance(problem.checker, ReturnValue) else self.config.language
 
     def prompt_values(self, problem: ContestProblem) -> dict[str, object]:
         language, limit = self.language(problem), problem.time_limit
+        included = problem.included_for(language)
+        starter_code = included.starter_code if included else problem.starter_code
         return {
             "language": self.toolchain(language).title,
             "fence": language,
             "time_limit_s": "?" if isinstance(limit, TimeRule) else f"{limit:g}",
             "memory_mb": problem.memory_mb,
             "examples": [(a.strip("\r\n"), b.strip("\r\n")) for a, b in problem.examples],
-            "starter_code": problem.starter_code.strip("\n"),
+            "starter_code": starter_code.strip("\n"),
             "interactive": isinstance(problem.checker, Validator) and problem.checker.interactive,
         }
 
     def extract(self, problem: ContestProblem, reply: str, language: str) -> str | None:
-        called = isinstance(problem.checker, ReturnValue)
+        included = problem.included_for(language)
+        called = isinstance(problem.checker, ReturnValue) or bool(included and included.main)
         return extract_program(reply, language, self._entry(problem, language), called=called)
 
     def is_whole_answer(self, problem: ContestProblem, boxed: str, language: str) -> bool:
@@ -108,6 +117,11 @@ class Contest(Benchmark[ContestProblem]):
         """A pattern that a whole answer holds."""
         if isinstance(problem.checker, ReturnValue):
             return rf"\bdef {re.escape(problem.checker.function)}\b"
+        if (included := problem.included_for(language)) and included.main:
+            names = "|".join(included.functions) or r"\w+"
+            if language == "python":
+                return rf"\b(?:def|class) (?:{names})\b"
+            return rf"\b(?:{names})\s*+\([^;{{}}]*+\{{"  # a definition, and not a declaration
         return self.toolchain(language).entry
 
     def job(self, problem: ContestProblem, code: str, language: str) -> ContestJob | AssertsJob:
@@ -117,6 +131,13 @@ class Contest(Benchmark[ContestProblem]):
                 f"{problem.id} is judged by calling a Python function, so an answer in "
                 f"{job.toolchain.title} cannot be judged."
             )
+        if not problem.takes(language):
+            raise UpsolveError(
+                f"{problem.id} has no grader for {job.toolchain.title}, so an answer in it cannot"
+                " be judged."
+            )
+        if self.config.source == "solutions" or self.config.model == REFERENCE:
+            job = self.preparation.as_timed(problem, job)
         if isinstance(problem.checker, Asserts):
             return AssertsJob(
                 sandbox=job.sandbox,
@@ -145,6 +166,8 @@ class Contest(Benchmark[ContestProblem]):
             prelude=problem.has_prelude,
             apps_style=problem.apps_style,
             io_files=problem.io_files,
+            scoring=problem.scoring,
+            included=problem.included_for(language),
             all_tests=self.judge_config.all_tests,
             testlib=self.judge_config.testlib,
             checker_toolchains={
@@ -157,6 +180,8 @@ class Contest(Benchmark[ContestProblem]):
         """Return the profiling job, or None for another language or with no input to grow."""
         checker = problem.checker
         interactive = isinstance(checker, Validator) and checker.interactive
+        if problem.included or (isinstance(checker, Validator) and checker.passes > 1):
+            return None
         if interactive or isinstance(checker, ReturnValue) or language not in LANGUAGES:
             return None
         return ProfileJob(
@@ -168,10 +193,17 @@ class Contest(Benchmark[ContestProblem]):
             prelude=problem.has_prelude,
         )
 
+    def adjust_result(self, problem: ContestProblem, result: Result) -> Result:
+        if problem.max_score and result.verdict is Verdict.CE:
+            return replace(result, score=0.0, max_score=problem.max_score)
+        return result
+
     def feedback(self, problem: ContestProblem, result: Result, language: str) -> str:
         verdict, failure = result.verdict, result.failure
         if verdict is Verdict.NOCODE:
             message = f"Your reply held no {self.toolchain(language).title} code to judge."
+        elif verdict is not Verdict.CE and result.score is not None:
+            message = _points_feedback(result, self.config.feedback == "full")
         elif failure is None:
             message = f"Your code did not compile:\n{quoted(result.message, 1500)}"
         elif failure.example or self.config.feedback == "full":
@@ -197,6 +229,17 @@ def measured(profile: Profile, axis: str) -> str:
     if profile.dominant and axis == "time":
         return f"{message}.\nThe work is dominated by {profile.dominant}"
     return f"{message}."
+
+
+def _points_feedback(result: Result, shows_hidden: bool) -> str:
+    """Each subtask's points and verdict, as a contestant sees them."""
+    lines = [f"Score: {points(result.score or 0)} of {points(result.max_score or 0)} points."]
+    lines += [f"Subtask {subtask.title}: {subtask.summary}." for subtask in result.subtasks]
+    if (failure := result.failure) and (failure.example or shows_hidden):
+        where = "an example" if failure.example else "a hidden test"
+        verdict = next(each.verdict for each in result.outcomes if each.test == failure.test)
+        lines += [f"Verdict on {where}: {verdict.meaning}.", _evidence(verdict, failure)]
+    return "\n".join(lines)
 
 
 def _evidence(verdict: Verdict, failure: Failure) -> str:

@@ -1,27 +1,31 @@
-"""Checks that contest problems can be judged here, and derives the time limits that they lack."""
+"""Checks that contest problems can be judged here, and finds out what their packages omit."""
 
-import math
+import logging
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint, read_entry, write_entry
 from upsolve.data.errors import UpsolveError
+from upsolve.data.languages import language_of
 from upsolve.data.problems import ContestProblem, Digest, TimeRule, Validator
-from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks.base import UNLIMITED_S
 from upsolve.engine.benchmarks.parts import Preparation
+from upsolve.engine.benchmarks.time_limits import DerivedLimit, derive_time_limit, on_pypy
+from upsolve.judges.contest.job import ContestJob
+from upsolve.judges.contest.probe import Probe, ProbeJob
 from upsolve.judges.contest.validator_build import language_needed
 from upsolve.judges.executor import Executor
 from upsolve.judges.languages.toolchains import locate
 
 if TYPE_CHECKING:
-    from upsolve.engine.benchmarks.contest import Contest  # noqa: F401
+    from upsolve.engine.benchmarks.contest import Contest
 
-DEFAULT_TIME_LIMIT_S = 10.0  # DOMjudge's limit for a problem that gives nothing to derive one from
+_log = logging.getLogger(__name__)
 
+_PROBED_TESTS = 3
 _INCLUDES_TESTLIB = re.compile(rb'^\s*#\s*include\s*["<]testlib\.h', re.MULTILINE)
 _NOT_MEASURED = (
     "its time limit comes from running its solutions, which this command does not do, so the"
@@ -30,23 +34,92 @@ _NOT_MEASURED = (
 
 
 class ContestPreparation(Preparation["Contest"]):
+    def __init__(self, benchmark: "Contest") -> None:
+        super().__init__(benchmark)
+        self._derived: dict[str, DerivedLimit] = {}
+
     def prepare(
         self, problems: Sequence[ContestProblem], executor: Executor | None
     ) -> list[ContestProblem]:
         prepared = []
-        for problem in problems:
-            if executor:
+        for problem in map(self._in_language, problems):
+            if executor and not problem.unsupported:
                 self._check_checkers(problem)
-            if isinstance(problem.time_limit, TimeRule):
-                if limit_s := self._derive_time_limit(problem, problem.time_limit, executor):
-                    problem = replace(problem, time_limit=limit_s)
+            problem = problem if problem.unsupported else self._with_convention(problem, executor)
+            if isinstance(problem.time_limit, TimeRule) and not problem.unsupported:
+                if derived := derive_time_limit(
+                    self.benchmark, problem, problem.time_limit, executor
+                ):
+                    self._derived[problem.id] = derived
+                    self.notices.append(f"{problem.id}: {derived.explanation}")
+                    problem = replace(problem, time_limit=derived.limit_s)
                 else:
                     problem = replace(problem, notes=(_NOT_MEASURED, *problem.notes))
+            if problem.unsupported:
+                raise UpsolveError(f"Problem {problem.id} cannot be judged: {problem.unsupported}.")
             prepared.append(problem)
         return prepared
 
     def measured_fields(self, problem: ContestProblem) -> tuple[str, ...]:
-        return ("time_limit",) if isinstance(problem.time_limit, TimeRule) else ()
+        derived = ("time_limit",) if isinstance(problem.time_limit, TimeRule) else ()
+        return (*derived, "checker") if _may_be_probed(problem) else derived
+
+    def as_timed(self, problem: ContestProblem, job: ContestJob) -> ContestJob:
+        """The job of a jury's own program, on the Python with which the limit was derived."""
+        derived = self._derived.get(problem.id)
+        return on_pypy(job) if derived and job.code not in derived.on_cpython else job
+
+    def _in_language(self, problem: ContestProblem) -> ContestProblem:
+        config = self.benchmark.config
+        if config.source != "model" or problem.takes(config.language):
+            return problem
+        languages = list(problem.included)
+        reason = (
+            f"it has a grader for {', '.join(languages)}, but none for {config.language}. Give"
+            f" --language {languages[0]}"
+        )
+        return replace(problem, unsupported=reason)
+
+    def _with_convention(
+        self, problem: ContestProblem, executor: Executor | None
+    ) -> ContestProblem:
+        """Try the checker: a file's name does not tell whether its exit status is its verdict."""
+        checker, contest = problem.checker, self.benchmark
+        if not (isinstance(checker, Validator) and _may_be_probed(problem)):
+            return problem
+        files, testlib = checker.programs[0], contest.judge_config.testlib
+        answered = [case for case in problem.tests if not case.checker] or problem.tests
+        language = language_needed(files)
+        job = ProbeJob(
+            sandbox=contest.judge_config.sandbox,
+            toolchain=contest.toolchain(language),
+            language=language,
+            files=({"testlib.h": testlib} if testlib else {}) | files,
+            cases=tuple(answered[:_PROBED_TESTS]),
+            args=checker.args,
+        )
+        path = contest.cache.root / "checkers" / fingerprint(["probe", replace(job, sandbox="")])
+        if known := read_entry(path):
+            probe = msgspec.json.decode(known, type=Probe)
+        elif executor:
+            _log.info("Trying the checker of %s", problem.id)
+            probe = executor.submit(job).result()
+            if probe.convention:
+                write_entry(path, msgspec.json.encode(probe))
+        else:
+            return problem
+        name = next((name for name in files if language_of(name) == language), "checker")
+        if not probe.can_reject:
+            reason = (
+                f"its {name} accepts every output that it was tried on, even an empty one. A"
+                " checker must reject by testlib's exit status, Kattis's, or CMS's printed outcome"
+            )
+            return replace(problem, unsupported=reason)
+        if not probe.accepts_answers:
+            self.notices.append(f"{problem.id}: its {name} rejects the stored answers.")
+        if not probe.convention or checker.convention == "cms":  # CMS's tasks have no other
+            return problem
+        return replace(problem, checker=replace(checker, convention=probe.convention))
 
     def _check_checkers(self, problem: ContestProblem) -> None:
         for files in checker_programs(problem):
@@ -64,32 +137,17 @@ class ContestPreparation(Preparation["Contest"]):
         sources = map(self.benchmark.cache.read, files.values())
         return any(map(_INCLUDES_TESTLIB.search, sources))
 
-    def _derive_time_limit(
-        self, problem: ContestProblem, rule: TimeRule, executor: Executor | None
-    ) -> float | None:
-        """Derive a limit from the solutions' times. It is cached, so that it does not drift."""
-        contest, jobs = self.benchmark, []
-        for solution in problem.solutions:
-            if solution.sets_time_limit and contest.can_run(solution.language):
-                code = contest.cache.read(solution.code).decode(errors="replace")
-                job = contest.tests_job(replace(problem, time_limit=1.0), code, solution.language)
-                jobs.append(replace(job, time_limit_s=2 * UNLIMITED_S, all_tests=False))
-        path = contest.cache.root / "time-limits" / fingerprint([jobs, rule])
-        if known := read_entry(path):
-            return float(known)
-        if not executor:
-            return None if jobs else DEFAULT_TIME_LIMIT_S
-        results = [future.result() for future in [executor.submit(job) for job in jobs]]
-        times = [result.cpu_s for result in results if result.verdict is Verdict.AC]
-        if not times:
-            return DEFAULT_TIME_LIMIT_S
-        limit_s = max(1, math.ceil(max(times) * rule.factor / rule.step_s)) * rule.step_s
-        write_entry(path, b"%r" % limit_s)
-        return limit_s
+
+def _may_be_probed(problem: ContestProblem) -> bool:
+    checker = problem.checker
+    if not isinstance(checker, Validator) or checker.interactive or len(checker.programs) > 1:
+        return False
+    return checker.convention in ("testlib", "cms") and checker.passes == 1 and bool(problem.tests)
 
 
 def checker_programs(problem: ContestProblem) -> list[dict[str, Digest]]:
     checkers = [problem.checker, *(case.checker for case in problem.tests)]
     validators = [checker for checker in checkers if isinstance(checker, Validator)]
     programs = [files for validator in validators for files in validator.programs]
+    programs += [problem.scoring.grader] if problem.scoring and problem.scoring.grader else []
     return list({tuple(files.items()): files for files in programs}.values())

@@ -74,6 +74,10 @@ class BaseModelPrompts(Part[B]):
 class Preparation(Part[B]):
     """Checks and measurements that must be made on the machine that judges."""
 
+    def __init__(self, benchmark: B) -> None:
+        super().__init__(benchmark)
+        self.notices: list[str] = []  # what `prepare` has found out, for the user
+
     def prepare(self, problems: Sequence[Any], executor: "Executor | None") -> list[Any]:
         """The problems with their limits set. Raise if they cannot be judged here.
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from upsolve.data.agent_tools import BadCall, RunCall
-from upsolve.data.problems import ContestProblem, ReturnValue, Tokens, Validator
+from upsolve.data.problems import ContestProblem, IncludedCode, ReturnValue, Tokens, Validator
+from upsolve.data.readers.contest.programs import HEADERS
+from upsolve.data.scoring import Scoring, TestGroup
 from upsolve.engine.benchmarks.parts import Trials
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.trial import TrialJob
@@ -25,6 +27,12 @@ _INTERACTIVE = (
     "This problem is interactive, but `run` puts no judge behind your own input: give the judge's"
     " side of a dialogue, such as the statement's, as `input`."
 )
+_ONE_PASS = "On your own `input`, `run` runs the program once, as a single pass."
+_SAMPLE_GRADER = "`run` builds the code with the sample grader, which reads the examples' format."
+_NO_SAMPLE_GRADER = (
+    "`run` does not have the judge's grader: add a main of your own to try your functions, and"
+    " leave it out when you submit."
+)
 
 
 class ContestTrials(Trials[Any]):
@@ -34,7 +42,9 @@ class ContestTrials(Trials[Any]):
 
     def languages(self, problem: ContestProblem) -> list[str]:
         only_python = isinstance(problem.checker, ReturnValue)
-        return ["python"] if only_python else super().languages(problem)
+        return (
+            ["python"] if only_python else list(filter(problem.takes, super().languages(problem)))
+        )
 
     def note(self, problem: ContestProblem) -> str:
         if isinstance(problem.checker, ReturnValue):
@@ -42,10 +52,20 @@ class ContestTrials(Trials[Any]):
                 f"If the code defines {problem.checker.function}, `run` calls that with one JSON"
                 " argument from each line of the input, and prints what it returns."
             )
+        if problem.sample_graders is not None:
+            has_one = self.benchmark.language(problem) in problem.sample_graders
+            return _SAMPLE_GRADER if has_one else _NO_SAMPLE_GRADER
+        if isinstance(problem.checker, Validator) and problem.checker.passes > 1:
+            return " ".join([_ONE_PASS, *[_INTERACTIVE] * _is_interactive(problem)])
         return _INTERACTIVE if _is_interactive(problem) else ""
 
     def job(self, problem: ContestProblem, call: RunCall, language: str) -> TrialJob:
+        problem = _as_contestants_have_it(problem, language)
         examples = tuple(case for case in problem.tests if case.example)[:MAX_EXAMPLES]
+        if problem.sample_graders is not None and not (
+            examples or call.generator or call.input is not None
+        ):
+            raise BadCall("There is no example to run here. Give `input` or `generator`.")
         if _is_interactive(problem) and call.input is None and not (call.generator or examples):
             raise BadCall(f"There is no example to play against the judge. {_INTERACTIVE}")
         program = self.benchmark.tests_job(replace(problem, tests=examples), call.code, language)
@@ -93,6 +113,25 @@ def _trial(benchmark: "Benchmark[Any]", program: ContestJob, call: RunCall) -> T
             memory_mb=_GENERATOR_MB,
         )
     return TrialJob(program=program, input=call.input, generator=generator)
+
+
+def _as_contestants_have_it(problem: ContestProblem, language: str) -> ContestProblem:
+    """Without its groups of hidden tests, and with the sample grader in place of the jury's."""
+    if problem.scoring:
+        problem = replace(problem, scoring=Scoring(TestGroup("", (), 0.0), ()))
+    if problem.sample_graders is None:
+        return problem
+    if grader := problem.sample_graders.get(language):
+        checker = problem.checker
+        checker = checker if isinstance(checker, Tokens) else Tokens()  # it may expect the secrets
+        return replace(
+            problem, included={language: grader}, tests=problem.sample_tests, checker=checker
+        )
+    files = problem.included[language].files
+    headers = IncludedCode(
+        {name: files[name] for name in files if name.endswith(HEADERS) and name != "testlib.h"}
+    )
+    return replace(problem, included={language: headers}, tests=(), checker=Tokens())
 
 
 def _is_interactive(problem: ContestProblem) -> bool:

@@ -22,7 +22,7 @@ from upsolve.engine.runner.scope import Scope
 from upsolve.engine.runs.builder import RunBuilder, shard_of
 from upsolve.engine.runs.create import WHERE_SOLUTIONS_GO, with_config, with_data_variant
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
-from upsolve.engine.runs.selection import refuse_unsupported, select
+from upsolve.engine.runs.selection import select, supported
 from upsolve.judges.languages.toolchains import known_languages
 
 
@@ -77,8 +77,11 @@ def start_check(name: str, options: Options) -> Runner:
         request = builder.request(name, options.with_values(all_tests=True))
         benchmark, location = request.benchmark, request.source.location
         data = builder.read(benchmark, request.source)
-        problems = select(data.problems, options.command, location)
-        refuse_unsupported(problems)
+        problems = supported(
+            select(data.problems, options.command, location),
+            bool(options.command.problems),
+            builder.notices,
+        )
         answers = []
         for problem in problems:
             builder.notices += [f"{problem.id}: {note}" for note in problem.notes]

@@ -16,11 +16,31 @@ def find_or_create(store: Store, resolved: ResolvedRun, new: bool) -> ResolvedRu
         return resolved
     config = resolved.request.config
     same_config = [] if new else store.runs.with_config(config)
+    resolved = _as_first_asked(store, resolved, same_config)
     run = _continued_run(store, resolved, same_config)
     if run is None:
         lineage = next((run.lineage for run in same_config if _is_version_of(run, resolved)), "")
         run = store.runs.create(config, resolved.label, lineage)
     return dataclasses.replace(resolved, run_id=run.id)
+
+
+def _as_first_asked(store: Store, resolved: ResolvedRun, runs: list[Run]) -> ResolvedRun:
+    """With release 0.1.0's statements, if the newest run on this data was sent those."""
+    data = resolved.data
+    if not (data and runs and (released := data.as_released())):
+        return resolved
+    for run in runs:
+        if run.data_hash == data.hash:
+            break
+        if run.data_hash != released.hash and not _is_version_of(run, resolved):
+            continue
+        keys = statement_keys(store.problems.states(run.id))
+        if run.data_hash == released.hash or data.was_sent_as_released(keys):
+            problems = data.reworded(resolved.problems)
+            return dataclasses.replace(resolved, data=released, problems=problems)
+        if any(data.keys.get(id) == key != released.keys[id] for id, key in keys.items()):
+            break
+    return resolved
 
 
 def _continued_run(store: Store, resolved: ResolvedRun, runs: list[Run]) -> Run | None:

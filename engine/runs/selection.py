@@ -7,8 +7,11 @@ from upsolve.data.config import CommandOptions
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.suggestions import suggest
+from upsolve.data.text import clip
 
 P = TypeVar("P", bound=Problem)
+
+_MOST_NAMED = 20
 
 
 def select(problems: Sequence[P], command: CommandOptions, source: str) -> list[P]:
@@ -34,13 +37,19 @@ def select(problems: Sequence[P], command: CommandOptions, source: str) -> list[
     return chosen
 
 
-def refuse_unsupported(problems: Sequence[Problem]) -> None:
-    for problem in problems:
-        if problem.unsupported:
-            raise UpsolveError(
-                f"Problem {problem.id} cannot be judged: {problem.unsupported}.",
-                "Choose the others with --problems.",
-            )
+def supported(problems: Sequence[P], named: bool, notices: list[str]) -> list[P]:
+    """Leave out, by name, those that cannot be judged. Raise if they were `named`, or are all."""
+    refused = [problem for problem in problems if problem.unsupported]
+    reasons = [
+        f"Problem {problem.id} cannot be judged: {problem.unsupported}." for problem in refused
+    ]
+    if refused and (named or len(refused) == len(problems)):
+        hint = "Choose the others with --problems." if len(refused) < len(problems) else ""
+        raise UpsolveError("\n".join(reasons[:_MOST_NAMED]), hint)
+    notices += [f"{reason} It is left out." for reason in reasons[:_MOST_NAMED]]
+    if more := [problem.id for problem in refused[_MOST_NAMED:]]:
+        notices.append(f"Also left out, as they cannot be judged: {clip(', '.join(more), 500)}.")
+    return [problem for problem in problems if not problem.unsupported]
 
 
 def _split_ids(given: str, known: set[str], source: str) -> list[str]:
@@ -54,3 +63,7 @@ def _split_ids(given: str, known: set[str], source: str) -> list[str]:
         ids.append(name)
         del parts[:size]
     return ids
+
+
+def refuse_unsupported(problems: Sequence[Problem]) -> None:
+    supported(problems, True, [])

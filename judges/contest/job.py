@@ -1,21 +1,25 @@
 """Judges one program on a contest problem's tests."""
 
+import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upsolve.data.problems import Case, Checker, Digest, Validator
+from upsolve.data.problems import Case, Checker, Digest, IncludedCode, Validator
+from upsolve.data.scoring import Scoring
 from upsolve.data.trials import Execution
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.judges.contest import validators
+from upsolve.judges.contest.communication import run_communication
 from upsolve.judges.contest.interactive import Participant, run_interactive
 from upsolve.judges.contest.loading import build_answer, load_answer
 from upsolve.judges.contest.output_diff import matches
+from upsolve.judges.contest.scoring import score_program
 from upsolve.judges.contest.validators import (
     CheckerConvention,
     CheckerError,
@@ -24,6 +28,7 @@ from upsolve.judges.contest.validators import (
 )
 from upsolve.judges.languages.building import CompileFailure, Program
 from upsolve.judges.languages.toolchains import Toolchain
+from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import BUILD_S, Limits, RunningProgram, Usage
 from upsolve.judges.sandbox.streams import Stream, blob_content, content, excerpt
 from upsolve.judges.worker_context import WorkerContext
@@ -45,6 +50,8 @@ class ContestJob(Struct, frozen=True, kw_only=True):
     prelude: bool = False  # whether a Python program gets LiveCodeBench's imports and limits
     apps_style: bool = False
     io_files: tuple[str, str] | None = None
+    scoring: Scoring | None = None
+    included: IncludedCode | None = None
     build_s: float = BUILD_S
     checker_toolchains: dict[str, Toolchain] = {}
     testlib: Digest = ""
@@ -55,14 +62,16 @@ class ContestJob(Struct, frozen=True, kw_only=True):
 
     def run(self, context: WorkerContext) -> Result:
         total = len(self.tests)
-        program = self.build(context)
-        if isinstance(program, CompileFailure):
-            return Result(Verdict.CE, program.message, total)
         outcomes, failure, verdict, spent_s = [], None, Verdict.AC, 0.0
         try:
+            program = self.build(context)
+            if isinstance(program, CompileFailure):
+                return Result(Verdict.CE, program.message, total)
             runner = TestRunner(context, self, program)
+            if self.scoring:
+                return score_program(self.scoring, self.tests, runner, all_tests=self.all_tests)
             for case in self.tests:
-                outcome, test_failure = runner.judge(case)
+                outcome, test_failure, _ = runner.judge(case)
                 spent_s += outcome.cpu_s
                 if not test_failure and self.total_time_s and spent_s > self.total_time_s:
                     outcome = replace(outcome, verdict=Verdict.TLE)
@@ -93,17 +102,25 @@ class TestRunner:
             stack_mb=job.memory_mb,
         )
         self.box, self._command = load_answer(context, job, program)
+        self._program = program
 
-    def judge(self, case: Case) -> tuple[Outcome, Failure | None]:
-        usage, (verdict, failure) = self._within_limit(functools.partial(self._test, case, False))
-        return usage.outcome(case.name, verdict), failure
+    def judge(self, case: Case) -> tuple[Outcome, Failure | None, CheckerResult]:
+        usage, (result, failure) = self._within_limit(functools.partial(self._test, case, False))
+        return usage.outcome(case.name, result.verdict), failure, result
+
+    def grade(
+        self, args: Sequence[str], grades: Sequence[tuple[Verdict, float]]
+    ) -> tuple[Verdict, float]:
+        """Have the package's own grader fold the results of a group."""
+        with self._context.cores.turn():
+            return self._grader.grade(args, grades)
 
     def show(self, case: Case) -> Execution:
         """Judge a public test, and keep all that the program did even if it passes."""
-        usage, (verdict, texts) = self._within_limit(functools.partial(self._test, case, True))
+        usage, (result, texts) = self._within_limit(functools.partial(self._test, case, True))
         assert texts
         shown = {"input": texts.input, "expected": texts.expected, "note": texts.note}
-        return replace(_execution(usage, verdict, texts.output, texts.stderr), **shown)
+        return replace(_execution(usage, result.verdict, texts.output, texts.stderr), **shown)
 
     def execute(self, stdin: Stream, output: Stream, files: Mapping[str, bytes] = {}) -> Execution:
         """Run the program once on any input, with nothing to check its output against."""
@@ -141,17 +158,15 @@ class TestRunner:
             os.pwrite(output.fd, written, 0)
         return usage
 
-    def _test(self, case: Case, keep_texts: bool) -> tuple[Usage, tuple[Verdict, Failure | None]]:
-        checker = case.checker or self._job.checker
-        with Stream() as output, Stream() as errors:
-            if isinstance(checker, Validator) and checker.interactive:
-                usage, result = self._interact(case, checker, errors)
-            else:
-                with Stream.of_blob(self._cache, case.input) as stdin:
-                    usage = self._run(stdin, output, errors)
-                result = self._verdict_from_run(usage, errors) or self._check(case, checker, output)
-            if result.verdict is Verdict.AC and not keep_texts:
-                return usage, (result.verdict, None)
+    def _test(
+        self, case: Case, keep_texts: bool
+    ) -> tuple[Usage, tuple[CheckerResult, Failure | None]]:
+        with contextlib.ExitStack() as stack:
+            usage, result, output, errors = self._passes(case, stack)
+            if result.verdict is Verdict.PARTIAL and not self._job.scoring:
+                result = CheckerResult(Verdict.WA, result.note)
+            if result.verdict in (Verdict.AC, Verdict.PARTIAL) and not keep_texts:
+                return usage, (result, None)
             if result.verdict is Verdict.WA and self._ran_out_of_memory(errors):
                 # A thread ran out of memory, which leaves the exit status at 0.
                 result = CheckerResult(Verdict.MLE)
@@ -165,7 +180,55 @@ class TestRunner:
                 ending="" if usage.ok or result.verdict is Verdict.WA else usage.ending,
                 note=result.note,
             )
-            return usage, (result.verdict, failure)
+            return usage, (result, failure)
+
+    def _passes(
+        self, case: Case, stack: contextlib.ExitStack
+    ) -> tuple[Usage, CheckerResult, Stream, Stream]:
+        """Run a test as often as its validator asks. Returns the last pass's output and errors."""
+        checker, later, usages = case.checker or self._job.checker, None, []
+        while True:
+            output, errors = stack.enter_context(Stream()), stack.enter_context(Stream())
+            usage, result = self._pass(case, checker, later, output, errors)
+            if not isinstance(checker, Validator) or checker.passes == 1:
+                return usage, result, output, errors
+            usages.append(usage)
+            next_input = self._next_input(checker, result, len(usages))
+            if next_input is None:
+                cpu_s = max(each.cpu_s for each in usages)
+                memory_mb = max(each.memory_mb for each in usages)
+                usage = dataclasses.replace(usage, cpu_s=cpu_s, memory_mb=memory_mb)
+                return usage, result, output, errors
+            later = stack.enter_context(Stream.of(next_input))
+            self.box.reset()  # the program must remember nothing
+
+    def _next_input(self, checker: Validator, result: CheckerResult, passes: int) -> bytes | None:
+        if result.verdict not in (Verdict.AC, Verdict.WA):
+            return None
+        next_input = self._checker_process(checker, 0).take_next_input()
+        if next_input is not None and result.verdict is Verdict.WA:
+            raise CheckerError("The checker rejected an output, yet asked for another pass.")
+        if next_input is not None and passes == checker.passes:
+            raise CheckerError(f"The checker asked for more than its {passes} passes.")
+        return next_input
+
+    def _pass(
+        self, case: Case, checker: Checker, later: Stream | None, output: Stream, errors: Stream
+    ) -> tuple[Usage, CheckerResult]:
+        """`later` is the input of a pass after the first."""
+        later_input = later.path if later else ""
+        if isinstance(checker, Validator) and checker.interactive:
+            if checker.convention == "cms":
+                return self._communicate(case, checker, errors)
+            return self._interact(case, checker, errors, later_input)
+        with (
+            Stream.copy_of(later.path)
+            if later
+            else Stream.of_blob(self._cache, case.input) as stdin
+        ):
+            usage = self._run(stdin, output, errors)
+        result = self._verdict_from_run(usage, errors)
+        return usage, result or self._check(case, checker, output, later_input)
 
     def _text(self, errors: Stream) -> str:
         return errors.text(self._job.excerpt_bytes).replace(f"{self.box.program}/", "")
@@ -184,7 +247,9 @@ class TestRunner:
         stderr = errors.text()
         return any(message in stderr for message in self._job.toolchain.out_of_memory)
 
-    def _check(self, case: Case, checker: Checker, output: Stream) -> CheckerResult:
+    def _check(
+        self, case: Case, checker: Checker, output: Stream, later_input: str = ""
+    ) -> CheckerResult:
         if not isinstance(checker, Validator):
             with content(output.fd) as got, blob_content(self._cache, case.answer) as want:
                 return CheckerResult(Verdict.AC if matches(checker, got, want) else Verdict.WA)
@@ -192,27 +257,24 @@ class TestRunner:
             process = self._checker_process(checker, 0)
             self._convention = self._convention or process.detect_convention(self._job.tests)
             return process.check_by_convention(self._convention, case, output.path)
+        accepted = CheckerResult(Verdict.AC)
         for number in range(1 if checker.interactive else 0, len(checker.programs)):
-            result = self._checker_process(checker, number).check(checker, case, output.path)
+            process = self._checker_process(checker, number)
+            result = process.check(checker, case, output.path, later_input)
             if result.verdict is not Verdict.AC:
                 return result
-        return CheckerResult(Verdict.AC)
+            accepted = result if result.is_scored else accepted
+        return self._check(case, checker.then, output) if checker.then else accepted
 
     def _interact(
-        self, case: Case, checker: Validator, errors: Stream
+        self, case: Case, checker: Validator, errors: Stream, later_input: str
     ) -> tuple[Usage, CheckerResult]:
         process = self._checker_process(checker, 0)
-        checker_limits = dataclasses.replace(
-            validators.LIMITS,
-            cpu_s=validators.LIMITS.cpu_s + self._limits.cpu_s,
-            idle_s=validators.LIMITS.idle_s + self._limits.idle_s,
-        )
+        command = process.command(checker, case, later_input=later_input)
         with Stream() as checker_errors, Stream() as transcript:
             usage, checker_usage, judge_first = run_interactive(
                 Participant(self.box, self._command, errors, self._limits),
-                Participant(
-                    process.box, process.command(checker, case), checker_errors, checker_limits
-                ),
+                Participant(process.box, command, checker_errors, self._interactor_limits),
                 accept_status=validators.ACCEPT_STATUS.get(checker.convention, 0),
             )
             result = process.interpret(checker, checker_usage, checker_errors.text())
@@ -220,16 +282,82 @@ class TestRunner:
                 result = self._verdict_from_run(usage, errors) or result
             if result.verdict is Verdict.AC:  # further checkers read what the interactor wrote
                 os.write(transcript.fd, process.box.read_file("output") or b"")
-                result = self._check(case, checker, transcript)
+                checked = self._check(case, checker, transcript)
+                result = result if result.is_scored and checked.verdict is Verdict.AC else checked
         return usage, result
 
+    def _communicate(
+        self, case: Case, checker: Validator, errors: Stream
+    ) -> tuple[Usage, CheckerResult]:
+        manager = self._checker_process(checker, 0)
+        manager.box.clean()
+        with contextlib.ExitStack() as stack:
+            said, manager_errors = stack.enter_context(Stream()), stack.enter_context(Stream())
+            answers = [Participant(self.box, self._command, errors, self._limits)]
+            for box, command in self._other_processes:
+                box.clean()
+                answers.append(
+                    Participant(box, command, stack.enter_context(Stream()), self._limits)
+                )
+            ending = run_communication(
+                answers,
+                Participant(
+                    manager.box, manager.command_with(), manager_errors, self._interactor_limits
+                ),
+                stack.enter_context(Stream.of_blob(self._cache, case.input)),
+                said,
+                private_mounts=self._context.isolation.private_mounts,
+                fifo_paths=checker.fifo_paths,
+            )
+            if ending.failed:
+                os.pwrite(errors.fd, answers[ending.failed].errors.text().encode(), errors.size)
+            usage = dataclasses.replace(
+                Usage(0, 0, 0, None) if ending.failed is None else ending.answers[ending.failed],
+                cpu_s=sum(each.cpu_s for each in ending.answers),
+                memory_mb=max(each.memory_mb for each in ending.answers),
+            )
+            result = self._verdict_from_run(usage, errors)
+            return usage, result or manager.read_outcome(
+                ending.manager, said.text(), manager_errors.text()
+            )
+
+    @functools.cached_property
+    def _other_processes(self) -> list[tuple[Box, list[str]]]:
+        """Each has a sandbox of its own, so that it can reach the others only by the manager."""
+        checker = self._job.checker
+        numbers = range(1, checker.processes if isinstance(checker, Validator) else 1)
+        return [load_answer(self._context, self._job, self._program, f"run {n}") for n in numbers]
+
+    @functools.cached_property
+    def _grader(self) -> CheckerProcess:
+        job = self._job
+        assert job.scoring
+        return CheckerProcess(
+            self._context, job.scoring.grader, job.checker_toolchains, "grade", "grader"
+        )
+
+    @property
+    def _interactor_limits(self) -> Limits:
+        return dataclasses.replace(
+            validators.LIMITS,
+            cpu_s=validators.LIMITS.cpu_s + self._limits.cpu_s,
+            idle_s=validators.LIMITS.idle_s + self._limits.idle_s,
+        )
+
     def _checker_process(self, checker: Validator, number: int) -> CheckerProcess:
-        files = checker.programs[number]
-        if self._job.testlib:
-            files = {"testlib.h": self._job.testlib} | files
+        job, files = self._job, checker.programs[number]
+        if job.testlib:
+            files = {"testlib.h": job.testlib} | files
         if self._checkers.get(number, (None,))[0] != files:
-            role = f"check {number}"
-            process = CheckerProcess(self._context, files, self._job.checker_toolchains, role)
+            title = "manager" if checker.interactive and checker.convention == "cms" else "checker"
+            process = CheckerProcess(
+                self._context,
+                files,
+                job.checker_toolchains,
+                f"check {number}",
+                title,
+                bool(job.scoring),
+            )
             self._checkers[number] = files, process
         return self._checkers[number][1]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upsolve.data.problems import ReturnValue
+from upsolve.judges.contest.included import build_with_included
 from upsolve.judges.contest.inside import call_function, run_in_function, run_with_prelude
 from upsolve.judges.languages.building import CompileFailure, Program, build
 from upsolve.judges.languages.python import common_imports
@@ -30,6 +31,8 @@ def build_answer(
     context: WorkerContext, job: "ContestJob", others: Mapping[str, bytes] = {}
 ) -> Program | CompileFailure:
     """`others` are files that the answer may import or include."""
+    if job.included:
+        return build_with_included(context, job.toolchain, job.code.encode(), job.included)
     installed, source = locate(job.toolchain), job.toolchain.source
     program = build(context, installed, {**others, source: job.code.encode()}, cpu_s=job.build_s)
     if (
@@ -44,7 +47,7 @@ def build_answer(
 
 
 def load_answer(
-    context: WorkerContext, job: "ContestJob", program: Program
+    context: WorkerContext, job: "ContestJob", program: Program, role: str = "run"
 ) -> tuple[Box, list[str]]:
     """The sandbox that now holds the program, and the command that runs it there."""
     files, arguments, preload = program.files, [], common_imports(job.code)
@@ -62,6 +65,6 @@ def load_answer(
         files = {**files, starter.name: starter.read_bytes()}
         program = dataclasses.replace(program, run=program.run.replace(script, starter.name))
         arguments, preload = [script, prelude], call_function.MODULES
-    box = context.box("run", program.installed, stack_mb=job.memory_mb, preload=preload)
+    box = context.box(role, program.installed, stack_mb=job.memory_mb, preload=preload)
     box.load(files)
     return box, [*program.command(box, job.memory_mb), *arguments]

@@ -7,7 +7,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
-from itertools import chain, starmap, zip_longest
+from itertools import chain, dropwhile, starmap, zip_longest
 from typing import Any
 
 from upsolve.data.problems import Lines, ReturnValue, Tokens, TolerantTokens
@@ -28,6 +28,10 @@ def matches(
     if _identical(output, answer, isinstance(checker, Tokens) and checker.exact_space):
         return True
     match checker:
+        case Tokens(by_line=True, exact_space=True):
+            return _all_pairs(operator.eq, _every_line(output), _every_line(answer))
+        case Tokens(by_line=True):
+            return _all_pairs(_same_words, _every_line(output), _every_line(answer))
         case Tokens():
             return _all_pairs(_same_word(checker), _words(output, checker), _words(answer, checker))
         case TolerantTokens():
@@ -144,13 +148,19 @@ def _same_word(checker: Tokens) -> Callable[[bytes, bytes], bool]:
     return close
 
 
-def _lines(text: Bytes) -> Iterator[bytes]:
-    """Trimmed lines from the first that is not blank. Blank ones at the end match the padding."""
-    started = False
+def _every_line(text: Bytes) -> Iterator[bytes]:
+    """Blank ones at the end match the padding."""
     for number, block in enumerate(_blocks(text, _NEWLINE)):
-        for line in map(bytes.strip, block.split(b"\n")[1 if number else 0 :]):
-            if started := started or bool(line):
-                yield line
+        yield from (line.removesuffix(b"\r") for line in block.split(b"\n")[1 if number else 0 :])
+
+
+def _lines(text: Bytes) -> Iterator[bytes]:
+    """Trimmed lines from the first that is not blank."""
+    return dropwhile(operator.not_, map(bytes.strip, _every_line(text)))
+
+
+def _same_words(got: bytes, want: bytes) -> bool:
+    return got.split() == want.split()
 
 
 def _same_line(got: bytes, want: bytes) -> bool:

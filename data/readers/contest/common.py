@@ -4,9 +4,12 @@ import math
 import re
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Case, ContestProblem, TimeRule
+from upsolve.data.scoring import Scoring
 
 DEFAULT_TIME_S = 2.0
 DEFAULT_MEMORY_MB = 1024
@@ -59,3 +62,10 @@ def checked(problem: ContestProblem, where: str) -> ContestProblem:
     if problem.memory_mb <= 0:
         raise UpsolveError(f"{where}: the memory limit must be positive, not {problem.memory_mb}.")
     return problem
+
+
+def with_scoring(problem: ContestProblem, scoring: Scoring) -> ContestProblem:
+    """A problem whose tests are all worth nothing stays pass-fail."""
+    if not scoring.root.max_score:
+        return problem
+    return replace(problem, scoring=scoring, max_score=scoring.root.max_score)

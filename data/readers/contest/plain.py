@@ -1,6 +1,9 @@
-"""A plain folder: a statement, and `.in` files with `.out` or `.ans` files."""
+"""A plain folder: a statement, tests in any usual layout, and perhaps a checker."""
 
+import re
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
@@ -14,36 +17,61 @@ from upsolve.data.readers.contest.common import (
     mebibytes,
     quantity,
 )
+from upsolve.data.readers.contest.pairing import TEST_FOLDERS, Pairing, is_example, pair_tests
+from upsolve.data.readers.contest.programs import HEADERS, Unsupported, stored_sources, with_headers
 from upsolve.data.readers.contest.statements import (
-    SUFFIXES,
+    USUAL_NAMES,
     read_statement,
     split_limits,
+    statement_file,
     unread_limit,
     without_examples,
 )
-from upsolve.data.readers.tree import Tree, natural_order
+from upsolve.data.readers.tree import Tree
+from upsolve.data.text import count
 
 LAYOUT = "A problem's folder holds statement.md, and tests such as 1.in with 1.out or 1.ans."
 
-_STATEMENTS = ("statement", "problem", "description", "task")
-_TEST_FOLDERS = ("test", "tests", "testcases", "data", "secret", "sample", "samples", "examples")
-_PROGRAMS = {"interactor": ("interactor.cpp",), "checker": ("checker.cpp", "check.cpp")}
+# What a jury's program, or the folder that holds it, is called.
+_ROLES = {
+    "interactor": re.compile(r".*interactor.*|interact(ion|ive)?"),
+    "checker": re.compile(
+        r".*checker.*|check|chk|cor|spj|(special[-_]?)?judge|scorer|verifier|compare|correttore"
+        r"|output[-_]?validators?"
+    ),
+    "grader": re.compile(r"(.*[-_])?graders?|stub|manager"),
+}
+_PREFERRED = ("interactor.cpp", "checker.cpp", "check.cpp")
+_NOT_PROGRAMS = (*HEADERS, ".md", ".txt", ".tex", ".pdf", ".in", ".out", ".ans", ".log")
+_CONFIGURATION = re.compile(
+    r"(task|problem|config|init|subtasks?|testdata|test_group|limits|groups|scores?|scoring)"
+    r"\.(ya?ml|json|toml|xml|conf|cfg|ini|properties)|info\.toml|gen/gen|\.timelimit",
+    re.IGNORECASE,
+)
+_TEST_ARCHIVE = re.compile(r".*(test|data|case|input).*\.(zip|tar|tgz|gz|7z|rar)", re.IGNORECASE)
 
 
 def recognises(tree: Tree) -> bool:
-    named = (_statement_file(tree) or "").lower().partition(".")[0] in _STATEMENTS
-    return named or bool(_inputs(tree))
+    if (statement_file(tree) or "").lower().partition(".")[0] in USUAL_NAMES:
+        return True
+    if any(name.lower().endswith(".in") for name in tree):
+        return True
+    has_rows = any(re.search(r"\.(jsonl?|ndjson|parquet)(\.gz)?$", name.lower()) for name in tree)
+    return not has_rows and any(pair.answer for pair in pair_tests(tree).pairs)
 
 
 def is_complete_problem(tree: Tree) -> bool:
     """Whether this is surely a problem, and not a problem's folder of tests with a README."""
-    return tree.name.lower() not in _TEST_FOLDERS and bool(_statement_file(tree) and _inputs(tree))
+    if tree.name.lower() in TEST_FOLDERS or not _statement_file(tree):
+        return False
+    return any(pair.answer or pair.input.lower().endswith(".in") for pair in _pairing(tree).pairs)
 
 
 def read(tree: Tree, cache: Cache) -> ContestProblem:
     tree.refuse_links(r".*")
-    title, page, notes = read_statement(tree, _statement_file(tree))
-    page, limits = split_limits(page)
+    statement = read_statement(tree, _statement_file(tree))
+    page, limits = split_limits(statement.text)
+    statement, notes = statement.without_limits(), statement.notes
     for resource in ("time", "memory"):
         if resource not in limits and (line := unread_limit(page, resource)):
             raise UpsolveError(
@@ -55,81 +83,135 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
     if "memory" not in limits:
         notes += (default_note("memory", f"{DEFAULT_MEMORY_MB} MB"),)
 
-    if not (inputs := _inputs(tree)):
-        raise UpsolveError(f"{tree.where}: problem {tree.name} has no tests.", LAYOUT)
-
-    interactive = "interactor.cpp" in tree
-    spelling = {name.lower(): name for name in tree}
-    tests, examples = [], []
-    for name in inputs:
-        stem = name[: -len(".in")]
-        options = (stem + ".ans", stem + ".out")
-        answer = next(
-            (spelling[option.lower()] for option in options if option.lower() in spelling), ""
-        )
-        if not answer and not interactive:
-            raise UpsolveError(f"{tree.where}/{name} has no `.out` or `.ans` file beside it.")
+    pairing = _pairing(tree)
+    interactive = bool(_files_of(tree, "interactor"))
+    tests, examples, released_examples = [], [], []
+    for name, test_input, answer in pairing.pairs:
+        if not answer and not interactive and test_input.lower().endswith(".in"):
+            raise UpsolveError(f"{tree.where}/{test_input} has no `.out` or `.ans` file beside it.")
         # An interactor's input is secret even in a sample.
-        example = _is_example(name) and not interactive
+        example = is_example(test_input) and not interactive and bool(answer)
         expected = tree.put_test(answer, cache) if answer else cache.put(b"")
-        tests.append(Case(stem, tree.put_test(name, cache), expected, example))
+        tests.append(Case(name, tree.put_test(test_input, cache), expected, example))
         if example:
-            examples.append((tree.text(name), tree.text(answer)))
-
-    return ContestProblem(
+            examples.append((tree.text(test_input), tree.text(answer)))
+            released_examples += examples[-1:] * test_input.lower().endswith(".in")
+    statement = statement._replace(
+        text=without_examples(statement.text, examples),
+        released=without_examples(statement.released, released_examples),
+    )
+    problem = ContestProblem(
         id=tree.name,
-        title=title or tree.name,
-        statement=without_examples(page, examples),
-        notes=notes,
-        unsupported=_unsupported(tree),
+        title=statement.title or tree.name,
+        statement=statement.text,
+        released_statement=statement.released_if_other,
+        notes=notes + _passed_over(tree, pairing),
         time_limit=quantity(limits.get("time", DEFAULT_TIME_S), SECONDS, tree.where),
         memory_mb=mebibytes(limits.get("memory", DEFAULT_MEMORY_MB), tree.where),
         tests=tuple(tests),
-        checker=_checker(tree, cache),
         examples=tuple(examples),
     )
+    try:
+        _refuse_unused_files(tree, pairing, interactive)
+        problem = replace(problem, checker=_checker(tree, cache))
+    except Unsupported as reason:
+        return replace(problem, unsupported=str(reason))
+    if not tests:
+        raise UpsolveError(f"{tree.where}: problem {tree.name} has no tests.", LAYOUT)
+    return problem
 
 
 def _statement_file(tree: Tree) -> str | None:
-    """The statement: a file with a usual name, else the only one of the most readable kind."""
-    files = [PurePosixPath(name) for name in tree.children() if name in tree]
-    kinds = [[file for file in files if file.suffix.lower() == suffix] for suffix in SUFFIXES]
-    for stems in (_STATEMENTS, ("readme",)):
-        named = [file for kind in kinds for file in kind if file.stem.lower() in stems]
-        if named:
-            return named[0].name
-    return next((kind[0].name for kind in kinds if len(kind) == 1), None)
+    name = statement_file(tree)
+    is_test = name and PurePosixPath(name).stem.lower() not in (*USUAL_NAMES, "readme")
+    if is_test and any(name in pair[1:] for pair in pair_tests(tree).pairs if pair.answer):
+        return None
+    return name
 
 
-def _inputs(tree: Tree) -> list[str]:
-    names = (name for name in tree if name.lower().endswith(".in"))
-    return sorted(names, key=lambda name: (not _is_example(name), natural_order(name[:-3])))
+def _pairing(tree: Tree) -> Pairing:
+    statement = _statement_file(tree)
+    return pair_tests(name for name in tree if name != statement)
 
 
-def _is_example(name: str) -> bool:
-    return any(part.startswith(("sample", "example")) for part in name.lower().split("/"))
+def _files_of(tree: Tree, role: str) -> list[str]:
+    """The files whose names, or whose folder's, give them this role."""
+    found = []
+    for name in tree:
+        path = PurePosixPath(name.lower())
+        if path.suffix in _NOT_PROGRAMS or path.name == "makefile":
+            continue
+        is_solution = path.parts[0] in ("solutions", "submissions")
+        in_its_folder = _ROLES[role].fullmatch(path.parts[0]) and language_of(name)
+        if in_its_folder or (_ROLES[role].fullmatch(path.stem) and not is_solution):
+            found.append(name)
+    return found
 
 
-def _program(tree: Tree, role: str) -> str | None:
-    return next((name for name in _PROGRAMS[role] if name in tree), None)
-
-
-def _unsupported(tree: Tree) -> str:
-    """Why a checker or interactor cannot be used. Ignoring it would reject right answers."""
-    for name in tree.children():
-        role = PurePosixPath(name).stem.lower()
-        if role in _PROGRAMS and language_of(name) and not _program(tree, role):
-            return f"its {name} cannot be used: a plain folder needs a testlib {role}.cpp"
-    return ""
+def _program(tree: Tree, role: str) -> list[str]:
+    """The files of the checker or the interactor, if there is one."""
+    files = _files_of(tree, role)
+    if role == "checker":
+        files = [name for name in files if name not in _files_of(tree, "interactor")]
+    sources = [name for name in files if language_of(name)]
+    if files and not sources:
+        raise Unsupported(
+            f"its {files[0]} is not the source of a program in C++, C, Python, Java or Rust."
+            f" Give the {role} in one of those"
+        )
+    if preferred := [name for name in _PREFERRED if name in sources]:
+        sources = preferred[:1]
+    is_one_folder = len({name.partition("/")[0] for name in sources}) == 1
+    if len(sources) > 1 and not is_one_folder:
+        raise Unsupported(f"{' and '.join(sources)} both look like its {role}. Remove one")
+    return [*with_headers(tree, sources[0], "."), *sources[1:]] if sources else []
 
 
 def _checker(tree: Tree, cache: Cache) -> Checker:
-    sources = [name for role in _PROGRAMS if (name := _program(tree, role))]
-    if not sources:
+    """Its convention is testlib's until it has been tried."""
+    interactor, checker = _program(tree, "interactor"), _program(tree, "checker")
+    if not (interactor or checker):
         return Tokens()
-    headers = [name for name in tree.children() if name in tree and name.endswith((".h", ".hpp"))]
-    programs = tuple(
-        {name: cache.put(tree.text(name).encode()) for name in (source, *headers)}
-        for source in sources
-    )
-    return Validator("testlib", programs, interactive="interactor.cpp" in tree)
+    programs = (stored_sources(tree, files, cache) for files in (interactor, checker) if files)
+    return Validator("testlib", tuple(programs), interactive=bool(interactor))
+
+
+def _refuse_unused_files(tree: Tree, pairing: Pairing, interactive: bool) -> None:
+    """Judging without these could give wrong verdicts."""
+    if graders := _files_of(tree, "grader"):
+        raise Unsupported(
+            f"its {graders[0]} looks like a grader, which a plain folder cannot use. Give the task"
+            " in CMS's or TPS's layout with its problem.json, or remove the file"
+        )
+    if settings := [name for name in tree if _CONFIGURATION.fullmatch(name)]:
+        raise Unsupported(
+            f"its {settings[0]} looks like a task's configuration in a format that is not read."
+            " Convert the task to a Kattis, Polygon or CMS package, or remove the file to have"
+            " every test judged as pass or fail"
+        )
+    archives = [name for name in tree if _TEST_ARCHIVE.fullmatch(name)]
+    if archives and all(is_example(pair.input) for pair in pairing.pairs):
+        raise Unsupported(f"its {archives[0]} looks like an archive of tests. Unpack it")
+    inputs = {pair.input for pair in pairing.pairs} if interactive else set()
+    if unpaired := [name for name in pairing.unpaired if name not in inputs]:
+        more = f" and {count(len(unpaired) - 3, 'more file')}" if len(unpaired) > 3 else ""
+        raise Unsupported(
+            f"no input and answer could be paired for {', '.join(unpaired[:3])}{more}. Name tests"
+            " like 1.in and 1.out, or move away what is no test"
+        )
+
+
+def _passed_over(tree: Tree, pairing: Pairing) -> tuple[str, ...]:
+    notes = [f"{name} is not used as a test: nothing pairs with it" for name in pairing.doubtful]
+    notes += [f"{name} is not unpacked" for name in tree if _TEST_ARCHIVE.fullmatch(name)]
+    if chosen := [name for name in _PREFERRED[1:] if name in tree][:1]:
+        others = (name for name in _files_of(tree, "checker") if language_of(name))
+        notes += [
+            f"{name} is not used: the checker is {chosen[0]}"
+            for name in others
+            if name not in chosen
+        ]
+    for name in tree:
+        if PurePosixPath(name).stem.lower() == "validator" and language_of(name):
+            notes.append(f"{name} is taken to check inputs. If it checks outputs, call it checker")
+    return tuple(notes)

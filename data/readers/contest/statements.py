@@ -1,11 +1,17 @@
 """Statements as Markdown, without the limits and examples that a prompt adds itself."""
 
+import io
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple, TypeAlias
 
-from upsolve.data.readers.latex import latex_to_markdown
+from upsolve.data.readers.latex import latex_to_markdown, released_markdown
 from upsolve.data.readers.tree import Tree
+from upsolve.data.text import storable
 
+USUAL_NAMES = ("statement", "problem", "description", "task")
 SUFFIXES = (".md", ".tex", ".html", ".htm", ".txt", ".pdf")  # the most readable first
 
 _LIMIT = re.compile(
@@ -15,26 +21,97 @@ _LIMIT = re.compile(
 _GAP = r"[\s#*:`]*"  # what lies between the parts of an example, in plain text or Markdown
 
 
-def read_statement(tree: Tree, name: str | None) -> tuple[str, str, tuple[str, ...]]:
-    """A statement file's title, its text, and a note if there is no text."""
+class Statement(NamedTuple):
+    title: str = ""
+    text: str = ""
+    released: str = ""  # the text as release 0.1.0 read it, by which its runs are found
+    notes: tuple[str, ...] = ()
+
+    def edited(self, edit: Callable[[str], str]) -> "Statement":
+        return self._replace(text=edit(self.text), released=edit(self.released))
+
+    def without_limits(self) -> "Statement":
+        return self.edited(lambda text: split_limits(text)[0])
+
+    @property
+    def released_if_other(self) -> str | None:
+        return None if self.released == self.text else self.released
+
+
+# Finds the statement that lies beside a package, given the names that the package goes by.
+Beside: TypeAlias = Callable[..., Statement | None]
+
+
+def statement_beside(folder: Tree, is_alone: bool, *names: str) -> Statement | None:
+    """A statement in a package's parent folder. Any usual name will do if it holds no other."""
+    name = statement_named(folder, names)
+    name = name or (statement_named(folder, (*USUAL_NAMES, "en")) if is_alone else None)
+    return read_statement(folder, name)._replace(released="") if name else None
+
+
+def read_statement(tree: Tree, name: str | None) -> Statement:
     if name is None:
-        return "", "", ("there is no statement",)
+        return Statement(notes=("there is no statement",))
     if name.lower().endswith(".pdf"):
-        return "", "", (f"the only statement is {name}, and a PDF cannot be read",)
-    text = tree.text(name, "strict")
+        return _from_pdf(tree, name)
+    text = released = tree.text(name, "strict")
     if name.lower().endswith(".tex"):
-        text = latex_to_markdown(_with_inputs(text, tree, name))
+        source = _with_inputs(text, tree, name)
+        text, released = latex_to_markdown(source), released_markdown(source)
     elif name.lower().endswith((".html", ".htm")):
         from markdownify import markdownify
 
         body = re.sub(r"<head\b.*?</head>", "", text, count=1, flags=re.IGNORECASE | re.DOTALL)
-        text = markdownify(
+        text = released = markdownify(
             body, heading_style="atx", sub_symbol="<sub>", sup_symbol="<sup>",
             escape_asterisks=False, escape_underscores=False,
         )  # fmt: skip
+    return Statement(*_split_title(text), _split_title(released)[1])
+
+
+def statement_file(tree: Tree) -> str | None:
+    """A folder's statement: a file with a usual name, else the only one of the best kind."""
+    files = [PurePosixPath(name) for name in tree.children() if name in tree]
+    kinds = [[file for file in files if file.suffix.lower() == suffix] for suffix in SUFFIXES]
+    for stems in (USUAL_NAMES, ("readme",)):
+        named = [file for kind in kinds for file in kind if file.stem.lower() in stems]
+        if named:
+            return named[0].name
+    return next((kind[0].name for kind in kinds if len(kind) == 1), None)
+
+
+def statement_named(tree: Tree, stems: Sequence[str]) -> str | None:
+    """The most readable top-level file with one of these stems, perhaps followed by `-en`."""
+    names = "|".join(map(re.escape, stems))
+    pattern = re.compile(rf"(?:{names})(?:[-_.](?:en|english|statement)\w*)?(\.[a-z]+)", re.I)
+    matches = map(pattern.fullmatch, tree.files)
+    ranked = [
+        (SUFFIXES.index(match[1].lower()), match[0])
+        for match in matches
+        if match and match[1].lower() in SUFFIXES
+    ]
+    return min(ranked)[1] if ranked else None
+
+
+def _split_title(text: str) -> tuple[str, str]:
     text = text.strip()
     heading = re.match(r"# +(.+)\n*", text)
-    return (heading[1].strip(), text[heading.end() :], ()) if heading else ("", text, ())
+    return (heading[1].strip(), text[heading.end() :]) if heading else ("", text)
+
+
+def _from_pdf(tree: Tree, name: str) -> Statement:
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports each flaw that it mends
+    content = io.BytesIO(tree.read(name))
+    try:
+        text = "\n\n".join(page.extract_text().strip() for page in pypdf.PdfReader(content).pages)
+    except Exception:  # pypdf raises built-in errors of many kinds on a damaged file
+        text = ""
+    if not text.strip():
+        return Statement(notes=(f"the only statement is {name}, a PDF with no text to read",))
+    note = f"the statement is the text of {name}, so its formulas and tables may be garbled"
+    return Statement(text=storable(text.strip()), notes=(note,))
 
 
 def sections(body: str, **parts: str) -> str:

@@ -6,15 +6,24 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
 from upsolve.data.problems import ContestProblem, TimeRule
-from upsolve.data.readers.contest.common import SECONDS, default_note, mebibytes, quantity
+from upsolve.data.readers.contest.common import (
+    SECONDS,
+    default_note,
+    mebibytes,
+    quantity,
+    with_scoring,
+)
 from upsolve.data.readers.contest.kattis.cases import examples, interactions, read_cases
 from upsolve.data.readers.contest.kattis.package import Package
+from upsolve.data.readers.contest.kattis.scoring import read_scoring
 from upsolve.data.readers.contest.kattis.submissions import read_submissions
-from upsolve.data.readers.contest.kattis.validators import custom_validator
-from upsolve.data.readers.contest.statements import SUFFIXES, read_statement, split_limits
+from upsolve.data.readers.contest.kattis.validators import custom_validator, included
+from upsolve.data.readers.contest.programs import Unsupported
+from upsolve.data.readers.contest.statements import SUFFIXES, Beside, Statement, read_statement
 from upsolve.data.readers.tree import Tree
 
 _FALLBACK_TIME_S = 10.0  # DOMjudge's
+_KINDS = ("pass-fail", "scoring", "interactive", "multi-pass")
 _STATEMENT = re.compile(r"((?:problem_)?statement/)?(?:problem|statement)(?:\.([\w-]+))?(\.[a-z]+)")
 
 
@@ -24,43 +33,56 @@ def recognises(tree: Tree) -> bool:
     return any(name.startswith("data/secret/") and name.endswith(".ans") for name in tree)
 
 
-def read(tree: Tree, cache: Cache) -> ContestProblem:
+def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
     package = Package.load(tree)
     settings = package.settings
-    heading, page, notes = read_statement(tree, _statement_file(tree))
-    page = re.sub(r"\{\{(nextsample|remainingsamples)\}\}\n?", "", package.fill(page))
-    page, _ = split_limits(page)
-    if page and package.interactive:
-        page += interactions(tree)
-
-    solutions, skipped = read_submissions(package, cache)
-    time_limit = _time_limit(package)
-    if isinstance(time_limit, TimeRule) and not any(
-        solution.sets_time_limit for solution in solutions
-    ):
-        time_limit = _FALLBACK_TIME_S
-        notes += (default_note("time", f"{time_limit:g} s: no accepted solution can set it"),)
-
-    unsupported = _unsupported(package)
+    statement = _statement(package, beside)
     problem = ContestProblem(
         id=tree.name,
-        title=_title(package) or heading or tree.name,
-        statement=page,
+        title=_title(package) or statement.title or tree.name,
+        statement=statement.text,
+        released_statement=statement.released_if_other,
         categories=_keywords(settings.keywords),
-        solutions=solutions,
-        notes=notes + skipped,
-        unsupported=unsupported,
-        time_limit=time_limit,
+        notes=statement.notes + package.notes,
+        time_limit=_time_limit(package),
         memory_mb=mebibytes(settings.limits.memory, f"{tree.where}/problem.yaml"),
         output_mb=mebibytes(settings.limits.output, f"{tree.where}/problem.yaml"),
         tests=(),
     )
-    if unsupported:
-        return problem
-    checker, tests, unsupported = read_cases(package, custom_validator(package, cache), cache)
-    return replace(
-        problem, checker=checker, tests=tests, examples=examples(package), unsupported=unsupported
-    )
+    graded = False
+    try:
+        _refuse_unsupported(package)
+        checker, tests, unsupported = read_cases(package, custom_validator(package, cache), cache)
+        problem = replace(problem, checker=checker, tests=tests, examples=examples(package))
+        problem = replace(problem, unsupported=unsupported, included=included(package, cache))
+        if "scoring" in package.kinds and tests:
+            scoring, graded = read_scoring(package, [case.name for case in tests], checker, cache)
+            problem = with_scoring(problem, scoring)
+    except Unsupported as reason:
+        problem = replace(problem, unsupported=str(reason))
+    solutions, skipped = read_submissions(package, cache, problem.scoring, graded)
+    if isinstance(problem.time_limit, TimeRule) and not any(
+        solution.sets_time_limit for solution in solutions
+    ):
+        note = default_note("time", f"{_FALLBACK_TIME_S:g} s: no accepted solution can set it")
+        problem = replace(problem, time_limit=_FALLBACK_TIME_S, notes=(*problem.notes, note))
+    return replace(problem, solutions=solutions, notes=problem.notes + skipped)
+
+
+def _statement(package: Package, beside: Beside) -> Statement:
+    tree, name = package.tree, _statement_file(package.tree)
+    statement = read_statement(tree, name)
+    if not name or name.endswith(".pdf"):
+        statement = beside(tree.name) or statement
+    marks = r"\{\{(nextsample|remainingsamples)\}\}\n?"
+    statement = statement.edited(lambda text: re.sub(marks, "", package.fill(text)))
+    statement = statement.without_limits()
+    text, released = statement.text, statement.released
+    if text and package.has_dialogues:
+        text += interactions(tree, package.multi_pass)
+    if released and package.interactive:
+        released += interactions(tree, multi_pass=False)
+    return statement._replace(text=text, released=released)
 
 
 def _title(package: Package) -> str:
@@ -101,19 +123,29 @@ def _time_limit(package: Package) -> float | TimeRule:
         limits.time_multiplier,
         5.0 if package.legacy else 2.0,
     )
-    return TimeRule(
-        next(factor for factor in factors if factor is not None), limits.time_resolution
-    )
+    factor = next(factor for factor in factors if factor is not None)
+    margin = None if package.legacy else limits.time_multipliers.time_limit_to_tle
+    return TimeRule(factor, limits.time_resolution, margin)
 
 
-def _unsupported(package: Package) -> str:
-    if kinds := sorted(package.kinds - {"pass-fail", "interactive"}):
-        return f"{' '.join(kinds)} problems are not supported"
-    if any(name.startswith("include/") for name in package.tree):
-        return "problems that add their own code to a submission are not supported"
+def _refuse_unsupported(package: Package) -> None:
+    if "submit-answer" in package.kinds:
+        raise Unsupported(
+            "submit-answer problems are not supported, as a model's answer is always a program."
+            " Remove that type to have a program write the outputs"
+        )
+    if kinds := sorted(package.kinds - set(_KINDS)):
+        raise Unsupported(
+            f"{' '.join(kinds)} problems are not supported. The known types are {', '.join(_KINDS)}"
+        )
     if any(name.startswith("data/") and ".files/" in name for name in package.tree):
-        return "problems whose tests come with extra files are not supported"
+        raise Unsupported(
+            "problems whose tests come with extra files are not supported. Move what `.files`"
+            " holds into the tests' input, or into include/"
+        )
     for key in ("special_compare", "special_run"):
         if package.domjudge.get(key) and not package.validator_folder:
-            return f"its {key} program, {package.domjudge[key]}, is not in the package"
-    return ""
+            raise Unsupported(
+                f"its {key} program, {package.domjudge[key]}, is not in the package. Put it in"
+                " output_validators/"
+            )

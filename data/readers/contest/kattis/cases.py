@@ -24,7 +24,7 @@ def read_cases(
     package: Package, validator: Validator | None, cache: Cache
 ) -> tuple[Checker, tuple[Case, ...], str]:
     """The problem's checker, its tests, and the reason if they cannot be run."""
-    tree = package.tree
+    tree, has_dialogues = package.tree, package.has_dialogues
 
     @functools.cache
     def group(file: str) -> _Group:
@@ -45,14 +45,17 @@ def read_cases(
     default = checker(_settings_files(tree, "data/"))
     tests, unsupported = [], ""
     for stem in _stems(tree):
-        if f"{stem}.ans" not in tree and not package.interactive:
+        if f"{stem}.ans" not in tree and not (package.interactive or package.multi_pass):
             raise UpsolveError(f"{tree.where}/{stem}.in has no `.ans` file beside it.")
         files = _settings_files(tree, stem)
         if any(group(file).args for file in files):
-            unsupported = "problems that pass arguments to a submission are not supported"
+            unsupported = (
+                "problems that pass arguments to a submission are not supported. Move `args` into"
+                " the tests' input"
+            )
         own = checker(files)
         # An interactor's input is secret even in a sample, and so is one with an `.in.statement`.
-        secret = package.interactive or f"{stem}.in.statement" in tree
+        secret = has_dialogues or f"{stem}.in.statement" in tree
         case = Case(
             name=stem.removeprefix("data/"),
             input=tree.put_test(f"{stem}.in", cache),
@@ -66,7 +69,7 @@ def read_cases(
 
 def examples(package: Package) -> tuple[tuple[str, str], ...]:
     samples = package.tree.folder("data/sample")
-    inputs = (".in.statement",) if package.interactive else (".in.statement", ".in")
+    inputs = (".in.statement",) if package.has_dialogues else (".in.statement", ".in")
     stems = {name.removesuffix(end) for name in samples for end in inputs if name.endswith(end)}
 
     def shown(stem: str, *suffixes: str) -> str:
@@ -78,7 +81,7 @@ def examples(package: Package) -> tuple[tuple[str, str], ...]:
     )
 
 
-def interactions(tree: Tree) -> str:
+def interactions(tree: Tree, multi_pass: bool) -> str:
     """The sample interactions, as a section to end the statement with."""
     samples = tree.folder("data/sample")
     logs = [samples.text(name).rstrip() for name in samples if name.endswith(".interaction")]
@@ -87,6 +90,8 @@ def interactions(tree: Tree) -> str:
     legend = (
         "Your program reads the lines marked `<` and writes those marked `>`, without the marks."
     )
+    if multi_pass and any("---" in log.split("\n") for log in logs):
+        legend += " At a line `---` it is started again, and remembers nothing."
     return f"\n\n## Sample interaction\n\n{legend}" + "".join(
         f"\n\n```\n{log}\n```" for log in logs
     )

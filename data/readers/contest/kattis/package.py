@@ -1,17 +1,27 @@
 """A package's files, with its settings from problem.yaml and domjudge-problem.ini."""
 
+import difflib
 import re
 from dataclasses import dataclass
 
 from msgspec import Struct
 
+from upsolve.data.errors import UpsolveError
+from upsolve.data.readers.leniency import fold
 from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
 from upsolve.data.text import UTF16_BOMS, decoded, storable
 
+# The keys of problem.yaml that no verdict depends on.
+_DESCRIPTIVE = (
+    *("name", "keywords", "uuid", "version", "author", "credits", "source", "source_url"),
+    *("license", "rights_owner", "embargo_until", "languages", "allow_file_writing"),
+)
+
 
 class _Multipliers(Struct, frozen=True):
     ac_to_time_limit: float | None = None
+    time_limit_to_tle: float = 1.5
 
 
 class _Limits(Struct, frozen=True):
@@ -21,6 +31,11 @@ class _Limits(Struct, frozen=True):
     time_resolution: float = 1.0
     memory: str = "2048"
     output: str = "8"
+    validation_passes: int = 2
+
+
+class _Grading(Struct, frozen=True):
+    objective: str = "max"
 
 
 class Settings(Struct, frozen=True):
@@ -31,6 +46,8 @@ class Settings(Struct, frozen=True):
     validator_flags: str | list[str] = ""
     keywords: str | list[str] = ""
     limits: _Limits = _Limits()
+    grading: _Grading = _Grading()
+    scoring: _Grading = _Grading()  # a later spelling of `grading`
     constants: dict[str, str | dict[str, str]] = {}
 
 
@@ -39,6 +56,7 @@ class Package:
     tree: Tree
     settings: Settings
     domjudge: dict[str, str]
+    notes: tuple[str, ...]
 
     @classmethod
     def load(cls, tree: Tree) -> "Package":
@@ -46,9 +64,10 @@ class Package:
             return tree.text(name, "strict") if name in tree else ""
 
         row = _yaml_row(text("problem.yaml"), f"{tree.where}/problem.yaml")
+        row, notes = _without_misspelt_keys(row)
         settings = row.parse(Settings, options=True)
         pairs = re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*=(.*)", text("domjudge-problem.ini"))
-        return cls(tree, settings, {key.lower(): _unquoted(value) for key, value in pairs})
+        return cls(tree, settings, {key.lower(): _unquoted(value) for key, value in pairs}, notes)
 
     @property
     def legacy(self) -> bool:
@@ -65,6 +84,16 @@ class Package:
     @property
     def interactive(self) -> bool:
         return "interactive" in self.kinds
+
+    @property
+    def multi_pass(self) -> bool:
+        return "multi-pass" in self.kinds
+
+    @property
+    def has_dialogues(self) -> bool:
+        """Whether its samples are shown as logs, since their files are for the validator alone."""
+        has_logs = any(name.endswith(".interaction") for name in self.tree.folder("data/sample"))
+        return self.interactive or (self.multi_pass and has_logs)
 
     @property
     def validator_folder(self) -> str | None:
@@ -98,6 +127,26 @@ class Package:
 
 def words(value: str | list[str]) -> tuple[str, ...]:
     return tuple(value.split() if isinstance(value, str) else map(storable, value))
+
+
+def _without_misspelt_keys(row: Row) -> tuple[Row, tuple[str, ...]]:
+    """Leave out, with a note, what is misspelt but harmless. The rest is for parsing to refuse."""
+    known = {fold(name): name for name in (*_DESCRIPTIVE, *Settings.__struct_fields__)}
+    fields, notes = dict(row.fields), []
+    for key in row.fields:
+        anagrams = [name for name in known if sorted(name) == sorted(fold(key))]
+        close = anagrams or difflib.get_close_matches(fold(key), known, 1, 0.85)
+        if fold(key) in known or not close:
+            continue
+        if (meant := known[close[0]]) not in _DESCRIPTIVE:
+            raise UpsolveError(
+                f"{row.where}: there is no option called `{key}`.", f"Did you mean `{meant}`?"
+            )
+        del fields[key]
+        notes.append(
+            f"problem.yaml has no option called `{key}`, so it is ignored. Is it `{meant}`?"
+        )
+    return Row(fields, row.where), tuple(notes)
 
 
 def _unquoted(value: str) -> str:

@@ -1,7 +1,8 @@
 """A package's own programs, and the verdicts that each should get."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -10,10 +11,11 @@ from msgspec.structs import replace
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name, language_of
-from upsolve.data.problems import Solution
+from upsolve.data.problems import GroupExpectation, Solution
 from upsolve.data.readers.contest.kattis.package import Package, words
 from upsolve.data.readers.literals import parsed
 from upsolve.data.readers.rows import Row
+from upsolve.data.scoring import Scoring
 from upsolve.data.verdicts import Verdict
 
 # Judges differ on whether too much output is a wrong answer or a crash.
@@ -51,6 +53,7 @@ class _Rule(Struct):
     permitted: str | list[str] = ""
     language: str = ""
     use_for_time_limit: str | bool = ""
+    score: str | list[str] = ""
 
 
 class _Skipped(Exception):
@@ -58,9 +61,12 @@ class _Skipped(Exception):
 
 
 def read_submissions(
-    package: Package, cache: Cache
+    package: Package, cache: Cache, scoring: Scoring | None, graded: bool
 ) -> tuple[tuple[Solution, ...], tuple[str, ...]]:
-    """The solutions, and a note for each one left out."""
+    """The solutions, and a note for each one left out.
+
+    If `graded`, a folder names the verdict that the legacy graders give in the end.
+    """
     rules_file = package.yaml(_RULES)
     rules = {
         str(glob): Row(fields, f"{rules_file.where}, {glob}").parse(_Rule, options=True)
@@ -74,7 +80,16 @@ def read_submissions(
 
     solutions, notes = [], []
     for name, files in submissions.items():
-        rule = _rule_for(name, rules, package.legacy)
+        rule, folder = _rule_for(name, rules, package.legacy), name.partition("/")[0]
+        if scoring and (folder == "partially_accepted" or (graded and folder != "accepted")):
+            is_known = folder in (*_FOLDERS, "partially_accepted")
+            rule = (
+                replace(rule, permitted=_ANY)
+                if is_known and (graded or not rule.permitted)
+                else rule
+            )
+        elif scoring and rule.score:
+            rule = replace(rule, permitted=rule.permitted or _ANY)
         try:
             language, code = _program(package, files, language_name(rule.language))
             rule = _with_expected_results(rule, code)
@@ -87,8 +102,51 @@ def read_submissions(
         required = _verdicts(words(rule.required or _ANY), rules_file.where)
         required = tuple(verdict for verdict in required if verdict in permitted) or permitted
         timed = str(rule.use_for_time_limit).lower() not in ("false", "no", "off", "upper")
-        solutions.append(Solution(name, language, cache.put(code), required, permitted, timed))
+        solution = Solution(name, language, cache.put(code), required, permitted, timed)
+        if scoring:
+            full = scoring.root.max_score
+            expected = (full, full) if folder == "accepted" else None
+            solution = replace(
+                solution,
+                score=_score(rule.score, rules_file.where) or expected,
+                partial=folder == "partially_accepted" and not rule.score,
+                jury_rejects=graded and folder in _FOLDERS and folder != "accepted",
+                groups=tuple(_group_rules(name, rules_file, scoring)),
+            )
+        solutions.append(solution)
     return tuple(solutions), tuple(notes)
+
+
+def _score(stated: str | list[str], where: str) -> tuple[float, float] | None:
+    try:
+        numbers = [float(word) for word in words(stated)]
+        if len(numbers) <= 2 and all(map(math.isfinite, numbers)):
+            return (numbers[0], numbers[-1]) if numbers else None
+    except ValueError:
+        pass
+    raise UpsolveError(f"{where}: a `score` is a number or [low, high], not {stated!r}.")
+
+
+def _group_rules(name: str, rules: Row, scoring: Scoring) -> Iterator[GroupExpectation]:
+    """What the keys nested under a submission's globs expect of single groups."""
+    for glob, fields in rules.fields.items():
+        if not (isinstance(fields, dict) and _matches(name, str(glob))):
+            continue
+        for key, nested in fields.items():
+            if not isinstance(nested, dict) or key == "authors":
+                continue
+            where = f"{rules.where}, {glob}, {key}"
+            rule = Row(nested, where).parse(_Rule, options=True)
+            required = _verdicts(words(rule.required), where)
+            permitted = _verdicts(words(rule.permitted), where)
+            expected = GroupExpectation("", required, permitted, _score(rule.score, where))
+            for group in scoring.root.groups():
+                if (
+                    group.name.count("/") == key.count("/")
+                    and group.name
+                    and _matches(group.name, key)
+                ):
+                    yield replace(expected, group=group.name)
 
 
 def _rule_for(name: str, rules: dict[str, _Rule], legacy: bool) -> _Rule:
@@ -103,6 +161,7 @@ def _rule_for(name: str, rules: dict[str, _Rule], legacy: bool) -> _Rule:
                 new.permitted or rule.permitted,
                 new.language or rule.language,
                 rule.use_for_time_limit if new.use_for_time_limit == "" else new.use_for_time_limit,
+                new.score or rule.score,
             )
     return rule
 

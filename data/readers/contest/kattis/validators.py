@@ -7,16 +7,18 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Tokens, Validator
+from upsolve.data.languages import language_name, language_of
+from upsolve.data.problems import Digest, IncludedCode, Tokens, Validator
 from upsolve.data.readers.contest.kattis.package import Package
+from upsolve.data.readers.contest.programs import HEADERS, Unsupported, included_code
 from upsolve.data.readers.tree import Tree
+from upsolve.data.text import count
 
 _TOLERANCES = {
     "float_tolerance": ("absolute", "relative"),
     "float_absolute_tolerance": ("absolute",),
     "float_relative_tolerance": ("relative",),
 }
-_HEADERS = (".h", ".hh", ".hpp")
 _DOCUMENTATION = re.compile(r"readme.*|licen[cs]e.*|.*\.(md|txt)", re.IGNORECASE)
 
 
@@ -39,7 +41,8 @@ def default_validator(flags: tuple[str, ...], where: str) -> Tokens:
 
 def custom_validator(package: Package, cache: Cache) -> Validator | None:
     folder = package.validator_folder
-    requested = package.interactive or "custom" in package.settings.validation.lower()
+    requested = package.interactive or package.multi_pass
+    requested = requested or "custom" in package.settings.validation.lower()
     # A legacy problem.yaml must ask for its validators; elsewhere it is enough that they exist.
     optional = folder == "output_validators" and package.legacy and "problem.yaml" in package.tree
     if not requested and (not folder or optional):
@@ -58,7 +61,37 @@ def custom_validator(package: Package, cache: Cache) -> Validator | None:
         "testlib" if all(map(_is_testlib, programs)) else "kattis",
         tuple({name: cache.put(code) for name, code in files.items()} for files in programs),
         interactive=package.interactive,
+        passes=package.settings.limits.validation_passes if package.multi_pass else 1,
     )
+
+
+def custom_grader(package: Package, cache: Cache) -> dict[str, Digest]:
+    layouts = _programs(package.tree.folder("graders"))
+    if len(layouts) != 1:
+        raise Unsupported(
+            f"it says `grading: custom`, but has {count(len(layouts), 'program')} in graders/."
+            " Put exactly one there"
+        )
+    return {name: cache.put(package.source(f"graders/{path}")) for name, path in layouts[0].items()}
+
+
+def included(package: Package, cache: Cache) -> dict[str, IncludedCode]:
+    """By language, the files of include/. A language that has none gets those of `default`."""
+    by_language = {}
+    for folder, tree in package.tree.folder("include").folders().items():
+        texts = {name: package.source(f"include/{folder}/{name}") for name in tree}
+        by_language[language_name(folder)] = included_code(language_name(folder), texts, cache)
+    if stray := [name for name in package.tree.folder("include") if "/" not in name]:
+        raise Unsupported(f"its include/{stray[0]} is for no language. Move it to include/default/")
+    if "default" in by_language:
+        files = by_language["default"].files
+        texts = {name: cache.read(digest) for name, digest in files.items()}
+        languages = {language for name in files if (language := language_of(name))}
+        own = {language: included_code(language, texts, cache) for language in sorted(languages)}
+        return own | by_language
+    # Where the jury's code holds the entry, an answer in another language could not work.
+    has_entry = any(code.main for code in by_language.values())
+    return by_language | ({"default": IncludedCode({})} if by_language and not has_entry else {})
 
 
 def _tolerance(flag: str, text: str, where: str) -> float:
@@ -76,7 +109,7 @@ def _programs(tree: Tree) -> list[dict[str, str]]:
     top_level = [name for name in children if name in tree]
     if tree.name == "output_validator" and top_level:
         return [{name: name for name in tree}]
-    headers = {name: name for name in top_level if name.endswith(_HEADERS)}
+    headers = {name: name for name in top_level if name.endswith(HEADERS)}
     return [
         headers | {child: child}
         if child in tree

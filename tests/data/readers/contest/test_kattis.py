@@ -45,7 +45,7 @@ def test_the_fixture_packages(cache):
     ("files", "limit"),
     [
         ({"problem.yaml": "limits: {time_multiplier: 3}"}, TimeRule(3)),
-        ({"problem.yaml": NEW + "limits:\n  time_resolution: 0.5"}, TimeRule(2, 0.5)),
+        ({"problem.yaml": NEW + "limits:\n  time_resolution: 0.5"}, TimeRule(2, 0.5, 1.5)),
         ({"problem.yaml": (NEW + "limits:\r\n  time_limit: 3").encode("utf-16")}, 3),
         ({".timelimit": "1.5\n"}, 1.5),
         ({".timelimit": "1.5", "domjudge-problem.ini": "timelimit = '4'\r\n"}, 4),
@@ -117,8 +117,7 @@ def test_a_legacy_validator_must_be_asked_for(read):
 @pytest.mark.parametrize(
     ("settings", "kind"),
     [
-        ("validation: custom score", "scoring"),
-        (NEW + "type: [interactive, multi-pass]", "multi-pass"),
+        (NEW + "type: [interactive, heuristic]", "heuristic"),
         (NEW + "type: submit-answer", "submit-answer"),
     ],
 )

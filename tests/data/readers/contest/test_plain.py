@@ -33,7 +33,7 @@ def test_a_plain_interactor_comes_first_and_keeps_its_samples_secret(read):
     files = {"check.cpp": "", "interactor.cpp": "", "testlib.h": "", "sample.in": "7"}
     problem = read(FOLDER | files)
     programs = [list(program) for program in problem.checker.programs]
-    assert programs == [["interactor.cpp", "testlib.h"], ["check.cpp", "testlib.h"]]
+    assert programs == [["testlib.h", "interactor.cpp"], ["testlib.h", "check.cpp"]]
     assert not problem.examples and not any(test.example for test in problem.tests)
 
 
@@ -50,7 +50,7 @@ def test_a_limit_is_read_however_it_is_marked_up(read, line):
     assert (problem.time_limit, problem.statement) == (3, "Add.")
 
 
-@pytest.mark.parametrize("name", ["checker.py", "Checker.cpp", "interactor.java"])
+@pytest.mark.parametrize("name", ["checker.pas", "Checker.exe", "interactor"])
 def test_a_checker_that_cannot_be_used_is_not_ignored(read, name):
     assert name in read(FOLDER | {name: ""}).unsupported
 

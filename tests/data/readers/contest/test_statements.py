@@ -25,6 +25,7 @@ def test_latex_becomes_markdown(read):
     problem = read(KATTIS | files)
     assert problem.title == "A & B"
     assert problem.statement == (
+        "[Picture: By someone (x)]\n"
         'Print "`no_way`" if $a_{1} \\% 2$ is **5% off**.\n\n## Input\n\n```\n  a % b\n```'
     )
 
