@@ -15,6 +15,7 @@ from upsolve.cli.commands.env import environment
 from upsolve.cli.commands.fetch import fetch
 from upsolve.cli.commands.merge import merge
 from upsolve.cli.commands.profile import profile
+from upsolve.cli.commands.serve import serve
 from upsolve.cli.compat import compat
 from upsolve.cli.output import say
 from upsolve.cli.streams import open_missing_streams, tolerant_streams
@@ -41,6 +42,7 @@ COMMANDS = (
     export_import.import_file,
     merge,
     profile,
+    serve,
     compat,
     environment,
     doctor,

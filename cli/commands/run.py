@@ -102,8 +102,10 @@ def judge(benchmark: str, **given: Any) -> None:
 
 @click.command(cls=Command, make_epilog=flags.benchmarks_epilog)
 @flags.benchmark()
+@value("--keep", "PATH", "Write the rows that one of their solutions passes, in their own format.")
+@value("--dropped", "FILE", "Where to say why the rest were dropped. Default: PATH.dropped.jsonl.")
 @flags.together(flags.of_command("check"), flags.output)
-def check(benchmark: str, **given: Any) -> None:
+def check(benchmark: str, keep: str | None, dropped: str | None, **given: Any) -> None:
     """See whether the data's own solutions get their expected verdicts here.
 
     \b
@@ -115,7 +117,14 @@ def check(benchmark: str, **given: Any) -> None:
 
     given["headless"] = True  # its table says more than a scoreboard could
     output = Output.take(given)
-    run_with_display(lambda: start_check(benchmark, read_options(**given)), output)
+    cleaning = None
+    if keep or dropped:
+        from upsolve.cli.cleaning import keeping
+
+        cleaning = keeping(benchmark, given.get("data"), keep, dropped)
+    run_with_display(
+        lambda: start_check(benchmark, read_options(**given)), output, alongside=cleaning
+    )
 
 
 @click.command(cls=Command, make_epilog=flags.defaults_epilog("resume"))

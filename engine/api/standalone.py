@@ -35,7 +35,7 @@ from upsolve.engine.judge.judge import Blobs
 from upsolve.engine.judge.judge import Judge as Workers
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.trial import TrialJob
-from upsolve.judges.languages.toolchains import Toolchain
+from upsolve.judges.languages.toolchains import Overrides, Toolchain
 from upsolve.judges.sandbox.monitor import BUILD_S
 
 _TRIES = 3  # of an answer whose judging breaks
@@ -69,11 +69,13 @@ class Judge:
         data: str | os.PathLike[str] | None = None,
         benchmark: str | None = None,
         ray: str | None = None,
+        languages: Overrides | None = None,  # as the tables of a --toolchains file
         **options: Any,
     ) -> None:
         checked = Options({**options, "workers": workers}, {})
         self._cache = Cache.default()
-        self._config = checked.judge_config(JudgeConfig(), "cpp", self._cache)
+        config = checked.judge_config(JudgeConfig(), "cpp", self._cache)
+        self._config = replace(config, toolchains=(languages or {}) | config.toolchains)
         self._time_limit, self._memory_mb = _checked_limits(time_limit, memory_mb)
         self._benchmark_name = benchmark and benchmark_name(benchmark)
         self._settings = checked.workers, ray or "", [os.fspath(data or "")]

@@ -1,0 +1,1 @@
+"""`upsolve serve`: the judge over HTTP. It needs the extra `serve`."""
