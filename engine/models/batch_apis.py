@@ -17,6 +17,7 @@ import msgspec
 from upsolve.data.batches import Batch
 from upsolve.data.text import one_line, storable
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RequestFailed
+from upsolve.engine.models.failures import NotFound
 from upsolve.engine.models.remote import RemoteModel
 
 _TIMEOUT = httpx2.Timeout(600, connect=30)  # for each read or write
@@ -286,10 +287,11 @@ class AnthropicBatches(BatchApi):
     async def _token_of(self, remote: RemoteBatch) -> str:
         if remote.id not in self._tokens:
             first = b""
-            async with self._reading(remote.results[0]) as chunks:
-                async for chunk in chunks:
-                    if b"\n" in (first := (first + chunk).lstrip()):
-                        break
+            with contextlib.suppress(NotFound):  # its results have expired
+                async with self._reading(remote.results[0]) as chunks:
+                    async for chunk in chunks:
+                        if b"\n" in (first := (first + chunk).lstrip()):
+                            break
             # A line that breaks off raises: taking it for a stranger's would pay for ours twice.
             row = json.loads(first.partition(b"\n")[0]) if first else {"custom_id": ""}
             self._tokens[remote.id] = row["custom_id"].rpartition("-")[0]

@@ -34,7 +34,7 @@ class Library:
     def client(self, url: str, key: str) -> Client:
         key, is_anthropic = key or "EMPTY", self._name == "anthropic"
         credentials = {"Authorization": f"Bearer {key}"}
-        if is_anthropic:  # the header that the API documents, and that other servers of it read
+        if is_anthropic:  # the library no longer sends this, which other servers may still read
             credentials["X-Api-Key"] = key
         limits = httpx2.Limits(max_connections=CONNECTIONS, max_keepalive_connections=CONNECTIONS)
         # On a redirect to another host, only Authorization would be taken off.
@@ -55,7 +55,7 @@ class Library:
     def _headers(self, url: str, credentials: dict[str, str]) -> dict[str, Any]:
         """The library would send what is in its own variables to any host."""
         if url.rstrip("/") == PROVIDERS[self._name].base_url.rstrip("/"):
-            return credentials if self._name == "anthropic" else {}
+            return {}
         lines = os.environ.get(f"{self._name.upper()}_CUSTOM_HEADERS", "").split("\n")
         custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
         ours = {name.lower(): value for name, value in credentials.items()}
