@@ -107,7 +107,10 @@ def stand_ins(server, hub, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", sorted(COMMANDS))
-def test_the_commands_of_a_page_succeed(page, upsolve, stand_ins):
+def test_the_commands_of_a_page_succeed(page, upsolve, stand_ins, provider, monkeypatch):
+    if page == "batches.md":
+        with_batches = dataclasses.replace(PROVIDERS["openai"], base_url=provider.url)
+        monkeypatch.setitem(PROVIDERS, "openai", with_batches)
     if page in NEED_RUNS:
         models = [word for name in "abc" for word in ("--model", f"openai:{name}")]
         upsolve("run", "contest", "--data", "problems.jsonl", *models, "--all-tests")

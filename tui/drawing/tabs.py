@@ -131,7 +131,8 @@ def _diff(page: Page, details: AttemptDetails) -> None:
 def _reply(page: Page, details: AttemptDetails) -> None:
     if reply := details.reply:
         text, reasoning, keep = reply.text, reply.reasoning, END_CHARS
-        tokens = f"{reply.input_tokens} tokens in, {reply.output_tokens} out"
+        cached = f" ({reply.cached_tokens} cached)" if reply.cached_tokens else ""
+        tokens = f"{reply.input_tokens} tokens in{cached}, {reply.output_tokens} out"
         parts = [
             tokens if reply.output_tokens is not None else "",
             f"{reply.seconds:.1f} s" if reply.seconds else "",

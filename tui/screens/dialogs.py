@@ -80,6 +80,8 @@ class ConfirmQuit(ModalScreen[None]):
                 f"The run stops with the app, once what is in flight ({in_flight}) is stored. "
                 f"Nothing is lost. To continue it:\n\n{one_line(resume)}"
             )
+            if any(active.in_batches for runner in live for active in runner.active_runs):
+                message += "\n\nBatches go on at the provider, and that command collects them."
             keys = "y: stop and quit    n: keep running"
         self.query_one(Static).update(f"{message}\n\n{keys}")
 

@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Owner, Run
 from upsolve.data.text import count, one_line
+from upsolve.engine.views.batches import at_provider
 from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.drawing.colours import BOLD
@@ -64,6 +65,7 @@ class Home(RunControls):
         super().__init__()
         self._runs: list[Run] = []
         self._owners: dict[int, Owner | None] = {}
+        self._in_batches: set[int] = set()  # runs
         self._scored: dict[int, Scored] = {}
         self._chosen: list[int] = []
         self._listing = Listing(self._line, empty="No run fits the filter.")
@@ -93,6 +95,7 @@ class Home(RunControls):
         if changed or (any(self._owners.values()) and now - self._read_at > _OWNERS_EVERY_S):
             had_runs, self._runs = bool(self._runs), store.runs.all()[::-1]
             self._owners = {run.id: store.owners.get(run.id) for run in self._runs}
+            self._in_batches = {run.id for run in self._runs if at_provider(store, run.id)}
             self._outdated, self._read_at = True, now
             if had_runs != bool(self._runs):
                 self.refresh_bindings()
@@ -164,6 +167,8 @@ class Home(RunControls):
         card, owner, palette = self._card(run), self._owners.get(run.id), self.palette
         if owner and (owner.status.stopping or owner.status.paused):
             return Text("stopping" if owner.status.stopping else "paused", palette.busy)
+        if run.id in self._in_batches:
+            return Text("● batch", palette.good + BOLD) if owner else Text("in batch", palette.busy)
         if owner:
             return Text("● live", palette.good + BOLD)
         if not card:

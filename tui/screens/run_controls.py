@@ -10,7 +10,7 @@ from upsolve.data.text import count
 from upsolve.tui.background import background
 from upsolve.tui.notices import notify, notify_on_error
 from upsolve.tui.screens.base import View
-from upsolve.tui.screens.dialogs import InputDialog
+from upsolve.tui.screens.dialogs import InputDialog, PickDialog
 
 
 class RunControls(View):
@@ -21,6 +21,7 @@ class RunControls(View):
         Binding("r", "resume", "Resume", tooltip="Go on, and retry the faults."),
         Binding("R", "resume_with", "Resume with options", show=False),
         Binding("x", "stop", "Stop", show=False, tooltip="Once the replies in flight are stored."),
+        Binding("X", "cancel", "Cancel batches", show=False, tooltip="What is finished is kept."),
         Binding("J", "rejudge", "Rejudge", show=False, tooltip="It asks no model."),
         Binding("e", "export", "Export", tooltip="Write the run under the cursor to a file."),
     ]
@@ -54,6 +55,22 @@ class RunControls(View):
     def action_stop(self) -> None:
         runs, controller = self.runs(), self.app.controller
         self.control(lambda: controller.stop(runs))
+
+    def action_cancel(self) -> None:
+        runs, controller = self.runs(), self.app.controller
+        if not (batches := sum(len(self.app.store.batches.open(run)) for run in runs)):
+            raise UpsolveError("There is no batch to cancel here.")
+
+        def answered(choice: str | None) -> None:
+            if choice == "Cancel":
+                self.control(lambda: controller.cancel_batches(runs))
+
+        choices = {
+            "Wait": "The provider goes on.",
+            "Cancel": "Keep what is finished. The rest become faults.",
+        }
+        title = f"Cancel {count(batches, 'batch', 'batches')}?"
+        self.app.push_screen(PickDialog(title, choices), answered)
 
     def action_resume(self) -> None:
         runs, controller = self.runs(), self.app.controller

@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from upsolve.data.runs import Event
 from upsolve.data.text import clip, count, one_line, printable
+from upsolve.engine.views.batches import describe
 from upsolve.engine.views.scoreboard import FEED_LINES, Cell, Scoreboard
 from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.formatting import abbreviate, bar, fit, format_time, problem_name
@@ -24,6 +25,7 @@ from upsolve.tui.widgets.grid import Grid
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing, Pager
 
+_BATCH_LINES = 4
 _SLICE_S = 0.005  # of reading, between two chances to answer a key
 # Nobody can read more verdicts at a time, and drawing them slows the judges.
 _MANY_VERDICTS, _THROTTLE_S = 10, 0.9
@@ -194,6 +196,12 @@ class ScoreboardScreen(RunControls):
         lines += [
             one_line(runner.trouble) for runner in self.app.controller.live if runner.trouble
         ][:1]
+        batches = [(row.run.label, batch) for row in board.rows for batch in row.batches]
+        lines += [
+            one_line(f"{label}, {describe(batch)}") for label, batch in batches[:_BATCH_LINES]
+        ]
+        if more := batches[_BATCH_LINES:]:
+            lines.append(f"And {count(len(more), 'more batch', 'more batches')}.")
         agents = [one_line(row.run.label) for row in board.rows if row.run.config.agent]
         if 0 < len(agents) < len(board.rows):
             lines.append(
@@ -214,9 +222,11 @@ class ScoreboardScreen(RunControls):
             sum(len(status.judging) + len(status.testing) for status in statuses),
             sum(status.queued for status in statuses),
         )
+        in_flight = sum(len(status.asking) for status in statuses)
+        in_flight += sum(batch.requests for row in board.rows for batch in row.batches)
         values = {
             "samples": f"{board.done:,}/{board.samples:,}",
-            "in flight": f"{sum(len(status.asking) for status in statuses):,}",
+            "in flight": f"{in_flight:,}",
             "judging": f"{judging}, {queued:,} queued",
             "tokens": abbreviate(sum(row.tokens for row in board.rows)),
             "ETA": "–" if eta is None else str(datetime.timedelta(seconds=round(eta))),
