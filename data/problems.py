@@ -112,6 +112,7 @@ class TolerantTokens(Struct, frozen=True, tag="TolerantTokens", omit_defaults=Tr
     """Compare words as training sets need: reals within 1e-5, and integers exactly."""
 
     reals: bool = False  # whether some expected output has one, so a whole number may be one too
+    lines: Literal["", "nonblank", "all"] = ""  # those that must also match, one for one
 
 
 class Lines(Struct, frozen=True, tag="Lines"):

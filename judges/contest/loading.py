@@ -1,6 +1,7 @@
 """Builds an answer and loads it into its sandbox, with the driver that its problem calls for."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from upsolve.data.problems import ReturnValue
 from upsolve.judges.contest.included import build_with_included
-from upsolve.judges.contest.inside import call_function, run_in_function, run_with_prelude
+from upsolve.judges.contest.inside import run_in_function
 from upsolve.judges.languages.building import CompileFailure, Program, build
 from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import locate
@@ -18,6 +19,7 @@ from upsolve.judges.worker_context import WorkerContext
 if TYPE_CHECKING:
     from upsolve.judges.contest.job import ContestJob
 
+_DRIVER, _STARTER = "upsolve_answer.with_prelude", "upsolve_start.py"
 _NEEDS_A_FUNCTION = re.compile("'return' outside function|no binding for nonlocal|nonlocal decl")
 # What APPS imports beyond LiveCodeBench. NumPy is slow to load, so only code that uses it gets it.
 _APPS_IMPORTS = {
@@ -50,21 +52,40 @@ def load_answer(
     context: WorkerContext, job: "ContestJob", program: Program, role: str = "run"
 ) -> tuple[Box, list[str]]:
     """The sandbox that now holds the program, and the command that runs it there."""
-    files, arguments, preload = program.files, [], common_imports(job.code)
-    prelude = call_function.PRELUDE
-    if job.apps_style:
-        used = (module for use, module in _APPS_IMPORTS.items() if re.search(use, job.code))
-        prelude += "".join(f"import {module}\n" for module in used)
-    if isinstance(checker := job.checker, ReturnValue):
-        driver = Path(call_function.__file__).read_bytes()
-        files = {"solution.py": job.code.encode(), job.toolchain.source: driver}
+    checker, script = job.checker, job.toolchain.source
+    if not (isinstance(checker, ReturnValue) or (job.prelude and script.endswith(".py"))):
+        preload = common_imports(job.code)
+        box = context.box(role, program.installed, stack_mb=job.memory_mb, preload=preload)
+        box.load(program.files)
+        return box, program.command(box, job.memory_mb)
+    files, source, function = dict(program.files), script, []
+    if isinstance(checker, ReturnValue):
+        files[source := "solution.py"] = job.code.encode()
         flags = [name for name in ("lenient", "integer_keys") if getattr(checker, name)]
-        arguments, preload = [checker.function, prelude, *flags], call_function.MODULES
-    elif job.prelude and (script := job.toolchain.source).endswith(".py"):
-        starter = Path(run_with_prelude.__file__)
-        files = {**files, starter.name: starter.read_bytes()}
-        program = dataclasses.replace(program, run=program.run.replace(script, starter.name))
-        arguments, preload = [script, prelude], call_function.MODULES
-    box = context.box(role, program.installed, stack_mb=job.memory_mb, preload=preload)
+        function = [checker.function, *flags]
+    driver = _driver_files()
+    box = context.box(
+        role, program.installed, stack_mb=job.memory_mb, preload=[_DRIVER], files=driver
+    )
+    starter = dataclasses.replace(program, run=program.run.replace(script, _STARTER))
+    command = starter.command(box, job.memory_mb)
+    if program.installed.forks and command == [command[0], f"{box.program}/{_STARTER}"]:
+        command[1:] = "--call", _DRIVER
+    else:
+        files |= driver
     box.load(files)
-    return box, [*program.command(box, job.memory_mb), *arguments]
+    used = [
+        name for use, name in _APPS_IMPORTS.items() if job.apps_style and re.search(use, job.code)
+    ]
+    imports = "".join(f"import {name}\n" for name in used)
+    paths = f"{box.program}/{script}.compiled", f"{box.program}/{source}"
+    return box, [*command, *paths, imports, *function]
+
+
+@functools.cache
+def _driver_files() -> dict[str, bytes]:
+    package, inside = _DRIVER.partition(".")[0], Path(run_in_function.__file__).parent
+    names = "__init__.py", "call_function.py", "with_prelude.py"
+    starter = f"import sys\nfrom {_DRIVER} import main\nmain(*sys.argv[1:])\n"
+    files = {f"{package}/{name}": (inside / name).read_bytes() for name in names}
+    return files | {_STARTER: starter.encode()}

@@ -36,6 +36,12 @@ def matches(
             return _all_pairs(_same_word(checker), _words(output, checker), _words(answer, checker))
         case TolerantTokens():
             same = functools.partial(_same_token, checker.reals)
+            if checker.lines:
+                keep = bool if checker.lines == "nonblank" else lambda _: True
+                pairs = zip_longest(
+                    *(filter(keep, _lines(text)) for text in (output, answer)), fillvalue=b""
+                )
+                return all(_all_pairs(same, one.split(), other.split()) for one, other in pairs)
             return _all_pairs(same, _words(output, Tokens()), _words(answer, Tokens()))
         case Lines():
             return _all_pairs(_same_line, _lines(output), _lines(answer))

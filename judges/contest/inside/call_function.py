@@ -1,6 +1,6 @@
-"""Runs in the sandbox: calls solution.py's function on JSON arguments, and prints its result.
+"""Runs in the sandbox: calls an answer's function on JSON arguments, and prints its result.
 
-Starter code uses names such as `List` without importing them, so they are defined first.
+Starter code uses names such as `List` without importing them, so a prelude defines them first.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from types import CodeType
 from typing import Any
 
 # LiveCodeBench's imports, which its programs on standard input get too.
@@ -23,21 +24,15 @@ if hasattr(sys, "set_int_max_str_digits"):
 """
 
 
-def main(function: str, prelude: str, *flags: str) -> None:
-    result = os.fdopen(os.dup(1), "w")
+def call(code: CodeType, names: dict[str, Any], function: str, *flags: str) -> None:
+    result = os.dup(1)
     os.dup2(2, 1)  # what the solution prints is not its answer
-    module = sys.modules["solution"] = type(sys)("solution")
-    names = vars(module)
-    exec(prelude, names)
     arguments = [json.loads(line) for line in sys.stdin if line.strip()]
     if "integer_keys" in flags and arguments and has_integer_keys(arguments[0]):
         arguments[0] = {int(key): value for key, value in arguments[0].items()}
-    path = os.path.join(os.path.dirname(__file__), "solution.py")
-    with open(path, "rb") as source:
-        exec(compile(source.read(), path, "exec", dont_inherit=True), names)
+    exec(code, names)
     lenient = "lenient" in flags
-    with result:
-        result.write(as_json(find(names, function, lenient)(*arguments), lenient))
+    os.write(result, as_json(find(names, function, lenient)(*arguments), lenient).encode())
 
 
 def has_integer_keys(value: Any) -> bool:
@@ -69,8 +64,4 @@ def as_json(value: Any, lenient: bool = False) -> str:
             return text
     except (AttributeError, TypeError, ValueError):
         pass
-    return f"{value!r} (not plain lists, strings and numbers)"
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    return f"{value!a} (not plain lists, strings and numbers)"

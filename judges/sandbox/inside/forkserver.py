@@ -2,6 +2,7 @@
 
 This file runs as `python -c THIS FOLDER MODULE...` in any CPython from 3.8, and forks for each
 program, which then sees what `python SCRIPT` or `python -c CODE` would show it.
+`python --call MODULE WORD...` calls the `main` of a preloaded module, with nothing to compile.
 """
 
 from __future__ import annotations
@@ -175,24 +176,33 @@ def code_of(source: str | None, name: str) -> types.CodeType:
     return code
 
 
-def run(arguments: list[str]) -> int:
-    """Run a script or `-c` code as the main module, and return the exit status."""
+def as_main_module(arguments: list[str]) -> tuple[types.CodeType, dict[str, object]]:
+    """The code of a script or of `-c`, and the names of a new main module to run it in."""
     main = sys.modules["__main__"] = type(sys)("__main__")
-    vars(main).update(__builtins__=builtins)
+    names = main.__dict__
+    names["__builtins__"] = builtins
     if sys.version_info < (3, 14):
-        main.__annotations__ = {}
+        names["__annotations__"] = {}
     if arguments[0] == "-c":
         source, name = arguments.pop(1), "<string>"
         sys.path.insert(0, "")
     else:
         source, name = None, arguments[0]
-        main.__file__ = name
+        names["__file__"] = name
         if sys.version_info < (3, 15):
-            vars(main)["__cached__"] = None
+            names["__cached__"] = None
         sys.path.insert(0, name.rpartition("/")[0])
     sys.argv = arguments
+    return code_of(source, name), names
+
+
+def run(arguments: list[str]) -> int:
+    """Run a program, and return its exit status."""
     try:
-        exec(code_of(source, name), vars(main))
+        if arguments[0] == "--call":
+            sys.modules[arguments[1]].main(*arguments[2:])
+        else:
+            exec(*as_main_module(arguments))
     except SystemExit as exit_request:
         if exit_request.code is None or isinstance(exit_request.code, int):
             return (exit_request.code or 0) & 0xFF

@@ -82,7 +82,9 @@ def read_verl(row: Row, cache: Cache) -> ContestProblem:
     starter = "".join(_CODE_BLOCK.findall(statement)[-1:])
     return training_problem(
         statement,
-        read_suite(fields.reward_model.ground_truth, "ground_truth", row.where, cache, starter),
+        read_suite(
+            fields.reward_model.ground_truth, "ground_truth", row.where, cache, starter
+        ).by_line(),
         id=fields.id,  # not `extra_info.index`, which PRIME sets to 0 in every row
         categories=(fields.data_source,) if fields.data_source else (),
         solutions=references(extra.solutions or extra.reference, row.where, cache),
@@ -109,7 +111,9 @@ def read_nemo_gym(row: Row, cache: Cache) -> ContestProblem:
     fields = row.parse(_NemoGym)
     return training_problem(
         _user_text(fields.responses_create_params.input, row.where),
-        read_suite(fields.verifier_metadata.unit_tests, "unit_tests", row.where, cache),
+        read_suite(fields.verifier_metadata.unit_tests, "unit_tests", row.where, cache).by_line(
+            "all"
+        ),
         id=fields.hash_id or fields.verifier_metadata.problem_id,
         time_limit=10,
         categories=(fields.source,) if fields.source else (),
@@ -168,7 +172,7 @@ def read_bare(row: Row, cache: Cache) -> ContestProblem:
     fields = row.parse(_Bare)
     return training_problem(
         "",
-        read_suite(row.fields, "problem", row.where, cache, fields.starter_code),
+        read_suite(row.fields, "problem", row.where, cache, fields.starter_code).by_line(),
         id=fields.id,
         time_limit=fields.time_limit,
         memory_limit=fields.memory_limit,

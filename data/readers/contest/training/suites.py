@@ -2,7 +2,9 @@
 
 import ast
 import re
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
@@ -21,6 +23,12 @@ _METHOD = re.compile(r"\bSolution\(\)\.(\w+)")
 class Suite(NamedTuple):
     tests: tuple[Case, ...] = ()
     checker: Checker = TolerantTokens()
+
+    def by_line(self, lines: Literal["nonblank", "all"] = "nonblank") -> "Suite":
+        """Compare line by line, as verl does. To NeMo Gym, blank lines count too."""
+        if isinstance(self.checker, TolerantTokens):
+            return Suite(self.tests, replace(self.checker, lines=lines))
+        return self
 
 
 def read_suite(
