@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from upsolve.data.runs import Run, Step
 from upsolve.data.text import count
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.runs.matching import WITHOUT_DATA
+from upsolve.engine.runs.resume import plugin_flags
 from upsolve.engine.views.batches import at_provider, describe
 from upsolve.store import Store, command_for
 
@@ -31,7 +32,7 @@ def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
             else:
                 ready += 1
         if ready:
-            resumable.append(run.id)
+            resumable.append(run)
         if without_data:
             command = command_for(store.path, "resume", run.id, "--data", "DATA")
             yield f"To judge {count(without_data, 'sample')} that came without problems: {command}"
@@ -39,4 +40,5 @@ def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
             short = count(without_model, "sample")
             yield f"Run {run.id} has no model to ask, so it stays {short} short."
     if resumable:
-        yield f"Continue with: {command_for(store.path, 'resume', *resumable)}"
+        words = *(run.id for run in resumable), *plugin_flags(resumable)
+        yield f"Continue with: {command_for(store.path, 'resume', *words)}"

@@ -23,13 +23,13 @@ class Command(click.Command):
         super().__init__(*arguments, **more)
         self.short_help = self.short_help or re.split(r"(?<=[.?])\s", self.help or "")[0]
         self._make_epilog = make_epilog
-        self._lazy_params: list[click.Parameter | Callable[[], Iterable[click.Parameter]]] | None
-        self._lazy_params = list(self.params)
+        self._lazy_params: list[click.Parameter | Callable[[], Iterable[click.Parameter]]]
+        self._lazy_params, self._has_params = list(self.params), False
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        if self._lazy_params is not None:
+        if not self._has_params:
             groups = (entry() if callable(entry) else [entry] for entry in self._lazy_params)
-            self.params, self._lazy_params = [param for group in groups for param in group], None
+            self.params, self._has_params = [param for group in groups for param in group], True
             # So that a script can give these to any command, even where they change nothing.
             own = {flag for param in self.params for flag in param.opts}
             self.params += [
@@ -40,6 +40,7 @@ class Command(click.Command):
         return super().get_params(ctx)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self._has_params = False  # a plug-in may have added some since the last call
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:

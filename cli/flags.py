@@ -136,3 +136,22 @@ output = together(
     click.option("--json", "as_json", cls=Flag, is_flag=True, help=_JSON, section=Section.OUTPUT),
     value("--results", "FILE", _RESULTS, section=Section.OUTPUT),
 )
+
+
+def plugin_flag() -> Flag:
+    """`main` has loaded its files by the time that it is parsed."""
+    help = "Load a benchmark of one's own. May repeat."
+    return Flag(["--plugin"], metavar="FILE.py", help=help, multiple=True, expose_value=False)
+
+
+plugin = _lazy_params(lambda: [plugin_flag()])
+
+
+def _choice_flags() -> list[Flag]:
+    from upsolve.data.config import CHOICES, OPTIONS
+
+    return [flag_for(OPTIONS[name]) for name in CHOICES]
+
+
+# For commands that read stored runs with `open_runs`.
+stored_runs = together(db, plugin, _lazy_params(_choice_flags))

@@ -1,12 +1,14 @@
 """The `upsolve` command. Each command imports the engine itself, so that --help is quick."""
 
 import gc
+import itertools
 import os
 import sys
 
 import click
 
 from upsolve import __version__
+from upsolve.cli import flags
 from upsolve.cli.commands import app, export_import, run, score, show
 from upsolve.cli.commands.cache import cache
 from upsolve.cli.commands.cancel import cancel
@@ -54,11 +56,14 @@ class Commands(click.Group):
         return list(self.commands)  # in the order of use, not of the alphabet
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args and args[0].partition("=")[0] == "--db":  # it is the command's, if one follows
-            end = 1 if "=" in args[0] else 2
-            args = args[end:] + args[:end]
+        end = 0  # these flags are the command's, if one follows
+        while args[end:] and args[end].partition("=")[0] in ("--db", "--plugin"):
+            end += 1 if "=" in args[end] else 2
+        args = args[end:] + args[:end]
         if args[:1] == ["help"]:
             args = [*args[1:], "--help"]
+        if not ctx.resilient_parsing:  # shell completion runs no file
+            _load_plugins(args)
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
@@ -69,11 +74,26 @@ class Commands(click.Group):
             sys.exit(130)
 
 
+def _load_plugins(args: list[str]) -> None:
+    """Before the command's flags are parsed, since a plug-in may add its own."""
+    files = [word for before, word in itertools.pairwise(args) if before == "--plugin"]
+    files += [word.partition("=")[2] for word in args if word.startswith("--plugin=")]
+    if args[1:] and args[0] in ("run", "judge", "check") and args[1].lower().endswith(".py"):
+        files.append(args[1])
+    for file in files:
+        from upsolve.engine.benchmarks.registry import load_plugin
+
+        load_plugin(file)
+
+
 @click.group(
     cls=Commands,
     commands=COMMANDS,
     invoke_without_command=True,
-    params=[Flag(["--db"], metavar="FILE", help="The database that the app opens.")],
+    params=[
+        Flag(["--db"], metavar="FILE", help="The database that the app opens."),
+        flags.plugin_flag(),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="upsolve")

@@ -4,6 +4,7 @@
 reordering a field, or changing its default, makes stored runs buy or judge their replies again.
 """
 
+from datetime import date
 from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct, field
@@ -288,6 +289,7 @@ class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How replies are asked for and judged. None of it changes a reply or a verdict."""
 
     script: str = ""  # the file of a replayed model
+    plugin_file: str = ""  # only ever shown, never loaded: a database may be someone else's
     base_url: Annotated[
         str,
         Option(
@@ -366,6 +368,17 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
             commands=("judge",),
         ),
     ] = ""
+    plugins: Annotated[
+        tuple[str, ...],
+        Option(
+            MAIN,
+            "FILE.py",
+            "Load a benchmark of one's own.",
+            flag_name="plugin",
+            repeats=True,
+            commands=("resume", "rejudge"),
+        ),
+    ] = ()
     new: Annotated[
         bool,
         Option(
@@ -379,10 +392,23 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
     problems: Annotated[
         tuple[str, ...], Option(PROBLEMS, "ID,ID", "Only these problems.", repeats=True)
     ] = ()
+    exclude: Annotated[
+        tuple[str, ...], Option(PROBLEMS, "ID,ID", "Not these problems.", repeats=True)
+    ] = ()
     categories: Annotated[
         tuple[str, ...],
         Option(PROBLEMS, "NAME", "Only this category.", flag_name="category", repeats=True),
     ] = ()
+    difficulties: Annotated[
+        tuple[str, ...],
+        Option(PROBLEMS, "NAME", "Only this difficulty.", flag_name="difficulty", repeats=True),
+    ] = ()
+    from_date: Annotated[
+        date | None, Option(PROBLEMS, "YYYY-MM-DD", "Only problems of this day or later.")
+    ] = None
+    to_date: Annotated[
+        date | None, Option(PROBLEMS, "YYYY-MM-DD", "Only problems of this day or earlier.")
+    ] = None
     limit: Annotated[
         Count | None,
         Option(
@@ -456,3 +482,5 @@ OPTIONS = {
     **options_of(ToolchainOptions, Lifetime.JUDGEMENT),
     **options_of(JudgeConfig, Lifetime.JUDGEMENT),
 }
+# The options that choose problems by what they are, and so also apply to a run's scores.
+CHOICES = ("problems", "exclude", "categories", "difficulties", "from_date", "to_date")

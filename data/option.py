@@ -5,7 +5,7 @@ Flags, help, the keys of saved runs, the app's form, caveats, and the checks of 
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -71,6 +71,9 @@ class Option:
     # than the default.
     caveats: Mapping[object, str] = dataclasses.field(default_factory=dict, hash=False)
     form: FormField | None = None
+    parse: Callable[[str], str] | None = (
+        None  # checks a benchmark's free text, and spells it one way
+    )
     # These come from the annotated field:
     name: str = ""
     type: Any = str

@@ -10,7 +10,7 @@ from measure import report, scratch
 from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.messages import assistant
 from upsolve.data.runs import Reply
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge.judge import Judge
 
 PROBES = Path(__file__).parent.parent / "tests/fixtures/probes/replies"

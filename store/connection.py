@@ -50,6 +50,7 @@ class Connection:
     def __init__(self, path: Path, *, create: bool, is_copy: bool) -> None:
         self.path, self._is_copy = path, is_copy
         self.openings = 0
+        self._chosen: list[tuple[int, str]] | None = None
         self._patience_s = float(BUSY_TIMEOUT_S)
         if not create and not path.exists():
             raise UpsolveError(f"There is no database at {path}.", "Start a run, or give --db.")
@@ -76,6 +77,8 @@ class Connection:
             elif immutable:
                 self._watched = stamps
             self.db.execute("PRAGMA foreign_keys = ON")
+            if self._chosen is not None:
+                self.show_only(self._chosen)
         except BaseException as error:
             self.db.close()
             if isinstance(error, sqlite3.Error):
@@ -157,6 +160,24 @@ class Connection:
             schema.migrate(self.db)
         self.db.execute("PRAGMA query_only = ON")
         self._watched = stamps
+
+    def show_only(self, problems: list[tuple[int, str]]) -> None:
+        """From now on, read as if runs had only these problems. No run can then be changed."""
+        self._chosen = problems
+        [(query_only,)] = self.db.execute("PRAGMA query_only")
+        self.db.execute("PRAGMA query_only = OFF")
+        with self.db:
+            self.db.execute(
+                "CREATE TEMP TABLE chosen (run INTEGER, id TEXT, PRIMARY KEY (run, id))"
+            )
+            self.db.executemany("INSERT INTO temp.chosen VALUES (?, ?)", problems)
+            # A temporary view hides the table of the same name from every query.
+            for table, column in ("problems", "id"), ("samples", "problem"):
+                self.db.execute(
+                    f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} t WHERE EXISTS"
+                    f" (SELECT 1 FROM temp.chosen c WHERE c.run = t.run AND c.id = t.{column})"
+                )
+        self.db.execute(f"PRAGMA query_only = {query_only}")
 
     def refresh(self) -> None:
         """Open a watched file again if it has changed. Rows being read still come from the old."""

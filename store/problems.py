@@ -1,5 +1,6 @@
 """The problems of each run, as they were asked and judged."""
 
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -61,6 +62,15 @@ class Problems:
             Entry(id, title, tuple(msgspec.json.decode(categories)), difficulty, date)
             for id, title, categories, difficulty, date in rows
         ]
+
+    def show_only(self, chosen: Mapping[int, Iterable[str]]) -> None:
+        """By run, the problems that this store is to read from now on."""
+        self._db.show_only([(run, id) for run, ids in chosen.items() for id in ids])
+
+    def hidden(self, run: int) -> int:
+        """How many problems `show_only` leaves out."""
+        count = "(SELECT count(*) FROM {}problems WHERE run = ?1)"
+        return int(self._db.value(f"SELECT {count.format('main.')} - {count.format('')}", run))
 
     def states(self, run: int) -> dict[str, ProblemState]:
         query = f"SELECT id, {', '.join(ProblemState._fields)} FROM problems WHERE run = ?"

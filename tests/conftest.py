@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -14,6 +15,7 @@ from server import Server
 from upsolve.cli.main import main
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.engine.benchmarks.built_in import BUILT_IN
 from upsolve.engine.benchmarks.registry import benchmark_specs
 from upsolve.judges.worker_context import WorkerContext
 
@@ -52,6 +54,14 @@ def private_home(shared_cache, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
     monkeypatch.setenv("UPSOLVE_CACHE", str(shared_cache.root))
     monkeypatch.setenv("UPSOLVE_DB", str(tmp_path_factory.mktemp("home") / "upsolve.db"))
+
+
+@pytest.fixture(autouse=True)
+def no_plug_ins():
+    """Commands run in the tests' own process, which would otherwise keep what they loaded."""
+    yield
+    if benchmark_specs.cache_info().currsize and benchmark_specs().keys() != BUILT_IN.keys():
+        benchmark_specs.cache_clear()
 
 
 @pytest.fixture
@@ -126,6 +136,7 @@ def upsolve(monkeypatch, capfd):
         finally:
             for number, handler in handlers.items():
                 signal.signal(number, handler)
+            gc.unfreeze()  # a command freezes all that is alive, which here is the tests' too
         return Ran(leaving.value.code, *capfd.readouterr())
 
     return call

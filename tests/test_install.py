@@ -1,5 +1,6 @@
 """A wheel built from the sdist holds the whole package and runs away from the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from manual import example
 
 from upsolve import __version__
 
@@ -99,9 +101,17 @@ def test_the_command_and_the_module_give_the_version(installed, site):
     assert __version__ in installed(sys.executable, "-m", "upsolve", "--version").split()
 
 
+def test_the_plug_in_of_the_manual_runs(installed, tmp_path):
+    (tmp_path / "katas.py").write_text(source := example("plug-ins.md", "python"))
+    (tmp_path / "katas.jsonl").write_text(example("plug-ins.md", "json"))
+    command = "run", "katas.py", "--data", "katas.jsonl", "--model", "reference", "--json"
+    assert json.loads(installed("upsolve", *command))["verdicts"] == {"AC": 1}
+    assert len(source.splitlines()) < 40
+
+
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("rej", "rejudge"), ("run huma", "humaneval"), ("run contest --base-u", "--base-url")],
+    [("rej", "rejudge"), ("run liv", "livecodebench"), ("run contest --base-u", "--base-url")],
 )
 def test_bash_completes(installed, typed, offered):
     script = """

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from upsolve.data.config import OPTIONS
 from upsolve.data.errors import UpsolveError
-from upsolve.data.readers.hub import download_notice, on_hub
+from upsolve.data.readers.hub import download_notice
+from upsolve.data.readers.remote import is_remote
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks.registry import all_options, benchmark_specs, spec_of
@@ -22,7 +23,7 @@ from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import models_for, start_run
 from upsolve.engine.runs.forecast import forecast
 from upsolve.engine.runs.options import read_options
-from upsolve.engine.runs.selection import select
+from upsolve.engine.runs.selection import choice_flags, select
 
 _OPTIONS = all_options()
 _SECRET = _OPTIONS["api_key"].flag
@@ -41,7 +42,9 @@ def _fields() -> Iterator[Field]:
     for name, option in {option.name: option for spec in specs for option in spec.options}.items():
         choices = sorted(option.choices, key=lambda choice: choice != option.default)
         label = name.replace("_", " ").capitalize()
-        yield Field(name, label, option.help, tuple(choices or ["no", "yes"]))
+        yield Field(
+            name, label, option.help, () if option.parse else (*(choices or ["no", "yes"]),)
+        )
     boxes = ((option.form, name) for name, option in _OPTIONS.items() if option.form)
     for form, name in sorted(boxes):
         yield Field(name, form.label, form.placeholder)
@@ -84,7 +87,7 @@ class Form:
         request = RunBuilder(options, dry=True).request(self.benchmark)
         benchmark, location = request.benchmark, request.source.location
         for path in (location, options.command.answers):
-            if path and not on_hub(path) and not Path(path).expanduser().exists():
+            if path and not is_remote(path) and not Path(path).expanduser().exists():
                 raise UpsolveError(f"There is nothing at {path}.")
         names = () if options.command.answers else models_for(benchmark, options)
         served = [model for model in names if models.is_served(model)]
@@ -106,10 +109,10 @@ class Form:
         path = Path(location)
         if not location or not (path.is_file() or (folders and path.is_dir())):
             return ""
-        chosen = options.command.problems or options.command.categories
+        chosen = choice_flags(options.command)
         problems = benchmark.read(path)
         read = list(problems if chosen else itertools.islice(problems, 1))
-        return benchmark.prompt(select(read, options.command, location)[0])
+        return benchmark.prompt(select(read, options.command, location, [])[0])
 
     def estimate(self) -> tuple[str, str]:
         """The first prompt and each run's cost. Reads all the data, from the Hub too."""

@@ -12,7 +12,9 @@ from upsolve.cli.output import Output, say
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(
-    flags.declared("base_url", "api_key", "poll", "no_judge", "workers", "db"), flags.output
+    flags.declared("base_url", "api_key", "poll", "no_judge", "workers", "db"),
+    flags.plugin,
+    flags.output,
 )
 def cancel(runs: tuple[str, ...], **given: Any) -> None:
     """Cancel runs' batches at the provider. What it has finished is collected and judged.

@@ -32,7 +32,9 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     with preparing(), RunBuilder(read_options(**given)) as builder:
         request = builder.request(benchmark)
         chosen, source = request.benchmark, request.source
-        problems = select(builder.read(chosen, source).problems, builder.command, source.location)
+        problems = select(
+            builder.read(chosen, source).problems, builder.command, source.location, []
+        )
         if not isinstance(chosen, UnitTested):
             raise click.UsageError(f"{benchmark} needs no libraries.")
         imports = {

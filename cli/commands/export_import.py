@@ -16,23 +16,22 @@ from upsolve.data.text import count
 @click.argument("run", required=False)
 @value("--format", "NAME", "Default: jsonl, csv or parquet, by how --out ends.")
 @value("--out", "FILE", "The file to write.", required=True)
-@flags.together(flags.db, flags.as_json)
-def export(run: str | None, format: str | None, out: str, db: str | None, as_json: bool) -> None:
+@flags.together(flags.stored_runs, flags.as_json)
+def export(run: str | None, format: str | None, out: str, as_json: bool, **given: Any) -> None:
     """Write a run as a table, or as another tool's file. Default: the latest run.
 
     \b
     Any run fits jsonl, csv and parquet. These are for their own benchmarks:
     icpc-eval, ccb, wildcode, wildcode-samples, cruxeval, cruxeval-generations,
-    humaneval, humaneval-samples and bigobench.
+    humaneval, humaneval-samples, evalplus, evalplus-samples, livecodebench and bigobench.
 
     \b
     upsolve export 3 --format csv --out attempts.csv
     """
+    from upsolve.cli.stored_runs import open_runs
     from upsolve.engine import formats
-    from upsolve.store import Store, database_path
 
-    with Store(database_path(db)) as store:
-        found = store.runs.named([run] if run else [])
+    with open_runs([run] if run else [], given) as (store, found):
         if len(found) > 1:
             ids = ", ".join(str(candidate.id) for candidate in found)
             raise click.UsageError(f"The latest command had several runs. Name one of {ids}.")
@@ -56,7 +55,7 @@ def export(run: str | None, format: str | None, out: str, db: str | None, as_jso
 @value("--format", "NAME", "As for export. Default: recognised from the content.")
 @value("--benchmark", "NAME", "Where the file leaves it open, such as cruxeval-input.")
 @value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
-@flags.together(flags.declared("name", "new", "db"), flags.as_json, flags.results)
+@flags.together(flags.declared("name", "new", "db"), flags.plugin, flags.as_json, flags.results)
 def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
     """Make a run of another tool's results, or of an export, with the file's verdicts.
 

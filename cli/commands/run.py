@@ -49,14 +49,17 @@ def run(benchmark: str, **given: Any) -> None:
     upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
     upsolve run humaneval --model openai:gpt-6-luna --model openai:gpt-6.2-sol --limit 10
     upsolve run study.toml
+    upsolve run my_benchmark.py --data rows.jsonl --model openai:gpt-6-luna
     """
     from upsolve.cli.driver import run_with_display
+    from upsolve.engine.benchmarks.registry import is_plugin_file
     from upsolve.engine.runs.create import start_runs
     from upsolve.engine.runs.options import read_options
     from upsolve.engine.runs.saved import jobs_of, load_saved_run
 
     path = Path(benchmark).expanduser()
-    is_file = bool(path.suffix or len(path.parts) > 1)  # no benchmark has a dot or a slash
+    # No benchmark's name has a dot or a slash.
+    is_file = bool(path.suffix or len(path.parts) > 1) and not is_plugin_file(benchmark)
     if is_file and (path.is_dir() or path.suffix in _DATA_SUFFIXES):
         raise click.UsageError(f"Name a benchmark first: upsolve run BENCHMARK --data {path}")
     if is_file and _is_json(path):

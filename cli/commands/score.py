@@ -32,7 +32,7 @@ _format = flags.value(
     help="Add scores by category, difficulty and date, and whether repair pays."
     " Default: for the tables of one run.",
 )
-@flags.together(_format, flags.db, flags.as_json, flags.results)
+@flags.together(_format, flags.stored_runs, flags.as_json, flags.results)
 def score(
     runs: tuple[str, ...],
     thresholds: tuple[float, ...],
@@ -47,15 +47,14 @@ def score(
     upsolve score 3 4 --format markdown
     """
     from upsolve.cli.printing import formats
+    from upsolve.cli.stored_runs import open_runs
     from upsolve.engine.scores import scorecard, tables
     from upsolve.engine.scores.standings import contests, standings
     from upsolve.engine.views import summaries
-    from upsolve.store import Store, database_path
 
     output = Output.take(given)
     _refuse_two_formats(format, output.as_json)
-    with Store(database_path(given["db"])) as store:
-        found = store.runs.named(runs)
+    with open_runs(runs, given) as (store, found):
         several = len(found) > 1
         if full is None:
             full = not (several or output.as_json or format == "csv")
@@ -89,22 +88,21 @@ def score(
 
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN RUN...]")
-@flags.together(_format, flags.db, flags.as_json)
-def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -> None:
+@flags.together(_format, flags.stored_runs, flags.as_json)
+def compare(runs: tuple[str, ...], format: str, as_json: bool, **given: Any) -> None:
     """Pair each later run with the first, problem by problem. Default: the latest command's.
 
     \b
     upsolve compare 3 4
     """
     from upsolve.cli.printing import formats
+    from upsolve.cli.stored_runs import open_runs
     from upsolve.engine import scores
     from upsolve.engine.scores import tables
     from upsolve.engine.views import summaries
-    from upsolve.store import Store, database_path
 
     _refuse_two_formats(format, as_json)
-    with Store(database_path(db)) as store:
-        found = store.runs.named(runs)
+    with open_runs(runs, given) as (store, found):
         # A run that is named twice is paired with itself.
         pairs = scores.compare(store, found * 2 if len(found) == 1 < len(runs) else found)
         if as_json:
@@ -133,21 +131,20 @@ def compare(runs: tuple[str, ...], format: str, db: str | None, as_json: bool) -
     "Show the code of about N attempts at most; 0 for none. Default: 50000.",
     type=int,
 )
-@flags.together(flags.db, flags.as_json)
+@flags.together(flags.stored_runs, flags.as_json)
 def report(
-    runs: tuple[str, ...], out: str, max_shown: int | None, db: str | None, as_json: bool
+    runs: tuple[str, ...], out: str, max_shown: int | None, as_json: bool, **given: Any
 ) -> None:
     """Write runs' scores, charts and code as one HTML page. Default: the latest command's.
 
     \b
     upsolve report 3 4 5 --out report.html
     """
+    from upsolve.cli.stored_runs import open_runs
     from upsolve.engine.formats.report import write_report
-    from upsolve.store import Store, database_path
 
-    path = writable("--out", out, database_path(db))
-    with Store(database_path(db)) as store:
-        found = store.runs.named(runs)
+    with open_runs(runs, given) as (store, found):
+        path = writable("--out", out, store.path)
         write_report(store, found, path, max_shown)
     if as_json:
         print_json({"out": str(path), "runs": [run.id for run in found]})

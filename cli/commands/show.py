@@ -14,7 +14,7 @@ from upsolve.cli.output import Output, print_json, say
 
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@flags.together(flags.db, flags.output)
+@flags.together(flags.stored_runs, flags.output)
 def watch(runs: tuple[str, ...], **given: Any) -> None:
     """Open the scoreboard of live or past runs. Default: those of the latest command.
 
@@ -22,13 +22,13 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
     upsolve watch 3 4
     """
     from upsolve.cli.progress import follow
+    from upsolve.cli.stored_runs import open_runs
     from upsolve.engine.views import summaries
     from upsolve.engine.views.scoreboard import Scoreboard
-    from upsolve.store import Store, database_path
 
     output = Output.take(given)
-    with Store(database_path(given["db"])) as store:
-        ids = [run.id for run in store.runs.named(runs)]
+    with open_runs(runs, given) as (store, found):
+        ids = [run.id for run in found]
         if output.headless:
             try:
                 follow(Scoreboard(store, ids, since=store.judgements.last_event()))
@@ -50,7 +50,7 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
 
 
 @click.command("list", cls=Command)
-@flags.together(flags.db, flags.as_json)
+@flags.together(flags.db, flags.plugin, flags.as_json)
 def list_runs(db: str | None, as_json: bool) -> None:
     """List the runs in the database.
 
@@ -104,7 +104,7 @@ def list_runs(db: str | None, as_json: bool) -> None:
 @click.command(cls=Command)
 @click.argument("run")
 @click.argument("problem", required=False)
-@flags.together(flags.db, flags.as_json, flags.results)
+@flags.together(flags.stored_runs, flags.as_json, flags.results)
 def show(run: str, problem: str | None, **given: Any) -> None:
     """Print a run's settings and samples, or every attempt at one problem.
 
@@ -112,12 +112,11 @@ def show(run: str, problem: str | None, **given: Any) -> None:
     upsolve show 3 "Two Knights"
     """
     from upsolve.cli.printing import runs
+    from upsolve.cli.stored_runs import open_runs
     from upsolve.engine.views import summaries
-    from upsolve.store import Store, database_path
 
     output = Output.take(given)
-    with Store(database_path(given["db"])) as store:
-        [found] = store.runs.named([run])
+    with open_runs([run], given) as (store, [found]):
         output.write_results(summaries.result_lines(store, found))
         if problem is None:
             runs.show_run(store, found, output.as_json)

@@ -23,6 +23,7 @@ class Kind(NamedTuple):
 KINDS = {
     "blobs": Kind("tests and programs from data sets", depth=2),
     "hub": Kind("downloaded data sets", depth=2),
+    "downloads": Kind("data sets downloaded from a URL"),
     "indexes": Kind("the problems of data sets already read"),
     "headers": Kind("precompiled C++ headers"),
     "checkers": Kind("compiled checkers"),

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -48,13 +48,30 @@ def on_hub(data: str) -> bool:
     return data.startswith(PREFIX)
 
 
-def fetch(address: str, cache: Cache, revision: str = "", *, update: bool = False) -> Download:
-    """Download `hf:OWNER/NAME[:SPLIT][@REVISION]`, or use the cached copy unless `update`."""
+def fetch(
+    address: str,
+    cache: Cache,
+    revision: str = "",
+    only: Sequence[str] = (),
+    *,
+    update: bool = False,
+) -> Download:
+    """Download `hf:OWNER/NAME[:SPLIT][@REVISION]`, or use the cached copy unless `update`.
+
+    If the address names no split, `only` may name the files. They join any fetched before them.
+    """
     repository, split, revision, folder, ref = _locate(address, cache, revision)
+    if only := () if split else only:
+        folder = folder.with_name("=files")  # no split can have that name
+        ref = folder / "revisions" / ref.name
     if not update and (cached := _cached_download(folder, ref)):
-        return cached
-    commit, files = _download(repository, split, revision, folder)
-    relative_path = files[0] if len(files) == 1 else str(PurePosixPath(files[0]).parent)
+        if all((cached.path / name).exists() for name in only):
+            return cached
+        revision = cached.revision
+    commit, files = _download(repository, split, revision, folder, only)
+    relative_path = (
+        files[0] if len(files) == 1 and not only else str(PurePosixPath(files[0]).parent)
+    )
     for name in (ref.with_name(commit), ref):
         with atomic_write(name) as file:
             file.write(f"{commit}/{relative_path}".encode())
@@ -153,7 +170,9 @@ def _progress_bar(title: str) -> Any:
     return Bar
 
 
-def _download(repository: str, split: str, revision: str, folder: Path) -> tuple[str, list[str]]:
+def _download(
+    repository: str, split: str, revision: str, folder: Path, only: Sequence[str]
+) -> tuple[str, list[str]]:
     import httpx2
     from huggingface_hub import HfApi, errors
 
@@ -168,7 +187,9 @@ def _download(repository: str, split: str, revision: str, folder: Path) -> tuple
         if not _COMMIT.fullmatch(commit := info.sha or ""):
             raise UpsolveError(f"The Hub named no commit for {repository}.")
         sizes = {sibling.rfilename: sibling.size for sibling in info.siblings or ()}
-        files = files_of_split(sizes, split, repository)
+        files = list(only) or files_of_split(sizes, split, repository)
+        if missing := [file for file in files if file not in sizes]:
+            raise UpsolveError(f"{repository} has no file {missing[0]}.")
         where: dict[str, Any] = {"repo_type": "dataset", "revision": commit}
         where["local_dir"] = folder / commit
         size = sum(  # a mirror may list no sizes

@@ -15,7 +15,7 @@ from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.languages import language_of
 from upsolve.data.profiles import Profile, Rules
 from upsolve.data.text import read_text
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.runs.options import read_options
 from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob

@@ -238,12 +238,12 @@ class Judge:
             raise UpsolveError(f"language: {error.message}", error.hint) from None
 
     def _read(self, data: str | os.PathLike[str], name: str | None = None) -> list[Problem]:
-        from upsolve.data.readers import hub
+        from upsolve.data.readers import remote
 
-        location = os.fspath(data)
-        on_hub = hub.on_hub(location)
-        path = hub.fetch(location, self._cache, "")[0] if on_hub else Path(location).expanduser()
+        location, path = os.fspath(data), Path(data).expanduser()
         benchmark = self._benchmark(name or self._benchmark_name or "contest")
+        if remote.is_remote(location):
+            path = remote.fetch(location, self._cache, files=benchmark.defaults.files()).path
         return self._workers.prepare(benchmark, list(benchmark.read(path)))
 
     def _task(

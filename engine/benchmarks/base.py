@@ -4,13 +4,14 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from upsolve.data.cache import Cache
 from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.verdicts import Result
+from upsolve.engine.benchmarks.built_in import BUILT_IN
 from upsolve.engine.benchmarks.extraction import split_reply
 from upsolve.engine.benchmarks.parts import (
     AnswerFiles,
@@ -20,7 +21,7 @@ from upsolve.engine.benchmarks.parts import (
     Scorer,
     Trials,
 )
-from upsolve.engine.benchmarks.registry import benchmark_type, spec_of
+from upsolve.engine.benchmarks.spec import BenchmarkOption
 from upsolve.judges.languages.toolchains import Toolchain, locate, toolchain_for
 
 if TYPE_CHECKING:
@@ -35,8 +36,14 @@ P = TypeVar("P", bound=Problem)
 
 
 class Benchmark(ABC, Generic[P]):
-    problem_type: type[P]
-    default_prompt: ClassVar[str]  # a Jinja template
+    # A plug-in declares these three here. A built-in benchmark has them in its `BenchmarkSpec`.
+    name: ClassVar[str]
+    attempts: ClassVar[int] = 1  # in a sample, unless --attempts says otherwise
+    options: ClassVar[tuple[BenchmarkOption, ...]] = ()
+
+    problem_type: type[P] = Problem  # type: ignore[assignment]
+    default_prompt: ClassVar[str] = "{{ statement }}"  # a Jinja template
+    default_data: ClassVar[str] = ""  # for a plug-in, a path is relative to its file
     default_language: ClassVar[str] = "python"
     one_language: ClassVar[bool] = True  # so --language cannot choose another
     runs_code: ClassVar[bool] = True  # if not, judging needs no sandbox
@@ -134,7 +141,8 @@ class Benchmark(ABC, Generic[P]):
 
     @functools.cached_property
     def _option_defaults(self) -> dict[str, str | bool]:
-        return {option.name: option.default for option in spec_of(self.config.benchmark).options}
+        options = BUILT_IN.get(self.config.benchmark, self).options
+        return {option.name: option.default for option in options}
 
     def _render(self, problem: P) -> str:
         import jinja2
@@ -157,29 +165,3 @@ class Benchmark(ABC, Generic[P]):
 
     def _toolchain(self, language: str) -> Toolchain:
         return toolchain_for(language, self.judge_config.toolchains)
-
-
-class MissingBenchmark(Benchmark[Problem]):
-    """Stands in for a benchmark that is not installed, so that its runs can still be looked at."""
-
-    problem_type = Problem
-    default_prompt = ""
-
-    def refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise UpsolveError(
-            f"The benchmark {self.config.benchmark} is not installed here, or cannot be loaded.",
-            "Install the package that provides it.",
-        )
-
-    read = job = profile_job = feedback = refuse
-
-    def extract(self, problem: Problem, reply: str, language: str) -> None:
-        return None
-
-
-def benchmark_for(config: RunConfig, judge_config: JudgeConfig) -> Benchmark[Any]:
-    try:
-        kind = benchmark_type(config.benchmark)
-    except UpsolveError:
-        kind = MissingBenchmark
-    return kind(config, judge_config, Cache.default())

@@ -1,7 +1,15 @@
 """The built-in benchmarks. They are named, not imported, so that a command loads only one."""
 
+from upsolve.engine.benchmarks.livecodebench_releases import LATEST, release_name
 from upsolve.engine.benchmarks.spec import BenchmarkOption, BenchmarkSpec
 
+_RELEASE = BenchmarkOption(
+    "release",
+    "one version (v5), a range (v4_v5) or all up to one (release_v5).",
+    default=LATEST,
+    picks_data=True,
+    parse=release_name,
+)
 _COT = BenchmarkOption("cot", "chain of thought, so reasoning comes before the answer.")
 _WILDCODE = (
     BenchmarkOption("split", "a docstring or prose.", ("complete", "instruct"), "complete"),
@@ -39,8 +47,11 @@ _UNCONDITIONED = BenchmarkOption(
 _PACKAGE = "upsolve.engine.benchmarks"
 BUILT_IN = {
     "contest": BenchmarkSpec(f"{_PACKAGE}.contest:Contest", attempts=5),
+    "livecodebench": BenchmarkSpec(f"{_PACKAGE}.livecodebench:LiveCodeBench", (_RELEASE,)),
     "wildcode": BenchmarkSpec(f"{_PACKAGE}.wildcode:WildCode", _WILDCODE, alias="bigcodebench"),
     "humaneval": BenchmarkSpec(f"{_PACKAGE}.humaneval:HumanEval"),
+    "humaneval-plus": BenchmarkSpec(f"{_PACKAGE}.evalplus:HumanEvalPlus", alias="humaneval+"),
+    "mbpp-plus": BenchmarkSpec(f"{_PACKAGE}.evalplus:MbppPlus", alias="mbpp+"),
     "cruxeval-input": BenchmarkSpec(f"{_PACKAGE}.cruxeval:PredictInput", (_COT,)),
     "cruxeval-output": BenchmarkSpec(f"{_PACKAGE}.cruxeval:PredictOutput", (_COT,)),
     "bigo-predict": BenchmarkSpec(f"{_PACKAGE}.bigo.predict:Predict", (*_BIGO, *_PREDICT)),

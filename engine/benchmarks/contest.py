@@ -1,8 +1,9 @@
 """Contest problems: a whole program, judged on hidden tests within limits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -10,6 +11,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Asserts, ContestProblem, ReturnValue, TimeRule, Validator
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.contest import read_problems, statements_beside
+from upsolve.data.readers.contest.common import DEFAULT_MEMORY_MB, DEFAULT_TIME_S, cases, checked
 from upsolve.data.scoring import points
 from upsolve.data.text import quoted
 from upsolve.data.verdicts import Failure, Result, Verdict
@@ -65,15 +67,13 @@ Output:
 
 
 class ContestDefaults(Defaults["Contest"]):
-    def data(self) -> str:
-        return "hf:RUC-AIBOX/ICPC-Eval:test"
-
     def paper(self) -> dict[str, object]:
         return {"samples": 1, "attempts": 5, "temperature": 0.2, "repair_temperature": 0.3}
 
 
 class Contest(Benchmark[ContestProblem]):
     problem_type = ContestProblem
+    default_data = "hf:RUC-AIBOX/ICPC-Eval:test"
     default_language = "cpp"
     one_language = False
     default_prompt = PROMPT
@@ -87,6 +87,26 @@ class Contest(Benchmark[ContestProblem]):
 
     def sources(self, data: Path) -> list[Path]:
         return [data, *statements_beside(data)]
+
+    def problem(
+        self,
+        *,
+        tests: Iterable[tuple[str, str]],
+        examples: Sequence[tuple[str, str]] = (),
+        time_limit_s: float = DEFAULT_TIME_S,
+        memory_mb: int = DEFAULT_MEMORY_MB,
+        **fields: Any,
+    ) -> ContestProblem:
+        """Make a problem for a plug-in. `tests` and `examples` are pairs of input and output."""
+        shown = cases("sample", examples, self.cache, example=True)
+        problem = ContestProblem(
+            **{"title": fields["id"]} | fields,
+            time_limit=time_limit_s,
+            memory_mb=memory_mb,
+            tests=shown + cases("secret", tests, self.cache),
+            examples=tuple(examples),
+        )
+        return checked(problem, self.name)
 
     def language(self, problem: ContestProblem) -> str:
         return "python" if isinstance(problem.checker, ReturnValue) else self.config.language

@@ -55,8 +55,6 @@ class ContestPreparation(Preparation["Contest"]):
                     problem = replace(problem, time_limit=derived.limit_s)
                 else:
                     problem = replace(problem, notes=(_NOT_MEASURED, *problem.notes))
-            if problem.unsupported:
-                raise UpsolveError(f"Problem {problem.id} cannot be judged: {problem.unsupported}.")
             prepared.append(problem)
         return prepared
 

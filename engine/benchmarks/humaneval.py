@@ -1,4 +1,4 @@
-"""HumanEval: complete a function from its docstring."""
+"""HumanEval: complete a function from its docstring. It uses only the public interface."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,13 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from upsolve.data.problems import Solution, with_unique_ids
-from upsolve.data.readers.rows import read_rows
-from upsolve.engine.benchmarks.libraries import imports_of
-from upsolve.engine.benchmarks.parts import (
-    Defaults,
-)
-from upsolve.engine.benchmarks.unit_tested import Task, TaskAnswerFiles, UnitTested
+from upsolve.plugin import Defaults, Task, UnitTested, read_rows
 
 PROMPT = """\
 Complete this Python function. Reply with the whole function, and the imports that it needs, in one
@@ -49,32 +43,29 @@ class HumanEvalDefaults(Defaults["HumanEval"]):
     def paper(self) -> dict[str, object]:
         return {"samples": 200, "attempts": 1, "temperature": 0.2, "top_p": 0.95}
 
-
-class HumanEvalAnswerFiles(TaskAnswerFiles):
-    def plain_id(self, problem: str) -> str:
-        return super().plain_id(problem).removeprefix("humaneval/")
+    def notices(self, data: Path) -> Iterator[str]:
+        if next(read_rows(data, lambda row: row.has("entry_point"))).has("plus_input"):
+            yield (
+                "This is HumanEval+ data, but humaneval runs only the original tests. For the plus"
+                " inputs, the benchmark is humaneval-plus."
+            )
 
 
 class HumanEval(UnitTested):
     default_prompt = PROMPT
     defaults_type = HumanEvalDefaults
-    answer_files_type = HumanEvalAnswerFiles
+    id_prefix = "humaneval/"
     min_time_s = 3.0
 
     def read(self, data: Path) -> Iterator[Task]:
-        rows = read_rows(data, lambda row: row.has("entry_point"))
-        return with_unique_ids(self._task(row.parse(_Row)) for row in rows)
-
-    def _task(self, row: _Row) -> Task:
-        opening = row.prompt.rstrip() + "\n"
-        reference = opening + row.canonical_solution
-        return Task(
-            id=row.task_id,
-            title=row.entry_point,
-            statement=row.prompt.strip("\n"),
-            solutions=(Solution("reference", "python", self.cache.put(reference.encode())),),
-            entry=row.entry_point,
-            opening=opening,
-            tests=row.test + _SUITE.format(entry=row.entry_point),
-            imports=imports_of(reference, row.test),
-        )
+        for found in read_rows(data, lambda row: row.has("entry_point")):
+            row = found.parse(_Row)
+            opening = row.prompt.rstrip() + "\n"
+            yield self.task(
+                id=row.task_id,
+                statement=row.prompt.strip("\n"),
+                entry=row.entry_point,
+                opening=opening,
+                reference=opening + row.canonical_solution,
+                tests=row.test + _SUITE.format(entry=row.entry_point),
+            )

@@ -1,6 +1,6 @@
 """The optional parts of a benchmark. Each class here is also the default, which adds nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -29,8 +29,16 @@ class Defaults(Part[B]):
     """The data and options that a run uses where the user gives none."""
 
     def data(self) -> str:
-        """The published data set, as `hf:OWNER/NAME:SPLIT`."""
-        return ""
+        """The published data set, as `hf:OWNER/NAME:SPLIT` or a URL."""
+        return self.benchmark.default_data
+
+    def files(self) -> Sequence[str]:
+        """The only files to download of a data set on the Hub, if it has no splits."""
+        return ()
+
+    def notices(self, data: Path) -> Iterable[str]:
+        """What the user should know of data that they gave."""
+        return ()
 
     def paper(self) -> dict[str, object]:
         """The options that `--protocol paper` stands for."""

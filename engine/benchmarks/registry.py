@@ -1,9 +1,10 @@
-"""The benchmarks by name: the built-in ones, and those that installed packages register."""
+"""The benchmarks by name: built in, registered by installed packages, or loaded from a file."""
 
 import dataclasses
 import functools
 import logging
 import pkgutil
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from upsolve.data.config import OPTIONS
@@ -27,19 +28,40 @@ def benchmark_specs() -> dict[str, BenchmarkSpec]:
 
     specs = dict(BUILT_IN)
     for entry_point in entry_points(group=ENTRY_POINT_GROUP):
-        name = entry_point.name.lower()
+        from upsolve.engine.benchmarks.plugins import spec_for
+
         try:
-            specs[name] = _checked(name, entry_point.load(), specs)
+            name, spec = spec_for(entry_point.load())
+            specs[name] = _checked(name, spec, specs)
         except Exception as error:  # another package's code can raise anything
-            _log.warning("The benchmark %s (%s) is left out: %s", name, entry_point.value, error)
+            _log.warning("The benchmark %s is left out: %s", entry_point.value, error)
     return specs
 
 
-def _checked(name: str, spec: object, others: dict[str, BenchmarkSpec]) -> BenchmarkSpec:
-    if not isinstance(spec, BenchmarkSpec):
-        raise TypeError("its entry point is not a BenchmarkSpec.")
-    if name in others:
-        raise ValueError("another benchmark has that name.")
+def is_plugin_file(given: str) -> bool:
+    return given.lower().endswith(".py")
+
+
+def load_plugin(file: str) -> str:
+    """Run a file that the user has named, and return its benchmark's name.
+
+    Never call it with a path from a database or an imported file.
+    """
+    from upsolve.engine.benchmarks.plugins import benchmark_in, spec_for
+
+    path, specs = Path(file).expanduser().absolute(), benchmark_specs()
+    name, spec = spec_for(benchmark_in(path))
+    others = {other: specs[other] for other in specs if other != name or other in BUILT_IN}
+    try:
+        specs[name] = _checked(name, spec, others)
+    except ValueError as error:
+        raise UpsolveError(f"{path}: {error}") from error
+    return name
+
+
+def _checked(name: str, spec: BenchmarkSpec, others: dict[str, BenchmarkSpec]) -> BenchmarkSpec:
+    if name in others or name in (other.alias for other in others.values()):
+        raise ValueError(f"another benchmark is called {name}.")
     known = {option.name: option for other in others.values() for option in other.options}
     for option in spec.options:
         other = known.get(option.name, option)
@@ -64,13 +86,7 @@ def spec_of(name: str) -> BenchmarkSpec:
 
 def benchmark_type(name: str) -> "type[Benchmark[Any]]":
     target = spec_of(name).target
-    try:
-        kind: type[Benchmark[Any]] = pkgutil.resolve_name(target)
-    except Exception as error:  # another package's code can raise anything
-        raise UpsolveError(
-            f"The benchmark {name} cannot be loaded from {target}: {error}"
-        ) from error
-    return kind
+    return pkgutil.resolve_name(target) if isinstance(target, str) else target
 
 
 def listed() -> str:

@@ -1,12 +1,16 @@
 """What is known of a benchmark without importing it: its class, its options and its defaults."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from upsolve.data.option import ALL_COMMANDS, Lifetime, Option, Section
 
+if TYPE_CHECKING:
+    from upsolve.engine.benchmarks.base import Benchmark
+
 
 class BenchmarkOption(NamedTuple):
-    """An option that picks a variant of a benchmark. With no choices, it is a switch."""
+    """An option that picks a variant of a benchmark. With no choices or `parse`, a switch."""
 
     name: str
     help: str
@@ -15,25 +19,27 @@ class BenchmarkOption(NamedTuple):
     only_judges: bool = False  # it changes verdicts and not replies, so is no part of the identity
     picks_data: bool = False  # among the published data sets
     off_flag: str = ""  # for a switch that `rejudge` can change, the flag that turns it off
+    parse: Callable[[str], str] | None = None  # for free text: it checks it, and spells it one way
 
     def declaration(self) -> Option:
         commands = ALL_COMMANDS if self.only_judges else ("run", "judge", "check")
         return Option(
             Section.JUDGING if self.only_judges else Section.VARIANT,
-            "|".join(self.choices),
+            "NAME" if self.parse else "|".join(self.choices),
             self.help,
             off_flag=self.off_flag,
             commands=(*commands, "fetch", "env") if self.picks_data else commands,
             compared=True,
             name=self.name,
-            type=Literal[self.choices] if self.choices else bool,
+            type=Literal[self.choices] if self.choices else str if self.parse else bool,
+            parse=self.parse,
             default=self.default,
             lifetime=Lifetime.JUDGEMENT if self.only_judges else Lifetime.IDENTITY,
         )
 
 
 class BenchmarkSpec(NamedTuple):
-    target: str  # its class, as `package.module:Class`
+    target: "str | type[Benchmark[Any]]"  # its class, which may be named as `package.module:Class`
     options: tuple[BenchmarkOption, ...] = ()
     alias: str = ""
     attempts: int = 1  # in a sample, unless --attempts says otherwise

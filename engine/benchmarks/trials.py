@@ -18,7 +18,7 @@ from upsolve.judges.functions.inside import try_function
 
 if TYPE_CHECKING:
     from upsolve.engine.benchmarks.base import Benchmark
-    from upsolve.engine.benchmarks.unit_tested import Task, UnitTested  # noqa: F401
+    from upsolve.engine.benchmarks.unit_tested import FunctionBenchmark, Task  # noqa: F401
 
 MAX_EXAMPLES = 10
 _EXCERPT_BYTES = 6000
@@ -75,7 +75,7 @@ class ContestTrials(Trials[Any]):
         return _trial(self.benchmark, program, call)
 
 
-class FunctionTrials(Trials["UnitTested"]):
+class FunctionTrials(Trials["FunctionBenchmark[Any]"]):
     refusal = ""
 
     def note(self, problem: "Task") -> str:
@@ -86,15 +86,19 @@ class FunctionTrials(Trials["UnitTested"]):
 
     def job(self, problem: "Task", call: RunCall, language: str) -> TrialJob:
         on_examples = call.input is None and not call.generator
-        tests = self.benchmark.job(problem, call.code, language)
-        arguments = tests.preamble, tests.code, _docstring(problem) if on_examples else None
+        benchmark = self.benchmark
+        preamble, code = (
+            benchmark.calibration(problem),
+            benchmark.whole_function(problem, call.code),
+        )
+        arguments = preamble, code, _docstring(problem) if on_examples else None
         program = ContestJob(
-            sandbox=tests.sandbox,
+            sandbox=benchmark.judge_config.sandbox,
             code=f"{Path(try_function.__file__).read_text()}\nmain{arguments!r}\n",
-            toolchain=tests.toolchain,
+            toolchain=benchmark.toolchain("python"),
             tests=(),
             checker=Tokens(),
-            time_limit_s=tests.time_limit_s,
+            time_limit_s=benchmark.time_limit_s(problem.time_limit_s),
             memory_mb=driver.MEMORY_MB,
         )
         return _trial(self.benchmark, program, call)

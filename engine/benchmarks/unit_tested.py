@@ -1,4 +1,4 @@
-"""The base of benchmarks whose answer is one Python function, judged by unit tests."""
+"""The base of benchmarks whose answer is one Python function, such as those with unit tests."""
 
 import itertools
 import logging
@@ -6,14 +6,14 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint, read_entry, write_entry
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Problem
+from upsolve.data.problems import Problem, Solution
 from upsolve.data.readers.answers import Answer, parse_answer
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import quoted, read_text
@@ -57,7 +57,7 @@ class _Sample(msgspec.Struct):
     reply: str | None = None
 
 
-class TaskAnswerFiles(AnswerFiles["UnitTested"]):
+class TaskAnswerFiles(AnswerFiles["FunctionBenchmark[Any]"]):
     may_exceed_data = True
 
     def read(self, path: Path) -> Iterator[Answer]:
@@ -81,10 +81,10 @@ class TaskAnswerFiles(AnswerFiles["UnitTested"]):
             )
 
     def plain_id(self, problem: str) -> str:
-        return problem.lower().replace("_", "/")
+        return problem.lower().replace("_", "/").removeprefix(self.benchmark.id_prefix)
 
 
-class TaskBaseModel(BaseModelPrompts["UnitTested"]):
+class TaskBaseModel(BaseModelPrompts["FunctionBenchmark[Any]"]):
     stops = tuple(
         f"\n{start}"
         for start in ("def ", "class ", "if __name__", "print(", "import ", "from ", "assert ")
@@ -152,31 +152,70 @@ class ReferenceRuns(Preparation["UnitTested"]):
         )
 
 
-class UnitTested(Benchmark[Task]):
-    problem_type = Task
-    answer_files_type = TaskAnswerFiles
-    base_model_type = TaskBaseModel
-    preparation_type = ReferenceRuns
-    trials_type = FunctionTrials
-    min_time_s: ClassVar[float]
+T = TypeVar("T", bound=Task)
 
-    def extract(self, problem: Task, reply: str, language: str) -> str | None:
+
+class FunctionBenchmark(Benchmark[T]):
+    answer_files_type = TaskAnswerFiles
+    base_model_type: ClassVar[type[BaseModelPrompts[Any]]] = TaskBaseModel
+    trials_type = FunctionTrials
+    id_prefix: ClassVar[str] = ""  # in lower case. An answer may leave it out of a task's id
+
+    def extract(self, problem: T, reply: str, language: str) -> str | None:
         shared = set(re.findall(r"\w+", problem.opening + problem.tests)) - {"TestCases", "main"}
         return extract_function(reply, problem.entry, problem.opening, shared)
 
-    def is_whole_answer(self, problem: Task, boxed: str, language: str) -> bool:
+    def is_whole_answer(self, problem: T, boxed: str, language: str) -> bool:
         return f"def {problem.entry}(" in boxed
 
-    def calibration(self, problem: Task) -> str:
+    def calibration(self, problem: T) -> str:
         """Return code to run before an answer, restoring imports and helpers that it left out."""
-        return "" if self.option("uncalibrated") else f"{problem.opening}\n    pass\n"
+        if self.option("uncalibrated") or not problem.opening:
+            return ""
+        return f"{problem.opening}\n    pass\n"
+
+    def whole_function(self, problem: T, code: str) -> str:
+        return problem.opening + code if is_body(code) else code
+
+    def feedback(self, problem: T, result: Result, language: str) -> str:
+        if result.verdict is Verdict.NOCODE:
+            message = "Your reply held no Python code to judge."
+        elif result.failure is None:
+            message = f"Your code did not compile:\n{quoted(result.message)}"
+        else:
+            message = self.failure_feedback(result)
+        request = "Find the cause, and reply with the whole function in one ```python block."
+        return f"{message}\n\n{request}"
+
+    def failure_feedback(self, result: Result) -> str:
+        assert result.failure
+        detail = result.failure.stderr if self.config.feedback == "full" else result.message
+        return (
+            f"Verdict: {result.verdict.meaning}, with {result.passed} of {result.total} hidden "
+            f"tests passed. The deciding failure:\n{quoted(detail, 1000)}"
+        )
+
+
+class UnitTested(FunctionBenchmark[Task]):
+    problem_type = Task
+    preparation_type = ReferenceRuns
+    min_time_s: ClassVar[float] = 10.0
+
+    def task(self, *, reference: str, tests: str, **fields: Any) -> Task:
+        """Make a problem. `reference` is a right answer, and `tests` defines TestCases."""
+        return Task(
+            **{"title": fields["entry"], "opening": ""} | fields,
+            solutions=(Solution("reference", "python", self.cache.put(reference.encode())),),
+            tests=tests,
+            imports=libraries.imports_of(reference, tests),
+        )
 
     def job(self, problem: Task, code: str, language: str) -> UnitTests:
         return UnitTests(
             sandbox=self.judge_config.sandbox,
             toolchain=self.toolchain("python"),
             preamble=self.calibration(problem),
-            code=problem.opening + code if is_body(code) else code,
+            code=self.whole_function(problem, code),
             tests=problem.tests,
             entry=problem.entry,
             names=problem.names,
@@ -184,20 +223,6 @@ class UnitTested(Benchmark[Task]):
             time_limit_s=self.time_limit_s(problem.time_limit_s),
             idle_limit_s=self.time_limit_s(problem.idle_limit_s),
         )
-
-    def feedback(self, problem: Task, result: Result, language: str) -> str:
-        if result.verdict is Verdict.NOCODE:
-            message = "Your reply held no Python code to judge."
-        elif result.failure is None:
-            message = f"Your code did not compile:\n{quoted(result.message)}"
-        else:
-            detail = result.failure.stderr if self.config.feedback == "full" else result.message
-            message = (
-                f"Verdict: {result.verdict.meaning}, with {result.passed} of {result.total} hidden "
-                f"tests passed. The deciding failure:\n{quoted(detail, 1000)}"
-            )
-        request = "Find the cause, and reply with the whole function in one ```python block."
-        return f"{message}\n\n{request}"
 
 
 def _why_skipped(reference: Result) -> str:

@@ -9,7 +9,7 @@ from click.shell_completion import CompletionItem
 from upsolve.data.errors import UpsolveError
 from upsolve.data.option import Option, Section
 
-_PATH_METAVARS = ("FILE", "FILE.html", "FOLDER", "PATH", "EXAMPLE")
+_PATH_METAVARS = ("FILE", "FILE.html", "FILE.py", "FOLDER", "PATH", "EXAMPLE")
 
 
 class Flag(click.Option):

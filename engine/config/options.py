@@ -28,7 +28,7 @@ from upsolve.data.config import (
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.option import Lifetime, Option
-from upsolve.data.readers.hub import on_hub
+from upsolve.data.readers.remote import is_remote
 from upsolve.data.suggestions import did_you_mean
 from upsolve.data.text import read_text
 from upsolve.engine.config.prices import read_prices
@@ -62,6 +62,8 @@ class Options:
         for name, value in self._given.items():
             if known[name].repeats and not isinstance(value, list | tuple):
                 self._given[name] = (value,)
+        for name in filter(self.has, ("problems", "exclude", "difficulties", "plugins")):
+            self._given[name] = tuple(map(str, self._given[name]))  # ids and ratings are numbers
         if self.has("base_url"):
             first, *others = dict.fromkeys(map(str, self._given["base_url"] or [""]))
             self._given |= {"base_url": first, "replicas": tuple(others)}
@@ -120,7 +122,7 @@ class Options:
     def data(self, defaults: DataSource) -> DataSource:
         data = self._over(defaults)
         location = data.location
-        if location and not on_hub(location):
+        if location and not is_remote(location):
             location = str(Path(location).expanduser().absolute())
         revision = data.revision if location == defaults.location else ""
         return replace(data, location=location, revision=revision)
@@ -173,6 +175,7 @@ class Options:
             cause, _, where = str(error).partition(" - at `$.")
             name = re.split(r"\W", where)[0]
             flag, cause = name.replace("_", "-"), cause.replace("`", "")
+            cause = "Write a day as 2024-08-31" if name.endswith("_date") else cause
             raise UpsolveError(f"--{flag} cannot be {fields.get(name)!r}. {cause}.") from error
 
 
@@ -182,7 +185,9 @@ def variant_of(options: Iterable[Option], given: Mapping[str, Any]) -> Variant:
     for option in options:
         value, choices = given.get(option.name, option.default), get_args(option.type)
         value = value.lower() if isinstance(value, str) else value
-        if not choices:
+        if option.parse:
+            choices = (value := option.parse(str(value)),)
+        elif not choices:
             value = {"true": True, "false": False}.get(str(value), value)
         if value == option.default:
             continue

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.option import Option
-from upsolve.data.readers.hub import on_hub
+from upsolve.data.readers.remote import is_remote
 from upsolve.data.suggestions import did_you_mean
 from upsolve.data.text import read_text
 from upsolve.engine.config.options import ALIASES
@@ -92,11 +92,9 @@ class _Reader:
             if name == "results" or (option and option.is_path):
                 if not isinstance(value, str):
                     raise UpsolveError(f"{self._where(key)}: {key} must be a path in quotes.")
-                value = value if on_hub(value) else beside(self._path, value)
+                value = value if is_remote(value) else beside(self._path, value)
             elif option and option.metavar == "PATH" and "/" in str(value):  # else found on $PATH
                 value = beside(self._path, str(value))
-            if name == "problems" and isinstance(value, list):
-                value = list(map(str, value))
             if name == "api_key_env":
                 name, value = "api_key", os.environ.get(str(value))
                 if not value:  # its name is not repeated, in case it is the key itself

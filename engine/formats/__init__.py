@@ -10,7 +10,17 @@ from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.runs import Run
 from upsolve.engine.benchmarks.registry import benchmark_name
-from upsolve.engine.formats import bigobench, ccb, cruxeval, humaneval, icpc_eval, tables, wildcode
+from upsolve.engine.formats import (
+    bigobench,
+    ccb,
+    cruxeval,
+    evalplus,
+    humaneval,
+    icpc_eval,
+    livecodebench,
+    tables,
+    wildcode,
+)
 from upsolve.engine.formats.records import ExportSource, Format
 from upsolve.engine.formats.spreadsheets import csv_header, find_header
 from upsolve.engine.scores.scorecards import caveats_of, judge_configs_of
@@ -25,10 +35,13 @@ FORMATS = {
         tables.PARQUET,
         icpc_eval.RESULTS,
         ccb.LOG,
+        livecodebench.RESULTS,
+        evalplus.RESULTS,
         wildcode.RESULTS,
         cruxeval.SCORED,
         bigobench.RESULTS,
         humaneval.RESULTS,
+        evalplus.SAMPLES,
         humaneval.SAMPLES,
         wildcode.SAMPLES,
         cruxeval.GENERATIONS,
@@ -79,6 +92,8 @@ def caveats_left_out(store: Store, run: Run, format: str) -> list[str]:
 def recognise(path: Path) -> Format:
     """Detect a file's format from its content, whatever its name."""
     if path.is_dir() and any(path.glob("*/*.py")):
+        if any(entry.name.lower().startswith("mbpp") for entry in path.iterdir()):
+            return evalplus.SAMPLES
         named = any(entry.name.lower().startswith("humaneval") for entry in path.iterdir())
         return humaneval.SAMPLES if named else wildcode.SAMPLES
     try:

@@ -13,7 +13,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import atomic_write, write_file
 from upsolve.data.problems import ContestProblem
-from upsolve.data.readers import hub
+from upsolve.data.readers import remote
 from upsolve.data.readers.contest import problem_rows, read_problems
 from upsolve.data.readers.contest.training.rows import is_not_code
 from upsolve.data.readers.rows import Row
@@ -43,8 +43,8 @@ def check_target(data: Path, keep: Path) -> None:
 def clean(store: Store, run: Run, keep: Path, dropped: Path) -> str:
     """Write the rows that pass a finished check, and why the rest do not. Say what was done."""
     cache, data = Cache.default(), Path(run.data.location)
-    if hub.on_hub(run.data.location):
-        data, _ = hub.fetch(run.data.location, cache, run.data.revision)
+    if remote.is_remote(run.data.location):
+        data, _ = remote.fetch(run.data.location, cache, run.data.revision)
     results = defaultdict(list)
     for line in summaries.result_lines(store, run):
         results[line["problem"]].append(line)

@@ -68,7 +68,7 @@ SAMPLES: Format = Format(
     "humaneval-samples",
     "HumanEval's samples",
     ".jsonl",
-    ("humaneval",),
+    ("humaneval", "humaneval-plus"),
     lambda exported: json_lines(
         _line(exported, *pair) for pair in exported.first_attempts(judged=False)
     ),

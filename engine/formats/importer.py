@@ -13,8 +13,8 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Run
 from upsolve.data.text import count, storable
 from upsolve.data.tool_files import ToolFiles
-from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.benchmarks.registry import benchmark_type, spec_of
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats import imported_samples
 from upsolve.engine.runs.builder import RunBuilder

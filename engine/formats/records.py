@@ -22,7 +22,8 @@ from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Judgement, Reply, Run, Sample
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.formats.imported_samples import code_of
 from upsolve.store import Store
 

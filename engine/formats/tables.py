@@ -29,8 +29,8 @@ from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Judgement, Reply, Run, Sample
 from upsolve.data.shards import Shard
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.benchmarks.registry import benchmark_name, spec_of
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.options import variant_of
 from upsolve.engine.config.prices import cost_of
 from upsolve.engine.formats import agent_rows

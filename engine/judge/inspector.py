@@ -12,7 +12,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.profiles import Profile
 from upsolve.data.runs import Judgement, Reply, Run
 from upsolve.data.verdicts import Failure
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge.judge import Judge
 from upsolve.judges.contest.job import ContestJob
 

@@ -17,7 +17,7 @@ from upsolve import __version__
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Digest, Problem
-from upsolve.data.readers.hub import on_hub
+from upsolve.data.readers.remote import is_remote
 from upsolve.data.runs import JUDGING_REVISION, Judgement, Reply
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
@@ -57,7 +57,7 @@ class Judge:
         warn: Callable[[str], None] = lambda _: None,
         shared: bool = False,
     ) -> None:
-        hidden = sorted({path for path in private if path and not on_hub(path)})
+        hidden = sorted({path for path in private if path and not is_remote(path)})
         self._executor = open_executor(ray, Cache.default(), hidden, workers, warn, shared)
         self._memo_size = _SHARED_MEMO_SIZE if shared else _MEMO_SIZE
         self._waiting: Counter[Future[Any]] = Counter()
@@ -137,26 +137,27 @@ class Judge:
         in_loop: bool,
     ) -> Steps[Judgement]:
         language = reply.language or benchmark.language(problem)
-        code = yield from self._answer(benchmark, problem, reply, language, in_loop)
-        environment = ""
-        if reply.final or not code or code.isspace():
-            why = (
-                "The reply was cut off." if reply.truncated else "No answer was found in the reply."
-            )
-            result = Result(Verdict.NOCODE, reply.final or why)
-        else:
-            try:
+        code, environment, feedback = None, "", ""
+        try:
+            code = yield from self._answer(benchmark, problem, reply, language, in_loop)
+            if reply.final or not code or code.isspace():
+                why = (
+                    "The reply was cut off."
+                    if reply.truncated
+                    else "No answer was found in the reply."
+                )
+                result = Result(Verdict.NOCODE, reply.final or why)
+            else:
                 result, environment = yield from self._result(
                     benchmark, problem, code, language, blobs
                 )
-            except (JudgeError, OSError, concurrent.futures.CancelledError) as error:
-                result = Result(Verdict.JE, str(error) or "judging was stopped")
-            except UpsolveError as error:
-                result = Result(Verdict.ENV, str(error))
-        feedback = ""
-        if result.verdict is not Verdict.AC and not result.verdict.is_fault and not reply.final:
-            feedback = benchmark.feedback(problem, result, language)
-            feedback = f"{CUT_OFF}\n{feedback}" if reply.truncated else feedback
+            if result.verdict is not Verdict.AC and not result.verdict.is_fault and not reply.final:
+                feedback = benchmark.feedback(problem, result, language)
+                feedback = f"{CUT_OFF}\n{feedback}" if reply.truncated else feedback
+        except (JudgeError, OSError, concurrent.futures.CancelledError) as error:
+            result = Result(Verdict.JE, str(error) or "judging was stopped")
+        except UpsolveError as error:
+            result = Result(Verdict.ENV, str(error))
         return Judgement(
             code=code or "",
             language=language,

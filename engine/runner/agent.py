@@ -13,6 +13,7 @@ from upsolve.data.messages import Message, ToolCall, ToolResult, user
 from upsolve.data.problems import Problem
 from upsolve.data.runs import UNREADABLE_CALL, Reply, Sample
 from upsolve.data.text import clip, storable
+from upsolve.engine.benchmarks.extraction import split_reply
 from upsolve.engine.judge.judge import CUT_OFF, Judge
 from upsolve.engine.runner import agent_messages
 from upsolve.engine.runner.active_run import ActiveRun
@@ -26,7 +27,8 @@ _CALL_AS_TEXT = re.compile(
     rf"""["']name["']\s*:\s*["']{_TOOL}["']\s*,\s*["'](?:arguments|parameters)["']"""
     rf"""|<(?:function|invoke)(?:=| name=)["']?{_TOOL}\b|functions\.{_TOOL}\b"""
     rf"""|(?:tool.?calls?(?:.?begin)?|tool.sep|python_tag)\W{{1,9}}(?:call:)?{_TOOL}\b"""
-    rf"""|^\W{{0,3}}{_TOOL}\(code=""",
+    rf"""|^\W{{0,3}}{_TOOL}\(code=|^\s{{0,8}}<tool_call>"""
+    r"""|\{\s{0,8}"arguments"\s{0,8}:\s{0,8}\{\s{0,8}"code"\s{0,8}:""",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -119,7 +121,9 @@ async def has_call_as_text(reply: Reply) -> bool:
     """Whether the model wrote a call that the server did not recognise as one."""
     if reply.is_code or reply.message.tool_calls:
         return False
-    return bool(await asyncio.to_thread(_CALL_AS_TEXT.search, reply.text))
+    return bool(
+        await asyncio.to_thread(lambda: _CALL_AS_TEXT.search(split_reply(reply.text).answer))
+    )
 
 
 def _with_one_input(call: RunCall) -> RunCall:

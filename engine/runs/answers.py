@@ -22,7 +22,7 @@ from upsolve.engine.runner.scope import Scope
 from upsolve.engine.runs.builder import RunBuilder, shard_of
 from upsolve.engine.runs.create import WHERE_SOLUTIONS_GO, with_config, with_data_variant
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
-from upsolve.engine.runs.selection import select, supported
+from upsolve.engine.runs.selection import select, unsupported_notices
 from upsolve.judges.languages.toolchains import known_languages
 
 
@@ -37,7 +37,10 @@ def start_judge(name: str, options: Options) -> Runner:
         path = Path(options.command.answers).expanduser()
         read = list(files.read(path))
         data = builder.read(benchmark, request.source)
-        chosen = {problem.id for problem in select(data.problems, options.command, location)}
+        chosen = {
+            problem.id
+            for problem in select(data.problems, options.command, location, builder.notices)
+        }
         languages = known_languages(benchmark.judge_config.toolchains)
         ids = {files.plain_id(problem.id): problem.id for problem in data.problems}
         answers, unknown = [], []
@@ -77,11 +80,9 @@ def start_check(name: str, options: Options) -> Runner:
         request = builder.request(name, options.with_values(all_tests=True))
         benchmark, location = request.benchmark, request.source.location
         data = builder.read(benchmark, request.source)
-        problems = supported(
-            select(data.problems, options.command, location),
-            bool(options.command.problems),
-            builder.notices,
-        )
+        chosen = select(data.problems, options.command, location, builder.notices)
+        builder.notices += unsupported_notices(chosen, bool(options.command.problems))
+        problems = [problem for problem in chosen if not problem.unsupported]
         answers = []
         for problem in problems:
             builder.notices += [f"{problem.id}: {note}" for note in problem.notes]

@@ -5,25 +5,30 @@ import inspect
 import os
 import resource
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import Cache, download_is_intact
+from upsolve.data.cache import Cache
 from upsolve.data.cache.index import indexed
 from upsolve.data.cache.pruning import remove_partial_files
 from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig, RunConfig, RunTarget
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.files import remove_stale_folders
-from upsolve.data.problems import Problem
-from upsolve.data.readers import hub
+from upsolve.data.problems import Problem, with_unique_ids
+from upsolve.data.readers import remote
 from upsolve.data.shards import Shard, read_shard
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.benchmarks.registry import benchmark_name, benchmark_type, spec_of
+from upsolve.engine.benchmarks.registry import (
+    benchmark_name,
+    benchmark_type,
+    is_plugin_file,
+    load_plugin,
+    spec_of,
+)
 from upsolve.engine.config.options import Options
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.models.apis import check_api
@@ -37,7 +42,7 @@ from upsolve.engine.runner.spool import ReplySpool
 from upsolve.engine.runs.claim import claim_run
 from upsolve.engine.runs.lookup import find_or_create
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
-from upsolve.engine.runs.selection import refuse_unsupported
+from upsolve.engine.runs.selection import unchosen_notices, unsupported_notices
 from upsolve.judges.languages.toolchains import known_languages
 from upsolve.store import Store, database_path
 from upsolve.store.files import has_content
@@ -54,6 +59,8 @@ class RunBuilder:
 
     def __init__(self, options: Options, *, dry: bool = False) -> None:
         self.options, self.command, self.dry = options, options.command, dry
+        for file in self.command.plugins:
+            load_plugin(file)
         self.judges = not (dry or self.command.no_judge)
         self.cache = Cache.default()
         self.db = database_path(self.command.db)
@@ -80,7 +87,7 @@ class RunBuilder:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if error and self._judge:
             self._judge.close()
-        if isinstance(error, JudgeError):
+        if isinstance(error, JudgeError) and not isinstance(error, UpsolveError):
             raise UpsolveError(f"The judge does not work here: {error}") from error
 
     @property
@@ -94,7 +101,8 @@ class RunBuilder:
 
     def request(self, name: str, options: Options | None = None) -> RunRequest:
         """What the options ask of a benchmark, with its own defaults for the rest."""
-        name, options = benchmark_name(name), options or self.options
+        file = str(Path(name).expanduser().absolute()) if is_plugin_file(name) else ""
+        name, options = load_plugin(file) if file else benchmark_name(name), options or self.options
         kind, spec = benchmark_type(name), spec_of(name)
         if foreign := options.foreign(own := spec.declarations):
             raise UpsolveError(f"{foreign[0].flag} has no meaning for {name}.")
@@ -122,7 +130,7 @@ class RunBuilder:
                 RunTarget(attempts=spec.attempts, shards=(shard,) if shard else ())
             ),
             source=source,
-            execution=self.execution(options, ExecutionOptions()),
+            execution=self.execution(options, ExecutionOptions(plugin_file=file)),
         )
 
     def execution(self, options: Options, defaults: ExecutionOptions) -> ExecutionOptions:
@@ -173,20 +181,25 @@ class RunBuilder:
         key = type(benchmark), location, source.revision, *config.variant.items()
         if key not in self._data:
             path, revision = Path(location), ""
-            if hub.on_hub(location):
-                path, revision = hub.fetch(location, self.cache, source.revision)
-                if not download_is_intact(path):
-                    path, revision = hub.fetch(location, self.cache, revision, update=True)
+            if remote.is_remote(location):
+                files = benchmark.defaults.files()
+                path, revision = remote.fetch(location, self.cache, source.revision, files)
             reader = config.benchmark, config.variant, benchmark.judge_config.variant
             # An edit of another package's benchmark has its data read again.
             sources = [*benchmark.sources(path), Path(inspect.getfile(type(benchmark)))]
-            read = partial(benchmark.read, path)
-            problems = indexed(self.cache, sources, reader, benchmark.problem_type, read, self.db)
+            problems = indexed(
+                self.cache,
+                sources,
+                reader,
+                benchmark.problem_type,
+                lambda: with_unique_ids(benchmark.read(path)),
+                self.db,
+            )
+            self.notices += benchmark.defaults.notices(path)
             self._data[key] = DataSet(problems, revision)
         return self._data[key]
 
     def in_shard(self, problems: Sequence[Problem], shard: Shard | None) -> list[Problem]:
-        refuse_unsupported(problems)
         chosen = [problem for problem in problems if not shard or shard.holds(problem.id)]
         if shard:
             whole = count(len(problems), "problem")
@@ -194,15 +207,23 @@ class RunBuilder:
         return chosen
 
     def prepare(self, benchmark: Benchmark[Any], problems: Sequence[Problem]) -> list[Problem]:
-        if not self.judges:
-            return benchmark.preparation.prepare(problems, None)
-        prepared = self.judge.prepare(benchmark, problems)
-        if skipped := [problem for problem in prepared if problem.skipped]:
+        """Set their limits, and mark as skipped those that cannot be judged."""
+        if self.judges:
+            prepared = self.judge.prepare(benchmark, problems)
+        else:
+            prepared = benchmark.preparation.prepare(problems, None)
+        self.notices += unsupported_notices(prepared, bool(self.command.problems))
+        if self.judges and (skipped := [problem for problem in prepared if problem.skipped]):
             self.notices.append(
                 f"{len(skipped):,} of {count(len(prepared), 'problem')} cannot run here (ENV), "
                 f"such as {skipped[0].id}: {skipped[0].skipped}"
             )
-        return prepared
+        return [
+            replace(problem, skipped=f"It cannot be judged: {problem.unsupported}.")
+            if problem.unsupported
+            else problem
+            for problem in prepared
+        ]
 
     def self_test(self, benchmark: Benchmark[Any], languages: Iterable[str]) -> None:
         if self.judges:
@@ -228,6 +249,9 @@ class RunBuilder:
                 for resolved in runs:
                     claims.append(claim := claim_run(store, resolved))
                     self.notices += claim.notices
+                    self.notices += unchosen_notices(
+                        store, claim.active.run, resolved.scope.problems, self.command
+                    )
                     if claim.needs_replies and isinstance(resolved.model, ServedModel):
                         resolved.model.require_key()
                         needed.append(resolved.model)

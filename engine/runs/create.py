@@ -13,7 +13,8 @@ from upsolve.data.problems import Problem
 from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
 from upsolve.engine import models
-from upsolve.engine.benchmarks.base import Benchmark, benchmark_for
+from upsolve.engine.benchmarks.base import Benchmark
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import EVERY_MODEL
 from upsolve.engine.models.apis import default_api
@@ -62,7 +63,7 @@ def resolve_runs(builder: RunBuilder, jobs: Sequence[tuple[str, Options]]) -> li
         first = runs[0].request
         benchmark, target = first.benchmark, first.target
         data = builder.read(benchmark, first.source)
-        chosen = select(data.problems, options.command, first.source.location)
+        chosen = select(data.problems, options.command, first.source.location, builder.notices)
         problems = builder.prepare(benchmark, builder.in_shard(chosen, shard_of(options)))
         _check_problems(builder, benchmark, problems, {run.request.config.model for run in runs})
         builder.self_test(benchmark, {benchmark.language(problem) for problem in problems})
@@ -107,6 +108,8 @@ def _check_problems(
     if models.REFERENCE in asked and problems and not has_solutions:
         raise UpsolveError("These problems have no solutions of their own.", WHERE_SOLUTIONS_GO)
     for problem in problems:
+        if problem.unsupported:
+            continue
         if asked != {models.REFERENCE} and not problem.statement.strip():
             raise UpsolveError(
                 f"Problem {problem.id} has no statement in text, so there is nothing to ask.",

@@ -10,12 +10,12 @@ from upsolve.data.cache.index import blobs_of
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.identity import problem_key
 from upsolve.data.problems import Problem
-from upsolve.data.readers.hub import on_hub
+from upsolve.data.readers.remote import is_remote
 from upsolve.data.runs import Run
 from upsolve.data.text import count
 from upsolve.engine import models
-from upsolve.engine.benchmarks.base import MissingBenchmark, benchmark_for
 from upsolve.engine.benchmarks.registry import spec_of
+from upsolve.engine.benchmarks.stored import MissingBenchmark, benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.models.base import Model
 from upsolve.engine.runner.runner import Runner
@@ -30,7 +30,7 @@ from upsolve.engine.runs.matching import (
 )
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import select
-from upsolve.store import Store
+from upsolve.store import Store, command_for
 
 
 def resume_runs(
@@ -43,6 +43,7 @@ def resume_runs(
     with RunBuilder(options) as builder, Store(builder.db) as store:
         runs = store.runs.named(names)
         check_prices([options], [run.config for run in runs])
+        _require_benchmarks(store, runs, "rejudge" if rejudge else "cancel" if cancel else "resume")
         requests = {run.id: _request(builder, run, runs) for run in runs}
         if not (builder.workers or builder.command.ray):
             limits = (run.execution.workers for run in runs)
@@ -61,6 +62,26 @@ def resume_runs(
         return builder.claim(list(map(_cancelling, resolved)) if cancel else resolved)
 
 
+def plugin_flags(runs: Sequence[Run]) -> list[str]:
+    """The words that a command needs, in order to load the files that made these runs."""
+    files = dict.fromkeys(run.execution.plugin_file for run in runs)
+    return [word for file in files if file for word in ("--plugin", file)]
+
+
+def _require_benchmarks(store: Store, runs: Sequence[Run], command: str) -> None:
+    for run in runs:
+        if not isinstance(stored := benchmark_for(run.config, run.judge_config), MissingBenchmark):
+            continue
+        if not run.execution.plugin_file:
+            stored.refuse()
+        words = command, *(other.id for other in runs), *plugin_flags(runs)
+        raise UpsolveError(
+            f"Run {run.id} is of {run.config.benchmark}, a benchmark from a file, and upsolve runs"
+            " only the files that you name.",
+            f"If you trust the file: {command_for(store.path, *words)}",
+        )
+
+
 def _cancelling(resolved: ResolvedRun) -> ResolvedRun:
     scope = dataclasses.replace(resolved.scope, asks=False, cancels=True)
     return dataclasses.replace(resolved, scope=scope)
@@ -68,8 +89,6 @@ def _cancelling(resolved: ResolvedRun) -> ResolvedRun:
 
 def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
     options, config = builder.options, run.config
-    if isinstance(stored := benchmark_for(config, run.judge_config), MissingBenchmark):
-        stored.refuse()
     own = spec_of(config.benchmark).declarations
     builder.notices += [
         f"{option.flag} has no meaning for run {run.id}, which is of {config.benchmark}."
@@ -130,7 +149,7 @@ def _resolve(
         for entry in store.problems.entries(run.id)
     ]
     problems = [problem for problem in problems if problem.unsupported != WITHOUT_DATA]
-    problems = select(problems, options.command, f"Run {run.id}")
+    problems = select(problems, options.command, f"Run {run.id}", builder.notices, is_stored=True)
     problems = builder.in_shard(problems, shard_of(options))
     changes_all = rejudge or _grows(options) or benchmark.judge_config != run.judge_config
     if builder.judges:
@@ -180,7 +199,7 @@ def _read_data(builder: RunBuilder, run: Run, request: RunRequest) -> DataSet | 
         raise UpsolveError(f"Run {run.id} was imported without its data.", "Give --data.")
     if location != run.data.location or os.path.exists(location):
         return builder.read(request.benchmark, request.source)
-    if not on_hub(location):
+    if not is_remote(location):
         builder.notices.append(f"{location} is gone, so the tests come from the cache.")
         return None
     try:

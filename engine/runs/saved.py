@@ -5,7 +5,7 @@ from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
 from upsolve.engine import models
-from upsolve.engine.benchmarks.registry import all_options, benchmark_name
+from upsolve.engine.benchmarks.registry import all_options, benchmark_name, is_plugin_file
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.saved import OUTPUT_KEYS, SavedRun, Table, beside, read_saved_run
 from upsolve.engine.models.providers import takes_base_url
@@ -15,7 +15,7 @@ from upsolve.engine.runs.options import read_options
 def load_saved_run(path: Path) -> SavedRun:
     saved = read_saved_run(path, all_options())
     return saved._replace(
-        benchmarks=[(benchmark_name(name), table) for name, table in saved.benchmarks],
+        benchmarks=[(_benchmark_beside(path, name), table) for name, table in saved.benchmarks],
         models=[(_model_beside(path, name), table) for name, table in saved.models],
     )
 
@@ -72,6 +72,10 @@ def _layered(
         if (model, url) not in owners:
             del given["api_key"]
     return [(model, given) for model, _, given in layers]
+
+
+def _benchmark_beside(path: Path, name: str) -> str:
+    return beside(path, name) if is_plugin_file(name) else benchmark_name(name)
 
 
 def _model_beside(path: Path, model: str) -> str:

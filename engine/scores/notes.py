@@ -15,7 +15,10 @@ from upsolve.store.replies import ReplyStats
 
 
 def notes_on(store: Store, card: Scorecard, tally: Tally, stats: ReplyStats) -> Iterator[str]:
-    yield from _coverage(card)
+    if hidden := store.problems.hidden(card.run.id):
+        every = count(card.problems + hidden, "problem")
+        yield f"Scores are over a choice of {card.problems:,} of the run's {every}."
+    yield from _coverage(card, hidden)
     yield from _unequal_chances(store, card, tally)
     if card.missing:
         faults = [
@@ -93,12 +96,12 @@ def _discards(store: Store, card: Scorecard) -> str:
     )
 
 
-def _coverage(card: Scorecard) -> Iterator[str]:
+def _coverage(card: Scorecard, hidden: int) -> Iterator[str]:
     """Notes for scores that are not over exactly the data's problems."""
     run = card.run
     if absent := missing_shards(run.target.shards):
         yield f"This is part of a run: it lacks {format_shards(absent, most=12)}."
-    elif run.config.source == "answers" and card.problems < run.data.size:
+    elif run.config.source == "answers" and card.problems < run.data.size and not hidden:
         yield f"Scores are over {card.problems:,} of the data's {count(run.data.size, 'problem')}."
     if run.data.outdated:
         yield (

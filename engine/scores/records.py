@@ -145,6 +145,17 @@ class Scorecard(Struct, frozen=True, kw_only=True):
         """refine@1, refine@2 and so on."""
         return self.family("refine")
 
+    @property
+    def date_curve(self) -> list[tuple[str, Metric]]:
+        """The first score of each month or year. A fall at a model's cut-off is suspect."""
+        groups = self.breakdowns.get("date", ())
+        dated = [
+            group
+            for group in groups
+            if re.fullmatch(r"\d{4}(-\d\d)?", group.name) and group.metrics
+        ]
+        return [(group.name, group.metrics[0]) for group in dated]
+
     def family(self, name: str) -> list[Metric]:
         """The metrics that are called `name@` and a number."""
         return [metric for metric in self.metrics if re.fullmatch(rf"{name}@[\d.]+", metric.name)]

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from upsolve.data.config import JudgeConfig
 from upsolve.data.runs import Run
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.benchmarks.base import MissingBenchmark, benchmark_for
 from upsolve.engine.benchmarks.parts import BenchmarkScores, RunRecords
+from upsolve.engine.benchmarks.stored import MissingBenchmark, benchmark_for
 from upsolve.engine.config.comparability import caveats
 from upsolve.engine.scores.agents import agent_stats
 from upsolve.engine.scores.breakdowns import breakdowns

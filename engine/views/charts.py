@@ -1,7 +1,7 @@
 """Line charts as text, with colours as terminal escapes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 _TICKS = 5
@@ -56,3 +56,8 @@ def _power_ticks(logs: Sequence[Sequence[float]]) -> dict[float, str]:
     low, high = math.floor(min(map(min, logs))), math.ceil(max(map(max, logs)))
     ticks = (round(low + (high - low) * step / (_TICKS - 1)) for step in range(_TICKS))
     return {exponent: f"{2**exponent:,}" for exponent in ticks}
+
+
+def date_positions(dates: Iterable[str]) -> dict[str, int]:
+    """Where years or months, written as 2024 or 2024-08, stand on an axis of months."""
+    return {date: 12 * int(date[:4]) + int(date[5:7] or 1) for date in sorted(dates)}

@@ -11,7 +11,7 @@ from upsolve.data.problems import Solution
 from upsolve.data.runs import Attempt, Run, Sample
 from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.prices import reply_cost
 from upsolve.engine.models import is_served
 from upsolve.engine.scores import Comparison, Metric, Scorecard, scorecard

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from helpers import FIXTURES, RIGHT, fenced, sum_row, write_lines
 from manual import PAGES, SUM_IN_CPP, example
-from tools import ADD, LINEAR, bigo_row, ccb_row, crux_row, human_row, wild_row
+from tools import ADD, LINEAR, bigo_row, ccb_row, crux_row, human_row, live_row, plus_row, wild_row
 
 from upsolve.engine.models.providers import PROVIDERS
 
@@ -42,6 +42,7 @@ DATA = {
     "time.jsonl": [bigo_row("1_1", "O(n)")],
     "space.jsonl": [bigo_row("1_1", "O(n)", axis="space")],
     "replies.jsonl": [{"problem": "1_1", "reply": fenced(LINEAR)}],
+    "HumanEvalPlus.jsonl": [plus_row(0)],
     "config.json": [{"provider": "openai", "model": "m"}],
 }
 TEXTS = {
@@ -49,6 +50,8 @@ TEXTS = {
     "problems/sum/sample.in": "1 2\n",
     "problems/sum/sample.out": "3\n",
     "median.py": "n=int(input())\na=sorted(map(int,input().split()))\nprint(a[n//2])\n",
+    "katas.py": example("plug-ins.md", "python"),
+    "katas.jsonl": example("plug-ins.md", "json"),
     "example.in": "5\n3 9 1 7 4\n",
 }
 PUBLISHED = {
@@ -58,6 +61,7 @@ PUBLISHED = {
     "openai/openai_humaneval": ("test", [human_row(0)]),
     "bigcode/bigcodebench": ("v0.1.4", DATA["tasks.jsonl"]),
     "bigcode/bigcodebench-hard": ("v0.1.4", HARD),
+    "livecodebench/code_generation_lite": ("test6", [live_row("abc1_a")]),
     "cruxeval-org/cruxeval": ("test", DATA["cruxeval.jsonl"]),
     "facebook/BigOBench": ("time_complexity_test_set", DATA["time.jsonl"]),
 }

@@ -40,10 +40,8 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
 
 
 def test_the_example_benchmark_is_played_and_repaired(upsolve, server, tmp_path, install):
-    [entry_point] = tomllib.loads(example("architecture.md", "toml"))["project"][
-        "entry-points"
-    ].items()
-    install(*entry_point, riddles=example("architecture.md", "python"))
+    [entry_point] = tomllib.loads(example("plug-ins.md", "toml"))["project"]["entry-points"].items()
+    install(*entry_point, riddles=example("plug-ins.md", "python", 1))
     data = write_lines(tmp_path / "riddles", [{"id": 1, "question": "Six sevens?", "answer": 42}])
     server.reply_with("It is 41", "It is 42")
     model = "--model", "m", "--base-url", server.url, "--attempts", 2

@@ -55,6 +55,7 @@ class Held:
 class ModelRun:
     problems: dict = field(default_factory=dict)
     factor: int = 1
+    tests_changed: bool = False  # as of its last command
 
 
 def flags(**given):
@@ -183,6 +184,10 @@ class Commands(RuleBasedStateMachine):
             held.factor = factor
             if row and row.wording == held.wording:
                 held.expected = row.expected
+        run.tests_changed = any(
+            self.rows.get(id) == Row(held.wording, held.expected ^ 1)
+            for id, held in run.problems.items()
+        )
 
     def ask(self, run, ids, samples, attempts):
         for id in ids:
@@ -238,7 +243,8 @@ class Commands(RuleBasedStateMachine):
             shares = [fmean(bool(at and at <= k) for at in ats) for ats in solved_at.values()]
             if k == 1 or not missing:
                 assert summary["scores"][name] == pytest.approx(fmean(shares)), name
-        assert summary["comparable"] == all(held.factor == 1 for held in run.problems.values())
+        has_usual_limits = all(held.factor == 1 for held in run.problems.values())
+        assert summary["comparable"] == (has_usual_limits and not run.tests_changed)
         noted = any("differ in their chances" in note for note in summary["notes"])
         assert noted == (len(counts) > 1 or len(allowed) > 1)
 

@@ -33,9 +33,9 @@ def test_a_run_of_an_unknown_benchmark_is_listed_with_the_rest(run, upsolve, db,
 
 
 def test_a_plug_in_has_its_options_and_its_runs_outlive_it(upsolve, server, install, tmp_path):
-    entry_points = {"riddles": "riddles:SPEC", "broken": "riddles:Row", "absent": "nowhere:SPEC"}
+    entry_points = {"riddles": "riddles:Riddles", "broken": "riddles:Row", "absent": "nowhere:SPEC"}
     uninstall = install(
-        "upsolve.benchmarks", entry_points, riddles=example("architecture.md", "python")
+        "upsolve.benchmarks", entry_points, riddles=example("plug-ins.md", "python", 1)
     )
     data = write_lines(tmp_path / "data", [{"id": 1, "question": "Six sevens?", "answer": 42}])
     (saved := tmp_path / "run.toml").write_text(

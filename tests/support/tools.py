@@ -79,3 +79,27 @@ def load(path):
 
 def types_of(record):
     return {name: type(value) for name, value in record.items()}
+
+
+def plus_row(number, **changes):
+    inputs = {"base_input": [[1, 2]], "plus_input": [[-7, 2], [424242, 1]], "atol": 0}
+    return human_row(number) | inputs | changes
+
+
+def live_row(id, date="2025-03-01T00:00:00", difficulty="hard", **changes):
+    def tests(given, wanted):
+        return json.dumps([{"input": given, "output": wanted, "testtype": "stdin"}])
+
+    return {
+        "question_id": id,
+        "question_title": f"Sum {id}",
+        "question_content": f"Add two numbers, for <{id}>.",
+        "platform": "atcoder",
+        "contest_id": "abc1",
+        "contest_date": date,
+        "starter_code": "",
+        "difficulty": difficulty,
+        "public_test_cases": tests("1 2\n", "3\n"),
+        "private_test_cases": tests("314159 271828\n", "585987\n"),
+        "metadata": "{}",
+    } | changes

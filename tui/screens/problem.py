@@ -15,7 +15,7 @@ from upsolve.data.profiles import Profile
 from upsolve.data.runs import Judgement
 from upsolve.data.text import count
 from upsolve.data.verdicts import Failure
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge.inspector import AttemptInspector
 from upsolve.engine.runner.control import FOLLOW_S
 from upsolve.store import Store

@@ -14,7 +14,7 @@ from upsolve.engine import scores
 from upsolve.engine.scores import SampleFilter, Scorecard, tables
 from upsolve.engine.scores.standings import contests, standings
 from upsolve.engine.scores.tables import Table
-from upsolve.engine.views.charts import Series, line_chart
+from upsolve.engine.views.charts import Series, date_positions, line_chart
 from upsolve.store import Store
 from upsolve.tui.drawing.formatting import bar, fit
 from upsolve.tui.drawing.page import Page
@@ -23,6 +23,7 @@ from upsolve.tui.screens.samples import Samples
 from upsolve.tui.widgets.scrolling import Listing
 
 _NARROWEST_BAR, _WIDEST_BAR = 8, 30
+_SHARE_TICKS = {quarter / 4: f"{quarter * 25}%" for quarter in range(5)}
 
 
 class Link(NamedTuple):
@@ -36,7 +37,7 @@ class Link(NamedTuple):
 class ScoreTable(NamedTuple):
     table: Table
     links: Sequence[Link]  # one for each row
-    curves: Sequence[Scorecard] = ()  # whose refine@k is drawn under it
+    curves: Sequence[Scorecard] = ()  # whose charts are drawn under it
 
 
 class Line(NamedTuple):
@@ -115,6 +116,7 @@ class Tables(View):
             for note in table.notes:
                 page.note(note)
             _refine_curves(page, curves)
+            _date_curves(page, curves)
 
     def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
         line: Line = chosen.item
@@ -145,10 +147,11 @@ class Comparison(Tables):
     def tables(self, store: Store, runs: Sequence[Run]) -> Iterator[ScoreTable]:
         for comparison in scores.compare(store, runs):
             pair = comparison.base, comparison.other
-            differences, flips = tables.of_comparison(comparison)
+            differences, *others, flips = tables.of_comparison(comparison)
             yield ScoreTable(
                 differences, [Link(pair, SampleFilter(str(row[0]))) for row in differences.rows]
             )
+            yield from (ScoreTable(table, [Link(pair)] * len(table.rows)) for table in others)
             filters = {flip.problem: flip.sample_filter for flip in comparison.flips}
             yield ScoreTable(flips, [Link(pair, filters[str(row[1])]) for row in flips.rows])
 
@@ -189,8 +192,24 @@ def _refine_curves(page: Page, cards: Sequence[Scorecard]) -> None:
     if series:
         ks = sorted({k for line in series for k in line.xs})
         page.heading("refine@k: the share solved within k attempts")
-        shares = {quarter / 4: f"{quarter * 25}%" for quarter in range(5)}
-        page.chart(partial(line_chart, series, {k: str(k) for k in ks}, shares))
+        page.chart(partial(line_chart, series, {k: str(k) for k in ks}, _SHARE_TICKS))
+
+
+def _date_curves(page: Page, cards: Sequence[Scorecard]) -> None:
+    curves = [(card, curve) for card in cards if len(curve := card.date_curve) > 1]
+    months = date_positions(date for _, curve in curves for date, _ in curve)
+    series = [
+        Series(
+            one_line(card.run.label)[:20] if len(cards) > 1 else "",
+            [months[date] for date, _ in curve],
+            [metric.value for _, metric in curve],
+        )
+        for card, curve in curves
+    ]
+    if series:
+        page.heading(f"{curves[0][1][0][1].name} by the problem's date")
+        ticks: dict[float, str] = {month: date for date, month in months.items()}
+        page.chart(partial(line_chart, series, ticks, _SHARE_TICKS))
 
 
 def _widths(headings: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[int]:

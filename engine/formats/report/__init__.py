@@ -116,7 +116,7 @@ def _contest(store: Store, title: str, cards: list[Scorecard]) -> Contest:
         title=title,
         cards=cards,
         standings=tables.of_standings(title, places),
-        curves=list(charts.curves(cards, thresholds)),
+        curves=[*charts.curves(cards, thresholds), *charts.date_curves(cards)],
         bars=list(charts.bars(cards)),
         without_thresholds=without_thresholds,
         comparisons=[list(tables.of_comparison(pair)) for pair in pairs],

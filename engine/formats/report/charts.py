@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from upsolve.engine.scores import Metric, Scorecard
+from upsolve.engine.views.charts import date_positions
 
-_MOST_TICKS = 11
+_MOST_TICKS, _MOST_DATE_TICKS = 11, 7
 
 
 class Point(NamedTuple):
@@ -52,6 +53,24 @@ def curves(cards: Sequence[Scorecard], thresholds: dict[int, list[Metric]]) -> I
             if metrics
         ]
         yield Curves(title, axis, ticks, series)
+
+
+def date_curves(cards: Sequence[Scorecard]) -> Iterator[Curves]:
+    lines = [(card, curve) for card in cards if len(curve := card.date_curve) > 1]
+    if not lines:
+        return
+    months = date_positions(date for _, curve in lines for date, _ in curve)
+    first, last = min(months.values()), max(months.values())
+    positions = {date: (month - first) / max(1, last - first) for date, month in months.items()}
+    ticks: list[tuple[float, str]] = []
+    for date, x in positions.items():
+        if not ticks or x - ticks[-1][0] >= 1 / _MOST_DATE_TICKS:
+            ticks.append((x, date))
+    names = ", ".join(dict.fromkeys(metric.name for _, curve in lines for _, metric in curve))
+    series = [
+        (card, [Point(positions[date], metric) for date, metric in curve]) for card, curve in lines
+    ]
+    yield Curves(f"{names} over time", "the problem's date", ticks, series)
 
 
 def bars(cards: Sequence[Scorecard]) -> Iterator[Bars]:

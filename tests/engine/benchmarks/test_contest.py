@@ -7,7 +7,7 @@ from helpers import fenced, read_lines, sum_row, write_lines
 
 from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.verdicts import Failure, Result, Verdict
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.store import Store
 
 PYTHON = """\

@@ -13,8 +13,8 @@ from upsolve.data.marks import FAMILIES
 from upsolve.data.messages import assistant
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Reply
-from upsolve.engine.benchmarks.base import benchmark_for
 from upsolve.engine.benchmarks.extraction import split_reply
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge.judge import Judge
 
 PROBES = FIXTURES / "probes" / "replies"
@@ -170,7 +170,7 @@ async def test_the_event_loop_goes_on_while_a_long_reply_is_read():
 def test_livecodebenchs_known_marks(verdicts, real_data):
     folder = real_data / "livecodebench"
     known = [row for row in read_lines(folder / "answers.jsonl") if row["expect"]]
-    got = verdicts("contest", folder / "problems.jsonl", known)
+    got = verdicts("livecodebench", folder / "problems.jsonl", known)
     assert len(known) == 214
     pairs = zip(known, got, strict=True)
     assert [row["problem"] for row, now in pairs if now not in row["expect"]] == []

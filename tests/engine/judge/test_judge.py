@@ -9,7 +9,7 @@ from helpers import RIGHT, WRONG, fenced, sum_row, write_lines
 from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.messages import assistant
 from upsolve.data.runs import Reply
-from upsolve.engine.benchmarks.base import benchmark_for
+from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge import judge as judge_module
 from upsolve.engine.judge.judge import Judge
 from upsolve.judges.pool import Pool

@@ -55,3 +55,5 @@ async def test_agents_are_not_silently_ranked_with_other_runs(db, play, server):
     play("--limit", 1, "--attempts", 1)
     async with opened(db, [1, 2]) as person:
         await person.sees("only one can run code")
+        await person.press("C")
+        await person.sees("for the same tokens")
