@@ -96,20 +96,19 @@ def cpu_of_bare(folder, steps):
     Published answers are untrusted, so all the steps together sit inside one outer sandbox.
     """
     (work := folder / "baseline").mkdir(exist_ok=True)
-    sandbox = ["bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]
-    sandbox += [
-        "--clearenv",
-        "--setenv",
-        "PATH",
-        "/usr/bin:/bin",
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-    ]
-    sandbox += ["--tmpfs", "/tmp", "--setenv", "OPENBLAS_NUM_THREADS", "1"]
-    for path in visible_paths([sys.prefix, sys.base_prefix, str(folder / "empty")], []):
-        sandbox += ["--ro-bind", path, path]
-    command = [*sandbox, "--bind", work, work, "--chdir", work, sys.executable, "-c", _BARE]
+    command = [*sandboxed(sys.executable, work, folder / "empty"), "-c", _BARE]
     plan = json.dumps(steps, default=str)
     return cpu_of(lambda: subprocess.run(command, input=plan, text=True, check=True))
+
+
+def sandboxed(python, work, *readable, **variables):
+    """The start of a command that runs a Python in `work`, the only folder that it may change."""
+    ask = [python, "-c", "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')"]
+    homes = subprocess.check_output(ask, text=True).splitlines()
+    words = ["bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]
+    words += ["--clearenv", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    for name, value in {"PATH": "/usr/bin:/bin", "OPENBLAS_NUM_THREADS": 1, **variables}.items():
+        words += ["--setenv", name, str(value)]
+    for path in visible_paths([*homes, *map(str, readable)], []):
+        words += ["--ro-bind", path, path]
+    return [*words, "--bind", work, work, "--chdir", work, python]

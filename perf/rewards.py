@@ -9,9 +9,7 @@ import re
 import subprocess
 import sys
 
-from measure import UPSOLVE, cpu_of, read_lines, real_data, report, scratch, write_lines
-
-from upsolve.judges.sandbox.isolation import visible_paths
+from measure import UPSOLVE, cpu_of, read_lines, real_data, report, sandboxed, scratch, write_lines
 
 _CLIENT = """
 import json, sys
@@ -66,15 +64,8 @@ def through_server(work):
 
 def through_prime_code(work):
     """It has no sandbox, so all of it runs inside one."""
-    python = os.environ["UPSOLVE_TRAINERS"]
-    ask = [python, "-c", "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')"]
-    homes = subprocess.check_output(ask, text=True).splitlines()
-    sandbox = ["bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]
-    sandbox += ["--clearenv", "--setenv", "OPENBLAS_NUM_THREADS", "1"]
-    sandbox += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-    for path in visible_paths(homes, []):
-        sandbox += ["--ro-bind", path, path]
-    return scores_of([*sandbox, python, "-c", PRIME], work)
+    (empty := work.with_name("baseline")).mkdir(exist_ok=True)
+    return scores_of([*sandboxed(os.environ["UPSOLVE_TRAINERS"], empty), "-c", PRIME], work)
 
 
 def measured(way, work, marks):
