@@ -29,6 +29,7 @@ Block = dict[str, Any]
 _TAKES_A_BUDGET = re.compile(r"claude-3|claude-[a-z]+-4(?![-.][6-9](?!\d))")
 _BUDGETS = {"low": 4096, "medium": 16_384, "high": 32_768, "xhigh": 48_000, "max": 128_000}
 _LEAST_BUDGET = 1024
+_NO_ADAPTIVE = re.compile(r"adaptive.*not supported|not support.*adaptive", re.IGNORECASE)
 _LOWER_CAP = re.compile(rf"max_tokens: {DEFAULT_MAX_TOKENS} > (\d+)")
 _CACHED_INPUTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -36,6 +37,7 @@ _CACHED_INPUTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 class MessagesTranslator(Translator):
     route = "/messages"
     _default_cap = DEFAULT_MAX_TOKENS
+    _refuses_adaptive = False
 
     def _fields(self, request: ModelRequest, stream: bool) -> dict[str, Any]:
         config = self._config
@@ -63,7 +65,7 @@ class MessagesTranslator(Translator):
             off = "between_tools" if "sonnet-5-5" in model else "disabled"
             return {"thinking": {"type": off}}
         effort = "low" if effort == "minimal" else effort
-        if _TAKES_A_BUDGET.search(model) and effort in _BUDGETS:
+        if (self._refuses_adaptive or _TAKES_A_BUDGET.search(model)) and effort in _BUDGETS:
             budget = max(_LEAST_BUDGET, min(_BUDGETS[effort], cap * 7 // 8))
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
         return {
@@ -75,6 +77,9 @@ class MessagesTranslator(Translator):
         return MessagesReader(request)
 
     def adapts_to(self, rejection: Rejected) -> bool:
+        if self._config.reasoning_effort and _NO_ADAPTIVE.search(str(rejection)):
+            self._refuses_adaptive = True
+            return True
         is_ours = not (self._config.max_tokens or "max_tokens" in self._config.extra_body)
         lower = _LOWER_CAP.search(str(rejection))
         if not (is_ours and lower and int(lower[1]) < DEFAULT_MAX_TOKENS):

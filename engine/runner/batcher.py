@@ -282,6 +282,8 @@ class Batcher:
             self._queue_is_full = True
         else:
             self._most_rows = math.ceil(batch.requests / 2)
+            # Others may have filled the queue, and then it takes time to empty.
+            self._not_before = time.monotonic() + (self._active.run.execution.poll or _MOST_POLL_S)
         await self._release(batch)
 
     async def _collect(self, batch: Batch, remote: "RemoteBatch") -> None:

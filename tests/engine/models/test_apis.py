@@ -139,6 +139,12 @@ async def test_the_effort_is_translated(provider, api, model, effort, expected):
     assert {name: body[name] for name in names} == expected
 
 
+async def test_a_model_that_refuses_adaptive_thinking_gets_a_budget(provider):
+    provider.reply_with(Fails(400, "adaptive thinking is not supported on this model"), "Hi")
+    assert (await ask(provider.url, "messages", reasoning_effort="low")).text == "Hi"
+    assert provider.asked[1].body["thinking"] == {"type": "enabled", "budget_tokens": 4096}
+
+
 async def test_our_own_cap_gives_way_to_the_models_but_the_users_does_not(provider):
     lower = Fails(400, "max_tokens: 64000 > 32000, which is the maximum allowed")
     provider.respond = lambda asked: lower if asked.body["max_tokens"] > 32000 else "Hi"

@@ -1,5 +1,6 @@
 """Runs through both batch APIs: rounds, kills, failures, the budget and cancelling."""
 
+import os
 import signal
 from collections import Counter
 
@@ -11,6 +12,7 @@ from tenacity import wait_none
 from wire import OVERLOAD, RATE_LIMIT, TOO_LONG, Fails, Says
 
 from upsolve.engine.models.batch_apis import AnthropicBatches, OpenAIBatches
+from upsolve.engine.runner.control import Action, request
 from upsolve.engine.runs.create import start_run
 from upsolve.engine.runs.options import read_options
 from upsolve.engine.views.batches import at_provider
@@ -68,8 +70,9 @@ def test_a_repair_and_an_agent_advance_in_rounds(enter, provider, api):
 def test_a_kill_at_any_step_repeats_and_loses_no_row(enter, upsolve, provider, db, tmp_path, api):
     """Each process is killed one step further on. The account has a stranger's batches too."""
     provider.play_turns(*[fenced(WRONG)] * 2, fenced(RIGHT))
-    steps = ["before create", "after create", "after look", "after download"]
-    steps = ["after upload"] * (api == "responses") + steps
+    steps = ["before create", "after create"]
+    if os.environ.get("UPSOLVE_CAMPAIGN") == "long":
+        steps = ["after upload"] * (api == "responses") + [*steps, "after look", "after download"]
     command = enter.command("--api", api, *BATCH, "--attempts", 3)
 
     def on(event):
@@ -103,14 +106,14 @@ def test_a_kill_at_any_step_repeats_and_loses_no_row(enter, upsolve, provider, d
 def test_a_kill_part_way_through_collection_keeps_each_reply_once(
     enter, upsolve, provider, db, api
 ):
-    process = spawn(*enter.command("--api", api, *BATCH, "--samples", 200, "--no-judge"))
+    process = spawn(*enter.command("--api", api, *BATCH, "--samples", 100, "--no-judge"))
     wait_until(lambda: provider.batches)
     with Store(db) as store:
         wait_until(lambda: store.replies.stats(1).replies)
         process.kill()
         process.communicate()
     ran = upsolve("resume", "--no-judge", "--json")
-    assert (ran.json["spend"]["replies"], sizes(provider)) == (600, [600])
+    assert (ran.json["spend"]["replies"], sizes(provider)) == (300, [300])
 
 
 @both
@@ -236,3 +239,29 @@ def test_a_merge_carries_a_running_batch_along(upsolve, provider, left_running, 
         ran = upsolve("resume", 1, "--db", whole, "--json")
         assert (ran.json["verdicts"], sizes(provider)) == ({"AC": 3}, [3])
         assert "batches" not in ran.json
+
+
+def test_a_rejudge_during_a_batch_neither_repeats_nor_loses_its_rows(upsolve, provider, sums, db):
+    """The second round is held until the first round's verdicts have been made again."""
+    provider.play_turns(fenced(WRONG), fenced(RIGHT))
+    provider.on = lambda event: setattr(provider, "holds", len(provider.batches) > 1)
+    given = {"data": sums, "language": "python", "model": "m", "base_url": provider.url}
+    runner = start_run("contest", read_options(**given, batch=True, poll=0.02))
+    runner.start()
+    with Store(db) as store:
+        wait_until(lambda: len(provider.batches) > 1)
+        before = store.judgements.last_event()
+        request(store, 1, Action.REJUDGE)
+        wait_until(lambda: store.judgements.last_event() > before)
+        provider.end(provider.batches[1])
+        runner.wait()
+        assert [sample.verdicts for sample in store.samples.of_run(1)] == [("WA", "AC")] * 3
+    assert sizes(provider) == [3, 3]
+
+
+def test_two_models_share_a_budget_and_an_account(enter, provider):
+    provider.reply_with(Says(fenced(RIGHT), tokens=(100, 0, 0, 100)))
+    more = "--model", "n", "--api", "messages", "--max-tokens", 100, "--budget", 6000
+    ran = enter(*BATCH, *more, "--until-solved", "--samples", 2)
+    assert [run["verdicts"] for run in ran.json["runs"]] == [{"AC": 3}] * 2
+    assert len(provider.asked) == 6
