@@ -27,6 +27,7 @@ lowest: $(LOWEST)/.installed
 
 campaign: .venv/.dev
 	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/runner/test_interruptions.py \
+		tests/engine/runner/test_batches.py \
 		tests/sequences/test_state_machine.py tests/engine/benchmarks/test_evalplus.py \
 		tests/engine/judge/test_cluster.py::test_a_lost_node_costs_no_verdict
 
