@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -155,3 +156,19 @@ def _choice_flags() -> list[Flag]:
 
 # For commands that read stored runs with `open_runs`.
 stored_runs = together(db, plugin, _lazy_params(_choice_flags))
+
+
+def _read_standings(_: click.Context, __: click.Parameter, path: str | None) -> object:
+    if path is None:
+        return None
+    from upsolve.data.readers.standings import read_standings
+
+    return read_standings(Path(path).expanduser())
+
+
+standings = value(
+    "--standings humans",
+    "FILE",
+    "Place runs among a contest's teams: a CLICS event feed or scoreboard, or Codeforces'.",
+    callback=_read_standings,
+)

@@ -50,6 +50,7 @@ class Entry(Struct, frozen=True):
     categories: tuple[str, ...]
     difficulty: str
     date: str
+    max_score: float | None = None
 
 
 class Step(Enum):

@@ -66,3 +66,7 @@ def aggregate(aggregation: str, scores: Sequence[float]) -> float:
     if aggregation in ("min", "max"):
         return min(scores) if aggregation == "min" else max(scores)
     return math.fsum(scores) / (len(scores) if aggregation == "avg" else 1)
+
+
+def share_of(score: float, max_score: float) -> float:
+    return min(max(score / max_score, 0.0), 1.0)

@@ -121,6 +121,12 @@ class Result(Struct, frozen=True, omit_defaults=True):
         return max((outcome.memory_mb for outcome in self.outcomes), default=0.0)
 
     @property
+    def failure_verdict(self) -> Verdict:
+        """With subtasks, the failure shown may be an example's, with another verdict."""
+        name = self.failure.test if self.failure and self.subtasks else None
+        return next((each.verdict for each in self.outcomes if each.test == name), self.verdict)
+
+    @property
     def summary(self) -> str:
         """A line for a feed or a table."""
         if (

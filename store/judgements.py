@@ -115,6 +115,16 @@ class Judgements:
             revision=revision,
         )
 
+    def scores(self, sample: int) -> list[tuple[int, Result]]:
+        """Each judged attempt's number and its newest result, without the tests."""
+        rows = self._db.execute(
+            "SELECT r.attempt, json_remove(result, '$.outcomes', '$.failure', '$.profile')"
+            f" FROM attempts r CROSS JOIN judgements j ON j.id = {_NEWEST}"
+            " WHERE r.sample = ? ORDER BY r.attempt",
+            sample,
+        )
+        return [(attempt, _RESULT.decode(result)) for attempt, result in rows]
+
     def judged_at(self, sample: int, attempt: int) -> float:
         query = "SELECT max(at) FROM judgements WHERE sample = ? AND attempt = ?"
         return float(self._db.value(query, sample, attempt))

@@ -29,9 +29,10 @@ class Problems:
     def put(self, run: int, problem: Problem, position: int, judge_hash: str) -> None:
         self._db.execute(
             "INSERT INTO problems (run, id, position, key, title, categories, difficulty, date,"
-            " body, judge_hash) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT"
-            " (run, id) DO UPDATE SET position = ?3, key = ?4, title = ?5, categories = ?6,"
-            " difficulty = ?7, date = ?8, body = ?9, judge_hash = ?10",
+            " body, judge_hash, max_score) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+            " ON CONFLICT (run, id) DO UPDATE SET position = ?3, key = ?4, title = ?5,"
+            " categories = ?6, difficulty = ?7, date = ?8, body = ?9, judge_hash = ?10,"
+            " max_score = ?11",
             run,
             problem.id,
             position,
@@ -42,6 +43,7 @@ class Problems:
             problem.date,
             self._db.text_id(to_json(problem)),
             judge_hash,
+            problem.max_score,
         )
 
     def set_target(self, run: int, problem: str, samples: int, attempts: int) -> None:
@@ -54,13 +56,13 @@ class Problems:
 
     def entries(self, run: int) -> list[Entry]:
         rows = self._db.execute(
-            "SELECT id, title, categories, difficulty, date FROM problems WHERE run = ?"
+            "SELECT id, title, categories, difficulty, date, max_score FROM problems WHERE run = ?"
             " ORDER BY position",
             run,
         )
         return [
-            Entry(id, title, tuple(msgspec.json.decode(categories)), difficulty, date)
-            for id, title, categories, difficulty, date in rows
+            Entry(id, title, tuple(msgspec.json.decode(categories)), *others)
+            for id, title, categories, *others in rows
         ]
 
     def show_only(self, chosen: Mapping[int, Iterable[str]]) -> None:

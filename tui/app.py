@@ -13,6 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from upsolve.data.human_standings import HumanStandings
 from upsolve.engine.runs.controller import RunController
 from upsolve.store import Store
 from upsolve.tui.drawing.colours import THEMES
@@ -50,10 +51,12 @@ class Upsolve(App[None]):
         runs: Sequence[int],
         runner: "Runner | None" = None,
         closing_message: str = "",
+        humans: HumanStandings | None = None,
     ) -> None:
         super().__init__(driver_class=TerminalDriver)
         self.store, self.controller = store, RunController(store.path)
         self.controller.runners += [runner] if runner else []
+        self.humans = humans  # the teams that runs are shown among
         self.last_form: dict[str, str] = {}  # what the form for a new run opens with
         self._initial_runs, self._closing_message = runs, closing_message
         self._revision: tuple[int, int] | None = None

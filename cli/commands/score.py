@@ -32,7 +32,7 @@ _format = flags.value(
     help="Add scores by category, difficulty and date, and whether repair pays."
     " Default: for the tables of one run.",
 )
-@flags.together(_format, flags.stored_runs, flags.as_json, flags.results)
+@flags.together(flags.standings, _format, flags.stored_runs, flags.as_json, flags.results)
 def score(
     runs: tuple[str, ...],
     thresholds: tuple[float, ...],
@@ -47,8 +47,10 @@ def score(
     upsolve score 3 4 --format markdown
     """
     from upsolve.cli.printing import formats
+    from upsolve.cli.printing.humans import say_warnings, with_human_ranks
     from upsolve.cli.stored_runs import open_runs
     from upsolve.engine.scores import scorecard, tables
+    from upsolve.engine.scores.humans import human_rank, human_tables
     from upsolve.engine.scores.standings import contests, standings
     from upsolve.engine.views import summaries
 
@@ -63,6 +65,10 @@ def score(
         ranked = {
             title: standings(store, group) for title, group in contests(cards).items() if several
         }
+        humans = given["humans"]
+        ranks = [human_rank(store, run, humans) for run in found] if humans else []
+        if humans and (output.as_json or format not in ("table", "markdown")):
+            say_warnings(humans, ranks)
         places = {place.card.run.id: place for table in ranked.values() for place in table}
         if output.as_json:
             run_summaries = [summaries.summary_of(store, card) for card in cards]
@@ -71,7 +77,7 @@ def score(
                 if place := places.get(card.run.id):
                     summary |= {"rank": place.rank, "rejected": place.rejected}
                     summary["mean_solved"] = float(place.standing.solved)
-            output.print_summaries(run_summaries)
+            output.print_summaries(with_human_ranks(run_summaries, ranks))
         elif format == "csv":
             formats.print_csv(
                 formats.score_rows(cards, {id: place.rank for id, place in places.items()})
@@ -83,7 +89,7 @@ def score(
             shown = [tables.of_standings(title, table) for title, table in ranked.items()]
             if full or not several:
                 shown += [table for card in cards for table in tables.of_run(card)]
-            formats.print_tables(shown, format)
+            formats.print_tables([*shown, *(human_tables(humans, ranks) if humans else [])], format)
 
 
 @click.command(cls=Command)
@@ -132,6 +138,7 @@ def compare(runs: tuple[str, ...], format: str, as_json: bool, **given: Any) -> 
     type=int,
 )
 @flags.together(flags.stored_runs, flags.as_json)
+@flags.standings
 def report(
     runs: tuple[str, ...], out: str, max_shown: int | None, as_json: bool, **given: Any
 ) -> None:
@@ -140,14 +147,20 @@ def report(
     \b
     upsolve report 3 4 5 --out report.html
     """
+    from upsolve.cli.printing.humans import say_warnings
     from upsolve.cli.stored_runs import open_runs
     from upsolve.engine.formats.report import write_report
+    from upsolve.engine.scores.humans import human_rank
 
     with open_runs(runs, given) as (store, found):
         path = writable("--out", out, store.path)
-        write_report(store, found, path, max_shown)
+        write_report(store, found, path, max_shown, humans := given["humans"])
+        ranks = [human_rank(store, run, humans) for run in found] if humans else []
+    if humans:
+        say_warnings(humans, ranks)
     if as_json:
-        print_json({"out": str(path), "runs": [run.id for run in found]})
+        placed = {"human_ranks": [rank.fields for rank in ranks]} if ranks else {}
+        print_json({"out": str(path), "runs": [run.id for run in found], **placed})
     else:
         say(f"Wrote {path}.")
 

@@ -15,14 +15,17 @@ from upsolve.cli.output import Output, print_json, say
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(flags.stored_runs, flags.output)
+@flags.standings
 def watch(runs: tuple[str, ...], **given: Any) -> None:
     """Open the scoreboard of live or past runs. Default: those of the latest command.
 
     \b
     upsolve watch 3 4
     """
+    from upsolve.cli.printing.humans import say_warnings, with_human_ranks
     from upsolve.cli.progress import follow
     from upsolve.cli.stored_runs import open_runs
+    from upsolve.engine.scores.humans import human_rank, human_tables
     from upsolve.engine.views import summaries
     from upsolve.engine.views.scoreboard import Scoreboard
 
@@ -38,14 +41,21 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
         else:
             from upsolve.tui.app import Upsolve
 
-            Upsolve(store, ids).run()
+            Upsolve(store, ids, humans=given["humans"]).run()
         store.refresh()
         found = [store.runs.get(run) for run in ids]
         output.write_results(line for run in found for line in summaries.result_lines(store, run))
         if output.headless:
-            output.print_summaries(
-                run_summaries := [summaries.summary(store, run) for run in found]
-            )
+            run_summaries = [summaries.summary(store, run) for run in found]
+            humans = given["humans"]
+            ranks = [human_rank(store, run, humans) for run in found] if humans else []
+            output.print_summaries(with_human_ranks(run_summaries, ranks))
+            if humans and output.as_json:
+                say_warnings(humans, ranks)
+            elif humans:
+                from upsolve.cli.printing.formats import print_tables
+
+                print_tables(human_tables(humans, ranks), "table")
             sys.exit(1 if any(summary["missing"] for summary in run_summaries) else 0)
 
 

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable
 
 from upsolve.cli.output import print_json, say
-from upsolve.cli.printing.tables import print_scores, print_table
+from upsolve.cli.printing.tables import earned, print_scores, print_table
 from upsolve.data.runs import Run
 from upsolve.data.text import printable
 from upsolve.engine.views import conversations, summaries
@@ -20,6 +20,7 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
     for name, value in (("state", summary["state"]), *summaries.provenance_lines(store, run)):
         print(printable(f"{name:>12}  {value}"))
     print()
+    scored = any("max_score" in line for line in lines)
     counts = ["turns", "attempts"] if run.config.agent else ["attempts"]
     print_table(
         [
@@ -27,6 +28,7 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
             ">sample",
             *(f">{name}" for name in counts),
             "verdict",
+            *[">points"] * scored,
             ">tests",
             ">CPU s",
             ">MB",
@@ -37,6 +39,7 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
                 line["sample"],
                 *(line[name] for name in counts),
                 line["verdict"],
+                *[earned(line)] * scored,
                 f"{line['passed']}/{line['total']}",
                 f"{line['cpu_s']:.2f}",
                 f"{line['memory_mb']:.0f}",

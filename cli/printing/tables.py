@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from upsolve.data.scoring import points
 from upsolve.data.text import count, one_line
 
 _STYLES = {"AC": "green", "ok": "green", "NO": "red", "JE": "magenta", "API": "magenta"}
@@ -103,15 +104,35 @@ def solved(summary: dict[str, Any]) -> str | None:
     return f"{summary['solved']}/{summary['problems']}" if summary["scores"] else None
 
 
+def earned(line: dict[str, Any]) -> str | None:
+    """Format score/max_score. None if the line has no points."""
+    if line.get("score") is None:
+        return None
+    return f"{points(line['score'])}/{points(line['max_score'])}"
+
+
 def print_check(lines: Sequence[dict[str, Any]]) -> None:
+    from upsolve.engine.views.expectations import expected_points
+
+    scored = any("max_score" in line for line in lines)
     print_table(
-        ["problem", "solution", "expected", "got", ">tests", ">CPU s", "agrees"],
+        [
+            "problem",
+            "solution",
+            "expected",
+            "got",
+            *[">expected points", ">points"] * scored,
+            ">tests",
+            ">CPU s",
+            "agrees",
+        ],
         (
             [
                 line["problem"],
                 line["solution"],
                 line["expected"],
                 "/".join(seen for seen in line["seen"] if seen != "AC") or line["verdict"],
+                *([expected_points(line), earned(line)] if scored else []),
                 f"{line['passed']}/{line['total']}",
                 f"{line['cpu_s']:.2f}",
                 "ok" if line["agrees"] else "NO",
@@ -122,6 +143,8 @@ def print_check(lines: Sequence[dict[str, Any]]) -> None:
     for line in lines:
         if "reason" in line:
             print(one_line(f"{line['problem']}, {line['solution']}: {line['reason'][:300]}"))
+        if groups := ", ".join(line.get("unexpected_subtasks", ())):
+            print(one_line(f"{line['problem']}, {line['solution']}: not as expected on {groups}."))
     agreeing = sum(line["agrees"] for line in lines)
     print(f"{agreeing:,} of {count(len(lines), 'solution')} got the expected verdict.")
 

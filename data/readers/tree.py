@@ -30,6 +30,7 @@ MAX_UNPACKED_BYTES = 32 << 30  # of an archive, with all the archives inside it
 MAX_ENTRY_BYTES = 1 << 30
 MAX_TEXT_BYTES = 64 << 20  # of a statement, a program, an example or a settings file
 
+_LINKED_SUFFIXES = (".in", ".ans", ".out", ".yaml", ".h")
 _UTF8_NAMES = 1 << 11
 # RuntimeError stands for a password or an unknown compression method.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, lzma.LZMAError)
@@ -81,7 +82,9 @@ class Tree:
 
     def with_links_resolved(self) -> "Tree":
         """Turn links into the files that they name. Those that lead outside or nowhere remain."""
-        files, links = dict(self.files), dict(self.links)
+        flattened = {name: text for name in self.files if (text := self._flattened_link(name))}
+        files = {name: opener for name, opener in self.files.items() if name not in flattened}
+        links = self.links | flattened
         unresolved = None
         while unresolved != len(links):
             unresolved = len(links)
@@ -152,6 +155,17 @@ class Tree:
                     clean.write(part.encode(encoding))
                 clean.seek(0)
                 return cache.put_file(clean)
+
+    def _flattened_link(self, name: str) -> str:
+        """Where git cannot make a link, it writes a file that holds only the target's path."""
+        if not name.endswith(_LINKED_SUFFIXES):
+            return ""
+        with self.open(name) as file:
+            text = file.read(256).decode(errors="replace")
+        if not (re.fullmatch(r"[\w./+-]+", text) and text.endswith(posixpath.splitext(name)[1])):
+            return ""
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(name), text))
+        return text if text.startswith("../") or (target in self and target != name) else ""
 
     def _subtree(self, name: str, path: str) -> "Tree":
         # Archives that merely share a folder are each limited on their own.

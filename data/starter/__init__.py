@@ -1,4 +1,4 @@
-"""The starter contest: eight problems and four scripted contestants, for `upsolve demo`."""
+"""The starter contest: nine problems and four scripted contestants, for `upsolve demo`."""
 
 from upsolve.data.starter.files import AGENT, ATTEMPTS, Starter, write_starter
 

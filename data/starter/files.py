@@ -71,7 +71,7 @@ def _problem_rows(specs: dict[str, ProblemSpec]) -> Iterator[object]:
             "note": _unwrapped(spec.note),
             "examples": spec.examples,
             "test_cases": [(text, solve(problem_id, text)) for text in hidden_inputs(problem_id)],
-        }
+        } | ({"test_groups": spec.test_groups} if spec.test_groups else {})
 
 
 def _unwrapped(text: str) -> str:

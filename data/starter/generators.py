@@ -152,6 +152,20 @@ def _foghorn(rng: StableRandom) -> Iterator[str]:
         yield f"{blasts}\n{call}\n"
 
 
+def _stalls(rng: StableRandom) -> Iterator[str]:
+    """The first three are short, and the third to the fifth have only positive takings."""
+    for target, takings in (
+        (0, [2, -2, 0, 2, -2]),
+        (3, rng.randints(200, -4, 4)),
+        (12, rng.randints(150, 1, 6)),
+        (40, rng.randints(150_000, 1, 9)),
+        (50_000, [1] * 150_000),
+        (7, rng.randints(150_000, -9, 9)),
+        (0, [0] * 150_000),
+    ):
+        yield _lines([len(takings), target], takings)
+
+
 _GENERATORS: dict[str, Callable[[StableRandom], Iterator[str]]] = {
     "A": _ferry,
     "B": _tide,
@@ -161,6 +175,7 @@ _GENERATORS: dict[str, Callable[[StableRandom], Iterator[str]]] = {
     "F": _causeways,
     "G": _berth,
     "H": _foghorn,
+    "I": _stalls,
 }
 
 

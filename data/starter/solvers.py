@@ -116,6 +116,16 @@ def _product(left: list[list[int]], right: list[list[int]]) -> list[list[int]]:
     return [[sum(map(mul, row, column)) % MODULUS for column in columns] for row in left]
 
 
+def _stalls(text: str) -> int:
+    _, target, *takings = _numbers(text)
+    seen: Counter[int] = Counter()
+    stretches = 0
+    for total in accumulate(takings, initial=0):
+        stretches += seen[total - target]
+        seen[total] += 1
+    return stretches
+
+
 _SOLVERS: dict[str, Callable[[str], int | str]] = {
     "A": _ferry,
     "B": _tide,
@@ -125,6 +135,7 @@ _SOLVERS: dict[str, Callable[[str], int | str]] = {
     "F": _causeways,
     "G": _berth,
     "H": _foghorn,
+    "I": _stalls,
 }
 
 

@@ -17,7 +17,7 @@ from upsolve.data.verdicts import Verdict
 Language: TypeAlias = Literal["cpp", "python"]
 
 LANGUAGES: tuple[Language, ...] = ("cpp", "python")
-PROBLEM_IDS = tuple("ABCDEFGH")
+PROBLEM_IDS = tuple("ABCDEFGHI")
 
 
 class Edit(Struct, frozen=True, forbid_unknown_fields=True):
@@ -56,6 +56,7 @@ class ProblemSpec(Struct, frozen=True, forbid_unknown_fields=True):
     examples: tuple[tuple[str, str], ...]
     programs: dict[str, Program]
     replies: dict[str, tuple[Reply, ...]]  # by contestant, in the order of their attempts
+    test_groups: tuple[dict[str, str | int | list[int]], ...] = ()
 
     def source(self, name: str, language: Language) -> str:
         program = self.programs[name]

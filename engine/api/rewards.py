@@ -12,6 +12,7 @@ import msgspec
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.contest.training.rows import text_of
+from upsolve.data.scoring import share_of
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.api.standalone import Judge
 
@@ -81,6 +82,8 @@ def reward_of(graded: Mapping[str, Any], partial: bool) -> float:
         raise UpsolveError(f"There is no reward ({verdict}: {verdict.meaning}).", graded["message"])
     if verdict is Verdict.AC:
         return 1.0
+    if partial and graded.get("max_score"):
+        return share_of(graded["score"], graded["max_score"])
     # An answer can pass every unit test and still be rejected, as for tampering with them.
     earned = partial and graded["passed"] < graded["total"]
     return float(graded["passed"] / graded["total"]) if earned else 0.0
@@ -94,7 +97,7 @@ def compute_score(
     partial: bool = False,
     **settings: Any,
 ) -> float:
-    """verl's reward: 1.0 or 0.0, or with `partial` the share of tests passed. A fault raises."""
+    """verl's reward: 1.0 or 0.0, or with `partial` the share of tests or points. A fault raises."""
     return _grader({**settings, "partial": partial or None}).score(solution_str, ground_truth)
 
 

@@ -11,6 +11,7 @@ from concurrent.futures import CancelledError
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache, MemoryCache
@@ -26,7 +27,7 @@ from upsolve.data.runs import Judgement, Reply
 from upsolve.data.suggestions import suggest
 from upsolve.data.text import storable
 from upsolve.data.trials import Trial
-from upsolve.data.verdicts import Verdict
+from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.api.problems import Given, as_row, benchmark_of, contest_problem
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.registry import benchmark_name, benchmark_type
@@ -275,13 +276,13 @@ class Judge:
         if isinstance(given, os.PathLike):
             if len(problems := self._read(given, name)) != 1:
                 raise UpsolveError(f"problem: {given} holds {len(problems)} problems, and not one.")
-            return name or "contest", problems[0], None
+            return name or "contest", _judgeable(problems[0]), None
         is_id = isinstance(given, str | int) and not str(given).lstrip().startswith(("{", "["))
         if is_id and self._data:
             if str(given) not in self._data:
                 hint = suggest(str(given)[:200], self._data)
                 raise UpsolveError(f"problem: the data has no id {given!r:.200}.", hint)
-            return self._benchmark_name or "contest", self._data[str(given)], None
+            return self._benchmark_name or "contest", _judgeable(self._data[str(given)]), None
         row = as_row(given)
         if (name := name or benchmark_of(row)) == "contest":
             cache = MemoryCache(self._cache.root)
@@ -289,6 +290,12 @@ class Judge:
         with scratch_folder() as folder:  # the other benchmarks read only files
             (folder / "problem").write_text(dumps(row.fields))
             return name, self._read(folder / "problem", name)[0], None
+
+
+def _judgeable(problem: Problem) -> Problem:
+    if problem.unsupported:
+        raise UpsolveError(f"Problem {problem.id} cannot be judged: {problem.unsupported}.")
+    return problem
 
 
 def _close(by_process: dict[int, Workers]) -> None:
@@ -335,7 +342,13 @@ def _graded(problem: Problem, judgement: Judgement) -> dict[str, Any]:
         "feedback": judgement.feedback,
         "message": result.message,
         "tests": [outcome.verdict.value for outcome in result.outcomes],
+        **(_points(result, problem.max_score) if problem.max_score else {}),
     }
+
+
+def _points(result: Result, max_score: float) -> dict[str, Any]:
+    score = None if result.verdict.is_fault else result.score or 0.0
+    return {"score": score, "max_score": max_score, "subtasks": to_builtins(result.subtasks)}
 
 
 def _ran(trial: Trial) -> dict[str, Any]:

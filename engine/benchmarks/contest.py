@@ -257,7 +257,7 @@ def _points_feedback(result: Result, shows_hidden: bool) -> str:
     lines += [f"Subtask {subtask.title}: {subtask.summary}." for subtask in result.subtasks]
     if (failure := result.failure) and (failure.example or shows_hidden):
         where = "an example" if failure.example else "a hidden test"
-        verdict = next(each.verdict for each in result.outcomes if each.test == failure.test)
+        verdict = result.failure_verdict
         lines += [f"Verdict on {where}: {verdict.meaning}.", _evidence(verdict, failure)]
     return "\n".join(lines)
 

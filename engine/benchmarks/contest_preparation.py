@@ -14,6 +14,7 @@ from upsolve.data.languages import language_of
 from upsolve.data.problems import ContestProblem, Digest, TimeRule, Validator
 from upsolve.engine.benchmarks.parts import Preparation
 from upsolve.engine.benchmarks.time_limits import DerivedLimit, derive_time_limit, on_pypy
+from upsolve.engine.models import REFERENCE
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.probe import Probe, ProbeJob
 from upsolve.judges.contest.validator_build import language_needed
@@ -42,7 +43,7 @@ class ContestPreparation(Preparation["Contest"]):
         self, problems: Sequence[ContestProblem], executor: Executor | None
     ) -> list[ContestProblem]:
         prepared = []
-        for problem in map(self._in_language, problems):
+        for problem in map(self._askable, problems):
             if executor and not problem.unsupported:
                 self._check_checkers(problem)
             problem = problem if problem.unsupported else self._with_convention(problem, executor)
@@ -67,9 +68,14 @@ class ContestPreparation(Preparation["Contest"]):
         derived = self._derived.get(problem.id)
         return on_pypy(job) if derived and job.code not in derived.on_cpython else job
 
-    def _in_language(self, problem: ContestProblem) -> ContestProblem:
+    def _askable(self, problem: ContestProblem) -> ContestProblem:
         config = self.benchmark.config
-        if config.source != "model" or problem.takes(config.language):
+        if config.source != "model" or problem.unsupported:
+            return problem
+        if config.model != REFERENCE and not problem.statement.strip():
+            reason = "it has no statement in text. Add one, such as statement.md, in or beside it"
+            return replace(problem, unsupported=reason)
+        if problem.takes(config.language):
             return problem
         languages = list(problem.included)
         reason = (

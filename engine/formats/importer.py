@@ -18,7 +18,7 @@ from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats import imported_samples
 from upsolve.engine.runs.builder import RunBuilder
-from upsolve.engine.runs.matching import is_reworded, match_problems, placeholder
+from upsolve.engine.runs.matching import is_reworded, match_problems, placeholder, statement_hash
 from upsolve.store import Store
 
 
@@ -47,6 +47,8 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
         )
         benchmark = benchmark_for(config, judge_config)
         data = builder.read(benchmark, source) if source.location else None
+    asked = {problem.id: statement_hash(problem) for problem in imported_run.problems}
+    data = data.as_released() if data and data.was_sent_as_released(asked) else data
     known = match_problems(benchmark, imported_run.problems, data.problems) if data else {}
     if data and not known:
         raise UpsolveError(f"{source.location} holds none of the problems of {path}.")

@@ -89,6 +89,8 @@ class Line(Struct, kw_only=True):
     conversation: str = ""  # JSON: an agent's turns
     cached_tokens: int | None = None
     cost: float | None = None  # at the run's `price` if it has one
+    score: float | None = None  # of this attempt, where the problem has points
+    max_score: float | None = None
 
 
 KEY_COLUMNS = ("benchmark", "problem", "sample")
@@ -185,6 +187,7 @@ def _with_sample(line: Line, problem: Problem, sample: Sample) -> Line:
         difficulty=problem.difficulty,
         date=problem.date,
         statement_hash=statement_hash(problem),
+        max_score=problem.max_score,
         sample=sample.number,
         attempts_allowed=sample.allowed,
         turns_allowed=sample.max_turns,
@@ -196,6 +199,7 @@ def _with_result(line: Line, result: Result) -> Line:
     return replace(
         line,
         verdict=result.verdict.value,
+        score=None if line.max_score is None or result.verdict.is_fault else result.score or 0.0,
         passed=result.passed,
         total=result.total,
         cpu_s=float(result.cpu_s),
@@ -287,6 +291,7 @@ def _problem(line: Line) -> Problem:
         categories=categories,
         difficulty=line.difficulty,
         date=line.date,
+        max_score=line.max_score,
         origin={STATEMENT_HASH: line.statement_hash} if line.statement_hash else {},
     )
 
@@ -296,6 +301,10 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
     if line.verdict:  # the column is what people read, and perhaps correct
         verdict = Verdict(line.verdict.strip().upper())
         result = replace(result, verdict=verdict) if result else Result(verdict)
+    if line.max_score is not None and not 0 < line.max_score < math.inf:
+        raise ValueError(f"`max_score` cannot be {line.max_score}")
+    if result and line.score is not None and line.score != (result.score or 0):
+        result = replace(result, score=line.score, subtasks=())
     if not 0 <= (line.cost or 0) < math.inf:
         raise ValueError(f"`cost` cannot be {line.cost}")
     if line.sample < 0 or line.attempts_allowed < 1:

@@ -212,6 +212,7 @@ class RunBuilder:
             prepared = self.judge.prepare(benchmark, problems)
         else:
             prepared = benchmark.preparation.prepare(problems, None)
+        self.notices += benchmark.preparation.notices
         self.notices += unsupported_notices(prepared, bool(self.command.problems))
         if self.judges and (skipped := [problem for problem in prepared if problem.skipped]):
             self.notices.append(

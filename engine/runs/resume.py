@@ -143,6 +143,8 @@ def _resolve(
 ) -> ResolvedRun:
     options, benchmark, target = builder.options, request.benchmark, request.target
     data = _read_data(builder, run, request)
+    if data and _was_sent_as_released(store, run, data):
+        data = data.as_released()
     current = _current_problems(builder, store, run, request, data) if data else {}
     problems = [
         current.get(entry.id) or store.problems.get(run.id, entry.id, benchmark.problem_type)
@@ -207,6 +209,13 @@ def _read_data(builder: RunBuilder, run: Run, request: RunRequest) -> DataSet | 
     except UpsolveError as error:
         builder.notices.append(f"{error.message} The tests come from the cache.")
         return None
+
+
+def _was_sent_as_released(store: Store, run: Run, data: DataSet) -> bool:
+    if run.config.source != "imported":
+        return data.was_sent_as_released(statement_keys(store.problems.states(run.id)))
+    stored = (store.problems.get(run.id, id, Problem) for id in store.problems.states(run.id))
+    return data.was_sent_as_released({problem.id: statement_hash(problem) for problem in stored})
 
 
 def _current_problems(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from upsolve.data.runs import Entry
+from upsolve.engine.scores.points import Shares, point_metrics
 from upsolve.engine.scores.records import Group, SampleFilter
 from upsolve.engine.scores.tally import Tally
 
@@ -14,7 +15,7 @@ _MOST_MONTHS = 36
 
 
 def breakdowns(
-    entries: Sequence[Entry], tally: Tally, names: Sequence[str]
+    entries: Sequence[Entry], tally: Tally, names: Sequence[str], shares: Shares
 ) -> dict[str, tuple[Group, ...]]:
     """The groups of each dimension that some problem has. A problem is in all its categories."""
     entries = [entry for entry in entries if entry.id in tally.problems]
@@ -33,15 +34,17 @@ def breakdowns(
                 members[label].add(entry.id)
         if members.keys() - {_NONE}:
             groups[dimension] = tuple(
-                _group(label, frozenset(members[label]), tally, names)
+                _group(label, frozenset(members[label]), tally, names, shares)
                 for label in sorted(members, key=_sort_key)
             )
     return groups
 
 
-def _group(label: str, problems: frozenset[str], tally: Tally, names: Sequence[str]) -> Group:
+def _group(
+    label: str, problems: frozenset[str], tally: Tally, names: Sequence[str], shares: Shares
+) -> Group:
     solved = sum(tally.problems[problem].solved for problem in problems)
-    metrics = tuple(tally.metrics(names, problems))
+    metrics = (*point_metrics(shares, tally, problems)[:1], *tally.metrics(names, problems))
     missing = sum(tally.problems[problem].missing for problem in problems)
     return Group(label, len(problems), solved, metrics, SampleFilter(problems=problems), missing)
 

@@ -12,6 +12,7 @@ from upsolve.engine.scores import intervals
 from upsolve.engine.scores.agents import equal_tokens
 from upsolve.engine.scores.mismatches import mismatches
 from upsolve.engine.scores.names import brief
+from upsolve.engine.scores.points import BEST_ATTEMPT, POINTS, problem_shares
 from upsolve.engine.scores.records import Comparison, Difference, EqualTokens, Flip, SampleFilter
 from upsolve.engine.scores.scorecards import benchmark_scores, tally_of
 from upsolve.engine.scores.tally import Tally
@@ -42,10 +43,16 @@ def _compare_pair(
             f"Runs {base.id} and {other.id} have no problem in common, so they cannot be paired.",
             "`upsolve score` and `upsolve report` set any runs side by side.",
         )
-    base_own, other_own = (benchmark_scores(store, run).by_problem for run in (base, other))
+    base_own, other_own = (
+        problem_shares(store, run) | benchmark_scores(store, run).by_problem
+        for run in (base, other)
+    )
     own = [name for name in base_own if name in other_own]
     supported = other_tally.names()
     names = brief([name for name in base_tally.names() if name in supported])
+    names[:0] = [name for name in (POINTS, BEST_ATTEMPT) if name in own][
+        : 1 + (max(base_tally.attempts, other_tally.attempts) > 1)
+    ]
     differences = []
     for name in dict.fromkeys(
         [*names, *(name for name in own if name.endswith("@1") and name != "refine@1")]

@@ -9,7 +9,8 @@ def headlines(runs: Iterable[Iterable[str]]) -> list[str]:
     """The columns for the scores of several runs: family by family, and then by k."""
     names = list(dict.fromkeys(name for names in runs for name in _headline(list(names))))
     families = [_family(name) for name in names]
-    return sorted(names, key=lambda name: (families.index(_family(name)), float(_k(name) or 0)))
+    names.sort(key=lambda name: (families.index(_family(name)), float(_k(name) or 0)))
+    return sorted(names, key=lambda name: name != "points")
 
 
 def brief(names: Sequence[str]) -> list[str]:
@@ -26,6 +27,8 @@ def _headline(names: Sequence[str]) -> list[str]:
     def wanted(name: str) -> bool:
         if _family(name) in _STANDARD:
             return name in usual
+        if name == "best_attempt":  # with one attempt it says no more than points
+            return "refine@2" in names
         return _family(name) == "threshold" or _k(name) in ("", "1")
 
     return list(filter(wanted, names))

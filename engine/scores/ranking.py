@@ -1,4 +1,4 @@
-"""The rule that ranks runs: problems solved, then fewer rejected tries, then fewer tokens.
+"""The rule that ranks runs: points, problems solved, fewer rejected tries, then fewer tokens.
 
 Each is a mean over a problem's samples, so buying more samples never buys a rank.
 """
@@ -10,6 +10,9 @@ from fractions import Fraction
 from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.estimators import summarize
+from upsolve.engine.scores.points import is_counted
+
+_PARTS = 9 * 7 * 10**9  # of full marks, so that thirds and sevenths add up exactly
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,24 +22,37 @@ class Standing:
     solved: Fraction = Fraction()
     rejected: Fraction = Fraction()  # tries, in the samples that were solved
     tokens: Fraction = Fraction()
+    points: Fraction = Fraction()  # shares of full marks, which a pass-fail problem gives if solved
 
     def __add__(self, other: "Standing") -> "Standing":
         return Standing(
-            self.solved + other.solved, self.rejected + other.rejected, self.tokens + other.tokens
+            self.solved + other.solved,
+            self.rejected + other.rejected,
+            self.tokens + other.tokens,
+            self.points + other.points,
         )
 
     def __sub__(self, other: "Standing") -> "Standing":
         return Standing(
-            self.solved - other.solved, self.rejected - other.rejected, self.tokens - other.tokens
+            self.solved - other.solved,
+            self.rejected - other.rejected,
+            self.tokens - other.tokens,
+            self.points - other.points,
         )
 
     @property
-    def sort_key(self) -> tuple[Fraction, Fraction, Fraction]:
-        return -self.solved, self.rejected, self.tokens
+    def sort_key(self) -> tuple[Fraction, ...]:
+        return -self.points, -self.solved, self.rejected, self.tokens
 
 
-def standing_on(samples: Sequence[Sample], until_solved: bool) -> Standing:
-    """The standing on one problem. Its share solved leaves out unfinished and ENV samples."""
+def standing_on(
+    samples: Sequence[Sample], until_solved: bool, shares: Sequence[float] = ()
+) -> Standing:
+    """The standing on one problem. Its share solved leaves out unfinished and ENV samples.
+
+    If it has points, `shares` are the samples' shares of full marks. Until one has finished, what
+    they have so far stands in.
+    """
     if until_solved:  # later samples exist only after a failure
         samples = samples[:1]
     summaries = list(map(summarize, samples))
@@ -46,7 +62,16 @@ def standing_on(samples: Sequence[Sample], until_solved: bool) -> Standing:
         for summary in summaries
     )
     known, begun = len(solved) + failed, sum(bool(sample.turns) for sample in samples)
+    points = Fraction(len(solved), known or 1)
+    if shares:
+        earned = list(zip(samples, shares, strict=False))
+        counted = [share for sample, share in earned if is_counted(sample)]
+        counted = counted or [share for sample, share in earned if any(sample.verdicts)]
+        points = Fraction(
+            sum(round(share * _PARTS) for share in counted), _PARTS * len(counted) or 1
+        )
     return Standing(
+        points=points,
         solved=Fraction(len(solved), known or 1),
         rejected=Fraction(sum(summary.rejected for summary in solved), known or 1),
         tokens=Fraction(sum(sample.tokens or 0 for sample in samples), begun or 1),
@@ -61,3 +86,8 @@ def format_mean(mean: Fraction) -> str:
     if mean.denominator == 1:
         return f"{mean.numerator:,}"
     return f"{float(mean):,.{2 if mean < 10 else 1}f}"
+
+
+def format_points(standing: Standing) -> str:
+    """With every problem counted out of 100."""
+    return f"{float(standing.points) * 100:,.1f}".removesuffix(".0")

@@ -16,6 +16,7 @@ from upsolve.engine.scores.breakdowns import breakdowns
 from upsolve.engine.scores.costs import cost
 from upsolve.engine.scores.names import brief
 from upsolve.engine.scores.notes import notes_on
+from upsolve.engine.scores.points import point_metrics, problem_shares
 from upsolve.engine.scores.records import SampleFilter, Scorecard, VerdictCount
 from upsolve.engine.scores.repair import repair
 from upsolve.engine.scores.tally import Tally, metric
@@ -31,7 +32,8 @@ def scorecard(
     With `thresholds`, it raises `TestsNotRun`, an UpsolveError, unless every test has run.
     """
     tally = tally_of(store, run)
-    metrics = tally.metrics(tally.names(full=full))
+    shares = problem_shares(store, run)
+    metrics = point_metrics(shares, tally) + tally.metrics(tally.names(full=full))
     if thresholds:
         metrics += threshold_metrics(store, run, tally, thresholds)
     own = benchmark_scores(store, run)
@@ -69,7 +71,7 @@ def scorecard(
         return card
     return replace(
         card,
-        breakdowns=breakdowns(store.problems.entries(run.id), tally, brief(tally.names())),
+        breakdowns=breakdowns(store.problems.entries(run.id), tally, brief(tally.names()), shares),
         repair=repair(store, run, tally),
     )
 

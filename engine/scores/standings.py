@@ -1,16 +1,17 @@
 """Runs side by side: the standings of each contest, and a leaderboard across them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from pathlib import PurePath
 from statistics import fmean
 from typing import NamedTuple
 
-from upsolve.data.runs import Run
+from upsolve.data.runs import Run, Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.estimators import summarize
+from upsolve.engine.scores.points import POINTS, max_scores, sample_shares
 from upsolve.engine.scores.ranking import Standing, rank_among, standing_on
 from upsolve.engine.scores.records import Metric, Scorecard
 from upsolve.store import Store
@@ -56,21 +57,28 @@ def standings(store: Store, cards: Sequence[Scorecard]) -> list[Place]:
     return places + [Place(card, None, Standing(), 0) for card in cards if not card.metrics]
 
 
+def problem_standings(store: Store, run: Run) -> Iterator[tuple[list[Sample], Standing]]:
+    full = max_scores(store, run.id)
+    for problem, group in groupby(store.samples.of_run(run.id), attrgetter("problem")):
+        samples = list(group)
+        shares = sample_shares(store, samples, full.get(problem))
+        yield samples, standing_on(samples, run.target.until_solved, shares)
+
+
 def _standing(store: Store, run: Run) -> tuple[Standing, int]:
     total, rejected = Standing(), 0
-    for _, group in groupby(store.samples.of_run(run.id), attrgetter("problem")):
-        samples = list(group)
-        total += standing_on(samples, run.target.until_solved)
+    for samples, standing in problem_standings(store, run):
+        total += standing
         if any(sample.verdict is Verdict.AC for sample in samples):
             rejected += sum(summarize(sample).rejected for sample in samples)
     return total, rejected
 
 
 def leading(card: Scorecard | None) -> Metric | None:
-    """The metric that stands for a run: pass@1, or its first if it has no pass@1."""
+    """The metric that stands for a run: its points, else pass@1, else its first."""
     if not card or not card.metrics:
         return None
-    return card.metric("pass@1") or card.metrics[0]
+    return card.metric(POINTS) or card.metric("pass@1") or card.metrics[0]
 
 
 def leaderboard(cards: Sequence[Scorecard]) -> list[Leader]:

@@ -108,7 +108,9 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
 
 def ranking_notes(cards: Sequence[Scorecard]) -> list[str]:
     """What a reader must know about how these runs are ranked."""
-    notes = []
+    notes = _on_points(cards)
+    if any(card.metric("points") for card in cards):
+        notes.append("Points rank first, with every problem counting the same.")
     if len({(card.problems, card.samples, card.run.target.attempts) for card in cards}) > 1:
         notes.append("These runs had different numbers of problems, samples or attempts.")
     if len({card.run.config.agent for card in cards}) > 1:
@@ -124,6 +126,15 @@ def ranking_notes(cards: Sequence[Scorecard]) -> list[str]:
             "After --until-solved, only each problem's first sample counts towards a rank."
         )
     return notes
+
+
+def _on_points(cards: Sequence[Scorecard]) -> list[str]:
+    attempts = max((card.run.target.attempts for card in cards if card.metric("points")), default=0)
+    note = (
+        f"points takes a sample's best on each subtask over up to {attempts} attempts, as at the"
+        " IOI. best_attempt takes its best single one."
+    )
+    return [note] if attempts > 1 else []
 
 
 def of_comparison(comparison: Comparison) -> Iterator[Table]:
@@ -187,7 +198,7 @@ def _scores(card: Scorecard) -> Table:
             ]
             for metric in card.metrics
         ],
-        [*([f"Counted: {counts}."] if counts else []), *card.notes],
+        [*([f"Counted: {counts}."] if counts else []), *_on_points([card]), *card.notes],
     )
 
 

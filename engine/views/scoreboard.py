@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from upsolve.data.batches import Batch
 from upsolve.data.runs import Entry, Event, Owner, Run, RunStatus, Sample, Step
 from upsolve.data.verdicts import Verdict
+from upsolve.engine.scores.points import sample_shares
 from upsolve.engine.scores.ranking import Standing, rank_among, standing_on
 from upsolve.store import Store
 
@@ -31,9 +32,20 @@ class Cell:
     latest: Verdict | None = None
     verdicts: frozenset[Verdict] = frozenset()  # of any attempt, and the faults
     standing: Standing = field(default_factory=Standing)
+    max_score: float | None = None
+
+    @property
+    def score(self) -> float:
+        return float(self.standing.points) * (self.max_score or 0)
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], until_solved: bool) -> "Cell":
+    def of(
+        cls,
+        samples: Sequence[Sample],
+        until_solved: bool,
+        max_score: float | None = None,
+        shares: Sequence[float] = (),
+    ) -> "Cell":
         attempts = [verdict for sample in samples for verdict in sample.verdicts[: sample.attempts]]
         judged = [verdict for verdict in attempts if verdict and not verdict.is_fault]
         faults = [
@@ -56,7 +68,8 @@ class Cell:
             fault=faults[0] if faults else None,
             latest=next(reversed(judged or ended), None),
             verdicts=frozenset(judged + ended + faults),
-            standing=standing_on(samples, until_solved),
+            standing=standing_on(samples, until_solved, shares),
+            max_score=max_score,
         )
 
 
@@ -73,6 +86,7 @@ class Row:
     asking: set[str] = field(default_factory=set)  # problems
     judging: set[str] = field(default_factory=set)
     batches: list[Batch] = field(default_factory=list)  # not yet collected
+    max_scores: dict[str, float | None] = field(default_factory=dict)  # by problem
     rank: int = 1
     standing: Standing = field(default_factory=Standing)
     solved: int = 0  # problems, in any sample
@@ -103,6 +117,7 @@ class Scoreboard:
         self.store = store
         self.rows = [Row(store.runs.get(run)) for run in runs]
         self.problems: dict[str, Entry] = {}
+        self.has_points = False
         self._last_event = since
         self._progress: deque[tuple[float, int]] = deque()
 
@@ -148,7 +163,9 @@ class Scoreboard:
                 if row.stale:
                     del row.stale[problem := next(iter(row.stale))]
                     samples = self.store.samples.of_problem(row.run.id, problem)
-                    row.put(problem, Cell.of(samples, row.run.target.until_solved))
+                    full = row.max_scores.get(problem)
+                    shares = sample_shares(self.store, samples, full)
+                    row.put(problem, Cell.of(samples, row.run.target.until_solved, full, shares))
         self.rows.sort(key=lambda row: (row.standing.sort_key, row.run.id))
         standings = [row.standing for row in self.rows]
         for row in self.rows:
@@ -171,8 +188,11 @@ class Scoreboard:
             row.last_change = samples.last_change(run)
             changed = [entry.id for entry in self.store.problems.entries(run)]
         row.stale |= dict.fromkeys(changed)
-        if not self.problems.keys() >= row.stale.keys():
-            self.problems |= {entry.id: entry for entry in self.store.problems.entries(run)}
+        if not row.max_scores.keys() >= row.stale.keys():
+            entries = self.store.problems.entries(run)
+            row.max_scores = {entry.id: entry.max_score for entry in entries}
+            self.problems |= {entry.id: entry for entry in entries}
+            self.has_points |= any(row.max_scores.values())
         row.asking = samples.problems_of(row.status.asking)
         open_batches = self.store.batches.open(run)
         row.batches = [batch for batch in open_batches if row.owner or batch.submitted_at]

@@ -7,15 +7,17 @@ from typing import Any
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.problems import Solution
 from upsolve.data.runs import Attempt, Run, Sample
 from upsolve.data.suggestions import suggest
 from upsolve.data.text import count
+from upsolve.data.verdicts import Result
 from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.prices import reply_cost
 from upsolve.engine.models import is_served
 from upsolve.engine.scores import Comparison, Metric, Scorecard, scorecard
+from upsolve.engine.scores.points import max_scores, sample_points
 from upsolve.engine.views.batches import at_provider, batch_fields
+from upsolve.engine.views.expectations import expectation
 from upsolve.store import Store
 
 _RESULT_FIELDS = "passed", "total", "cpu_s", "memory_mb"
@@ -176,7 +178,7 @@ def provenance_lines(store: Store, run: Run) -> Iterator[tuple[str, str]]:
 
 
 def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
-    given = run.config.source != "model"
+    given, full = run.config.source != "model", max_scores(store, run.id)
     for sample in store.samples.in_order([run.id], as_given=given):
         totals = store.judgements.totals(sample)
         line = {
@@ -193,6 +195,8 @@ def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
             "run": run.id,
             "name": run.label,
         }
+        if sample.problem in full:
+            line |= _points(store, sample, full[sample.problem])
         if sample.verdict and sample.verdict.is_fault:
             line["reason"] = store.judgements.fault_reason(sample)
         if sample.flagged:
@@ -230,6 +234,7 @@ def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, An
                 "tests": [msgspec.structs.asdict(outcome) for outcome in result.outcomes]
                 if result
                 else [],
+                **_attempt_points(result),
             }
 
 
@@ -265,6 +270,8 @@ def attempt_sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[
         yield "Reply", attempt.reply.text or attempt.reply.reasoning
     if judgement and judgement.result.message:
         yield "The judge said", judgement.result.message
+    if judgement and (subtasks := judgement.result.subtasks):
+        yield "Subtasks", "\n".join(f"{subtask.title}: {subtask.summary}" for subtask in subtasks)
     if judgement and (failure := judgement.result.failure):
         parts = {
             f"Input of {failure.test}": failure.input,
@@ -279,19 +286,29 @@ def attempt_sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[
         yield "Feedback that was sent", attempts[attempt.number].prompt
 
 
+def _points(store: Store, sample: Sample, max_score: float) -> dict[str, Any]:
+    """The score is None until an attempt has a verdict, and after a fault."""
+    is_known = sample.verdict is not None and not sample.verdict.is_fault
+    earned = sample_points(store, sample, max_score)
+    return {
+        "score": earned.score if is_known else None,
+        "max_score": max_score,
+        "best_attempt_score": earned.best_attempt if is_known else None,
+        "subtasks": list(map(msgspec.structs.asdict, earned.subtasks)),
+    }
+
+
+def _attempt_points(result: Result | None) -> dict[str, Any]:
+    if not result or result.score is None:
+        return {}
+    subtasks = list(map(msgspec.structs.asdict, result.subtasks))
+    return {"score": result.score, "max_score": result.max_score, "subtasks": subtasks}
+
+
 def _expectation(store: Store, run: Run, sample: Sample) -> dict[str, Any]:
     problem_type = benchmark_for(run.config, run.judge_config).problem_type
-    solutions = store.problems.get(run.id, sample.problem, problem_type).solutions
-    solution: Solution | None = next(
-        (candidate for candidate in solutions if candidate.name == sample.label), None
-    )
+    problem = store.problems.get(run.id, sample.problem, problem_type)
     judgement = store.judgements.attempts(sample.id)[0].judgement
-    seen = set()
-    if judgement and sample.verdict:
-        seen = {sample.verdict, *(outcome.verdict for outcome in judgement.result.outcomes)}
-    return {
-        "solution": sample.label,
-        "expected": solution and solution.expected,
-        "agrees": bool(solution and solution.fits(seen)),
-        "seen": sorted(seen),
-    }
+    return expectation(
+        problem, sample.label, sample.verdict, judgement.result if judgement else None
+    )

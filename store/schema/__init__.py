@@ -8,6 +8,7 @@ from upsolve.store.schema.format_3 import discarded_replies
 from upsolve.store.schema.format_4 import judging_revisions
 from upsolve.store.schema.format_5 import agents
 from upsolve.store.schema.format_6 import costs_and_batches
+from upsolve.store.schema.format_7 import full_marks
 
 __all__ = ["APPLICATION_ID", "VERSION", "migrate"]
 
@@ -19,6 +20,7 @@ MIGRATIONS = (
     judging_revisions,
     agents,
     costs_and_batches,
+    full_marks,
 )
 VERSION = len(MIGRATIONS)
 

@@ -114,6 +114,12 @@ def brute_foghorn(rng):
     return f"{blasts}\n{call}\n", [tunes]
 
 
+def brute_stalls(rng):
+    target, profits = rng.randint(-3, 3), rng.randints(rng.randint(1, 9), -3, 3)
+    sums = [sum(profits[start:end]) for start, end in combinations(range(len(profits) + 1), 2)]
+    return lines([len(profits), target], profits), [sums.count(target)]
+
+
 BRUTE_FORCE = {
     "A": brute_ferry,
     "B": brute_tide,
@@ -123,6 +129,7 @@ BRUTE_FORCE = {
     "F": brute_causeways,
     "G": brute_berth,
     "H": brute_foghorn,
+    "I": brute_stalls,
 }
 
 
@@ -150,6 +157,8 @@ def allowed(problem_id, text):
         case "G", [n], *rows:
             fine = all(0 <= a < b <= BILLION and 1 <= f <= BILLION for a, b, f in rows)
             return fine and 1 <= len(rows) == n <= 50_000
+        case "I", [n, k], profits:
+            return n <= 150_000 and abs(k) <= BILLION and within(profits, n, -1000, 1000)
     return False
 
 
@@ -175,10 +184,17 @@ def test_inputs_respect_the_constraints(problems, problem_id):
         assert allowed(problem_id, text), text[:80]
 
 
+def test_each_subtask_has_just_the_tests_that_fit_it(problems):
+    profits = [list(map(int, text.split()[2:])) for text, _ in problems["I"]["test_cases"]]
+    rules = {"short": lambda a: len(a) <= 200, "positive": lambda a: min(a) > 0, "full": bool}
+    for group in problems["I"]["test_groups"]:
+        assert group["tests"] == [n for n, a in enumerate(profits, 1) if rules[group["name"]](a)]
+
+
 def test_hidden_tests_are_the_same_everywhere(problems):
     # Changes only with a generator or a solver: never with the machine or the Python version.
     tests = [row["test_cases"] for row in problems.values()]
-    assert fingerprint(tests) == "c655c973ac6420512ef31793c6afc8e5"
+    assert fingerprint(tests) == "656251af9bdfbbd02faa3823a57e3c70"
 
 
 def test_files_are_small_and_made_once(shared_cache):
@@ -219,7 +235,7 @@ def test_scripts_play_a_whole_contest(shared_cache, language):
             assert len(earlier) < ATTEMPTS
             assert last == "AC" or len(earlier) == ATTEMPTS - 1
         solved[name] = sum(row["expect"] == "AC" for row in rows)
-    assert solved == {"steady": 8, "hasty": 6, "rookie": 4, "agent": 8}
+    assert solved == {"steady": 9, "hasty": 6, "rookie": 4, "agent": 9}
     assert seen == {"AC", "WA", "TLE", "RE", "CE", "NOCODE"}
 
 

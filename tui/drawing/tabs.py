@@ -10,9 +10,11 @@ from upsolve.data.messages import Message, assistant
 from upsolve.data.problems import ContestProblem, Problem, Validator
 from upsolve.data.profiles import Curve, Profile
 from upsolve.data.runs import Attempt, Judgement, Reply, Run
+from upsolve.data.scoring import points
 from upsolve.data.text import one_line
-from upsolve.data.verdicts import Failure, Verdict
+from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.engine.benchmarks.extraction import SplitReply, split_reply
+from upsolve.engine.scores.points import combined
 from upsolve.engine.views.charts import Series, log_chart
 from upsolve.engine.views.conversations import CallView, TurnView
 from upsolve.engine.views.difference import first_difference, is_clipped
@@ -248,21 +250,39 @@ def _failure(page: Page, details: AttemptDetails) -> None:
         return
     result = details.judgement.result
     page.section("The judge said", result.message, 4 * _EXCERPT_CHARS)
+    _subtasks(page, details, result)
     if not (failure := details.untruncated_failure or result.failure):
         return
     hidden = "" if failure.example else " (hidden from the model)"
     page.heading(f"Failing test: {failure.test}{hidden}")
-    page.text(f"{result.verdict.meaning.capitalize()}.", page.palette.verdict(result.verdict))
+    verdict = result.failure_verdict
+    page.text(f"{verdict.meaning.capitalize()}.", page.palette.verdict(verdict))
     if failure.ending:
         page.text(f"The program {failure.ending}.")
-    if result.verdict is Verdict.WA and (failure.expected or failure.output):
+    if verdict is Verdict.WA and (failure.expected or failure.output):
         _outputs(page, details, failure)
     page.section("The checker said", failure.note, _EXCERPT_CHARS)
     page.section("Standard error", failure.stderr, 2 * _EXCERPT_CHARS)
     page.section("Input", _beginning(failure.input))
-    if result.verdict is not Verdict.WA:
+    if verdict is not Verdict.WA:
         page.section("Expected", _beginning(failure.expected))
         page.section("Actual", _beginning(failure.output))
+
+
+def _subtasks(page: Page, details: AttemptDetails, result: Result) -> None:
+    if not (result.subtasks and result.max_score):
+        return
+    page.heading(f"Points: {points(result.score or 0)} of {points(result.max_score)}")
+    names = min(max(len(subtask.title) for subtask in result.subtasks), page.width // 3)
+    for subtask in result.subtasks:
+        text = Text(f"{fit(one_line(subtask.title), names)}  {subtask.summary}")
+        mark = "–" if subtask.skipped else subtask.verdict[:4]
+        page.line(text, Text(f"{mark:<5}", page.palette.verdict(subtask.verdict) + BOLD))
+    earlier = [attempt.judgement.result for attempt in details.earlier if attempt.judgement]
+    if not details.is_edit and (best := combined([*earlier, result], result.max_score).score) > (
+        result.score or 0
+    ):
+        page.note(f"With the best of the attempts before it, the sample has {points(best)}.")
 
 
 def _outputs(page: Page, details: AttemptDetails, failure: Failure) -> None:
@@ -296,6 +316,8 @@ def _outcomes(page: Page, details: AttemptDetails) -> None:
     for outcome in result.outcomes:
         usage = f" {outcome.cpu_s:6.3f} s {outcome.memory_mb:6.1f} MB"
         text = Text.assemble(fit(one_line(outcome.test), names), (usage, page.palette.faint))
-        page.line(text, Text(f"{outcome.verdict:<4}", page.palette.verdict(outcome.verdict) + BOLD))
+        page.line(
+            text, Text(f"{outcome.verdict} ".ljust(4), page.palette.verdict(outcome.verdict) + BOLD)
+        )
     if (left := result.total - len(result.outcomes)) > 0:
         page.note(f"{left} more did not run.")

@@ -13,7 +13,9 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from upsolve.data.runs import Event
+from upsolve.data.scoring import points
 from upsolve.data.text import clip, count, one_line, printable
+from upsolve.engine.scores.humans import match_tasks, place, warnings_on
 from upsolve.engine.views.batches import describe
 from upsolve.engine.views.scoreboard import FEED_LINES, Cell, Scoreboard
 from upsolve.tui.drawing.colours import BOLD
@@ -37,6 +39,7 @@ class ScoreboardScreen(RunControls):
     AUTO_FOCUS = "Grid"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
+        Binding("t", "teams", "Teams", tooltip="The runs among the teams of --standings."),
     ]
 
     def __init__(self, runs: Sequence[int], closing_message: str = "") -> None:
@@ -207,11 +210,24 @@ class ScoreboardScreen(RunControls):
             lines.append(
                 f"Not like for like: only {', '.join(agents)} can run code before submitting."
             )
+        lines += self._among_humans()
         if not board.behind and board.done == board.samples:
             lines += printable(self._closing_message).splitlines()
         elif not board.behind and not board.live:
             lines.append(f"{count(board.samples - board.done, 'sample')} to go. Press r to resume.")
         return "\n".join(lines)
+
+    def _among_humans(self) -> list[str]:
+        if not (humans := self.app.humans) or self.board.behind:
+            return []
+        entries, ranks = list(self.board.problems.values()), []
+        for row in self.board.rows:
+            earned = {problem: cell.standing for problem, cell in row.cells.items()}
+            ranks.append(place(humans, row.run, entries, earned))
+        places = ", ".join(f"{rank.run.label} {rank.places}" for rank in ranks)
+        warnings = warnings_on(humans, ranks)
+        more = f" {count(len(warnings), 'warning')}: press t." if warnings else ""
+        return [one_line(f"Places among {count(len(humans.teams), 'team')}: {places}.{more}")]
 
     def _show_status(self) -> None:
         board, palette = self.board, self.palette
@@ -269,7 +285,13 @@ class ScoreboardScreen(RunControls):
                     outcome = f"{cell.solved} of {cell.samples} samples solved"
                     outcome += f", {cell.fault.meaning}" if cell.fault else ""
                     style = palette.fault if cell.fault else palette.good
+                if cell.max_score:
+                    outcome += f", {points(cell.score)}/{points(cell.max_score)} points"
                 text.append(f" · {outcome}, {tries}", style)
+            if humans := self.app.humans:
+                task = match_tasks(humans, list(self.board.problems.values())).get(problem)
+                solvers = task and f"{humans.solvers(task)} of {len(humans.teams)} teams solved it"
+                text.append(f" · {solvers or 'not in the standings'}")
             text.append(
                 one_line("".join(f" · {category}" for category in entry.categories)), palette.faint
             )
@@ -282,6 +304,16 @@ class ScoreboardScreen(RunControls):
     def on_listing_chosen(self, chosen: Listing.Chosen) -> None:
         event: Event = chosen.item
         self.app.open_problem(event.run, event.problem, event.sample, event.attempt)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "teams":
+            return self.app.humans is not None
+        return super().check_action(action, parameters)
+
+    def action_teams(self) -> None:
+        from upsolve.tui.screens.teams import Teams
+
+        self.app.push_screen(Teams(self.runs()))
 
     def action_more(self) -> None:
         run, problem, controller = self.run_at_cursor(), self._grid.problem, self.app.controller

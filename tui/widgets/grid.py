@@ -14,7 +14,7 @@ from textual.message import Message
 
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.scores.ranking import format_mean
+from upsolve.engine.scores.ranking import format_mean, format_points
 from upsolve.engine.views.scoreboard import Cell, Row, Scoreboard
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette, palette_of
 from upsolve.tui.drawing.formatting import abbreviate, fit
@@ -25,6 +25,7 @@ LEGEND = {
     "+2": "solved after 2 rejected tries",
     "-3": "3 rejected tries",
     "2/5": "2 of 5 samples solved",
+    "30": "points, where a problem has them",
     "…": "thinking",
     "»": "an agent is testing its program",
     "?": "judging, or a reply that waits for it",
@@ -40,6 +41,7 @@ _BRIEF = {
     "testing": "test",
     "submitting": "judge",
     "NOCODE": "none",
+    "PARTIAL": "part",
 }
 
 
@@ -136,7 +138,7 @@ class Grid(LineView):
             return ()
         row, across = self._board.rows[at], self._shape.across
         problems = self._problems[band * across : (band + 1) * across] if band >= 0 else ()
-        standing = row.run.id, row.rank, row.standing.solved, row.tries, row.tokens
+        standing = row.run.id, row.rank, row.standing, row.tries, row.tokens
         return (
             standing if band < 0 or not self._shape.dense else None,
             row is self.row,
@@ -182,13 +184,16 @@ class Grid(LineView):
         return band, *divmod(within - 1, self._shape.tall)
 
     def _titles(self, names: int) -> Text:
+        first = "points" if self._board.has_points else "solved"
         return Text.assemble(
-            (" # model".ljust(names) + "solved tries  tok ", palette_of(self).faint)
+            (" # model".ljust(names) + f"{first} tries  tok ", palette_of(self).faint)
         )
 
     def _standing(self, row: Row, names: int) -> Text:
         tries = row.tries if row.tries < 100_000 else abbreviate(row.tries)
-        solved = f" {format_mean(row.standing.solved)}".rjust(6)  # a long one shortens the name
+        standing, has_points = row.standing, self._board.has_points
+        total = format_points(standing) if has_points else format_mean(standing.solved)
+        solved = f" {total}".rjust(6)  # a long one shortens the name
         return Text.assemble(
             (f"{row.rank:>2} ", palette_of(self).faint),
             (fit(one_line(row.run.label), names + 3 - len(solved)) + solved, BOLD),
@@ -262,7 +267,10 @@ class Grid(LineView):
 def _cell_symbol(cell: Cell, row: Row, problem: str, palette: Palette) -> tuple[str, str, Style]:
     """A cell's symbol, a word to go under it if there is room, and their style."""
     rejected = cell.tries - cell.solved
-    if cell.samples > 1 and cell.tries:
+    if cell.max_score and cell.tries:
+        is_tiny = 0 < cell.score < 1  # rounding down never shows full marks that were missed
+        symbol = "<1" if is_tiny else str(math.floor(cell.score + 1e-6))
+    elif cell.samples > 1 and cell.tries:
         symbol = f"{cell.solved}/{cell.samples}"
     else:
         symbol = f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""
@@ -277,6 +285,8 @@ def _cell_symbol(cell: Cell, row: Row, problem: str, palette: Palette) -> tuple[
         return f"{symbol}!", cell.fault, palette.fault_filled
     if cell.solved:
         return symbol, Verdict.AC, palette.good_filled
+    if cell.latest and cell.score:
+        return symbol, cell.latest, palette.busy + Style(bgcolor=palette.faint_filled.bgcolor)
     if cell.latest:
         return symbol or "-", cell.latest, palette.bad_filled
     return "·", "", palette.faint_filled

@@ -1,5 +1,6 @@
 """Rows of ICPC-Eval."""
 
+import math
 import re
 
 from msgspec import Struct
@@ -7,9 +8,16 @@ from msgspec import Struct
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Checker, ContestProblem, Tokens, Validator
-from upsolve.data.readers.contest.common import cases
+from upsolve.data.readers.contest.common import cases, with_scoring
 from upsolve.data.readers.contest.statements import sections
 from upsolve.data.readers.rows import Row
+from upsolve.data.scoring import ScoredTest, Scoring, TestGroup
+
+
+class _TestGroup(Struct):
+    name: str
+    points: float
+    tests: tuple[int, ...]  # places in `test_cases`, from 1
 
 
 class _Fields(Struct):
@@ -30,13 +38,14 @@ class _Fields(Struct):
     source: str = ""
     problem_label: str = ""
     qoj_url: str = ""
+    test_groups: tuple[_TestGroup, ...] = ()  # our own addition, for subtasks
 
 
 def read(row: Row, cache: Cache) -> ContestProblem:
     fields = row.parse(_Fields)
     kind = fields.type.strip().lower() or "traditional"
     known = kind in ("traditional", "spj")
-    return ContestProblem(
+    problem = ContestProblem(
         id=fields.id.strip() or fields.title.strip(),
         title=fields.title.strip() or fields.id.strip(),
         statement=sections(
@@ -58,6 +67,27 @@ def read(row: Row, cache: Cache) -> ContestProblem:
         checker=_special_judge(fields.spj_code, row, cache) if kind == "spj" else Tokens(),
         examples=fields.examples,
     )
+    return with_scoring(problem, _scoring(fields, row.where)) if fields.test_groups else problem
+
+
+def _scoring(fields: _Fields, where: str) -> Scoring:
+    """As at the IOI, a subtask gives its points times the lowest outcome of its tests."""
+    examples = (ScoredTest(f"sample/{n}", 0.0) for n, _ in enumerate(fields.examples, 1))
+    groups = [TestGroup("sample", tuple(examples), 0.0, counts=False)]
+    numbers = set(range(1, len(fields.test_cases) + 1))
+    for group in fields.test_groups:
+        if not (group.tests and numbers.issuperset(group.tests) and 0 <= group.points < math.inf):
+            raise UpsolveError(
+                f"{where}: the test group {group.name!r} needs points from 0 up, and tests from 1"
+                f" to {len(numbers)}."
+            )
+        tests = tuple(ScoredTest(f"secret/{n}", group.points) for n in group.tests)
+        groups.append(TestGroup(f"secret/{group.name}", tests, group.points, "min", stops=True))
+    names = tuple(group.name for group in groups[1:])
+    if len(set(names)) < len(names):
+        raise UpsolveError(f"{where}: two test groups have the same name.")
+    full = round(math.fsum(group.max_score for group in groups), 9)
+    return Scoring(TestGroup("", tuple(groups), full), names)
 
 
 def _special_judge(code: str, row: Row, cache: Cache) -> Checker:

@@ -56,7 +56,8 @@ def recognises(tree: Tree) -> bool:
         return True
     if any(name.lower().endswith(".in") for name in tree):
         return True
-    has_rows = any(re.search(r"\.(jsonl?|ndjson|parquet)(\.gz)?$", name.lower()) for name in tree)
+    data_files = (name for name in tree if not _CONFIGURATION.fullmatch(name))
+    has_rows = any(re.search(r"(?i)\.(jsonl?|ndjson|parquet)(\.gz)?$", name) for name in data_files)
     return not has_rows and any(pair.answer for pair in pair_tests(tree).pairs)
 
 

@@ -89,7 +89,10 @@ class _Properties(Struct, rename="camel"):
 
 
 def recognises(tree: Tree) -> bool:
-    return "problem.xml" in tree and "<judging" in tree.text("problem.xml")
+    """With Polygon's folders, even a damaged problem.xml is its own."""
+    if "problem.xml" not in tree:
+        return False
+    return "<judging" in tree.text("problem.xml") or "statements" in tree.children()
 
 
 def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:

@@ -13,10 +13,12 @@ import jinja2
 from upsolve import __version__
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import write_file
+from upsolve.data.human_standings import HumanStandings
 from upsolve.data.runs import Attempt, Entry, Run, Sample
 from upsolve.data.text import clip, printable
 from upsolve.engine.formats.report import charts
 from upsolve.engine.scores import Metric, Scorecard, compare, scorecard, tables
+from upsolve.engine.scores.humans import human_rank, human_tables
 from upsolve.engine.scores.scorecards import tally_of
 from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
 from upsolve.engine.scores.thresholds import TestsNotRun, threshold_metrics
@@ -46,16 +48,23 @@ class SampleDetails(NamedTuple):
 
 
 def write_report(
-    store: Store, runs: Sequence[Run], path: Path, max_shown: int | None = None
+    store: Store,
+    runs: Sequence[Run],
+    path: Path,
+    max_shown: int | None = None,
+    humans: HumanStandings | None = None,
 ) -> None:
     if path.resolve() == store.path.resolve():
         raise UpsolveError(f"{path} is the database itself.")
     if max_shown and max_shown < 0:
         raise UpsolveError(f"--max-shown cannot be {max_shown}.", "It is 0 or more.")
-    write_file(path, _render(store, runs, MAX_SHOWN if max_shown is None else max_shown))
+    write_file(path, _render(store, runs, MAX_SHOWN if max_shown is None else max_shown, humans))
 
 
-def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
+def _render(
+    store: Store, runs: Sequence[Run], max_shown: int, humans: HumanStandings | None
+) -> Iterator[str]:
+    ranks = [human_rank(store, run, humans) for run in runs] if humans else []
     cards = [scorecard(store, run) for run in runs]
     share_shown = min(1, max_shown / max(1, sum(card.cost.replies for card in cards)))
     script = resources.files(__name__).joinpath("filter.js.j2").read_text()
@@ -86,6 +95,7 @@ def _render(store: Store, runs: Sequence[Run], max_shown: int) -> Iterator[str]:
             _contest(store, title, contest_cards)
             for title, contest_cards in contests(cards).items()
         ],
+        human_tables=human_tables(humans, ranks, every_team=True) if humans else [],
         share_shown=share_shown,
         leading=leading,
         tables_of=tables.of_run,

@@ -180,3 +180,9 @@ def test_latex_keeps_numbers_pictures_references_and_footnotes():
         *("[Picture: a.png]", "Figure 1: A map", "", "$$ a < b $$ (1)", ""),
         *("| Group | Points |", "| --- | --- |", "| $1$ | A & B |"),
     ]
+
+
+def test_a_link_that_git_wrote_as_text_is_followed(read):
+    links = {f"data/secret/wide/0.{end}": f"../small/1.{end}" for end in ("in", "ans")}
+    tests = {case.name: (case.input, case.answer) for case in read(SUBTASKS | links).tests}
+    assert tests["secret/wide/0"] == tests["secret/small/1"]

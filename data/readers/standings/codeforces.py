@@ -1,0 +1,115 @@
+"""The reply of Codeforces' `contest.standings`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from upsolve.data.errors import UpsolveError
+from upsolve.data.human_standings import ContestTask, HumanStandings, Team
+from upsolve.data.readers.rows import Row
+
+_RANKS_BY: dict[str, Literal["solved", "points", "decaying"]] = {
+    "ICPC": "solved",
+    "IOI": "points",
+    "CF": "decaying",
+}
+
+
+class _Contest(Struct):
+    type: Literal["CF", "ICPC", "IOI"]
+    name: str = ""
+    phase: str = "FINISHED"
+    frozen: bool = False
+
+
+class _Problem(Struct):
+    index: str
+    name: str = ""
+    points: float | None = None
+
+
+class _Member(Struct):
+    handle: str = ""
+
+
+class _Party(Struct, rename="camel"):
+    participant_type: str = "CONTESTANT"
+    team_name: str = ""
+    members: list[_Member] = []
+
+
+class _Result(Struct):
+    points: float = 0.0
+
+
+class _Row(Struct, rename="camel"):
+    rank: int
+    party: _Party
+    problem_results: list[_Result]
+    points: float = 0.0
+    penalty: int = 0
+
+
+class _Standings(Struct):
+    contest: _Contest
+    problems: list[_Problem]
+    rows: list[_Row]
+
+
+class _Reply(Struct):
+    status: str
+    comment: str = ""
+    result: _Standings | None = None
+
+
+def read(row: Row, title: str) -> HumanStandings:
+    reply = row.parse(_Reply) if row.has("status") else _Reply("OK", result=row.parse(_Standings))
+    if not reply.result:
+        raise UpsolveError(
+            f"{row.where}: Codeforces sent no standings: {reply.comment or reply.status}."
+        )
+    contest, problems = reply.result.contest, reply.result.problems
+    teams = []
+    for number, entry in enumerate(reply.result.rows, 1):
+        if entry.party.participant_type != "CONTESTANT":
+            continue
+        if len(entry.problem_results) != len(problems):
+            raise UpsolveError(
+                f"{row.where}: row {number} does not have a result for each problem."
+            )
+        solved = frozenset(
+            problem.index
+            for problem, result in zip(problems, entry.problem_results, strict=True)
+            if (
+                result.points >= (problem.points or 100)
+                if contest.type == "IOI"
+                else result.points > 0
+            )
+        )
+        name = entry.party.team_name or ", ".join(member.handle for member in entry.party.members)
+        teams.append(
+            Team(
+                str(number),
+                name or f"row {number}",
+                entry.rank,
+                solved,
+                entry.penalty,
+                entry.points,
+            )
+        )
+    warnings = []
+    if contest.frozen:
+        warnings.append("The standings are frozen, so teams may have done better than they show.")
+    if contest.phase != "FINISHED":
+        warnings.append(f"The standings are not final: the contest's phase is {contest.phase}.")
+    ranks_by = _RANKS_BY[contest.type]
+    if ranks_by == "decaying" and not all(problem.points for problem in problems):
+        ranks_by = "solved"
+        warnings.append(
+            "The round ranked by points that the file omits, so this counts problems solved."
+        )
+    tasks = (ContestTask(each.index, each.index, each.name, each.points) for each in problems)
+    teams.sort(key=lambda team: team.rank)
+    return HumanStandings(
+        contest.name or title, ranks_by, tuple(tasks), tuple(teams), tuple(warnings)
+    )
