@@ -1,22 +1,17 @@
 """Checks that contest problems can be judged here, and finds out what their packages omit."""
 
-import logging
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, read_entry, write_entry
-from upsolve.data.errors import UpsolveError
-from upsolve.data.languages import language_of
 from upsolve.data.problems import ContestProblem, Digest, TimeRule, Validator
+from upsolve.engine.benchmarks.conventions import may_be_probed, probe_checkers, with_convention
 from upsolve.engine.benchmarks.parts import Preparation
 from upsolve.engine.benchmarks.time_limits import DerivedLimit, derive_time_limit, on_pypy
 from upsolve.engine.models import REFERENCE
 from upsolve.judges.contest.job import ContestJob
-from upsolve.judges.contest.probe import Probe, ProbeJob
 from upsolve.judges.contest.validator_build import language_needed
 from upsolve.judges.executor import Executor
 from upsolve.judges.languages.toolchains import locate
@@ -24,9 +19,6 @@ from upsolve.judges.languages.toolchains import locate
 if TYPE_CHECKING:
     from upsolve.engine.benchmarks.contest import Contest
 
-_log = logging.getLogger(__name__)
-
-_PROBED_TESTS = 3
 _INCLUDES_TESTLIB = re.compile(rb'^\s*#\s*include\s*["<]testlib\.h', re.MULTILINE)
 _NOT_MEASURED = (
     "its time limit comes from running its solutions, which this command does not do, so the"
@@ -42,11 +34,13 @@ class ContestPreparation(Preparation["Contest"]):
     def prepare(
         self, problems: Sequence[ContestProblem], executor: Executor | None
     ) -> list[ContestProblem]:
-        prepared = []
-        for problem in map(self._askable, problems):
-            if executor and not problem.unsupported:
-                self._check_checkers(problem)
-            problem = problem if problem.unsupported else self._with_convention(problem, executor)
+        problems = list(map(self._askable, problems))
+        if executor:
+            problems = [p if p.unsupported else self._with_checkers_found(p) for p in problems]
+        probes, prepared = probe_checkers(self.benchmark, problems, executor), []
+        for problem in problems:
+            if problem.id in probes:
+                problem = with_convention(problem, probes[problem.id], self.notices)
             if isinstance(problem.time_limit, TimeRule) and not problem.unsupported:
                 if derived := derive_time_limit(
                     self.benchmark, problem, problem.time_limit, executor
@@ -61,7 +55,7 @@ class ContestPreparation(Preparation["Contest"]):
 
     def measured_fields(self, problem: ContestProblem) -> tuple[str, ...]:
         derived = ("time_limit",) if isinstance(problem.time_limit, TimeRule) else ()
-        return (*derived, "checker") if _may_be_probed(problem) else derived
+        return (*derived, "checker") if may_be_probed(problem) else derived
 
     def as_timed(self, problem: ContestProblem, job: ContestJob) -> ContestJob:
         """The job of a jury's own program, on the Python with which the limit was derived."""
@@ -84,69 +78,23 @@ class ContestPreparation(Preparation["Contest"]):
         )
         return replace(problem, unsupported=reason)
 
-    def _with_convention(
-        self, problem: ContestProblem, executor: Executor | None
-    ) -> ContestProblem:
-        """Try the checker: a file's name does not tell whether its exit status is its verdict."""
-        checker, contest = problem.checker, self.benchmark
-        if not (isinstance(checker, Validator) and _may_be_probed(problem)):
-            return problem
-        files, testlib = checker.programs[0], contest.judge_config.testlib
-        answered = [case for case in problem.tests if not case.checker] or problem.tests
-        language = language_needed(files)
-        job = ProbeJob(
-            sandbox=contest.judge_config.sandbox,
-            toolchain=contest.toolchain(language),
-            language=language,
-            files=({"testlib.h": testlib} if testlib else {}) | files,
-            cases=tuple(answered[:_PROBED_TESTS]),
-            args=checker.args,
-        )
-        path = contest.cache.root / "checkers" / fingerprint(["probe", replace(job, sandbox="")])
-        if known := read_entry(path):
-            probe = msgspec.json.decode(known, type=Probe)
-        elif executor:
-            _log.info("Trying the checker of %s", problem.id)
-            probe = executor.submit(job).result()
-            if probe.convention:
-                write_entry(path, msgspec.json.encode(probe))
-        else:
-            return problem
-        name = next((name for name in files if language_of(name) == language), "checker")
-        if not probe.can_reject:
-            reason = (
-                f"its {name} accepts every output that it was tried on, even an empty one. A"
-                " checker must reject by testlib's exit status, Kattis's, or CMS's printed outcome"
-            )
-            return replace(problem, unsupported=reason)
-        if not probe.accepts_answers:
-            self.notices.append(f"{problem.id}: its {name} rejects the stored answers.")
-        if not probe.convention or checker.convention == "cms":  # CMS's tasks have no other
-            return problem
-        return replace(problem, checker=replace(checker, convention=probe.convention))
-
-    def _check_checkers(self, problem: ContestProblem) -> None:
+    def _with_checkers_found(self, problem: ContestProblem) -> ContestProblem:
         for files in checker_programs(problem):
             locate(self.benchmark.toolchain(language_needed(files)))
             if self._lacks_testlib(files) and not self.benchmark.judge_config.testlib:
-                raise UpsolveError(
-                    f"The checker of {problem.id} includes testlib.h, which is not here.",
-                    "Download it from github.com/MikeMirzayanov/testlib, and put it beside "
-                    "the checker or give --testlib FILE.",
+                reason = (
+                    "its checker includes testlib.h, which is not here. Download it from"
+                    " github.com/MikeMirzayanov/testlib, and put it beside the checker or give"
+                    " --testlib FILE"
                 )
+                return replace(problem, unsupported=reason)
+        return problem
 
     def _lacks_testlib(self, files: dict[str, Digest]) -> bool:
         if any(name.endswith("testlib.h") for name in files):
             return False
         sources = map(self.benchmark.cache.read, files.values())
         return any(map(_INCLUDES_TESTLIB.search, sources))
-
-
-def _may_be_probed(problem: ContestProblem) -> bool:
-    checker = problem.checker
-    if not isinstance(checker, Validator) or checker.interactive or len(checker.programs) > 1:
-        return False
-    return checker.convention in ("testlib", "cms") and checker.passes == 1 and bool(problem.tests)
 
 
 def checker_programs(problem: ContestProblem) -> list[dict[str, Digest]]:

@@ -45,6 +45,7 @@ _VERDICTS = {
 }
 _LABELS = {verdict: word for word, verdict in _VERDICTS.items()} | {
     Verdict.OLE: "Runtime Error",
+    Verdict.PARTIAL: "Wrong Answer",
     Verdict.NOCODE: "Compilation Error",
     Verdict.ENV: "System Error",
 }

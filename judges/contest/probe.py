@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from upsolve.data.problems import Case, Convention, Digest, Validator
 from upsolve.data.verdicts import Verdict
@@ -22,6 +23,7 @@ class Probe(Struct, frozen=True):
     convention: Convention | None  # None if it is broken under all, which judging will report
     accepts_answers: bool = True
     can_reject: bool = True
+    swapped: bool = False
 
 
 class ProbeJob(Struct, frozen=True, kw_only=True):
@@ -54,8 +56,10 @@ class ProbeJob(Struct, frozen=True, kw_only=True):
                 if False in wrong:
                     break
             if True in right and False in wrong:
-                return Probe(convention)
+                return Probe(convention, swapped=self._is_swapped(context, process, validator))
             if right | wrong == {True}:
+                if self._is_swapped(context, process, validator):
+                    return Probe(convention, swapped=True)
                 accepts_all = True
             else:  # it rejects the stored answers, or it breaks where it should reject
                 doubtful = doubtful or Probe(convention, accepts_answers=True in right)
@@ -65,6 +69,18 @@ class ProbeJob(Struct, frozen=True, kw_only=True):
             process.detect_convention(self.cases)
             return Probe("icpc-eval")
         return Probe(None, can_reject=not accepts_all)
+
+    def _is_swapped(
+        self, context: WorkerContext, process: CheckerProcess, usual: Validator
+    ) -> bool:
+        """A checker reads all of an output, but may read little or none of the jury's answer."""
+        swapped = replace(usual, swapped=True)
+        for case in self.cases if usual.convention != "kattis" else ():
+            words = context.cache.read(case.answer).split(maxsplit=1)
+            cut_off = words[0] + b"\n" if len(words) > 1 else b""
+            if words and _accepts(process, usual, {}, case, cut_off):
+                return _accepts(process, swapped, {}, case, cut_off) is False
+        return False
 
     def _wrong_outputs(self, context: WorkerContext) -> Iterator[tuple[Case, bytes]]:
         for case, other in zip(self.cases, (*self.cases[1:], self.cases[0]), strict=True):

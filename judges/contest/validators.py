@@ -95,9 +95,9 @@ class CheckerProcess:
         if validator.convention == "kattis":
             return self.command_with(input_path, answer, f"{self.box.work}/", *validator.args)
         output_path = self.box.copy_in(".output", output) if output else f"{self.box.work}/output"
-        if validator.convention == "cms":
-            return self.command_with(input_path, answer, output_path)
-        return self.command_with(input_path, output_path, answer, *validator.args)
+        answer_first = (validator.convention == "cms") != validator.swapped
+        files = (answer, output_path) if answer_first else (output_path, answer)
+        return self.command_with(input_path, *files, *validator.args)
 
     def check(
         self, validator: Validator, case: Case, output: str, later_input: str = ""

@@ -342,6 +342,9 @@ def test_an_agent_runs_with_the_sample_grader_and_never_sees_a_secret(upsolve, t
     assert "none for cpp" in upsolve(*command, "--model", model, "--language", "cpp").err
 
 
+TASK_WITH_HALVES = cms_task("Batch", [], {"1": ("1 2", "3")}) | {"checker/checker.py": CMS_CHECKER}
+
+
 def test_points_survive_exports_and_reach_comparisons_and_rewards(upsolve, tmp_path):
     groups = [{"name": "a", "points": 10, "tests": [1]}, {"name": "b", "points": 30, "tests": [2]}]
     row = {"title": "sum", "description": "Add.", "test_groups": groups}
@@ -355,5 +358,17 @@ def test_points_survive_exports_and_reach_comparisons_and_rewards(upsolve, tmp_p
     assert pair["differences"]["points"]["difference"] == 0.5
     upsolve("export", 2, "--out", out := tmp_path / "run.csv")
     assert upsolve("import", out, "--json").json["scores"]["points"] == 0.75
+    data = contest(tmp_path, sum=TASK_WITH_HALVES)
+    assert earned(judged(upsolve, data, [("sum", "print('half')")])) == [("PARTIAL", 50)]
+    for format in ("icpc-eval", "ccb", "parquet"):
+        assert upsolve("export", 4, "--format", format, "--out", tmp_path / format).status == 0
     rewards = [compute_score("", fenced(LARGE_ONLY), row, partial=each) for each in (False, True)]
     assert rewards == [0, 0.75]
+
+
+def test_a_checker_that_takes_its_files_in_the_other_order_checks_the_output(upsolve, tmp_path):
+    checker = "import sys\nanswer, output = (open(path).read().split() for path in sys.argv[2:])\n"
+    checker += "sys.exit(output[:1] != answer[:1] or sum(map(int, output[1:])) != 5)"
+    data = contest(tmp_path, sum=FOLDER | {"1.out": "2\n1 4\n", "check.py": checker})
+    lines = judged(upsolve, data, [("sum", "print(2, 2, 3)"), ("sum", "print(2, 9, 9)")])
+    assert [line["verdict"] for line in lines] == ["AC", "WA"]

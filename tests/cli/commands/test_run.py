@@ -152,9 +152,9 @@ def test_testlib_is_the_users_to_supply(judge, sums, tmp_path):
     write_lines(sums, [sum_row("a", type="spj", spj_code=checker)])
     answers = [{"problem": "a", "code": WRONG, "language": "python"}]
     assert "--testlib" in judge(answers).err
-    (tmp_path / "testlib.h").write_text("#define VERDICT 0")
+    (tmp_path / "testlib.h").write_text("#define VERDICT 1")
     assert judge(answers, "--testlib", tmp_path / "testlib.h", "--json").json["verdicts"] == {
-        "AC": 1
+        "WA": 1
     }
 
 

@@ -4,9 +4,11 @@ import contextlib
 import sqlite3
 
 from helpers import RIGHT, fenced
+from juries import LARGE_ONLY, SMALL_ONLY, SUBTASKS, write
 from screens import opened, verdicts_of
 from stored import stored
 
+from upsolve.data.human_standings import ContestTask, HumanStandings, Team
 from upsolve.store import Store
 
 
@@ -71,3 +73,17 @@ async def test_a_long_mean_does_not_shift_the_columns(db):
         await person.sees("finished", "1,000.5")
         titles, totals = person.lines[1:3]
         assert titles.index("solved") + len("solved") == totals.index("1,000.5") + len("1,000.5")
+
+
+async def test_points_subtasks_and_places_among_teams(db, upsolve, server, tmp_path):
+    server.respond = lambda request: fenced([LARGE_ONLY, SMALL_ONLY][request.attempt - 1])
+    model = "--model", "m", "--base-url", server.url, "--language", "python", "--attempts", 2
+    upsolve("run", "contest", "--data", write(tmp_path / "sum", SUBTASKS), *model)
+    teams = Team("1", "[b]Owls", 1, frozenset({"sum"})), Team("2", "Bats", 2, frozenset())
+    humans = HumanStandings("Finals", "solved", (ContestTask("sum"),), teams)
+    async with opened(db, [1], size=(160, 40), humans=humans) as person:
+        await person.sees("100/100 points", "1 of 2 teams solved it", "2 teams: m 2–3")
+        await person.press("t")
+        await person.sees("[b]Owls", "Who solved each problem")
+        await person.press("escape enter")
+        await person.sees("Points: 30 of 100", "0/70 points, wrong answer", "the sample has 100")

@@ -89,9 +89,7 @@ def included(package: Package, cache: Cache) -> dict[str, IncludedCode]:
         languages = {language for name in files if (language := language_of(name))}
         own = {language: included_code(language, texts, cache) for language in sorted(languages)}
         return own | by_language
-    # Where the jury's code holds the entry, an answer in another language could not work.
-    has_entry = any(code.main for code in by_language.values())
-    return by_language | ({"default": IncludedCode({})} if by_language and not has_entry else {})
+    return by_language | ({"default": IncludedCode({})} if by_language else {})
 
 
 def _tolerance(flag: str, text: str, where: str) -> float:
