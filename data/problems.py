@@ -144,6 +144,7 @@ class Validator(Struct, frozen=True, tag="Validator", omit_defaults=True):
     passes: int = 1  # the most times that it may have the answer run on one test
     processes: int = 1  # of the answer, which a manager in CMS's convention talks to
     fifo_paths: bool = False  # each of those also gets its two FIFOs as arguments
+    adapted: bool = False  # our own adapter calls it, so its convention needs no trying
     swapped: bool = False  # it takes the answer and the output in the other order
     percent: bool = False  # testlib's points are percentages of the test's worth
     then: Tokens | None = None  # compares what an interactor wrote with the answer

@@ -26,7 +26,8 @@ def may_be_probed(problem: ContestProblem) -> bool:
     checker = problem.checker
     if not isinstance(checker, Validator) or checker.interactive or len(checker.programs) > 1:
         return False
-    return checker.convention in ("testlib", "cms") and checker.passes == 1 and bool(problem.tests)
+    is_known = checker.adapted or checker.convention not in ("testlib", "cms")
+    return not is_known and checker.passes == 1 and bool(problem.tests)
 
 
 def probe_checkers(

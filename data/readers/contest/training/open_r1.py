@@ -80,7 +80,9 @@ def read(row: Row, cache: Cache) -> ContestProblem:
     checker: Checker = Tokens(any_case_yes_no=True)
     if fields.generated_checker.strip():
         files = {"main.py": _ADAPTER, "checker.txt": fields.generated_checker}
-        checker = Validator("testlib", ({name: cache.put(files[name].encode()) for name in files},))
+        checker = Validator(
+            "testlib", ({name: cache.put(files[name].encode()) for name in files},), adapted=True
+        )
     problem = training_problem(
         sections(
             fields.description or "",
