@@ -4,7 +4,7 @@ A model has no clock to compare with theirs, so it gets the range of places that
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from upsolve.data.human_standings import ContestTask, HumanStandings, Team
@@ -20,6 +20,12 @@ from upsolve.store import Store
 _LEAST_SHARE = 0.3  # of a problem's points that a Codeforces round gives for solving it
 _NEIGHBOURS, _MOST_TEAMS = 3, 500
 _TOLERANCE = 1e-6
+_SPELLINGS: tuple[Callable[[ContestTask], str], ...] = (
+    lambda task: task.name,
+    lambda task: task.id,
+    lambda task: re.sub(r"-\d+$", "", task.id),  # PC^2 numbers its ids
+    lambda task: task.label,
+)
 
 
 class HumanRank(NamedTuple):
@@ -46,11 +52,9 @@ class HumanRank(NamedTuple):
 def match_tasks(humans: HumanStandings, entries: Sequence[Entry]) -> dict[str, ContestTask]:
     """By problem, its task in the contest: the one with its id or title, or else its letter."""
     matched: dict[str, ContestTask] = {}
-    for field in ("name", "id", "label"):
+    for spelling in _SPELLINGS:
         free = {
-            _plain(getattr(task, field)): task
-            for task in humans.tasks
-            if task not in matched.values()
+            _plain(spelling(task)): task for task in humans.tasks if task not in matched.values()
         }
         for entry in entries:
             untitled = re.sub(r"^\w\d?[.:)] +", "", entry.title)

@@ -20,6 +20,7 @@ def test_a_feed_ranks_as_its_scoreboard_does(real_data, contest, teams):
         for standings in (feed, board)
     )
     assert (ours, len(ours)) == (theirs, teams)
+    assert feed.warnings + board.warnings == ()
 
 
 def feed(*submissions, more=()):

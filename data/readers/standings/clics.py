@@ -43,10 +43,12 @@ class _Contest(Struct):
 class _State(Struct):
     frozen: str = ""
     thawed: str = ""
+    finalized: str = ""
 
     @property
     def warnings(self) -> list[str]:
-        return [_FROZEN] if self.frozen and not self.thawed else []
+        """A jury may finalize without thawing. Missing verdicts are counted apart from this."""
+        return [_FROZEN] if self.frozen and not (self.thawed or self.finalized) else []
 
 
 class _Problem(Struct):
