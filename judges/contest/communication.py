@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from upsolve.judges.contest.interactive import Participant
+from upsolve.judges.contest.validators import outcome_in
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import Limit, RunningProgram, Usage, first_to_end
 from upsolve.judges.sandbox.streams import Stream
@@ -121,7 +122,7 @@ def _wait(
         if program is manager:
             for channel in channels:
                 channel.manager_ended()
-            decides = not usage.ok or not said.text().strip().strip("0.")
+            decides = not (usage.ok and 0 < (outcome_in(said.text()) or 0) <= 1)
         else:
             channels[answers.index(program)].answer_ended()
             decides = not usage.ok

@@ -112,7 +112,7 @@ class CheckerProcess:
         """The result by CMS's convention: a number from 0 to 1, and a message beside it."""
         if not usage.ok:
             raise CheckerError(f"The {self._title} {usage.ending}.\n{errors}".strip())
-        outcome, note = _number(stdout.strip().partition("\n")[0]), errors.strip()
+        outcome, note = outcome_in(stdout), errors.strip()
         if outcome is None or not 0 <= outcome <= 1:
             said = f"printed {stdout[:80]!r}, and not a number from 0 to 1"
             raise CheckerError(f"The {self._title} {said}.\n{note}".strip())
@@ -242,6 +242,11 @@ class CheckerProcess:
                 self.box, command, (source.fd, stdout.fd, errors.fd), LIMITS
             ).wait()
             return usage, stdout.text(), errors.text().replace(f"{self.box.program}/", "")
+
+
+def outcome_in(stdout: str) -> float | None:
+    """The number that a checker or manager in CMS's convention printed first."""
+    return _number(stdout.strip().partition("\n")[0])
 
 
 def _testlib_points(note: str, percent: bool) -> CheckerResult:
