@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from upsolve.data.files import remove, scratch_folder
@@ -48,7 +48,7 @@ class Box:
         search_path: str = SEARCH_PATH,
     ) -> None:
         private = isolation.private_mounts
-        self._shares_disk = not private
+        self._shares_disk, self._found_empty = not private, False
         self._memory_kills = processes.memory_kills()
         with contextlib.ExitStack() as cleanup:
             root = cleanup.enter_context(scratch_folder())
@@ -84,6 +84,7 @@ class Box:
 
     def put(self, files: Mapping[str, bytes]) -> None:
         """Add files to the working folder."""
+        self._found_empty = False
         _write(Path(self._work), files)
 
     def copy_in(self, name: str, source: str) -> str:
@@ -120,15 +121,30 @@ class Box:
 
     def clean(self) -> None:
         """Remove whatever the last run wrote."""
+        if not (self._found_empty or self._is_empty()):
+            self.reset()
+        self._found_empty = False
+
+    def _is_empty(self) -> bool:
         with contextlib.suppress(OSError):
             if len(os.listdir(self._scratch)) == len(self._mounts) + 1:
                 folder = os.open(self._work, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
                 try:
-                    if not os.listdir(folder):
-                        return
+                    return not os.listdir(folder)
                 finally:
                     os.close(folder)
-        self.reset()
+        return False
+
+    def start(
+        self, command: Sequence[str], streams: Sequence[int], stack_mb: int, file_bytes: int
+    ) -> None:
+        self._found_empty = False
+        self.server.start(command, self.work, streams, stack_mb, file_bytes)
+
+    def is_left_empty(self) -> bool:
+        """Whether a program that has ended left no file. If so, `clean` need not look again."""
+        self._found_empty = self._is_empty()
+        return self._found_empty
 
     def reset(self) -> None:
         """Empty the writable folders."""

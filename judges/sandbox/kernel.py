@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import fcntl
 import os
 import signal
 import struct
@@ -78,10 +79,14 @@ def freeze_devices() -> None:
 def memory_file(name: str) -> int:
     """Pythons built for an old glibc, such as conda's, have no `os.memfd_create`."""
     close_on_exec, allow_sealing = 1, 2
-    return _call("memfd_create", name.encode(), close_on_exec | allow_sealing)
+    # Not through `_call`, whose conversions cost more than the call, thrice for every test.
+    descriptor: int = _libc.memfd_create(name.encode(), close_on_exec | allow_sealing)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), f"memfd_create: {os.strerror(ctypes.get_errno())}")
+    return descriptor
 
 
 def seal(descriptor: int) -> None:
     """Make a memory file immutable."""
     add_seals, shrink, grow, write = 1033, 2, 4, 8
-    _call("fcntl", descriptor, add_seals, shrink | grow | write)
+    fcntl.fcntl(descriptor, add_seals, shrink | grow | write)

@@ -99,7 +99,7 @@ class RunningProgram:
         self._exceeded: Limit | None = None
         self._killed = False
         self._idle_s = self._wall_s = self._memory_mb = 0.0
-        box.server.start(command, box.work, streams, limits.stack_mb, self._file_bytes + 1)
+        box.start(command, streams, limits.stack_mb, self._file_bytes + 1)
 
     def wait(self) -> Usage:
         return first_to_end([self])[1]
@@ -129,7 +129,7 @@ class RunningProgram:
         # Some runtimes ignore SIGXFSZ, and a refused write can end a program before the next poll.
         if not exceeded and (
             status == -signal.SIGXFSZ
-            or self._has_filled_its_folder()
+            or (not self.box.is_left_empty() and self._has_filled_its_folder())
             or (status and _WRITE_REFUSED.search(excerpt(self._streams[2], 2000)))
         ):
             exceeded = Limit.DISK

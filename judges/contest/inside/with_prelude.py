@@ -17,6 +17,10 @@ from typing import Any
 from .call_function import PRELUDE, call
 
 NAMES: dict[str, Any] = {}
+# Importing `random` has every fork seed it again, which few answers need and `prelude_for` does.
+register_at_fork, os.register_at_fork = os.register_at_fork, lambda **_: None
+RANDOM = {"random", *__import__("random").__all__}
+os.register_at_fork = register_at_fork
 exec(PRELUDE, NAMES)
 INTROSPECTION = {"dir", "eval", "exec", "globals", "locals", "vars", "modules", "__main__"}
 INTROSPECTION |= {"__dict__", "__globals__", "f_globals", "get_type_hints", "dataclass"}
@@ -43,9 +47,11 @@ def prelude_for(code: CodeType) -> dict[str, Any]:
         code = pending.pop()
         used.update(code.co_names)
         pending += [constant for constant in code.co_consts if type(constant) is CodeType]
-    if not INTROSPECTION.isdisjoint(used):
-        return NAMES
-    return {name: NAMES[name] for name in used if name in NAMES}
+    sees_all = not INTROSPECTION.isdisjoint(used)
+    if sees_all or not RANDOM.isdisjoint(used):
+        NAMES["seed"]()
+        os.register_at_fork(after_in_child=NAMES["seed"])
+    return NAMES if sees_all else {name: NAMES[name] for name in used if name in NAMES}
 
 
 def main(built: str, path: str, imports: str, *function: str) -> None:

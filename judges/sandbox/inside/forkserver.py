@@ -18,11 +18,11 @@ import io
 import marshal
 import os
 import resource
-import stat
 import sys
 import types
 
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, WAIT_FOR_ALL = 4, 36, 0x40000000
+CONTROL_BYTES = _socket.CMSG_SPACE(16)
 WRITERS = io.TextIOWrapper, io.BufferedWriter
 prctl = ctypes.CDLL(None).prctl
 
@@ -82,18 +82,22 @@ def serve() -> tuple[list[str], list[int]]:
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a namespace's first process ignores those
     _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)  # Python ignores it, which would hide an OLE
     compile("", "", "exec")  # the first call sets up the syntax tree's types
+    warm_up()
     gc.freeze()  # a child's collections would otherwise copy every page that it inherited
     gc.enable()
     channel.send(b"ready")
+    last = b""
     while True:
-        request, control, _, _ = channel.recvmsg(1 << 16, _socket.CMSG_SPACE(16))
+        request, control, _, _ = channel.recvmsg(1 << 16, CONTROL_BYTES)
         if not request:
             os._exit(0)
+        if request != last:  # the tests of one program share it
+            last, words = request, os.fsdecode(request).split("\0")
         streams = memoryview(control[0][2]).cast("i").tolist()
         child = os.fork()
         if child == 0:
             channel.close()
-            return os.fsdecode(request).split("\0"), streams
+            return words, streams
         for stream in streams:
             os.close(stream)
         channel.send(reap(child, channel))
@@ -130,6 +134,27 @@ def set_up_child(words: list[str], streams: list[int]) -> list[str]:
     prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
     _signal.signal(_signal.SIGINT, _signal.default_int_handler)
     return command
+
+
+def is_seekable(descriptor: int) -> bool:
+    try:
+        os.lseek(descriptor, 0, os.SEEK_CUR)
+    except OSError:
+        return False
+    return True
+
+
+def warm_up() -> None:
+    """Fill the interpreter's caches with what most programs use, or each fork would do it anew."""
+    streams = sys.stdin, sys.stdout
+    for _ in range(2):
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(io.BytesIO(b"1 2\n3\n4")), "utf-8")
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(io.BytesIO()), "utf-8")
+        print(*map(int, input().split()), sys.stdin.readline().strip(), sys.stdin.read())
+        flush([sys.stdout, sys.stderr])
+    sys.stdin, sys.stdout = streams
+    for stream in (*streams, sys.stderr):
+        stream.flush(), stream.fileno(), stream.closed, stream.buffer.closed
 
 
 def open_standard_streams() -> None:
@@ -260,7 +285,7 @@ if __name__ == "__main__":
         if command[0] != sys.executable:
             _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
             os.execv(command[0], command)
-        if not stat.S_ISREG(os.fstat(0).st_mode):
+        if not is_seekable(0):
             open_standard_streams()
         exit_status = shut_down(run(command[1:]))
     except OSError as failure:

@@ -146,3 +146,12 @@ def test_nemo_gyms_published_rewards_agree(judge, real_data):
     for row, rollout in zip(rows, rollouts, strict=True):
         graded = judge.grade(row, rollout["extracted_model_output"])
         assert (graded["verdict"] == "AC") == rollout["reward"]
+
+
+def test_every_test_starts_afresh_with_its_own_random_numbers(judge):
+    problem = {"inputs": [""] * 3, "outputs": ["False []"] * 3}
+    code = "import os\nprint(hasattr(math, 'x'), os.listdir())\nmath.x = open('left', 'w')"
+    assert judge.grade(problem, code=code)["verdict"] == "AC"
+    coins = {"inputs": [""] * 40, "outputs": ["0"] * 40}
+    assert 0 < judge.grade(coins, code="print(randrange(2))", all_tests=True)["passed"] < 40
+    assert judge.grade(coins | {"outputs": ["2"] * 40}, code="print(eval('gcd(4, 6)'))")["passed"]
