@@ -38,7 +38,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 perf: .venv/.dev
-	for part in judge functions extraction complexity engine agent batches scores data app cluster; do \
+	for part in judge rewards functions extraction complexity engine agent batches scores data app cluster; do \
 		$(BIN)/python perf/$$part.py || exit; \
 	done
 

@@ -33,6 +33,13 @@ DATA = {
         {"problem": "A", "code": SUM_IN_CPP},
         {"problem": "A", "code": RIGHT, "language": "python"},
     ],
+    "apps.jsonl": [
+        {
+            "question": "Add.",
+            "input_output": {"inputs": ["1 2"], "outputs": ["3"]},
+            "solutions": [RIGHT],
+        }
+    ],
     "tasks.jsonl": [wild_row(0)],
     "samples.jsonl": [{"task_id": "BigCodeBench/0", "solution": ADD}],
     "X.jsonl": [{"task_id": "BigCodeBench/0", "solution": fenced(ADD)}],
