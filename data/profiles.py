@@ -36,6 +36,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     lower_bound: bool = False  # some work went unmeasured, so the true classes may be higher
     reason: str = ""  # why a class is unknown, or only a lower bound
     advice: str = ""
+    warnings: tuple[str, ...] = ()  # what may have been missed, though nothing shows that it was
     # Steps and bytes for each unit of the class. They compare programs of one language and class
     # that were profiled on the same examples.
     time_coefficient: float | None = None

@@ -1,6 +1,6 @@
 """The profiler's accuracy on labelled programs, and its CPU cost in cold interpreter starts.
 
-python perf/complexity.py [SET...] [--only TEXT] [--limit N] [--repeats N] [--bigobench FOLDER]
+python perf/complexity.py [SET...] [--only TEXT] [--limit N] [--repeats N] [--data FOLDER]
 """
 
 import argparse
@@ -18,11 +18,12 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from complexity_draws import draw, rows_of
 
 from upsolve.data.cache import Cache
 from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
-from upsolve.judges.complexity.job import LANGUAGES, ProfileJob
+from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.languages.toolchains import toolchain_for
 from upsolve.judges.worker_context import WorkerContext
 
@@ -47,19 +48,20 @@ def cold_start_s(starts: int = 30) -> float:
     return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / starts
 
 
-def rows_of(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text().split("\n") if line]
-
-
-def programs(name: str, bigobench: Path | None) -> Iterator[dict[str, Any]]:
+def programs(name: str, data: Path | None) -> Iterator[dict[str, Any]]:
+    if name.startswith("draw"):
+        assert data, "a draw needs --data"
+        labels = json.loads((FIXTURES / "draws.json").read_text())[name]
+        yield from (row | {"time": labels[row["id"]]} for row in draw(data, int(name[4:])))
+        return
     if name not in (*AXES, "replies"):
         yield from rows_of(FIXTURES / f"{name}.jsonl")
         return
-    assert bigobench, "the sets time, space and replies need --bigobench"
+    assert data, "the sets time, space and replies need --data"
     if name == "replies":
-        yield from passing_replies(bigobench)
+        yield from passing_replies(data)
         return
-    for row in rows_of(bigobench / f"{name}.jsonl"):
+    for row in rows_of(data / f"bigobench/{name}.jsonl"):
         tests = [test["input"] for group in row["tests"].values() for test in group]
         yield {
             "id": row["solution_id"],
@@ -70,11 +72,13 @@ def programs(name: str, bigobench: Path | None) -> Iterator[dict[str, Any]]:
         }
 
 
-def passing_replies(bigobench: Path) -> Iterator[dict[str, Any]]:
+def passing_replies(data: Path) -> Iterator[dict[str, Any]]:
     """The passing replies, shuffled for a fair sample, labelled by BigO(Bench)'s profiler."""
-    rows = {(axis, row["id"]): row for axis in AXES for row in programs(axis, bigobench)}
+    rows = {(axis, row["id"]): row for axis in AXES for row in programs(axis, data)}
     replies = [
-        reply for reply in rows_of(bigobench / "replies.jsonl") if reply["published_tests_passed"]
+        reply
+        for reply in rows_of(data / "bigobench/replies.jsonl")
+        if reply["published_tests_passed"]
     ]
     random.Random(0).shuffle(replies)
     for reply in replies:
@@ -101,8 +105,7 @@ def measure(context: WorkerContext, rows: list[dict[str, Any]], repeats: int) ->
     counts: Counter[tuple[str, str]] = Counter()
     costs: dict[str, list[float]] = {}
     for row in rows:
-        if (language := row.get("language", "python")) not in LANGUAGES:
-            continue
+        language = row.get("language", "python")
         job = ProfileJob(
             sandbox="auto",
             code=row["code"],
@@ -138,16 +141,16 @@ def measure(context: WorkerContext, rows: list[dict[str, Any]], repeats: int) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["corpus", "library", "unseen"])
+    parser.add_argument("sets", nargs="*", default=["corpus", "library", "feeding"])
     parser.add_argument("--only", default="", help="ids that contain any of these, with commas")
     parser.add_argument("--limit", type=int, help="programs from each set")
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--bigobench", type=Path, help="the folder of time.jsonl and space.jsonl")
+    parser.add_argument("--data", type=Path, help="the folder that UPSOLVE_REAL_DATA names")
     args = parser.parse_args()
     with contextlib.closing(WorkerContext("auto", Cache.default())) as context:
         for name in args.sets:
             print(f"{name}:", flush=True)
-            rows = programs(name, args.bigobench)
+            rows = programs(name, args.data)
             wanted = [
                 row for row in rows if any(part in row["id"] for part in args.only.split(","))
             ]

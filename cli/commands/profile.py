@@ -5,6 +5,7 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.output import print_json
+from upsolve.data.errors import UpsolveError
 from upsolve.data.option import Section
 
 
@@ -15,6 +16,7 @@ from upsolve.data.option import Section
     flags.value(
         "--input inputs", "EXAMPLE", "An input, or a folder of them. May repeat.", multiple=True
     ),
+    flags.value("--statement", "FILE", "The problem, for its examples and constraints."),
     flags.value("--generator", "FILE", "A program that takes a size and prints an input."),
     flags.value("--sizes", "N", "How many sizes the generator takes: 1 (default) or 2.", type=int),
     flags.value("--rules", "standard|bigobench", "Under bigobench, input lines are free."),
@@ -27,7 +29,7 @@ from upsolve.data.option import Section
     flags.as_json,
 )
 def profile(program: str, problem: str | None, db: str | None, as_json: bool, **given: Any) -> None:
-    """Measure the time and space complexity of a Python or C++ program.
+    """Measure the time and space complexity of a Python, C++ or Java program.
 
     It counts the program's work on inputs grown from the examples. Where it cannot tell, the
     answer is "unknown", with the reason. An attempt of a run is profiled on its problem's tests.
@@ -39,17 +41,23 @@ def profile(program: str, problem: str | None, db: str | None, as_json: bool, **
     import msgspec
 
     from upsolve.cli.progress import preparing
+    from upsolve.data.profiles import Profile
     from upsolve.engine.api import profiling
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
     attempt_options = {name: given.pop(name) for name in ("sample", "attempt") if name in given}
     if (attempt_options and problem is None) or (given and problem is not None):
         raise click.UsageError("Give a PROGRAM and its options, or else RUN PROBLEM.")
-    with preparing("Running the program on growing inputs"):
-        if problem is None:
-            result = profiling.profile(program, **given)
-        else:
-            result = profiling.profile_attempt(db, program, problem, **attempt_options)
+    try:
+        with preparing("Running the program on growing inputs"):
+            if problem is None:
+                result = profiling.profile(program, **given)
+            else:
+                result = profiling.profile_attempt(db, program, problem, **attempt_options)
+    except UpsolveError as error:
+        if as_json:
+            print_json(msgspec.to_builtins(Profile(reason=error.message, advice=error.hint)))
+        raise
     if as_json:
         print_json(msgspec.to_builtins(result))
     else:

@@ -56,3 +56,5 @@ def _findings(profile: Profile) -> Iterator[tuple[str, str]]:
         yield "why", profile.reason
     if profile.advice:
         yield "try", profile.advice
+    for warning in profile.warnings:
+        yield "note", warning

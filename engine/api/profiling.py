@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, TypeAlias, get_args
 
 from upsolve.data.cache import Cache
 from upsolve.data.config import (
@@ -18,7 +18,7 @@ from upsolve.data.text import read_text
 from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.runs.options import read_options
-from upsolve.judges.complexity.job import CPU_LIMIT_S, Generator, ProfileJob
+from upsolve.judges.complexity.job import CPU_LIMIT_S, LANGUAGES, Generator, Language, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
 from upsolve.store import Store, command_for, database_path
 
@@ -31,6 +31,7 @@ def profile(
     program: File,
     inputs: File | Sequence[File] = (),
     *,
+    statement: File | None = None,
     generator: File | None = None,
     sizes: int = 1,
     rules: Rules = "standard",
@@ -43,9 +44,10 @@ def profile(
     """
     language = _language(Path(program))
     files = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    if not files and not generator:
+    if not (files or generator or statement):
         raise UpsolveError(
-            "There is no input to grow.", "Give --input EXAMPLE or --generator FILE."
+            "There is no input to grow.",
+            "Give --input EXAMPLE, --statement FILE or --generator FILE.",
         )
     if rules not in get_args(Rules):
         raise UpsolveError(f"--rules cannot be {rules!r}.", "Choose standard or bigobench.")
@@ -60,6 +62,7 @@ def profile(
         language=language,
         toolchain=toolchain_for(language, judge_config.toolchains),
         examples=tuple(text for file in files for text in _examples(Path(file).expanduser())),
+        statement=read_text(Path(statement)) if statement else "",
         generator=_generator(Path(generator), sizes, judge_config.toolchains)
         if generator
         else None,
@@ -110,18 +113,16 @@ def _judge_errors_as_user_errors() -> Iterator[None]:
         raise UpsolveError(f"The profile could not be made: {error}.") from error
 
 
-def _language(program: Path) -> Literal["python", "cpp"]:
-    match language_of(program.name):
-        case "python":
-            return "python"
-        case "cpp":
-            return "cpp"
-        case other:
-            what = f"{other.title()} programs" if other else "Files of this kind"
-            raise UpsolveError(
-                f"{program}: {what} cannot be profiled.",
-                "The profiler takes Python (.py) and C++ (.cpp), or RUN PROBLEM.",
-            )
+def _language(program: Path) -> Language:
+    found = language_of(program.name)
+    for language in LANGUAGES:
+        if language == found:
+            return language
+    what = f"{found.title()} programs" if found else "Files of this kind"
+    raise UpsolveError(
+        f"{program}: {what} cannot be profiled.",
+        "The profiler takes Python (.py), C++ (.cpp) and Java (.java), or RUN PROBLEM.",
+    )
 
 
 def _examples(path: Path) -> list[str]:

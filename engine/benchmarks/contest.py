@@ -202,14 +202,15 @@ class Contest(Benchmark[ContestProblem]):
         interactive = isinstance(checker, Validator) and checker.interactive
         if problem.included or (isinstance(checker, Validator) and checker.passes > 1):
             return None
-        if interactive or isinstance(checker, ReturnValue) or language not in LANGUAGES:
+        if interactive or isinstance(checker, Asserts) or language not in LANGUAGES:
             return None
         return ProfileJob(
             sandbox=self.judge_config.sandbox,
             code=code,
-            language="cpp" if language == "cpp" else "python",
+            language=language,
             toolchain=self.toolchain(language),
             tests=tuple(case.input for case in problem.tests),
+            statement=problem.statement,
             prelude=problem.has_prelude,
         )
 

@@ -53,7 +53,7 @@ class AttemptInspector:
         if job is None:
             raise UpsolveError(
                 "This attempt cannot be profiled.",
-                "The profiler takes Python and C++ programs that read standard input.",
+                "The profiler takes Python, C++ and Java, on tests that are inputs or arguments.",
             )
         with self._judge() as judge:
             return judge.submit(job).result()

@@ -1,6 +1,6 @@
 """The profiler as a judge job. Importing this loads neither numpy nor scipy."""
 
-from typing import Literal
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
@@ -9,7 +9,8 @@ from upsolve.data.profiles import Profile, Rules
 from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.worker_context import WorkerContext
 
-LANGUAGES = ("python", "cpp")
+Language: TypeAlias = Literal["python", "cpp", "java"]
+LANGUAGES: tuple[Language, ...] = get_args(Language)
 CPU_LIMIT_S = 30.0
 
 
@@ -24,10 +25,11 @@ class Generator(Struct, frozen=True):
 class ProfileJob(Struct, frozen=True, kw_only=True):
     sandbox: str
     code: str
-    language: Literal["python", "cpp"]
+    language: Language
     toolchain: Toolchain
     examples: tuple[str, ...] = ()  # whole inputs; the most trustworthy first
     tests: tuple[Digest, ...] = ()  # more of them, in the cache
+    statement: str = ""  # for more examples, and for promises about the values
     generator: Generator | None = None  # used instead of the examples' shape
     dataclass_code: str = ""  # parses and rebuilds an input, for when no inferred shape works
     prelude: bool = False  # as in `ContestJob`

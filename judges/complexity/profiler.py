@@ -1,19 +1,31 @@
-"""Profiles a program: runs the examples, chooses the inputs, and builds the result."""
+"""Profiles a program: runs the examples, chooses the inputs, and measures on those."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from upsolve.data.complexity import Growth
-from upsolve.data.profiles import Curve, Hotspot, Profile
-from upsolve.data.text import storable
+from upsolve.data.profiles import Profile
 from upsolve.judges.complexity.curves.fitting import LINEAR
+from upsolve.judges.complexity.curves.fixed_logs import constants_in
 from upsolve.judges.complexity.curves.sweeps import Sweeper
-from upsolve.judges.complexity.curves.worst_case import GENERATOR_ADVICE, WorstCase, find_worst_case
+from upsolve.judges.complexity.curves.worst_case import (
+    GENERATOR_ADVICE,
+    Conventions,
+    WorstCase,
+    find_worst_case,
+)
+from upsolve.judges.complexity.findings import Findings, fixed_input_profile
 from upsolve.judges.complexity.inputs import sources
-from upsolve.judges.complexity.inputs.shapes import Interpretations, Shape, infer_shapes
+from upsolve.judges.complexity.inputs.candidates import Candidate, candidates, matches
+from upsolve.judges.complexity.inputs.coverage import extra_families
+from upsolve.judges.complexity.inputs.literals import as_json_lines
+from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.inputs.sources import InputSource
+from upsolve.judges.complexity.inputs.statements import Promises, examples_in
 from upsolve.judges.complexity.inputs.trials import Trials
 from upsolve.judges.complexity.meters.base import (
     CpuBudget,
@@ -23,7 +35,9 @@ from upsolve.judges.complexity.meters.base import (
     Unmeasurable,
 )
 from upsolve.judges.complexity.meters.cpp import CppMeter
+from upsolve.judges.complexity.meters.java import JavaMeter
 from upsolve.judges.complexity.meters.python import PythonMeter
+from upsolve.judges.complexity.meters.solutions import method_to_call
 from upsolve.judges.languages.building import CompileFailure, build
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 from upsolve.judges.worker_context import WorkerContext
@@ -31,69 +45,129 @@ from upsolve.judges.worker_context import WorkerContext
 if TYPE_CHECKING:
     from upsolve.judges.complexity.job import ProfileJob
 
-_MAX_EXAMPLES, _MAX_TRIED, _LONG_EXAMPLE = 24, 3, 20_000
-_MAX_LAYOUTS = 3
-_EXAMPLE_BUDGETS = 100  # room for a table that the program fills whatever the input
-# Whether a token of digits is a number or a string shows only in how the program reads it.
-_READS_TEXT = re.compile(
-    r"^\s*(\w+) *= *(list\()?(input|(sys\.)?stdin\.readline)\(\)(?!.*split)(?![\s\S]*int\(\1\))"
-    r"|string (\w+);\s*(std::)?cin *>> *\5\b",
-    re.MULTILINE,
-)
+_MAX_EXAMPLES, _MAX_TRIED, _LONG_EXAMPLE, _MAX_TRACED_TOKENS = 24, 3, 20_000, 4000
+_MAX_LAYOUTS, _COVERAGE_SIZE = 3, 32
+_GIVE_INPUT = "Give --input EXAMPLE or --generator FILE."
+_EXAMPLE_ALLOWANCE = 15  # heavy runs: room for a table that the program fills whatever the input
+
+
+class _FixedInput(Exception):
+    """The program reads as many lines as the example has, and never more."""
+
+    def __init__(self, example: Measurement) -> None:
+        self.example = example
 
 
 class Profiler:
     def __init__(self, job: "ProfileJob", context: WorkerContext) -> None:
         self._job, self._context = job, context
-        self._cpu_budget = CpuBudget(context, job.cpu_limit_s)
-        self._free_lines = self._cases_grow = job.rules != "standard"
+        self._cpu_budget = CpuBudget(job.cpu_limit_s)
+        self._method = method_to_call(job.code, job.language)
+        self._bigobench = job.rules == "bigobench"
         inputs = [*job.examples, *map(self._read, job.tests[: 4 * _MAX_EXAMPLES])]
-        examples = [text.rstrip("\n") + "\n" for text in dict.fromkeys(inputs) if text.strip()]
+        examples = list(dict.fromkeys(self._tidied(text) for text in inputs if text.strip()))
         short = [text for text in examples if len(text) <= _LONG_EXAMPLE]
         self._examples = short[:_MAX_EXAMPLES] or sorted(examples, key=len)[:1]
-        self._tried: list[tuple[str, Measurement]] = []
+        self._tried: dict[str, Measurement] = {}
         self._failures: list[Unmeasurable] = []  # of the shapes tried so far
-        self._unconfirmed = False  # whether the chosen shape failed the trials
+        self._confirmed = True  # whether the chosen shape passed the trials
+        self._trials: Trials | None = None
+        self._heavy = False  # every run is costly, whatever its input
         self._meter: Meter
 
     def _read(self, digest: str) -> str:
         return self._context.cache.read(digest).decode(errors="replace")
 
+    def _tidied(self, example: str) -> str:
+        text = "".join(line.rstrip() + "\n" for line in example.strip("\r\n").split("\n"))
+        return as_json_lines(text) if self._method else text
+
     def run(self) -> Profile:
+        budget = self._cpu_budget
         try:
-            self._meter = self._build_meter()
-            self._try_examples()
-            return self._to_profile(self._choose_and_measure())
+            with contextlib.closing(self._build_meter()) as self._meter:
+                self._try_examples()
+                result = self._choose_and_measure()
+                self._meter.stop()
+                examples = [run for run in self._tried.values() if not run.crash]
+                findings = Findings(self._meter, self._job.code, examples, result)
+                return findings.profile(self._confirmed, self._heavy, budget)
+        except _FixedInput as fixed:
+            return fixed_input_profile(fixed.example, budget)
         except Unmeasurable as error:
-            budget = self._cpu_budget
             return Profile(
                 reason=error.reason, advice=error.advice, runs=budget.runs, cpu_s=budget.used_s
             )
 
     def _build_meter(self) -> Meter:
         job = self._job
-        if job.language == "cpp":
-            return CppMeter(self._context, job.toolchain, self._cpu_budget, job.code)
-        installed = locate(job.toolchain)
-        return PythonMeter(
-            self._context, installed, self._cpu_budget, job.code, self._free_lines, job.prelude
-        )
+        common = self._context, locate(job.toolchain), self._cpu_budget, job.code, self._method
+        if job.language == "python":
+            return PythonMeter(*common, self._bigobench, job.prelude)
+        return CppMeter(*common) if job.language == "cpp" else JavaMeter(*common)
+
+    def _run_example(self, example: str) -> Measurement:
+        max_steps = _EXAMPLE_ALLOWANCE * self._meter.heavy
+        traced = len(example.split()) <= _MAX_TRACED_TOKENS
+        run = self._meter.measure(example.encode(), max_steps, traced)
+        # A hand-written reader may not expect its input in pieces.
+        return self._meter.measure(example.encode(), max_steps) if traced and run.crash else run
 
     def _try_examples(self) -> None:
+        """Run the first few, and add those of the statement's that the program reads whole."""
         for example in self._examples[:_MAX_TRIED]:
-            max_steps = _EXAMPLE_BUDGETS * self._meter.budget
-            self._tried.append((example, self._meter.measure(example.encode(), max_steps)))
-            if self._tried[-1][1].work > self._meter.budget:
+            self._tried[example] = self._run_example(example)
+            if self._tried[example].work > self._meter.budget:
                 break
-        if self._tried and all(measurement.crash for _, measurement in self._tried):
+        else:
+            quoted = map(self._tidied, examples_in(self._job.statement))
+            fresh = [text for text in dict.fromkeys(quoted) if text not in self._examples]
+            for example in fresh[: max(0, _MAX_TRIED - len(self._examples))]:
+                run = self._run_example(example)
+                if not run.crash and run.consumed >= len(example.rstrip().encode()):
+                    self._examples.append(example)
+                    self._tried[example] = run
+        runs = list(self._tried.values())
+        if not self._examples and not self._job.generator:
+            raise Unmeasurable("The statement has no example that the program reads.", _GIVE_INPUT)
+        if runs and all(run.crash for run in runs):
             raise Unmeasurable(
-                f"On its own example the program {self._tried[0][1].crash}.",
+                f"On its own example the program {runs[0].crash}.",
                 "Check that the example is a whole input for this program.",
             )
+        good = {text: run for text, run in self._tried.items() if run.finished and not run.crash}
+        self._heavy = bool(good) and min(run.work for run in good.values()) > self._meter.heavy
+        if good and not self._heavy:
+            self._trials = Trials(self._meter, *next(iter(good.items())))
 
-    def _measure(self, source: InputSource) -> WorstCase:
-        examples = [measurement for _, measurement in self._tried]
-        return find_worst_case(Sweeper(self._meter, source, self._free_lines, examples), source)
+    def _sweeper(self) -> Sweeper:
+        # Under BigO(Bench)'s rules, as for a method's arguments, the input is there beforehand.
+        reading_counts = self._confirmed and not (self._bigobench or self._method)
+        return Sweeper(self._meter, list(self._tried.values()), reading_counts, self._bigobench)
+
+    def _measure(self, source: InputSource, sweeper: Sweeper | None = None) -> WorstCase:
+        if self._heavy:
+            source = replace(source, families=source.families[:1])
+        elif self._tried and min(run.work for run in self._tried.values()) > self._meter.heavy / 4:
+            usual = [family for family in source.families if family not in ("ascending", "example")]
+            source = replace(source, families=usual)
+        code, conventions = self._job.code, Conventions()
+        if not self._bigobench:
+            heap = re.search("(?i)heap|priority_?queue", code) and "sort" not in code
+            conventions = Conventions(constants_in(code), bool(heap) and source.m_counts_pairs)
+        return find_worst_case(sweeper or self._sweeper(), source, conventions)
+
+    def _measure_shape(self, shape: Shape) -> WorstCase:
+        """Measure on the usual families, and then on any that reach more of the program."""
+        sweeper = self._sweeper()
+        result = self._measure(sources.from_shape(shape), sweeper)
+        idle = result.idle_loops(list(self._tried.values()), self._meter.setup)
+        size = min(_COVERAGE_SIZE, result.slowest.sweep.sizes[-1])
+        if result.cut_short:
+            return result
+        if self._trials and (extras := extra_families(self._trials, shape, idle, size)):
+            return self._measure(sources.from_shape(shape, extras), sweeper)
+        return result
 
     def _choose_and_measure(self) -> WorstCase:
         job = self._job
@@ -106,166 +180,73 @@ class Profiler:
                 self._context, self._cpu_budget, program, generator.sizes
             )
             return self._measure(source)
-        confirmed, unconfirmed = self._interpretations()
-        for candidate in confirmed:
-            if result := self._worst_interpretation(candidate):
+        if self._trials and not self._bigobench and self._trials.ignores_input():
+            raise Unmeasurable(
+                "The program does the same with no input, so its work has no size to depend on.",
+                "It must read the example from standard input or from a file.",
+            )
+        unconfirmed: list[Candidate] = []
+        for candidate in islice(self._confirmed_candidates(unconfirmed), _MAX_LAYOUTS):
+            if result := self._worst_reading(candidate):
                 return result
-        if job.dataclass_code and self._examples and (result := self._try(self._from_dataclass)):
+        if job.dataclass_code and (result := self._try(self._measure_dataclass)):
             return result
-        self._unconfirmed = True
+        uncounted = not unconfirmed or not unconfirmed[0].shape.layout.announced
+        if (
+            uncounted
+            and not self._failures
+            and self._trials
+            and self._trials.reads_a_fixed_amount()
+        ):
+            raise _FixedInput(self._trials.baseline)
+        self._confirmed = False
         for candidate in unconfirmed[:_MAX_LAYOUTS]:
-            if result := self._worst_interpretation(candidate):
+            if result := self._worst_reading(candidate):
                 return result
         unclear = Unmeasurable("The examples have no clear shape to grow.", GENERATOR_ADVICE)
         raise self._failures[0] if self._failures else unclear
 
-    def _interpretations(self) -> tuple[Iterator[Interpretations], list[Interpretations]]:
-        """The shapes that pass the trials, lazily, and a list that collects those that fail."""
-        job = self._job
-        successful = ((text, run) for text, run in self._tried if run.finished and not run.crash)
-        trials = next((Trials(self._meter, text, run) for text, run in successful), None)
-        if trials and not self._free_lines and trials.ignores_input():
-            raise Unmeasurable(
-                "The program does the same with no input, so its work has no size to depend on.",
-                "It must read the example from standard input.",
-            )
-        text = bool(_READS_TEXT.search(job.code) or (trials and trials.reads_digits()))
-        unconfirmed: list[Interpretations] = []
+    def _confirmed_candidates(self, unconfirmed: list[Candidate]) -> Iterator[Candidate]:
+        """The shapes that pass the trials. Those that fail are added to `unconfirmed`."""
+        found = matches(self._examples, self._tried, self._method)
+        promises = Promises(self._job.statement, self._method.parameters if self._method else ())
+        for candidate in candidates(found, self._trials, promises, self._bigobench):
+            if candidate.confirmed:
+                yield candidate
+            else:
+                unconfirmed.append(candidate)
 
-        def confirmed() -> Iterator[Interpretations]:
-            for candidate in infer_shapes(self._examples, self._cases_grow, text):
-                if trials and trials.takes_longer_lines(candidate.shapes[0]):
-                    continue
-                if not trials or any(map(trials.fits, candidate.shapes)):
-                    yield candidate
-                else:
-                    unconfirmed.append(candidate)
-
-        return islice(confirmed(), _MAX_LAYOUTS), unconfirmed
-
-    def _from_dataclass(self) -> InputSource:
+    def _measure_dataclass(self) -> WorstCase:
         job = self._job
         python = locate(job.toolchain if job.language == "python" else toolchain_for("python", {}))
-        return sources.from_dataclass(
+        source = sources.from_dataclass(
             self._context, self._cpu_budget, python, job.dataclass_code, self._examples[0]
         )
+        return self._measure(source)
 
     def _try_shape(self, shape: Shape) -> WorstCase | None:
-        return self._try(lambda: sources.from_shape(shape))
+        return self._try(lambda: self._measure_shape(shape))
 
-    def _try(self, source: Callable[[], InputSource]) -> WorstCase | None:
+    def _try(self, measure: Callable[[], WorstCase]) -> WorstCase | None:
         try:
-            return self._measure(source())
+            return measure()
         except OutOfTime:
             raise
         except Unmeasurable as failure:
             self._failures.append(failure)
             return None
 
-    def _worst_interpretation(self, candidate: Interpretations) -> WorstCase | None:
+    def _worst_reading(self, candidate: Candidate) -> WorstCase | None:
         # A program that answers each line by itself may be reading test cases, not a list.
         answers_each = all(
-            len(run.output.splitlines()) >= text.count("\n") - 1 for text, run in self._tried
+            len(run.output.splitlines()) >= text.count("\n") - 1
+            for text, run in self._tried.items()
         )
         per_case = None
         if candidate.per_case and candidate.per_case.names and answers_each:
             per_case = self._try_shape(candidate.per_case)
-        if per_case and per_case.time.diagonal > LINEAR:
+        if per_case and (per_case.time.diagonal > LINEAR or per_case.cut_short):
             return per_case
-        cases = filter(None, map(self._try_shape, candidate.shapes))
-        worst = max(cases, key=lambda case: (case.time.diagonal, case.space.diagonal), default=None)
+        whole = self._try_shape(candidate.shape)
         sized = per_case and per_case.time.diagonal >= Growth(power=0.5)
-        return per_case if sized and (not worst or worst.time.diagonal <= LINEAR) else worst
-
-    def _to_profile(self, result: WorstCase) -> Profile:
-        caveat, advice = next(self._caveats(result), ("", ""))
-        erratic = result.erratic
-        if erratic:
-            caveat = "No class fits: the work rises and falls as the input grows."
-            advice = "Write a --generator that makes the worst case at every size."
-        return Profile(
-            time=None if erratic else str(result.time),
-            space=str(result.space),
-            lower_bound=bool(caveat) and not erratic,
-            reason=caveat,
-            advice=advice,
-            time_coefficient=None if erratic else result.time_fit[0],
-            space_coefficient=result.space_coefficient,
-            shape=result.source.shape,
-            variables=result.variables,
-            dominant=self._dominant(result),
-            worst_family=result.slowest.sweep.family,
-            curves=tuple(
-                Curve(
-                    fit.sweep.family,
-                    " and ".join(fit.sweep.grown),
-                    tuple(fit.sweep.sizes),
-                    tuple(round(measurement.work, 1) for measurement in fit.sweep.measurements),
-                    tuple(measurement.peak_bytes for measurement in fit.sweep.measurements),
-                )
-                for fit in result.fitted
-            ),
-            runs=self._cpu_budget.runs,
-            cpu_s=self._cpu_budget.used_s,
-        )
-
-    def _caveats(self, result: WorstCase) -> Iterator[tuple[str, str]]:
-        """The reason and advice for each sign that some work went unmeasured."""
-        if self._unconfirmed:
-            yield (
-                "The program does not read small inputs of this shape as it reads the example.",
-                GENERATOR_ADVICE,
-            )
-        measurements = [
-            measurement for fit in result.fitted for measurement in fit.sweep.measurements
-        ]
-        growing = {
-            counter.site
-            for fit in result.fitted
-            for counter, growth in fit.time.items()
-            if any(growth)
-        }
-        for site in sorted(growing & {site for run in measurements for site in run.unpriced}):
-            yield (
-                f"A library call on {self._line(site)} has no known cost, and was taken as linear.",
-                "Time the program on two large inputs to see whether that call does more.",
-            )
-        reached = {site for run in measurements for site in run.loops}
-        for site in sorted({site for _, run in self._tried for site in run.loops} - reached):
-            yield (
-                f"An example reaches {self._line(site)}, but no grown input does.",
-                GENERATOR_ADVICE,
-            )
-        if result.time.diagonal.doublings:
-            return
-        for sweep in result.sweeps:
-            if sweep.stopped_at > 64:
-                yield (
-                    f"On {sweep.family} input the work leapt at size {sweep.stopped_at}.",
-                    f"If such input is not allowed, the class stands. {GENERATOR_ADVICE}",
-                )
-
-    def _line(self, site: int) -> str:
-        location = self._meter.location(site)
-        return f"line {location.line}" if location else "a line"
-
-    def _dominant(self, result: WorstCase) -> Hotspot | None:
-        """The busiest site among those that grow the fastest."""
-        slowest = result.slowest
-        steps, top = slowest.sweep.measurements[-1].steps, slowest.time_rank[0]
-        leading = {
-            counter.site
-            for counter, growth in slowest.time.items()
-            if growth == top and counter.site
-        }
-        sites = sorted(leading & steps.keys()) or sorted(steps)
-        lines = self._job.code.split("\n")
-        if not sites:
-            return None
-        site = max(sites, key=steps.__getitem__)
-        if not (location := self._meter.location(site)):
-            return None
-        source = storable("".join(lines[location.line - 1 : location.line]).strip()[:200])
-        return Hotspot(
-            location.line, location.function, source, steps[site] / (sum(steps.values()) or 1)
-        )
+        return per_case if sized and (not whole or whole.time.diagonal <= LINEAR) else whole

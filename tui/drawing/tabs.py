@@ -209,6 +209,7 @@ def _growth(page: Page, details: AttemptDetails) -> None:
         if profile.dominant
         else "",
         "why": profile.reason,
+        "note": " ".join(profile.warnings),
     }
     for name, value in values.items():
         if value:

@@ -60,3 +60,12 @@ def _split_growth(n: Growth, m: Growth, both: Growth) -> Complexity:
         n=Growth(power=powers[0], logs=0 if on_m else both.logs),
         m=Growth(power=powers[1], logs=both.logs if on_m else 0),
     )
+
+
+def logs_of_n(complexity: Complexity) -> Complexity:
+    """Write log m as log n, as is usual where m counts a graph's edges and so is at most n^2."""
+    total = Complexity()
+    for term in map(dict, complexity.terms):
+        n, m = term.get("n", _CONSTANT), term.get("m", _CONSTANT)
+        total += Complexity.of(n=n._replace(logs=n.logs + m.logs), m=m._replace(logs=0))
+    return total

@@ -15,7 +15,7 @@ Floats: TypeAlias = NDArray[np.float64]
 CONSTANT, LINEAR, EXPONENTIAL = Growth(), Growth(power=1), Growth(doublings=1)
 _RARE_DIVISOR = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
 _MINOR_SHARE = 0.05  # of the largest count: smaller ones may not claim the finer classes
-_SHORT_CURVE = 32
+_SHORT_CURVE, _LONG_VALUE = 32, 1 << 24
 _MIN_BYTES, _MASKED_BYTES = 384, 8192
 
 
@@ -36,6 +36,10 @@ def time_growths(sweep: Sweep) -> dict[Counter, Growth]:
             )
             digits = follows_input and input_bytes[-1] >= sizes[-1]
             growths[counter] = _growth(sizes, added, not (counter.coarse or digits), major)
+            if growths[counter] == CONSTANT and not counter.coarse and _has_stairs(sizes, counts):
+                growths[counter] = Growth(logs=1)
+            if counter.kind == "guessed":  # so that the class stays a true lower bound
+                growths[counter] = min(growths[counter], LINEAR)
     return growths
 
 
@@ -66,6 +70,14 @@ def _is_exponential(sizes: Floats, counts: Floats) -> bool:
     return bool(last > 4.5 and last > 1.25 * before and before > 1.5)
 
 
+def _has_stairs(sizes: Floats, counts: Floats) -> bool:
+    """Whether a count is a log that rises too seldom to show at each size, as with digits."""
+    if sizes[-1] < _LONG_VALUE:
+        return False
+    early, middle, late = (counts[sizes <= sizes[-1] ** share].max() for share in (1 / 3, 2 / 3, 1))
+    return bool(early < middle < late and late - middle >= (middle - early) / 2)
+
+
 def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
     slopes = _slopes(sizes, counts)
     slope = float(np.average(slopes[-2:], weights=np.diff(np.log2(sizes))[-2:]))
@@ -79,8 +91,11 @@ def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
         )
     if major and sizes[-1] >= 512 and np.all(np.abs(slopes[-3:] - 1.52) < 0.1):
         return 1.5
+    if len(sizes) > 6 and counts[-5] == 0 and (gains := np.diff(counts[-3:])).min() > 0:
+        # A loop that starts late looks steep, but what each doubling adds does so much less.
+        slope = max(1.0, min(slope, float(_slopes(sizes[-2:], gains)[0]) - 0.2))
     # Lower terms steepen a short curve, as in n(n-1)(n-2), and the last doubling shows it least.
-    return float(np.floor(min(slope, slopes[-1] + 0.25) + 0.3))
+    return max(0.0, float(np.floor(min(slope, slopes[-1] + 0.25) + 0.3)))
 
 
 def _growth(sizes: Floats, counts: Floats, allow_logs: bool, major: bool) -> Growth:
@@ -141,6 +156,8 @@ def _space_growth(sizes: Floats, used: Floats, counter: Counter) -> Growth:
         degree = 2 if gains.min() > 1.4 and gains.max() < 2.6 else 1
     if degree > 1 and counter.kind in ("heap", "malloc") and size <= 16 and added[-1] < 6 * size**2:
         degree = 1  # too little for a table
+    if degree == 2 and counter.kind == "heap" and size <= 64 and added[-1] < 2 * size**2:
+        degree = 1
     while degree > 1 and (added[-1] < size**degree / 10 or slopes[-1] < degree - 0.7):
         degree -= 1
     if degree and added[-1] < size**degree / 10:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from upsolve.judges.complexity.inputs.sources import InputSource
-from upsolve.judges.complexity.meters.base import Counter, Measurement, Meter
+from upsolve.judges.complexity.meters.base import Counter, Measurement, Meter, OutOfTime
 
 FIXED_SIZE = 8  # the size that does not grow, while the other does
 INPUT, OUTPUT = Counter("input", coarse=True), Counter("output", coarse=True)
@@ -29,45 +29,56 @@ class Sweep:
     measurements: list[Measurement] = field(default_factory=list)
     input_bytes: list[int] = field(default_factory=list)
     crash: str = ""
+    trusted: bool = False  # a crash is an array's end, and not a wrong shape that was lucky so far
     stopped_at: int = 0  # the size at which a run did far more work than expected
 
     @property
     def usable(self) -> bool:
-        min_size = 64 if self.crash else 16  # small inputs may survive a wrong shape by luck
+        min_size = 16 if self.trusted or not self.crash else 64
         return len(self.sizes) >= 4 and self.sizes[-1] >= min_size
 
 
 class Sweeper:
     def __init__(
-        self, meter: Meter, source: InputSource, free_lines: bool, examples: Sequence[Measurement]
+        self,
+        meter: Meter,
+        examples: Sequence[Measurement],
+        reading_counts: bool,
+        output_counts: bool,
     ) -> None:
         # Any input may need the work that was done on an example, such as filling a table.
         setup_work = min((example.work for example in examples if example.finished), default=0)
         self._may_run_out = not examples or any(example.ran_out for example in examples)
-        self._meter, self._source, self._free_lines = meter, source, free_lines
+        self._meter = meter
+        self._reading_counts, self._output_counts = reading_counts, output_counts
         self._max_steps = _HARD_STOP * meter.budget + 2 * setup_work
+        self.out_of_time: OutOfTime | None = None
         self._cached: dict[bytes, Measurement] = {}
-        self._largest_size = 0
+        self._largest_size = _LONG_CURVE if setup_work > meter.budget else 0
 
-    def sweep(self, family: str, grown: Sequence[str]) -> Sweep:
+    def sweep(self, source: InputSource, family: str, grown: Sequence[str]) -> Sweep:
         if self._largest_size >= _LONG_CURVE:  # the small sizes of a long curve decide nothing
-            sweep = self._run_sizes(family, grown, 2, skip_to=_LONG_CURVE // 64)
+            sweep = self._run_sizes(source, family, grown, 2, skip_to=_LONG_CURVE // 64)
             if len(sweep.sizes) > 6 and sweep.sizes[0] == 2:
                 return sweep
-        sweep = self._run_sizes(family, grown, 2)
+        sweep = self._run_sizes(source, family, grown, 2)
         self._largest_size = max(sweep.sizes, default=0)
-        if 0 < sweep.stopped_at <= _MIN_FINAL_SIZE:  # steep: sizes in between may get further
-            other = self._run_sizes(family, grown, 3)
+        cut_short = sweep.crash and sweep.sizes[-1:] in ([8], [16])
+        if cut_short or 0 < sweep.stopped_at <= _MIN_FINAL_SIZE:  # sizes between may get further
+            other = self._run_sizes(source, family, grown, 3)
             return max(sweep, other, key=lambda candidate: candidate.sizes[-1:])
         return sweep
 
-    def _run_sizes(self, family: str, grown: Sequence[str], first: int, skip_to: int = 0) -> Sweep:
+    def _run_sizes(
+        self, source: InputSource, family: str, grown: Sequence[str], first: int, skip_to: int = 0
+    ) -> Sweep:
         sweep = Sweep(family, grown)
-        for size in self._next_sizes(sweep, first, skip_to):
-            sizes = {name: size if name in grown else FIXED_SIZE for name in self._source.variables}
-            if (stdin := self._source.make(family, sizes)) is None:
+        for size in self._next_sizes(sweep, first, skip_to, source.values.issuperset(grown)):
+            sizes = {name: size if name in grown else FIXED_SIZE for name in source.variables}
+            if (stdin := source.make(family, sizes)) is None:
                 break
-            measurement = self._measure(stdin)
+            if (measurement := self._measure(stdin)) is None:
+                break
             if measurement.crash:
                 sweep.crash = f"at size {size} it {measurement.crash}"
                 if size >= _MIN_VALID_SIZE:
@@ -82,20 +93,27 @@ class Sweeper:
                 sweep.input_bytes.append(len(stdin))
         return sweep
 
-    def _measure(self, stdin: bytes) -> Measurement:
+    def _measure(self, stdin: bytes) -> Measurement | None:
+        """The counts, or None once the CPU limit has run out."""
         if stdin not in self._cached:
-            measurement = self._cached[stdin] = self._meter.measure(stdin, self._max_steps)
+            if self.out_of_time:
+                return None
+            try:
+                measurement = self._cached[stdin] = self._meter.measure(stdin, self._max_steps)
+            except OutOfTime as error:
+                self.out_of_time = error
+                return None
             if measurement.ran_out and not self._may_run_out:
                 measurement.crash = measurement.crash or "read past the end of the input"
-            if self._free_lines:
+            if self._output_counts:
                 measurement.space[OUTPUT] = measurement.output_bytes
-            else:
+            if self._reading_counts:
                 measurement.time[INPUT] = len(stdin)
         return self._cached[stdin]
 
-    def _next_sizes(self, sweep: Sweep, size: int, skip_to: int) -> Iterator[int]:
+    def _next_sizes(self, sweep: Sweep, size: int, skip_to: int, values: bool) -> Iterator[int]:
         """The sizes to run. They double, or grow faster for a value that adds little work."""
-        meter, values = self._meter, self._source.values.issuperset(sweep.grown)
+        meter = self._meter
         while size <= (_MAX_VALUE if values else meter.longest):
             yield size
             step = 2

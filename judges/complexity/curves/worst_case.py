@@ -1,16 +1,17 @@
 """Finds a program's worst case on one input source, by sweeping every input family."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from upsolve.data.complexity import Complexity, Growth
 from upsolve.judges.complexity.curves import combining, fitting
 from upsolve.judges.complexity.curves.combining import Growths
+from upsolve.judges.complexity.curves.fixed_logs import loops_of_fixed_log
 from upsolve.judges.complexity.curves.sweeps import Sweep, Sweeper
 from upsolve.judges.complexity.inputs.sources import InputSource
-from upsolve.judges.complexity.meters.base import Unmeasurable
+from upsolve.judges.complexity.meters.base import Counter, Measurement, Unmeasurable
 
 GENERATOR_ADVICE = "Give more or larger examples, or write a --generator."
 _MAX_FIT_ERROR = 0.6
@@ -22,6 +23,7 @@ class Fitted(NamedTuple):
     sweep: Sweep
     time: Growths
     space: Growths
+    fixed_logs: set[int]  # the loops whose constant number of turns was taken for a log
 
     @property
     def time_rank(self) -> tuple[Growth, float]:
@@ -49,6 +51,18 @@ class WorstCase:
     largest: Fitted
     fitted: list[Fitted]
     sweeps: list[Sweep]  # also those that were of no use
+    cut_short: bool  # by the CPU limit
+
+    @property
+    def largest_runs(self) -> list[Measurement]:
+        return [run for fit in self.fitted for run in fit.sweep.measurements[-3:]]
+
+    def idle_loops(self, examples: Sequence[Measurement], setup: Measurement) -> set[int]:
+        """The loops that no large input turns, though their function or an example ran."""
+        runs = self.largest_runs
+        seen = {site for run in runs for site in run.idle_loops}
+        seen |= {site for run in examples for site in run.loops}
+        return seen - {site for run in (*runs, setup) for site in run.loops}
 
     @property
     def time_fit(self) -> tuple[float, float]:
@@ -70,53 +84,71 @@ class WorstCase:
         return falls and self.time_fit[1] > _MAX_FIT_ERROR
 
 
-def find_worst_case(sweeper: Sweeper, source: InputSource) -> WorstCase:
+class Conventions(NamedTuple):
+    """Where a class is usually written otherwise than the counts alone would have it."""
+
+    log_constants: frozenset[int] = frozenset()  # numbers in the source that may stand for log n
+    log_m_is_log_n: bool = False
+
+
+def find_worst_case(sweeper: Sweeper, source: InputSource, conventions: Conventions) -> WorstCase:
     names = list(source.variables)
     sweeps: list[Sweep] = []
+
+    def fits(families: Iterable[str], grown: Sequence[str]) -> list[Fitted]:
+        new = [sweeper.sweep(source, family, grown) for family in families]
+        sweeps.extend(new)
+        return _fit_sweeps(new, conventions)
+
     both: list[Fitted] = []
     for family in source.families:
-        sweeps.append(sweeper.sweep(family, names))
-        both += _fit_sweeps(sweeps[-1:])
+        both += fits([family], names)
         if both and both[-1].time_rank[0] == fitting.EXPONENTIAL:
             break  # no family can be worse, and each is costly
+    if not both and all(sweep.crash for sweep in sweeps) and _is_bounds_check(sweeps[0].crash):
+        both = _fit_sweeps([replace(sweep, trusted=True) for sweep in sweeps], conventions)
     if not both:
-        raise _no_fit_error(sweeps, source)
+        raise sweeper.out_of_time or _no_fit_error(sweeps, source)
     slowest = max(both, key=lambda fit: fit.time_rank)
     largest = max(both, key=lambda fit: fit.space_rank)
-    times, spaces = (
-        [combining.worst(fit.time for fit in both)],
-        [combining.worst(fit.space for fit in both)],
-    )
+    times = [combining.worst(fit.time for fit in both)]
+    spaces = [combining.worst(fit.space for fit in both)]
     time, space = combining.one_size(times[0]), combining.one_size(spaces[0])
     variables, fitted = source.variables, list(both)
     if len(names) == 2:
         families = dict.fromkeys(fit.sweep.family for fit in (both[0], slowest, largest))
-        along_m = _fit_sweeps([sweeper.sweep(family, ["m"]) for family in families])
+        along_m = fits(families, ["m"])
         # A number that only sets a threshold is no size, though it may let the work reach n^2.
         m_is_threshold = "m" in source.values and not any(any(fit.time_rank[0]) for fit in along_m)
-        along_n = (
-            []
-            if m_is_threshold
-            else _fit_sweeps([sweeper.sweep(family, ["n"]) for family in families])
-        )
+        along_n = [] if m_is_threshold else fits(families, ["n"])
         if along_n and along_m:
             for alone in (along_m, along_n):
                 times.insert(0, combining.worst(fit.time for fit in alone))
                 spaces.insert(0, combining.worst(fit.space for fit in alone))
             time, space = combining.two_sizes(*times), combining.two_sizes(*spaces)
             fitted += along_n + along_m
+            if conventions.log_m_is_log_n or any(fit.fixed_logs for fit in along_m):
+                time = combining.logs_of_n(time)
         else:
             variables = {"n": f"{variables['n']}, grown together with m", "m": variables["m"]}
-    return WorstCase(source, time, space, variables, slowest, largest, fitted, sweeps)
+    cut_short = sweeper.out_of_time is not None
+    return WorstCase(source, time, space, variables, slowest, largest, fitted, sweeps, cut_short)
 
 
-def _fit_sweeps(sweeps: Sequence[Sweep]) -> list[Fitted]:
+def _is_bounds_check(crash: str) -> bool:
+    """Whether C++ or Java stopped at an index, as it does when a fixed array is too small."""
+    return any(sign in crash for sign in ("Illegal instruction", "trap", "IndexOutOfBounds"))
+
+
+def _fit_sweeps(sweeps: Sequence[Sweep], conventions: Conventions) -> list[Fitted]:
     fits = []
     for sweep in sweeps:
         if len(sweep.sizes) >= 3:
             time = fitting.time_growths(sweep)
+            logs = loops_of_fixed_log(sweep, conventions.log_constants)
+            time |= {Counter("fixed log", loop): Growth(power=1, logs=1) for loop in logs}
             if sweep.usable or fitting.EXPONENTIAL in time.values():
-                fits.append(Fitted(sweep, time, fitting.space_growths(sweep)))
+                fits.append(Fitted(sweep, time, fitting.space_growths(sweep), logs))
     return fits
 
 

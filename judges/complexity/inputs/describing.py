@@ -2,7 +2,8 @@
 
 from upsolve.judges.complexity.inputs.generator import FIXED_CASES
 from upsolve.judges.complexity.inputs.layouts import Count, Part
-from upsolve.judges.complexity.inputs.shapes import CASES, Key, Shape, Variant
+from upsolve.judges.complexity.inputs.records import Variant
+from upsolve.judges.complexity.inputs.shapes import CASES, Key, Shape
 
 
 def describe(shape: Shape) -> str:
@@ -26,40 +27,46 @@ def _meaning(shape: Shape, key: Key) -> str:
     parts = shape.layout.parts
     if isinstance(where, str):
         return (
-            "the number of lines"
+            (
+                f"the items of {part_name(shape, index)}"
+                if parts[index].nested
+                else "the number of lines"
+            )
             if where == "times"
-            else f"the length of {_part_name(shape, index)}"
+            else f"the length of {part_name(shape, index)}"
         )
     for other, part in enumerate(parts):
-        if isinstance(part.times, Count) and part.times.slot == key:
+        if isinstance(part.times, Count) and part.times.slots == (key,):
             return (
                 "the number of nodes"
-                if part.times.offset < 0
-                else f"the rows of {_part_name(shape, other)}"
+                if part.times.formula == "a-1"
+                else f"the rows of {part_name(shape, other)}"
             )
-        if part.length and part.length.slot == key:
-            return f"the length of {_part_name(shape, other)}"
+        if part.length and part.length.slots == (key,):
+            return f"the length of {part_name(shape, other)}"
     if key in shape.counts or shape.names[key] in shape.values:
-        return f"the value of number {where + 1} in {_part_name(shape, index)}"
-    return f"the length of the string in {_part_name(shape, index)}"
+        return f"the value of number {where + 1} in {part_name(shape, index)}"
+    return f"the length of the string in {part_name(shape, index)}"
 
 
-def _part_name(shape: Shape, index: int) -> str:
+def part_name(shape: Shape, index: int) -> str:
     parts = shape.layout.parts
-    if all(part.times == "once" for part in parts[: index + 1]):
+    if all(part.times == "once" or part.nested for part in parts[: index + 1]):
         return f"line {index + 1}" + (" of a case" if shape.layout.cases else "")
     return f"part {index + 1}"
 
 
 def _count(shape: Shape, count: Count) -> str:
-    scale = count.scale if count.scale > 1 else ""
-    return f"{scale}{shape.names[count.slot]}" + (f"{count.offset:+}" if count.offset else "")
+    names = "".join(shape.names[slot] for slot in count.slots)
+    return count.formula.translate(str.maketrans("ab"[: len(names)], names))
 
 
 def _part(shape: Shape, index: int, part: Part) -> str:
     variants = shape.variants[index]
-    if part.kind == "end":
-        return "an end mark"
+    if part.kind == "fixed":
+        return "an end mark" if shape.layout.parts[index - 1].times == "rest" else "a fixed value"
+    if part.kind == "tree":
+        return f"a binary tree of {shape.names[index, 'length']} nodes"
     if part.kind == "fields" and part.times == "once":
         return ", ".join(_single_value(shape, (index, field)) for field in range(part.width))
     if part.kind in ("fields", "typed"):
@@ -69,15 +76,26 @@ def _part(shape: Shape, index: int, part: Part) -> str:
         )
     else:
         length = _count(shape, part.length) if part.length else shape.names[index, "length"]
-        title = "characters" if part.kind == "text" else variants[""].columns[0].title
+        title = "characters" if part.kind == "text" else variants[""].columns[-1].title
         row = f"{length} {title.replace('a permutation', 'values of a permutation')}"
-        row = f"{length}, then {row}" if part.kind == "counted" else row
+        row = f"up to {row}" if part.taper else row
+        if part.kind == "counted":
+            fields = "".join(f"{column.title}, " for column in variants[""].columns[:-1])
+            row = f"{fields}{length}, then {row}"
+    if part.times == "once":
+        return row
     if isinstance(part.times, Count):
-        return f"{_count(shape, part.times)} lines of {row}"
-    return row if part.times == "once" else f"{shape.names[index, 'times']} lines of {row}"
+        times = _count(shape, part.times)
+    else:
+        times = shape.names[index, "times"] + "-1" * part.spanning
+    return f"{times} {'items' if part.nested or part.height > 1 else 'lines'} of {row}"
 
 
 def _single_value(shape: Shape, slot: tuple[int, int]) -> str:
+    if slot in shape.held:
+        return shape.held[slot]
+    if slot in shape.nodes:
+        return "a name"
     if slot in shape.shares:
         return "a number up to n"
     if slot not in shape.names:
@@ -90,5 +108,6 @@ def _fields(variant: Variant) -> str:
     titles = [column.title for column in variant.columns]
     if (pair := variant.pair) is not None:
         bound = variant.columns[pair].bound
-        titles[pair : pair + 2] = [f"edges or ranges within {bound}" if bound else "intervals"]
+        title = f"edges or ranges within {bound}" if bound else "intervals"
+        titles[pair : pair + 2] = ["edges between names" if titles[pair] == "names" else title]
     return ", ".join(titles)

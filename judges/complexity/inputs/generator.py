@@ -1,14 +1,20 @@
 """Generates an input of a given shape, family and sizes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
-from upsolve.judges.complexity.inputs.columns import Column, Family, ValueGenerator
-from upsolve.judges.complexity.inputs.layouts import Count, Part, Rows, Slot, joined
-from upsolve.judges.complexity.inputs.shapes import CASES, Shape, Variant
+from upsolve.judges.complexity.inputs.columns import Column, Family, ValueGenerator, node_name
+from upsolve.judges.complexity.inputs.grids import grid, keep_symmetry
+from upsolve.judges.complexity.inputs.layouts import Count, Part, Slot
+from upsolve.judges.complexity.inputs.lines import Line
+from upsolve.judges.complexity.inputs.records import Variant
+from upsolve.judges.complexity.inputs.shapes import CASES, Shape
+
+Rows: TypeAlias = list[list[str]]
 
 FIXED_CASES = 2
-_MAX_CELLS = 600_000
+_MAX_CELLS = 300_000
 
 
 class TooLarge(Exception):
@@ -20,13 +26,25 @@ def write(shape: Shape, family: Family, sizes: Mapping[str, int]) -> str:
     cases = sizes[shape.names[CASES]] if CASES in shape.names else FIXED_CASES
     writer = _Writer(shape, ValueGenerator(family, sizes))
     lines = [str(cases)] if layout.cases == "counted" else []
-    for _ in range(cases if layout.cases else 1):
+    for number in range(cases if layout.cases else 1):
         for index, part in enumerate(layout.parts):
-            example = next((row for case in shape.cases for row in case[index]), [])
-            lines += (joined(row, example) for row in writer.rows(index, part))
+            case = shape.cases[min(number, len(shape.cases) - 1)]
+            seen = (*case[index], *(row for case in shape.cases for row in case[index]))
+            lines += _lines(part, writer.rows(index, part), [row for row in seen if row][:2])
     if layout.cases == "ended":
         lines.append(" ".join("0" * layout.parts[0].width))
     return "\n".join(lines) + "\n"
+
+
+def _lines(part: Part, rows: Rows, examples: Sequence[Line]) -> Iterator[str]:
+    """The rows, written as the examples' first rows are."""
+    first, second = examples[0] if examples else Line(), examples[-1] if examples else Line()
+    texts = map(first.notation.write, rows)
+    if part.nested:
+        yield f"[{first.notation.between.join(texts)}]"
+        return
+    for position, text in enumerate(texts):
+        yield "\n" * (second if position else first).after_blank + text
 
 
 class _Writer:
@@ -36,54 +54,70 @@ class _Writer:
         self._cells = 0
 
     def _count(self, count: Count) -> int:
-        return count.of(self._size[count.slot])
+        return max(0, count.of(self._size.__getitem__))
 
     def rows(self, index: int, part: Part) -> Rows:
-        seen = [case[index] for case in self._shape.cases if case[index]]
-        times = self._size.get((index, "times"), 1)
+        seen = [list(map(list, case[index])) for case in self._shape.cases if case[index]]
+        times = self._size.get((index, "times"), 1) - part.spanning
         if isinstance(part.times, Count):
             times = self._count(part.times)
         length = self._count(part.length) if part.length else self._size.get((index, "length"), 1)
         self._cells += times * length
         if self._cells > _MAX_CELLS:
             raise TooLarge
-        if part.kind == "end":
+        if part.kind == "fixed":
             return seen[0]
         if part.kind == "fields" and part.times == "once":
             return [list(self._header(index, seen[0][0]))]
-        variants = self._shape.variants[index]
+        variants, generator = self._shape.variants[index], self._generator
         if part.kind in ("fields", "typed"):
             return self._records(variants, [row[0] for rows in seen for row in rows], times)
-        [column] = variants[""].columns
+        if part.kind == "tree":
+            return [generator.binary_tree(length)]
+        *fields, column = variants[""].columns
         if part.kind == "text":
             if part.times == "once":
-                return [[self._generator.text(column, length)]]
+                return [[generator.text(column, length)]]
             grids = [[list(row[0]) for row in rows] for rows in seen]
-            return [["".join(row)] for row in self._grid(grids, times, length)]
-        if part.times != "once" and part.length and column.role == "choices":
-            rows = self._grid(seen, times, length)
-        else:
-            rows = [self._generator.values(column, length) for _ in range(times)]
+            return [["".join(row)] for row in grid(generator, grids, times, length)]
+        is_table = part.times != "once" and part.kind == "list" and not part.taper
+        is_table = is_table and all(len(set(map(len, rows))) == 1 and rows[0] for rows in seen)
+        if is_table and (column.role == "choices" or self._family == "example"):
+            return grid(generator, seen, times, length)
+        rows = [generator.values(column, each) for each in part.lengths(length, times)]
         if part.kind == "counted":
-            return [[str(length), *row] for row in rows]
-        return _keep_symmetry(rows, seen) if part.times == part.length else rows
+            heads = self._fields(Variant(tuple(fields)), times)
+            return [[*head, str(length), *row] for head, row in zip(heads, rows, strict=True)]
+        return keep_symmetry(rows, seen) if is_table and times == length else rows
 
     def _header(self, index: int, example: list[str]) -> Iterator[str]:
-        shape = self._shape
-        values = [key for key, name in shape.names.items() if name in shape.values]
+        shape, n = self._shape, self._generator.sizes["n"]
+        values = [slot for slot in shape.numbers if shape.names.get(slot) in shape.values]
         for field, token in enumerate(example):
             slot = index, field
-            if slot in shape.shares:
+            if slot in shape.held:
+                yield str(n) if shape.held[slot] == "n" else shape.held[slot]
+            elif slot in shape.nodes:
+                yield node_name(0 if self._family in ("descending", "equal") else n - 1)
+            elif slot in shape.shares:
                 yield str(self._share(slot))
             elif slot not in shape.names:
                 yield token
             elif shape.names[slot] in shape.values:
-                earlier = min(2, values.index(slot))
-                yield str(_value(self._size[slot], self._family, earlier))
+                yield str(self._value(slot, values))
             elif slot in shape.counts:
                 yield str(self._size[slot])
             else:
                 yield self._text(slot)
+
+    def _value(self, slot: Slot, lone: list[Slot]) -> int:
+        shape, size = self._shape, self._size[slot]
+        if len(shape.values) < len(set(shape.names.values())):
+            return size  # a capacity, within which other values stay
+        if self._family != "example":
+            return _hard_value(size, self._family, min(2, lone.index(slot)))
+        seen = {(index, at): int(shape.cases[0][index][0][at]) for index, at in lone}
+        return size * seen[slot] // max(1, *map(abs, seen.values())) or seen[slot]
 
     def _text(self, slot: Slot) -> str:
         shape, size = self._shape, self._size[slot]
@@ -105,12 +139,14 @@ class _Writer:
 
     def _share(self, slot: Slot) -> int:
         """A number that stays within n: a window, a rank, or a node to start from."""
-        size, seen = self._generator.sizes["n"], int(self._shape.cases[0][slot[0]][0][slot[1]])
-        if self._family == "example" or (seen <= 1 and len(self._shape.shares) > 1):
-            return min(seen, size)
-        if self._family == "descending" and len(self._shape.shares) > 1:
-            return size
-        return max(1, size // 2)
+        shape, size = self._shape, self._generator.sizes["n"]
+        seen = {(index, at): int(shape.cases[0][index][0][at]) for index, at in shape.shares}
+        if self._family == "example" or (seen[slot] <= 1 and len(seen) > 1):
+            return min(seen[slot], size - 1)
+        ranks = sorted(set(seen.values()))
+        if self._family == "descending" and len(seen) > 1 and seen[slot] == ranks[-1]:
+            return size - 1
+        return max(1, size * (ranks.index(seen[slot]) + 1) // (len(ranks) + 1))
 
     def _records(self, variants: dict[str, Variant], firsts: list[str], times: int) -> Rows:
         if "" in variants:
@@ -123,73 +159,30 @@ class _Writer:
         return [[tag, *next(rows[tag])] for tag in tags]
 
     def _fields(self, variant: Variant, times: int) -> Rows:
-        columns, start = variant.columns, variant.pair
+        columns, start, generator = variant.columns, variant.pair, self._generator
+        first = None if start is None else columns[start]
+        edges = start is not None and columns[start].bound not in ("", *self._shape.values)
         generated = [
-            self._generator.values(column, times) if column.seen else [""] * times
+            [""] * times if edges and column is first else generator.values(column, times)
             for column in columns
         ]
         rows = [[values[row] for values in generated] for row in range(times)]
-        if start is None:
+        if start is None or first is None:
             return rows
-        if bound := columns[start].bound:
-            pairs = self._generator.pairs(self._generator.sizes[bound], times, bool(variant.order))
+        if edges:
+            spell = node_name if first.role == "names" else str
+            pairs = generator.pairs(generator.sizes[first.bound], times, bool(variant.order))
             for row, pair in zip(rows, pairs, strict=True):
                 ends = pair[::-1] if variant.order == "falling" else pair
-                row[start : start + 2] = (str(node + columns[start].base) for node in ends)
+                row[start : start + 2] = (spell(node + first.base) for node in ends)
         else:
             for row in rows:
                 low, high = sorted(map(int, row[start : start + 2]))
-                row[start : start + 2] = str(low), str(max(high, low + 1))
+                row[start : start + 2] = str(low), str(max(high, low + (not first.bound)))
         return rows
 
-    def _grid(self, examples: list[Rows], height: int, width: int) -> Rows:
-        """A grid that keeps what all examples share: markers that occur once, and an outer wall."""
-        cell_counts = [Counter(cell for row in rows for cell in row) for rows in examples]
-        markers = [
-            cell for cell in cell_counts[0] if all(counts[cell] == 1 for counts in cell_counts)
-        ]
-        if len(cell_counts[0]) > 6 or len(markers) == len(cell_counts[0]):
-            markers = []
-        markers = [cell for cell in markers if cell not in "#.01"]
-        border = {cell for rows in examples for row in rows for cell in (row[0], row[-1])}
-        border |= {cell for rows in examples for cell in rows[0] + rows[-1]}
-        wall = border.pop() if border == {"#"} and min(height, width) > 3 else ""
-        cells = [cell for rows in examples for row in rows for cell in row if cell not in markers]
-        kinds = [cell for cell, _ in Counter(cells).most_common()]
-        rng = self._generator.rng()
-        if self._family == "example":
-            tile = [[kinds[0] if cell in markers else cell for cell in row] for row in examples[0]]
-            rows = [(tile[position % len(tile)] * width)[:width] for position in range(height)]
-        elif self._family == "random":
-            rows = [rng.choices(cells, k=width) for _ in range(height)]
-        elif self._family == "descending":  # a chessboard
-            rows = [(kinds[:2] * (width + 1))[position % 2 :][:width] for position in range(height)]
-        else:  # all of the commonest kind, or all of the next
-            rows = [[kinds[(self._family == "equal") % len(kinds)]] * width for _ in range(height)]
-        if wall:
-            rows = [[wall] * width, *([wall, *row[2:], wall] for row in rows[2:]), [wall] * width]
-        edge = int(bool(wall))
-        corners = [(edge, edge), (-1 - edge, -1 - edge), (edge, -1 - edge), (-1 - edge, edge)]
-        for marker, (row, column) in zip(markers, corners, strict=False):
-            rows[row][column] = marker
-        return _keep_symmetry(rows, examples) if height == width and not markers else rows
 
-
-def _keep_symmetry(rows: Rows, examples: list[Rows]) -> Rows:
-    """Keep a constant diagonal and symmetry, as in a table of distances."""
-    if any(len(table) != len(table[0]) for table in examples):
-        return rows
-    diagonal = {table[position][position] for table in examples for position in range(len(table))}
-    symmetric = all(table == [list(row) for row in zip(*table, strict=True)] for table in examples)
-    for position, row in enumerate(rows):
-        if symmetric:
-            row[:position] = (above[position] for above in rows[:position])
-        if diagonal == {"0"}:
-            row[position] = "0"
-    return rows
-
-
-def _value(size: int, family: Family, earlier: int) -> int:
+def _hard_value(size: int, family: Family, earlier: int) -> int:
     """A number near `size`. `earlier` counts the numbers before it, from which it differs."""
     if family == "random":  # primes, for divisors
         return next(

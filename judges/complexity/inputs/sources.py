@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 from upsolve.judges.complexity.inputs import describing, generator
 from upsolve.judges.complexity.inputs.columns import FAMILIES, Family
+from upsolve.judges.complexity.inputs.coverage import ExtraFamily
 from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.meters.base import (
     INSIDE,
@@ -17,6 +17,7 @@ from upsolve.judges.complexity.meters.base import (
 )
 from upsolve.judges.languages.building import Program
 from upsolve.judges.languages.toolchains import Installed
+from upsolve.judges.sandbox.monitor import Limit, RunningProgram
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.worker_context import WorkerContext
 
@@ -30,19 +31,35 @@ class InputSource:
     families: Sequence[str]
     make: Callable[[str, Mapping[str, int]], bytes | None]  # None once the input is too large
     values: frozenset[str] = frozenset()  # variables that may grow far beyond any length
+    m_counts_pairs: bool = False  # as of edges, so that m is at most n^2
 
 
-def from_shape(shape: Shape) -> InputSource:
-    def make(family: str, sizes: Mapping[str, int]) -> bytes | None:
+def from_shape(shape: Shape, extras: Sequence[ExtraFamily] = ()) -> InputSource:
+    lone = len(shape.names) == len(shape.values) == 1  # its example has no pattern to repeat
+    families: dict[str, tuple[Shape, Family]] = {
+        family: (shape, family) for family in FAMILIES if not (lone and family == "example")
+    }
+    families |= {extra.title: (extra.shape, extra.family) for extra in extras}
+
+    def make(title: str, sizes: Mapping[str, int]) -> bytes | None:
         try:
-            return generator.write(shape, cast(Family, family), sizes).encode()
+            return generator.write(*families[title], sizes).encode()
         except generator.TooLarge:
             return None
 
-    lone = set(shape.names.values()) == shape.values  # an example has no pattern to repeat
-    families = [family for family in FAMILIES if not (lone and family == "example")]
+    has_edges = any(
+        variant.pair is not None and variant.columns[variant.pair].bound == "n"
+        for part, variants in zip(shape.layout.parts, shape.variants, strict=True)
+        for variant in variants.values()
+        if part.times != "once"
+    )
     return InputSource(
-        describing.describe(shape), describing.meanings(shape), families, make, shape.values
+        describing.describe(shape),
+        describing.meanings(shape),
+        list(families),
+        make,
+        shape.values,
+        m_counts_pairs=has_edges and "m" not in shape.values,
     )
 
 
@@ -60,12 +77,16 @@ class _InputProgram:
         self._box = context.box("profile inputs", program.installed, preload=preload)
         self._box.load(program.files)
         self._command = program.command(self._box, 1024)
-        self._cpu_budget, self._title = cpu_budget, title
+        self._cores, self._cpu_budget, self._title = context.cores, cpu_budget, title
 
     def run(self, *arguments: object) -> bytes | None:
         command = [*self._command, *map(str, arguments)]
         with Stream() as stdin, Stream() as output, Stream() as errors:
-            usage = self._cpu_budget.run(self._box, command, (stdin.fd, output.fd, errors.fd))
+            self._box.clean()
+            streams, limits = (stdin.fd, output.fd, errors.fd), self._cpu_budget.limits()
+            with self._cores.turn():
+                usage = RunningProgram(self._box, command, streams, limits).wait()
+            self._cpu_budget.charge(usage.cpu_s + usage.idle_s * (usage.exceeded is Limit.IDLE))
             if output.size > _MAX_INPUT_BYTES:
                 return None
             if not usage.ok or not output.size:

@@ -1,114 +1,223 @@
-"""Tests an inferred shape by running the program on small changes to its example input."""
+"""Asks the program about its input, by running it on small changes to an example."""
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from upsolve.judges.complexity.inputs import layouts
-from upsolve.judges.complexity.inputs.shapes import Shape
-from upsolve.judges.complexity.inputs.sources import from_shape
+from upsolve.judges.complexity.inputs.columns import FAMILIES, Family
+from upsolve.judges.complexity.inputs.generator import TooLarge, write
+from upsolve.judges.complexity.inputs.layout_search import mixed_parts
+from upsolve.judges.complexity.inputs.layouts import Count, Match, Slot
+from upsolve.judges.complexity.inputs.lines import Line, is_integer, is_number, split
+from upsolve.judges.complexity.inputs.records import may_be_commands
+from upsolve.judges.complexity.inputs.shapes import Doubts, Shape, infer_shape
 from upsolve.judges.complexity.meters.base import Measurement, Meter
 
-# Unequal and far apart, so that a count that only happened to fit the example no longer does.
-_SIZES = {"n": 7, "m": 12}
+# Unequal, so that a count that only happened to fit the example no longer does.
+SIZES = {"n": 7, "m": 12}, {"n": 10, "m": 6}
+_EQUAL_SIZES = {"n": 11, "m": 11}
 _LAST_TOKEN, _LAST_LINE = re.compile(r"\S+\s*\Z"), re.compile(r"^.*\S\s*\Z", re.MULTILINE)
-_DIGITS = re.compile(r"^[0-9]{3,}[ \r]*$", re.MULTILINE)
 _AGREEING_CASES = 4  # so many lines of one width are no coincidence
 _SPLIT_COUNTERS = 2  # counters that notice a longer line even if the program uses only its start
 
 
 class Trials:
     def __init__(self, meter: Meter, example: str, measurement: Measurement) -> None:
-        self._meter, self._example, self._measurement = meter, example, measurement
+        self._meter, self._example, self.baseline = meter, example, measurement
+        self._lines = split(example, measurement.readers)
         self._max_steps = meter.budget + 2 * measurement.work
         self._cached = {example: measurement}
 
-    def _run(self, stdin: str) -> Measurement:
+    def run(self, stdin: str) -> Measurement:
         if stdin not in self._cached:
-            self._cached[stdin] = self._meter.measure(stdin.encode(), self._max_steps)
+            traced = bool(self.baseline.readers)
+            self._cached[stdin] = self._meter.measure(stdin.encode(), self._max_steps, traced)
         return self._cached[stdin]
 
-    def _breaks(self, stdin: str) -> bool:
-        measurement = self._run(stdin)
-        return bool(measurement.crash) or measurement.ran_out > self._measurement.ran_out
+    def breaks(self, stdin: str) -> bool:
+        measurement = self.run(stdin)
+        return bool(measurement.crash) or measurement.ran_out > self.baseline.ran_out
 
     def ignores_input(self) -> bool:
-        return (
-            not (self._measurement.ran_out or self._breaks(""))
-            and self._run("").time == self._measurement.time
-            and not self._differs("")
-        )
+        return not (self.baseline.consumed or self.breaks("") or self._differs("", 0))
 
-    def reads_digits(self) -> bool:
-        """Whether a line of digits is a string. Leading zeros make no difference to a number."""
-        padded = _DIGITS.sub(lambda match: "0" * 8 + match[0], self._example)
-        return not self._breaks(padded) and self._differs(padded, 0)
+    def reads_a_fixed_amount(self) -> bool:
+        """Whether more lines go unread, and fewer are missed."""
+        longer = self._example * 2
+        unread = bool(self.baseline.readers) and _unread(longer, self.run(longer))
+        return (
+            unread and not self._differs(longer) and self.breaks(_LAST_LINE.sub("", self._example))
+        )
 
     def _differs(self, stdin: str, counters: float = math.inf) -> bool:
         """Whether the output is not the example's, or more than so many counters are not."""
-        before, after = self._measurement, self._run(stdin)
+        before, after = self.baseline, self.run(stdin)
         changed = sum(
             not counter.coarse and count != before.time.get(counter, 0)
             for counter, count in after.time.items()
         )
         return after.output != before.output or changed > counters
 
-    def takes_longer_lines(self, shape: Shape) -> bool:
-        """Whether the program reads as a list what the shape has as a few separate values."""
-        if len(shape.cases) >= _AGREEING_CASES:
-            return False
-        return any(
-            not self._breaks(longer)
-            and self._differs(longer, math.inf if header else _SPLIT_COUNTERS)
-            for header, longer in self._lengthened(shape)
+    def _edited(self, rows: Sequence[Line], edit: Callable[[list[str]], list[str]]) -> str:
+        """The example with some of its lines changed."""
+        chosen = set(map(id, rows))
+        return "".join(
+            "\n" * line.after_blank
+            + line.notation.write(edit(list(line)) if id(line) in chosen else line)
+            + "\n"
+            for line in self._lines
         )
 
-    def _lengthened(self, shape: Shape) -> Iterator[tuple[bool, str]]:
-        lines, parts = layouts.split(self._example), shape.layout.parts
-        headers = {index for index, _ in shape.counts}
-        if not (cases := layouts.read(shape.layout, lines)):
-            return
-        for index, (part, rows) in enumerate(zip(parts, cases[-1], strict=True)):
-            if not rows or isinstance(part.times, layouts.Count):
+    def _blocks(self, match: Match) -> Iterator[tuple[int, list[Line]]]:
+        """Each part's lines in the example."""
+        cases = layouts.read(match.layout, self._lines) or []
+        for index, part in enumerate(match.layout.parts):
+            if part.height == 1 and (rows := [row for case in cases for row in case[index]]):
+                yield index, rows
+
+    def digit_strings(self, match: Match) -> Iterator[Slot]:
+        """The fields of digits that are strings. Leading zeros make no difference to a number."""
+
+        def padded(rows: list[Line], field: int) -> str:
+            return self._edited(
+                rows, lambda row: [*row[:field], "0" * 8 + row[field], *row[field + 1 :]]
+            )
+
+        blocks, announced = dict(self._blocks(match)), match.layout.announced
+        # A program that builds its numbers from characters works harder on any longer one.
+        by_hand = bool(announced) and announced[0][0] in blocks
+        for index, rows in blocks.items():
+            for field in range(match.layout.parts[index].width):
+                tokens = [row[field] for row in rows]
+                if (index, field) in announced or match.layout.parts[index].kind != "fields":
+                    continue
+                if max(map(len, tokens)) < 3 or not all(map(str.isdecimal, tokens)):
+                    continue
+                stdin = padded(rows, field)
+                if self.breaks(stdin) or not self._differs(stdin, 0):
+                    continue
+                if self._differs(stdin) or not (
+                    by_hand and self._differs(padded(blocks[announced[0][0]], announced[0][1]), 0)
+                ):
+                    yield index, field
+
+    def commands(self, match: Match, doubts: Doubts) -> Iterator[int]:
+        """The parts whose rows begin with a type: each type then takes a branch of its own."""
+        for index, part in enumerate(match.layout.parts):
+            rows = [row for case in match.cases for row in case[index]]
+            if part.kind != "fields" or part.times == "once" or not may_be_commands(rows):
+                continue
+            shape = infer_shape(match, replace(doubts, commands=[*doubts.commands, index]))
+            if not shape.names:
+                continue
+            edges = infer_shape(match, doubts).variants[index][""].pair == 0
+            runs = [
+                self.run(write(_with_one_type(shape, index, tag), "random", _EQUAL_SIZES))
+                for tag in list(shape.variants[index])[:3]
+            ]
+            rows_grown = (
+                part.times.of(lambda _: _EQUAL_SIZES["n"])
+                if isinstance(part.times, Count)
+                else _EQUAL_SIZES["n"]
+            )
+            each_row = [
+                {site for site, count in run.runs.items() if count and count % rows_grown == 0}
+                for run in runs
+            ]
+            own_branch = sum(
+                bool(run.crash and not edges) or any(sites - other.runs.keys() for other in runs)
+                for run, sites in zip(runs, each_row, strict=True)
+            )
+            if own_branch > edges:  # a program may well treat the edges of one node specially
+                yield index
+
+    def takes_longer_lines(self, match: Match) -> bool:
+        """Whether the program reads as a list what the layout has as a few separate values."""
+        if len(match.cases) >= _AGREEING_CASES:
+            return False
+        headers = {index for index, _ in match.layout.announced}
+        for index, rows in self._blocks(match):
+            part = match.layout.parts[index]
+            if part.kind != "fields" or isinstance(part.times, Count):
                 continue
             # Two numbers stay two numbers, even if the program would add up any more.
-            words = part.times == "once" and not all(map(layouts.is_number, rows[0]))
-            min_width = 2 if words else 3
+            words = part.times == "once" and not all(map(is_number, rows[0]))
             # To a program that reads tokens, a longer line would only shift the later ones.
-            if part.width >= min_width and (rows[0] is lines[-1] or self._reads_lines()):
-                yield index in headers, _with_longer_rows(lines, rows)
+            if part.width >= 3 - words and (rows[0] is self._lines[-1] or self._reads_lines()):
+                longer = self._edited(rows, lambda row: row + _extra_tokens(row))
+                counters = math.inf if index in headers else _SPLIT_COUNTERS
+                if not self.breaks(longer) and self._differs(longer, counters):
+                    return True
+        return False
+
+    def ignores_wider_rows(self, shape: Shape) -> bool:
+        """Whether a JSON list of lists is one of records, though the shape has it as a grid."""
+        for index, part in enumerate(shape.layout.parts):
+            widths = {len(row) for case in shape.cases for row in case[index]}
+            if (
+                part.nested
+                and part.kind == "list"
+                and not (part.square or part.length)
+                and len(widths) == 1
+                and max(widths) <= 5
+            ):
+                lines = self._example.split("\n")
+                rows = re.sub(r"([^\[\],]+)\](?=[,\]])", r"\1,\1,\1]", lines[index])
+                wider = "\n".join([*lines[:index], rows, *lines[index + 1 :]])
+                run = self.run(wider)
+                unpacked = "unpack" in run.crash or "argument" in run.crash
+                if unpacked or (not run.crash and run.runs == self.baseline.runs):
+                    return True
+        return False
 
     def _reads_lines(self) -> bool:
         flat = " ".join(self._example.split()) + "\n"
-        return self._breaks(flat) or self._differs(flat)
+        return self.breaks(flat) or self._differs(flat)
 
-    def fits(self, shape: Shape) -> bool:
-        """Whether the program takes a grown input, and needs its end as it does the example's."""
-        cuts = (
-            pattern
-            for pattern in (_LAST_TOKEN, _LAST_LINE)
-            if self._breaks(pattern.sub("", self._example))
+    def fits(self, shape: Shape, families: Sequence[Family] = FAMILIES) -> bool:
+        """Whether the program reads small inputs of this shape as it reads the example."""
+        return all(
+            any(self._reads_alike(shape, family, sizes) for family in families) for sizes in SIZES
         )
-        cut, source = next(cuts, None), from_shape(shape)
-        for family in source.families:
-            stdin = (source.make(family, _SIZES) or b"").decode()
-            if not self._breaks(stdin) and (
-                not cut or not self._run(stdin).finished or self._breaks(cut.sub("", stdin))
-            ):
-                return True
-        return False
+
+    def _reads_alike(self, shape: Shape, family: Family, sizes: dict[str, int]) -> bool:
+        try:
+            stdin = write(shape, family, sizes)
+        except TooLarge:
+            return False
+        run = self.run(stdin)
+        if self.breaks(stdin) or not run.finished:
+            return not self.breaks(stdin)
+        if _unread(stdin, run) and not _unread(self._example, self.baseline):
+            return False
+        if cases := layouts.read(shape.layout, split(stdin, run.readers)):
+            expected = mixed_parts(Match(shape.layout, shape.cases))
+            if mixed_parts(Match(shape.layout, cases)) > expected and len(self._lines) > 3:
+                return False
+        # A program that reads whole lines, or everything, shows only by failing what it needs.
+        for cut in (_LAST_TOKEN, _LAST_LINE):
+            if self.breaks(cut.sub("", self._example)):
+                shorter = cut.sub("", stdin)
+                return self.breaks(shorter) or self.run(shorter).output != run.output
+        return True
 
 
-def _with_longer_rows(lines: layouts.Lines, rows: layouts.Rows) -> str:
-    text = ""
-    for line in lines:
-        extra = _extra_tokens(line) if any(line is row for row in rows) else []
-        text += layouts.joined(line + extra, line) + "\n"
-    return text
+def _unread(stdin: str, run: Measurement) -> bool:
+    return bool(stdin.encode()[run.consumed :].strip())
+
+
+def _with_one_type(shape: Shape, index: int, tag: str) -> Shape:
+    cases = [
+        [*case[:index], [row for row in case[index] if row[0] == tag], *case[index + 1 :]]
+        for case in shape.cases
+    ]
+    return replace(shape, cases=cases)
 
 
 def _extra_tokens(row: list[str]) -> list[str]:
     """Tokens that change most answers about a list: repeats, and a new largest value."""
-    if all(map(layouts.is_integer, row)):
+    if all(map(is_integer, row)):
         return [str(max(map(int, row)) + 1), *row]
     return row

@@ -1,34 +1,43 @@
 /* Compiled as C++, and linked into a program that was compiled with -fsanitize-coverage=trace-pc.
  *
- * Descriptor 3 brings 64-bit words: the most blocks to run, then the start and end of each of the
- * program's own functions. It takes back: finished, heap, stack, used cells, changing cells,
- * whether the input ran out, and then a `struct site` for each block that ran.
+ * The arguments are the start and end of each of the program's own functions. Descriptor 3 speaks
+ * the protocol of ../meters/fork_server.py.
  */
-#include <iostream>
+#include <ctype.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+#include <unwind.h>
 
 extern "C" {
 
-typedef uint64_t word;
-enum { SLOTS = 1 << 15, MAX_WORDS = 1 << 13, PAGE = 4096 };
+typedef unsigned long word;
+typedef const char *text;
+enum { SLOTS = 1 << 15, MAX_BOUNDS = 1 << 13, MAX_READS = 1 << 13, PAGE = 4096 };
 
 /* Work in the library is also charged to the program's own block that ran last. */
 struct site { word address, own, runs, library_runs, bytes; };
 
 /* Mapped rather than static, so that it is not taken for the program's data. */
 static struct {
-    word settings[MAX_WORDS], words, blocks, used, stack, local_arrays;
+    word bounds[MAX_BOUNDS], bound_count, blocks, max_blocks, used, stack, local_arrays, clock;
+    word started, paused, traced, ran_out, consumed, read_count, reads[MAX_READS][2];
     int64_t heap, peak;
-    char *top, *bottom;
+    int control;
+    char *top, *bottom, report[SLOTS * 64];
     struct site *caller, *slots[SLOTS], sites[SLOTS / 2];
 } *state;
 static __thread char *thread_top;
-static int report_fd;
 extern char __data_start[], _end[];
+ssize_t __real_read(int, void *, size_t);
 
 /* Cells that hold something, and cells that differ from the last: memset(-1) fills all alike. */
 static void count_cells(char *from, char *to, word *used, word *changing) {
@@ -45,28 +54,73 @@ static void count_cells(char *from, char *to, word *used, word *changing) {
     }
 }
 
-static void report(word finished) {
-    word head[6] = {finished, (word)state->peak, state->stack, 0, 0, feof(stdin) || std::cin.eof()};
-    count_cells(__data_start, _end, head + 3, head + 4);
+static void report(text title, int finished) {
+    word used = 0, changing = 0;
+    count_cells(__data_start, _end, &used, &changing);
     /* The top of the stack is left out, since it varies between runs. */
-    if (state->local_arrays) count_cells(state->bottom, state->top - 2 * PAGE, head + 3, head + 4);
-    if (ftruncate(report_fd, 0) || pwrite(report_fd, head, sizeof head, 0) < 0) _exit(1);
-    if (pwrite(report_fd, state->sites, state->used * sizeof(struct site), sizeof head) < 0)
-        _exit(1);
+    if (state->local_arrays) count_cells(state->bottom, state->top - 2 * PAGE, &used, &changing);
+    state->paused = 1;
+    char *end = state->report;
+    end += sprintf(end,
+        "%s {\"finished\":%s,\"ran_out\":%s,\"consumed\":%lu,\"space\":{\"malloc\":%ld,"
+        "\"stack\":%lu,\"static\":%lu,\"changed\":%lu},\"reads\":[",
+        title, finished ? "true" : "false", state->ran_out ? "true" : "false", state->consumed,
+        state->peak, state->stack, 4 * used, 4 * changing);
+    for (word at = 0; at < state->read_count; at++)
+        end += sprintf(end, "%s[%lu,%lu]", at ? "," : "", state->reads[at][0], state->reads[at][1]);
+    end += sprintf(end, "],\"sites\":[[0,0,0,0,0]");
+    for (struct site *site = state->sites + 1; site < state->sites + state->used; site++)
+        if (site->runs || site->library_runs || site->bytes)
+            end += sprintf(end, ",[%lu,%lu,%lu,%lu,%lu]", site->address, site->runs,
+                           site->library_runs, site->bytes, site->own);
+    end += sprintf(end, "]}\n");
+    if (write(state->control, state->report, end - state->report) < 0) _exit(1);
 }
 
-__attribute__((constructor(101))) static void begin(void) {
+__attribute__((constructor(101))) static void begin(int count, char **arguments) {
     void *room = mmap(0, sizeof *state, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED) _exit(1);
     state = (__typeof__(state))room;
-    report_fd = dup(3);
-    state->words = pread(report_fd, state->settings, sizeof state->settings, 0) / sizeof(word);
-    if (ftruncate(report_fd, 0)) _exit(1);
     state->caller = state->sites + state->used++;
+    state->control = dup(3);
+    state->max_blocks = -1;
+    while (*++arguments && state->bound_count < MAX_BOUNDS)
+        state->bounds[state->bound_count++] = atol(*arguments);
     state->top = state->bottom = thread_top = (char *)__builtin_frame_address(0);
 }
 
-__attribute__((destructor(101))) static void end(void) { report(1); }
+__attribute__((destructor(101))) static void end(void) { report("counts", 1); }
+
+/* At the first read of the input: wait for each request, and go on in a fork. */
+static void start_runs(void) {
+    if (state->started) return;
+    state->started = 1;
+    word paused = state->paused;
+    report("setup", 1);
+    for (struct site *site = state->sites; site < state->sites + state->used; site++)
+        site->runs = site->library_runs = site->bytes = 0;
+    state->blocks = state->stack = 0;
+    state->peak = state->heap;
+    for (;;) {
+        char request[64] = "";
+        if (__real_read(state->control, request, sizeof request - 1) <= 0) _exit(0);
+        sscanf(request, "%lu %lu", &state->max_blocks, &state->traced);
+        int status, child = gettid() == getpid() ? fork() : 0;
+        if (!child) break;
+        if (waitpid(child, &status, 0) < 0) _exit(1);
+        dprintf(state->control, "\nstatus %d\n", status);
+    }
+    state->paused = paused;
+}
+
+/* For the driver of a bare class, whose own work is not counted. */
+void upsolve_pause(int paused) { state->paused = paused; }
+
+static int is_own(word address) {
+    for (word at = 0; at + 1 < state->bound_count; at += 2)
+        if (state->bounds[at] <= address && address < state->bounds[at + 1]) return 1;
+    return 0;
+}
 
 static struct site *site_at(word address) {
     word slot = address * 0x9E3779B97F4A7C15u >> 49;
@@ -75,13 +129,12 @@ static struct site *site_at(word address) {
     if (state->used >= SLOTS / 2) return state->sites;
     struct site *site = state->slots[slot] = state->sites + state->used++;
     site->address = address;
-    for (word at = 1; at + 1 < state->words; at += 2)
-        site->own |= state->settings[at] <= address && address < state->settings[at + 1];
+    site->own = is_own(address);
     return site;
 }
 
 void __sanitizer_cov_trace_pc(void) {
-    if (!state) return;
+    if (!state || state->paused) return;
     struct site *site = site_at((word)__builtin_return_address(0));
     site->runs++;
     if (site->own) {
@@ -98,14 +151,14 @@ void __sanitizer_cov_trace_pc(void) {
     } else {
         state->caller->library_runs++;
     }
-    if (++state->blocks > state->settings[0]) {
-        report(0);
+    if (++state->blocks > state->max_blocks) {
+        report("counts", 0);
         _exit(0);
     }
 }
 
 static void touch(word bytes) {
-    if (!state) return;
+    if (!state || state->paused) return;
     state->caller->bytes += bytes;
     state->blocks += bytes / 64;
 }
@@ -125,7 +178,6 @@ static void *hold(void *block, int sign) {
         effect;                                         \
         return result;                                  \
     }
-typedef const char *text;
 
 static word shared(text a, text b, word limit, int to_nul) {
     word length = 0;
@@ -152,5 +204,59 @@ WRAP(void *, realloc, (void *old, size_t n), (hold(old, -1), n), hold(result, 1)
 
 void __real_free(void *block);
 void __wrap_free(void *block) { __real_free(hold(block, -1)); }
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *reader) {
+    word address = _Unwind_GetIP(frame);
+    if (is_own(address)) *(word *)reader = (*(word *)reader * 1000003 + address) % 2147483647;
+    return _URC_NO_REASON;
+}
+
+static size_t next_token_bytes(size_t most) {
+    char ahead[PAGE];
+    ssize_t length = 0, found = pread(0, ahead, most < PAGE ? most : PAGE, state->consumed);
+    while (length < found && !isspace(ahead[length++])) continue;
+    return length;
+}
+
+/* Every file that is read is the input. The C library's own calls go to __read. */
+ssize_t __wrap_read(int file, void *to, size_t most) {
+    start_runs();
+    /* A program that calls read itself may expect everything at once. */
+    if (state->traced && !is_own((word)__builtin_return_address(0))) {
+        most = next_token_bytes(most);
+        if (state->read_count < MAX_READS) {
+            word *entry = state->reads[state->read_count++];
+            entry[0] = state->consumed;
+            _Unwind_Backtrace(add_frame, entry + 1);
+        }
+    }
+    ssize_t length = __real_read(file, to, most);
+    if (length > 0) state->consumed += length;
+    state->ran_out |= !length;
+    return length;
+}
+ssize_t __wrap___read(int, void *, size_t) __attribute__((alias("__wrap_read")));
+
+int __real_fstat(int, struct stat *);
+int __wrap_fstat(int file, struct stat *status) { /* before the input is mapped */
+    start_runs();
+    return __real_fstat(file, status);
+}
+
+/* Named files are the standard streams. */
+FILE *__wrap_freopen(text, text, FILE *stream) { return stream; }
+FILE *__wrap_fopen(text, text mode) { return fdopen(dup(*mode != 'r'), *mode == 'r' ? "r" : "w"); }
+FILE *__wrap_fopen64(text, text) __attribute__((alias("__wrap_fopen")));
+int __wrap_open(text, int flags) { return dup((flags & O_ACCMODE) != O_RDONLY); }
+
+/* Clocks follow the count, so that random seeds and timed loops are the same in every run. */
+time_t __wrap_time(time_t *now) { return now ? *now = 1 << 30 : 1 << 30; }
+clock_t __wrap_clock(void) { return state->blocks + ++state->clock; }
+int __wrap_clock_gettime(clockid_t, struct timespec *now) {
+    clock_t microseconds = __wrap_clock();
+    *now = {1 + microseconds / 1000000, microseconds % 1000000 * 1000};
+    return 0;
+}
+unsigned __wrap__ZNSt13random_device9_M_getvalEv(void *) { return ++state->clock * 2654435761u; }
 
 }

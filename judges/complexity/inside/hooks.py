@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 else:
     import upsolve_prices as prices
 
-TEXT, UNSURE = 1, 2
+TEXT, UNSURE, GUESSED = 1, 2, 4
 _OPERATORS = {
     "Add": operator.add,
     "Append": operator.add,
@@ -27,6 +27,7 @@ _OPERATORS = {
     "Mult": operator.mul,
     "MatMult": operator.matmul,
     "Div": operator.truediv,
+    "OldDiv": lambda a, b: a // b if type(a) is type(b) is int else a / b,  # Python 2's
     "FloorDiv": operator.floordiv,
     "Mod": operator.mod,
     "Pow": operator.pow,
@@ -48,12 +49,16 @@ size = prices.size
 
 
 class Hooks:
-    def __init__(self, sites: int, max_steps: float, abort: Callable[[], None]) -> None:
+    def __init__(self, sites: int, abort: Callable[[], None]) -> None:
+        self._abort = abort
+        self._last: list[tuple[Any, Any]] = [(None, None)] * sites
+
+    def reset(self, max_steps: float) -> None:
+        sites = len(self._last)
         self.items, self.steps = [0.0] * sites, [0.0] * sites
         self.flags = [0] * sites
         self.longest = 0.0
-        self._max_steps, self._abort = max_steps, abort
-        self._last: list[tuple[Any, Any]] = [(None, None)] * sites
+        self._max_steps = max_steps
 
     def _charge(self, site: int, items: float, steps: float, text: bool = False) -> None:
         self.items[site] += items
@@ -108,6 +113,8 @@ class Hooks:
                 passed[index - len(receiver)] = self._counting(iter(operands[index]), tally)
         if kwargs.get("key") is not None:
             kwargs["key"] = self.callee(site, kwargs["key"])
+        if price is prices.SORT_IN_PLACE and self.items[site] and "key" not in kwargs:
+            price = prices.sorting_again(operands[0])
         result = function(*passed, **kwargs)
         self.steps[site] += _CALL_STEPS
         for index, tally in taken.items():
@@ -119,8 +126,9 @@ class Hooks:
             items = price.items([*operands, *kwargs.values()], result)
         if items:
             self._charge(site, items, price.steps, price.text)
-            if price.unsure and items > 64 and not _is_linear_search(operands):
-                self.flags[site] |= UNSURE
+            if price.unsure:
+                unsure = items > 64 and not _is_linear_search(operands)
+                self.flags[site] |= UNSURE * unsure | GUESSED * (price is prices.UNKNOWN)
         return result
 
     def _counting(self, items: Iterator[Any], tally: list[float]) -> Iterator[Any]:
@@ -190,7 +198,17 @@ class Hooks:
             self._charge(site, size(container), prices.SCAN)
         elif isinstance(container, Iterator):
             container = self.spread(site, container)
+        elif type(item) is tuple:
+            self._charge(site, prices.hashed(item), prices.COPY)
         return item in container
+
+    def indexed(self, site: int, container: Any, index: Any) -> Any:
+        """Charge for hashing a tuple, or for the walk from a deque's nearer end."""
+        if type(index) is tuple:
+            self._charge(site, prices.hashed(index), prices.COPY)
+        elif type(container) is deque and container and type(index) is int:
+            self._charge(site, min(index % len(container), ~index % len(container)), prices.COPY)
+        return index
 
     def sliced(self, site: int, part: Any) -> Any:
         if isinstance(part, (list, tuple, *_STRINGS)) or type(part).__name__ == "array":
@@ -263,7 +281,9 @@ def _look_up(function: Any) -> tuple[prices.Price | None, tuple[Any, ...]]:
         owners = [function.__objclass__.__name__]
     else:
         owners = [str(module).lstrip("_").partition(".")[0], kind.__name__]
-    if module in ("__main__", "upsolve_runner") or hasattr(owner, "_fields"):
+    if module in ("__main__", "upsolve_runner", "upsolve_streams", "upsolve_solution") or hasattr(
+        owner, "_fields"
+    ):
         return None, receiver
     if isinstance(function, type) and issubclass(function, BaseException):
         return None, receiver

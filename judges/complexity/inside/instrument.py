@@ -1,12 +1,13 @@
-"""Adds counters to a Python program, and compiles it and the runner for the runs to come."""
+"""Adds counters to a Python program, and compiles it for the runs to come."""
 
 from __future__ import annotations
 
 import ast
 import json
 import marshal
-import py_compile
+import re
 import sys
+import warnings
 from typing import Any
 
 _FRAME = """
@@ -41,17 +42,19 @@ def _is_small_number(node: ast.AST) -> bool:
 
 
 class Instrumenter(ast.NodeTransformer):
-    """Adds a counter at each site, which is a tuple (kind, line, function, weight).
+    """Adds a counter at each site, which is a tuple (kind, line, function, weight, its entry).
 
-    Loops and branches count their runs. Calls and operators are priced by hooks.
+    Functions, loops and branches count their runs. Calls and operators are priced by hooks.
     """
 
-    def __init__(self) -> None:
-        self.sites: list[tuple[str, int, str, int]] = []
-        self._function = ""
+    def __init__(self, tree: ast.Module, python2: bool) -> None:
+        self.sites = [("branch", 1, "", sum(map(_weight, tree.body)), 0)]
+        self._function, self._entry = "", 0
+        self._python2 = python2
+        self._deques, self._tuples = _made_by("deque", tree), _made_by("tuple", tree)
 
     def _site(self, kind: str, node: Any, weight: int = 0) -> ast.expr:
-        self.sites.append((kind, node.lineno, self._function, weight))
+        self.sites.append((kind, node.lineno, self._function, weight, self._entry))
         return ast.Constant(len(self.sites) - 1)
 
     def _tick(self, kind: str, node: ast.AST, weight: int) -> ast.expr:
@@ -80,8 +83,9 @@ class Instrumenter(ast.NodeTransformer):
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        outer, self._function = self._function, node.name
-        tick = self._tick("loop", node, sum(map(_weight, node.body)))
+        outer = self._function, self._entry
+        self._function, self._entry = node.name, len(self.sites)
+        tick = self._tick("function", node, sum(map(_weight, node.body)))
         # A paused generator is on the heap, not on the stack.
         is_generator = any(
             isinstance(child, (ast.Yield, ast.YieldFrom)) for child in ast.walk(node)
@@ -94,11 +98,17 @@ class Instrumenter(ast.NodeTransformer):
                 ast.copy_location(part, node)
             frame.body[-1].body, body = body, frame.body
         node.body = docstring + body
-        self._function = outer
+        self._function, self._entry = outer
         return node
 
+    def visit_Return(self, node: ast.Return) -> ast.AST:
+        if self._entry:
+            return self.generic_visit(node)
+        # APPS ran its programs inside a function, so they end themselves in this way.
+        return ast.copy_location(ast.Raise(ast.Name("SystemExit", ast.Load())), node)
+
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
-        tick = self._tick("loop", node, _weight(node.body) + _CALL_WEIGHT)
+        tick = self._tick("function", node, _weight(node.body) + _CALL_WEIGHT)
         node.body = ast.BoolOp(ast.And(), [tick, self.visit(node.body)])
         return node
 
@@ -129,7 +139,8 @@ class Instrumenter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.op, (ast.Add, ast.Sub)) and _is_small_number(node.right):
             return node
-        name = ast.Constant(type(node.op).__name__)
+        old = self._python2 and isinstance(node.op, ast.Div)
+        name = ast.Constant("OldDiv" if old else type(node.op).__name__)
         return self._hook("binary", node, name, node.left, node.right)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -148,10 +159,14 @@ class Instrumenter(ast.NodeTransformer):
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        if self._python2 and isinstance(node.op, ast.Div):
+            left: ast.expr = ast.parse(ast.unparse(node.target), mode="eval").body
+            divided = ast.copy_location(ast.BinOp(left, node.op, node.value), node)
+            return ast.copy_location(ast.Assign([node.target], self.visit(divided)), node)
         self.generic_visit(node)
         if not (isinstance(node.op, (ast.Add, ast.Sub)) and _is_small_number(node.value)):
             # Only a plain name can be looked at twice without any effect.
-            left: ast.expr = ast.Constant(None)
+            left = ast.Constant(None)
             if isinstance(node.target, ast.Name):
                 left = ast.Name(node.target.id, ast.Load())
             name = ast.Constant(type(node.op).__name__)
@@ -171,8 +186,13 @@ class Instrumenter(ast.NodeTransformer):
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        # A hook on every index would double the cost of a run.
+        name, index = getattr(node.value, "id", ""), getattr(node.slice, "id", "")
         self.generic_visit(node)
         sliced = isinstance(node.slice, ast.Slice)
+        if (name in self._deques and not sliced) or index in self._tuples:
+            container = ast.Name(name, ast.Load()) if name else ast.Constant(None)
+            node.slice = self._hook("indexed", node, container, node.slice)
         if isinstance(node.ctx, ast.Load):
             return self._hook("sliced", node, node) if sliced else node
         if sliced or isinstance(node.ctx, ast.Del):
@@ -206,6 +226,41 @@ class Instrumenter(ast.NodeTransformer):
         return node  # a pattern may not hold a call
 
 
+def _made_by(function: str, tree: ast.AST) -> set[str]:
+    """The variables to which a call of that function is assigned."""
+    return {
+        target.id
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call)
+        if function in (getattr(node.value.func, "id", ""), getattr(node.value.func, "attr", ""))
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+
+
+def _parse(source: str) -> tuple[ast.Module, bool]:
+    """The program's tree, and whether it had to be translated from Python 2."""
+    try:
+        tree = ast.parse(source, "main.py")
+    except SyntaxError:
+        if not re.search(r"\bprint\b *[^ (=]|\braw_input\b|\bxrange\b", source):
+            raise
+    else:
+        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+        defined = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        old = {name.id for name in names} & {"raw_input", "xrange"}
+        if "version_info" in source or not old - defined:
+            return tree, False
+    warnings.simplefilter("ignore")
+    try:
+        refactor = __import__("lib2to3.refactor").refactor
+    except ImportError:
+        sys.exit("It is Python 2, and translating that needs lib2to3, which left with Python 3.13.")
+    tool = refactor.RefactoringTool(refactor.get_fixers_from_package("lib2to3.fixes"))
+    translated = str(tool.refactor_string(source.expandtabs() + "\n", "main.py"))
+    return ast.parse(translated, "main.py"), not re.search("__future__.*division", source)
+
+
 def _imports(tree: ast.AST) -> list[str]:
     names: list[str] = []
     for node in ast.walk(tree):
@@ -216,13 +271,12 @@ def _imports(tree: ast.AST) -> list[str]:
     return names
 
 
-def main(folder: str) -> None:
+def main() -> None:
     sys.tracebacklimit = 0
     sys.setrecursionlimit(20_000)
-    with open(f"{folder}/main.py", "rb") as source:
-        tree = ast.parse(source.read(), "main.py")
-    instrumenter, imports = Instrumenter(), _imports(tree)
-    instrumenter.sites.append(("branch", 1, "", sum(map(_weight, tree.body))))
+    with open(f"{sys.path[0]}/main.py", encoding="utf-8") as source:
+        tree, python2 = _parse(source.read())
+    instrumenter, imports = Instrumenter(tree, python2), _imports(tree)
     code = compile(
         ast.fix_missing_locations(instrumenter.visit(tree)), "main.py", "exec", dont_inherit=True
     )
@@ -230,9 +284,3 @@ def main(folder: str) -> None:
         marshal.dump((code, instrumenter.sites, imports), counted)
     with open("sites.json", "w") as sites:
         json.dump(instrumenter.sites, sites)
-    for name in ("prices", "hooks", "runner"):
-        py_compile.compile(f"{folder}/upsolve_{name}.py", f"upsolve_{name}.pyc", doraise=True)
-
-
-if __name__ == "__main__":
-    main(sys.path[0])

@@ -7,13 +7,15 @@ length as what was taken from it.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
+from itertools import islice
 from math import log2
 from typing import Any, NamedTuple
 
 WORD_BITS = 128  # up to here an integer counts as one machine word
 SCAN, COPY, COMPARE = 1.5, 0.1, 3.0  # steps for each item
-
+_SHORT_TUPLE = 4
 
 _SIZED = frozenset((list, tuple, str, bytes, set, dict))
 
@@ -60,6 +62,21 @@ def _deep_size(value: Any, seen: set[int]) -> int:
 
 def _sorting(count: float) -> float:
     return count * log2(count + 1)
+
+
+def sorting_again(items: list[Any]) -> Price:
+    """The price of a sort that has run before. It merges the runs that are in order already."""
+    if not items or type(items[0]) not in (int, float, str):
+        return _SORT
+    runs = 1 + min(
+        sum(map(way, items, islice(items, 1, None))) for way in (operator.gt, operator.lt)
+    )
+    return Price(lambda args, _: len(args[0]) * log2(runs + 1), COMPARE)
+
+
+def hashed(key: Any) -> float:
+    """A tuple's hash is not kept, as a string's is."""
+    return len(key) if type(key) is tuple and len(key) > _SHORT_TUPLE else 0
 
 
 def _first_size(args: Sequence[Any], _: Any) -> float:
@@ -150,6 +167,7 @@ def _multiplied(args: Sequence[Any], result: Any) -> float:
 _FIRST, _SECOND, _OTHERS = slice(1), slice(1, 2), slice(1, None)
 _HALVING = Price(lambda args, _: log2(size(args[0]) + 1), COMPARE)
 _SORT = Price(lambda args, _: _sorting(size(args[0])), COMPARE, consumes=_FIRST)
+SORT_IN_PLACE = _SORT._replace()
 UNKNOWN = Price(_largest_size, unsure=True)
 MATRIX_PRODUCT = Price(_multiplied, COPY)
 
@@ -167,7 +185,7 @@ _TABLE: dict[str, Price | None] = {
     "builtins: str repr ascii format bin hex oct bytes bytearray": Price(_changed, COPY, text=True),
     "builtins: pow": Price(_power),
     "list: append clear __getitem__ __setitem__ __len__": None,
-    "list: sort": _SORT,
+    "list: sort": SORT_IN_PLACE,
     "list: pop insert": Price(_popped, COPY),
     "list: copy reverse": Price(_first_size, COPY),
     "list deque array bytearray: extend extendleft fromlist": Price(_rest_size, consumes=_SECOND),
@@ -203,6 +221,7 @@ _TABLE: dict[str, Price | None] = {
     "dict defaultdict Counter OrderedDict: copy total": Price(_first_size),
     "dict OrderedDict: fromkeys": Price(_result_size),
     "Counter: most_common": Price(_selected, COMPARE),
+    "set: add discard": Price(lambda args, _: hashed(args[1]), COPY),
     "set frozenset dict defaultdict Counter OrderedDict range float complex generator: *": None,
     "int: *": Price(_largest_size, COPY, text=True),
     "collections: deque Counter OrderedDict": Price(_first_size, consumes=_FIRST),
@@ -230,6 +249,11 @@ _TABLE: dict[str, Price | None] = {
     "copy: deepcopy": Price(lambda args, _: _deep_size(args[0], set()), 40),
     "statistics: median median_low median_high median_grouped quantiles": _SORT,
     "statistics: *": Price(_first_size, 20, consumes=_FIRST),
+    """SortedList SortedKeyList SortedSet SortedDict: add remove discard pop popitem peekitem index
+    count bisect bisect_left bisect_right irange islice""": _HALVING,
+    "sortedcontainers: SortedList SortedKeyList SortedSet SortedDict": Price(
+        lambda _, result: _sorting(size(result)), COMPARE
+    ),
     "random Random: shuffle": Price(lambda args, _: size(args[-1]), 20),
     "random Random: sample choices": Price(_result_size, 20),
     "operator: concat add mul or_ and_ xor sub countOf indexOf": Price(_largest_size, COPY),

@@ -1,144 +1,136 @@
-"""Runs an instrumented program as the main module, and writes its counts to descriptor 3."""
+"""Runs an instrumented program as the main module. ../meters/fork_server.py has the protocol."""
 
 from __future__ import annotations
 
+import _thread
 import _tracemalloc
 import atexit
 import builtins
-import io
+import gc
 import itertools
 import json
 import marshal
 import os
+import random
 import sys
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from upsolve.judges.complexity.inside import hooks
+    from upsolve.judges.complexity.inside import hooks, solution, streams
 else:
     import upsolve_hooks as hooks
+    import upsolve_solution as solution
+    import upsolve_streams as streams
 
-_HOOKS = "callee", "binary", "update", "compare", "contains", "sliced", "spread", "edited"
+_HOOKS = "callee binary update compare contains sliced spread edited indexed"
 _STEPS_PER_TICK = 12
-_CHUNK = 128
+_exit = os._exit
 
 
-class FreeLines:
-    """Standard input whose lines exist beforehand, so that reading one takes no memory."""
+class Runner:
+    def __init__(self, sites: int, free_lines: bool) -> None:
+        self._control = open(os.dup(3), "r+b", buffering=0)  # noqa: SIM115
+        self._ticks: list[Any] = [None] * sites
+        self._depth = [0.0, 0.0]  # of calls: now, and at most
+        self._hooks = hooks.Hooks(sites, self._abort)
+        self._input = streams.Input(self._start_runs, free_lines)
+        self._reset(sys.maxsize)
+        names = {f"_upsolve_{name}": getattr(self._hooks, name) for name in _HOOKS.split()}
+        vars(builtins).update(names, _upsolve_ticks=self._ticks, _upsolve_depth=self._depth)
+        vars(os)["_exit"] = self._exit_now
+        atexit.register(self._report)  # by then the program's threads have ended
 
-    encoding = "utf-8"
-    buffer: FreeLines
+    def _reset(self, max_steps: int) -> None:
+        self._max_ticks = max_steps // _STEPS_PER_TICK
+        self._budgets = [itertools.repeat(True, self._max_ticks) for _ in self._ticks]
+        stop = iter(self._abort, 0)
+        self._ticks[:] = (itertools.chain(budget, stop).__next__ for budget in self._budgets)
+        self._depth[1] = self._depth[0]
+        self._hooks.reset(max_steps)
 
-    def __init__(self, whole: Any, position: list[int]) -> None:
-        self._whole, self._position = whole, position
-        self._lines = list(io.BytesIO(whole) if isinstance(whole, bytes) else io.StringIO(whole))
-        self._bare = whole.split("\n") if isinstance(whole, str) else []
+    def _start_runs(self) -> None:
+        """Wait for each request, and go on in a fork."""
+        self._report("setup")
+        gc.freeze()
+        while True:
+            if not (request := self._control.read(64)):
+                _exit(0)
+            if _thread._count() or not (child := os.fork()):
+                break
+            self._control.write(b"\nstatus %d\n" % os.waitpid(child, 0)[1])
+        max_steps, traced = map(int, request.split())
+        self._reset(max_steps)
+        self._input.traced, position = bool(traced), [0]
+        for lines in self._input.free:
+            lines.load(os.pread(0, os.fstat(0).st_size, 0), position)
+        random.seed(0)
+        vars(os)["_exit"] = self._exit_now
+        _tracemalloc.start()
 
-    def readline(self, _: int = -1) -> Any:
-        if self._position[0] >= len(self._lines):
-            return self._whole[:0]
-        self._position[0] += 1
-        return self._lines[self._position[0] - 1]
+    def _report(self, title: str = "counts", finished: bool = True) -> None:
+        peak = _tracemalloc.get_traced_memory()[1]
+        _tracemalloc.stop()
+        vars(os)["_exit"] = _exit  # or the interpreter's own exit would report again
+        ticks = [self._max_ticks - budget.__length_hint__() for budget in self._budgets]
+        ticks[0] = 1  # the top level
+        tally = self._hooks
+        rows = zip(itertools.count(), ticks, tally.items, tally.steps, tally.flags)
+        report = {
+            "finished": finished,
+            "ran_out": self._input.ran_out,
+            "consumed": int(self._input.consumed),
+            "reads": self._input.reads,
+            "sites": [row for row in rows if row[1] or row[2]],
+            "space": {"heap": peak, "depth": self._depth[1], "longest": tally.longest},
+        }
+        self._control.write(f"\n{title} {json.dumps(report)}\n".encode())
 
-    def input(self, prompt: object = "") -> Any:
-        if sys.stdin is not self:
-            return _real_input(prompt)
-        sys.stdout.write(str(prompt))
-        if not self.readline():
-            raise EOFError("EOF when reading a line")
-        return self._bare[self._position[0] - 1]
+    def _abort(self) -> None:
+        self._report(finished=False)
+        _exit(0)
 
-    def read(self, _: int = -1) -> Any:
-        if self._position[0]:
-            return self._whole[:0].join(self)
-        self._position[0] = len(self._lines)
-        return self._whole
-
-    def readlines(self) -> list[Any]:
-        return list(self)
-
-    def __iter__(self) -> Iterator[Any]:
-        return self
-
-    def __next__(self) -> Any:
-        if line := self.readline():
-            return line
-        raise StopIteration
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(sys.__stdin__, name)
-
-
-_real_input, _real_open = input, open
-
-
-def _open(*args: Any, **kwargs: Any) -> Any:
-    file = _real_open(*args, **kwargs)
-    if isinstance(file, io.TextIOWrapper):
-        file._CHUNK_SIZE = _CHUNK  # type: ignore[attr-defined]
-    return file
+    def _exit_now(self, status: int) -> None:
+        self._report()
+        _exit(status)
 
 
-def _prepare_streams(free_lines: bool) -> None:
-    # Text waiting in a stream's buffer would look like memory that grows with the input.
-    sys.stdout.reconfigure(write_through=True)  # type: ignore[union-attr]
-    sys.stdin._CHUNK_SIZE = _CHUNK  # type: ignore[union-attr]
-    builtins.open = _open
-    if free_lines:
-        whole, position = os.pread(0, os.fstat(0).st_size, 0), [0]
-        lines = sys.stdin = FreeLines(whole.decode(errors="replace"), position)
-        lines.buffer = FreeLines(whole, position)
-        builtins.input = lines.input
+def _stand_in_for_numba() -> None:
+    """Compiled functions could not be counted, so numba's decorators do nothing."""
+
+    class Anything:
+        def __call__(self, *args: Any, **_: Any) -> Any:
+            return args[0] if args and hasattr(args[0], "__code__") else self
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("__"):
+                raise AttributeError(name)
+            return range if name == "prange" else self
+
+        def __getitem__(self, _: Any) -> Any:
+            return self
+
+    sys.modules["numba"] = Anything()  # type: ignore[assignment]
 
 
 def main() -> None:
-    folder, max_ticks, free_lines = sys.path[0], int(sys.argv.pop()), sys.argv.pop() == "free"
-    with open(f"{folder}/counted", "rb") as counted:
+    settings = json.loads(sys.argv.pop())
+    with open(f"{sys.path[0]}/counted", "rb") as counted:
         code, sites, imports = marshal.loads(counted.read())
+    _stand_in_for_numba()
     for name in imports:  # loading a module has a peak of its own, which would hide a smaller one
         try:
             __import__(name)
         except Exception:
             continue
-    report_fd, real_exit, depth = os.dup(3), os._exit, [0.0, 0.0]
-    tick_budgets = [itertools.repeat(True, max_ticks) for _ in sites]
-
-    def report(finished: bool) -> None:
-        peak = _tracemalloc.get_traced_memory()[1]
-        _tracemalloc.stop()
-        vars(os)["_exit"] = real_exit  # or the interpreter's own exit would report again
-        ticks = [max_ticks - budget.__length_hint__() for budget in tick_budgets]
-        ticks[0] = 1  # the top level
-        counts = [
-            finished,
-            ticks,
-            tally.items,
-            tally.steps,
-            tally.flags,
-            peak,
-            depth[1],
-            tally.longest,
-        ]
-        os.pwrite(report_fd, json.dumps(counts).encode(), 0)
-
-    def abort() -> None:
-        report(False)
-        real_exit(0)
-
-    def exit_now(status: int) -> None:
-        report(True)
-        real_exit(status)
-
-    tally = hooks.Hooks(len(sites), max_ticks * _STEPS_PER_TICK, abort)
-    ticks = [itertools.chain(budget, iter(abort, 0)).__next__ for budget in tick_budgets]
-    vars(builtins).update({f"_upsolve_{name}": getattr(tally, name) for name in _HOOKS})
-    vars(builtins).update(_upsolve_ticks=ticks, _upsolve_depth=depth)
-    vars(os)["_exit"] = exit_now
-    atexit.register(report, True)  # by then the program's threads have ended
-    _prepare_streams(free_lines)
+    Runner(len(sites), settings["free_lines"])
     program = vars(sys.modules["__main__"])
     del program["upsolve_runner"]
-    exec(sys.argv.pop(), program)  # the prelude, if any
-    _tracemalloc.start()
+    exec(settings["prelude"], program)
+    if settings["method"]:
+        program.update(ListNode=solution.ListNode, TreeNode=solution.TreeNode)
+    random.seed(0)
+    if settings["free_lines"]:  # those rules rank programs, so a fixed table's size matters too
+        _tracemalloc.start()
     exec(code, program)
+    if settings["method"]:
+        solution.call(program, *settings["method"])

@@ -2,8 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -11,14 +9,11 @@ from typing import NamedTuple, Protocol
 from upsolve.data.text import storable
 from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import Installed
-from upsolve.judges.sandbox.box import Box
-from upsolve.judges.sandbox.monitor import Limit, Limits, RunningProgram, Usage
+from upsolve.judges.sandbox.monitor import Limits
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.worker_context import WorkerContext
 
 INSIDE = Path(__file__).parents[1] / "inside"
 STACK_MB = 256
-MAX_REPORT_BYTES = 4 << 20
 
 
 class Unmeasurable(Exception):
@@ -31,6 +26,20 @@ class Unmeasurable(Exception):
 
 class OutOfTime(Unmeasurable):
     pass
+
+
+def compile_error(message: str) -> Unmeasurable:
+    missing = re.search(r"fatal error: (\S+): No such file|package (\S+) does not exist", message)
+    if missing:
+        return missing_library(missing[1] or missing[2])
+    return Unmeasurable(f"The program does not compile:\n{message}", "Fix it first.")
+
+
+def missing_library(name: str) -> Unmeasurable:
+    return Unmeasurable(
+        f"The program needs the library {name}, which is not installed.",
+        "Install it, or paste what the program uses of it into the file.",
+    )
 
 
 class Counter(NamedTuple):
@@ -48,16 +57,21 @@ class SourceLocation(NamedTuple):
 
 @dataclass(slots=True)
 class Measurement:
-    """The counts from one run of a program."""
+    """The counts from one run of a program, from its first read of the input on."""
 
     finished: bool = True  # False if it was stopped for doing too much work
     crash: str = ""
     ran_out: bool = False  # it met the end of the input, which C++ does without crashing
+    consumed: int = 0  # bytes of the input; exact only in a traced run
+    # Of a traced run: by a token's offset, a number for the call stack that read it.
+    readers: dict[int, int] = field(default_factory=dict)
     time: dict[Counter, float] = field(default_factory=dict)
     space: dict[Counter, float] = field(default_factory=dict)  # in bytes
     steps: dict[int, float] = field(default_factory=dict)  # the work at each site, weighted
+    runs: dict[int, float] = field(default_factory=dict)  # of each of the program's own blocks
     unpriced: set[int] = field(default_factory=set)
-    loops: set[int] = field(default_factory=set)  # the loops and functions that ran
+    loops: dict[int, float] = field(default_factory=dict)  # the turns of each loop that ran
+    idle_loops: set[int] = field(default_factory=set)  # the others of the functions that ran
     output: str = ""  # its head and tail
     output_bytes: int = 0
 
@@ -66,68 +80,50 @@ class Measurement:
         return sum(self.steps.values())
 
     @property
+    def heap_bytes(self) -> float:
+        return self.space.get(Counter("heap"), 0)
+
+    @property
     def peak_bytes(self) -> float:
         return sum(self.space.values())
 
 
 class Meter(Protocol):
     budget: float  # the steps after which a curve is long enough
+    heavy: float  # the steps that take a quarter of a second or so
     longest: int  # the greatest length worth trying
+    setup: Measurement  # what the program did before it first read its input
 
-    def measure(self, input_bytes: bytes, max_steps: float) -> Measurement: ...
+    def measure(self, stdin: bytes, max_steps: float, traced: bool = False) -> Measurement:
+        """Run once. A traced run gets its input a token at a time, and notes who reads each."""
 
     def location(self, site: int) -> SourceLocation | None: ...
 
+    def stop(self) -> None:
+        """End the process that waits for runs."""
+
+    def close(self) -> None: ...
+
 
 class CpuBudget:
-    """Runs programs until a profile's CPU time is used up."""
+    """The CPU time that all of a profile's runs share."""
 
-    def __init__(self, context: WorkerContext, limit_s: float) -> None:
-        self._context, self._limit_s = context, limit_s
+    def __init__(self, limit_s: float) -> None:
+        self._limit_s = limit_s
         self.runs, self.used_s = 0, 0.0
 
-    def run(self, box: Box, command: Sequence[str], streams: Sequence[int]) -> Usage:
-        box.clean()
+    def limits(self) -> Limits:
         left_s = self._limit_s - self.used_s
-        limits = Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
-        with self._context.cores.turn():
-            usage = RunningProgram(box, command, streams, limits).wait()
+        return Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
+
+    def charge(self, cpu_s: float) -> None:
         self.runs += 1
-        self.used_s += usage.cpu_s + limits.idle_s * (usage.exceeded is Limit.IDLE)
+        self.used_s += cpu_s
         if self.used_s >= self._limit_s:
             raise OutOfTime(
                 f"The profile's CPU limit of {self._limit_s:g} s ran out.",
                 "Raise --cpu-limit, unless the program loops for ever.",
             )
-        return usage
-
-
-@contextmanager
-def measured_run(
-    cpu_budget: CpuBudget,
-    box: Box,
-    command: Sequence[str],
-    input_bytes: bytes,
-    settings: bytes = b"",
-) -> Iterator[tuple[Measurement, bytes]]:
-    """Run once, and yield a measurement to fill from the report. A bad report is a crash."""
-    with Stream() as source, Stream() as output, Stream() as errors, Stream() as report:
-        Path(source.path).write_bytes(input_bytes)
-        Path(report.path).write_bytes(settings)
-        usage = cpu_budget.run(box, command, (source.fd, output.fd, errors.fd, report.fd))
-        measurement = Measurement(output=output.text(), output_bytes=output.size)
-        if usage.exceeded in (Limit.MEMORY, Limit.OUTPUT):
-            measurement.finished = False
-        elif not usage.ok:
-            message = last_line(errors)
-            measurement.crash = usage.ending + (f" ({message})" if message else "")
-        with open(report.path, "rb") as file:
-            reported = file.read(MAX_REPORT_BYTES)
-    try:
-        yield measurement, reported
-    except ValueError:
-        if measurement.finished:
-            measurement.crash = measurement.crash or "ended without reporting its counts"
 
 
 def last_line(errors: Stream) -> str:

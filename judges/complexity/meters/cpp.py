@@ -1,11 +1,10 @@
 """Counts a C++ program's work: every basic block, and the bytes that the C library handles."""
 
 import bisect
+import os
 import re
 import shlex
 import shutil
-from array import array
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,10 +18,12 @@ from upsolve.judges.complexity.meters.base import (
     Measurement,
     SourceLocation,
     Unmeasurable,
-    measured_run,
+    compile_error,
 )
+from upsolve.judges.complexity.meters.fork_server import ForkServer, Report
+from upsolve.judges.complexity.meters.solutions import Method, cpp_program
 from upsolve.judges.languages.building import CompileFailure, build
-from upsolve.judges.languages.toolchains import Installed, Toolchain, locate
+from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.monitor import Limits, RunningProgram
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.worker_context import WorkerContext
@@ -30,32 +31,47 @@ from upsolve.judges.worker_context import WorkerContext
 # Unoptimised, so that the source is measured as written. An index out of range stops the run, as
 # it would in Python: otherwise an input that is too large for an array would go unnoticed.
 _FLAGS = (
-    "-O0 -g1 -fno-pie -fno-builtin -fsanitize-coverage=trace-pc"
+    "-O0 -g1 -fno-pie -fno-builtin -ffunction-sections -fsanitize-coverage=trace-pc"
     " -fsanitize=bounds -fsanitize-undefined-trap-on-error -D_GLIBCXX_ASSERTIONS"
 )
 _COUNTER_FLAGS = "-O2 -fno-builtin -fno-stack-protector -fno-pie"
-_LIBRARY = re.compile(r"_ZZ?N?[KRO]*(S[tabsiod]|9__gnu_cxx|10__gnu_pbds)|_Z[nd][wal]|_GLOBAL__")
-_OPTIMIZE_PRAGMA = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+GCC[ \t]+optimize.*", re.MULTILINE)
+_LIBRARY = re.compile(
+    r"_ZZ?N?[KRO]*(S[tabsiod]|9__gnu_cxx|10__gnu_pbds|7upsolve)|_Z[nd][wal]|_GLOBAL__"
+)
+_OPTIMIZE_PRAGMA = re.compile(
+    r"^[ \t]*#[ \t]*pragma[ \t]+(GCC|G\+\+)[ \t]+(optimize|target).*", re.MULTILINE
+)
+# In objdump's listing, for x86-64 and AArch64: a function's first line, or a conditional jump.
+_LISTED = re.compile(
+    r"0+ <(?P<function>\S+)>:"
+    r"|\s*(?P<at>[0-9a-f]+):\s+(j(?!mp)\w+|b\.\w+|[ct]bn?z)\s.*?(?P<target>[0-9a-f]+) <"
+)
+# A block begins with the call whose return address is its site.
+_CALL_BYTES = 5 if os.uname().machine == "x86_64" else 4
 _BYTES_PER_STEP = 16
-_HEAD_WORDS, _SITE_WORDS = 6, 5
 
 
-class CppMeter:
+class CppMeter(ForkServer):
     budget = 1_500_000.0
+    heavy = 50_000_000.0
     longest = 8192
 
     def __init__(
-        self, context: WorkerContext, toolchain: Toolchain, cpu_budget: CpuBudget, code: str
+        self,
+        context: WorkerContext,
+        installed: Installed,
+        cpu_budget: CpuBudget,
+        code: str,
+        method: Method | None,
     ) -> None:
-        installed = locate(toolchain)
-        self._source = toolchain.source
-        self._box = context.box("profile", installed, stack_mb=STACK_MB)
-        self._cpu_budget = cpu_budget
-        self._box.load({"main": _compile(context, installed, code)})
-        self._binary = f"{self._box.program}/main"
+        self._source = installed.toolchain.source
+        files = _compile(context, installed, cpp_program(code, method) if method else code)
+        box = self._box = context.box("profile", installed, stack_mb=STACK_MB)
+        box.load(files)
+        self._binary = f"{box.program}/main"
         self._starts: list[int] = []
         self._hashing: set[int] = set()  # functions, by their place among the starts
-        self._own: list[int] = []  # the start and end of each of the program's own functions
+        own: dict[str, tuple[int, int]] = {}  # the start and end of the program's own functions
         for line in self._run_binutil("nm", "--defined-only", "-nS", self._binary):
             if match := re.fullmatch(r"([0-9a-f]+) ([0-9a-f]+) [tTW] (\S+)", line):
                 start = int(match[1], 16)
@@ -63,12 +79,29 @@ class CppMeter:
                 if re.search("_Hash|8__detail", match[3]):
                     self._hashing.add(len(self._starts))
                 if match[3] == "main" or (match[3][:2] == "_Z" and not _LIBRARY.match(match[3])):
-                    self._own += [start, start + int(match[2], 16)]
-        if not self._own:
+                    own[match[3]] = start, start + int(match[2], 16)
+        if not own:
             raise Unmeasurable("nm found none of the program's functions.", "Check binutils.")
+        self._loops = self._find_loops(own)
+        bounds = [str(address) for span in own.values() for address in span]
+        super().__init__(context, box, [self._binary, *bounds], cpu_budget)
+
+    def _find_loops(self, own: dict[str, tuple[int, int]]) -> list[int]:
+        """Where each loop's body begins. Unoptimised, only loops jump backwards on a condition."""
+        sections = (f"--section=.text.{name}" for name in own)
+        listing = self._run_binutil(
+            "objdump", "-d", "--no-show-raw-insn", *sections, f"{self._box.program}/main.o"
+        )
+        loops, start = set(), 0
+        for match in filter(None, map(_LISTED.match, listing)):
+            if match["function"]:
+                start = own.get(match["function"], (0, 0))[0]
+            elif start and int(match["target"], 16) < int(match["at"], 16):
+                loops.add(start + int(match["target"], 16) + _CALL_BYTES)
+        return sorted(loops)
 
     def _run_binutil(self, tool: str, *arguments: str) -> list[str]:
-        """Run nm or addr2line in the sandbox, since the binary comes from untrusted code."""
+        """Run one of binutils in the sandbox, since the binary comes from untrusted code."""
         if not (path := shutil.which(tool, path="/usr/bin:/usr/local/bin")):
             raise Unmeasurable(f"{tool} was not found.", "Install binutils.")
         with Stream() as stdin, Stream() as output:
@@ -76,34 +109,33 @@ class CppMeter:
             RunningProgram(self._box, [path, *arguments], streams, Limits(20, 10, 1024)).wait()
             return Path(output.path).read_text(errors="replace").splitlines()
 
-    def measure(self, stdin: bytes, max_steps: float) -> Measurement:
-        settings = array("Q", [int(max_steps), *self._own]).tobytes()
-        with measured_run(self._cpu_budget, self._box, [self._binary], stdin, settings) as run:
-            measurement, words = run[0], array("Q", run[1])
-            finished, heap, stack, used, changing, ran_out = words[:_HEAD_WORDS]
-            measurement.finished, measurement.ran_out = bool(finished), bool(ran_out)
-            for start in range(_HEAD_WORDS, len(words), _SITE_WORDS):
-                self._add(measurement, words[start : start + _SITE_WORDS])
-            measurement.space = {
-                Counter("malloc"): heap,
-                Counter("stack"): stack,
-                Counter("static", coarse=True): 4 * used,
-                Counter("changed", coarse=True): 4 * changing,
-            }
-        return measurement
+    def _add_counts(self, measurement: Measurement, report: Report) -> None:
+        time = measurement.time
+        for site in report.sites:
+            if site.flags:  # the program's own
+                measurement.runs[site.number] = time[Counter("block", site.number)] = site.runs
+                time[Counter("library", site.number)] = site.library
+                time[Counter("bytes", site.number, coarse=True)] = site.extra
+                steps = site.runs + site.library + site.extra / _BYTES_PER_STEP
+                measurement.steps[site.number] = steps
+            else:  # by function, since one branch of a library's is often rare and erratic
+                number = self._function_at(site.number)
+                # A hash table grows by slightly more than two, which drifts like a log factor.
+                function = Counter("function", number, coarse=number in self._hashing)
+                time[function] = time.get(function, 0) + site.runs
+        entered = set(map(self._function_at, measurement.runs))
+        for loop in self._loops:
+            if turns := measurement.runs.get(loop):
+                measurement.loops[loop] = turns
+            elif self._function_at(loop) in entered:
+                measurement.idle_loops.add(loop)
+        measurement.space = {
+            Counter(kind, coarse=kind in ("static", "changed")): amount
+            for kind, amount in report.space.items()
+        }
 
-    def _add(self, measurement: Measurement, words: Sequence[int]) -> None:
-        site, own, runs, library, moved = words
-        if own:
-            measurement.time[Counter("block", site)] = runs
-            measurement.time[Counter("library", site)] = library
-            measurement.time[Counter("bytes", site, coarse=True)] = moved
-            measurement.steps[site] = runs + library + moved / _BYTES_PER_STEP
-        else:  # by function, since one branch of a library's is often rare and erratic
-            number = bisect.bisect(self._starts, site)
-            # A hash table grows by slightly more than two, which drifts like a log factor.
-            function = Counter("function", number, coarse=number in self._hashing)
-            measurement.time[function] = measurement.time.get(function, 0) + runs
+    def _function_at(self, address: int) -> int:
+        return bisect.bisect(self._starts, address)
 
     def location(self, site: int) -> SourceLocation | None:
         output = self._run_binutil("addr2line", "-Cfe", self._binary, hex(site - 1))
@@ -111,7 +143,7 @@ class CppMeter:
         return SourceLocation(int(match[1]), output[0].partition("(")[0][:100]) if match else None
 
 
-def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
+def _compile(context: WorkerContext, installed: Installed, code: str) -> dict[str, bytes]:
     def step(flags: str, output: str, files: dict[str, bytes]) -> bytes:
         recipe = f"{{compiler}} {{flags}} {output} {{sources}}"
         toolchain = replace(installed.toolchain, flags=flags, build=recipe)
@@ -119,7 +151,7 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
             toolchain = replace(toolchain, speedup="")
         program = build(context, replace(installed, toolchain=toolchain), files, list(files))
         if isinstance(program, CompileFailure):
-            raise Unmeasurable(f"The program does not compile:\n{program.message}", "Fix it first.")
+            raise compile_error(program.message)
         return program.files["output"]
 
     runtime = (INSIDE / "counter.c").read_text()
@@ -134,7 +166,6 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> bytes:
         "main.o": step(f"{flags} {_FLAGS}", "-c -o output", source),
         "counter.o": compiled,
     }
-    wrapped = ["free", *re.findall(r"^WRAP\([^,]+, (\w+)", runtime, re.MULTILINE)]
-    return step(
-        "-static -Wl," + ",".join(f"--wrap={name}" for name in wrapped), "-o output", objects
-    )
+    wrapped = re.findall(r"(?:^WRAP\([^,]+, |__wrap_)(\w+)", runtime, re.MULTILINE)
+    linking = "-static -Wl," + ",".join(f"--wrap={name}" for name in dict.fromkeys(wrapped))
+    return {"main": step(linking, "-o output", objects), "main.o": objects["main.o"]}

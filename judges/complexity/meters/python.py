@@ -1,6 +1,7 @@
 """Counts a Python program's work: loop turns and calls, and library calls at their price."""
 
-from typing import Annotated
+import json
+import re
 
 import msgspec
 
@@ -12,29 +13,25 @@ from upsolve.judges.complexity.meters.base import (
     Measurement,
     SourceLocation,
     Unmeasurable,
-    measured_run,
+    compile_error,
+    missing_library,
     preloads,
 )
+from upsolve.judges.complexity.meters.fork_server import ForkServer, Report
+from upsolve.judges.complexity.meters.solutions import Method
 from upsolve.judges.contest.inside.call_function import MODULES, PRELUDE
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.monitor import run_tool
 from upsolve.judges.worker_context import WorkerContext
 
-_Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
-_Amounts = list[_Amount]
-# Finished; for each site its ticks, items, steps and flags; the heap's peak, the call depth
-# and the longest list that was appended to.
-_REPORT = msgspec.json.Decoder(
-    tuple[bool, _Amounts, _Amounts, _Amounts, list[int], _Amount, _Amount, _Amount]
-)
-_TEXT, _UNSURE = 1, 2
+_TEXT, _UNSURE, _GUESSED = 1, 2, 4
 _FRAME_BYTES = 120
-_STEPS_PER_TICK = 12
-_START = b"import upsolve_runner; upsolve_runner.main()"
+_RUNTIME = "instrument", "prices", "hooks", "streams", "solution", "runner"
 
 
-class PythonMeter:
+class PythonMeter(ForkServer):
     budget = 500_000.0
+    heavy = 4_000_000.0
     longest = 2048
 
     def __init__(
@@ -43,57 +40,75 @@ class PythonMeter:
         installed: Installed,
         cpu_budget: CpuBudget,
         code: str,
+        method: Method | None,
         free_lines: bool,
-        prelude: bool = False,
+        prelude: bool,
     ) -> None:
         if not installed.version.startswith("CPython"):
             raise Unmeasurable(f"{installed.version} cannot be profiled.", "Use CPython.")
-        preload = ["json", "typing", "__future__", "math", *preloads(installed, code)]
-        preload += MODULES if prelude else []
-        box = self._box = context.box("profile", installed, stack_mb=STACK_MB, preload=preload)
-        names = "instrument", "prices", "hooks", "runner"
-        files = {f"upsolve_{name}.py": (INSIDE / f"{name}.py").read_bytes() for name in names}
-        box.load({**files, "main.py": code.encode()})
-        if message := run_tool(box, [installed.compiler, f"{box.program}/upsolve_instrument.py"]):
-            raise Unmeasurable(f"The program does not compile:\n{message}", "Fix it first.")
+        prelude = prelude or method is not None
+        runtime = {f"upsolve_{name}": (INSIDE / f"{name}.py").read_bytes() for name in _RUNTIME}
+        box = context.box(
+            "profile",
+            installed,
+            stack_mb=STACK_MB,
+            preload=[*runtime, *preloads(installed, code), *(MODULES if prelude else [])],
+            files={f"{name}.py": source for name, source in runtime.items()},
+        )
+        start = [installed.compiler, f"{box.program}/start.py"]
+        box.load({"main.py": code.encode(), "start.py": _calling("upsolve_instrument")})
+        if message := run_tool(box, start):
+            raise compile_error(message)
         outputs = box.files()
         self._sites = msgspec.json.decode(
-            outputs["sites.json"], type=list[tuple[str, int, str, int]]
+            outputs["sites.json"], type=list[tuple[str, int, str, int, int]]
         )
-        box.load({**outputs, "main.py": _START})
-        mode = "free" if free_lines else "counted"
-        self._command = [
-            installed.compiler,
-            f"{box.program}/main.py",
-            PRELUDE if prelude else "",
-            mode,
-        ]
-        self._cpu_budget, self._free_lines = cpu_budget, free_lines
+        box.load({**outputs, "start.py": _calling("upsolve_runner")})
+        settings = {
+            "prelude": PRELUDE if prelude else "",
+            "free_lines": free_lines,
+            "method": method and [method.name, method.nodes],
+        }
+        self._free_lines = free_lines
+        super().__init__(context, box, [*start, json.dumps(settings)], cpu_budget)
 
-    def measure(self, stdin: bytes, max_steps: float) -> Measurement:
-        command = [*self._command, str(int(max_steps / _STEPS_PER_TICK))]
-        with measured_run(self._cpu_budget, self._box, command, stdin) as (measurement, reported):
-            report = _REPORT.decode(reported)
-            measurement.finished, site_ticks, counts, costs, site_flags, peak, depth, longest = (
-                report
-            )
-            rows = zip(self._sites, site_ticks, counts, costs, site_flags, strict=True)
-            for site, ((kind, _, _, weight), ticks, items, steps, flags) in enumerate(rows):
-                if ticks or items:
-                    measurement.steps[site] = ticks * weight + steps
-                if items:
-                    measurement.time[Counter("library", site, bool(flags & _TEXT))] = items
-                # A branch runs no more often than its loop, and a rare one grows erratically.
-                if ticks and kind == "loop":
-                    measurement.time[Counter("loop", site)] = ticks
-                    measurement.loops.add(site)
-                if flags & _UNSURE:
-                    measurement.unpriced.add(site)
-            measurement.space = {Counter("heap"): peak, Counter("stack"): depth * _FRAME_BYTES}
-            measurement.space[Counter("longest")] = longest
-            if not self._free_lines:  # on a short curve, the heap's noise would hide a string
-                measurement.space[Counter("line", coarse=True)] = max(map(len, stdin.split(b"\n")))
+    def measure(self, stdin: bytes, max_steps: float, traced: bool = False) -> Measurement:
+        measurement = super().measure(stdin, max_steps, traced)
+        if missing := re.search(r"No module named '([\w.]+)'", measurement.crash):
+            raise missing_library(missing[1])
+        if not self._free_lines:  # on a short curve, the heap's noise would hide a string
+            measurement.space[Counter("line", coarse=True)] = max(map(len, stdin.split(b"\n")))
         return measurement
+
+    def _add_counts(self, measurement: Measurement, report: Report) -> None:
+        for site in report.sites:
+            kind, _, _, weight, _ = self._sites[site.number]
+            measurement.steps[site.number] = site.runs * weight + site.extra
+            if site.library:
+                work = "guessed" if site.flags & _GUESSED else "library"
+                counter = Counter(work, site.number, bool(site.flags & _TEXT))
+                measurement.time[counter] = site.library
+            if site.runs:
+                measurement.runs[site.number] = site.runs
+            # A branch runs no more often than its loop, and a rare one grows erratically.
+            if site.runs and kind != "branch":
+                measurement.time[Counter("loop", site.number)] = site.runs
+            if site.flags & _UNSURE:
+                measurement.unpriced.add(site.number)
+        for number, (kind, _, _, _, entry) in enumerate(self._sites):
+            if kind == "loop" and number in measurement.runs:
+                measurement.loops[number] = measurement.runs[number]
+            elif kind == "loop" and entry in measurement.runs:
+                measurement.idle_loops.add(number)
+        measurement.space = {
+            Counter("heap"): report.space["heap"],
+            Counter("stack"): report.space["depth"] * _FRAME_BYTES,
+            Counter("longest"): report.space["longest"],
+        }
 
     def location(self, site: int) -> SourceLocation | None:
         return SourceLocation(*self._sites[site][1:3])
+
+
+def _calling(module: str) -> bytes:
+    return f"import {module}; {module}.main()".encode()

@@ -38,7 +38,7 @@ def test_unknown_is_null_and_not_a_failure(upsolve, files):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("Main.java --input a.in", "Java programs cannot be profiled"),
+        ("main.rs --input a.in", "Rust programs cannot be profiled"),
         ("a.py", "--input"),
         ("b.py --input a.in", "b.py"),
         ("a.py --input empty.in", "empty.in is empty"),
@@ -50,6 +50,18 @@ def test_bad_usage(upsolve, files, arguments, message):
     ran = upsolve("profile", *arguments.split())
     assert ran.status == 2
     assert message in ran.err
+
+
+def test_a_refusal_is_json_too(upsolve, files):
+    ran = upsolve("profile", "main.rs", "--input", "a.in", "--json")
+    assert (ran.status, ran.json["time"]) == (2, None)
+    assert "cannot be profiled" in ran.json["reason"]
+
+
+def test_a_statement_is_enough_for_a_bare_class(upsolve, files, tmp_path):
+    (tmp_path / "b.py").write_text("class Solution:\n  def f(self, nums): nums.sort()\n")
+    (tmp_path / "b.md").write_text("Example 1:\n\nInput: nums = [31,4,15]\nOutput: 4\n")
+    assert upsolve("profile", "b.py", "--statement", "b.md", "--json").json["time"] == "O(n log n)"
 
 
 def test_an_attempt_of_a_run_is_profiled_and_the_profile_kept(upsolve, tmp_path, db):

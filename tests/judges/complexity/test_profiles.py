@@ -10,9 +10,11 @@ import pytest
 
 from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
+from upsolve.judges.complexity.curves.fitting import time_growths
+from upsolve.judges.complexity.curves.sweeps import Sweep
 from upsolve.judges.complexity.inputs.sources import from_dataclass
 from upsolve.judges.complexity.job import Generator, ProfileJob
-from upsolve.judges.complexity.meters.base import CpuBudget
+from upsolve.judges.complexity.meters.base import Counter, CpuBudget, Measurement
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 FIXTURES = Path(__file__).parents[2] / "fixtures/complexity"
@@ -66,6 +68,11 @@ def test_corpus(context, name):
         (READ + "for x in a[:]: a[:0] = [x]", "O(n^2)"),
         (READ + "print(sum(([x] for x in a), []))", "O(n^2)"),
         (READ + "print(max(a, key=a.count))", "O(n^2)"),
+        (READ + "import collections\nq = collections.deque(a)\nfor i in range(n): q[i]", "O(n^2)"),
+        (READ + "key = tuple(a)\nseen = {key: 1}\nfor x in a: seen[key]", "O(n^2)"),
+        (READ + "b = []\nfor x in a:\n  b.append(-x)\n  b.sort()", "O(n^2)"),
+        (READ + "import numba\n@numba.njit(cache=True)\ndef f(): sorted(a)\nf()", "O(n log n)"),
+        (READ + "if n: return\nsorted(a)", "O(n)"),
         (READ + "s = ''\nfor x in a: s = s + 'x'", "O(n)"),
         (READ + "import heapq\nwhile a: heapq.heappop(a)", "O(n log n)"),
         (
@@ -119,8 +126,9 @@ def test_an_unpriced_call_makes_a_lower_bound(context):
         ("print(", {}, "does not compile"),
         ("1 / 0", {}, "ZeroDivisionError"),
         ("print(42)", {}, "the same with no input"),
+        (READ + "import no_such_library", {}, "needs the library no_such_library"),
         (READ + "assert sum(a) == 58", {}, "crash the program"),
-        (READ + "import os\nos.write(3, b'[' * 9999)", {}, "without reporting"),
+        (READ + "import posix\nposix.write(3, b'counts [\\n')\nposix._exit(0)", {}, "without reporting"),
         (READ, {"cpu_limit_s": 0.01}, "CPU limit"),
         (READ, {"generator": Generator("raise KeyError", PYTHON)}, "The generator"),
     ],
@@ -184,10 +192,89 @@ def test_one_small_example_is_enough(context, name):
     assert parse_class(result.space).same_as(parse_class(row["space"]))
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "feeding/cpp-file-ifstream-sort",
+        "feeding/cpp-class-only",
+        "feeding/cpp-capacity-rows",
+        "feeding/py-file-open-distinct",
+        "feeding/py-cases-two-strings",
+        "feeding/py-small-k-branch",
+        "feeding/py-named-ancestors",
+        "feeding/py-version-two",
+        "idioms/cpp-breed-counts",  # freopen, and values that must stay the example's
+        "idioms/py-rotate-square",
+        "idioms/py-search",
+        "idioms/java-file-sort",
+        "idioms/java-merge-intervals",
+    ],
+)
+def test_the_program_is_fed_as_it_expects(context, name):
+    fixture, _, name = name.partition("/")
+    [row] = [row for row in rows(FIXTURES / f"{fixture}.jsonl") if row["id"] == name]
+    result = profile(context, row["code"], *row["examples"], language=row["language"])
+    assert (result.time, result.space, result.reason) == (row["time"], row["space"], "")
+
+
+def test_work_before_the_input_is_done_once_and_set_aside(context):
+    result = profile(context, "for i in range(10**6): pass\n" + READ, generator=NUMBERS)
+    assert (result.time, result.reason) == ("O(n)", "")
+    assert max(result.curves[0].steps) < 10**5
+
+
+def test_java_counts_are_the_same_every_time(context):
+    code = """import java.util.*;
+    class Main { public static void main(String[] arguments) {
+        List<Integer> values = new ArrayList<>();
+        for (int n = new Scanner(System.in).nextInt(); n > 0; n--) values.add(n);
+        Collections.shuffle(values, new Random());
+        values.sort(null);
+        System.exit(0);
+    } }"""
+    first, second = (profile(context, code, language="java", generator=NUMBERS) for _ in range(2))
+    assert first.time == "O(n log n)"
+    assert first.curves[0].steps == second.curves[0].steps
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (
+            READ + "if sum(a) == 58:\n  for x in a: a.count(x)",
+            "An example reaches the loop on line 4",
+        ),
+        (READ + "if sum(a) == -7:\n  for x in a: a.count(x)", "1 never ran on a large input"),
+        (READ + "for x in range(1 + 9 * (sum(a) == 58)): pass", "runs longer on an example"),
+    ],
+)
+def test_code_that_grown_inputs_miss_makes_a_lower_bound(context, code, reason):
+    result = profile(context, code, LIST)
+    assert (result.time, result.lower_bound) == ("O(n)", True)
+    assert reason in result.reason
+
+
+def test_a_true_constant_is_no_lower_bound(context):
+    result = profile(context, "a, b = map(int, input().split())\nprint(a + b)", "3 4\n")
+    assert (result.time, result.lower_bound) == ("O(1)", False)
+
+
+def test_a_limit_beyond_the_largest_size_is_warned_of(context):
+    result = profile(context, READ + "for x in range(min(n, 5000)): pass", generator=NUMBERS)
+    assert result.warnings == ("Line 3 has a limit of 5000, but sizes went only to 2048.",)
+
+
+def test_a_count_that_falls_at_the_end_has_no_negative_degree():
+    counts = [1, 1, 1, 1, 9000, 3000]
+    runs = [Measurement(time={Counter("loop"): count}) for count in counts]
+    sweep = Sweep("random", ["n"], [2, 4, 8, 16, 32, 64], runs, [1] * 6)
+    assert time_growths(sweep)[Counter("loop")].power == 0
+
+
 def test_a_published_dataclass_grows_its_example(context, real_data):
     row = rows(real_data / "bigobench/time.jsonl")[0]
     code, example = row["dataclass_code"], row["inputs_example"]
-    source = from_dataclass(context, CpuBudget(context, 30), locate(PYTHON), code, example)
+    source = from_dataclass(context, CpuBudget(30), locate(PYTHON), code, example)
     count, *values = source.make("random", {"n": 64}).split()
     assert int(count) == len(values) == 64
 

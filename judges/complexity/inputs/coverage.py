@@ -1,0 +1,91 @@
+"""Chooses among a shape's alternatives by what the program does on small inputs of each."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from upsolve.judges.complexity.inputs.alternatives import alternatives, plain_columns, with_column
+from upsolve.judges.complexity.inputs.columns import Column, Family
+from upsolve.judges.complexity.inputs.generator import TooLarge, write
+from upsolve.judges.complexity.inputs.shapes import Shape
+from upsolve.judges.complexity.inputs.trials import SIZES, Trials
+from upsolve.judges.complexity.meters.base import Measurement
+
+_MAX_ALTERNATIVES, _MAX_EXTRA_FAMILIES, _MAX_REPAIRS = 24, 2, 2
+_MAX_COLUMNS = 6
+_HUGE = "999999937", "720720720", "536870911"
+_ROOMY = {"n": 6, "m": 40}
+_TRIED_FAMILIES: tuple[Family, ...] = ("random", "ascending")
+
+
+class ExtraFamily(NamedTuple):
+    title: str
+    shape: Shape
+    family: Family
+
+
+def _run(trials: Trials, shape: Shape, family: Family, sizes: dict[str, int]) -> Measurement | None:
+    """A run, or None if the program does not take the input."""
+    try:
+        stdin = write(shape, family, sizes)
+    except TooLarge:
+        return None
+    return None if trials.breaks(stdin) else trials.run(stdin)
+
+
+def _failures(trials: Trials, shape: Shape) -> Iterator[bool]:
+    return (_run(trials, shape, "random", sizes) is None for sizes in SIZES)
+
+
+def repaired(trials: Trials, shape: Shape) -> Shape:
+    """The shape, or the nearest one whose random inputs the program takes."""
+    for _ in range(_MAX_REPAIRS):
+        if not (failures := sum(_failures(trials, shape))):
+            break
+        others = (other for _, other in islice(alternatives(shape), _MAX_ALTERNATIVES))
+        better = next((each for each in others if sum(_failures(trials, each)) < failures), None)
+        if better is None:
+            break
+        shape = better
+    return shape
+
+
+def with_needed_bounds(trials: Trials, shape: Shape) -> Shape:
+    """Keep values within a size only where the program needs that, whatever the examples show."""
+    capacity = "m" if shape.values == {"m"} else ""
+    for place, column in list(plain_columns(shape))[:_MAX_COLUMNS]:
+        if column.role == "integers" and capacity:
+            bounded = with_column(shape, place, replace(column, role="indices", bound=capacity))
+            before, after = (_run(trials, each, "random", _ROOMY) for each in (shape, bounded))
+            if after and before and after.loops.keys() - before.loops.keys():
+                shape = bounded
+        elif _may_be_small_by_chance(column) and column.bound != capacity:
+            usual = _run(trials, shape, "random", SIZES[1])
+            huge = with_column(shape, place, Column("choices", _HUGE))
+            if not (usual and usual.finished and (run := _run(trials, huge, "random", SIZES[1]))):
+                continue
+            if not run.finished:  # a loop counts up to the value, which must then stay small
+                shape = with_column(shape, place, Column("choices", column.seen))
+            elif run.loops.keys() >= usual.loops.keys():
+                shape = with_column(shape, place, replace(column, role="integers", bound=""))
+    return shape
+
+
+def _may_be_small_by_chance(column: Column) -> bool:
+    counts_up = list(column.seen) == sorted(column.seen, key=int)
+    return column.role == "indices" or (column.role == "a permutation" and counts_up)
+
+
+def extra_families(trials: Trials, shape: Shape, idle: set[int], size: int) -> list[ExtraFamily]:
+    """Inputs that, at this size, reach some of the loops that the usual families left idle."""
+    extras: list[ExtraFamily] = []
+    for title, other in islice(alternatives(shape), _MAX_ALTERNATIVES):
+        for family in _TRIED_FAMILIES:
+            if not idle or len(extras) == _MAX_EXTRA_FAMILIES:
+                return extras
+            run = _run(trials, other, family, {"n": size, "m": size})
+            if run and run.finished and idle & run.loops.keys():
+                extras.append(ExtraFamily(f"{family}, with {title}", other, family))
+                idle = idle - run.loops.keys()
+    return extras

@@ -1,0 +1,83 @@
+"""Splits an example into lines of tokens, and writes other tokens in a line's notation."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,18})")
+_COMMAS = re.compile(
+    r"(?P<opening>[\[(]?)(?P<values>(-?\w+(\.\d+)?(?P<comma>, ?))+-?\w+(\.\d+)?)(?P<closing>[\])]?)"
+)
+
+
+def is_integer(token: str) -> bool:
+    return _INTEGER.fullmatch(token) is not None
+
+
+def is_number(token: str) -> bool:
+    return is_integer(token) or re.fullmatch(r"-?[0-9]*\.[0-9]+", token) is not None
+
+
+class Notation(NamedTuple):
+    """What stands around and between a line's values, as in `[4, 1, 7]`."""
+
+    opening: str = ""
+    between: str = " "
+    closing: str = ""
+    quoted: tuple[bool, ...] = ()  # for each token; the last goes for any more
+    breaks: tuple[int, ...] = ()  # in a record of several lines, the tokens that begin one
+
+    def write(self, tokens: Sequence[str]) -> str:
+        if any(self.quoted):
+            last = len(self.quoted) - 1
+            tokens = [
+                json.dumps(token) if self.quoted[min(position, last)] else token
+                for position, token in enumerate(tokens)
+            ]
+        spans = zip((0, *self.breaks), (*self.breaks, None), strict=True)
+        text = "\n".join(self.between.join(tokens[start:stop]) for start, stop in spans)
+        return self.opening + text + self.closing
+
+
+class Line(list[str]):
+    notation = Notation()
+    readers: tuple[int, ...] = ()  # for each token, the place in the program that read it
+    after_blank = False
+
+    @classmethod
+    def of(cls, tokens: Sequence[str], notation: Notation) -> "Line":
+        line = cls(tokens)
+        line.notation = notation
+        return line
+
+
+def split(example: str, readers: Mapping[int, int] = {}) -> list[Line]:
+    """The lines that are not blank. `readers` are a traced run's, by offset."""
+    lines, offset, blank, reader = [], 0, False, 0
+    told_apart = len(set(readers.values())) > 1  # otherwise it reads everything, then parses
+    for text in example.encode().split(b"\n"):
+        if line := _line(text.decode().strip()):
+            if told_apart:
+                starts = [offset + token.start() for token in re.finditer(rb"\S+", text)]
+                line.readers = tuple(reader := readers.get(start, reader) for start in starts)
+            line.after_blank = blank
+            lines.append(line)
+        offset, blank = offset + len(text) + 1, not line
+    return lines
+
+
+def _line(text: str) -> Line:
+    if not (match := _COMMAS.fullmatch(text)):
+        return Line(text.split())
+    notation = Notation(match["opening"], match["comma"], match["closing"])
+    return Line.of(re.split(", ?", match["values"]), notation)
+
+
+def merged(lines: Sequence[Line]) -> Line:
+    """One record from several lines."""
+    breaks = tuple(sum(map(len, lines[:count])) for count in range(1, len(lines)))
+    record = Line.of([token for line in lines for token in line], Notation(breaks=breaks))
+    record.readers = tuple(reader for line in lines for reader in line.readers)
+    record.after_blank = lines[0].after_blank
+    return record
