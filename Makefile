@@ -25,11 +25,9 @@ test: .venv/.dev
 lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/pytest -q -n 2
 
+# All the tests, with the long form of those that have one.
 campaign: .venv/.dev
-	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q tests/campaign tests/engine/runner/test_interruptions.py \
-		tests/engine/runner/test_batches.py \
-		tests/sequences/test_state_machine.py tests/engine/benchmarks/test_evalplus.py \
-		tests/engine/judge/test_cluster.py::test_a_lost_node_costs_no_verdict
+	UPSOLVE_CAMPAIGN=long $(BIN)/pytest -q -n 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -38,7 +36,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 perf: .venv/.dev
-	for part in judge rewards functions extraction complexity engine agent batches scores data app cluster; do \
+	for part in judge rewards functions extraction complexity engine agent batches scores data published app cluster; do \
 		$(BIN)/python perf/$$part.py || exit; \
 	done
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from upsolve.cli.output import say, writable
+from upsolve.cli.output import say
+from upsolve.data.files import writable
 from upsolve.engine.formats import cleaning
 from upsolve.engine.runner.runner import Runner
 from upsolve.store import Store

@@ -81,12 +81,10 @@ def _report(store: Store, runner: Runner, output: Output, changes: bool) -> int:
         say(f"Error: {error}\nContinue with: {command_for(runner.db, 'resume', *runner.runs)}")
         return 1
     runs = [store.runs.get(run) for run in runner.runs]
-    run_summaries = [summaries.summary(store, run) for run in runs]
+    since = runner.since if changes else None
+    run_summaries = [summaries.final_summary(store, run, since) for run in runs]
     for run, summary in zip(runs, run_summaries, strict=True):
-        if run.config.source == "solutions":
-            summary |= _report_check(store, run, output)
-        elif changes:
-            summary |= _report_changes(store, run, runner.since, output)
+        _report_findings(store, run, summary, output)
     output.write_results(line for run in runs for line in summaries.result_lines(store, run))
     checks = runs[0].config.source == "solutions"
     never_began = all(summary["stopped"] and not summary["verdicts"] for summary in run_summaries)
@@ -133,21 +131,15 @@ def _explain_faults(store: Store, run: Run) -> None:
             say(f"First {sample.verdict} of run {run.id}, on {sample.problem}: {reason}")
 
 
-def _report_check(store: Store, run: Run, output: Output) -> dict[str, Any]:
-    lines = list(summaries.result_lines(store, run))
+def _report_findings(store: Store, run: Run, summary: dict[str, Any], output: Output) -> None:
+    """Those of `check` or of `rejudge`."""
+    if "rejudged" in summary:
+        verdicts = count(summary["rejudged"], "verdict")
+        say(f"Run {run.id}: {len(summary['changed']):,} of {verdicts} changed.")
     if not output.as_json:
-        from upsolve.cli.printing.tables import print_check
+        from upsolve.cli.printing.tables import print_changes, print_check
 
-        print_check(lines)
-    return {"disagreements": sum(not line["agrees"] for line in lines)}
-
-
-def _report_changes(store: Store, run: Run, since: int, output: Output) -> dict[str, Any]:
-    judged = list(store.judgements.rejudged(run.id, since))
-    changed = [change._asdict() for change in judged if change.before != change.after]
-    say(f"Run {run.id}: {len(changed):,} of {count(len(judged), 'verdict')} changed.")
-    if changed and not output.as_json:
-        from upsolve.cli.printing.tables import print_changes
-
-        print_changes(changed)
-    return {"rejudged": len(judged), "changed": changed}
+        if "disagreements" in summary:
+            print_check(list(summaries.result_lines(store, run)))
+        elif summary.get("changed"):
+            print_changes(summary["changed"])

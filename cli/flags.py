@@ -154,8 +154,12 @@ def _choice_flags() -> list[Flag]:
     return [flag_for(OPTIONS[name]) for name in CHOICES]
 
 
+tags = value(
+    "--tag tags", "T", "The runs with this tag, or of this study. May repeat.", multiple=True
+)
 # For commands that read stored runs with `open_runs`.
-stored_runs = together(db, plugin, _lazy_params(_choice_flags))
+stored_run = together(db, plugin, _lazy_params(_choice_flags))
+stored_runs = together(tags, stored_run)
 
 
 def _read_standings(_: click.Context, __: click.Parameter, path: str | None) -> object:

@@ -9,7 +9,7 @@ import click
 
 from upsolve import __version__
 from upsolve.cli import flags
-from upsolve.cli.commands import app, export_import, run, score, show
+from upsolve.cli.commands import app, export_import, housekeeping, run, score, show
 from upsolve.cli.commands.cache import cache
 from upsolve.cli.commands.cancel import cancel
 from upsolve.cli.commands.doctor import doctor
@@ -39,7 +39,11 @@ COMMANDS = (
     show.show,
     score.score,
     score.compare,
+    score.plot,
     score.report,
+    housekeeping.rename,
+    housekeeping.tag,
+    housekeeping.delete,
     export_import.export,
     export_import.import_file,
     merge,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from upsolve.data.errors import UpsolveError
+from upsolve.data.files import writable, write_json_lines
 from upsolve.data.text import printable
 
 
@@ -43,9 +43,7 @@ class Output:
 
     def write_results(self, lines: Iterable[dict[str, Any]]) -> None:
         if self.results:
-            from upsolve.data.files import write_file
-
-            write_file(self.results, (json.dumps(line) + "\n" for line in lines))
+            write_json_lines(self.results, lines)
 
     def print_summaries(self, summaries: Sequence[dict[str, Any]]) -> None:
         if self.as_json:
@@ -54,20 +52,3 @@ class Output:
             from upsolve.cli.printing.tables import print_scores
 
             print_scores(summaries)
-
-
-def writable(flag: str, given: str, *sources: str | Path | None) -> Path:
-    """Refuse a path that cannot be written, or that is one of the command's own inputs."""
-    path = Path(given).expanduser()
-    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
-    if path.is_dir() or not (path.exists() or _can_write_in(folder)):
-        why = "it is a folder" if path.is_dir() else f"{folder} is no folder that you can write in"
-        raise UpsolveError(f"{flag}: {path} cannot be written, as {why}.")
-    for source in sources:
-        if source and Path(source).expanduser().resolve() == path.resolve():
-            raise UpsolveError(f"{flag} would overwrite {source}.")
-    return path
-
-
-def _can_write_in(folder: Path) -> bool:
-    return folder.is_dir() and os.access(folder, os.W_OK)

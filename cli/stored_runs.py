@@ -17,7 +17,7 @@ def open_runs(names: Sequence[str], given: Mapping[str, Any]) -> Iterator[tuple[
     """`given` has the values of `flags.stored_runs`. The store shows only the chosen problems."""
     command = Options({name: given[name] for name in CHOICES}, {}).command
     with Store(database_path(given["db"])) as store:
-        runs = store.runs.named(names)
+        runs = store.runs.named(names, given.get("tags", ()))
         for notice in show_chosen(store, runs, command):
             say(notice)
         yield store, runs

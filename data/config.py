@@ -24,6 +24,8 @@ Variant: TypeAlias = dict[str, str | bool]  # a benchmark's own options, less th
 MAIN, PROBLEMS, REQUEST = Section.MAIN, Section.PROBLEMS, Section.REQUEST
 ASKING, JUDGING, COMPILERS = Section.ASKING, Section.JUDGING, Section.COMPILERS
 AGENT = Section.AGENT
+_TOOL_TIME_S = 300.0
+_SERVERS_OWN = "else the server's default"
 
 
 class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -72,21 +74,47 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         ),
     ] = "examples"
     temperature: Annotated[
-        Temperature | None, Option(REQUEST, "T", "Sent only if given.", compared=True)
+        Temperature | None,
+        Option(
+            REQUEST,
+            "T",
+            "Sent only if given.",
+            compared=True,
+            form=FormField(9, "Temperature", _SERVERS_OWN),
+        ),
     ] = None
     top_p: Annotated[
         Annotated[float, Meta(ge=0, le=1)] | None,
-        Option(REQUEST, "P", "Sent only if given.", compared=True),
+        Option(
+            REQUEST,
+            "P",
+            "Sent only if given.",
+            compared=True,
+            form=FormField(10, "Top-p", _SERVERS_OWN),
+        ),
     ] = None
     max_tokens: Annotated[
         Annotated[int, Meta(ge=1)] | None,
-        Option(REQUEST, "N", "Sent only if given. It covers reasoning too.", compared=True),
+        Option(
+            REQUEST,
+            "N",
+            "Sent only if given. It covers reasoning too.",
+            compared=True,
+            form=FormField(11, "Max tokens", _SERVERS_OWN),
+        ),
     ] = None
     repair_temperature: Annotated[
         Temperature | None, Option(REQUEST, "T", "For attempts after the first.", compared=True)
     ] = None
     reasoning_effort: Annotated[
-        str, Option(REQUEST, "LEVEL", "Such as low, medium or high.", compared=True)
+        str,
+        Option(
+            REQUEST,
+            "LEVEL",
+            "Such as low, medium or high.",
+            compared=True,
+            form=FormField(12, "Effort", "of reasoning: low, medium or high"),
+        ),
     ] = ""
     system: Annotated[str, Option(REQUEST, "TEXT", "A system message.", compared=True)] = ""
     extra_body: Annotated[
@@ -128,7 +156,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tool_time: Annotated[
         Positive,
         Option(AGENT, "S", "Seconds that a sample's trial runs may take in all.", compared=True),
-    ] = 300.0
+    ] = _TOOL_TIME_S
     api: Annotated[
         Api,
         Option(
@@ -139,6 +167,10 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
             compared=True,
         ),
     ] = "chat"
+
+    def __post_init__(self) -> None:
+        if self.tool_time == _TOOL_TIME_S:  # msgspec leaves out only the default object itself
+            force_setattr(self, "tool_time", _TOOL_TIME_S)
 
 
 class JudgeConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -356,7 +388,7 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
             flag_name="model",
             repeats=True,
             commands=("run",),
-            form=FormField(2, "Models", "NAME, PROVIDER:NAME or replay:FILE, with spaces between"),
+            form=FormField(2, "Models", "NAME, PROVIDER:NAME or replay:FILE, with commas between"),
         ),
     ] = ()
     answers: Annotated[
@@ -366,6 +398,26 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
             "FILE",
             "JSON Lines of problem, code or reply, and language.",
             commands=("judge",),
+        ),
+    ] = ""
+    tags: Annotated[
+        tuple[str, ...],
+        Option(
+            MAIN,
+            "T",
+            "Tag the runs. For a command that takes RUN, choose the runs with this tag.",
+            flag_name="tag",
+            repeats=True,
+        ),
+    ] = ()
+    study: Annotated[
+        str,
+        Option(
+            MAIN,
+            "NAME",
+            "Group the runs in the app. --tag NAME chooses them.",
+            default_text="a saved run's file name",
+            commands=("run", "judge"),
         ),
     ] = ""
     plugins: Annotated[

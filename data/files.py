@@ -5,6 +5,7 @@ Each is locked while in use, so an unlocked one was left by a killed command and
 
 import contextlib
 import gzip
+import json
 import os
 import platform
 import shutil
@@ -115,3 +116,26 @@ def write_file(path: Path, pieces: Iterable[str | bytes]) -> None:
                 file.writelines(content)
     except OSError as error:
         raise UpsolveError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def write_json_lines(path: Path, lines: Iterable[object]) -> None:
+    write_file(path, (json.dumps(line) + "\n" for line in lines))
+
+
+def writable(
+    flag: str, given: str | os.PathLike[str], *sources: str | os.PathLike[str] | None
+) -> Path:
+    """Refuse a path that cannot be written, or that is one of the command's own inputs."""
+    path = Path(given).expanduser()
+    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    if path.is_dir() or not (path.exists() or _can_write_in(folder)):
+        why = "it is a folder" if path.is_dir() else f"{folder} is no folder that you can write in"
+        raise UpsolveError(f"{flag}: {path} cannot be written, as {why}.")
+    for source in sources:
+        if source and Path(source).expanduser().resolve() == path.resolve():
+            raise UpsolveError(f"{flag} would overwrite {source}.")
+    return path
+
+
+def _can_write_in(folder: Path) -> bool:
+    return folder.is_dir() and os.access(folder, os.W_OK)

@@ -43,4 +43,6 @@ class ImportedRun(Struct, frozen=True, kw_only=True):
     tests_changed: bool = False
     header: dict[str, Any] = {}  # what another tool's file says of the run as a whole
     finished: frozenset[str] = frozenset()  # the problems that its tool would not take up again
+    label: str = ""  # if it was renamed
+    tags: tuple[str, ...] = ()
     provenance: str = ""  # a hash of the settings and judge options, if the file records them

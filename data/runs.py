@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from upsolve.data.agent_tools import read_call
 from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig, RunConfig, RunTarget
+from upsolve.data.labels import Subject
 from upsolve.data.languages import language_name
 from upsolve.data.messages import Message, assistant, joined_text
 from upsolve.data.verdicts import FAULTS, Result, Verdict
@@ -28,7 +29,7 @@ UNREADABLE_CALL = "tool_use_failed"  # the finish of a reply whose call the serv
 class Run(Struct, frozen=True, kw_only=True):
     id: int
     key: str  # the same on every machine
-    label: str
+    name: str  # the one that it was made with
     config: RunConfig
     target: RunTarget
     # The defaults for `resume`. What really made a reply or a verdict is recorded with it.
@@ -40,6 +41,22 @@ class Run(Struct, frozen=True, kw_only=True):
     version: str
     created_at: float
     stopped: str = ""  # why the provider ended it
+    renamed: str = ""
+    study: str = ""
+    tags: tuple[str, ...] = ()
+    label: str = ""  # what is shown: its name or new name, and how it differs from its namesakes
+
+    @property
+    def contest(self) -> tuple[str, str]:
+        """Its benchmark with its variant, and its data. Only runs that share these are ranked."""
+        variant = sorted(self.config.variant.items())
+        options = (name if value is True else str(value) for name, value in variant)
+        return " ".join([self.config.benchmark, *options]), self.data_hash
+
+    @property
+    def subject(self) -> Subject:
+        fields = self.config, self.data_hash, self.data.location, self.renamed
+        return Subject(self.id, self.name, *fields)
 
 
 class Entry(Struct, frozen=True):

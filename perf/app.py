@@ -78,34 +78,50 @@ class Terminal:
         os.close(self._fd)
 
 
-def fill(db, problems=1000, samples=100):
+def add_run(store, config, name, problems, samples):
     result = Result(Verdict.WA, total=1, outcomes=(Outcome("1", Verdict.WA, 0, 0),))
     judgement = Judgement(code=CODE, language="python", result=result, feedback="Again.")
+    created = store.runs.create(config, name)
+    store.runs.update(replace(created, target=RunTarget(samples=samples), data_hash="data"))
+    run = created.id
+    for n in range(problems):
+        fields = {"title": "", "statement": "", "time_limit": 1.0, "memory_mb": 64}
+        store.problems.put(run, ContestProblem(id=str(n), tests=(), **fields), n, "")
+        store.samples.add(run, str(n), range(samples), 1)
+    for sample in list(store.samples.of_run(run)):
+        sample = store.replies.add(sample, [user("Solve it.")], Reply(assistant(CODE)))
+        store.judgements.add(sample, 1, judgement)
+
+
+def fill(db, problems=1000, samples=100):
     with Store(db, create=True) as store, store.writing():
-        created = store.runs.create(RunConfig(benchmark="contest", model="m"), "big-model")
-        store.runs.update(replace(created, target=RunTarget(samples=samples), data_hash="data"))
-        run = created.id
-        for n in range(problems):
-            fields = {"title": "", "statement": "", "time_limit": 1.0, "memory_mb": 64}
-            store.problems.put(run, ContestProblem(id=str(n), tests=(), **fields), n, "")
-            store.samples.add(run, str(n), range(samples), 1)
-        for sample in list(store.samples.of_run(run)):
-            sample = store.replies.add(sample, [user("Solve it.")], Reply(assistant(CODE)))
-            store.judgements.add(sample, 1, judgement)
+        add_run(store, RunConfig(benchmark="contest", model="m"), "big-model", problems, samples)
+
+
+def fill_study(db, runs=500):
+    with Store(db, create=True) as store, store.writing():
+        for number in range(runs):
+            config = RunConfig(
+                benchmark="contest", model=f"m{number % 10}", temperature=number / 500
+            )
+            add_run(store, config, config.model, problems=20, samples=2)
 
 
 def first_screen(folder):
     fill(big := folder / "big.db")
+    fill_study(study := folder / "study.db")
     screens = {
         "empty": (["--db", folder / "empty.db"], "no runs"),
         "Home": (["--db", big], "big-model"),
-        "scoreboard": (["watch", 1, "--db", big], "0/100"),
+        "scoreboard": (["watch", 1, "--db", big], "0 of 100"),
+        "study": (["--db", study], "m9 t=0.998"),
     }
     times = {name: [] for name in screens}
     for _ in range(5):
         for name, (arguments, text) in screens.items():
             with contextlib.closing(Terminal(*arguments)) as terminal:
                 times[name].append(terminal.wait_for(text, "Quit") - terminal.began)
+    report("First Home, 500 runs against none", min(times["study"]), min(times["empty"]))
     for name in ("Home", "scoreboard"):
         work = f"First {name}, 100,000 attempts against none"
         report(work, min(times[name]), min(times["empty"]))

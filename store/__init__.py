@@ -6,6 +6,7 @@ from typing import Self
 from upsolve.data.errors import UpsolveError
 from upsolve.store.batches import Batches
 from upsolve.store.connection import Connection, StoreError, is_locked
+from upsolve.store.deletion import Deletion
 from upsolve.store.discards import Discards
 from upsolve.store.files import command_for, database_path
 from upsolve.store.judgements import Judgements
@@ -46,6 +47,7 @@ class Store:
         self.profiles = Profiles(connection)
         self.tool_files = ToolFileStates(connection)
         self.merge = Merge(connection)
+        self.deletion = Deletion(connection)
 
     def __enter__(self) -> Self:
         return self

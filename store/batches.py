@@ -20,6 +20,10 @@ class Batches:
     def __init__(self, connection: Connection) -> None:
         self._db = connection
 
+    def runs(self) -> list[int]:
+        """Those that have ever had a batch."""
+        return [run for (run,) in self._db.execute("SELECT DISTINCT run FROM batches")]
+
     def open(self, run: int) -> list[Batch]:
         """Those with replies still to collect, oldest first."""
         rows = self._db.execute(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from upsolve.store.connection import Connection
+from upsolve.store.runs import NEXT_ID
 
 _COPIED_BY_NAME = ("texts", "runs", "problems", "samples", "replies", "messages", "judgements")
 _ONLY_WHILE_LIVE = ("owners", "requests", "drafts")
@@ -38,7 +39,9 @@ class Merge:
     def add_run(self, run: int) -> int:
         columns, values = self._columns("runs", command="0")
         cursor = self._db.execute(
-            f"INSERT INTO main.runs ({columns}) SELECT {values} FROM other.runs a WHERE id = ?", run
+            f"INSERT INTO main.runs (id, {columns}) SELECT {NEXT_ID}, {values} FROM other.runs a"
+            " WHERE id = ?",
+            run,
         )
         assert cursor.lastrowid
         return cursor.lastrowid

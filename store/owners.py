@@ -31,6 +31,11 @@ class Owners:
             return None
         return Owner(host, pid, msgspec.json.decode(status, type=RunStatus))
 
+    def live(self) -> dict[int, Owner]:
+        """By run."""
+        runs = self._db.execute("SELECT run FROM owners").fetchall()
+        return {run: owner for (run,) in runs if (owner := self.get(run))}
+
     def claim(self, run: int) -> None:
         with self._db.writing():
             if owner := self.get(run):

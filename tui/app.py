@@ -100,11 +100,8 @@ class Upsolve(App[None]):
 
     def on_mount(self) -> None:
         logging.getLogger("upsolve").addHandler(self._warnings)
-        self.push_screen(
-            ScoreboardScreen(self._initial_runs, self._closing_message)
-            if self._initial_runs
-            else Home()
-        )
+        runs = self._initial_runs
+        self.push_screen(self.board_for(runs, self._closing_message) if runs else Home())
         self.set_interval(_TICK_S, self.tick)
 
     def tick(self) -> None:
@@ -142,6 +139,23 @@ class Upsolve(App[None]):
         elif not isinstance(self.screen, Home):
             self.switch_screen(Home())
 
+    def board_for(self, runs: Sequence[int], closing_message: str = "") -> View:
+        """A scoreboard ranks its runs, so those of different contests get the study's board."""
+        found = map(self.store.runs.get, runs)
+        if len({run.contest for run in found}) == 1:
+            return ScoreboardScreen(runs, closing_message)
+        from upsolve.tui.screens.study import StudyBoard
+
+        return StudyBoard(runs)
+
+    def open_scoreboard(self, runs: Sequence[int]) -> None:
+        self.push_screen(ScoreboardScreen(runs))
+
+    def open_study(self, runs: Sequence[int]) -> None:
+        from upsolve.tui.screens.study import StudyBoard
+
+        self.push_screen(StudyBoard(runs))
+
     def open_problem(
         self, run: int, problem: str, sample: int | None = None, attempt: int | None = None
     ) -> None:
@@ -156,7 +170,7 @@ class Upsolve(App[None]):
         while len(self.screen_stack) > 2:
             self.pop_screen()
         # This replaces Home, so that going back opens a fresh one on the new runs.
-        self.switch_screen(ScoreboardScreen(runner.runs, closing_message))
+        self.switch_screen(self.board_for(runner.runs, closing_message))
         self.clear_notifications()  # they were about getting here, and would hide the status
         notify(self, "\n".join(runner.notices))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from upsolve.data.config import OPTIONS
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.hub import download_notice
-from upsolve.data.readers.remote import is_remote
+from upsolve.data.readers.remote import is_at_hand, is_remote
 from upsolve.data.text import count
 from upsolve.engine import models
 from upsolve.engine.benchmarks.registry import all_options, benchmark_specs, spec_of
@@ -21,7 +21,7 @@ from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.answers import start_judge
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import models_for, start_run
-from upsolve.engine.runs.forecast import forecast
+from upsolve.engine.runs.forecast import forecast, forecast_fields
 from upsolve.engine.runs.options import read_options
 from upsolve.engine.runs.selection import choice_flags, select
 
@@ -48,7 +48,7 @@ def _fields() -> Iterator[Field]:
     boxes = ((option.form, name) for name, option in _OPTIONS.items() if option.form)
     for form, name in sorted(boxes):
         yield Field(name, form.label, form.placeholder)
-    yield Field("more", "More options", "--temperature 0.2 --problems A,B --answers FILE …")
+    yield Field("more", "More options", "--agent --tag T --problems A,B --answers FILE …")
 
 
 FIELDS = tuple(_fields())
@@ -80,6 +80,23 @@ class Form:
                 word = f"{_SECRET}=KEY"
             words.append("KEY" if before == _SECRET else word)
         return shlex.join([*words, "--db", str(self._db)] if with_db else words)
+
+    def lacks_model(self) -> bool:
+        options = self.options()
+        benchmark = RunBuilder(options, dry=True).request(self.benchmark).benchmark
+        return not (
+            options.command.models or options.command.answers or benchmark.defaults.baseline()
+        )
+
+    def has_cost(self) -> bool:
+        return any(map(models.is_served, self.options().command.models))
+
+    def is_downloaded(self) -> bool:
+        builder = RunBuilder(self.options(), dry=True)
+        request = builder.request(self.benchmark)
+        return is_at_hand(
+            request.source.location, builder.cache, request.benchmark.defaults.files()
+        )
 
     def check(self) -> None:
         """Raise the first error that shows without reading the data or asking a server."""
@@ -117,11 +134,9 @@ class Form:
     def estimate(self) -> tuple[str, str]:
         """The first prompt and each run's cost. Reads all the data, from the Hub too."""
         runs, notices = forecast([(self.benchmark, self.options())])
-        lines = [
-            f"{run.label}: at most {count(run.requests, 'request')}, "
-            + (" to ".join(map(dollars, run.cost)) if run.cost else "cost unknown without --price")
-            for run in runs
-        ]
+        total = forecast_fields(runs)
+        cost = " to ".join(map(dollars, total["cost"] or ())) or "unknown without --price"
+        lines = [f"At most {count(total['requests'], 'request')}. Cost: {cost}."]
         return runs[0].prompt, "\n".join(lines + notices)
 
     def start(self) -> Runner:
@@ -139,7 +154,7 @@ class Form:
             elif not (option := _OPTIONS[field.name]).metavar:
                 words.append(option.flag)
             else:
-                for word in _split(value) if option.repeats else [value.strip()]:
+                for word in _split(value, commas=True) if option.repeats else [value.strip()]:
                     words += [option.flag, word]
         return words
 
@@ -149,9 +164,12 @@ def _command(arguments: list[str]) -> str:
     return "judge" if any(word.partition("=")[0] == answers for word in arguments) else "run"
 
 
-def _split(typed: str) -> list[str]:
+def _split(typed: str, *, commas: bool = False) -> list[str]:
+    words = shlex.shlex(typed, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    words.whitespace += "," * commas
     try:
-        return shlex.split(typed)
+        return list(words)
     except ValueError as error:
         raise UpsolveError(f"{error}.") from error
 

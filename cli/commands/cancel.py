@@ -13,6 +13,7 @@ from upsolve.cli.output import Output, say
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(
     flags.declared("base_url", "api_key", "poll", "no_judge", "workers", "db"),
+    flags.tags,
     flags.plugin,
     flags.output,
 )
@@ -32,9 +33,10 @@ def cancel(runs: tuple[str, ...], **given: Any) -> None:
 
     given["headless"] = True
     output, idle = Output.take(given), []
+    tags = given.pop("tags")
     options = read_options(**given)
     with Store(database_path(given["db"])) as store:
-        for run in store.runs.named(runs):
+        for run in store.runs.named(runs, tags):
             if not store.batches.open(run.id):
                 say(f"Run {run.id} has no batch to cancel.")
             elif request(store, run.id, Action.CANCEL):

@@ -8,42 +8,39 @@ import click
 from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.flags import value
-from upsolve.cli.output import Output, print_json, say, writable
+from upsolve.cli.output import Output, print_json, say
+from upsolve.data.files import writable
 from upsolve.data.text import count
 
 
 @click.command(cls=Command)
-@click.argument("run", required=False)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
 @value("--format", "NAME", "Default: jsonl, csv or parquet, by how --out ends.")
 @value("--out", "FILE", "The file to write.", required=True)
 @flags.together(flags.stored_runs, flags.as_json)
-def export(run: str | None, format: str | None, out: str, as_json: bool, **given: Any) -> None:
-    """Write a run as a table, or as another tool's file. Default: the latest run.
+def export(
+    runs: tuple[str, ...], format: str | None, out: str, as_json: bool, **given: Any
+) -> None:
+    """Write runs as one table, or a run as another tool's file. Default: the latest command's.
 
     \b
-    Any run fits jsonl, csv and parquet. These are for their own benchmarks:
+    Any runs fit jsonl, csv and parquet. These are for their own benchmarks:
     icpc-eval, ccb, wildcode, wildcode-samples, cruxeval, cruxeval-generations,
     humaneval, humaneval-samples, evalplus, evalplus-samples, livecodebench and bigobench.
 
     \b
-    upsolve export 3 --format csv --out attempts.csv
+    upsolve export 3 4 --format csv --out attempts.csv
     """
     from upsolve.cli.stored_runs import open_runs
     from upsolve.engine import formats
 
-    with open_runs([run] if run else [], given) as (store, found):
-        if len(found) > 1:
-            ids = ", ".join(str(candidate.id) for candidate in found)
-            raise click.UsageError(f"The latest command had several runs. Name one of {ids}.")
-        path = writable("--out", out, store.path, found[0].data.location)
-        if not format and path.suffix.lower() not in (".jsonl", ".csv", ".parquet"):
-            names = ", ".join(fitting.name for fitting in formats.formats_for(found[0]))
-            raise click.UsageError(f"Give --format with one of: {names}.")
-        format = format or path.suffix[1:].lower()
-        left_out = formats.export(store, found[0], format, path)
+    with open_runs(runs, given) as (store, found):
+        path = writable("--out", out, store.path, *(run.data.location for run in found))
+        format, left_out = formats.export_runs(store, found, format, path)
         caveats = formats.caveats_left_out(store, found[0], format)
     if as_json:
-        print_json({"run": found[0].id, "format": format, "out": str(path), "left_out": left_out})
+        ids = {"run": found[0].id, "runs": [run.id for run in found]}
+        print_json(ids | {"format": format, "out": str(path), "left_out": left_out})
     say(wrote_message(path, left_out))
     for caveat in caveats:
         say(f"That format cannot record that its scores are not comparable, as {caveat}.")
@@ -55,16 +52,18 @@ def export(run: str | None, format: str | None, out: str, as_json: bool, **given
 @value("--format", "NAME", "As for export. Default: recognised from the content.")
 @value("--benchmark", "NAME", "Where the file leaves it open, such as cruxeval-input.")
 @value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
-@flags.together(flags.declared("name", "new", "db"), flags.plugin, flags.as_json, flags.results)
+@flags.together(
+    flags.declared("name", "new", "tags", "db"), flags.plugin, flags.as_json, flags.results
+)
 def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
-    """Make a run of another tool's results, or of an export, with the file's verdicts.
+    """Make runs of an export, or of another tool's results, with the file's verdicts.
 
     \b
     upsolve import benchmark/openai_gpt-6-luna_cpp_log.json
     """
     from upsolve.cli.advice import how_to_finish
     from upsolve.engine import formats
-    from upsolve.engine.formats.importer import import_run
+    from upsolve.engine.formats.importer import import_runs
     from upsolve.engine.runs.options import read_options
     from upsolve.engine.views import summaries
     from upsolve.store import Store, command_for, database_path
@@ -72,21 +71,25 @@ def import_file(file: str, format: str | None, benchmark: str | None, **given: A
     path, output = Path(file).expanduser(), Output.take(given)
     if output.results:
         writable("--results", str(output.results), path)
-    imported_run = formats.read_file(path, format or "", benchmark or "")
-    run, is_new, notices = import_run(imported_run, path, read_options(**given))
+    read = formats.read_runs(path, format or "", benchmark or "")
+    imported = import_runs(read, path, read_options(**given))
     with Store(database_path(given["db"])) as store:
-        summary = summaries.summary(store, run)
-        output.write_results(summaries.result_lines(store, run))
-        advice = list(how_to_finish(store, [run]))
-    output.print_summaries([summary])
-    for notice in notices:
+        runs = [store.runs.get(made.run.id) for made in imported]
+        run_summaries = [summaries.summary(store, run) for run in runs]
+        output.write_results(line for run in runs for line in summaries.result_lines(store, run))
+        advice = list(how_to_finish(store, runs))
+    output.print_summaries(run_summaries)
+    for notice in dict.fromkeys(notice for made in imported for notice in made.notices):
         say(notice)
-    say(f"{path} {'is now' if is_new else 'was already imported as'} run {run.id}.")
-    arguments = [run.id] if run.data.location else [run.id, "--data", "DATA"]
+    state = "is now" if any(made.is_new for made in imported) else "was already imported as"
+    say(f"{path} {state} run{'s' * (len(runs) > 1)} {', '.join(str(run.id) for run in runs)}.")
     for line in advice:
         say(line)
-    if summary["verdicts"]:
-        say(f"To judge them all here: {command_for(store.path, 'rejudge', *arguments)}")
+    judged = [run for run, summary in zip(runs, run_summaries, strict=True) if summary["verdicts"]]
+    for name in dict.fromkeys(run.config.benchmark for run in judged):
+        ids = (run.id for run in judged if run.config.benchmark == name)
+        data = () if judged[0].data.location else ("--data", "DATA")
+        say(f"To judge them all here: {command_for(store.path, 'rejudge', *ids, *data)}")
 
 
 def wrote_message(path: object, left_out: int) -> str:

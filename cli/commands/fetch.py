@@ -17,23 +17,14 @@ def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
     upsolve fetch wildcode --subset hard
     """
     from upsolve.cli.progress import preparing
-    from upsolve.data.errors import UpsolveError
-    from upsolve.data.readers import remote
     from upsolve.engine.runs.builder import RunBuilder
     from upsolve.engine.runs.options import read_options
 
     with preparing(), RunBuilder(read_options(**given), dry=True) as builder:
-        request = builder.request(benchmark)
-        data, files = request.source.location, request.benchmark.defaults.files()
-        if not remote.is_remote(data):
-            raise UpsolveError(
-                f"There is nothing to download: {data} is on this machine.",
-                "Give --data hf:OWNER/NAME[:SPLIT].",
-            )
-        fetched = remote.fetch(data, builder.cache, files=files, update=True)
-    revision = f", at revision {fetched.revision}" if fetched.revision else ""
-    say(f"{data} is in the cache{revision}.")
+        fetched = builder.fetch(benchmark)
+    revision = f", at revision {fetched['revision']}" if fetched["revision"] else ""
+    say(f"{fetched['data']} is in the cache{revision}.")
     if as_json:
-        print_json({"data": data, "revision": fetched.revision, "path": str(fetched.path)})
+        print_json(fetched)
     else:
-        print(fetched.path)
+        print(fetched["path"])

@@ -6,7 +6,8 @@ import click
 
 from upsolve.cli import flags
 from upsolve.cli.command import Command
-from upsolve.cli.output import Output, say, writable
+from upsolve.cli.output import Output, say
+from upsolve.data.files import writable
 
 
 @click.command(cls=Command)

@@ -21,11 +21,15 @@ _DATA_SUFFIXES = (".jsonl", ".parquet", ".zip")
 
 @click.command(cls=Command)
 @value("--language", "cpp|python", "Default: cpp if there is a compiler.")
-@flags.together(flags.declared("workers", "sandbox", "db"), flags.output)
+@flags.together(
+    flags.declared("models", "base_url", "api_key", "budget", "workers", "sandbox", "db"),
+    flags.output,
+)
 def demo(**given: Any) -> None:
     """Run the starter contest. It needs no key and no network.
 
-    Only the replies are scripted: every verdict comes from the real judge.
+    Only the replies are scripted: every verdict comes from the real judge. With --model, that model
+    plays the contest instead.
 
     \b
     upsolve demo --language python

@@ -1,4 +1,4 @@
-"""Commands that score, compare and report runs. They only read the database."""
+"""Commands that score, compare, plot and report runs. They only read the database."""
 
 from typing import Any
 
@@ -6,15 +6,14 @@ import click
 
 from upsolve.cli import flags
 from upsolve.cli.command import Command
-from upsolve.cli.output import Output, print_json, say, writable
+from upsolve.cli.output import Output, print_json, say
+from upsolve.data.files import writable
 
-_format = flags.value(
-    "--format",
-    "table|markdown|csv",
-    "Default: table.",
-    type=click.Choice(["table", "markdown", "csv"], case_sensitive=False),
-    default="table",
-)
+
+def _format(*names: str) -> Any:
+    choice = click.Choice(["table", *names], case_sensitive=False)
+    metavar = "|".join(choice.choices)
+    return flags.value("--format", metavar, "Default: table.", type=choice, default="table")
 
 
 @click.command(cls=Command)
@@ -32,11 +31,25 @@ _format = flags.value(
     help="Add scores by category, difficulty and date, and whether repair pays."
     " Default: for the tables of one run.",
 )
-@flags.together(flags.standings, _format, flags.stored_runs, flags.as_json, flags.results)
+@flags.value(
+    "--pivot by", "BY", "One table of models against `benchmark`, or a setting such as temperature."
+)
+@flags.value(
+    "--score scores", "NAME", "A score for that table, such as pass@10. May repeat.", multiple=True
+)
+@flags.together(
+    flags.standings,
+    _format("markdown", "csv", "latex"),
+    flags.stored_runs,
+    flags.as_json,
+    flags.results,
+)
 def score(
     runs: tuple[str, ...],
     thresholds: tuple[float, ...],
     full: bool | None,
+    by: str | None,
+    scores: tuple[str, ...],
     format: str,
     **given: Any,
 ) -> None:
@@ -44,66 +57,55 @@ def score(
 
     \b
     upsolve score 3 --threshold 0.5 --threshold 0.9
-    upsolve score 3 4 --format markdown
+    upsolve score --tag paper --pivot benchmark --format latex > table.tex
     """
-    from upsolve.cli.printing import formats
-    from upsolve.cli.printing.humans import say_warnings, with_human_ranks
+    from upsolve.cli.printing.humans import say_warnings
+    from upsolve.cli.printing.tables import print_tables
     from upsolve.cli.stored_runs import open_runs
-    from upsolve.engine.scores import scorecard, tables
-    from upsolve.engine.scores.humans import human_rank, human_tables
-    from upsolve.engine.scores.standings import contests, standings
-    from upsolve.engine.views import summaries
+    from upsolve.engine.formats.scoresheet import Scoresheet
+    from upsolve.engine.views.summaries import result_lines
 
-    output = Output.take(given)
+    output, humans = Output.take(given), given["humans"]
     _refuse_two_formats(format, output.as_json)
+    has_notes = format in ("table", "markdown") and not output.as_json
     with open_runs(runs, given) as (store, found):
-        several = len(found) > 1
-        if full is None:
-            full = not (several or output.as_json or format == "csv")
-        cards = [scorecard(store, run, thresholds=thresholds, full=full) for run in found]
-        output.write_results(line for run in found for line in summaries.result_lines(store, run))
-        ranked = {
-            title: standings(store, group) for title, group in contests(cards).items() if several
-        }
-        humans = given["humans"]
-        ranks = [human_rank(store, run, humans) for run in found] if humans else []
-        if humans and (output.as_json or format not in ("table", "markdown")):
-            say_warnings(humans, ranks)
-        places = {place.card.run.id: place for table in ranked.values() for place in table}
+        sheet = Scoresheet(
+            store,
+            found,
+            thresholds=thresholds,
+            full=has_notes and len(found) == 1 if full is None else full,
+            humans=humans,
+            by=by or "",
+            scores=scores,
+        )
+        output.write_results(line for run in found for line in result_lines(store, run))
         if output.as_json:
-            run_summaries = [summaries.summary_of(store, card) for card in cards]
-            for card, summary in zip(cards, run_summaries, strict=True):
-                summary |= summaries.details_of(card) if full else {}
-                if place := places.get(card.run.id):
-                    summary |= {"rank": place.rank, "rejected": place.rejected}
-                    summary["mean_solved"] = float(place.standing.solved)
-            output.print_summaries(with_human_ranks(run_summaries, ranks))
-        elif format == "csv":
-            formats.print_csv(
-                formats.score_rows(cards, {id: place.rank for id, place in places.items()})
-            )
-            for card in cards:
-                for note in card.notes:
-                    say(f"Run {card.run.id}: {note}")
+            output.print_summaries(sheet.summaries())
+        elif format == "table":
+            print_tables(sheet.tables())
         else:
-            shown = [tables.of_standings(title, table) for title, table in ranked.items()]
-            if full or not several:
-                shown += [table for card in cards for table in tables.of_run(card)]
-            formats.print_tables([*shown, *(human_tables(humans, ranks) if humans else [])], format)
+            print(sheet.text(format), end="")
+    if humans and not has_notes:
+        say_warnings(humans, sheet.human_ranks)
+    for card in () if has_notes or output.as_json else sheet.cards:
+        for note in card.notes:
+            say(f"Run {card.run.id}: {note}")
 
 
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN RUN...]")
-@flags.together(_format, flags.stored_runs, flags.as_json)
+@flags.together(_format("markdown", "csv"), flags.stored_runs, flags.as_json)
 def compare(runs: tuple[str, ...], format: str, as_json: bool, **given: Any) -> None:
     """Pair each later run with the first, problem by problem. Default: the latest command's.
 
     \b
     upsolve compare 3 4
     """
-    from upsolve.cli.printing import formats
+    from upsolve.cli.printing.tables import print_tables
     from upsolve.cli.stored_runs import open_runs
     from upsolve.engine import scores
+    from upsolve.engine.formats.markdown import markdown_tables
+    from upsolve.engine.formats.score_rows import comparison_rows, csv_text
     from upsolve.engine.scores import tables
     from upsolve.engine.views import summaries
 
@@ -111,17 +113,15 @@ def compare(runs: tuple[str, ...], format: str, as_json: bool, **given: Any) -> 
     with open_runs(runs, given) as (store, found):
         # A run that is named twice is paired with itself.
         pairs = scores.compare(store, found * 2 if len(found) == 1 < len(runs) else found)
+        shown = (table for pair in pairs for table in tables.of_comparison(pair))
         if as_json:
-            run_summaries = [summaries.summary(store, run) for run in found]
-            print_json(
-                {"runs": run_summaries, "comparisons": list(map(summaries.comparison_of, pairs))}
-            )
+            print_json(summaries.comparisons_of(store, found, pairs))
         elif format == "csv":
-            formats.print_csv(formats.comparison_rows(pairs))
+            print(csv_text(comparison_rows(pairs)), end="")
+        elif format == "markdown":
+            print(markdown_tables(shown), end="")
         else:
-            formats.print_tables(
-                (table for pair in pairs for table in tables.of_comparison(pair)), format
-            )
+            print_tables(shown)
     if as_json or format == "csv":
         for pair in pairs:
             for warning in pair.warnings:
@@ -161,6 +161,41 @@ def report(
     if as_json:
         placed = {"human_ranks": [rank.fields for rank in ranks]} if ranks else {}
         print_json({"out": str(path), "runs": [run.id for run in found], **placed})
+    else:
+        say(f"Wrote {path}.")
+
+
+@click.command(cls=Command)
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@flags.value(
+    "--x",
+    "SETTING",
+    "A setting such as temperature, or attempts, samples, tokens, cost, date or model."
+    " Default: the setting in which the runs differ.",
+)
+@flags.value("--score", "NAME", "Such as pass@10. Default: points, else pass@1.")
+@flags.value("--out", "FILE", "A .pdf, .svg or .png file.", required=True)
+@flags.together(flags.stored_runs, flags.as_json)
+def plot(
+    runs: tuple[str, ...], x: str | None, score: str | None, out: str, as_json: bool, **given: Any
+) -> None:
+    """Draw runs' scores, with intervals, for a paper. Default: the latest command's runs.
+
+    \b
+    upsolve plot --tag paper --x temperature --out figure.pdf
+    """
+    from upsolve.cli.stored_runs import open_runs
+    from upsolve.data.text import one_line
+    from upsolve.engine.formats.figure import write_plot
+
+    with open_runs(runs, given) as (store, found):
+        path = writable("--out", out, store.path)
+        drawn = write_plot(store, found, path, x or "", score or "")
+    for note in drawn.notes:
+        say(one_line(note))
+    if as_json:
+        ids = [run.id for run in found]
+        print_json({"out": str(path), "runs": ids, "x": drawn.x, "notes": drawn.notes})
     else:
         say(f"Wrote {path}.")
 

@@ -53,15 +53,15 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
             if humans and output.as_json:
                 say_warnings(humans, ranks)
             elif humans:
-                from upsolve.cli.printing.formats import print_tables
+                from upsolve.cli.printing.tables import print_tables
 
-                print_tables(human_tables(humans, ranks), "table")
+                print_tables(human_tables(humans, ranks))
             sys.exit(1 if any(summary["missing"] for summary in run_summaries) else 0)
 
 
 @click.command("list", cls=Command)
-@flags.together(flags.db, flags.plugin, flags.as_json)
-def list_runs(db: str | None, as_json: bool) -> None:
+@flags.together(flags.tags, flags.db, flags.plugin, flags.as_json)
+def list_runs(tags: tuple[str, ...], db: str | None, as_json: bool) -> None:
     """List the runs in the database.
 
     \b
@@ -76,7 +76,9 @@ def list_runs(db: str | None, as_json: bool) -> None:
     listed = []
     if path.exists() or db:
         with Store(path) as store:
-            listed = [(run, summaries.summary(store, run)) for run in store.runs.all()]
+            runs = store.runs.named([], tags) if tags else store.runs.all()
+            listed = [(run, summaries.summary(store, run)) for run in runs]
+    is_tagged = any(run.tags for run, _ in listed)
     if as_json:
         print_json({"runs": [summary for _, summary in listed]})
     elif not listed:
@@ -93,6 +95,7 @@ def list_runs(db: str | None, as_json: bool) -> None:
                 ">done",
                 ">solved",
                 ">pass@1",
+                *["tags"] * is_tagged,
             ],
             (
                 [
@@ -105,6 +108,7 @@ def list_runs(db: str | None, as_json: bool) -> None:
                     f"{summary['samples'] - summary['missing']}/{summary['samples']}",
                     solved(summary),
                     percent(summary["scores"].get("pass@1")),
+                    *[", ".join(run.tags)] * is_tagged,
                 ]
                 for run, summary in listed
             ),
@@ -114,7 +118,7 @@ def list_runs(db: str | None, as_json: bool) -> None:
 @click.command(cls=Command)
 @click.argument("run")
 @click.argument("problem", required=False)
-@flags.together(flags.stored_runs, flags.as_json, flags.results)
+@flags.together(flags.stored_run, flags.as_json, flags.results)
 def show(run: str, problem: str | None, **given: Any) -> None:
     """Print a run's settings and samples, or every attempt at one problem.
 

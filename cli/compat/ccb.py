@@ -11,12 +11,13 @@ from upsolve.cli.compat import common, tool_runs
 from upsolve.cli.compat.sync import syncing
 from upsolve.cli.compat.tool_runs import ToolFile
 from upsolve.cli.driver import run_with_display
-from upsolve.cli.output import Output, say, writable
+from upsolve.cli.output import Output, say
 from upsolve.cli.printing.forecasts import dry_run
 from upsolve.data.config import (
     Count,
 )
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import writable
 from upsolve.data.imported import ImportedRun
 from upsolve.data.languages import language_name
 from upsolve.data.readers.rows import Row

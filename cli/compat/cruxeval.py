@@ -11,12 +11,13 @@ from upsolve.cli import flags
 from upsolve.cli.commands.export_import import wrote_message
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
-from upsolve.cli.output import Output, print_json, say, writable
-from upsolve.cli.printing.formats import print_tables
+from upsolve.cli.output import Output, print_json, say
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import writable
 from upsolve.data.text import count
 from upsolve.engine import formats
 from upsolve.engine.formats.cruxeval import GENERATIONS, SCORED, scored
+from upsolve.engine.formats.markdown import markdown_tables
 from upsolve.engine.formats.records import only_row
 from upsolve.engine.runs.answers import start_judge
 from upsolve.engine.scores.tables import Table
@@ -135,7 +136,7 @@ def _print_tables(folder: Path, as_json: bool) -> None:
         )
         rows = [[model, *map(_format_percent, row.values())] for model, row in ranked]
         printed.append(Table(f"CRUXEval-{mode.title()}", ["Model", ">Pass@1", ">Pass@5"], rows))
-    print_tables(printed, "markdown")
+    print(markdown_tables(printed), end="")
 
 
 def _format_percent(percent: object) -> str:

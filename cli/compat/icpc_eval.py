@@ -16,8 +16,9 @@ from upsolve.cli import flags
 from upsolve.cli.compat import common, tool_runs
 from upsolve.cli.compat.common import option
 from upsolve.cli.compat.tool_runs import ToolFile
-from upsolve.cli.output import say, writable
+from upsolve.cli.output import say
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import writable
 from upsolve.data.runs import Reply
 from upsolve.data.text import count, one_line
 from upsolve.engine.formats import read_if_started

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from upsolve.cli.output import print_json, say
+from upsolve.cli.printing.tables import print_table
 from upsolve.cli.progress import preparing
 from upsolve.data.text import count, printable
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import dollars
-from upsolve.engine.runs.forecast import LONG_REPLY, Forecast, forecast
+from upsolve.engine.runs.forecast import LONG_REPLY, Forecast, forecast, forecast_fields
+
+_MOST_DESCRIBED = 4  # more runs get a table
 
 
 def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
@@ -15,26 +18,30 @@ def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
         runs, notices = forecast(jobs)
     for notice in notices:
         say(notice)
-    requests = sum(run.requests for run in runs)
-    costs = {
-        name: _total([getattr(run, name) for run in runs])
-        for name in ("cost", "live_cost", "batch_cost")
-    }
+    fields = forecast_fields(runs)
     if as_json:
-        records = [run._asdict() for run in runs]
-        whole = {"runs": records, "requests": requests, **costs}
-        print_json({"dry_run": True} | (records[0] if len(records) == 1 else whole))
+        print_json(fields)
         return
     for system, prompt in dict.fromkeys((run.system, run.prompt) for run in runs):
         if system:
             print(printable(f"System message:\n\n{system}\n"))
         print(printable(f"First prompt:\n\n{prompt}\n"))
-    for run in runs:
-        print(printable(_describe(run)))
+    if len(runs) > _MOST_DESCRIBED:
+        print_table(
+            ["run", "benchmark", ">requests", ">tokens in", ">tokens out", ">cost"],
+            map(_row, runs),
+        )
+    else:
+        print(*(printable(_describe(run)) for run in runs), sep="\n")
     if len(runs) > 1:
-        both = _both(costs["live_cost"], costs["batch_cost"])
-        print(f"In all: at most {count(requests, 'request')}. Cost: {both}.")
+        both = _both(fields["live_cost"], fields["batch_cost"])
+        print(f"In all: at most {count(fields['requests'], 'request')}. Cost: {both}.")
     say("Nothing was sent. Replies that are already stored would be reused, and cost nothing.")
+
+
+def _row(run: Forecast) -> list[object]:
+    tokens = (f"{least:,} to {most:,}" for least, most in (run.input_tokens, run.output_tokens))
+    return [run.label, run.benchmark, f"{run.requests:,}", *tokens, run.cost and _range(run.cost)]
 
 
 def _describe(run: Forecast) -> str:
@@ -48,13 +55,6 @@ def _describe(run: Forecast) -> str:
         f"  Tokens out: {run.output_tokens[0]:,} to {run.output_tokens[1]:,}{assumed}\n"
         f"  Cost:       {_both(run.live_cost, run.batch_cost)}"
     )
-
-
-def _total(costs: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:
-    known = [cost for cost in costs if cost]
-    if len(known) < len(costs):
-        return None
-    return sum(cost[0] for cost in known), sum(cost[1] for cost in known)
 
 
 def _both(live: tuple[float, float] | None, batch: tuple[float, float] | None) -> str:

@@ -12,11 +12,11 @@ from upsolve.store import Store, command_for
 
 
 def show_run(store: Store, run: Run, as_json: bool) -> None:
-    summary = summaries.summary(store, run)
-    lines = list(summaries.result_lines(store, run))
+    summary = summaries.whole_run(store, run)
     if as_json:
-        print_json(summary | summaries.provenance(store, run) | {"results": lines})
+        print_json(summary)
         return
+    lines = summary["results"]
     for name, value in (("state", summary["state"]), *summaries.provenance_lines(store, run)):
         print(printable(f"{name:>12}  {value}"))
     print()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.cells import cell_len
@@ -12,6 +12,9 @@ from rich.text import Text
 
 from upsolve.data.scoring import points
 from upsolve.data.text import count, one_line
+
+if TYPE_CHECKING:
+    from upsolve.engine.scores import tables as scores
 
 _STYLES = {"AC": "green", "ok": "green", "NO": "red", "JE": "magenta", "API": "magenta"}
 
@@ -34,6 +37,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], keys:
             [headings[column] for column in columns],
             ([row[column] for column in columns] for row in texts),
         )
+
+
+def print_tables(tables: Iterable["scores.Table"]) -> None:
+    for number, table in enumerate(tables):
+        print("\n" * bool(number) + one_line(table.title))
+        if table.rows:
+            print_table(table.headings, table.rows, table.keys)
+        for note in table.notes:
+            print(one_line(note))
 
 
 def _column_groups(headings: Sequence[str], rows: list[list[str]], keys: int) -> list[list[int]]:
@@ -69,18 +81,29 @@ def print_trimmed(table: Table) -> None:
 
 def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
     from upsolve.engine.scores import headlines
-    from upsolve.engine.scores.tables import format_count, money, percent
+    from upsolve.engine.scores.tables import format_count, money, percent, run_notes
 
     names = headlines(summary["scores"] for summary in summaries)
     priced = any(summary["cost"] is not None for summary in summaries)
     score_headings = [f">{name}" for name in names]
     cost_heading = [">cost"] if priced else []
+    is_mixed = len({summary["benchmark"] for summary in summaries}) > 1
     print_table(
-        [">run", "name", ">solved", *score_headings, ">tokens", *cost_heading, "verdicts"],
+        [
+            ">run",
+            "name",
+            *["benchmark"] * is_mixed,
+            ">solved",
+            *score_headings,
+            ">tokens",
+            *cost_heading,
+            "verdicts",
+        ],
         (
             [
                 summary["run"],
-                summary["name"],
+                summary["label"],
+                *[summary["benchmark"]] * is_mixed,
                 solved(summary),
                 *(
                     percent(summary["scores"].get(name), summary["intervals"].get(name))
@@ -92,11 +115,10 @@ def print_scores(summaries: Sequence[dict[str, Any]]) -> None:
             ]
             for summary in summaries
         ),
-        keys=2,
+        keys=2 + is_mixed,
     )
-    for summary in summaries:
-        for note in summary["notes"]:
-            print(one_line(f"Run {summary['run']}: {note}"))
+    for note in run_notes((summary["run"], summary["notes"]) for summary in summaries):
+        print(one_line(note))
 
 
 def solved(summary: dict[str, Any]) -> str | None:

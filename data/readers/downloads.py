@@ -27,6 +27,11 @@ def is_url(location: str) -> bool:
     return location.startswith(("https://", "http://"))
 
 
+def cached_path(url: str, cache: Cache) -> Path:
+    name = PurePosixPath(urlsplit(url).path).name.lstrip(".") or "data"
+    return cache.root / "downloads" / fingerprint(url)[:16] / name
+
+
 def download(url: str, cache: Cache, *, update: bool = False) -> Path:
     parts = urlsplit(url)
     if parts.query or "@" in parts.netloc:
@@ -34,8 +39,7 @@ def download(url: str, cache: Cache, *, update: bool = False) -> Path:
             "--data is stored with the run, so its URL may not hold a password or a query.",
             "Download the file, and give its path.",
         )
-    name = PurePosixPath(parts.path).name.lstrip(".") or "data"
-    path = cache.root / "downloads" / fingerprint(url)[:16] / name
+    path = cached_path(url, cache)
     if update or not path.exists():
         _fetch(url, path)
         seal_path(path).unlink(missing_ok=True)

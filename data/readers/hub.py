@@ -60,14 +60,12 @@ def fetch(
 
     If the address names no split, `only` may name the files. They join any fetched before them.
     """
-    repository, split, revision, folder, ref = _locate(address, cache, revision)
-    if only := () if split else only:
-        folder = folder.with_name("=files")  # no split can have that name
-        ref = folder / "revisions" / ref.name
-    if not update and (cached := _cached_download(folder, ref)):
-        if all((cached.path / name).exists() for name in only):
-            return cached
-        revision = cached.revision
+    if not update and (found := cached(address, cache, revision, only)):
+        return found
+    repository, split, revision, folder, ref = _locate(address, cache, revision, only)
+    only = () if split else only
+    if not update and (earlier := _cached_download(folder, ref)):
+        revision = earlier.revision
     commit, files = _download(repository, split, revision, folder, only)
     relative_path = (
         files[0] if len(files) == 1 and not only else str(PurePosixPath(files[0]).parent)
@@ -76,6 +74,13 @@ def fetch(
         with atomic_write(name) as file:
             file.write(f"{commit}/{relative_path}".encode())
     return Download(folder / commit / relative_path, commit)
+
+
+def cached(address: str, cache: Cache, revision: str, only: Sequence[str]) -> Download | None:
+    place = _locate(address, cache, revision, only)
+    found = _cached_download(place.folder, place.ref)
+    is_whole = found and (place.split or all((found.path / name).exists() for name in only))
+    return found if is_whole else None
 
 
 def download_notice(address: str, cache: Cache) -> str:
@@ -96,7 +101,7 @@ def _size_notice(repository: str, size: int, folder: Path) -> str:
     )
 
 
-def _locate(address: str, cache: Cache, revision: str = "") -> _Place:
+def _locate(address: str, cache: Cache, revision: str = "", only: Sequence[str] = ()) -> _Place:
     parts = _ADDRESS.fullmatch(address)
     if not parts:
         raise UpsolveError(
@@ -104,7 +109,9 @@ def _locate(address: str, cache: Cache, revision: str = "") -> _Place:
         )
     repository, split = parts["repository"], parts["split"] or ""
     revision = revision or parts["revision"] or "main"
-    folder = cache.root / "hub" / repository / (quote(split, safe="") or "-")
+    folder = (
+        cache.root / "hub" / repository / (quote(split, safe="") or ("=files" if only else "-"))
+    )
     ref = folder / "revisions" / quote(revision, safe="")
     return _Place(repository, split, revision, folder, ref)
 

@@ -28,3 +28,10 @@ def fetch(
 
     found = get(revision, update)
     return found if download_is_intact(found.path) else get(found.revision, True)
+
+
+def is_at_hand(location: str, cache: Cache, files: Sequence[str] = ()) -> bool:
+    """Whether reading it would download nothing."""
+    if downloads.is_url(location):
+        return downloads.cached_path(location, cache).exists()
+    return not hub.on_hub(location) or bool(hub.cached(location, cache, "", files))

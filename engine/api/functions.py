@@ -1,86 +1,133 @@
-"""The Python API. It returns plain dictionaries with the keys that `--json` prints."""
+"""The Python API's commands. They return plain dictionaries with the keys that `--json` prints."""
 
 import logging
-import os
-from collections.abc import Iterator, Sequence
-from typing import Any, Self, TypeAlias
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
-import msgspec
-
+from upsolve.data.files import write_json_lines
 from upsolve.engine.api import profiling
 from upsolve.engine.api.correctness import check_correctness as check_correctness
+from upsolve.engine.api.database import Database as Database
+from upsolve.engine.api.plain import File, Runs, listed, one_or_all, plain, results_path
+from upsolve.engine.formats import read_runs
+from upsolve.engine.formats.importer import import_runs
 from upsolve.engine.runner.runner import Runner
-from upsolve.engine.runs.answers import start_judge
-from upsolve.engine.runs.create import start_run
+from upsolve.engine.runs import merge as merging
+from upsolve.engine.runs.answers import start_check, start_judge
+from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.create import start_runs
+from upsolve.engine.runs.forecast import forecast, forecast_fields
 from upsolve.engine.runs.options import read_options
+from upsolve.engine.runs.resume import resume_runs
+from upsolve.engine.runs.saved import jobs_of, load_saved_run
 from upsolve.engine.views import summaries
 from upsolve.store import Store, database_path
-
-File: TypeAlias = str | os.PathLike[str]
 
 _log = logging.getLogger(__name__)
 
 
 def run(
-    benchmark: str, data: File | None = None, model: str | Sequence[str] = (), **options: Any
+    benchmark: File, data: File | None = None, model: str | Sequence[str] = (), **options: Any
 ) -> dict[str, Any]:
     """As `upsolve run`. Options are its flags, with `_` for `-`. The same call again continues."""
-    return _finish(start_run(benchmark, read_options(data=data, models=model, **options)))
+    name, given = str(benchmark), {"data": data, **options}
+    given |= {"models": tuple(listed(model))} if model else {}
+    dry = given.pop("dry_run", False)
+    saved = load_saved_run(Path(name).expanduser()) if name.lower().endswith(".toml") else None
+    for key in ("db", "results") if saved else ():
+        given[key] = given.get(key) or (saved and saved.shared.get(key))
+
+    def jobs(given: dict[str, Any]) -> list[tuple[str, Any]]:
+        return jobs_of(saved, given) if saved else [(name, read_options(**given))]
+
+    if not dry:
+        return _finish(lambda given: start_runs(jobs(given)), given)
+    forecasts, notices = forecast(jobs(given | {"results": None}))
+    _warn(notices)
+    return plain(forecast_fields(forecasts))
 
 
 def judge(
-    benchmark: str, data: File | None = None, answers: File | None = None, **options: Any
+    benchmark: File, data: File | None = None, answers: File | None = None, **options: Any
 ) -> dict[str, Any]:
     """As `upsolve judge`."""
-    return _finish(start_judge(benchmark, read_options(data=data, answers=answers, **options)))
+    options |= {"data": data, "answers": answers}
+    return _finish(lambda given: start_judge(str(benchmark), read_options(**given)), options)
+
+
+def check(benchmark: File, data: File | None = None, **options: Any) -> dict[str, Any]:
+    """As `upsolve check`."""
+    options |= {"data": data}
+    return _finish(lambda given: start_check(str(benchmark), read_options(**given)), options)
+
+
+def resume(runs: Runs = (), **options: Any) -> dict[str, Any]:
+    """As `upsolve resume`."""
+    return _finish(lambda given: resume_runs(listed(runs), read_options(**given)), options)
+
+
+def rejudge(runs: Runs = (), **options: Any) -> dict[str, Any]:
+    """As `upsolve rejudge`."""
+    return _finish(
+        lambda given: resume_runs(listed(runs), read_options(**given), rejudge=True),
+        options,
+        changes=True,
+    )
+
+
+def cancel(runs: Runs = (), **options: Any) -> dict[str, Any]:
+    """As `upsolve cancel`, for runs that are not live."""
+    return _finish(
+        lambda given: resume_runs(listed(runs), read_options(**given), cancel=True), options
+    )
+
+
+def import_results(
+    file: File, format: str = "", benchmark: str = "", **options: Any
+) -> dict[str, Any]:
+    """As `upsolve import`."""
+    path, db = Path(file).expanduser(), database_path(options.get("db"))
+    results = results_path(options.pop("results", None), db, path)
+    imported = import_runs(read_runs(path, format, benchmark), path, read_options(**options))
+    _warn([notice for made in imported for notice in made.notices])
+    return _summaries(db, [made.run.id for made in imported], results)
+
+
+def merge(
+    sources: Sequence[File], db: File | None = None, results: File | None = None
+) -> dict[str, Any]:
+    """As `upsolve merge`."""
+    paths, out = [Path(source).expanduser() for source in listed(sources)], database_path(db)
+    results = results_path(results, out, *paths)
+    merged = merging.merge(paths, out)
+    _warn(merged.notices)
+    return _summaries(out, merged.runs, results)
+
+
+def fetch(benchmark: File, data: str | None = None, **options: Any) -> dict[str, Any]:
+    """As `upsolve fetch`."""
+    with RunBuilder(read_options(data=data, **options), dry=True) as builder:
+        return builder.fetch(str(benchmark))
 
 
 def profile(program: File, input: File | Sequence[File] = (), **options: Any) -> dict[str, Any]:
     """As `upsolve profile`."""
-    return _plain(profiling.profile(program, input, **options))
+    return plain(profiling.profile(program, input, **options))
 
 
-def open_store(db: File | None = None) -> "Database":
-    """Open an existing database to read: `db`, else $UPSOLVE_DB, else ./upsolve.db."""
+def open_store(db: File | None = None) -> Database:
+    """Open an existing database: `db`, else $UPSOLVE_DB, else ./upsolve.db."""
     return Database(Store(database_path(db)))
 
 
-class Database:
-    """Read access to stored runs. A run is named by its id, key, label or model."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._store.close()
-
-    def runs(self) -> list[dict[str, Any]]:
-        """As `upsolve list`."""
-        return [_plain(summaries.summary(self._store, run)) for run in self._store.runs.all()]
-
-    def score(self, run: int | str) -> dict[str, Any]:
-        """As `upsolve score`."""
-        return _plain(summaries.summary(self._store, *self._store.runs.named([run])))
-
-    def results(self, run: int | str) -> Iterator[dict[str, Any]]:
-        """The lines of `--results`."""
-        return map(_plain, summaries.result_lines(self._store, *self._store.runs.named([run])))
-
-    def attempts(self, run: int | str, problem: str) -> list[dict[str, Any]]:
-        """As `upsolve show RUN PROBLEM`."""
-        [found] = self._store.runs.named([run])
-        return list(map(_plain, summaries.attempt_lines(self._store, found, problem)))
-
-
-def _finish(runner: Runner) -> dict[str, Any]:
-    for notice in runner.notices:
-        _log.warning(notice)
+def _finish(
+    start: Callable[[dict[str, Any]], Runner], given: dict[str, Any], *, changes: bool = False
+) -> dict[str, Any]:
+    inputs = database_path(given.get("db")), given.get("data"), given.get("answers")
+    results = results_path(given.pop("results", None), *inputs)
+    runner = start(given)
+    _warn(runner.notices)
     runner.start()
     interruption = None
     while True:
@@ -93,11 +140,21 @@ def _finish(runner: Runner) -> dict[str, Any]:
     runner.check()
     if interruption:
         raise interruption
-    with Store(runner.db) as store:
-        objects = [summaries.summary(store, store.runs.get(run)) for run in runner.runs]
-    return _plain(objects[0] if len(objects) == 1 else {"runs": objects})
+    return _summaries(runner.db, runner.runs, results, runner.since if changes else None)
 
 
-def _plain(value: object) -> dict[str, Any]:
-    """Round-trip a value through JSON, so that it holds only built-in types."""
-    return msgspec.json.decode(msgspec.json.encode(value), type=dict[str, Any])
+def _summaries(
+    db: Path, ids: Sequence[int], results: Path | None, rejudged_since: int | None = None
+) -> dict[str, Any]:
+    with Store(db) as store:
+        runs = [store.runs.get(run) for run in ids]
+        if results:
+            write_json_lines(
+                results, (line for run in runs for line in summaries.result_lines(store, run))
+            )
+        return one_or_all([summaries.final_summary(store, run, rejudged_since) for run in runs])
+
+
+def _warn(notices: Sequence[str]) -> None:
+    for notice in notices:
+        _log.warning(notice)

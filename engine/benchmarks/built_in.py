@@ -54,7 +54,11 @@ BUILT_IN = {
     "mbpp-plus": BenchmarkSpec(f"{_PACKAGE}.evalplus:MbppPlus", alias="mbpp+"),
     "cruxeval-input": BenchmarkSpec(f"{_PACKAGE}.cruxeval:PredictInput", (_COT,)),
     "cruxeval-output": BenchmarkSpec(f"{_PACKAGE}.cruxeval:PredictOutput", (_COT,)),
-    "bigo-predict": BenchmarkSpec(f"{_PACKAGE}.bigo.predict:Predict", (*_BIGO, *_PREDICT)),
-    "bigo-generate": BenchmarkSpec(f"{_PACKAGE}.bigo.generate:Generate", (*_BIGO, _UNCONDITIONED)),
-    "bigo-rank": BenchmarkSpec(f"{_PACKAGE}.bigo.generate:Rank", _BIGO),
+    "bigo-predict": BenchmarkSpec(
+        f"{_PACKAGE}.bigo.predict:Predict", (*_BIGO, *_PREDICT), own_pass_at_k=True
+    ),
+    "bigo-generate": BenchmarkSpec(
+        f"{_PACKAGE}.bigo.generate:Generate", (*_BIGO, _UNCONDITIONED), own_pass_at_k=True
+    ),
+    "bigo-rank": BenchmarkSpec(f"{_PACKAGE}.bigo.generate:Rank", _BIGO, own_pass_at_k=True),
 }

@@ -43,6 +43,7 @@ class BenchmarkSpec(NamedTuple):
     options: tuple[BenchmarkOption, ...] = ()
     alias: str = ""
     attempts: int = 1  # in a sample, unless --attempts says otherwise
+    own_pass_at_k: bool = False  # its scorer defines pass@k in another way
 
     @property
     def declarations(self) -> list[Option]:

@@ -207,7 +207,9 @@ class UnitTested(FunctionBenchmark[Task]):
             **{"title": fields["entry"], "opening": ""} | fields,
             solutions=(Solution("reference", "python", self.cache.put(reference.encode())),),
             tests=tests,
-            imports=libraries.imports_of(reference, tests),
+            imports=tuple(
+                name for name in libraries.imports_of(reference, tests) if name != "unittest"
+            ),
         )
 
     def job(self, problem: Task, code: str, language: str) -> UnitTests:

@@ -62,7 +62,7 @@ class Options:
         for name, value in self._given.items():
             if known[name].repeats and not isinstance(value, list | tuple):
                 self._given[name] = (value,)
-        for name in filter(self.has, ("problems", "exclude", "difficulties", "plugins")):
+        for name in filter(self.has, ("problems", "exclude", "difficulties", "plugins", "tags")):
             self._given[name] = tuple(map(str, self._given[name]))  # ids and ratings are numbers
         if self.has("base_url"):
             first, *others = dict.fromkeys(map(str, self._given["base_url"] or [""]))

@@ -1,5 +1,6 @@
 """Reads a saved run: a TOML file of options, for any number of models and benchmarks."""
 
+import math
 import os
 import re
 import tomllib
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.option import Option
+from upsolve.data.option import Lifetime, Option
 from upsolve.data.readers.remote import is_remote
 from upsolve.data.suggestions import did_you_mean
 from upsolve.data.text import read_text
@@ -17,7 +18,16 @@ from upsolve.engine.config.options import ALIASES
 Table: TypeAlias = dict[str, Any]
 
 OUTPUT_KEYS = ("results", "headless", "json")  # these are for the command line, not the engine
+MAX_RUNS = 2000
 
+_FROM_ONE_RUN = (
+    "Give the largest above [grid]: tables and plots read {} for every smaller k from one run."
+)
+_GRID_ADVICE = {
+    "attempts": _FROM_ONE_RUN.format("refine@k"),
+    "samples": _FROM_ONE_RUN.format("pass@k"),
+    "base_url": "Give each model its own in a [[models]] table.",
+}
 _ALIASES = ALIASES | {"benchmark": "benchmarks"}
 
 
@@ -26,21 +36,34 @@ class SavedRun(NamedTuple):
     shared: Table
     benchmarks: list[tuple[str, Table]]
     models: list[tuple[str, Table]]
+    grid: dict[str, list[Any]]  # by option
 
 
 def read_saved_run(path: Path, options: Mapping[str, Option]) -> SavedRun:
     reader = _Reader(path, options)
     try:
-        shared = reader.checked(tomllib.loads(reader.text))
+        written = tomllib.loads(reader.text)
+        grids = [reader.grid(written.pop(key)) for key in list(written) if key.lower() == "grid"]
+        shared = reader.checked(written)
     except tomllib.TOMLDecodeError as error:
         raise UpsolveError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
         raise UpsolveError(f"{path} is nested too deeply.") from None
-    benchmarks = reader.entries(shared.pop("benchmarks", []), "benchmark")
-    models = reader.entries(shared.pop("models", []), "model")
+    grid = {name: values for table in grids for name, values in table.items()}
+    reader.refuse_repeats(grid, [shared])
+    benchmarks, models = (
+        reader.entries(shared.pop(f"{kind}s", None) or grid.pop(f"{kind}s", []), kind)
+        for kind in ("benchmark", "model")
+    )
+    reader.refuse_repeats(grid, [table for _, table in benchmarks + models])
     if not benchmarks:
         raise UpsolveError(f"{path} names no benchmark.", 'Add benchmark = "contest".')
-    return SavedRun(path, shared, benchmarks, models)
+    runs = len(benchmarks) * max(len(models), 1) * math.prod(map(len, grid.values()))
+    if runs > MAX_RUNS:
+        raise UpsolveError(
+            f"{path} makes {runs:,} runs, and the most is {MAX_RUNS:,}.", "Split it."
+        )
+    return SavedRun(path, shared, benchmarks, models, grid)
 
 
 def beside(path: Path, name: str) -> str:
@@ -71,6 +94,40 @@ class _Reader:
                 "Move it to the top of the file, above the first table.",
             )
         return entries
+
+    def grid(self, written: object) -> dict[str, list[Any]]:
+        if not isinstance(written, dict):
+            raise UpsolveError(f"{self._where('grid')}: grid must be one table, headed [grid].")
+        grid: dict[str, list[Any]] = {}
+        for key, values in written.items():
+            where = self._where(key, in_grid=True)
+            if not (isinstance(values, list) and 0 < len(values) <= MAX_RUNS):
+                raise UpsolveError(f"{where}: in [grid], {key} must list 1 to {MAX_RUNS:,} values.")
+            [name] = self.checked({key: values[0]})
+            if name in grid:
+                raise UpsolveError(f"{where}: {name} is given twice.")
+            option = self._options.get(name)
+            lifetime = option.lifetime if option else None
+            if name not in ("models", "benchmarks", "data") and lifetime is not Lifetime.IDENTITY:
+                advice = _GRID_ADVICE.get(name, "Give one value, above [grid].")
+                if lifetime is Lifetime.JUDGEMENT:
+                    advice += " `upsolve rejudge` tries another, and asks no model."
+                raise UpsolveError(
+                    f"{where}: {key} cannot be in [grid], as its values would all be one run.",
+                    advice,
+                )
+            grid[name] = [self.checked({key: value})[name] for value in values]
+            if repeated := [v for n, v in enumerate(grid[name]) if v in grid[name][:n]]:
+                raise UpsolveError(f"{where}: {key} has {repeated[0]!r} twice.")
+        return grid
+
+    def refuse_repeats(self, grid: Table, tables: list[Table]) -> None:
+        for name in grid:
+            if any(name in table for table in tables):
+                raise UpsolveError(
+                    f"{self._where(name, in_grid=True)}: {name} is both in [grid] and outside it.",
+                    "Keep one of them.",
+                )
 
     def _is_shared(self, key: str, tables: list[Table]) -> bool:
         if key == "ray":  # release 0.1.0 took it from a table, which is right if all tables agree
@@ -104,7 +161,8 @@ class _Reader:
             table[name] = value
         return table
 
-    def _where(self, key: str) -> str:
-        found = re.search(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=\]]", self.text)
+    def _where(self, key: str, *, in_grid: bool = False) -> str:
+        start = max(self.text.lower().find("[grid]"), 0) if in_grid else 0
+        found = re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=\]]").search(self.text, start)
         line = self.text.count("\n", 0, found.start()) + 1 if found else 0
         return f"{self._path}, line {line}" if line else str(self._path)

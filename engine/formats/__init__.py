@@ -1,5 +1,6 @@
 """Runs as files: upsolve's own tables, and the formats of the tools that it replaces."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -76,11 +77,35 @@ def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = Fa
             f"The format {chosen.name} cannot hold a run of {run.config.benchmark}.",
             f"Choose from {', '.join(other.name for other in fitting)}.",
         )
-    if path.resolve() == store.path.resolve():
-        raise UpsolveError(f"{path} is the database itself.")
+    _refuse_database(store, path)
     exported = ExportSource(store, run, synced=synced)
     write_file(path, chosen.write(exported))
     return exported.left_out
+
+
+def export_runs(
+    store: Store, runs: Sequence[Run], format: str | None, path: Path
+) -> tuple[str, int]:
+    """Returns the format, which may follow from the path, and the samples that it left out."""
+    if not format and path.suffix[1:].lower() not in tables.WRITERS:
+        names = tables.WRITERS if len(runs) > 1 else [known.name for known in formats_for(runs[0])]
+        raise UpsolveError(f"Give --format with one of: {', '.join(names)}.")
+    name = format_named(format or path.suffix[1:]).name
+    if len(runs) == 1:
+        return name, export(store, runs[0], name, path)
+    if name not in tables.WRITERS:
+        raise UpsolveError(
+            f"The format {name} holds one run. Name one of {', '.join(str(r.id) for r in runs)}.",
+            f"Several fit {', '.join(tables.WRITERS)}.",
+        )
+    _refuse_database(store, path)
+    write_file(path, tables.WRITERS[name](*(ExportSource(store, run) for run in runs)))
+    return name, 0
+
+
+def _refuse_database(store: Store, path: Path) -> None:
+    if path.resolve() == store.path.resolve():
+        raise UpsolveError(f"{path} is the database itself.")
 
 
 def caveats_left_out(store: Store, run: Run, format: str) -> list[str]:
@@ -116,9 +141,17 @@ def recognise(path: Path) -> Format:
     )
 
 
-def read_file(path: Path, format: str = "", benchmark: str = "") -> ImportedRun:
+def read_runs(path: Path, format: str = "", benchmark: str = "") -> list[ImportedRun]:
+    """Only a table can hold several."""
     chosen = format_named(format) if format else recognise(path)
-    imported_run = chosen.read(path)
+    is_table = chosen.name in tables.WRITERS
+    runs = tables.read_table(path, chosen.name) if is_table else [chosen.read(path)]
+    return [_of_benchmark(run, benchmark, chosen, path) for run in runs]
+
+
+def _of_benchmark(
+    imported_run: ImportedRun, benchmark: str, chosen: Format, path: Path
+) -> ImportedRun:
     name = benchmark_name(benchmark or imported_run.config.benchmark)
     if name not in (*chosen.benchmarks, imported_run.config.benchmark):
         raise UpsolveError(f"{path} holds a run of {imported_run.config.benchmark}, not of {name}.")
@@ -130,7 +163,7 @@ def read_if_started(path: Path, format: str) -> ImportedRun | None:
     if not path.exists() or (not path.is_dir() and not path.stat().st_size):
         return None
     try:
-        return read_file(path, format)
+        return read_runs(path, format)[0]
     except UpsolveError as error:
         raise UpsolveError(
             error.message, "It was left as it is. Fix it, or move it away to start afresh."

@@ -69,7 +69,7 @@ def _write(exported: ExportSource) -> Iterator[bytes]:
 
 def _log_config(exported: ExportSource) -> dict[str, Any]:
     run = exported.run
-    model = run.config.model if run.config.source == "model" else run.label
+    model = run.config.model if run.config.source == "model" else run.name
     judge_configs = judge_configs_of(exported.store, run)
     provider, _, name = model.partition(":")
     return {

@@ -1,11 +1,12 @@
 """Makes a run of a file, with the verdicts that the file gives."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig
+from upsolve.data.config import DataSource, ExecutionOptions, JudgeConfig, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.identity import import_hash, judge_hash
 from upsolve.data.imported import ImportedRun
@@ -18,6 +19,7 @@ from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats import imported_samples
 from upsolve.engine.runs.builder import RunBuilder
+from upsolve.engine.runs.housekeeping import checked_tags
 from upsolve.engine.runs.matching import is_reworded, match_problems, placeholder, statement_hash
 from upsolve.store import Store
 
@@ -28,8 +30,25 @@ class Imported(NamedTuple):
     notices: list[str]
 
 
-def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Imported:
-    """Store an imported run, judging nothing. `options` may give data, a name and a language."""
+def import_runs(runs: Sequence[ImportedRun], path: Path, options: Options) -> list[Imported]:
+    if options.has("data") and len({run.config.benchmark for run in runs}) > 1:
+        raise UpsolveError(
+            f"{path} holds runs of several benchmarks, so one --data cannot fit them.",
+            "Leave it out, and give each benchmark's data to `upsolve rejudge`.",
+        )
+    imported: list[Imported] = []
+    for run in runs:
+        imported.append(import_run(run, path, options, [earlier.run.id for earlier in imported]))
+    return imported
+
+
+def import_run(
+    imported_run: ImportedRun, path: Path, options: Options, siblings: Sequence[int] = ()
+) -> Imported:
+    """Store an imported run, judging nothing. `options` may give data, a name and a language.
+
+    `siblings` are the runs that the same file has already made.
+    """
     if not imported_run.samples:
         raise UpsolveError(f"{path} holds no answers.")
     benchmark_class, given = benchmark_type(imported_run.config.benchmark), imported_run.config
@@ -66,8 +85,11 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
         for problem in imported_run.problems
     ]
     with Store(builder.db, create=True) as store, store.writing():
-        # By content, since the model's name may have come from the file's.
-        same = (run for run in store.runs.all() if run.config.imported == config.imported)
+        same = (
+            run
+            for run in store.runs.all()
+            if run.id not in siblings and _is_same(run.config, config, imported_run)
+        )
         found = None if options.command.new else next(same, None)
         run = found or store.runs.create(config, config.name or config.model or storable(path.stem))
         if not found or (data and not run.data.location):
@@ -85,7 +107,9 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
                 store.problems.put(run.id, problem, position, judge_hash(problem, judge_config))
         if not found:
             _add_samples(store, run.id, imported_run)
-        store.runs.set_latest([run.id])
+            store.runs.rename(run.id, "" if options.has("name") else imported_run.label)
+        store.runs.tag(run.id, checked_tags([*imported_run.tags, *options.command.tags]))
+        store.runs.set_latest([*siblings, run.id])
         run = store.runs.get(run.id)
     notices = [
         f"{source.location} {change} {count(len(ids), 'problem')}, such as {ids[0]}."
@@ -93,6 +117,13 @@ def import_run(imported_run: ImportedRun, path: Path, options: Options) -> Impor
         if ids
     ]
     return Imported(run, not found, notices)
+
+
+def _is_same(stored: RunConfig, config: RunConfig, imported_run: ImportedRun) -> bool:
+    """By content alone, unless the file records its settings: a model's name may be the file's."""
+    if imported_run.provenance:
+        return replace(stored, name="") == replace(config, name="")
+    return stored.imported == config.imported
 
 
 def _safe_judge_config(imported_run: ImportedRun) -> JudgeConfig:

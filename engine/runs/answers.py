@@ -111,7 +111,7 @@ def _start(
     data: DataSet,
     answers: Sequence[ProvidedAnswer],
     source: Literal["answers", "solutions"],
-    label: str,
+    name: str,
 ) -> Runner:
     counts = Counter(answer.problem for answer in answers)
     request = with_config(request, source=source, model=answers_hash(answers), prompt="")
@@ -129,7 +129,7 @@ def _start(
     builder.self_test(benchmark, languages)
     resolved = ResolvedRun(
         request=request,
-        label=request.config.name or label,
+        name=request.config.name or name,
         scope=Scope(
             problems=frozenset(problems),
             asks=False,

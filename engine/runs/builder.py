@@ -19,7 +19,7 @@ from upsolve.data.files import remove_stale_folders
 from upsolve.data.problems import Problem, with_unique_ids
 from upsolve.data.readers import remote
 from upsolve.data.shards import Shard, read_shard
-from upsolve.data.text import count
+from upsolve.data.text import count, storable
 from upsolve.engine import models
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.registry import (
@@ -40,6 +40,7 @@ from upsolve.engine.models.served import ServedModel
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runner.spool import ReplySpool
 from upsolve.engine.runs.claim import claim_run
+from upsolve.engine.runs.housekeeping import checked_tags
 from upsolve.engine.runs.lookup import find_or_create
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import unchosen_notices, unsupported_notices
@@ -131,6 +132,8 @@ class RunBuilder:
             ),
             source=source,
             execution=self.execution(options, ExecutionOptions(plugin_file=file)),
+            tags=checked_tags(options.command.tags),
+            study=storable(options.command.study),
         )
 
     def execution(self, options: Options, defaults: ExecutionOptions) -> ExecutionOptions:
@@ -198,6 +201,18 @@ class RunBuilder:
             self.notices += benchmark.defaults.notices(path)
             self._data[key] = DataSet(problems, revision)
         return self._data[key]
+
+    def fetch(self, name: str) -> dict[str, str]:
+        """Download the newest revision of a benchmark's data, and say where it is."""
+        request = self.request(name)
+        data, files = request.source.location, request.benchmark.defaults.files()
+        if not remote.is_remote(data):
+            raise UpsolveError(
+                f"There is nothing to download: {data} is on this machine.",
+                "Give --data hf:OWNER/NAME[:SPLIT].",
+            )
+        fetched = remote.fetch(data, self.cache, files=files, update=True)
+        return {"data": data, "revision": fetched.revision, "path": str(fetched.path)}
 
     def in_shard(self, problems: Sequence[Problem], shard: Shard | None) -> list[Problem]:
         chosen = [problem for problem in problems if not shard or shard.holds(problem.id)]

@@ -51,6 +51,9 @@ def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
     new_answers = {problem.id for problem in resolved.problems} - states.keys()
     _add_answers(store, before.id, resolved.answers, new_answers)
     store.runs.update(_updated(store, before, resolved, states))
+    store.runs.tag(before.id, resolved.request.tags)
+    if resolved.request.study:
+        store.runs.set_study(before.id, resolved.request.study)
     run = store.runs.get(before.id)
     if scope.asks:
         keys = {problem.id: problem_key(problem) for problem in resolved.problems}

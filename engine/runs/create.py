@@ -78,7 +78,7 @@ def resolve_runs(builder: RunBuilder, jobs: Sequence[tuple[str, Options]]) -> li
         resolved += [
             ResolvedRun(
                 request=with_data_variant(request, data),
-                label=_label(request, configs),
+                name=_name(request, configs),
                 scope=scope,
                 problems=problems,
                 data=data,
@@ -215,7 +215,7 @@ def _price_names(config: RunConfig) -> list[str]:
     return list(filter(None, (config.name, config.model, models.short_name(config.model), bare)))
 
 
-def _label(request: RunRequest, configs: Sequence[RunConfig]) -> str:
+def _name(request: RunRequest, configs: Sequence[RunConfig]) -> str:
     config = request.config
     model = request.benchmark.defaults.baseline() or models.short_name(config.model)
     shared = any(other.name == config.name and other.model != config.model for other in configs)

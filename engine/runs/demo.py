@@ -1,6 +1,6 @@
 """The starter contest: scripted replies, real verdicts."""
 
-import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from upsolve.data.cache import Cache
@@ -13,8 +13,8 @@ from upsolve.engine.runs.options import read_options
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 
-def start_demo(language: str | None = None, **given: Any) -> Runner:
-    """Each demo is a new contest."""
+def start_demo(language: str | None = None, models: Sequence[str] = (), **given: Any) -> Runner:
+    """Each scripted demo is a new contest. Real `models` play it once, as in any run."""
     notices = []
     if language is None:
         try:
@@ -24,13 +24,12 @@ def start_demo(language: str | None = None, **given: Any) -> Runner:
             language = "python"
             notices.append("There is no C++ compiler here, so the contest is played in Python.")
     starter = write_starter(Cache.default(), language)
-    demo = {"data": starter.problems, "attempts": ATTEMPTS, "concurrency": 12, "new": True}
-    jobs = []
-    for agent in False, True:
-        scripts = [path for name, path in starter.scripts.items() if (name == AGENT) == agent]
-        models = [f"{REPLAY}{script}" for script in scripts]
-        options = read_options(**demo, **given, language=language, models=models, agent=agent)
-        jobs.append(("contest", options))
+    given |= {"data": starter.problems, "attempts": ATTEMPTS, "language": language}
+    jobs = [("contest", read_options(**given, models=models))] if models else []
+    for agent in () if models else (False, True):
+        paths = [path for name, path in starter.scripts.items() if (name == AGENT) == agent]
+        scripted = {"models": [f"{REPLAY}{path}" for path in paths], "concurrency": 12, "new": True}
+        jobs.append(("contest", read_options(**given | scripted, agent=agent)))
     runner = start_runs(jobs)
     runner.notices += notices
     return runner
@@ -38,8 +37,7 @@ def start_demo(language: str | None = None, **given: Any) -> Runner:
 
 def next_steps(runner: Runner) -> str:
     run = runner.active_runs[0].run
-    data, language = shlex.quote(run.data.location), run.config.language
-    return (
-        "To enter a real model in the same contest:\n"
-        f"  upsolve run contest --data {data} --language {language} --model NAME --base-url URL"
-    )
+    if not run.execution.script:
+        return ""
+    language = "" if run.config.language == "cpp" else f" --language {run.config.language}"
+    return f"To enter a real model: upsolve demo{language} --model openai:NAME"

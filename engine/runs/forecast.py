@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from upsolve.data.agent_tools import TOOLS
+from upsolve.data.labels import Subject, labels_of
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import cost_of
 from upsolve.engine.models.budget import output_cap
@@ -47,10 +48,40 @@ class Forecast(NamedTuple):
 def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[str]]:
     """One for each run, and the notices."""
     with RunBuilder(jobs[0][1], dry=True) as builder:
-        return list(map(_forecast, resolve_runs(builder, jobs))), builder.notices
+        runs = resolve_runs(builder, jobs)
+    subjects = [
+        Subject(
+            number,
+            run.name,
+            run.request.config,
+            run.data.hash if run.data else "",
+            run.request.source.location,
+        )
+        for number, run in enumerate(runs, 1)
+    ]
+    return list(map(_forecast, runs, labels_of(subjects).values())), builder.notices
 
 
-def _forecast(resolved: ResolvedRun) -> Forecast:
+def forecast_fields(runs: Sequence[Forecast]) -> dict[str, Any]:
+    """For JSON: one run's forecast, or all of them with their totals."""
+    if len(runs) == 1:
+        return {"dry_run": True} | runs[0]._asdict()
+    costs = {
+        name: _total([getattr(run, name) for run in runs])
+        for name in ("cost", "live_cost", "batch_cost")
+    }
+    requests = sum(run.requests for run in runs)
+    return {"dry_run": True, "runs": [run._asdict() for run in runs], "requests": requests, **costs}
+
+
+def _total(costs: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:
+    known = [cost for cost in costs if cost]
+    if len(known) < len(costs):
+        return None
+    return sum(cost[0] for cost in known), sum(cost[1] for cost in known)
+
+
+def _forecast(resolved: ResolvedRun, label: str) -> Forecast:
     benchmark, target = resolved.request.benchmark, resolved.request.target
     config = benchmark.config
     turns, told, tools = target.attempts, FEEDBACK, 0
@@ -93,7 +124,7 @@ def _forecast(resolved: ResolvedRun) -> Forecast:
     if not (execution.batch or split_model(config.model)[0].batch_apis):
         batch_cost = None
     return Forecast(
-        label=resolved.label,
+        label=label,
         benchmark=config.benchmark,
         problems=len(prompts),
         samples=target.samples,

@@ -20,7 +20,7 @@ def find_or_create(store: Store, resolved: ResolvedRun, new: bool) -> ResolvedRu
     run = _continued_run(store, resolved, same_config)
     if run is None:
         lineage = next((run.lineage for run in same_config if _is_version_of(run, resolved)), "")
-        run = store.runs.create(config, resolved.label, lineage)
+        run = store.runs.create(config, resolved.name, lineage)
     return dataclasses.replace(resolved, run_id=run.id)
 
 

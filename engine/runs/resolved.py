@@ -66,6 +66,8 @@ class RunRequest:
     target: RunTarget
     source: DataSource
     execution: ExecutionOptions
+    tags: tuple[str, ...] = ()
+    study: str = ""
 
     @property
     def config(self) -> RunConfig:
@@ -77,7 +79,7 @@ class ResolvedRun:
     """A request that has passed every check, and has not yet touched the store."""
 
     request: RunRequest
-    label: str
+    name: str
     scope: Scope
     problems: Sequence[Problem]  # those of its scope, ready to be judged
     data: DataSet | None  # None if it can no longer be read

@@ -41,7 +41,7 @@ def resume_runs(
     To `cancel` is to stop their batches, and to judge what those have finished.
     """
     with RunBuilder(options) as builder, Store(builder.db) as store:
-        runs = store.runs.named(names)
+        runs = store.runs.named(names, options.command.tags)
         check_prices([options], [run.config for run in runs])
         _require_benchmarks(store, runs, "rejudge" if rejudge else "cancel" if cancel else "resume")
         requests = {run.id: _request(builder, run, runs) for run in runs}
@@ -174,7 +174,7 @@ def _resolve(
     builder.self_test(benchmark, usual | named - {""})
     return ResolvedRun(
         request=request,
-        label=run.label,
+        name=run.name,
         scope=Scope(
             problems=frozenset(problem.id for problem in problems),
             samples=target.samples if options.has("samples") else None,

@@ -1,11 +1,12 @@
-"""Turns a saved run into jobs: one for each of its models on each of its benchmarks."""
+"""Turns a saved run into jobs: one for each model, benchmark and point of its grid."""
 
+import itertools
 import os
 from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
 from upsolve.engine import models
-from upsolve.engine.benchmarks.registry import all_options, benchmark_name, is_plugin_file
+from upsolve.engine.benchmarks.registry import all_options, benchmark_name, is_plugin_file, spec_of
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.saved import OUTPUT_KEYS, SavedRun, Table, beside, read_saved_run
 from upsolve.engine.models.providers import takes_base_url
@@ -33,11 +34,35 @@ def jobs_of(saved: SavedRun, flags: Table) -> list[tuple[str, Options]]:
     if not entries:
         raise UpsolveError(f"{saved.path} names no model.", 'Add model = "NAME", or --model.')
     shared = {name: value for name, value in saved.shared.items() if name not in OUTPUT_KEYS}
+    shared = {"study": saved.path.stem} | shared
     return [
-        (benchmark, _checked(saved.path, given | {"models": [model]}))
+        (benchmark, _checked(saved.path, _at_point(given, point) | {"models": [model]}))
         for benchmark, table in saved.benchmarks
         for model, given in _layered(shared | table, entries, flags)
+        for point in _points(saved, benchmark, flags)
     ]
+
+
+def _points(saved: SavedRun, benchmark: str, flags: Table) -> list[Table]:
+    """Every combination of the grid's values. A benchmark's own option varies only its runs."""
+    known = {name: _options_of(name) for name, _ in saved.benchmarks}
+    foreign = set().union(*known.values()) - known[benchmark]
+    axes = {name: values for name, values in saved.grid.items() if name not in {*flags, *foreign}}
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _options_of(benchmark: str) -> set[str]:
+    return (
+        {option.name for option in spec_of(benchmark).options}
+        if not is_plugin_file(benchmark)
+        else set()
+    )
+
+
+def _at_point(given: Table, point: Table) -> Table:
+    if point.get("agent") is False:  # what only an agent takes is for the grid's other runs
+        given = {name: given[name] for name in given if name not in ("turns", "tool_time")}
+    return given | point
 
 
 def _checked(path: Path, given: Table) -> Options:

@@ -112,11 +112,9 @@ def _ids(
 def _values(given: Sequence[str], values: Iterable[str], kind: str, source: str) -> set[str]:
     known = {value.casefold(): value for value in values if value}
     for name in given:
-        if not known:
-            raise UpsolveError(f"{source} gives no problem a {kind}.")
         if name.casefold() not in known:
             near = did_you_mean(repr(name), map(repr, known.values()))
-            listed = clip(", ".join(sorted(known.values())), 500)
+            listed = clip(", ".join(sorted(known.values())), 500) or "none"
             raise UpsolveError(
                 f"{source} has no {kind} {name!r}.", f"{near} It has: {listed}.".strip()
             )

@@ -141,6 +141,11 @@ class Scorecard(Struct, frozen=True, kw_only=True):
         return [metric.name for metric in self.metrics]
 
     @property
+    def leading(self) -> Metric | None:
+        """The metric that stands for a run: its points, else pass@1, else its first."""
+        return self.metric("points") or self.metric("pass@1") or next(iter(self.metrics), None)
+
+    @property
     def refine_curve(self) -> list[Metric]:
         """refine@1, refine@2 and so on."""
         return self.family("refine")

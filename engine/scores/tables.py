@@ -1,8 +1,9 @@
 """Scores as tables of plain text. The terminal, Markdown and the HTML report all draw these."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from upsolve.data.labels import differing, settings_of, short_value
 from upsolve.data.text import count
 from upsolve.engine.config.prices import dollars
 from upsolve.engine.scores.names import headlines
@@ -72,7 +73,9 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
     names = headlines(card.names for card in cards)
     priced = any(card.cost.money is not None for card in cards)
     any_missing = any(card.missing for card in cards)
-    notes = [f"Run {card.run.id}: {note}" for card in cards for note in card.notes]
+    notes = run_notes((card.run.id, card.notes) for card in cards)
+    settings = settings_of(subjects := [card.run.subject for card in cards])
+    varied = [name for name in differing(subjects, settings) if name not in ("model", "data")]
     notes += ranking_notes(cards)
     return Table(
         f"Standings: {title}",
@@ -80,6 +83,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
             ">rank",
             ">run",
             "name",
+            *varied,
             ">solved",
             ">rejected",
             ">tokens",
@@ -92,6 +96,7 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
                 rank,
                 card.run.id,
                 card.run.label,
+                *(short_value(settings[card.run.id].get(name)) for name in varied),
                 f"{format_mean(standing.solved)}/{card.problems}" if rank else None,
                 format_mean(standing.rejected) if rank else None,
                 format_count(card.cost.tokens),
@@ -104,6 +109,15 @@ def of_standings(title: str, places: Sequence[Place]) -> Table:
         notes,
         keys=3,
     )
+
+
+def run_notes(notes_by_run: Iterable[tuple[int, Sequence[str]]]) -> list[str]:
+    """Each note once, with the runs that have it."""
+    runs: dict[str, list[str]] = {}
+    for run, notes in notes_by_run:
+        for note in notes:
+            runs.setdefault(note, []).append(str(run))
+    return [f"Run{'s' * (len(ids) > 1)} {', '.join(ids)}: {note}" for note, ids in runs.items()]
 
 
 def ranking_notes(cards: Sequence[Scorecard]) -> list[str]:

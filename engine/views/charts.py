@@ -1,10 +1,12 @@
 """Line charts as text, with colours as terminal escapes."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import string
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 _TICKS = 5
+_MARKS = "●■▲◆▼○□△◇×+" + string.ascii_uppercase
 
 
 class Series(NamedTuple):
@@ -19,15 +21,17 @@ def line_chart(
     y_ticks: Mapping[float, str],
     size: tuple[int, int],
 ) -> str:
-    """Draw the series as lines. The ticks also set the range of each axis."""
+    """Draw the series as lines, each with a mark of its own. The ticks set the axes' ranges."""
     import plotext
 
     plotext.clear_figure()
     plotext.theme("clear")
     plotext.limit_size(False, False)
     plotext.plot_size(*size)
-    for number, (label, xs, ys) in enumerate(series):
-        plotext.plot(xs, ys, label=label or None, marker="braille", color=1 + (number + 3) % 6)
+    for number, (_, xs, ys) in enumerate(series):
+        plotext.plot(xs, ys, marker="braille", color=_colour(number))
+    for number, (_, xs, ys) in enumerate(series if len(series) > 1 else ()):
+        plotext.scatter(xs, ys, marker=_MARKS[number % len(_MARKS)], color=_colour(number))
     for ticks, set_ticks, limit in (
         (x_ticks, plotext.xticks, plotext.xlim),
         (y_ticks, plotext.yticks, plotext.ylim),
@@ -35,7 +39,25 @@ def line_chart(
         set_ticks(list(ticks), list(ticks.values()))
         if len(ticks) > 1:
             limit(min(ticks), max(ticks))
-    return str(plotext.build()).rstrip()
+    return "\n".join([str(plotext.build()).rstrip(), *_legend(series, size[0])])
+
+
+def _colour(number: int) -> int:
+    return 1 + (number + 3) % 6
+
+
+def _legend(series: Sequence[Series], width: int) -> Iterator[str]:
+    """It goes under the chart, where it hides no point."""
+    import plotext
+
+    names = [label[: width - 4] for label, *_ in series if len(series) > 1]
+    widest = 4 + max(map(len, names), default=0)
+    entries = [
+        plotext.colorize(f"{_MARKS[number % len(_MARKS)]} {name}".ljust(widest), _colour(number))
+        for number, name in enumerate(names)
+    ]
+    across = max(1, width // widest)
+    return ("".join(entries[at : at + across]) for at in range(0, len(entries), across))
 
 
 def log_chart(series: Sequence[Series], size: tuple[int, int]) -> str:

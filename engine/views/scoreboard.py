@@ -5,11 +5,14 @@ import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from upsolve.data.batches import Batch
 from upsolve.data.runs import Entry, Event, Owner, Run, RunStatus, Sample, Step
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.scores.points import sample_shares
+from upsolve.engine.benchmarks.built_in import BUILT_IN
+from upsolve.engine.estimators import summarize
+from upsolve.engine.scores.points import is_counted, sample_shares
 from upsolve.engine.scores.ranking import Standing, rank_among, standing_on
 from upsolve.store import Store
 
@@ -24,6 +27,8 @@ class Cell:
     samples: int = 0
     solved: int = 0
     done: int = 0
+    failed: int = 0  # samples that have ended unsolved
+    first_tries: tuple[int, int] = 0, 0  # those that were accepted, and those with a verdict
     tries: int = 0  # judged attempts, up to each sample's first accepted one
     pending: int = 0  # replies that have no verdict yet
     testing: int = 0  # agents' samples with a trial run to come
@@ -33,10 +38,20 @@ class Cell:
     verdicts: frozenset[Verdict] = frozenset()  # of any attempt, and the faults
     standing: Standing = field(default_factory=Standing)
     max_score: float | None = None
+    is_counted: bool = False  # towards its run's points
 
     @property
     def score(self) -> float:
         return float(self.standing.points) * (self.max_score or 0)
+
+    @property
+    def known(self) -> int:
+        """The samples whose outcome is known."""
+        return self.solved + self.failed
+
+    @property
+    def pass_at_1(self) -> Fraction:
+        return Fraction(self.first_tries[0], self.first_tries[1] or 1)
 
     @classmethod
     def of(
@@ -57,8 +72,15 @@ class Cell:
             for sample in samples
             if not sample.verdicts and sample.verdict is Verdict.NOCODE
         ]
+        independent = samples[:1] if until_solved else samples
+        firsts = [summarize(sample).bounds.within(1) for sample in independent]
         return cls(
             samples=len(samples),
+            failed=sum(
+                is_counted(sample) and sample.verdict is not Verdict.AC for sample in samples
+            ),
+            first_tries=(firsts.count(True), len(firsts) - firsts.count(None)),
+            is_counted=any(map(is_counted, independent)),
             solved=sum(sample.verdict is Verdict.AC for sample in samples),
             done=sum(sample.step is Step.DONE for sample in samples),
             tries=len(judged),
@@ -94,6 +116,9 @@ class Row:
     tokens: int = 0
     samples: int = 0
     done: int = 0
+    passes: Fraction = Fraction()  # the sum of its problems' pass@1
+    tried: int = 0  # problems that have a pass@1
+    counted: int = 0  # problems that count towards its points
     last_change: int = 0  # the number of the last change that was read
     stale: dict[str, None] = field(default_factory=dict)  # problems to read again, in order
 
@@ -109,6 +134,9 @@ class Row:
         self.tokens += cell.tokens - before.tokens
         self.samples += cell.samples - before.samples
         self.done += cell.done - before.done
+        self.passes += cell.pass_at_1 - before.pass_at_1
+        self.tried += bool(cell.first_tries[1]) - bool(before.first_tries[1])
+        self.counted += cell.is_counted - before.is_counted
         self.cells[problem] = cell
 
 
@@ -143,6 +171,20 @@ class Scoreboard:
             return None
         (then, before), (now, done) = self._progress[0], self._progress[-1]
         return (self.samples - done) * (now - then) / (done - before) if done > before else None
+
+    @property
+    def headline(self) -> str:
+        """The name of the score that stands beside each rank."""
+        spec = BUILT_IN.get(self.rows[0].run.config.benchmark)
+        return (
+            "points" if self.has_points else "1st AC" if spec and spec.own_pass_at_k else "pass@1"
+        )
+
+    def headline_of(self, row: Row) -> float | None:
+        """As `upsolve score` would give it now."""
+        if self.has_points:
+            return float(row.standing.points / row.counted) if row.counted else None
+        return float(row.passes / row.tried) if row.tried else None
 
     def refresh(self, most_events: int = FEED_LINES, within_s: float = math.inf) -> list[Event]:
         """Read what has changed, and return the new lines of the feed."""

@@ -39,7 +39,11 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
         "samples": card.samples,
         "verdicts": {total.verdict.value: total.samples for total in card.verdicts},
         **_metric_fields(card.metrics),
-        "name": run.label,
+        "name": run.name,
+        "label": run.label,
+        "tags": list(run.tags),
+        "study": run.study or None,
+        "settings": msgspec.structs.asdict(config),
         "model": config.model or None if config.source in ("model", "imported") else None,
         "api": config.api if config.source == "model" and is_served(config.model) else None,
         "variant": config.variant,
@@ -71,6 +75,31 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
     if card.agent:
         fields["agent"] = _row_fields(card.agent)
     return fields | {name: number for name, number in card.counts.items() if name not in fields}
+
+
+def final_summary(store: Store, run: Run, rejudged_since: int | None = None) -> dict[str, Any]:
+    """At a command's end: with what a check found, or what a rejudge changed."""
+    fields = summary(store, run)
+    if run.config.source == "solutions":
+        fields["disagreements"] = sum(not line["agrees"] for line in result_lines(store, run))
+    elif rejudged_since is not None:
+        judged = list(store.judgements.rejudged(run.id, rejudged_since))
+        changed = [change._asdict() for change in judged if change.before != change.after]
+        fields |= {"rejudged": len(judged), "changed": changed}
+    return fields
+
+
+def whole_run(store: Store, run: Run) -> dict[str, Any]:
+    return summary(store, run) | provenance(store, run) | {"results": [*result_lines(store, run)]}
+
+
+def comparisons_of(
+    store: Store, runs: Sequence[Run], pairs: Sequence[Comparison]
+) -> dict[str, Any]:
+    return {
+        "runs": [summary(store, run) for run in runs],
+        "comparisons": list(map(comparison_of, pairs)),
+    }
 
 
 def details_of(card: Scorecard) -> dict[str, Any]:
@@ -163,7 +192,8 @@ def _all_fields(record: msgspec.Struct) -> dict[str, Any]:
 def provenance_lines(store: Store, run: Run) -> Iterator[tuple[str, str]]:
     """The run's provenance, as names and values to print."""
     recorded = provenance(store, run)
-    values = {"run": run.id, "key": run.key, "version": run.version, "stopped": run.stopped}
+    values = {"run": run.id, "label": run.label, "tags": ", ".join(run.tags), "study": run.study}
+    values |= {"key": run.key, "version": run.version, "stopped": run.stopped}
     values |= recorded["settings"] | recorded["plan"] | {"data_hash": run.data_hash, "prompt": ""}
     values |= {"judging": msgspec.to_builtins(run.judge_config)}
     values |= dict.fromkeys(("filed", "outdated", "tests_changed", "earlier_hashes"))
@@ -193,7 +223,8 @@ def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
             "cpu_s": totals.cpu_s,
             "memory_mb": totals.memory_mb,
             "run": run.id,
-            "name": run.label,
+            "name": run.name,
+            "label": run.label,
         }
         if sample.problem in full:
             line |= _points(store, sample, full[sample.problem])

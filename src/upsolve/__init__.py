@@ -10,10 +10,40 @@ from upsolve.data.errors import UpsolveError
 
 if TYPE_CHECKING:
     from upsolve.engine.api.standalone import Judge
-    from upsolve.engine.api.functions import Database, check_correctness, judge, open_store, profile, run
+    from upsolve.engine.api.functions import (
+        Database,
+        cancel,
+        check,
+        check_correctness,
+        fetch,
+        import_results,
+        judge,
+        merge,
+        open_store,
+        profile,
+        rejudge,
+        resume,
+        run,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["Database", "Judge", "UpsolveError", "check_correctness", "judge", "open_store", "profile", "run"]
+__all__ = [
+    "Database",
+    "Judge",
+    "UpsolveError",
+    "cancel",
+    "check",
+    "check_correctness",
+    "fetch",
+    "import_results",
+    "judge",
+    "merge",
+    "open_store",
+    "profile",
+    "rejudge",
+    "resume",
+    "run",
+]
 
 
 def __getattr__(name: str) -> Any:

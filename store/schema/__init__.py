@@ -9,6 +9,7 @@ from upsolve.store.schema.format_4 import judging_revisions
 from upsolve.store.schema.format_5 import agents
 from upsolve.store.schema.format_6 import costs_and_batches
 from upsolve.store.schema.format_7 import full_marks
+from upsolve.store.schema.format_8 import studies
 
 __all__ = ["APPLICATION_ID", "VERSION", "migrate"]
 
@@ -21,6 +22,7 @@ MIGRATIONS = (
     agents,
     costs_and_batches,
     full_marks,
+    studies,
 )
 VERSION = len(MIGRATIONS)
 

@@ -1,13 +1,13 @@
 """Many clients, hostile programs and killed workers: each request gets its own right verdict."""
 
-import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+from helpers import LONG
 from serving import serving
 
-IS_LONG = os.environ.get("UPSOLVE_CAMPAIGN") == "long"
+IS_LONG = LONG
 CLIENTS, REQUESTS = (200, 10_000) if IS_LONG else (20, 150)
 RIGHT = "print(int(input()) + 1)"
 PROGRAMS = [  # how often, the code, and its verdicts

@@ -100,7 +100,7 @@ def test_a_folder_in_another_layout_is_told_ours(upsolve, tmp_path, files):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text("1 2")
     ran = upsolve("run", "contest", "--data", tmp_path, "--model", "reference")
-    assert (ran.status, "1.in with 1.out" in ran.err) == (2, True)
+    assert (ran.status, f"1.in {'and' if files else 'with'} 1.out" in ran.err) == (2, True)
 
 
 def test_a_title_above_a_csvs_heading(upsolve, tmp_path):

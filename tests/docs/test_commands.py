@@ -103,6 +103,7 @@ def stand_ins(server, hub, tmp_path, monkeypatch):
         r"\\\n": "",
         r"http://[\w.]+:8000/v1|\bURL\b|gpu1,gpu2": server.url,
         r"python3\.10": sys.executable,
+        r" > table.tex": "",
         r" --ray HEAD:6379": "",  # tests/engine/judge/test_cluster.py starts a cluster
         r"--model hf:\S+": "--model openai:m",  # as the real one is an opt-in test
         r"--backend vllm": f"--backend vllm --base_url {server.url}",
@@ -114,6 +115,7 @@ def stand_ins(server, hub, tmp_path, monkeypatch):
         return text
 
     Path("study.toml").write_text(pointed(example("data-and-saved-runs.md", "toml")))
+    Path("paper.toml").write_text(pointed(example("studies.md", "toml")))
     return pointed
 
 

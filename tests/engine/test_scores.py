@@ -15,9 +15,9 @@ from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.contest import Contest
 from upsolve.engine.benchmarks.parts import BenchmarkScores, Scorer
+from upsolve.engine.formats.report.leaderboard import leaderboard
 from upsolve.engine.scores import compare, headlines, intervals, matching_samples, scorecard
 from upsolve.engine.scores.comparison import paired_test
-from upsolve.engine.scores.standings import leaderboard
 from upsolve.engine.scores.tally import Tally
 from upsolve.store import Store
 

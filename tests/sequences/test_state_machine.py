@@ -4,7 +4,6 @@ The benchmark is CRUXEval's output prediction. It runs no code, so a command tak
 row's expected value is no part of its statement, so it can be edited as a contest's tests can.
 """
 
-import os
 import random
 import re
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
-from helpers import write_lines
+from helpers import LONG, write_lines
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -26,7 +25,6 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-LONG = os.environ.get("UPSOLVE_CAMPAIGN") == "long"
 IDS = st.sampled_from("abcd")
 COUNTS = st.integers(1, 3)
 FACTORS = st.sampled_from([1, 2])

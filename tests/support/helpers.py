@@ -1,6 +1,7 @@
 """Small problems, programs and ways to drive the command."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
+LONG = os.environ.get("UPSOLVE_CAMPAIGN") == "long"  # as in `make campaign`
 COMMAND = [sys.executable, "-m", "upsolve"]
 
 RIGHT = "print(sum(map(int, input().split())))"

@@ -53,7 +53,7 @@ class Person:
         for field, text in (given | {"limit": 1, "more": more}).items():
             await self.fill(field, text)
         await self.press("ctrl+s")
-        await self.sees("● live", "thinking")
+        await self.sees("● live", "in flight             1")
 
     async def until(self, condition, timeout_s=120):
         deadline = time.monotonic() + timeout_s

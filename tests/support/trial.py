@@ -15,6 +15,7 @@ import pytest
 from helpers import (
     BROKEN,
     COMMAND,
+    LONG,
     RIGHT,
     WRONG,
     fenced,
@@ -27,7 +28,6 @@ from server import Server
 
 from upsolve.store import Store
 
-LONG = os.environ.get("UPSOLVE_CAMPAIGN") == "long"
 PROBLEMS, ATTEMPTS, CONCURRENCY = 80 if LONG else 16, 3, 4
 DISK_BYTES = 24 << 20
 _THOUGHTS = "Let me see. " * 2000  # so that a reply needs room of its own on a disk

@@ -60,9 +60,9 @@ async def test_from_the_form_to_an_export(db, server, sums, release_replies, tmp
         await person.press("space space enter r")
         await person.sees("finished", "6/6")
         assert len(server.requests) == 12
-        taken = write_lines(tmp_path / "run-1.jsonl", [])
+        taken = write_lines(tmp_path / "runs.jsonl", [])
         await person.press("e enter enter")
-        await person.sees("run-1.jsonl exists")
+        await person.sees("runs.jsonl exists")
         assert not read_lines(taken)
         await person.press("enter")
         await person.sees("Wrote")

@@ -8,7 +8,7 @@ from upsolve.tui.drawing.colours import Palette
 from upsolve.tui.drawing.deadline import give_up_after
 from upsolve.tui.drawing.page import Page
 
-PALETTE = Palette.of("red " * 6, "blue " * 6, "default")
+PALETTE = Palette.of("red " * 6, "blue " * 6, "default", "white")
 
 
 def test_a_regular_expression_is_interrupted():

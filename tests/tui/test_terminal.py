@@ -111,6 +111,6 @@ def test_code_that_trails_off_into_blanks_opens(app, db):
     terminal.type(b"\r")
     terminal.shows("Attempt 1 of 1")
     terminal.type(b"5")
-    terminal.shows("Prompt that was sent")
+    terminal.shows("User")
     terminal.type(b"1")
     terminal.shows("the_end")

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rich.color import Color, blend_rgb
 from rich.style import Style
 from textual.dom import DOMNode
 from textual.theme import Theme
@@ -32,15 +33,25 @@ class Palette(NamedTuple):
     accent_filled: Style
     faint_filled: Style
     syntax: str
+    ink: str
 
     @classmethod
-    def of(cls, colours: str, backgrounds: str, syntax: str) -> "Palette":
+    def of(cls, colours: str, backgrounds: str, syntax: str, ink: str) -> "Palette":
         plain = [Style(color=colour) for colour in colours.split()]
         filled = [
             style + Style(bgcolor=background)
             for style, background in zip(plain, backgrounds.split(), strict=True)
         ]
-        return cls._make([*plain, *filled, syntax])
+        return cls._make([*plain, *filled, syntax, ink])
+
+    def shade(self, share: float) -> Style:
+        """Red for nothing, and otherwise a green that grows stronger with the share."""
+        if not share:
+            return self.bad_filled
+        weak, strong = self.faint_filled.bgcolor, self.good.color
+        assert weak and strong
+        blend = blend_rgb(weak.get_truecolor(), strong.get_truecolor(), 0.04 + 0.32 * share)
+        return Style(color=self.ink, bgcolor=Color.from_triplet(blend))
 
     def verdict(self, verdict: Verdict | None) -> Style:
         if verdict is None:
@@ -53,11 +64,13 @@ _DARK = Palette.of(
     "#7ee2a0 #ff9a92 #f2cc60 #d9a7ff #79c0ff #959dab",
     "#17452a #54201f #4a3b0f #3f2560 #14365c #20242c",
     "github-dark",
+    "#eafff0",
 )
 _LIGHT = Palette.of(
     "#0f6429 #a8141f #7a5200 #6e32c0 #0857b8 #5b6470",
     "#c3eccd #ffd3d0 #fbe9a6 #e6d5ff #cfe5ff #e9ecf0",
     "default",
+    "#04260f",
 )
 
 

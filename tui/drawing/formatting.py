@@ -2,6 +2,7 @@
 
 import time
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from upsolve.data.problems import Problem
@@ -40,3 +41,19 @@ def format_time(at: float, form: str = "%H:%M:%S") -> str:
 def problem_name(problem: Problem | Entry) -> str:
     """A problem's id, and its title if that differs."""
     return one_line(" ".join(dict.fromkeys([problem.id, problem.title])))
+
+
+def fit_label(label: str, width: int) -> str:
+    """A label that is too long loses its middle, since its end tells it from its neighbours."""
+    label = one_line(label)
+    if cell_len(label) > width > 4:
+        rest = label.partition(" ")[2]
+        end = label[-min(len(rest) + 1 if rest else width // 2, width - 4) :]
+        label = f"{fit(label, max(width - cell_len(end), 1))}{end}"
+    return fit(label, width)
+
+
+def age(at: float) -> str:
+    seconds = time.time() - at
+    units = ("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60)
+    return next((f"{seconds // size:.0f}{unit}" for unit, size in units if seconds >= size), "now")

@@ -14,9 +14,10 @@ from upsolve.data.scoring import points
 from upsolve.data.text import one_line
 from upsolve.data.verdicts import Failure, Result, Verdict
 from upsolve.engine.benchmarks.extraction import SplitReply, split_reply
+from upsolve.engine.models.translation import NO_ANSWER
 from upsolve.engine.scores.points import combined
 from upsolve.engine.views.charts import Series, log_chart
-from upsolve.engine.views.conversations import CallView, TurnView
+from upsolve.engine.views.conversations import CallView, TurnView, call_view
 from upsolve.engine.views.difference import first_difference, is_clipped
 from upsolve.tui.drawing import turns
 from upsolve.tui.drawing.colours import BOLD
@@ -166,17 +167,34 @@ def _reply(page: Page, details: AttemptDetails) -> None:
 
 
 def _prompt(page: Page, details: AttemptDetails) -> None:
-    sent = list(details.earlier)
+    """The conversation as the model had it when it wrote this reply."""
+    attempts = list(details.earlier)
     if details.attempt and not details.is_edit:
-        sent.append(details.attempt)
-    turns.messages_sent(page, details.turns)
-    for attempt in () if details.run.config.agent else sent[::-1]:
-        kind = "Prompt" if attempt.number == 1 else "Feedback"
-        page.section(f"{kind} that was sent for attempt {attempt.number}", attempt.prompt)
-    if page.lines:
-        page.section("System message", details.run.config.system)
-    else:
+        attempts.append(details.attempt)
+    exchanges = [(attempt.prompt, attempt.reply) for attempt in attempts]
+    if details.run.config.agent:
+        exchanges = [(view.turn.prompt, view.turn.reply) for view in details.turns]
+    if not (exchanges and exchanges[0][0]):
         page.note("No prompt is stored: nothing has been answered, or the answer was given.")
+        return
+    last = exchanges[-1][1]
+    keep = max(END_CHARS // len(exchanges), _EXCERPT_CHARS)
+    page.section("System", details.run.config.system)
+    for number, (sent, reply) in enumerate(exchanges, 1):
+        is_results = details.run.config.agent and number > 1
+        page.section("Tool results" if is_results else "User", sent, keep)
+        if number < len(exchanges):
+            page.section("Model", _as_sent_back(reply, details.run), keep)
+    if last.dropped or last.shortened:
+        page.note("\nTo fit the context, the oldest replies or tool results were left out or cut.")
+
+
+def _as_sent_back(reply: Reply, run: Run) -> str:
+    text = reply.text
+    if len(text) <= _SPLIT_CHARS and not (run.config.completions or reply.message.tool_calls):
+        text = split_reply(text, run.judge_config.marks).answer.strip() or NO_ANSWER
+    calls = map(call_view, reply.message.tool_calls)
+    return "\n".join([text, *(f"[calls {c.name}]\n{c.code or c.arguments}" for c in calls)]).strip()
 
 
 def _statement(page: Page, details: AttemptDetails) -> None:

@@ -1,7 +1,5 @@
 """What the problem screen says about one tool call of an agent."""
 
-from collections.abc import Sequence
-
 from upsolve.data.messages import Message
 from upsolve.data.text import clip
 from upsolve.engine.views.conversations import CallView, TurnView, arriving_calls
@@ -49,9 +47,3 @@ def arriving(page: Page, draft: Message, language: str) -> None:
         page.heading(f"Calling {call.name}")
         if call.code:
             page.code(clip(call.code, _STREAM_CHARS), call.language or language)
-
-
-def messages_sent(page: Page, turns: Sequence[TurnView]) -> None:
-    """The latest two, and the first prompt. The others are with their calls."""
-    for turn, _ in [*turns[:1], *turns[1:][-2:]][::-1]:
-        page.section(f"What was sent for turn {turn.number}", turn.prompt)

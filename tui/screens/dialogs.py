@@ -14,10 +14,10 @@ from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.runs.controller import RunController
 from upsolve.store import command_for
+from upsolve.tui.drawing.cells import LEGEND
 from upsolve.tui.drawing.colours import BOLD, palette_of
 from upsolve.tui.drawing.formatting import fit
 from upsolve.tui.drawing.page import Page
-from upsolve.tui.widgets.grid import LEGEND
 from upsolve.tui.widgets.scrolling import Listing, Pager
 
 
@@ -112,15 +112,17 @@ class PickDialog(ModalScreen[str]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
-    def __init__(self, title: str, choices: dict[str, str]) -> None:
+    def __init__(self, title: str, choices: dict[str, str], question: str = "") -> None:
         super().__init__()
-        self._title, self._choices = title, choices
+        self._title, self._choices, self._question = title, choices, question
 
     def compose(self) -> ComposeResult:
         listing = Listing(self._draw)
         listing.styles.height = min(len(self._choices), 14)
         listing.show(list(self._choices))
         with _box(self._title):
+            if self._question:
+                yield Static(printable(self._question) + "\n", markup=False)
             yield listing
         yield _footer()
 

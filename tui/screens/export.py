@@ -1,24 +1,29 @@
-"""Asks for a format and a file, and writes a run."""
+"""Asks for a format and a file, and writes runs."""
 
 import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from upsolve.data.files import write_file
 from upsolve.data.text import count
 from upsolve.engine import formats
+from upsolve.engine.formats import tables
+from upsolve.engine.formats.figure import write_plot
+from upsolve.engine.formats.scoresheet import Scoresheet
 from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.notices import notify
 from upsolve.tui.screens.base import View
 from upsolve.tui.screens.dialogs import InputDialog, PickDialog
 
-_REPORT = "report"
+_REPORT, _LATEX, _PLOT = "report", "latex", "plot"
+_FILES = {_REPORT: "report.html", _LATEX: "table.tex", _PLOT: "figure.pdf"}
 
 
-def export(view: View, run_id: int, report_runs: Sequence[int]) -> None:
+def export(view: View, run_id: int, all_ids: Sequence[int]) -> None:
     app = view.app
-    run = app.store.runs.get(run_id)
+    run, runs = app.store.runs.get(run_id), list(map(app.store.runs.get, all_ids))
     available = {spec.name: spec for spec in formats.formats_for(run)}
 
     def write(format: str, typed: str) -> str:
@@ -27,18 +32,22 @@ def export(view: View, run_id: int, report_runs: Sequence[int]) -> None:
         path, left_out = Path(typed).expanduser(), 0
         with Store(app.store.path) as store:
             if format == _REPORT:
-                write_report(store, [store.runs.get(id) for id in report_runs], path)
+                write_report(store, runs, path)
+            elif format == _LATEX:
+                write_file(path, [Scoresheet(store, runs).text(_LATEX)])
+            elif format == _PLOT:
+                write_plot(store, runs, path)
             else:
-                left_out = formats.export(store, run, format, path)
+                chosen = runs if format in tables.WRITERS else [run]
+                left_out = formats.export_runs(store, chosen, format, path)[1]
         rest = f" The format cannot hold {count(left_out, 'sample')}." if left_out else ""
         return f"Wrote {path.absolute()}.{rest}"
 
     def ask_for_file(format: str | None, taken: str = "") -> None:
         if format:
             question = f"{taken} exists. Enter replaces it." if taken else "Enter writes this file."
-            usual = (
-                "report.html" if format == _REPORT else f"run-{run.id}{available[format].suffix}"
-            )
+            stem = "runs" if format in tables.WRITERS and len(runs) > 1 else f"run-{run.id}"
+            usual = _FILES.get(format) or stem + available[format].suffix
             answered = functools.partial(write_unless_taken, format, taken)
             app.push_screen(InputDialog(f"Export as {format}", question, taken or usual), answered)
 
@@ -48,6 +57,14 @@ def export(view: View, run_id: int, report_runs: Sequence[int]) -> None:
         elif typed:
             background(app, lambda: write(format, typed), lambda message: notify(app, message))
 
-    choices = {name: spec.title for name, spec in available.items()}
-    choices[_REPORT] = f"one HTML page on {count(len(report_runs), 'run')}, with charts and code"
-    app.push_screen(PickDialog(f"Export run {run.id} ({run.label})", choices), ask_for_file)
+    these = count(len(runs), "run")
+    choices = {
+        name: spec.title
+        if name in tables.WRITERS or len(runs) == 1
+        else f"run {run.id} alone: {spec.title}"
+        for name, spec in available.items()
+    }
+    choices[_LATEX], choices[_PLOT] = "a table of scores for a paper", "a figure for a paper"
+    choices[_REPORT] = f"one HTML page on {these}, with charts and code"
+    title = f"Export {these}" if len(runs) > 1 else f"Export run {run.id} ({run.label})"
+    app.push_screen(PickDialog(title, choices), ask_for_file)

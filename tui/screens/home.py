@@ -1,6 +1,7 @@
 """Past and live runs."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -11,15 +12,15 @@ from textual.binding import Binding, BindingType
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Owner, Run
 from upsolve.data.text import count, one_line
+from upsolve.engine.config.prices import dollars
 from upsolve.engine.views.batches import at_provider
-from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.drawing.colours import BOLD
-from upsolve.tui.drawing.formatting import abbreviate, bar, fit, format_time
+from upsolve.tui.drawing.formatting import abbreviate, age, bar, fit_label
 from upsolve.tui.notices import notify, notify_error, notify_on_error
+from upsolve.tui.scoring import Scorecards
 from upsolve.tui.screens.dialogs import InputDialog
 from upsolve.tui.screens.run_controls import RunControls
-from upsolve.tui.screens.scoreboard import ScoreboardScreen
 from upsolve.tui.widgets.label import Label
 from upsolve.tui.widgets.scrolling import Listing
 
@@ -27,26 +28,27 @@ if TYPE_CHECKING:
     from upsolve.engine.runner.runner import Runner
     from upsolve.engine.scores import Scorecard
 
-_SCORING_PAUSE = 10  # times as long as scoring took, before live runs are scored again
 _OWNERS_EVERY_S = 2.0
 _WIDE = 120
 # Each column's width on a wide screen and on a narrow one. A negative width sets it to the right.
 _COLUMNS = {
-    "run": (-3, -3),
-    "name": (0, 0),  # all that the others leave
+    "run": (-4, -3),
+    "label": (0, 0),  # all that the others leave
     "benchmark": (18, 15),
     "state": (10, 8),
-    "progress": (25, 9),
-    "solved": (-11, -9),
+    "done": (-25, -4),
     "score": (-16, -6),
-    "tok": (-7, -4),
-    "started": (-18, None),
+    "cost": (-9, -8),
+    "age": (-5, -4),
+    "tags": (18, None),
 }
 
 
-class Scored(NamedTuple):
-    change: int
-    card: "Scorecard"
+class Study(NamedTuple):
+    """The heading of a group of runs."""
+
+    name: str
+    runs: tuple[int, ...]
 
 
 class Home(RunControls):
@@ -56,20 +58,23 @@ class Home(RunControls):
         Binding("space", "select", "Choose", tooltip="Several, for one scoreboard or to compare."),
         Binding("d", "demo", "Demo", show=False, tooltip="It needs no key and no network."),
         Binding("f", "saved", "Play a saved run", show=False, tooltip="From its .toml file."),
+        Binding("N", "rename", "Rename", show=False, tooltip="Change what is shown for the run."),
+        Binding("T", "tag", "Tag", show=False, tooltip="Add tags, or remove them."),
+        Binding("D,delete", "delete", "Delete", show=False, tooltip="It asks first."),
         Binding("escape", "back", "Clear the filter", show=False),
         Binding("p", "pause", "Pause", show=False, tooltip="Start nothing more, or continue."),
-        Binding("e", "export", "Export", show=False, tooltip="Write the run to a file."),
+        Binding("e", "export", "Export", show=False, tooltip="Write the runs to a file."),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self._runs: list[Run] = []
-        self._owners: dict[int, Owner | None] = {}
+        self._owners: dict[int, Owner] = {}
         self._in_batches: set[int] = set()  # runs
-        self._scored: dict[int, Scored] = {}
+        self._scorecards = Scorecards(self)
         self._chosen: list[int] = []
-        self._listing = Listing(self._line, empty="No run fits the filter.")
-        self._outdated, self._score_after, self._read_at = True, 0.0, 0.0
+        self._listing = Listing[Run | Study](self._line, empty="No run fits the filter.")
+        self._read_at = 0.0
         self._starting = False
 
     def body(self) -> ComposeResult:
@@ -79,12 +84,15 @@ class Home(RunControls):
         yield Label(id="welcome")
 
     def runs(self) -> list[int]:
-        return list(self._chosen) or [self.run_at_cursor()]
+        return list(self._chosen) or self._at_cursor()
 
     def run_at_cursor(self) -> int:
-        if not self._listing.current:
+        return self._at_cursor()[0]
+
+    def _at_cursor(self) -> list[int]:
+        if not (item := self._listing.current):
             raise UpsolveError("There is no run here.", "Press n for a new one, or d for the demo.")
-        return self._listing.current.id
+        return sorted(item.runs) if isinstance(item, Study) else [item.id]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         possible = bool(self._runs) or action in ("new", "demo", "saved")
@@ -92,38 +100,16 @@ class Home(RunControls):
 
     def tick(self, changed: bool) -> None:
         store, now = self.app.store, time.monotonic()
-        if changed or (any(self._owners.values()) and now - self._read_at > _OWNERS_EVERY_S):
+        if is_read := changed or now - self._read_at > (_OWNERS_EVERY_S if self._owners else 60):
             had_runs, self._runs = bool(self._runs), store.runs.all()[::-1]
-            self._owners = {run.id: store.owners.get(run.id) for run in self._runs}
-            self._in_batches = {run.id for run in self._runs if at_provider(store, run.id)}
-            self._outdated, self._read_at = True, now
+            self._owners, self._read_at = store.owners.live(), now
+            self._in_batches = {run for run in store.batches.runs() if at_provider(store, run)}
+            ids = {run.id for run in self._runs}
+            self._chosen = [run for run in self._chosen if run in ids]
             if had_runs != bool(self._runs):
                 self.refresh_bindings()
+        if self._scorecards.tick(self._runs, changed) or is_read:
             self.redraw()
-        if self._outdated and self._runs and now > self._score_after:
-            self._outdated, self._score_after = False, float("inf")
-            self.call_after_refresh(
-                self.with_store, self._score, self._delay_scoring, self._scoring_failed
-            )
-
-    def _score(self, store: Store) -> float:
-        """Score the changed runs in a thread, showing each at once. Returns the CPU seconds."""
-        from upsolve.engine.scores import scorecard
-
-        began = time.thread_time()
-        for run in self._runs:
-            change, known = store.samples.last_change(run.id), self._scored.get(run.id)
-            if not known or known.change != change:
-                self._scored[run.id] = Scored(change, scorecard(store, run, full=False))
-                self.call_later(self.redraw)
-        return time.thread_time() - began
-
-    def _delay_scoring(self, took_s: float) -> None:
-        self._score_after = time.monotonic() + _SCORING_PAUSE * took_s
-
-    def _scoring_failed(self, error: Exception) -> None:
-        notify_error(self, error)
-        self._delay_scoring(3)
 
     def redraw(self) -> None:
         for widget in self.query("#columns, Listing, #about, #welcome"):
@@ -131,14 +117,14 @@ class Home(RunControls):
         self._listing.can_focus = bool(self._runs)
         if bool(self._runs) != bool(self.focused):
             self.set_focus(self._listing if self._runs else None)
-        before, runs = self._listing.current, list(filter(self._fits, self._runs))
-        ids = [run.id for run in runs]
-        self._listing.cursor = ids.index(before.id) if before and before.id in ids else 0
-        self._listing.show(runs)
-        live = sum(map(bool, self._owners.values()))
+        before, items = _key(self._listing.current), _grouped(list(filter(self._fits, self._runs)))
+        keys = list(map(_key, items))
+        if before in keys or self.filter:
+            self._listing.cursor = keys.index(before) if before in keys else 0
+        self._listing.show(items)
         self.set_title(
             count(len(self._runs), "run"),
-            Text(f"● {live} live" if live else "", self.palette.good),
+            Text(f"● {len(self._owners)} live" if self._owners else "", self.palette.good),
             f"{len(self._chosen)} chosen" if self._chosen else "",
             self.app.store.path.name,
         )
@@ -148,18 +134,14 @@ class Home(RunControls):
         self.on_listing_moved()
 
     def _card(self, run: Run) -> "Scorecard | None":
-        return self._scored[run.id].card if run.id in self._scored else None
+        return self._scorecards.cards.get(run.id)
 
     def _fits(self, run: Run) -> bool:
         card, config = self._card(run), run.config
-        return self.filter.fits(
+        return not self.filter or self.filter.fits(
             [total.verdict for total in card.verdicts] if card else [],
-            str(run.id),
-            run.label,
-            config.model,
-            config.benchmark,
-            config.language,
-            run.data.location,
+            *(str(run.id), run.label, run.study, *run.tags),
+            *(config.model, config.benchmark, config.language, run.data.location),
             self._state(run).plain,
         )
 
@@ -175,41 +157,46 @@ class Home(RunControls):
             return Text("…", palette.faint)
         return Text("stopped", palette.busy) if card.missing else Text("finished", palette.faint)
 
-    def _line(self, run: Run, width: int) -> Text:
-        card, palette = self._card(run), self.palette
-        results = [Text()] * 4
-        if card:
+    def _line(self, run: Run | Study, width: int) -> Text:
+        palette = self.palette
+        if isinstance(run, Study):
+            name = Text(f" {one_line(run.name)}", BOLD + palette.accent)
+            name.append(f"  {count(len(run.runs), 'run')} ", palette.faint)
+            return name.append("─" * (width - name.cell_len - 1), palette.faint)
+        results = [Text()] * 3
+        if card := self._card(run):
             share = 1 - card.missing / max(card.samples, 1)
-            progress = bar(share, 20 if width > _WIDE else 4, palette)
-            score = card.metrics[0] if card.metrics else None
-            name = f"{score.name} " if score and width > _WIDE else ""
+            progress = bar(share, 20, palette).append(" ") if width > _WIDE else Text()
+            score, cost = card.leading, card.cost
+            prefix = f"{score.name} " if score and width > _WIDE else ""
+            tokens = f"{abbreviate(cost.tokens)} tok" if cost.tokens else "–"
             results = [
-                progress.append(f"{int(share * 100):>4}%"),
-                Text(f"{card.solved}/{card.problems}"),
-                Text(f"{name}{score.value:.1%}" if score else "–"),
-                Text(abbreviate(card.cost.tokens)),
+                progress.append(f"{int(share * 100):>3}%"),
+                Text(f"{prefix}{score.value:.1%}" if score else "–"),
+                Text(tokens if cost.money is None else dollars(cost.money)),
             ]
         return self._row(
             width,
             "✓" if run.id in self._chosen else " ",
             Text(str(run.id), palette.faint),
             Text(one_line(run.label), BOLD),
-            Text(run.config.benchmark),
+            Text(one_line(run.config.benchmark)),
             self._state(run),
             *results,
-            Text(format_time(run.created_at, "%Y-%m-%d %H:%M"), palette.faint),
+            Text(age(run.created_at), palette.faint),
+            Text(one_line(", ".join(run.tags)), palette.faint),
         )
 
     def _row(self, width: int, mark: str, *cells: Text) -> Text:
         wanted = (wide if width > _WIDE else narrow for wide, narrow in _COLUMNS.values())
         widths = [size for size in wanted if size is not None]
-        widths[1] = max(width - sum(map(abs, widths)) - len(widths) - 2, 8)
+        widths[1] = max(width - sum(map(abs, widths)) - len(widths), 8)
         row = Text(mark)
         for cell, room in zip(cells, widths, strict=False):
             if room < 0:
                 cell = Text.assemble(" " * (-room - cell.cell_len), cell)
             elif cell.cell_len != room:
-                cell = Text(fit(cell.plain, room), cell.style)
+                cell = Text(fit_label(cell.plain, room), cell.style)
             row.append_text(cell).append(" ")
         return row
 
@@ -230,16 +217,18 @@ class Home(RunControls):
 
     def on_listing_moved(self) -> None:
         text = Text()
-        if run := self._listing.current:
+        if isinstance(run := self._listing.current, Study):
+            text.append(f"{one_line(run.name)} · {count(len(run.runs), 'run')}\n")
+            text.append("Enter opens its board, and the other keys act on all.", self.palette.faint)
+        elif run:
             target, owner, card = run.target, self._owners.get(run.id), self._card(run)
             parts = [
                 run.config.model if run.config.source == "model" else run.config.source,
                 run.config.language,
                 f"{count(target.samples, 'sample')} × {count(target.attempts, 'attempt')}",
-                *(
-                    f"{metric.name} {metric.value:.1%}"
-                    for metric in (card.metrics[:1] if card else ())
-                ),
+                f"{score.name} {score.value:.1%}" if card and (score := card.leading) else "",
+                f"{card.solved}/{card.problems} solved" if card and card.metrics else "",
+                ", ".join(run.tags),
                 f"process {owner.pid} on {owner.host}" if owner else "",
             ]
             text.append(one_line(" · ".join(filter(None, parts))) + "\n")
@@ -249,16 +238,29 @@ class Home(RunControls):
     def on_listing_chosen(self) -> None:
         with notify_on_error(self):
             if self.is_active:
-                self.app.push_screen(ScoreboardScreen(self.runs()))
+                self.app.push_screen(self.app.board_for(self.runs()))
 
     def action_select(self) -> None:
-        run = self.run_at_cursor()
-        if run in self._chosen:
-            self._chosen.remove(run)
-        else:
-            self._chosen.append(run)
+        runs = self._at_cursor()
+        others = [run for run in self._chosen if run not in runs]
+        self._chosen = others if set(runs) <= set(self._chosen) else others + runs
         self._listing.action_step(1)
         self.redraw()
+
+    def action_rename(self) -> None:
+        from upsolve.tui.screens import housekeeping
+
+        housekeeping.rename(self, self._at_cursor())
+
+    def action_tag(self) -> None:
+        from upsolve.tui.screens import housekeeping
+
+        housekeeping.tag(self, self.runs())
+
+    def action_delete(self) -> None:
+        from upsolve.tui.screens import housekeeping
+
+        housekeeping.delete(self, self.runs())
 
     def action_new(self) -> None:
         from upsolve.tui.screens.new_run import NewRun
@@ -301,3 +303,20 @@ class Home(RunControls):
                 started,
                 failed,
             )
+
+
+def _grouped(runs: Sequence[Run]) -> list[Run | Study]:
+    """Each study under its heading, the one with the newest run first."""
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        groups.setdefault(run.study, []).append(run)
+    if groups.keys() <= {""}:
+        return list(runs)
+    items: list[Run | Study] = []
+    for name, group in groups.items():
+        items += [Study(name or "In no study", tuple(run.id for run in group)), *group]
+    return items
+
+
+def _key(item: Run | Study | None) -> int | str | None:
+    return item.id if isinstance(item, Run) else item.name if item else None

@@ -1,5 +1,6 @@
 """The form for a new run."""
 
+import threading
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
@@ -14,6 +15,7 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.text import one_line
 from upsolve.store import database_path
 from upsolve.tui.background import background
+from upsolve.tui.drawing.colours import BOLD
 from upsolve.tui.drawing.page import Page
 from upsolve.tui.form import FIELDS, Form
 from upsolve.tui.notices import notify
@@ -31,6 +33,7 @@ class FormCheck(NamedTuple):
     error: str = ""
     estimate: str = ""
     download: str = ""
+    is_ready: bool = False
 
 
 class NewRun(View):
@@ -46,6 +49,7 @@ class NewRun(View):
         self._checked = FormCheck()
         self._timer: Timer | None = None
         self._checks = 0
+        self._reading = threading.Lock()
         self._starting = False
 
     def body(self) -> ComposeResult:
@@ -96,7 +100,15 @@ class NewRun(View):
                 found = found._replace(command=form.command_line(with_db=with_db))
                 found = found._replace(download=form.download_notice())
                 found = found._replace(prompt=form.first_prompt(folders=folders))
+                if form.lacks_model():
+                    return found
                 form.check()
+                found = found._replace(is_ready=True)
+                if folders and form.has_cost() and form.is_downloaded():
+                    self.app.call_later(show, found)  # the estimate reads all the data
+                    with self._reading:
+                        if check == self._checks:
+                            found = found._replace(estimate=form.estimate()[1])
             except (UpsolveError, OSError) as error:
                 return found._replace(error=str(error))
             return found
@@ -120,7 +132,9 @@ class NewRun(View):
     def redraw(self) -> None:
         self.set_title("New run")
         self.query_one(Pager).show(self._page_lines)
-        status = Text("✓ Ready. Ctrl-S starts." if self._checked.command else "", self.palette.good)
+        status = Text("Name a model to begin." if self._checked.command else "", self.palette.faint)
+        if self._checked.is_ready:
+            status = Text("✓ Ready. Ctrl-S starts.", self.palette.good)
         if self._starting:
             status = Text("… Reading the problems and trying the judge.", self.palette.busy)
         elif self._checked.error:
@@ -129,9 +143,11 @@ class NewRun(View):
 
     def _page_lines(self, width: int) -> list[Text]:
         page = Page(self.palette, width - 1)
-        page.section("Command", self._checked.command)
+        if self._checked.estimate:
+            page.text(self._checked.estimate, BOLD)
+        if self._checked.command:
+            page.text(f"$ {self._checked.command}", self.palette.accent)
         page.section("Download", self._checked.download)
-        page.section("Estimate", self._checked.estimate)
         page.heading("First prompt")
         if self._checked.prompt:
             page.text(self._checked.prompt)
@@ -148,7 +164,7 @@ class NewRun(View):
                 self.redraw()
 
         check = self._checks
-        notify(self, "Reading the problems. Nothing is sent to a model.")
+        notify(self, "Reading the problems, to show the cost. Nothing is sent to a model.")
         background(self, self._form().estimate, show)
 
     def action_copy(self) -> None:
@@ -160,8 +176,10 @@ class NewRun(View):
             self._starting, self._checked = False, self._checked._replace(error=str(error))
             self.redraw()
 
-        if not self._starting:
-            form, controller = self._form(), self.app.controller
+        form, controller = self._form(), self.app.controller
+        if self._checked.is_ready and form.has_cost() and not form.is_downloaded():
+            self.action_estimate()  # the cost shows before anything is bought
+        elif not self._starting:
             self._starting = True
             self._checks += 1
             self.redraw()

@@ -23,7 +23,7 @@ class RunControls(View):
         Binding("x", "stop", "Stop", show=False, tooltip="Once the replies in flight are stored."),
         Binding("X", "cancel", "Cancel batches", show=False, tooltip="What is finished is kept."),
         Binding("J", "rejudge", "Rejudge", show=False, tooltip="It asks no model."),
-        Binding("e", "export", "Export", tooltip="Write the run under the cursor to a file."),
+        Binding("e", "export", "Export", tooltip="Write the runs to a file."),
     ]
 
     def runs(self) -> list[int]:

@@ -1,11 +1,13 @@
 """The standings, above the feed of verdicts and the status."""
 
 import datetime
+import math
 import time
 from collections.abc import Sequence
 from typing import ClassVar
 
 import psutil
+from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,13 +15,13 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from upsolve.data.runs import Event
-from upsolve.data.scoring import points
 from upsolve.data.text import clip, count, one_line, printable
 from upsolve.engine.scores.humans import match_tasks, place, warnings_on
 from upsolve.engine.views.batches import describe
 from upsolve.engine.views.scoreboard import FEED_LINES, Cell, Scoreboard
+from upsolve.tui.drawing.cells import cell_detail, legend_lines
 from upsolve.tui.drawing.colours import BOLD
-from upsolve.tui.drawing.formatting import abbreviate, bar, fit, format_time, problem_name
+from upsolve.tui.drawing.formatting import abbreviate, bar, fit_label, format_time, problem_name
 from upsolve.tui.drawing.page import Page
 from upsolve.tui.notices import notify_on_error
 from upsolve.tui.screens.run_controls import RunControls
@@ -32,13 +34,15 @@ _SLICE_S = 0.005  # of reading, between two chances to answer a key
 # Nobody can read more verdicts at a time, and drawing them slows the judges.
 _MANY_VERDICTS, _THROTTLE_S = 10, 0.9
 _LOAD_EVERY_S = 2.0
-_AROUND_GRID = 12  # the lines that the rest of the screen needs
+_ALWAYS_LINES = 3  # the title, the line about the cursor, and the footer
+_STATUS_LINES, _LEAST_FEED_LINES = 9, 3
 
 
 class ScoreboardScreen(RunControls):
     AUTO_FOCUS = "Grid"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("plus,m", "more", "More attempts", show=False, tooltip="One more at this problem."),
+        Binding("b", "board", "Study board", show=False, tooltip="A score for each setting."),
         Binding("t", "teams", "Teams", tooltip="The runs among the teams of --standings."),
     ]
 
@@ -59,14 +63,13 @@ class ScoreboardScreen(RunControls):
     def body(self) -> ComposeResult:
         yield self._grid
         yield Label(id="cursor")
+        yield Label(id="legend")
         yield Static(id="notice", markup=False)
         status = Label(id="status")
         self._feed.border_title, status.border_title = "Verdicts", "Now"
         self._latest.border_title = "Under the cursor"
-        has_agents = any(row.run.config.agent for row in self.board.rows)
-        busy = "… thinks » tests ? submits" if has_agents else "-2 tries … thinking ? judging"
-        self._feed.border_subtitle = f"+ solved {busy} ! fault"
         yield Horizontal(self._feed, self._latest, status, id="below")
+        yield Label(id="brief")
 
     def runs(self) -> list[int]:
         return sorted(row.run.id for row in self.board.rows)
@@ -137,9 +140,11 @@ class ScoreboardScreen(RunControls):
         if box.content != notice or box.display != bool(notice):
             box.display = bool(notice)
             box.update(notice)
-        spare = height - _AROUND_GRID - (notice.count("\n") + 1 if notice else 0)
-        problems = [problem for problem in board.problems if not self.filter or self._fits(problem)]
-        self._grid.show(problems, width, max(spare, 4))
+        legend = legend_lines(board, width - 2, self.palette)
+        self.query_one("#legend", Label).put(Text("\n").join(legend))
+        self.query_one("#legend").styles.height = len(legend)
+        notice_lines = sum(math.ceil(cell_len(line) / (width - 2)) for line in notice.splitlines())
+        self._lay_out(width, height - _ALWAYS_LINES - len(legend) - notice_lines)
         self._show_feed()
         scripted = any(row.run.execution.script for row in board.rows)
         self.set_title(
@@ -149,6 +154,16 @@ class ScoreboardScreen(RunControls):
         )
         self.on_grid_moved()
         self._show_status()
+
+    def _lay_out(self, width: int, lines: int) -> None:
+        """The problems come first. The status shrinks to one line, and then the feed gives way."""
+        problems = [id for id in self.board.problems if not self.filter or self._fits(id)]
+        wanted = self._grid.show(problems, width, lines - _STATUS_LINES)
+        is_tight = wanted > lines - _STATUS_LINES
+        self._grid.styles.height = max(min(wanted, lines - is_tight), 2)
+        self.query_one("#status").display = not is_tight
+        self.query_one("#brief").display = is_tight
+        self.query_one("#below").display = lines - is_tight - wanted >= _LEAST_FEED_LINES
 
     def _fits(self, problem: str) -> bool:
         entry = self.board.problems[problem]
@@ -254,6 +269,9 @@ class ScoreboardScreen(RunControls):
         ]
         progress = bar(board.done / max(board.samples, 1), 23, palette)
         self.query_one("#status", Label).put(Text("\n").join([progress, *lines]))
+        names = list(values)[:-1] if board.live else ["samples", "tokens"]
+        brief = (Text.assemble((f"{name} ", palette.faint), values[name]) for name in names)
+        self.query_one("#brief", Label).put(Text("  ").join(brief))
 
     def _feed_line(self, event: Event, width: int) -> Text:
         palette, rows = self.palette, self.board.rows
@@ -263,7 +281,7 @@ class ScoreboardScreen(RunControls):
         )
         if len(rows) > 1:
             names = min(max(len(row.run.label) for row in rows), width // 4)
-            text.append(fit(one_line(self.board.label(event.run)), names) + " ")
+            text.append(fit_label(self.board.label(event.run), names) + " ")
         several = any(row.run.target.samples > 1 for row in self.board.rows)
         sample = f"s{event.sample} " if several else ""
         text.append(one_line(f"{event.problem} {sample}#{event.attempt} "))
@@ -278,16 +296,8 @@ class ScoreboardScreen(RunControls):
             entry, cell = self.board.problems[problem], row.cells.get(problem)
             text = Text.assemble((problem_name(entry), BOLD))
             text.append(f" · {one_line(row.run.label)}")
-            if cell and (verdict := cell.fault or cell.latest):
-                tries = count(cell.tries, "try", "tries")
-                outcome, style = verdict.meaning, palette.verdict(verdict)
-                if cell.samples > 1 and cell.solved:  # the last verdict is only one sample's
-                    outcome = f"{cell.solved} of {cell.samples} samples solved"
-                    outcome += f", {cell.fault.meaning}" if cell.fault else ""
-                    style = palette.fault if cell.fault else palette.good
-                if cell.max_score:
-                    outcome += f", {points(cell.score)}/{points(cell.max_score)} points"
-                text.append(f" · {outcome}, {tries}", style)
+            if cell:
+                text.append(" · ").append_text(cell_detail(cell, palette))
             if humans := self.app.humans:
                 task = match_tasks(humans, list(self.board.problems.values())).get(problem)
                 solvers = task and f"{humans.solvers(task)} of {len(humans.teams)} teams solved it"
@@ -309,6 +319,9 @@ class ScoreboardScreen(RunControls):
         if action == "teams":
             return self.app.humans is not None
         return super().check_action(action, parameters)
+
+    def action_board(self) -> None:
+        self.app.open_study(self.runs())
 
     def action_teams(self) -> None:
         from upsolve.tui.screens.teams import Teams

@@ -16,13 +16,13 @@ from upsolve.engine.scores.standings import contests, standings
 from upsolve.engine.scores.tables import Table
 from upsolve.engine.views.charts import Series, date_positions, line_chart
 from upsolve.store import Store
-from upsolve.tui.drawing.formatting import bar, fit
+from upsolve.tui.drawing.formatting import bar, fit, fit_label
 from upsolve.tui.drawing.page import Page
 from upsolve.tui.screens.base import View
 from upsolve.tui.screens.samples import Samples
 from upsolve.tui.widgets.scrolling import Listing
 
-_NARROWEST_BAR, _WIDEST_BAR = 8, 30
+_NARROWEST_BAR, _WIDEST_BAR, _NARROWEST_TEXT = 8, 30, 18
 _SHARE_TICKS = {quarter / 4: f"{quarter * 25}%" for quarter in range(5)}
 
 
@@ -132,7 +132,7 @@ class Scores(Tables):
         for title, contest_cards in contests(cards).items() if len(cards) > 1 else ():
             places = standings(store, contest_cards)
             links = [Link([place.card.run]) for place in places]
-            table = tables.of_standings(title, places)
+            table = _scores_first(tables.of_standings(title, places), contest_cards)
             notes = tables.ranking_notes(contest_cards)  # each run's own follow, under its scores
             yield ScoreTable(table._replace(notes=notes), links, contest_cards)
         for card in cards:
@@ -154,6 +154,15 @@ class Comparison(Tables):
             yield from (ScoreTable(table, [Link(pair)] * len(table.rows)) for table in others)
             filters = {flip.problem: flip.sample_filter for flip in comparison.flips}
             yield ScoreTable(flips, [Link(pair, filters[str(row[1])]) for row in flips.rows])
+
+
+def _scores_first(table: Table, cards: Sequence[Scorecard]) -> Table:
+    """A narrow screen drops the last columns, and those must not be the scores."""
+    names = {f">{name}" for card in cards for name in card.names}
+    ranks = [(heading not in names, heading[0] != ">") for heading in table.headings]
+    order = [*range(table.keys), *sorted(range(table.keys, len(ranks)), key=ranks.__getitem__)]
+    rows = [[row[n] for n in order] for row in table.rows]
+    return table._replace(headings=[table.headings[n] for n in order], rows=rows)
 
 
 def _links(card: Scorecard, table: Table) -> list[Link]:
@@ -182,7 +191,7 @@ def _link_title(table: Table, row: Sequence[str], link: Link) -> str:
 def _refine_curves(page: Page, cards: Sequence[Scorecard]) -> None:
     series = [
         Series(
-            one_line(card.run.label)[:20] if len(cards) > 1 else "",
+            one_line(card.run.label),
             [int(metric.name.partition("@")[2]) for metric in curve],
             [metric.value for metric in curve],
         )
@@ -200,7 +209,7 @@ def _date_curves(page: Page, cards: Sequence[Scorecard]) -> None:
     months = date_positions(date for _, curve in curves for date, _ in curve)
     series = [
         Series(
-            one_line(card.run.label)[:20] if len(cards) > 1 else "",
+            one_line(card.run.label),
             [months[date] for date, _ in curve],
             [metric.value for _, metric in curve],
         )
@@ -213,20 +222,28 @@ def _date_curves(page: Page, cards: Sequence[Scorecard]) -> None:
 
 
 def _widths(headings: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[int]:
-    """The columns' widths. If they do not fit, the widest are narrowed, then the last dropped."""
-    titles = [heading.lstrip(">") for heading in headings]
-    widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
-    while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 6:
-        widths[widths.index(max(widths))] -= 1
-    while sum(widths) + 2 * (len(widths) - 1) > room and len(widths) > 1:
-        widths.pop()  # cut at the edge, 100.0% would read as 10
+    """The columns' widths. To fit, intervals and long texts are cut, and the last columns go."""
+    columns = list(zip([heading.lstrip(">") for heading in headings], *rows, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    least = [
+        max(len(text.partition(" (")[0]) for text in column)
+        if heading.startswith(">")
+        else min(width, _NARROWEST_TEXT)
+        for heading, column, width in zip(headings, columns, widths, strict=True)
+    ]
+    while sum(least) + 2 * (len(least) - 1) > room and len(least) > 1:
+        del least[-1], widths[-1]  # cut at the edge, 100.0% would read as 10
+    for number in reversed(range(len(widths))):
+        if (excess := sum(widths) + 2 * (len(widths) - 1) - room) > 0:
+            is_number = headings[number].startswith(">")
+            widths[number] = max(least[number], 0 if is_number else widths[number] - excess)
     return widths
 
 
 def _row(cells: Sequence[str], headings: Sequence[str], widths: Sequence[int]) -> str:
     def cell(text: str, heading: str, width: int) -> str:
         if not heading.startswith(">"):
-            return fit(text, width)
+            return fit_label(text, width)
         return fit((text if len(text) <= width else text.partition(" (")[0]).rjust(width), width)
 
     return "  ".join(map(cell, cells, headings, widths))

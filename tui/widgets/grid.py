@@ -6,43 +6,24 @@ import string
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
-from rich.style import Style
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
 from upsolve.data.text import one_line
-from upsolve.data.verdicts import Verdict
-from upsolve.engine.scores.ranking import format_mean, format_points
-from upsolve.engine.views.scoreboard import Cell, Row, Scoreboard
-from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette, palette_of
-from upsolve.tui.drawing.formatting import abbreviate, fit
+from upsolve.engine.scores.ranking import format_mean
+from upsolve.engine.views.scoreboard import Row, Scoreboard
+from upsolve.tui.drawing.cells import cell_text, narrowest_cell
+from upsolve.tui.drawing.colours import BOLD, REVERSE, palette_of
+from upsolve.tui.drawing.formatting import abbreviate, fit_label
 from upsolve.tui.widgets.scrolling import LineView
 
-LEGEND = {
-    "+": "solved at once",
-    "+2": "solved after 2 rejected tries",
-    "-3": "3 rejected tries",
-    "2/5": "2 of 5 samples solved",
-    "30": "points, where a problem has them",
-    "…": "thinking",
-    "»": "an agent is testing its program",
-    "?": "judging, or a reply that waits for it",
-    "!": "a fault: not the model's doing",
-    "·": "waiting",
-}
-_TOTALS_WIDTH = 18  # the width of solved, tries and tokens
+_RANK_WIDTH, _SOLVED_WIDTH, _SPENT_WIDTH = 10, 7, 11  # rank and score; solved; tries and tokens
 _NAMES, _WIDEST_CELL = (12, 32), 14
-_BRIEF = {
-    "judging": "judge",
-    "unjudged": "wait",
-    "thinking": "think",
-    "testing": "test",
-    "submitting": "judge",
-    "NOCODE": "none",
-    "PARTIAL": "part",
-}
+_DENSE_LEFT, _DENSE_TOP = 5, 2
+_ROOMY = 120  # columns, from which tries and tokens always show
 
 
 class Shape(NamedTuple):
@@ -51,6 +32,7 @@ class Shape(NamedTuple):
     across: int = 1
     tall: int = 1  # lines for each model
     dense: bool = False  # one model's cells fill line after line, with no headings between
+    spent: bool = True  # whether tries and tokens show
 
 
 class Grid(LineView):
@@ -90,36 +72,46 @@ class Grid(LineView):
 
     @property
     def _band_lines(self) -> int:
-        return 1 if self._shape.dense else 2 + len(self._board.rows) * self._shape.tall
+        return 1 if self._shape.dense else 1 + len(self._board.rows) * self._shape.tall
 
-    def show(self, problems: Sequence[str], width: int, most_lines: int) -> None:
-        shape = self._shape_for(problems, width - 1, most_lines)
+    def show(self, problems: Sequence[str], width: int, spare_lines: int) -> int:
+        """Lay the problems out, and return the lines that they take. Cells grow into spare ones."""
+        shape = self._shape_for(problems, width - 1, spare_lines)
         if problems != self._problems or shape != self._shape:
             before, self._problems, self._shape = self.problem, problems, shape
             self._column = problems.index(before) if before in problems else 0
-            room = (shape.left if shape.dense else shape.cell) - 1
+            room = (_DENSE_LEFT if shape.dense else shape.cell) - 1
             headings = _headings(list(self._board.problems), room)
             self._headings = [headings[problem] for problem in problems]
             bands = max(math.ceil(len(problems) / shape.across), 1)
-            lines = bands * self._band_lines + (3 if shape.dense else -1)
-            self.set_length(lines)
+            self.set_length(bands * self._band_lines + _DENSE_TOP * shape.dense)
             self.call_after_refresh(self._reveal_cursor)
-        self.styles.height = min(self.virtual_size.height, most_lines)
         self._repaint()
+        return self.virtual_size.height
 
-    def _shape_for(self, problems: Sequence[str], width: int, most_lines: int) -> Shape:
-        rows, wanted = self._board.rows, max(len(problems), 1)
-        samples = max(row.run.target.samples for row in rows)
-        least = 4 if samples == 1 else 2 * len(str(samples)) + 3
-        name = min(max(len(one_line(row.run.label)) for row in rows) + 4, _NAMES[1])
-        name = max(min(name, width - _TOTALS_WIDTH - wanted * least), _NAMES[0])
-        if wanted * least <= (room := width - name - _TOTALS_WIDTH):
-            tall = next((lines for lines in (4, 3, 2) if 1 + lines * len(rows) <= most_lines), 1)
-            cell = min(room // wanted, _WIDEST_CELL)
-            return Shape(name + _TOTALS_WIDTH, cell, wanted, tall if cell > 4 else 1)
-        left = 7 if len(rows) == 1 else min(max(name, width // 6), _NAMES[1]) + _TOTALS_WIDTH
-        across = max((width - left) // least, 1)
-        return Shape(left, least, across - across % 5 or across, dense=len(rows) == 1)
+    def _shape_for(self, problems: Sequence[str], width: int, spare_lines: int) -> Shape:
+        rows, wanted, least = self._board.rows, max(len(problems), 1), narrowest_cell(self._board)
+        name = min(max(cell_len(one_line(row.run.label)) for row in rows) + 1, _NAMES[1])
+        name, around = max(name, len("model ")), _RANK_WIDTH + _SOLVED_WIDTH
+        for spent in True, False:
+            totals = around + _SPENT_WIDTH * spent
+            if (room := width - totals - wanted * least) >= (
+                name if spent else min(name, _NAMES[0])
+            ):
+                left = totals + min(name, room)
+                cell = min((width - left) // wanted, _WIDEST_CELL)
+                fitting = (lines for lines in (4, 2) if 1 + lines * len(rows) <= spare_lines)
+                tall = next((lines for lines in fitting if lines == 2 or cell > 7), 1)
+                return Shape(left, cell, wanted, tall, spent=spent)
+        if len(rows) == 1:
+            return Shape(_DENSE_LEFT, least, max((width - _DENSE_LEFT) // least, 1), dense=True)
+        spent = width >= _ROOMY
+        left = around + _SPENT_WIDTH * spent + min(name, max(width // 5, _NAMES[0]))
+        bands = math.ceil(wanted / max((width - left) // least, 1))
+        across = math.ceil(wanted / bands)
+        return Shape(
+            left, min(max((width - left) // across, least), _WIDEST_CELL), across, spent=spent
+        )
 
     def _repaint(self) -> None:
         """Repaint only the lines that changed, since drawing all would keep a key waiting."""
@@ -138,7 +130,14 @@ class Grid(LineView):
             return ()
         row, across = self._board.rows[at], self._shape.across
         problems = self._problems[band * across : (band + 1) * across] if band >= 0 else ()
-        standing = row.run.id, row.rank, row.standing, row.tries, row.tokens
+        standing = (
+            row.run.id,
+            row.rank,
+            row.standing,
+            row.tries,
+            row.tokens,
+            self._board.headline_of(row),
+        )
         return (
             standing if band < 0 or not self._shape.dense else None,
             row is self.row,
@@ -151,70 +150,66 @@ class Grid(LineView):
     def line(self, number: int) -> Text:
         self._drawn[number] = self._line_state(number)
         shape, faint = self._shape, palette_of(self).faint
-        if shape.dense and number < 3:
-            names = self.columns // 3
-            return (self._titles(names), self._standing(self.row, names), Text())[number]
-        band, row, part = self._place(number)
+        if shape.dense and number < _DENSE_TOP:
+            left = min(self.columns, _RANK_WIDTH + _NAMES[1] + _SOLVED_WIDTH + _SPENT_WIDTH)
+            return self._standing(self.row, left) if number else self._titles(left)
+        band, at, part = self._place(number)
         start = band * shape.across
         columns = range(start, min(start + shape.across, len(self._problems)))
-        if row >= len(self._board.rows) or (band and not columns):
+        if (band and not columns) or (shape.tall > 1 and at >= 0 and part == shape.tall - 1):
             return Text()
-        if row < 0:
+        if at < 0:
             headings = (" " + self._headings[column].center(shape.cell - 1) for column in columns)
-            return Text.assemble(
-                self._titles(shape.left - _TOTALS_WIDTH), ("".join(headings), BOLD)
-            )
-        part -= shape.tall == 4  # the tallest cells have a line above their symbol
-        if part == 2 and shape.tall > 2:
-            return Text()
+            titles = " " * shape.left if band else self._titles(shape.left)
+            return Text.assemble(titles, ("".join(headings), BOLD))
+        row, has_text = self._board.rows[at], part == (shape.tall == 4)
         if shape.dense:
             text = Text.assemble((self._headings[start].rjust(shape.left), faint))
-        elif part:
+        elif not has_text:
             text = Text(" " * shape.left)
+        elif band:
+            name = fit_label(row.run.label, shape.left - _RANK_WIDTH)
+            text = Text.assemble(" " * _RANK_WIDTH, (name, faint))
         else:
-            text = self._standing(self._board.rows[row], shape.left - _TOTALS_WIDTH)
-        self._add_cells(text, self._board.rows[row], columns, part)
+            text = self._standing(row, shape.left)
+        self._add_cells(text, row, columns, has_text)
         return text
 
     def _place(self, number: int) -> tuple[int, int, int]:
         """A line's band, its row in that (-1 for the headings), and its part of the row."""
         if self._shape.dense:
-            return number - 3, 0, 0
+            return number - _DENSE_TOP, 0, 0
         band, within = divmod(number, self._band_lines)
         return band, *divmod(within - 1, self._shape.tall)
 
-    def _titles(self, names: int) -> Text:
-        first = "points" if self._board.has_points else "solved"
+    def _titles(self, width: int) -> Text:
+        totals = "solved " + "tries  tok " * self._shape.spent
+        names = f" # {self._board.headline:>6} model".ljust(width - len(totals))
+        return Text.assemble((names + totals, palette_of(self).faint))
+
+    def _standing(self, row: Row, width: int) -> Text:
+        palette, score = palette_of(self), self._board.headline_of(row)
+        totals = f" {format_mean(row.standing.solved):>5} "
+        if self._shape.spent:
+            tries = row.tries if row.tries < 100_000 else abbreviate(row.tries)
+            totals += f"{tries:>5}{abbreviate(row.tokens):>5} "
         return Text.assemble(
-            (" # model".ljust(names) + f"{first} tries  tok ", palette_of(self).faint)
+            (f"{row.rank:>2} ", palette.faint),
+            (f"{'–' if score is None else f'{score:.1%}':>6} ", palette.accent + BOLD),
+            (fit_label(row.run.label, width - _RANK_WIDTH - len(totals)), BOLD),
+            totals,
         )
 
-    def _standing(self, row: Row, names: int) -> Text:
-        tries = row.tries if row.tries < 100_000 else abbreviate(row.tries)
-        standing, has_points = row.standing, self._board.has_points
-        total = format_points(standing) if has_points else format_mean(standing.solved)
-        solved = f" {total}".rjust(6)  # a long one shortens the name
-        return Text.assemble(
-            (f"{row.rank:>2} ", palette_of(self).faint),
-            (fit(one_line(row.run.label), names + 3 - len(solved)) + solved, BOLD),
-            f"{tries:>6}{abbreviate(row.tokens):>5} ",
-        )
-
-    def _add_cells(self, text: Text, row: Row, columns: range, part: int) -> None:
+    def _add_cells(self, text: Text, row: Row, columns: range, has_text: bool) -> None:
         palette, width = palette_of(self), self._shape.cell - 1
         cursor = self._column if row is self.row else None
         for column in columns:
-            problem = self._problems[column]
-            symbol, word, style = "", "", palette.faint
+            problem, content, style = self._problems[column], "", palette.faint
             if cell := row.cells.get(problem):
-                symbol, word, style = _cell_symbol(cell, row, problem, palette)
-            if len(word) > width:
-                word = _BRIEF.get(word, word)
-            content = {0: symbol, 1: word}.get(part, "")
-            text.append("▸" if column == cursor and not part else " ")
-            if column == cursor:
-                style += REVERSE
-            text.append(content[:width].center(width), style if part else style + BOLD)
+                content, style = cell_text(cell, row, problem, width, palette)
+            text.append("▸" if column == cursor and has_text else " ")
+            style += REVERSE if column == cursor else BOLD
+            text.append((content * has_text)[:width].center(width), style)
 
     def action_sideways(self, by: int) -> None:
         self._move(self._row_number, self._column + by)
@@ -252,44 +247,16 @@ class Grid(LineView):
     def _cursor_top(self) -> int:
         shape, band = self._shape, self._column // self._shape.across
         if shape.dense:
-            return band + 3
+            return band + _DENSE_TOP
         return band * self._band_lines + 1 + self._row_number * shape.tall
 
     def _reveal_cursor(self) -> None:
         """Scroll to the cursor, and to the headings if they are just above it."""
         shape, top = self._shape, self._cursor_top
-        heading_lines = 3 if shape.dense else 1
+        heading_lines = _DENSE_TOP if shape.dense else 1
         is_first = top == heading_lines if shape.dense else self._row_number == 0
         above = heading_lines if is_first else 0
         self.reveal(top - above, above + shape.tall)
-
-
-def _cell_symbol(cell: Cell, row: Row, problem: str, palette: Palette) -> tuple[str, str, Style]:
-    """A cell's symbol, a word to go under it if there is room, and their style."""
-    rejected = cell.tries - cell.solved
-    if cell.max_score and cell.tries:
-        is_tiny = 0 < cell.score < 1  # rounding down never shows full marks that were missed
-        symbol = "<1" if is_tiny else str(math.floor(cell.score + 1e-6))
-    elif cell.samples > 1 and cell.tries:
-        symbol = f"{cell.solved}/{cell.samples}"
-    else:
-        symbol = f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""
-    if cell.pending or problem in row.judging:
-        word = "submitting" if row.run.config.agent else "judging"
-        return f"{symbol}?", word if row.owner else "unjudged", palette.busy_filled
-    if cell.testing and row.owner:
-        return f"{symbol}»", "testing", palette.busy_filled
-    if problem in row.asking:
-        return f"{symbol}…", "thinking", palette.accent_filled
-    if cell.fault:
-        return f"{symbol}!", cell.fault, palette.fault_filled
-    if cell.solved:
-        return symbol, Verdict.AC, palette.good_filled
-    if cell.latest and cell.score:
-        return symbol, cell.latest, palette.busy + Style(bgcolor=palette.faint_filled.bgcolor)
-    if cell.latest:
-        return symbol or "-", cell.latest, palette.bad_filled
-    return "·", "", palette.faint_filled
 
 
 def _headings(ids: list[str], room: int) -> dict[str, str]:

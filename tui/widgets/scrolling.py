@@ -85,11 +85,12 @@ class Listing(LineView, Generic[T]):
         id: str | None = None,
         empty: str = "",
         can_choose: Callable[[T], bool] = lambda _: True,
+        marks_line: bool = True,  # if not, `draw` shows the cursor
     ) -> None:
         super().__init__(id=id)
         self.items: Sequence[T] = ()
         self.cursor, self.empty = 0, empty
-        self._draw, self._can_choose = draw, can_choose
+        self._draw, self._can_choose, self._marks_line = draw, can_choose, marks_line
 
     @property
     def current(self) -> T | None:
@@ -114,7 +115,7 @@ class Listing(LineView, Generic[T]):
             return Text("" if number else f" {self.empty}", palette.faint)
         item = self.items[number]
         text = self._draw(item, self.columns - 1)
-        marked = self.has_focus or self.has_class("marked")
+        marked = self._marks_line and (self.has_focus or self.has_class("marked"))
         if number != self.cursor or not marked or not self._can_choose(item):
             return Text.assemble(" ", text)
         text = Text.assemble(

@@ -15,9 +15,10 @@ from upsolve.cli import flags
 from upsolve.cli.compat import common, tool_runs
 from upsolve.cli.compat.common import option
 from upsolve.cli.compat.tool_runs import ToolFile
-from upsolve.cli.output import say, writable
+from upsolve.cli.output import say
 from upsolve.data.cache import fingerprint
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import writable
 from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.suggestions import did_you_mean

@@ -15,11 +15,11 @@ from msgspec import Struct
 from upsolve.cli import flags
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
-from upsolve.cli.output import print_json, say, writable
+from upsolve.cli.output import print_json, say
 from upsolve.data.cache import Cache, fingerprint
 from upsolve.data.config import JudgeConfig
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.data.files import atomic_write
+from upsolve.data.files import atomic_write, writable
 from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import count

@@ -16,9 +16,10 @@ from upsolve.cli import flags
 from upsolve.cli.compat import common
 from upsolve.cli.compat.bigobench.profile import ARGUMENTS, LABELS, PROFILER, Program, profiles_of
 from upsolve.cli.compat.common import option
-from upsolve.cli.output import print_json, say, writable
+from upsolve.cli.output import print_json, say
 from upsolve.data.complexity import parse_class
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import writable
 from upsolve.data.imported import ImportedRun
 from upsolve.data.messages import assistant
 from upsolve.data.readers.rows import Row, read_rows

@@ -15,9 +15,9 @@ from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option, was_given
 from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, read_tasks, stem_of, variant
 from upsolve.cli.compat.wildcode.generate import ask, generate, generation_flags
-from upsolve.cli.output import Output, say, writable
+from upsolve.cli.output import Output, say
 from upsolve.data.errors import UpsolveError
-from upsolve.data.files import write_file
+from upsolve.data.files import writable, write_file
 from upsolve.data.text import count, printable, storable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine import formats

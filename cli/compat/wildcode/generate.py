@@ -14,8 +14,9 @@ from upsolve.cli.compat.common import option, was_given
 from upsolve.cli.compat.tool_runs import ToolFile
 from upsolve.cli.compat.wildcode import BENCHMARK, data_of, dataset, variant
 from upsolve.cli.compat.wildcode.vllm import ADAPTER, Vllm
-from upsolve.cli.output import Output, say, writable
+from upsolve.cli.output import Output, say
 from upsolve.data.errors import UpsolveError
+from upsolve.data.files import writable
 from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.wildcode import SAMPLES
 from upsolve.engine.runner.runner import Runner

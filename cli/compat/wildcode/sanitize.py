@@ -13,9 +13,9 @@ from upsolve.cli import flags
 from upsolve.cli.compat import common
 from upsolve.cli.compat.common import option
 from upsolve.cli.compat.wildcode import dataset, read_tasks, stem_of, variant
-from upsolve.cli.output import say, writable
+from upsolve.cli.output import say
 from upsolve.data.errors import UpsolveError
-from upsolve.data.files import write_file
+from upsolve.data.files import writable, write_file
 from upsolve.data.readers.answers import Answer
 from upsolve.data.text import count, one_line, printable
 from upsolve.engine.benchmarks.extraction import is_body

@@ -17,10 +17,11 @@ from upsolve.data.human_standings import HumanStandings
 from upsolve.data.runs import Attempt, Entry, Run, Sample
 from upsolve.data.text import clip, printable
 from upsolve.engine.formats.report import charts
+from upsolve.engine.formats.report.leaderboard import leaderboard
 from upsolve.engine.scores import Metric, Scorecard, compare, scorecard, tables
 from upsolve.engine.scores.humans import human_rank, human_tables
 from upsolve.engine.scores.scorecards import tally_of
-from upsolve.engine.scores.standings import contests, leaderboard, leading, standings
+from upsolve.engine.scores.standings import contests, standings
 from upsolve.engine.scores.thresholds import TestsNotRun, threshold_metrics
 from upsolve.engine.views import conversations, summaries
 from upsolve.store import Store
@@ -97,7 +98,6 @@ def _render(
         ],
         human_tables=human_tables(humans, ranks, every_team=True) if humans else [],
         share_shown=share_shown,
-        leading=leading,
         tables_of=tables.of_run,
         sections=summaries.attempt_sections,
         turn_sections=conversations.turn_sections,

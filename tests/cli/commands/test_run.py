@@ -177,7 +177,7 @@ def test_the_demo_earns_the_verdicts_that_it_was_written_for(
         locate.cache_clear()
     ran = upsolve("demo", "--json")
     assert ran.status == 0
-    assert "scripted" in ran.err and "upsolve run contest --data" in ran.err
+    assert "scripted" in ran.err and "--model openai:NAME" in ran.err
     scripts = write_starter(shared_cache, language).scripts
     with Store(db) as store:
         for run in store.runs.all():

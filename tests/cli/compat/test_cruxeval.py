@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import write_lines
+from helpers import LONG, write_lines
 from tools import crux_row, load
 
 from upsolve.engine.api.correctness import check_correctness
@@ -70,7 +70,7 @@ def test_the_generations_are_never_overwritten(score):
     assert score("--generations_path", path, "--scored_results_path", path).status == 2
 
 
-@pytest.mark.parametrize("mode", ["input", "output"])
+@pytest.mark.parametrize("mode", ["output", *["input"] * LONG])
 def test_the_scored_file_equals_the_published_one(upsolve, real_data, mode):
     folder = real_data / "cruxeval"
     ran = upsolve(

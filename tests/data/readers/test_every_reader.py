@@ -224,7 +224,7 @@ def test_unclear_rows_are_refused_with_file_line_and_cause(name, save):
 
 
 def imported(path):
-    imported = formats.read_file(path)
+    [imported] = formats.read_runs(path)
     attempts = [
         (sample.problem, attempt) for sample in imported.samples for attempt in sample.attempts
     ]

@@ -1,9 +1,8 @@
 import gzip
 import json
-import os
 
 import pytest
-from helpers import fenced, read_lines, write_lines
+from helpers import LONG, fenced, read_lines, write_lines
 from tools import ADD, plus_row
 
 from upsolve.data.readers import downloads
@@ -128,7 +127,7 @@ def marks_of(entry):
 
 def test_mbpp_samples_get_their_recorded_marks(judge, upsolve, real_data, tmp_path):
     """Every eighth, but in the long campaign: the canonical solutions take half a minute."""
-    folder, step = real_data / "evalplus", 1 if os.environ.get("UPSOLVE_CAMPAIGN") == "long" else 8
+    folder, step = real_data / "evalplus", 1 if LONG else 8
     rows = read_lines(folder / "mbpp-gpt4-turbo-cot.jsonl")[::step]
     judge("mbpp-plus", folder / "MbppPlus.jsonl.gz", write_lines(tmp_path / "chosen", rows))
     assert exported_marks(upsolve, tmp_path) == {row["task_id"]: marks_of(row) for row in rows}

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import FIXTURES, RIGHT, fenced, read_lines, sum_row, write_lines
+from helpers import FIXTURES, LONG, RIGHT, fenced, read_lines, sum_row, write_lines
 from hypothesis import given
 from hypothesis import strategies as st
 from server import Raw, delta, error, events
@@ -67,8 +67,14 @@ def unstreamed(response):
     return {"status": 200, "headers": {}, "body": json.dumps(body)}
 
 
-@pytest.mark.parametrize("stream", ["--stream", "--no-stream"])
-@pytest.mark.parametrize("reword", [False, True], ids=["as-reported", "reworded"])
+@pytest.mark.parametrize(
+    ("reword", "stream"),
+    [
+        (False, "--stream"),
+        (True, "--no-stream"),
+        *[(True, "--stream"), (False, "--no-stream")] * LONG,
+    ],
+)
 @pytest.mark.parametrize("case", CASES, ids=[case["case"] for case in CASES])
 def test_probe(play, server, tmp_path, case, reword, stream):
     responses = [reworded(case, given) if reword else given for given in case["responses"]]

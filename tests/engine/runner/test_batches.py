@@ -1,11 +1,10 @@
 """Runs through both batch APIs: rounds, kills, failures, the budget and cancelling."""
 
-import os
 import signal
 from collections import Counter
 
 import pytest
-from helpers import RIGHT, WRONG, fenced, read_lines, spawn, wait_until
+from helpers import LONG, RIGHT, WRONG, fenced, read_lines, spawn, wait_until
 from msgspec.structs import replace
 from server import run_call, submit_call
 from tenacity import wait_none
@@ -71,7 +70,7 @@ def test_a_kill_at_any_step_repeats_and_loses_no_row(enter, upsolve, provider, d
     """Each process is killed one step further on. The account has a stranger's batches too."""
     provider.play_turns(*[fenced(WRONG)] * 2, fenced(RIGHT))
     steps = ["before create", "after create"]
-    if os.environ.get("UPSOLVE_CAMPAIGN") == "long":
+    if LONG:
         steps = ["after upload"] * (api == "responses") + [*steps, "after look", "after download"]
     command = enter.command("--api", api, *BATCH, "--attempts", 3)
 

@@ -11,6 +11,7 @@ import psutil
 import pytest
 from helpers import (
     BROKEN,
+    LONG,
     RIGHT,
     WRONG,
     fenced,
@@ -50,8 +51,8 @@ def gone(processes):
     return not any(map(alive, processes))
 
 
-def test_twenty_kills_change_nothing_and_buy_nothing_twice(server, sums, command, db, tmp_path):
-    write_lines(sums, [sum_row(f"p{n}") for n in range(60)])
+def test_kills_change_nothing_and_buy_nothing_twice(server, sums, command, db, tmp_path):
+    write_lines(sums, [sum_row(f"p{n}") for n in range(60 if LONG else 20)])
     draw, fuse = random.Random(1), []
 
     def respond(request):
@@ -64,7 +65,7 @@ def test_twenty_kills_change_nothing_and_buy_nothing_twice(server, sums, command
     command = *command, "--concurrency", 2, "--results"
     assert spawn(*command, tmp_path / "calm", "--db", tmp_path / "calm.db").wait() == 0
     stored = set()
-    for kill in range(20):
+    for kill in range(20 if LONG else 6):
         server.requests.clear()
         fuse[:] = [draw.randint(1, 6)]
         with spawn(*command, tmp_path / "killed", stderr=None) as process:

@@ -30,7 +30,7 @@ def test_a_header_is_used_and_a_program_is_compiled_once(context, monkeypatch):
     monkeypatch.setattr(
         building,
         "run_tool",
-        lambda box, command: commands.append(command) or run_tool(box, command),
+        lambda box, command, *more: commands.append(command) or run_tool(box, command, *more),
     )
     toolchain = {"flags": "-O1 -Winvalid-pch -Werror"}
     assert judge(context, code, "cpp", [("", "ok")] * 2, toolchain).verdict == "AC"

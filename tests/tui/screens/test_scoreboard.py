@@ -57,8 +57,10 @@ async def test_solved_and_rank_are_means_over_samples(db):
         stored(store, {"A": ["AC"], "B": ["WA"]}, "steady")
     async with opened(db, [1, 2]) as person:
         await person.sees("finished")
-        rows = [line.split()[:3] for line in person.lines]
-        assert rows.index(["1", "steady", "1"]) < rows.index(["2", "lucky", "0.50"])
+        rows = [line.split()[:4] for line in person.lines]
+        assert rows.index(["1", "50.0%", "steady", "1"]) < rows.index(
+            ["2", "25.0%", "lucky", "0.50"]
+        )
         await person.press("down")
         await person.sees("A · lucky · 1 of 4 samples solved, 4 tries")
         await person.press("s")

@@ -22,7 +22,9 @@ async def test_a_filter_that_leaves_no_score_says_so(db):
 
 
 def test_curves_are_drawn_in_the_themes_colours():
-    palette = Palette.of("#000001 #000002 #000003 #000004 #000005 #000006", "white " * 6, "default")
+    palette = Palette.of(
+        "#000001 #000002 #000003 #000004 #000005 #000006", "white " * 6, "default", "white"
+    )
     page = Page(palette, 60)
     page.chart(partial(log_chart, [Series(label, [1, 8], [1, 8]) for label in "ab"]))
     colours = {span.style.color for line in page.lines for span in line.spans} - {None}
@@ -36,4 +38,4 @@ async def test_a_column_that_does_not_fit_is_left_out_rather_than_cut(db):
     async with opened(db, [1, 2], (80, 24)) as person:
         await person.press("s")
         await person.sees("A wider terminal shows")
-        assert person.lines[3].endswith("100.0%")
+        assert person.lines[3].split()[4:] == [*["100.0%"] * 5, "1/1"]

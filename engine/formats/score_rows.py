@@ -1,78 +1,42 @@
-"""Prints scores for a terminal, as Markdown or as CSV."""
+"""Scores and comparisons as rows of plain values under a header, and as CSV."""
 
 import csv
-import re
-import sys
+import io
 from collections.abc import Iterable, Iterator, Sequence
 
-from upsolve.cli.printing.tables import print_table
+from upsolve.data.labels import settings_of, value_text
 from upsolve.data.text import one_line, spreadsheet_safe
 from upsolve.engine.scores import Comparison, Metric, Scorecard
-from upsolve.engine.scores.tables import Table
+from upsolve.engine.scores.pivot import Pivot, varied_settings
 
-# An underscore within a word, as in model_name, is no markup.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _SCORE_COLUMNS = "run,name,benchmark,rank,by,group,score,value,low,high,missing,over_all"
 _COMPARISON_COLUMNS = (
     "base_run,base_name,other_run,other_name,score,problems,base,other,"
-    "difference,low,high,p_value,test,better,worse,gained,lost"
+    "difference,low,high,p_value,test,better,worse,gained,lost,base_label,other_label"
 )
 
 
-def print_tables(tables: Iterable[Table], format: str) -> None:
-    for number, table in enumerate(tables):
-        if number:
-            print()
-        if format == "markdown":
-            print("\n".join(_markdown(table)))
-            continue
-        print(one_line(table.title))
-        if table.rows:
-            print_table(table.headings, table.rows, table.keys)
-        for note in table.notes:
-            print(one_line(note))
-
-
-def _markdown(table: Table) -> Iterator[str]:
-    yield f"### {_escaped(table.title)}"
-    if table.rows:
-        yield ""
-        yield _row(_escaped(heading.lstrip(">")) for heading in table.headings)
-        yield _row("---:" if heading.startswith(">") else "---" for heading in table.headings)
-        yield from (_row(map(_escaped, row)) for row in table.rows)
-    if table.notes:
-        yield ""
-        yield from (f"- {_escaped(note)}" for note in table.notes)
-
-
-def _row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _escaped(cell: object) -> str:
-    text = "-" if cell is None else one_line(str(cell))
-    return _MARKDOWN.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), text)
-
-
-def print_csv(rows: Iterable[Sequence[object]]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
         [spreadsheet_safe(one_line(cell)) if isinstance(cell, str) else cell for cell in row]
         for row in rows
     )
+    return text.getvalue()
 
 
 def score_rows(
     cards: Sequence[Scorecard], ranks: dict[int, int | None]
 ) -> Iterator[Sequence[object]]:
     """Yield the CSV table of scores, with a row for each number."""
-    yield _SCORE_COLUMNS.split(",")
+    settings, varied = settings_of([card.run.subject for card in cards]), varied_settings(cards)
+    yield [*_SCORE_COLUMNS.split(","), "label", *varied]
     for card in cards:
         run = card.run
         for breakdown, group, metric in _numbers(card):
             yield [
                 run.id,
-                run.label,
+                run.name,
                 run.config.benchmark,
                 ranks.get(run.id),
                 breakdown,
@@ -82,7 +46,25 @@ def score_rows(
                 *(metric.interval or (None, None)),
                 metric.missing,
                 metric.over_all,
+                run.label,
+                *(_cell(settings[run.id].get(name)) for name in varied),
             ]
+
+
+def _cell(setting: object) -> object:
+    return value_text(setting) if isinstance(setting, list | tuple) else setting
+
+
+def pivot_rows(pivot: Pivot) -> Iterator[Sequence[object]]:
+    parts = "", " low", " high", " caveats"
+    yield ["model", *(f"{c.title}{part}" for c in pivot.columns for part in parts)]
+    for row in pivot.rows:
+        cells: list[object] = [row]
+        for cell in (pivot.cell(row, column) for column in pivot.columns):
+            metric = cell.metric if cell else None
+            cells += metric and metric.value, *((metric and metric.interval) or (None, None))
+            cells.append(cell and " ".join(cell.caveats))
+        yield cells
 
 
 def _numbers(card: Scorecard) -> Iterator[tuple[str, str, Metric]]:
@@ -121,9 +103,9 @@ def comparison_rows(comparisons: Sequence[Comparison]) -> Iterator[Sequence[obje
         for score in pair.differences:
             yield [
                 pair.base.id,
-                pair.base.label,
+                pair.base.name,
                 pair.other.id,
-                pair.other.label,
+                pair.other.name,
                 score.name,
                 score.problems,
                 score.base,
@@ -135,4 +117,6 @@ def comparison_rows(comparisons: Sequence[Comparison]) -> Iterator[Sequence[obje
                 score.better,
                 score.worse,
                 *flips,
+                pair.base.label,
+                pair.other.label,
             ]
