@@ -86,16 +86,15 @@ def run_communication(
     stdin: Stream,
     stdout: Stream,
     *,
-    private_mounts: bool,
     fifo_paths: bool,
 ) -> Ending:
     """With `fifo_paths`, each process is also given its two FIFOs as arguments."""
     with contextlib.ExitStack() as stack:
-        folder = _work_folder(manager.box, private_mounts)
+        folder = manager.box.host_work
         channels = [_Channel(stack, folder, number) for number in range(len(answers))]
         running = []
         for number, (answer, channel) in enumerate(zip(answers, channels, strict=True)):
-            paths = _paths_for(answer.box, channel, private_mounts) if fifo_paths else []
+            paths = _paths_for(answer.box, channel) if fifo_paths else []
             command = [*answer.command, *paths, *([str(number)] if len(answers) > 1 else [])]
             streams = *channel.streams, answer.errors.fd
             running.append(RunningProgram(answer.box, command, streams, answer.limits))
@@ -145,14 +144,9 @@ def _watch(channels: Sequence[_Channel], done: threading.Event) -> None:
             channel.pass_on_end_of_file()
 
 
-def _work_folder(box: Box, private_mounts: bool) -> str:
-    """A box's working folder as seen from outside."""
-    return f"/proc/{box.server.pid}/cwd/work" if private_mounts else box.work
-
-
-def _paths_for(box: Box, channel: _Channel, private_mounts: bool) -> list[str]:
-    if private_mounts:
+def _paths_for(box: Box, channel: _Channel) -> list[str]:
+    if box.private_mounts:
         return ["/dev/stdin", "/dev/stdout"]
-    os.link(channel.incoming, f"{box.work}/in")
-    os.link(channel.outgoing, f"{box.work}/out")
+    os.link(channel.incoming, f"{box.host_work}/in")
+    os.link(channel.outgoing, f"{box.host_work}/out")
     return [f"{box.work}/in", f"{box.work}/out"]

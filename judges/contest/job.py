@@ -306,7 +306,6 @@ class TestRunner:
                 ),
                 stack.enter_context(Stream.of_blob(self._cache, case.input)),
                 said,
-                private_mounts=self._context.isolation.private_mounts,
                 fifo_paths=checker.fifo_paths,
             )
             if ending.failed:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from upsolve.judges.languages import cpp
 from upsolve.judges.languages.java import JavaCompiler, with_archive
+from upsolve.judges.languages.prelinking import runtime_objects
 from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import BUILD_S, run_tool
@@ -62,11 +63,12 @@ def _compile(
     commands = [command]
     if installed.toolchain.speedup == "headers":
         box = context.box("build", cpp.with_headers(context.cache, installed))
-        quick = cpp.quick_options(installed)
+        quick, objects = cpp.quick_options(installed), []
         if len(files) == 1:
             quick += cpp.header_options(context.cache, box, installed, files[sources[0]])
+            objects = runtime_objects(context.cache, box, installed, files[sources[0]])
         # Only the plain command may reject a program, or word the message.
-        commands.insert(0, [command[0], *quick, *command[1:]])
+        commands.insert(0, [command[0], *quick, *command[1:], *objects])
     else:
         box = context.box("build", installed)
     for command in commands:

@@ -20,10 +20,10 @@ from upsolve.judges.sandbox.monitor import run_tool
 
 _MAX_BYTES = 3 << 30
 _WARM_UP = Path(__file__).with_name("inside") / "warm_up.h"
-_ALL_HEADERS = "bits/stdc++.h"
+ALL_HEADERS = "bits/stdc++.h"
 # Leaving out those that are quick to parse lets more programs share a header.
 _SLOW = frozenset(
-    f"""{_ALL_HEADERS} algorithm bitset chrono cmath complex deque format fstream functional iomanip
+    f"""{ALL_HEADERS} algorithm bitset chrono cmath complex deque format fstream functional iomanip
     iostream iterator list map memory queue random ranges regex set sstream stack string
     unordered_map unordered_set valarray vector""".split()
 )
@@ -58,22 +58,22 @@ def opening_includes(source: bytes) -> list[str]:
     while match := _OPENING.match(source, position):
         position = match.end()
         names.add((match["name"] or b"").decode())
-    return [_ALL_HEADERS] if _ALL_HEADERS in names else sorted(names & _SLOW)
+    return [ALL_HEADERS] if ALL_HEADERS in names else sorted(names & _SLOW)
 
 
 def header_text(source: bytes) -> str:
     names = opening_includes(source)
     lines = [f"#include <{name}>\n" for name in names]
-    if names == [_ALL_HEADERS] and not _RARELY_USED_NAMES.search(source):
+    if names == [ALL_HEADERS] and not _RARELY_USED_NAMES.search(source):
         lines[:0] = [f"#define {guard} 1\n" for guard in _RARELY_USED]
     return "".join([*lines, _WARM_UP.read_text()]) if names else ""
 
 
 def with_headers(cache: Cache, installed: Installed) -> Installed:
-    return replace(installed, cached=(str(_folder(cache)),))
+    return replace(installed, cached=(str(cache_folder(cache)),))
 
 
-def _folder(cache: Cache) -> Path:
+def cache_folder(cache: Cache) -> Path:
     path = cache.root / "headers"
     path.mkdir(parents=True, exist_ok=True)
     return path
@@ -84,7 +84,7 @@ def header_options(cache: Cache, box: Box, installed: Installed, source: bytes) 
     if not (text := header_text(source)):
         return []
     key = fingerprint([installed.compiler, installed.version, installed.toolchain.flags, text])
-    header = _folder(cache) / key / "opening.h"
+    header = cache_folder(cache) / key / "opening.h"
     compiled = header.with_suffix(".h.gch")
     if not (is_intact(compiled) and is_intact(header)):
         header.parent.mkdir(exist_ok=True)

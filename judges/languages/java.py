@@ -30,6 +30,12 @@ _ARCHIVING = (
     "{home}/bin/java -Xshare:dump -XX:SharedClassListFile=list -XX:SharedArchiveFile=archive"
     " -Xmx256m",
 )
+_QUICK_START = (
+    "-XX:+IgnoreUnrecognizedVMOptions",  # older JVMs lack some of these
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:ArchiveRelocationMode=0",  # moving the archive would copy every page of it
+    "-XX:Tier0InvokeNotifyFreqLog=12",  # compile a method after 4,096 calls: start-up makes fewer
+)
 
 
 def with_archive(context: WorkerContext, installed: Installed) -> Installed:
@@ -48,7 +54,7 @@ def with_archive(context: WorkerContext, installed: Installed) -> Installed:
                     write_entry(archive, b"" if failed else box.read_file("archive") or b"")
     if not archive.stat().st_size:
         return installed
-    options = (f"-XX:SharedArchiveFile={archive}",)
+    options = (f"-XX:SharedArchiveFile={archive}", *_QUICK_START)
     # Its folder is shown, so that a running box sees an archive that has been repaired.
     return replace(installed, cached=(str(archive.parent),), options=options)
 

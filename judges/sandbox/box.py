@@ -35,7 +35,7 @@ _DISK_FULL_MESSAGES = "No space left on device", "Disk quota exceeded"
 class Box:
     """A sandbox with a read-only folder, `program`, and a working folder, `work`.
 
-    Both are paths as seen from inside.
+    Both are paths as seen from inside. `host_work` is the working folder as seen from outside.
     """
 
     def __init__(
@@ -47,8 +47,8 @@ class Box:
         stack_mb: int = 8,
         search_path: str = SEARCH_PATH,
     ) -> None:
-        private = isolation.private_mounts
-        self._shares_disk, self._found_empty = not private, False
+        self.private_mounts = private = isolation.private_mounts
+        self._found_empty = False
         self._memory_kills = processes.memory_kills()
         with contextlib.ExitStack() as cleanup:
             root = cleanup.enter_context(scratch_folder())
@@ -67,7 +67,7 @@ class Box:
             command = server.command(self.program)
             self.server = ServerProcess(cleanup, launch, command, root, environment, stack_mb)
             self._scratch = f"/proc/{self.server.pid}/cwd" if private else str(scratch)
-            self._work = f"{self._scratch}/work"
+            self.host_work = f"{self._scratch}/work"
             mounted = readable if private else []
             self._mounts = {path.split("/")[2] for path in mounted if path.startswith("/tmp/")}
             self.reset()
@@ -85,7 +85,7 @@ class Box:
     def put(self, files: Mapping[str, bytes]) -> None:
         """Add files to the working folder."""
         self._found_empty = False
-        _write(Path(self._work), files)
+        _write(Path(self.host_work), files)
 
     def copy_in(self, name: str, source: str) -> str:
         """Put a copy of a file beside the program, and return its path in the box."""
@@ -96,7 +96,7 @@ class Box:
         """A file that the program left in its working folder. Links are not followed."""
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-            folder = os.open(self._work, flags | os.O_DIRECTORY)
+            folder = os.open(self.host_work, flags | os.O_DIRECTORY)
             stack.callback(os.close, folder)
             for part in name.split("/"):
                 if part == "..":
@@ -117,7 +117,7 @@ class Box:
 
     def files(self) -> dict[str, bytes]:
         """Every plain file in the working folder."""
-        return self.read_files(os.listdir(self._work))
+        return self.read_files(os.listdir(self.host_work))
 
     def clean(self) -> None:
         """Remove whatever the last run wrote."""
@@ -128,7 +128,7 @@ class Box:
     def _is_empty(self) -> bool:
         with contextlib.suppress(OSError):
             if len(os.listdir(self._scratch)) == len(self._mounts) + 1:
-                folder = os.open(self._work, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+                folder = os.open(self.host_work, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
                 try:
                     return not os.listdir(folder)
                 finally:
@@ -150,7 +150,7 @@ class Box:
         """Empty the writable folders."""
         os.chmod(self._scratch, 0o700)
         _empty(self._scratch, keep=self._mounts)
-        os.mkdir(self._work)
+        os.mkdir(self.host_work)
 
     def disk_bytes(self, max_files: int, max_file_bytes: float = float("inf")) -> float:
         """The bytes that the program has written. Infinity for too many files, or one too long."""
@@ -171,7 +171,7 @@ class Box:
 
     def check_disk_space(self, stderr: Callable[[], str]) -> None:
         """Raise if the machine's disk is full, since a failure is then not the program's."""
-        if not self._shares_disk:
+        if self.private_mounts:
             return
         disk = os.statvfs(self._scratch)
         free_mb = disk.f_bavail * disk.f_frsize >> 20

@@ -128,7 +128,11 @@ def test_an_unpriced_call_makes_a_lower_bound(context):
         ("print(42)", {}, "the same with no input"),
         (READ + "import no_such_library", {}, "needs the library no_such_library"),
         (READ + "assert sum(a) == 58", {}, "crash the program"),
-        (READ + "import posix\nposix.write(3, b'counts [\\n')\nposix._exit(0)", {}, "without reporting"),
+        (
+            READ + "import posix\nposix.write(3, b'counts [\\n')\nposix._exit(0)",
+            {},
+            "without reporting",
+        ),
         (READ, {"cpu_limit_s": 0.01}, "CPU limit"),
         (READ, {"generator": Generator("raise KeyError", PYTHON)}, "The generator"),
     ],

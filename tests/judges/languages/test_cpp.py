@@ -6,6 +6,18 @@ from judging import judge
 from upsolve.judges.languages import building, cpp
 
 
+@pytest.fixture
+def commands(monkeypatch):
+    """The build commands that have been run."""
+    commands, run_tool = [], building.run_tool
+    monkeypatch.setattr(
+        building,
+        "run_tool",
+        lambda box, command, cpu_s: commands.append(command) or run_tool(box, command, cpu_s),
+    )
+    return commands
+
+
 @pytest.mark.parametrize(
     ("source", "names"),
     [
@@ -24,14 +36,8 @@ def test_only_what_comes_before_anything_else_is_precompiled(source, names):
     assert cpp.opening_includes(source.encode()) == names.split()
 
 
-def test_a_header_is_used_and_a_program_is_compiled_once(context, monkeypatch):
+def test_a_header_is_used_and_a_program_is_compiled_once(context, commands):
     code = '#include <stack>\n#include <cstdio>\nint main() { std::stack<int> s; puts("ok"); }'
-    commands, run_tool = [], building.run_tool
-    monkeypatch.setattr(
-        building,
-        "run_tool",
-        lambda box, command, *more: commands.append(command) or run_tool(box, command, *more),
-    )
     toolchain = {"flags": "-O1 -Winvalid-pch -Werror"}
     assert judge(context, code, "cpp", [("", "ok")] * 2, toolchain).verdict == "AC"
     [command] = commands
@@ -53,3 +59,22 @@ def test_a_clash_with_a_rarely_used_name_stays_a_compile_error(name):
     source = "#include <bits/stdc++.h>\nusing namespace std;\nint {}; int main() {{}}"
     assert "#define _GLIBCXX" in cpp.header_text(source.format("alpha").encode())
     assert "#define _GLIBCXX" not in cpp.header_text(source.format(name).encode())
+
+
+def test_the_prelinked_runtime_is_used_unless_a_program_replaces_part_of_it(each_context, commands):
+    code = """#include <iostream>
+        struct Early { Early() { std::cout << "first "; } ~Early() { std::cout << " last"; } } e;
+        thread_local int caught = 1;
+        int main() { try { std::string().at(1); } catch (std::exception&) { std::cout << caught; } }
+    """
+    assert judge(each_context, code, "cpp", [("", "first 1 last")]).verdict == "AC"
+    [command] = commands
+    assert command[-1].endswith("runtime.o")
+
+    own_new = """#include <iostream>
+        char pool[1 << 20]; size_t used;
+        void* operator new(size_t size) { return pool + (used += 1 << 10); }
+        void operator delete(void*) noexcept {}
+        int main() { int* volatile number = new int; std::cout << (used > 0); }
+    """
+    assert judge(each_context, own_new, "cpp", [("", "1")]).verdict == "AC"
