@@ -16,7 +16,7 @@ from upsolve.store import Store, command_for
 P = TypeVar("P", bound=Problem | Entry)
 
 _MOST_NAMED = 20
-_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
+_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?))?(?:[-/.](\d\d?))?(?:$|[T ]\d)")
 
 
 def select(
@@ -130,7 +130,11 @@ def _within_dates(
         raise UpsolveError(f"--from-date {first} is after --to-date {last}.")
     within, unsure = [], []
     for problem in problems:
-        day = _day(problem)
+        if not (day := _day(problem)) and problem.date:
+            raise UpsolveError(
+                f"{source}: the date of problem {problem.id} is {problem.date!r}.",
+                "To choose by date, write it with the year first, as 2024-08-31.",
+            )
         earliest, latest = day + "0000-01-01"[len(day) :], day + "9999-12-31"[len(day) :]
         if day and first <= earliest and latest <= last:
             within.append(problem)
@@ -146,7 +150,8 @@ def _within_dates(
 
 def _day(problem: Problem | Entry) -> str:
     """As much of YYYY-MM-DD as its date has."""
-    return found[0] if (found := _DATE.match(problem.date)) else ""
+    found = _DATE.match(problem.date.strip())
+    return "-".join(part.zfill(2) for part in found.groups() if part) if found else ""
 
 
 def _contents(problems: Sequence[Problem | Entry]) -> str:

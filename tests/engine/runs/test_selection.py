@@ -99,3 +99,10 @@ def test_runs_on_different_choices_are_compared_on_what_they_share(run, upsolve)
     [pair] = upsolve("compare", 1, 2, "--exclude", "a,b", "--json").json["comparisons"]
     assert pair["problems"] == 1
     assert upsolve("resume", 1, "--exclude", "a").status == 0
+
+
+def test_a_date_with_the_year_first_is_read_and_any_other_is_refused(run):
+    rows = [live_row("a", "2024/8/13"), live_row("b", "2024.07.13")]
+    assert run("--from-date", "2024-08-02", rows=rows).json["problems"] == 1
+    ran = run("--from-date", "2024-08-02", rows=[*rows, live_row("c", "01/09/2024")])
+    assert (ran.status, "the date of problem c is '01/09/2024'" in ran.err) == (2, True)
