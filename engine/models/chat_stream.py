@@ -58,13 +58,16 @@ class ChatStream(ReplyReader):
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
         partial, content = self._partial, delta.get("content")
-        self._append(partial.reasoning, delta.get("reasoning_content") or delta.get("reasoning"))
-        self._append(self._refusal, delta.get("refusal"))
+        if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
+            self._append(partial.reasoning, reasoning)
+        if refusal := delta.get("refusal"):
+            self._append(self._refusal, refusal)
         if "extra_content" in delta and isinstance(content, str) and _is_thought(delta):
             self._has_flagged_thoughts = True
             thought, _, content = content.partition(_THOUGHT_END)
             self._append(partial.reasoning, thought)
-        self._append(partial.text, content)
+        if content:
+            self._append(partial.text, content)
         if self._tools:
             for pieces, arguments in self._tools.add(delta):
                 self._append(pieces, arguments)

@@ -3,11 +3,11 @@
 Each library takes a second or two to import, so only the one in use is.
 """
 
-import functools
 import importlib
 import os
-import ssl
+import sys
 from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.request import getproxies
 
 import httpx2
 
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
     import openai
 
 Client: TypeAlias = "openai.AsyncOpenAI | anthropic.AsyncAnthropic"
-
-# A client rescans all its connections at every request, so small ones cost less than one big one.
-CONNECTIONS = 16
 
 
 class Library:
@@ -36,10 +33,14 @@ class Library:
         credentials = {"Authorization": f"Bearer {key}"}
         if is_anthropic:  # the library no longer sends this, which other servers may still read
             credentials["X-Api-Key"] = key
-        limits = httpx2.Limits(max_connections=CONNECTIONS, max_keepalive_connections=CONNECTIONS)
-        # On a redirect to another host, only Authorization would be taken off.
-        http_client = self.module.DefaultAsyncHttpxClient(
-            limits=limits, verify=_tls(), follow_redirects=not is_anthropic
+        # aiohttp parses HTTP in C, for a fraction of the CPU, but it cannot use a SOCKS proxy.
+        needs_socks = any(proxy.startswith("socks") for proxy in getproxies().values())
+        http_client = getattr(
+            self.module, "DefaultAsyncHttpxClient" if needs_socks else "DefaultAioHttpClient"
+        )(
+            limits=httpx2.Limits(max_connections=sys.maxsize),  # --concurrency is the limit
+            # On a redirect to another host, only Authorization would be taken off.
+            follow_redirects=not is_anthropic,
         )
         kind = self.module.AsyncAnthropic if is_anthropic else self.module.AsyncOpenAI
         client: Client = kind(
@@ -61,9 +62,3 @@ class Library:
         ours = {name.lower(): value for name, value in credentials.items()}
         names = ["OpenAI-Organization", "OpenAI-Project", *custom]
         return {name: ours.get(name.lower(), self.module.omit) for name in names} | credentials
-
-
-@functools.cache
-def _tls() -> ssl.SSLContext:
-    """Return one shared TLS context, since loading certificates is most of a client's cost."""
-    return httpx2.create_ssl_context()

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+import aiohttp
 import httpx2
 from msgspec.structs import replace
 
@@ -99,11 +100,11 @@ class RemoteModel:
             raise self._error(status, error.body, error.response.headers) from None
         except RequestTimeout as error:
             raise _ConnectionLost(str(error), timed_out=True) from error
-        except (library.APIConnectionError, httpx2.HTTPError) as error:
+        except (library.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
             cause = error.__cause__ or error
             raise _ConnectionLost(
                 f"The connection to {server.url} failed ({cause}).",
-                unreachable=isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout),
+                unreachable=_never_connected(error),
             ) from error
         except library.APIError as error:
             raise self._error(None, error.body or error.message, {}) from None
@@ -210,3 +211,14 @@ class RemoteModel:
 def _shortened(message: str) -> str:
     """The end is kept, since advice follows the server's words."""
     return message if len(message) <= 800 else f"{message[:550]} ... {message[-200:]}"
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    """The libraries call any of aiohttp's lost connections a ConnectTimeout, so its word counts."""
+    never = False
+    while error:
+        if isinstance(error, aiohttp.ClientError):
+            return isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+        never |= isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+        error = error.__cause__
+    return never

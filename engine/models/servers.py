@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from upsolve.engine.models.libraries import CONNECTIONS, Client, Library
+from upsolve.engine.models.libraries import Client, Library
 
 _MAX_BACKOFF_S = 30
 
@@ -14,8 +14,7 @@ class Server:
         self.url, self._key, self._library = url, key, library
         self.in_flight = self.failures = 0
         self._retry_at = 0.0
-        self._clients: list[Client] = []
-        self._free: list[Client] = []  # each client once for each spare connection
+        self._client: Client | None = None
 
     @property
     def backing_off(self) -> bool:
@@ -28,20 +27,16 @@ class Server:
 
     @contextmanager
     def client(self) -> Iterator[Client]:
-        if not self._free:
-            self._clients.append(self._library.client(self.url, self._key))
-            self._free = self._clients[-1:] * CONNECTIONS
-        client = self._free.pop()
+        self._client = self._client or self._library.client(self.url, self._key)
         self.in_flight += 1
         try:
-            yield client
+            yield self._client
         finally:
             self.in_flight -= 1
-            self._free.append(client)
 
     async def close(self) -> None:
-        for client in self._clients:
-            await client.close()
+        if self._client:
+            await self._client.close()
 
 
 class Servers:

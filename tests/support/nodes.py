@@ -56,6 +56,7 @@ class Cluster:
         (home / "tmp").mkdir(parents=True)
         own = {"HOME": self.folder, "TMPDIR": home / "tmp", "UPSOLVE_CACHE": home / "cache"}
         own |= {"UPSOLVE_NODE": name, "PATH": os.environ["PATH"], "PYTHONUNBUFFERED": "1"}
+        own["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
         with log.open("w") as file:
             self.nodes[name] = node = subprocess.Popen(
                 [

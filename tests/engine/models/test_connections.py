@@ -1,0 +1,74 @@
+"""Connections that break, and proxies."""
+
+import asyncio
+import contextlib
+import json
+
+import pytest
+from server import delta
+
+from upsolve.data.config import ExecutionOptions, RunConfig
+from upsolve.data.messages import user
+from upsolve.data.problems import Problem
+from upsolve.engine.models.base import ModelRequest, RetryableError
+from upsolve.engine.models.providers import endpoint_for
+from upsolve.engine.models.remote import RemoteModel
+
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+
+def chunk(body):
+    event = f"data: {json.dumps(body)}\n\n".encode()
+    return b"%x\r\n%b\r\n" % (len(event), event)
+
+
+async def ask(url, api="chat", idle_s=60):
+    config = RunConfig(benchmark="contest", api=api)
+    model = RemoteModel(endpoint_for("m", url, ""), config, ExecutionOptions(idle_timeout=idle_s))
+    try:
+        problem = Problem(id="a", title="", statement="")
+        return await model.reply(ModelRequest(problem, 0, (user("Hello"),)))
+    finally:
+        await model.close()
+
+
+@contextlib.asynccontextmanager
+async def hanging_up_after(*pieces):
+    async def talk(reader, writer):
+        await reader.readuntil(b"Hello")
+        for piece in pieces[:-1]:
+            writer.write(piece)
+            await asyncio.sleep(0.05)
+        writer.write(pieces[-1])
+        writer.close()
+
+    async with await asyncio.start_server(talk, "127.0.0.1", 0) as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+
+
+@pytest.mark.parametrize("tokens", [1, 300, 20_000])
+async def test_a_whole_reply_is_kept_if_the_line_drops_right_behind_it(tokens):
+    content = HEAD + chunk(delta(content="word")) * tokens + chunk(delta("stop"))
+    for pieces in [content], [content[:200], content[200:]]:
+        async with hanging_up_after(*pieces) as url:
+            assert (await ask(url)).text == "word" * tokens
+
+
+@pytest.mark.parametrize("api", ["chat", "messages"])
+async def test_only_a_server_that_takes_no_connection_is_unreachable(api):
+    for pieces in [b""], [b"SSH-2.0\r\n\r\n"], [HEAD], [HEAD + b"?\r\n"], [HEAD, b"?\r\n"]:
+        async with hanging_up_after(*pieces) as url:
+            with pytest.raises(RetryableError) as raised:
+                await ask(url, api, idle_s=0.3)  # aiohttp takes a broken chunk for silence
+        assert not raised.value.unreachable, pieces
+    with pytest.raises(RetryableError) as raised:
+        await ask(url, api)
+    assert raised.value.unreachable
+
+
+async def test_the_environment_names_a_proxy(server, monkeypatch):
+    for name in "no_proxy", "NO_PROXY":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
+    await ask(server.url)
+    assert server.requests[0].path == f"{server.url}/chat/completions"
