@@ -15,7 +15,7 @@ from msgspec import Struct
 from upsolve.data.errors import JudgeError
 from upsolve.data.problems import Digest
 from upsolve.data.verdicts import Failure, Result, Verdict
-from upsolve.judges.evalplus.inside.compare import digest_record
+from upsolve.judges.evalplus.inside.compare import ANY_ZERO, digest_record
 from upsolve.judges.evalplus.inside.records import read_records, write_record
 from upsolve.judges.functions.driver import MEMORY_MB
 from upsolve.judges.languages.toolchains import Toolchain, locate
@@ -194,11 +194,17 @@ class PlusTests(_Job, frozen=True, kw_only=True):
     def _first_mismatch(
         self, context: WorkerContext, inputs: InputSet, values: Stream
     ) -> _Mismatch:
+        if self.id != ANY_ZERO and _holds_exactly(values, context.cache.read(inputs.expected)):
+            return _Mismatch(max(inputs.count - 1, 0))  # nothing to decode, so no sandbox is needed
         task = {"atol": self.atol, "reference": self.reference}
         usage, printed = self._start(context, "compare", task, inputs, values, _REFERENCE_LIMIT_S)
         if not usage.ok:
             raise JudgeError(f"comparing the values failed: it {usage.ending}. {printed[-500:]}")
         return msgspec.json.decode(printed, type=_Mismatch)
+
+
+def _holds_exactly(stream: Stream, expected: bytes) -> bool:
+    return stream.size == len(expected) and os.pread(stream.fd, len(expected), 0) == expected
 
 
 def _allowed(reference_s: float) -> float:

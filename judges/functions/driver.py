@@ -59,6 +59,8 @@ def run_driver(
     code = f"from {module} import main; main()"
     if not installed.forks:
         code = f"import sys; sys.path.append({box.program!r}); {code}"
+    # Unit tests may need a main module and the working folder on the path, as `-c` gives them.
+    arguments = ["--call", module] if installed.forks and part == "call" else ["-c", code]
 
     def run(cpu_s: float) -> tuple[Usage, DriverRun]:
         box.reset()
@@ -67,7 +69,7 @@ def run_driver(
         stdin = Stream.of(msgspec.json.encode({**task, "secret": secret}))
         with stdin, Stream() as output, Stream() as report_stream:
             streams = stdin.fd, output.fd, output.fd, report_stream.fd
-            usage = RunningProgram(box, [installed.compiler, "-c", code], streams, limits).wait()
+            usage = RunningProgram(box, [installed.compiler, *arguments], streams, limits).wait()
             reports = []
             with content(report_stream.fd) as lines:
                 for line in lines[: 1 << 24].splitlines():

@@ -19,7 +19,7 @@ from .records import read_records
 
 DIGEST = b"#"  # begins an expected record that is only the hash of a large value
 
-_ANY_ZERO = "HumanEval/32"  # it asks for a zero of a polynomial
+ANY_ZERO = "HumanEval/32"  # it asks for a zero of a polynomial
 _FLOAT_TYPES = (b"g", b"[", b"(")  # how marshal begins a float, a list and a tuple
 _SHOWN = reprlib.Repr()
 _SHOWN.maxlist = _SHOWN.maxtuple = _SHOWN.maxset = _SHOWN.maxdict = 60
@@ -40,7 +40,7 @@ def main() -> None:
         if not (atol or is_large) and record[:1] in _FLOAT_TYPES:
             atol = 1e-6 if _is_floats(marshal.loads(record)) else 0
         is_same = given is not None and record == (digest_record(given) if is_large else given)
-        if is_same and task["id"] != _ANY_ZERO:
+        if is_same and task["id"] != ANY_ZERO:
             continue
         found = {"input": ", ".join(map(_SHOWN.repr, arguments))}
         if given is None:  # the answer got no further
@@ -64,7 +64,7 @@ def main() -> None:
 
 
 def _is_right(task: str, arguments: list[Any], value: Any, expected: Any, atol: float) -> bool:
-    if task == _ANY_ZERO:
+    if task == ANY_ZERO:
         terms = (factor * math.pow(value, power) for power, factor in enumerate(arguments[0]))
         return bool(abs(sum(terms)) <= atol)
     if set(value) == set(expected) if task in AS_SETS else value == expected:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import signal
+import _signal  # type: ignore[import-not-found]
 from typing import Any
 
 from .endless import end_if_endless
@@ -12,8 +12,9 @@ from .values import plain
 
 def run_call(task: dict[str, str], reporter: Reporter) -> None:
     names: dict[str, Any] = {}
-    signal.signal(signal.SIGVTALRM, lambda _, frame: end_if_endless(frame, reporter))
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+    # Not `signal`, whose enums would cost a tenth of a small call.
+    _signal.signal(_signal.SIGVTALRM, lambda _, frame: end_if_endless(frame, reporter))
+    _signal.setitimer(_signal.ITIMER_VIRTUAL, 0.05)
     try:
         exec(compiled(task["preamble"], "prompt.py"), names)
         value = eval(compile(task["code"], ANSWER, "eval", dont_inherit=True), names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast  # noqa: F401 - `traceback` would import it in each fork that fails
 import errno
 import json
 import linecache
