@@ -184,14 +184,8 @@ class PredictInput(CruxEval):
     find_input = True
 
     def job(self, problem: CruxEvalProblem, code: str, language: str) -> Call | Result:
-        if (call := expression(code)) is None:
-            return Result(Verdict.CE, "The answer is not a Python expression.", 1)
-        if not is_call(call):
-            return _result(Verdict.WA, problem.output, code, "The answer must be one call of f.")
-        if any(map(_is_forbidden, ast.walk(call))):
-            return _result(
-                Verdict.WA, problem.output, code, "The arguments must be ordinary values."
-            )
+        if rejection := _rejection_of_call(problem.output, code):
+            return rejection
         return Call(
             sandbox=self.judge_config.sandbox,
             toolchain=self.toolchain("python"),
@@ -212,6 +206,17 @@ class PredictOutput(CruxEval):
 
 
 @functools.lru_cache(maxsize=256)  # a problem's samples mostly agree
+def _rejection_of_call(expected: str, code: str) -> Result | None:
+    if (call := expression(code)) is None:
+        return Result(Verdict.CE, "The answer is not a Python expression.", 1)
+    if not is_call(call):
+        return _result(Verdict.WA, expected, code, "The answer must be one call of f.")
+    if any(map(_is_forbidden, ast.walk(call))):
+        return _result(Verdict.WA, expected, code, "The arguments must be ordinary values.")
+    return None
+
+
+@functools.lru_cache(maxsize=256)
 def _judge_prediction(expected: str, code: str) -> Result:
     if (value := literal(code)) is not NOT_LITERAL:
         return _result(Verdict.AC if value == literal(expected) else Verdict.WA, expected, code)
