@@ -63,7 +63,7 @@ def pair_tests(names: Iterable[str]) -> Pairing:
             unpaired.append(file.name)
             if file.role in _INPUT_WORDS:
                 pairs.append(Pair(_test_name(file.name), file.name, ""))
-        elif file.role:
+        elif file.role or _is_numbered(file) or _is_in_test_folder(file):
             doubtful.append(file.name)
     if len({pair.name for pair in pairs}) < len(pairs):
         pairs = [pair._replace(name=pair.input) for pair in pairs]
@@ -117,12 +117,19 @@ def _matches(
 
 def _looks_like_test(file: _File) -> bool:
     path = PurePosixPath(file.name.lower())
-    is_numbered = any(word.isdecimal() for word in file.key)
-    in_test_folder = any(folder in TEST_FOLDERS for folder in path.parts[:-1])
+    is_numbered, in_test_folder = _is_numbered(file), _is_in_test_folder(file)
     if file.role:
         has_suffix = path.suffix in (".in", ".ans", ".out") and path.name != "a.out"
         return has_suffix or is_numbered or in_test_folder
     return is_numbered and (in_test_folder or bool(re.fullmatch(r"(test)?[-_]?\d+", path.stem)))
+
+
+def _is_numbered(file: _File) -> bool:
+    return any(word.isdecimal() for word in file.key)
+
+
+def _is_in_test_folder(file: _File) -> bool:
+    return any(folder in TEST_FOLDERS for folder in file.name.lower().split("/")[:-1])
 
 
 def _test_name(name: str) -> str:

@@ -37,10 +37,11 @@ _ROLES = {
     "interactor": re.compile(r".*interactor.*|interact(ion|ive)?"),
     "checker": re.compile(
         r".*checker.*|check|chk|cor|spj|(special[-_]?)?judge|scorer|verifier|compare|correttore"
-        r"|output[-_]?validators?"
+        r"|output[-_]?(validators?|check)|check[-_]?(output|answer)"
     ),
     "grader": re.compile(r"(.*[-_])?graders?|stub|manager"),
 }
+_SOLUTION_FOLDERS = ("solutions", "submissions")
 _PREFERRED = ("interactor.cpp", "checker.cpp", "check.cpp")
 _NOT_PROGRAMS = (*HEADERS, ".md", ".txt", ".tex", ".pdf", ".in", ".out", ".ans", ".log")
 _CONFIGURATION = re.compile(
@@ -48,7 +49,18 @@ _CONFIGURATION = re.compile(
     r"\.(ya?ml|json|toml|xml|conf|cfg|ini|properties)|info\.toml|gen/gen|\.timelimit",
     re.IGNORECASE,
 )
-_TEST_ARCHIVE = re.compile(r".*(test|data|case|input).*\.(zip|tar|tgz|gz|7z|rar)", re.IGNORECASE)
+# Files that may hold several tests.
+_PACKED_TESTS = re.compile(
+    r".*\.(zip|tar|tgz|gz|bz2|xz|zst|7z|rar)"
+    r"|(.*/)?[^/]*(test|case|input|output|answer)[^/]*\.(jsonl?|ya?ml|toml|xml|csv|parquet)",
+    re.IGNORECASE,
+)
+_COMPRESSED_TEST = re.compile(r".*\.(in|out|ans)\.(gz|bz2|xz|zst)", re.IGNORECASE)
+_MAY_CHECK = re.compile(r"check|chk|judge|valid|verif|eval|tester|scor|compar", re.IGNORECASE)
+_MAY_CONFIGURE = re.compile(
+    r".*\.(json|ya?ml|toml|xml|conf|cfg|ini)|(config|limits|subtasks?|groups|scor\w+|points)\.txt",
+    re.IGNORECASE,
+)
 
 
 def recognises(tree: Tree) -> bool:
@@ -106,7 +118,7 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
         title=statement.title or tree.name,
         statement=statement.text,
         released_statement=statement.released_if_other,
-        notes=notes + _passed_over(tree, pairing),
+        notes=notes,
         time_limit=quantity(limits.get("time", DEFAULT_TIME_S), SECONDS, tree.where),
         memory_mb=mebibytes(limits.get("memory", DEFAULT_MEMORY_MB), tree.where),
         tests=tuple(tests),
@@ -114,7 +126,8 @@ def read(tree: Tree, cache: Cache) -> ContestProblem:
     )
     try:
         _refuse_unused_files(tree, pairing, interactive)
-        problem = replace(problem, checker=_checker(tree, cache))
+        notes += _passed_over(tree, pairing)
+        problem = replace(problem, checker=_checker(tree, cache), notes=notes)
     except Unsupported as reason:
         return replace(problem, unsupported=str(reason))
     if not tests:
@@ -142,7 +155,7 @@ def _files_of(tree: Tree, role: str) -> list[str]:
         path = PurePosixPath(name.lower())
         if path.suffix in _NOT_PROGRAMS or path.name == "makefile":
             continue
-        is_solution = path.parts[0] in ("solutions", "submissions")
+        is_solution = path.parts[0] in _SOLUTION_FOLDERS
         in_its_folder = _ROLES[role].fullmatch(path.parts[0]) and language_of(name)
         if in_its_folder or (_ROLES[role].fullmatch(path.stem) and not is_solution):
             found.append(name)
@@ -190,11 +203,18 @@ def _refuse_unused_files(tree: Tree, pairing: Pairing, interactive: bool) -> Non
             " Convert the task to a Kattis, Polygon or CMS package, or remove the file to have"
             " every test judged as pass or fail"
         )
-    archives = [name for name in tree if _TEST_ARCHIVE.fullmatch(name)]
-    if archives and all(is_example(pair.input) for pair in pairing.pairs):
-        raise Unsupported(f"its {archives[0]} looks like an archive of tests. Unpack it")
+    only_examples = all(is_example(pair.input) for pair in pairing.pairs)
+    for name in _packed_tests(tree, pairing):
+        if only_examples or _COMPRESSED_TEST.fullmatch(name):
+            raise Unsupported(
+                f"its {name} looks like an archive of tests. Unpack it into files like 1.in and"
+                " 1.out, or move it away"
+            )
     inputs = {pair.input for pair in pairing.pairs} if interactive else set()
-    if unpaired := [name for name in pairing.unpaired if name not in inputs]:
+    unpaired = [name for name in pairing.unpaired if name not in inputs]
+    if only_examples and len(pairing.doubtful) > 1:  # they may be all of its hidden tests
+        unpaired += pairing.doubtful
+    if unpaired:
         more = f" and {count(len(unpaired) - 3, 'more file')}" if len(unpaired) > 3 else ""
         raise Unsupported(
             f"no input and answer could be paired for {', '.join(unpaired[:3])}{more}. Name tests"
@@ -202,17 +222,29 @@ def _refuse_unused_files(tree: Tree, pairing: Pairing, interactive: bool) -> Non
         )
 
 
+def _packed_tests(tree: Tree, pairing: Pairing) -> list[str]:
+    paired = {name for pair in pairing.pairs for name in (pair.input, pair.answer)}
+    return [name for name in tree if _PACKED_TESTS.fullmatch(name) and name not in paired]
+
+
 def _passed_over(tree: Tree, pairing: Pairing) -> tuple[str, ...]:
-    notes = [f"{name} is not used as a test: nothing pairs with it" for name in pairing.doubtful]
-    notes += [f"{name} is not unpacked" for name in tree if _TEST_ARCHIVE.fullmatch(name)]
-    if chosen := [name for name in _PREFERRED[1:] if name in tree][:1]:
-        others = (name for name in _files_of(tree, "checker") if language_of(name))
-        notes += [
-            f"{name} is not used: the checker is {chosen[0]}"
-            for name in others
-            if name not in chosen
-        ]
+    """A note for each unused file that might have changed a verdict."""
+    why = dict.fromkeys(pairing.doubtful, "is not used as a test: nothing pairs with it")
+    why |= dict.fromkeys(_packed_tests(tree, pairing), "is not unpacked")
+    checker = _program(tree, "checker")
+    used = {*checker, *_program(tree, "interactor"), *(n for pair in pairing.pairs for n in pair)}
     for name in tree:
-        if PurePosixPath(name).stem.lower() == "validator" and language_of(name):
-            notes.append(f"{name} is taken to check inputs. If it checks outputs, call it checker")
-    return tuple(notes)
+        path = PurePosixPath(name)
+        if name in used or name in why or path.parts[0].lower() in _SOLUTION_FOLDERS:
+            continue
+        if _MAY_CONFIGURE.fullmatch(name) and "/" not in name:
+            why[name] = "is not read. Limits belong in the statement"
+        elif not (language_of(name) and _MAY_CHECK.search(path.stem)):
+            continue
+        elif "valid" in path.stem.lower():
+            why[name] = "is taken to check inputs. If it checks outputs, call it checker"
+        elif checker:
+            why[name] = f"is not used: the checker is {next(filter(language_of, checker))}"
+        else:
+            why[name] = "is not used. If it checks outputs, call it checker"
+    return tuple(f"{name} {reason}" for name, reason in why.items())

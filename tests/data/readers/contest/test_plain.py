@@ -57,3 +57,22 @@ def test_a_checker_that_cannot_be_used_is_not_ignored(read, name):
 
 def test_other_programs_beside_a_usable_checker_do_no_harm(read):
     assert not read(FOLDER | {"checker.py": "", "check.cpp": "", "solve.py": ""}).unsupported
+
+
+@pytest.mark.parametrize(
+    "names", ["hidden.zip", "tests.json", "cases.yaml", "q1.txt a1.txt", "data/x.dat data/x.diff"]
+)
+def test_what_may_hold_the_hidden_tests_is_never_ignored(read, names):
+    others, name = dict.fromkeys(names.split(), "1"), min(names.split())
+    sample = {"statement.md": "Add.", "sample.in": "1 2", "sample.out": "3"}
+    assert name in read(sample | others).unsupported
+    problem = read(FOLDER | others)
+    assert not problem.unsupported and name in " ".join(problem.notes)
+
+
+def test_other_files_that_may_matter_are_used_or_named(read):
+    names = ["evaluator.cpp", "meta.json", "subtasks.txt", "validator.py"]
+    notes = read(FOLDER | dict.fromkeys([*names, "solve.py", "figure1.png"], "")).notes
+    assert sorted(note.split()[0] for note in notes if not note.startswith("no ")) == names
+    assert list(read(FOLDER | {"check_output.py": ""}).checker.programs[0]) == ["check_output.py"]
+    assert "2.in.gz" in read(FOLDER | {"2.in.gz": "", "2.out.gz": ""}).unsupported
