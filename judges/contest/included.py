@@ -13,6 +13,13 @@ from upsolve.judges.languages.building import CompileFailure, Program, build
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.worker_context import WorkerContext
 
+_ERROR = re.compile(r"^(?:\S+:\d+: )?error\b.*", re.MULTILINE)  # as javac and rustc word one
+# What a sound grader gives when the answer is empty.
+_FOR_LACK_OF_AN_ANSWER = re.compile(
+    "cannot find|does not exist|does not override|unresolved|failed to resolve|not found"
+    "|annotations needed|aborting"
+)
+
 
 def build_with_included(
     context: WorkerContext, toolchain: Toolchain, code: bytes, included: IncludedCode
@@ -86,12 +93,22 @@ def _from_entry(
     others = {name: content for name, content in files.items() if name != main}
     sources = others | {answer: code, toolchain.source: files[main]}
     program = build(context, locate(toolchain), sources)
+    if isinstance(program, CompileFailure):
+        alone = build(context, locate(toolchain), sources | {answer: b""})
+        if isinstance(alone, CompileFailure) and _own_errors(alone) & _own_errors(program):
+            _require(alone)
+        return program
     entry_class = PurePosixPath(main).stem
-    if isinstance(program, Program) and f"{entry_class}.class" in program.files:
+    if f"{entry_class}.class" in program.files:
         # Java would otherwise start an answer that has a main method of its own.
         entry = {"main-class": entry_class.encode()}
         return dataclasses.replace(program, files=dict(program.files) | entry)
     return program
+
+
+def _own_errors(failure: CompileFailure) -> set[str]:
+    errors = _ERROR.findall(failure.message)
+    return {error for error in errors if not _FOR_LACK_OF_AN_ANSWER.search(error)}
 
 
 def _included_names(source: bytes) -> set[str]:
