@@ -1,12 +1,14 @@
 """Real contests' standings, and runs among their teams."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from helpers import RIGHT, WRONG, write_lines
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.standings import read_standings
+from upsolve.engine.scores.humans import match_tasks
 
 
 @pytest.mark.parametrize(("contest", "teams"), [("euc2025", 53), ("pacnw2022", 54)])
@@ -94,6 +96,17 @@ def test_a_run_gets_its_range_of_places_and_warnings(upsolve, sums, tmp_path):
         ran = upsolve("score", "--standings", path, "--json")
         assert ran.json["human_rank"] == {"best": 2, "worst": worst, "teams": 3}
         assert "frozen" in ran.err
+
+
+def test_a_codeforces_problem_is_known_by_its_round_and_letter(tmp_path):
+    reply = codeforces("ICPC", ("CONTESTANT", 1, 0, 0))
+    for problem in reply["result"]["problems"]:
+        problem["contestId"] = 1575
+    standings = read_standings(write_lines(tmp_path / "standings.json", [reply]))
+    entries = [SimpleNamespace(id=id, title=id) for id in ("1575/A", "1576_B", "C")]
+    matched = match_tasks(standings, entries)
+    assert {id: task.label for id, task in matched.items()} == {"1575/A": "A", "C": "C"}
+    assert standings.solvers(matched["1575/A"]) == 1
 
 
 @pytest.mark.parametrize(

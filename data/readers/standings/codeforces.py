@@ -22,10 +22,16 @@ class _Contest(Struct):
     frozen: bool = False
 
 
-class _Problem(Struct):
+class _Problem(Struct, rename="camel"):
     index: str
+    contest_id: str = ""
     name: str = ""
     points: float | None = None
+
+    @property
+    def id(self) -> str:
+        """Such as 1575A, which data sets spell 1575/A or 1575_A."""
+        return self.contest_id + self.index
 
 
 class _Member(Struct):
@@ -78,7 +84,7 @@ def read(row: Row, title: str) -> HumanStandings:
                 f"{row.where}: row {number} does not have a result for each problem."
             )
         solved = frozenset(
-            problem.index
+            problem.id
             for problem, result in zip(problems, entry.problem_results, strict=True)
             if (
                 result.points >= (problem.points or 100)
@@ -108,7 +114,7 @@ def read(row: Row, title: str) -> HumanStandings:
         warnings.append(
             "The round ranked by points that the file omits, so this counts problems solved."
         )
-    tasks = (ContestTask(each.index, each.index, each.name, each.points) for each in problems)
+    tasks = (ContestTask(each.id, each.index, each.name, each.points) for each in problems)
     teams.sort(key=lambda team: team.rank)
     return HumanStandings(
         contest.name or title, ranks_by, tuple(tasks), tuple(teams), tuple(warnings)
