@@ -45,6 +45,14 @@ def _plain(value: Any) -> Any:
 
 
 def benchmark_of(row: Row) -> str:
+    if row.has("entry_point", "plus_input"):
+        is_mbpp = row.has("assertion") or "mbpp" in str(row.fields.get("task_id")).lower()
+        return "mbpp-plus" if is_mbpp else "humaneval-plus"
+    if row.has("solution_id", "solution_code"):
+        raise UpsolveError(
+            "problem: a row of BigO(Bench) can be judged in several ways.",
+            "Give `benchmark` as bigo-generate or bigo-predict.",
+        )
     if row.has("entry_point", "test") and not is_known(row):
         return "wildcode" if "class TestCases" in str(row.fields.get("test")) else "humaneval"
     if row.has("code", "input", "output"):

@@ -283,6 +283,11 @@ class Judge:
                 hint = suggest(str(given)[:200], self._data)
                 raise UpsolveError(f"problem: the data has no id {given!r:.200}.", hint)
             return self._benchmark_name or "contest", _judgeable(self._data[str(given)]), None
+        if is_id and not str(given).lstrip("\ufeff \r\n").startswith(("{", "[", '"')):
+            raise UpsolveError(
+                f"problem: {given!r:.60} is neither a row nor its JSON.",
+                "An id needs a judge that has `data`, and a package must be given as a Path.",
+            )
         row = as_row(given)
         if (name := name or benchmark_of(row)) == "contest":
             cache = MemoryCache(self._cache.root)

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from helpers import RIGHT, fenced, sum_row, wait_until
-from tools import ADD, crux_row, human_row, wild_row
+from tools import ADD, crux_row, human_row, plus_row, wild_row
 
 import upsolve
 from upsolve import UpsolveError
@@ -36,6 +36,20 @@ def test_rows_of_other_benchmarks_are_graded(judge):
     assert judge.grade(crux_row(0), code="f(1)", benchmark="cruxeval-input")["verdict"] == "AC"
 
 
+def test_an_evalplus_row_is_judged_on_its_further_inputs(judge):
+    only_positive = ADD.replace("a + b", "abs(a) + b")
+    mbpp = plus_row(0, task_id="Mbpp/1", prompt="Add.", canonical_solution=ADD)
+    del mbpp["test"]
+    for row in (plus_row(0), mbpp):
+        assert [judge.grade(row, code=code)["verdict"] for code in (ADD, only_positive)] == [
+            *("AC", "WA")
+        ]
+
+
+def test_empty_asserts_leave_the_outputs_to_decide(judge):
+    assert judge.grade(SUMS | {"assert_case": [""] * 3}, code="print(4)")["verdict"] == "WA"
+
+
 @pytest.mark.parametrize(
     ("problem", "arguments", "message"),
     [
@@ -47,6 +61,9 @@ def test_rows_of_other_benchmarks_are_graded(judge):
         ('{"inputs": [', {"code": ""}, "not valid JSON"),
         (None, {"code": ""}, "neither a row nor"),
         (crux_row(0), {"code": ""}, "two ways"),
+        ({"solution_id": "1_1", "solution_code": ""}, {"code": ""}, "bigo-generate"),
+        ("problems/sum", {"code": ""}, "as a Path"),
+        (SUMS | {"assert_case": ["print(f())"] * 3}, {"code": ""}, "both `assert_case` and"),
     ],
 )
 def test_what_cannot_be_judged_raises(judge, problem, arguments, message):

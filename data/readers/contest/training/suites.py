@@ -48,7 +48,9 @@ def _read(given: Any, starter: str, function: str) -> tuple[list[tuple[str, str]
             return [], TolerantTokens()
         case {"functional": str(code)}:
             return _asserts(code)
-        case {"assert_case": [*snippets]} if snippets:
+        case {"assert_case": [*listed]} if snippets := [code for code in listed if code]:
+            if any(str(output).strip() for output in given.get("outputs") or () if output):
+                raise ValueError("there are both `assert_case` and `outputs`. Give only one")
             return _snippets(snippets, "\n".join(snippets))
         case {"test_cases": list(tests)}:
             return _read(tests, starter, function)
