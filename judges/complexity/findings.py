@@ -128,7 +128,8 @@ class Findings:
                     GENERATOR_ADVICE,
                 )
         for sweep in result.sweeps:
-            if sweep.stopped_at > _SHORT_CURVE:
+            steeper = sweep.stopped_at and sweep.last_power > result.time.diagonal.power + 1
+            if steeper or sweep.stopped_at > _SHORT_CURVE:
                 yield (
                     f"On {sweep.family} input the work leapt at size {sweep.stopped_at}.",
                     f"If such input is not allowed, the class stands. {GENERATOR_ADVICE}",

@@ -49,6 +49,8 @@ def two_sizes(along_n: Growths, along_m: Growths, along_both: Growths) -> Comple
 
 def _split_growth(n: Growth, m: Growth, both: Growth) -> Complexity:
     """Share out the growth that shows only when both sizes grow."""
+    if both == Growth(power=1):  # as in a merge, which stops when either list ends
+        return Complexity.of(n=both) + Complexity.of(m=both)
     powers = [n.power, m.power]
     if sum(powers) > both.power:
         powers = [both.power / 2] * 2 if both.power == 2 else [both.power, 0]

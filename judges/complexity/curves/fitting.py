@@ -112,7 +112,8 @@ def _logs(sizes: Floats, ratios: Floats, major: bool) -> int:
     """The number of log factors. A log adds the same to count / n^d at each doubling."""
     bits = np.log2(sizes)[-5:]
     rises = np.diff(ratios[-5:]) / np.diff(bits)
-    if len(rises) < 4 or rises.min() <= 0:
+    late_start = len(sizes) > 6 and ratios[-5] == 0
+    if len(rises) < 4 or rises.min() <= 0 or late_start:
         return 0
     pace = rises[2:].sum() / rises[:2].sum()
     elasticity = rises.mean() * bits[-1] / ratios[-1]
@@ -160,6 +161,8 @@ def _space_growth(sizes: Floats, used: Floats, counter: Counter) -> Growth:
         degree = 1
     while degree > 1 and (added[-1] < size**degree / 10 or slopes[-1] < degree - 0.7):
         degree -= 1
+    if degree > 4:
+        return EXPONENTIAL
     if degree and added[-1] < size**degree / 10:
         degree = 0
     ratios = added / sizes**degree

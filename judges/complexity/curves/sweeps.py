@@ -1,7 +1,7 @@
 """Grows one family of inputs until the program has done enough work to show its class."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from upsolve.judges.complexity.inputs.sources import InputSource
@@ -15,6 +15,7 @@ _MIN_FINAL_SIZE = 32  # a curve goes this far even when its budget is spent
 _OVERSHOOT = 4  # how many budgets one run may be expected to take
 _HARD_STOP = 16  # budgets after which a run is stopped
 _LONG_CURVE = 2048
+_FACTORIAL_SIZES = 2, 3, 4, 6, 8
 _MAX_BYTES = 16 << 20
 _MIN_VALID_SIZE = 16  # a program may reject sizes below this
 
@@ -31,6 +32,14 @@ class Sweep:
     crash: str = ""
     trusted: bool = False  # a crash is an array's end, and not a wrong shape that was lucky so far
     stopped_at: int = 0  # the size at which a run did far more work than expected
+
+    @property
+    def last_power(self) -> float:
+        """The power of the size by which the work rose between the last two runs."""
+        if len(self.sizes) < 2:
+            return 0
+        before, last = (max(1, run.work) for run in self.measurements[-2:])
+        return math.log(last / before, self.sizes[-1] / self.sizes[-2])
 
     @property
     def usable(self) -> bool:
@@ -57,23 +66,27 @@ class Sweeper:
         self._largest_size = _LONG_CURVE if setup_work > meter.budget else 0
 
     def sweep(self, source: InputSource, family: str, grown: Sequence[str]) -> Sweep:
+        def doubling(first: int, skip_to: int = 0) -> Sweep:
+            sweep = Sweep(family, grown)
+            sizes = self._next_sizes(sweep, first, skip_to, source.values.issuperset(grown))
+            return self._run_sizes(source, sweep, sizes)
+
         if self._largest_size >= _LONG_CURVE:  # the small sizes of a long curve decide nothing
-            sweep = self._run_sizes(source, family, grown, 2, skip_to=_LONG_CURVE // 64)
+            sweep = doubling(2, skip_to=_LONG_CURVE // 64)
             if len(sweep.sizes) > 6 and sweep.sizes[0] == 2:
                 return sweep
-        sweep = self._run_sizes(source, family, grown, 2)
+        sweep = doubling(2)
         self._largest_size = max(sweep.sizes, default=0)
         cut_short = sweep.crash and sweep.sizes[-1:] in ([8], [16])
         if cut_short or 0 < sweep.stopped_at <= _MIN_FINAL_SIZE:  # sizes between may get further
-            other = self._run_sizes(source, family, grown, 3)
-            return max(sweep, other, key=lambda candidate: candidate.sizes[-1:])
+            sweep = max(sweep, doubling(3), key=lambda candidate: candidate.sizes[-1:])
+        if len(sweep.sizes) == 2 and sweep.stopped_at:
+            sweep = self._run_sizes(source, Sweep(family, grown), _FACTORIAL_SIZES)
         return sweep
 
-    def _run_sizes(
-        self, source: InputSource, family: str, grown: Sequence[str], first: int, skip_to: int = 0
-    ) -> Sweep:
-        sweep = Sweep(family, grown)
-        for size in self._next_sizes(sweep, first, skip_to, source.values.issuperset(grown)):
+    def _run_sizes(self, source: InputSource, sweep: Sweep, all_sizes: Iterable[int]) -> Sweep:
+        family, grown = sweep.family, sweep.grown
+        for size in all_sizes:
             sizes = {name: size if name in grown else FIXED_SIZE for name in source.variables}
             if (stdin := source.make(family, sizes)) is None:
                 break

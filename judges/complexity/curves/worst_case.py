@@ -137,7 +137,7 @@ def find_worst_case(sweeper: Sweeper, source: InputSource, conventions: Conventi
 
 def _is_bounds_check(crash: str) -> bool:
     """Whether C++ or Java stopped at an index, as it does when a fixed array is too small."""
-    return any(sign in crash for sign in ("Illegal instruction", "trap", "IndexOutOfBounds"))
+    return any(sign in crash for sign in ("used an index out of range", "IndexOutOfBounds"))
 
 
 def _fit_sweeps(sweeps: Sequence[Sweep], conventions: Conventions) -> list[Fitted]:

@@ -142,7 +142,8 @@ class ValueGenerator:
         elif self.family == "random" or column.bound:
             numbers = rng.sample(pool, count)
         else:  # the same in every column, so that a command can name what another one added
-            numbers = list(pool[:count])
+            # From the top, since values that rose with their count would look like a log factor.
+            numbers = list(pool[len(pool) - count :])
         if self.family == "random" and any(token.startswith("-") for token in column.seen):
             return [number * rng.choice((1, -1)) for number in numbers]
         return numbers

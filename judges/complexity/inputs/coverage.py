@@ -60,7 +60,7 @@ def with_needed_bounds(trials: Trials, shape: Shape) -> Shape:
             before, after = (_run(trials, each, "random", _ROOMY) for each in (shape, bounded))
             if after and before and after.loops.keys() - before.loops.keys():
                 shape = bounded
-        elif _may_be_small_by_chance(column) and column.bound != capacity:
+        elif column.bound not in ("", capacity) and _may_be_small_by_chance(column):
             usual = _run(trials, shape, "random", SIZES[1])
             huge = with_column(shape, place, Column("choices", _HUGE))
             if not (usual and usual.finished and (run := _run(trials, huge, "random", SIZES[1]))):
@@ -74,7 +74,9 @@ def with_needed_bounds(trials: Trials, shape: Shape) -> Shape:
 
 def _may_be_small_by_chance(column: Column) -> bool:
     counts_up = list(column.seen) == sorted(column.seen, key=int)
-    return column.role == "indices" or (column.role == "a permutation" and counts_up)
+    return column.role == "indices" or (
+        len(column.seen) <= 3 if column.role == "parents" else counts_up
+    )
 
 
 def extra_families(trials: Trials, shape: Shape, idle: set[int], size: int) -> list[ExtraFamily]:

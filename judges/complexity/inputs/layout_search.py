@@ -145,7 +145,7 @@ def _candidate_parts(
         if value == width:
             rows.append((1 + price, Part("list", length=count)))
         if width == 1 and value == len(line[0]):
-            rows.append((0.9 + price, Part("text", length=count)))
+            rows.append((0.9 + 1.5 * price, Part("text", length=count)))
     yield 0.5, Part("fixed")
     counts = sorted(count for count in counts if 0 < count[2] <= len(ahead))[:_MAX_ROW_COUNTS]
     rows = [*sorted(rows, key=lambda row: row[0])[:_MAX_ROW_KINDS], (4.2, Part("list"))]

@@ -91,6 +91,8 @@ class Match(NamedTuple):
 
 def read(layout: Layout, lines: Sequence[Line]) -> list[Case] | None:
     """An example's cases, or None if it does not have this layout."""
+    if any(part.nested for part in layout.parts):
+        return None  # those are read as JSON
     position, end, wanted = 0, len(lines), 1
     if layout.cases == "counted":
         if len(lines[0]) != 1 or not is_integer(lines[0][0]):

@@ -176,7 +176,8 @@ def _sizes(
 def _is_text(tokens: list[str], quoted: bool) -> bool:
     longest = max(map(len, tokens))
     if quoted or not all(map(is_number, tokens)):
-        return longest > 1 and (quoted or not set(tokens) <= {"true", "false", "null"})
+        is_long = longest > 1 or (quoted and "".join(tokens).isdecimal())
+        return is_long and (quoted or not set(tokens) <= {"true", "false", "null"})
     binary = all(set(token) <= set("01") for token in tokens)
     return binary and longest >= 5 and any("1" in token[1:] for token in tokens)
 

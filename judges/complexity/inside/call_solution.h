@@ -63,6 +63,7 @@ template <class... Parameters, class Call> void call_with(Call call) {
     std::apply([](auto &...each) { (parse(each), ...); }, arguments);
     upsolve_pause(0);
     std::apply([&](auto &...each) { call(std::forward<Parameters>(each)...); }, arguments);
+    upsolve_pause(1);
     exit(0);
 }
 

@@ -243,6 +243,14 @@ int __wrap_fstat(int file, struct stat *status) { /* before the input is mapped 
     return __real_fstat(file, status);
 }
 
+/* Destroying a large global array of vectors is not the program's work. */
+int __real_main(int, char **);
+int __wrap_main(int count, char **arguments) {
+    int status = __real_main(count, arguments);
+    state->paused = 1;
+    return status;
+}
+
 /* Named files are the standard streams. */
 FILE *__wrap_freopen(text, text, FILE *stream) { return stream; }
 FILE *__wrap_fopen(text, text mode) { return fdopen(dup(*mode != 'r'), *mode == 'r' ? "r" : "w"); }

@@ -267,6 +267,8 @@ def _is_linear_search(args: list[Any]) -> bool:
 
 def _look_up(function: Any) -> tuple[prices.Price | None, tuple[Any, ...]]:
     """A callable's price, which is None if it is free or counts itself, and its receiver."""
+    if type(function).__module__ == "typing":  # a prelude's Counter is typing's alias of it
+        function = getattr(function, "__origin__", function)
     kind, receiver = type(function), ()
     if kind.__module__ == "__main__" or not callable(function):
         return None, ()

@@ -48,6 +48,8 @@ _LISTED = re.compile(
 )
 # A block begins with the call whose return address is its site.
 _CALL_BYTES = 5 if os.uname().machine == "x86_64" else 4
+_BOUNDS_CHECK = re.compile(r"signal [45] |Assertion '.*size\(\)' failed")
+_OLD_STANDARD = "-std=gnu++14"  # later ones claim names such as `size`, `data` and `byte`
 _BYTES_PER_STEP = 16
 
 
@@ -109,6 +111,12 @@ class CppMeter(ForkServer):
             RunningProgram(self._box, [path, *arguments], streams, Limits(20, 10, 1024)).wait()
             return Path(output.path).read_text(errors="replace").splitlines()
 
+    def measure(self, stdin: bytes, max_steps: float, traced: bool = False) -> Measurement:
+        measurement = super().measure(stdin, max_steps, traced)
+        if _BOUNDS_CHECK.search(measurement.crash):
+            measurement.crash = "used an index out of range"
+        return measurement
+
     def _add_counts(self, measurement: Measurement, report: Report) -> None:
         time = measurement.time
         for site in report.sites:
@@ -147,7 +155,9 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> dict[st
     def step(flags: str, output: str, files: dict[str, bytes]) -> bytes:
         recipe = f"{{compiler}} {{flags}} {output} {{sources}}"
         toolchain = replace(installed.toolchain, flags=flags, build=recipe)
-        if "-c" not in output.split():  # a judge's quick link strips the symbols that are read here
+        # A judge's quick link strips the symbols that are read here, and a retry is too rare to
+        # be worth a precompiled header.
+        if "-c" not in output.split() or _OLD_STANDARD in flags:
             toolchain = replace(toolchain, speedup="")
         program = build(context, replace(installed, toolchain=toolchain), files, list(files))
         if isinstance(program, CompileFailure):
@@ -162,10 +172,13 @@ def _compile(context: WorkerContext, installed: Installed, code: str) -> dict[st
     user_flags = shlex.split(installed.toolchain.flags)
     flags = shlex.join(flag for flag in user_flags if flag.startswith(("-std=", "-D", "-U", "-I")))
     source = {installed.toolchain.source: _OPTIMIZE_PRAGMA.sub("", code).encode()}
-    objects = {
-        "main.o": step(f"{flags} {_FLAGS}", "-c -o output", source),
-        "counter.o": compiled,
-    }
+    try:
+        main = step(f"{flags} {_FLAGS}", "-c -o output", source)
+    except Unmeasurable as error:
+        if "ambiguous" not in error.reason:
+            raise
+        main = step(f"{flags} {_OLD_STANDARD} {_FLAGS}", "-c -o output", source)
+    objects = {"main.o": main, "counter.o": compiled}
     wrapped = re.findall(r"(?:^WRAP\([^,]+, |__wrap_)(\w+)", runtime, re.MULTILINE)
     linking = "-static -Wl," + ",".join(f"--wrap={name}" for name in dict.fromkeys(wrapped))
-    return {"main": step(linking, "-o output", objects), "main.o": objects["main.o"]}
+    return {"main": step(linking, "-o output", objects), "main.o": main}

@@ -72,6 +72,7 @@ def test_corpus(context, name):
         (READ + "key = tuple(a)\nseen = {key: 1}\nfor x in a: seen[key]", "O(n^2)"),
         (READ + "b = []\nfor x in a:\n  b.append(-x)\n  b.sort()", "O(n^2)"),
         (READ + "import numba\n@numba.njit(cache=True)\ndef f(): sorted(a)\nf()", "O(n log n)"),
+        (READ + "from typing import Counter\nfor x in a: Counter(a)", "O(n^2)"),
         (READ + "if n: return\nsorted(a)", "O(n)"),
         (READ + "s = ''\nfor x in a: s = s + 'x'", "O(n)"),
         (READ + "import heapq\nwhile a: heapq.heappop(a)", "O(n log n)"),
