@@ -43,6 +43,8 @@ def candidates(
             continue
         doubts = Doubts(cases_grow)
         if trials:
+            if match.layout.announced and trials.reads_no_counts():
+                continue
             if trials.takes_longer_lines(match):
                 continue
             doubts = replace(doubts, digit_strings=list(trials.digit_strings(match)))

@@ -61,10 +61,10 @@ def mixed_parts(match: Match) -> int:
 def _proposals(lines: Lines) -> Iterator[tuple[float, Layout]]:
     best = math.inf
     for start in (1, 0) if len(lines[0]) == 1 else (0,):
-        for cost, parts, position in _prefixes(lines, start):
+        for cost, unexplained, parts, position in _prefixes(lines, start):
             if cost > best + _MARGIN and len(lines) > _FEW_LINES:
                 break
-            for total, layout in _completions(cost + _unexplained_cost(parts), parts, start):
+            for total, layout in _completions(cost + unexplained, parts, start):
                 whole = position == len(lines)
                 if (start or not whole) and read(layout, lines) if layout.cases else whole:
                     best = min(best, total)
@@ -85,8 +85,11 @@ def _completions(
         yield 2 * cost + 1, Layout(parts, "open")
 
 
-def _prefixes(lines: Lines, start: int) -> Iterator[tuple[float, tuple[Part, ...], int]]:
-    """Sequences of parts that fit from `start` on, and where each stops. The cheapest go first."""
+def _prefixes(lines: Lines, start: int) -> Iterator[tuple[float, float, tuple[Part, ...], int]]:
+    """Sequences of parts that fit from `start` on, the cheapest first.
+
+    Each comes after its cost so far and the further cost of ending there, and before its end.
+    """
     by_token = any(len(set(line.readers)) > 1 for line in lines)
     queue: list[tuple[float, int, tuple[Part, ...], Case, int]] = [(0, 0, (), [], start)]
     arrival, visits = itertools.count(1), [0] * (len(lines) + 1)
@@ -99,7 +102,7 @@ def _prefixes(lines: Lines, start: int) -> Iterator[tuple[float, tuple[Part, ...
         cost, _, parts, case, position = heapq.heappop(queue)
         visits[position] += 1
         if parts:
-            yield cost, parts, position
+            yield cost, _unexplained_cost(parts, case), parts, position
         if position == len(lines) or len(parts) == _MAX_PARTS:
             continue
         for price, part in _candidate_parts(parts, case, lines[position:]):
@@ -207,6 +210,8 @@ def _coincidence_cost(part: Part, rows: Lines, before: Sequence[Part]) -> float:
     if part.kind == "typed":  # types are words or small numbers
         cost += 4 * any(is_number(row[0]) and len(row[0]) > 1 for row in rows)
         cost += 3 * all(len(row) == len(first) for row in rows)  # found as fields
+    if part.kind == "fields" and part.times != "once" and len(first) == 1:
+        cost += 2 * all(len(row[0]) > 2 and not row[0].strip("#.@*") for row in rows[:2])  # a grid
     if part.kind == "fields" and part.times == "once" and words == len(first) > 2:
         cost += 3
     return cost + 0.8 * (part.times != "once" and len(rows) == 1)
@@ -222,10 +227,15 @@ def _node_count_cost(part: Part, rows: Lines, case: Case) -> float:
     )
 
 
-def _unexplained_cost(parts: Sequence[Part]) -> float:
+def _unexplained_cost(parts: Sequence[Part], case: Case) -> float:
     """The penalty for lone fields that count nothing, and for counts used out of order."""
     used = [slot for part in parts for count in part.counts for slot in count.slots]
-    lone = sum(part.width for part in parts if part.kind == "fields" and part.times == "once")
+    lone = sum(
+        1 if is_number(token) else 0.3
+        for part, rows in zip(parts, case, strict=True)
+        if part.kind == "fields" and part.times == "once"
+        for token in rows[0]
+    )
     firsts = list(dict.fromkeys(used))
     late = sum(0.02 * field for _, field in firsts)
     return 0.7 * (lone - len(firsts)) + late + 0.05 * (firsts != sorted(firsts))

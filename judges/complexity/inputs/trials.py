@@ -51,6 +51,11 @@ class Trials:
             unread and not self._differs(longer) and self.breaks(_LAST_LINE.sub("", self._example))
         )
 
+    def reads_no_counts(self) -> bool:
+        """Whether one loop reads a fixed number of lines, none of which can then be a header."""
+        one_reader = len(set(self.baseline.readers.values())) == 1
+        return one_reader and len(self._lines) > 2 and self.reads_a_fixed_amount()
+
     def _differs(self, stdin: str, counters: float = math.inf) -> bool:
         """Whether the output is not the example's, or more than so many counters are not."""
         before, after = self.baseline, self.run(stdin)

@@ -92,7 +92,7 @@ def test_every_family_keeps_the_promises_of_the_example(family):
 
 def test_commas_and_brackets_are_kept():
     text = write(shape_of("[9, 12, 7, 30, 5, 8]"), "ascending", {"n": 3})
-    assert text == "[1000, 1001, 1002]\n"
+    assert text == "[9997, 9998, 9999]\n"
 
 
 def test_a_few_malformed_tests_are_outvoted():
