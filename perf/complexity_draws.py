@@ -38,7 +38,7 @@ def _training(folder: Path) -> Iterator[Program]:
         for code in json.loads(solutions) if isinstance(solutions, str) else solutions:
             yield _program(problem, code, example)
     for number, row in enumerate(json.loads((folder / "rllm-leetcode.json").read_text())):
-        if call := re.search(r"candidate\((.*?\)?)\)", row["tests"]["functional"]):
+        if call := re.search(r"candidate\(((?:[^()]|\([^()]*\))*)\)", row["tests"]["functional"]):
             arguments = re.sub(r"\w+_node\(|\)", "", call[1])
             yield _program(f"leetcode-{number}", row["solutions"], arguments)
 
