@@ -8,7 +8,7 @@ import random
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,11 @@ def rows_of(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text().split("\n") if line]
 
 
-def _livecodebench(folder: Path) -> Iterator[Program]:
+def _livecodebench(folder: Path, accepted: bool = True) -> Iterator[Program]:
     problems = {row["question_id"]: row for row in rows_of(folder / "problems.jsonl")}
     for answer in rows_of(folder / "answers.jsonl"):
         blocks = re.findall(r"```\w*\n(.*?)```", answer["reply"], re.DOTALL)
-        if answer["published"] and blocks:
+        if answer["published"] == accepted and blocks:
             first = json.loads(problems[answer["problem"]]["public_test_cases"])[0]
             yield _program(f"lcb-{answer['problem']}", blocks[-1], first["input"])
 
@@ -56,18 +56,29 @@ def _program(problem: str, code: str, example: str, language: str = "python") ->
     return {"id": problem, "code": code, "examples": [example], "language": language}
 
 
-def draw(data: Path, number: int) -> list[Program]:
-    """One program for each of 40 problems. No two draws share a problem."""
+def _one_for_each_problem(programs: Iterable[Program]) -> list[Program]:
     by_problem = defaultdict(list)
-    for program in (
-        *_livecodebench(data / "livecodebench"),
-        *_training(data / "training"),
-        *_cses(data / "cses"),
-    ):
+    for program in programs:
         by_problem[program["id"]].append(program)
     rng = random.Random(0)
-    programs = [rng.choice(by_problem[problem]) for problem in sorted(by_problem)]
-    rng.shuffle(programs)
+    chosen = [rng.choice(by_problem[problem]) for problem in sorted(by_problem)]
+    rng.shuffle(chosen)
+    return chosen
+
+
+def draw(data: Path, number: int) -> list[Program]:
+    """One program for each of 40 problems. No two draws share a problem.
+
+    Accepted programs fill three draws. The fourth is of the problems that no model solved.
+    """
+    folder = data / "livecodebench"
+    programs = _one_for_each_problem(
+        [*_livecodebench(folder), *_training(data / "training"), *_cses(data / "cses")]
+    )
+    solved = {program["id"] for program in programs}
+    rejected = (each for each in _livecodebench(folder, False) if each["id"] not in solved)
+    chosen = _one_for_each_problem(rejected)
+    programs[3 * DRAW_SIZE :] = (each for each in chosen if "for " in each["code"])  # no stubs
     return programs[(number - 1) * DRAW_SIZE : number * DRAW_SIZE]
 
 

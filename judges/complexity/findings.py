@@ -89,6 +89,13 @@ class Findings:
             )
         if result.cut_short:
             yield "The CPU limit ran out before every input was tried.", "Raise --cpu-limit."
+        if result.source.has_fixed_list:
+            yield "One of the lists could not be grown.", GENERATOR_ADVICE
+        if result.only_reads:
+            yield (
+                "The steps stay flat as the string grows, as if it had a fixed length.",
+                "If it has not, reading it takes linear time.",
+            )
         if not any(run.consumed for run in runs) and any(run.consumed for run in self.examples):
             yield "The program did not read the grown inputs.", GENERATOR_ADVICE
         growing = {

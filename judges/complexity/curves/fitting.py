@@ -14,6 +14,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 CONSTANT, LINEAR, EXPONENTIAL = Growth(), Growth(power=1), Growth(doublings=1)
 _RARE_DIVISOR = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
+_MANY = 1000
 _MINOR_SHARE = 0.05  # of the largest count: smaller ones may not claim the finer classes
 _SHORT_CURVE, _LONG_VALUE = 32, 1 << 24
 _MIN_BYTES, _MASKED_BYTES = 384, 8192
@@ -101,7 +102,13 @@ def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
 def _growth(sizes: Floats, counts: Floats, allow_logs: bool, major: bool) -> Growth:
     size, count = sizes[-1], counts[-1]
     degree = _degree(sizes, counts, major)
-    while degree and count < max(size**degree / _RARE_DIVISOR, 2 * size ** (degree - 1), 6):
+    # A small factor, such as n / 1000, is no rare event once the slope has settled.
+    settled = count >= _MANY and np.abs(_slopes(sizes, counts)[-3:] - degree).max() < 0.1
+    while (
+        degree
+        and not settled
+        and count < max(size**degree / _RARE_DIVISOR, 2 * size ** (degree - 1), 6)
+    ):
         degree = float(np.ceil(degree) - 1)
     return Growth(
         power=degree, logs=_logs(sizes, counts / sizes**degree, major) if allow_logs else 0

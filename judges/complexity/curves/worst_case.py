@@ -9,7 +9,7 @@ from upsolve.data.complexity import Complexity, Growth
 from upsolve.judges.complexity.curves import combining, fitting
 from upsolve.judges.complexity.curves.combining import Growths
 from upsolve.judges.complexity.curves.fixed_logs import loops_of_fixed_log
-from upsolve.judges.complexity.curves.sweeps import Sweep, Sweeper
+from upsolve.judges.complexity.curves.sweeps import INPUT, Sweep, Sweeper
 from upsolve.judges.complexity.inputs.sources import InputSource
 from upsolve.judges.complexity.meters.base import Counter, Measurement, Unmeasurable
 
@@ -52,6 +52,7 @@ class WorstCase:
     fitted: list[Fitted]
     sweeps: list[Sweep]  # also those that were of no use
     cut_short: bool  # by the CPU limit
+    only_reads: bool  # no work grows but reading the input, which is then left out
 
     @property
     def largest_runs(self) -> list[Measurement]:
@@ -109,6 +110,11 @@ def find_worst_case(sweeper: Sweeper, source: InputSource, conventions: Conventi
         both = _fit_sweeps([replace(sweep, trusted=True) for sweep in sweeps], conventions)
     if not both:
         raise sweeper.out_of_time or _no_fit_error(sweeps, source)
+    growing = {counter for fit in both for counter, growth in fit.time.items() if any(growth)}
+    # A program that never walks its string is likely written for one length.
+    if only_reads := source.only_strings and growing == {INPUT}:
+        both = [fit._replace(time={}, space={}) for fit in both]
+        names = names[:1]
     slowest = max(both, key=lambda fit: fit.time_rank)
     largest = max(both, key=lambda fit: fit.space_rank)
     times = [combining.worst(fit.time for fit in both)]
@@ -132,7 +138,9 @@ def find_worst_case(sweeper: Sweeper, source: InputSource, conventions: Conventi
         else:
             variables = {"n": f"{variables['n']}, grown together with m", "m": variables["m"]}
     cut_short = sweeper.out_of_time is not None
-    return WorstCase(source, time, space, variables, slowest, largest, fitted, sweeps, cut_short)
+    return WorstCase(
+        source, time, space, variables, slowest, largest, fitted, sweeps, cut_short, only_reads
+    )
 
 
 def _is_bounds_check(crash: str) -> bool:

@@ -52,6 +52,10 @@ def candidates(
         shape = promises.shape(match, doubts)
         if not shape.names or (trials and trials.ignores_wider_rows(shape)):
             continue
+        if trials and len(match.cases) == 1 and len(shape.names) == 2 and not shape.counts:
+            apart = promises.shape(match, replace(doubts, unequal=True))
+            if apart.names != shape.names and trials.takes_unequal_lengths(apart):
+                shape = apart
         held = shape.held
         if trials and rank < _MAX_REPAIRED:
             shape = repaired(trials, shape)

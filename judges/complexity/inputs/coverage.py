@@ -13,7 +13,7 @@ from upsolve.judges.complexity.inputs.trials import SIZES, Trials
 from upsolve.judges.complexity.meters.base import Measurement
 
 _MAX_ALTERNATIVES, _MAX_EXTRA_FAMILIES, _MAX_REPAIRS = 24, 2, 2
-_MAX_COLUMNS = 6
+_MAX_COLUMNS, _COUNTING_UP = 6, 50
 _HUGE = "999999937", "720720720", "536870911"
 _ROOMY = {"n": 6, "m": 40}
 _TRIED_FAMILIES: tuple[Family, ...] = ("random", "ascending")
@@ -60,6 +60,11 @@ def with_needed_bounds(trials: Trials, shape: Shape) -> Shape:
             before, after = (_run(trials, each, "random", _ROOMY) for each in (shape, bounded))
             if after and before and after.loops.keys() - before.loops.keys():
                 shape = bounded
+        elif column.role == "integers":
+            small = with_column(shape, place, Column("choices", column.seen))
+            before, after = (_run(trials, each, "random", SIZES[1]) for each in (shape, small))
+            if before and after and before.work > _COUNTING_UP * after.work:
+                shape = small  # a loop counts up to the value
         elif column.bound not in ("", capacity) and _may_be_small_by_chance(column):
             usual = _run(trials, shape, "random", SIZES[1])
             huge = with_column(shape, place, Column("choices", _HUGE))

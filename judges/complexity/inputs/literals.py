@@ -12,7 +12,7 @@ from upsolve.judges.complexity.inputs.layouts import Count, Layout, Match, Part
 from upsolve.judges.complexity.inputs.lines import Line, Notation
 
 _MAX_FIELDS, _MAX_LAYOUTS = 5, 24
-_LETTERS = 26  # a list so long has a value for each
+LETTERS = 26  # a list so long has a value for each
 
 
 class _JsonNames(ast.NodeTransformer):
@@ -100,7 +100,7 @@ def _list_parts(seen: Sequence[Any], items: list[Any], tree: bool) -> Iterator[P
         return
     if not _is_uniform(items):
         return
-    if all(len(values) == _LETTERS for values in seen) and isinstance(items[0], int):
+    if all(len(values) == LETTERS for values in seen) and isinstance(items[0], int):
         yield Part("fixed")
     if isinstance(items[0], str) and _is_grid(seen) and min(map(len, items)) > 1:
         letters = "".join(set("".join(items)))

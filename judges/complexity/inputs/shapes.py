@@ -20,6 +20,7 @@ class Doubts:
     cases_grow: bool = False  # the number of test cases is a size
     digit_strings: Collection[Slot] = ()  # fields of digits that are strings, not numbers
     commands: Collection[int] = ()  # parts whose rows of one width begin with their type
+    unequal: bool = False  # lengths that the examples have equal may differ
     capacities: Collection[Slot] = ()  # lone numbers that may exceed n, though no example's does
 
 
@@ -165,7 +166,7 @@ def _sizes(
         extents = tuple(_extent(key, case, layout, text=True) for case in cases)
         part = layout.parts[key[0]]
         grid_side = part.nested and part.kind in ("list", "text") and key[1] == "length"
-        apart = key in announced or sum(extents) < 3 or grid_side
+        apart = key in announced or sum(extents) < 3 or grid_side or doubts.unequal
         group: object = key if apart else extents
         if grid_side and part.square:
             group = next(found for found, members in groups.items() if (key[0], "times") in members)

@@ -7,6 +7,7 @@ from pathlib import Path
 from upsolve.judges.complexity.inputs import describing, generator
 from upsolve.judges.complexity.inputs.columns import FAMILIES, Family
 from upsolve.judges.complexity.inputs.coverage import ExtraFamily
+from upsolve.judges.complexity.inputs.literals import LETTERS
 from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.meters.base import (
     INSIDE,
@@ -31,6 +32,8 @@ class InputSource:
     families: Sequence[str]
     make: Callable[[str, Mapping[str, int]], bytes | None]  # None once the input is too large
     values: frozenset[str] = frozenset()  # variables that may grow far beyond any length
+    has_fixed_list: bool = False  # an argument that could not be grown
+    only_strings: bool = False  # the sizes are all lengths of strings that nothing announces
     m_counts_pairs: bool = False  # as of edges, so that m is at most n^2
 
 
@@ -59,6 +62,12 @@ def from_shape(shape: Shape, extras: Sequence[ExtraFamily] = ()) -> InputSource:
         list(families),
         make,
         shape.values,
+        has_fixed_list=any(
+            part.kind == "fixed" and rows[0][0][0] == "[" and rows[0][0].count(",") != LETTERS - 1
+            for part, rows in zip(shape.layout.parts, shape.cases[0], strict=True)
+        ),
+        only_strings=not (shape.counts or shape.values)
+        and all(isinstance(where, int) for _, where in shape.names),
         m_counts_pairs=has_edges and "m" not in shape.values,
     )
 

@@ -138,6 +138,14 @@ class Trials:
             if own_branch > edges:  # a program may well treat the edges of one node specially
                 yield index
 
+    def takes_unequal_lengths(self, shape: Shape) -> bool:
+        """Whether the program goes to the end of each of two lists, whichever is the longer."""
+        inputs = [write(shape, "equal", {"n": n, "m": m}) for n, m in ((6, 6), (6, 11), (11, 6))]
+        if any(map(self.breaks, inputs)):
+            return False
+        same, *others = (sum(self.run(stdin).runs.values()) for stdin in inputs)
+        return min(others) > same
+
     def takes_longer_lines(self, match: Match) -> bool:
         """Whether the program reads as a list what the layout has as a few separate values."""
         if len(match.cases) >= _AGREEING_CASES:
@@ -173,7 +181,10 @@ class Trials:
                 wider = "\n".join([*lines[:index], rows, *lines[index + 1 :]])
                 run = self.run(wider)
                 unpacked = "unpack" in run.crash or "argument" in run.crash
-                if unpacked or (not run.crash and run.runs == self.baseline.runs):
+                before = self.baseline
+                busier = max(run.runs.values(), default=0) > max(before.runs.values(), default=0)
+                busier |= any(turns > before.loops.get(at, 0) for at, turns in run.loops.items())
+                if unpacked or not (run.crash or busier):
                     return True
         return False
 

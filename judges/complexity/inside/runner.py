@@ -28,11 +28,12 @@ _exit = os._exit
 
 
 class Runner:
-    def __init__(self, sites: int, free_lines: bool) -> None:
+    def __init__(self, weights: list[int], free_lines: bool) -> None:
         self._control = open(os.dup(3), "r+b", buffering=0)  # noqa: SIM115
-        self._ticks: list[Any] = [None] * sites
+        self._weights = [max(weight // 2, _STEPS_PER_TICK) for weight in weights]
+        self._ticks: list[Any] = []
         self._depth = [0.0, 0.0]  # of calls: now, and at most
-        self._hooks = hooks.Hooks(sites, self._abort)
+        self._hooks = hooks.Hooks(len(weights), self._abort)
         self._input = streams.Input(self._start_runs, free_lines)
         self._reset(sys.maxsize)
         names = {f"_upsolve_{name}": getattr(self._hooks, name) for name in _HOOKS.split()}
@@ -41,8 +42,8 @@ class Runner:
         atexit.register(self._report)  # by then the program's threads have ended
 
     def _reset(self, max_steps: int) -> None:
-        self._max_ticks = max_steps // _STEPS_PER_TICK
-        self._budgets = [itertools.repeat(True, self._max_ticks) for _ in self._ticks]
+        self._max_ticks = [max_steps // weight for weight in self._weights]
+        self._budgets = [itertools.repeat(True, ticks) for ticks in self._max_ticks]
         stop = iter(self._abort, 0)
         self._ticks[:] = (itertools.chain(budget, stop).__next__ for budget in self._budgets)
         self._depth[1] = self._depth[0]
@@ -71,7 +72,10 @@ class Runner:
         peak = _tracemalloc.get_traced_memory()[1]
         _tracemalloc.stop()
         vars(os)["_exit"] = _exit  # or the interpreter's own exit would report again
-        ticks = [self._max_ticks - budget.__length_hint__() for budget in self._budgets]
+        ticks = [
+            most - self._budgets[site].__length_hint__()
+            for site, most in enumerate(self._max_ticks)
+        ]
         ticks[0] = 1  # the top level
         tally = self._hooks
         rows = zip(itertools.count(), ticks, tally.items, tally.steps, tally.flags)
@@ -122,7 +126,7 @@ def main() -> None:
             __import__(name)
         except Exception:
             continue
-    Runner(len(sites), settings["free_lines"])
+    Runner([site[3] for site in sites], settings["free_lines"])
     program = vars(sys.modules["__main__"])
     del program["upsolve_runner"]
     exec(settings["prelude"], program)

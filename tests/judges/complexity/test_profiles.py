@@ -259,6 +259,23 @@ def test_code_that_grown_inputs_miss_makes_a_lower_bound(context, code, reason):
     assert reason in result.reason
 
 
+@pytest.mark.parametrize(
+    ("code", "example", "time", "lower_bound"),
+    [
+        ("print(input()[2])", "abc\n", "O(1)", True),
+        ("for _ in range(3): print(input().split()[1])", "1 2\n2 5\n7 7\n", "O(1)", True),
+        ("n = int(input())\nwhile n > 999: n -= 1000", "7\n", "O(n)", False),
+        ("n = int(input())\nwhile n: n //= 100", "7\n", "O(log n)", False),
+        ("def f(a, b):\n  for x in a:\n    for y in b: pass", '"abc"\n"bcd"\n', "O(n*m)", False),
+        (READ + "for x in a:\n  while x: x //= 2", "4\n2 1 4 4\n", "O(n)", False),
+        (READ + "for x in a:\n  for level in range(20): pass", LIST, "O(n log n)", False),
+    ],
+)
+def test_what_grows_follows_from_the_program(context, code, example, time, lower_bound):
+    result = profile(context, code, example)
+    assert (result.time, result.lower_bound) == (time, lower_bound)
+
+
 def test_a_true_constant_is_no_lower_bound(context):
     result = profile(context, "a, b = map(int, input().split())\nprint(a + b)", "3 4\n")
     assert (result.time, result.lower_bound) == ("O(1)", False)
