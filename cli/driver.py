@@ -80,7 +80,8 @@ def _report(store: Store, runner: Runner, output: Output, changes: bool) -> int:
     except UpsolveError as error:
         say(f"Error: {error}\nContinue with: {command_for(runner.db, 'resume', *runner.runs)}")
         return 1
-    runs = [store.runs.get(run) for run in runner.runs]
+    if not (runs := store.runs.remaining(runner.runs)):  # they were deleted in the app
+        return 0
     since = runner.since if changes else None
     run_summaries = [summaries.final_summary(store, run, since) for run in runs]
     for run, summary in zip(runs, run_summaries, strict=True):

@@ -3,6 +3,7 @@
 import gc
 import itertools
 import os
+import re
 import sys
 
 import click
@@ -82,8 +83,9 @@ def _load_plugins(args: list[str]) -> None:
     """Before the command's flags are parsed, since a plug-in may add its own."""
     files = [word for before, word in itertools.pairwise(args) if before == "--plugin"]
     files += [word.partition("=")[2] for word in args if word.startswith("--plugin=")]
-    if args[1:] and args[0] in ("run", "judge", "check") and args[1].lower().endswith(".py"):
-        files.append(args[1])
+    command, benchmark = [*args, "", ""][:2]
+    if command in ("run", "judge", "check") and re.fullmatch(r"(?is)[^-].*\.py", benchmark):
+        files.append(benchmark)
     for file in files:
         from upsolve.engine.benchmarks.registry import load_plugin
 

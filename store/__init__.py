@@ -57,6 +57,18 @@ class Store:
         if isinstance(error, StoreError):
             raise UpsolveError(f"{self.path} could not be used: {error}.") from error
 
+    @property
+    def has_choice(self) -> bool:
+        """Whether it shows only some problems of some runs."""
+        return self._connection.chosen is not None
+
+    def another(self) -> "Store":
+        """One that shows the same problems. Any thread may call this, and so get its own."""
+        store = Store(self.path)
+        if (chosen := self._connection.chosen) is not None:
+            store._connection.show_only(chosen)
+        return store
+
     def revision(self) -> tuple[int, int]:
         """A value that changes whenever another connection has written."""
         return int(self._connection.value("PRAGMA data_version")), self._connection.openings

@@ -50,7 +50,7 @@ class Connection:
     def __init__(self, path: Path, *, create: bool, is_copy: bool) -> None:
         self.path, self._is_copy = path, is_copy
         self.openings = 0
-        self._chosen: list[tuple[int, str]] | None = None
+        self.chosen: list[tuple[int, str]] | None = None
         self._patience_s = float(BUSY_TIMEOUT_S)
         if not create and not path.exists():
             raise UpsolveError(f"There is no database at {path}.", "Start a run, or give --db.")
@@ -77,8 +77,8 @@ class Connection:
             elif immutable:
                 self._watched = stamps
             self.db.execute("PRAGMA foreign_keys = ON")
-            if self._chosen is not None:
-                self.show_only(self._chosen)
+            if self.chosen is not None:
+                self.show_only(self.chosen)
         except BaseException as error:
             self.db.close()
             if isinstance(error, sqlite3.Error):
@@ -163,7 +163,7 @@ class Connection:
 
     def show_only(self, problems: list[tuple[int, str]]) -> None:
         """From now on, read as if runs had only these problems. No run can then be changed."""
-        self._chosen = problems
+        self.chosen = problems
         [(query_only,)] = self.db.execute("PRAGMA query_only")
         self.db.execute("PRAGMA query_only = OFF")
         with self.db:

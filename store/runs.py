@@ -45,6 +45,12 @@ class Runs:
             return found[0]
         raise UpsolveError(f"Run {run} has been deleted.")
 
+    def remaining(self, ids: Iterable[int]) -> list[Run]:
+        """Those of these runs that have not been deleted."""
+        order = {id: place for place, id in enumerate(ids)}
+        found = self._select("WHERE id IN (SELECT value FROM json_each(?))", to_json(list(order)))
+        return sorted(found, key=lambda run: order[run.id])
+
     def latest(self) -> list[Run]:
         """The runs of the latest command."""
         return self._select("WHERE command = (SELECT max(command) FROM runs) ORDER BY id")

@@ -1,5 +1,6 @@
 """The app. Its screens read the store, so a run looks the same whichever process owns it."""
 
+import contextlib
 import functools
 import gc
 import logging
@@ -55,6 +56,7 @@ class Upsolve(App[None]):
     ) -> None:
         super().__init__(driver_class=TerminalDriver)
         self.store, self.controller = store, RunController(store.path)
+        self._opened = contextlib.ExitStack()
         self.controller.runners += [runner] if runner else []
         self.humans = humans  # the teams that runs are shown among
         self.last_form: dict[str, str] = {}  # what the form for a new run opens with
@@ -97,6 +99,7 @@ class Upsolve(App[None]):
 
     def on_unmount(self) -> None:
         logging.getLogger("upsolve").removeHandler(self._warnings)
+        self._opened.close()
 
     def on_mount(self) -> None:
         logging.getLogger("upsolve").addHandler(self._warnings)
@@ -137,6 +140,8 @@ class Upsolve(App[None]):
         if len(self.screen_stack) > 2:
             self.pop_screen()
         elif not isinstance(self.screen, Home):
+            if self.store.has_choice:  # Home shows whole runs, and deletes them whole
+                self.store = self._opened.enter_context(Store(self.store.path))
             self.switch_screen(Home())
 
     def board_for(self, runs: Sequence[int], closing_message: str = "") -> View:

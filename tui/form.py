@@ -74,7 +74,7 @@ class Form:
 
     def command_line(self, *, with_db: bool) -> str:
         arguments = self._arguments()
-        words = ["upsolve", _command(arguments), self.benchmark]
+        words = ["upsolve", _command(arguments), spec_of(self.benchmark).file or self.benchmark]
         for before, word in zip(["", *arguments], arguments, strict=False):
             if word.startswith(f"{_SECRET}="):
                 word = f"{_SECRET}=KEY"

@@ -18,7 +18,11 @@ def open_app(context: click.Context, db: str | None) -> None:
         app = Upsolve(store, [])
         app.run()
         unfinished = [runner for runner in app.controller.runners if runner.unfinished(store)]
-    if runs := sorted({run for runner in unfinished for run in runner.runs}):
-        say(f"Continue with: {command_for(store.path, 'resume', *runs)}")
+        runs = store.runs.remaining(sorted({run for runner in unfinished for run in runner.runs}))
+    if runs:
+        from upsolve.engine.runs.resume import plugin_flags
+
+        words = *(run.id for run in runs), *plugin_flags(runs)
+        say(f"Continue with: {command_for(store.path, 'resume', *words)}")
         if any(runner.stopping for runner in unfinished):
             sys.exit(130)

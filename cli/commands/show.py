@@ -43,7 +43,7 @@ def watch(runs: tuple[str, ...], **given: Any) -> None:
 
             Upsolve(store, ids, humans=given["humans"]).run()
         store.refresh()
-        found = [store.runs.get(run) for run in ids]
+        found = store.runs.remaining(ids)
         output.write_results(line for run in found for line in summaries.result_lines(store, run))
         if output.headless:
             run_summaries = [summaries.summary(store, run) for run in found]

@@ -10,6 +10,7 @@ from upsolve.engine.api import profiling
 from upsolve.engine.api.correctness import check_correctness as check_correctness
 from upsolve.engine.api.database import Database as Database
 from upsolve.engine.api.plain import File, Runs, listed, one_or_all, plain, results_path
+from upsolve.engine.benchmarks.registry import benchmark_or_plugin
 from upsolve.engine.formats import read_runs
 from upsolve.engine.formats.importer import import_runs
 from upsolve.engine.runner.runner import Runner
@@ -39,7 +40,9 @@ def run(
         given[key] = given.get(key) or (saved and saved.shared.get(key))
 
     def jobs(given: dict[str, Any]) -> list[tuple[str, Any]]:
-        return jobs_of(saved, given) if saved else [(name, read_options(**given))]
+        return (
+            jobs_of(saved, given) if saved else [(benchmark_or_plugin(name), read_options(**given))]
+        )
 
     if not dry:
         return _finish(lambda given: start_runs(jobs(given)), given)
@@ -52,14 +55,17 @@ def judge(
     benchmark: File, data: File | None = None, answers: File | None = None, **options: Any
 ) -> dict[str, Any]:
     """As `upsolve judge`."""
-    options |= {"data": data, "answers": answers}
-    return _finish(lambda given: start_judge(str(benchmark), read_options(**given)), options)
+    name, options = (
+        benchmark_or_plugin(str(benchmark)),
+        options | {"data": data, "answers": answers},
+    )
+    return _finish(lambda given: start_judge(name, read_options(**given)), options)
 
 
 def check(benchmark: File, data: File | None = None, **options: Any) -> dict[str, Any]:
     """As `upsolve check`."""
-    options |= {"data": data}
-    return _finish(lambda given: start_check(str(benchmark), read_options(**given)), options)
+    name, options = benchmark_or_plugin(str(benchmark)), options | {"data": data}
+    return _finish(lambda given: start_check(name, read_options(**given)), options)
 
 
 def resume(runs: Runs = (), **options: Any) -> dict[str, Any]:
@@ -89,7 +95,8 @@ def import_results(
     """As `upsolve import`."""
     path, db = Path(file).expanduser(), database_path(options.get("db"))
     results = results_path(options.pop("results", None), db, path)
-    imported = import_runs(read_runs(path, format, benchmark), path, read_options(**options))
+    given = read_options(**options)  # first, as it loads the plug-in that the file may need
+    imported = import_runs(read_runs(path, format, benchmark), path, given)
     _warn([notice for made in imported for notice in made.notices])
     return _summaries(db, [made.run.id for made in imported], results)
 

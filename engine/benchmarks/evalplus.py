@@ -177,7 +177,9 @@ class EvalPlus(FunctionBenchmark[PlusTask]):
         failure = result.failure
         assert failure
         lines = [f"Verdict on a hidden test: {result.verdict.meaning}."]
-        if self.config.feedback == "full" and failure.test.startswith("base"):
+        if not failure.test.startswith("base"):  # even an exception's name can spell an input
+            return lines[0]
+        if self.config.feedback == "full":
             shown = {"Arguments": failure.input, "Expected": failure.expected}
             shown |= {"Returned": failure.output, "Error": failure.stderr}
             lines += [f"{name}:\n{quoted(text)}" for name, text in shown.items() if text]

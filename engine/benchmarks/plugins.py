@@ -17,7 +17,7 @@ from upsolve.data.cache import fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.readers.remote import is_remote
-from upsolve.data.verdicts import Result
+from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.spec import BenchmarkSpec
 
@@ -95,12 +95,19 @@ def _guarded(kind: type[Benchmark[Any]]) -> type[Benchmark[Any]]:
         method = getattr(kind, name)
 
         @functools.wraps(method)
-        def call(*arguments: Any) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
             with _blaming(file):
-                value = method(*arguments)
+                value = method(*arguments, **keywords)
             if not is_valid(value):
                 got = type(value).__name__
                 raise PluginError(f"{_place_of(method)}: {name} must return {wanted}, not {got}.")
+            if isinstance(value, Result) and not (
+                isinstance(value.verdict, Verdict) and isinstance(value.message, str)
+            ):
+                raise PluginError(
+                    f"{_place_of(method)}: a Result takes a Verdict, such as Verdict.AC, and then"
+                    " a message as a string."
+                )
             return value
 
         return call

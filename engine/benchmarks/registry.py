@@ -53,10 +53,15 @@ def load_plugin(file: str) -> str:
     name, spec = spec_for(benchmark_in(path))
     others = {other: specs[other] for other in specs if other != name or other in BUILT_IN}
     try:
-        specs[name] = _checked(name, spec, others)
+        specs[name] = _checked(name, spec._replace(file=str(path)), others)
     except ValueError as error:
         raise UpsolveError(f"{path}: {error}") from error
     return name
+
+
+def benchmark_or_plugin(given: str) -> str:
+    """As `benchmark_name`, for what the user has named, which may be a file to load."""
+    return load_plugin(given) if is_plugin_file(given) else benchmark_name(given)
 
 
 def _checked(name: str, spec: BenchmarkSpec, others: dict[str, BenchmarkSpec]) -> BenchmarkSpec:

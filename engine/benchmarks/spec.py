@@ -44,6 +44,7 @@ class BenchmarkSpec(NamedTuple):
     alias: str = ""
     attempts: int = 1  # in a sample, unless --attempts says otherwise
     own_pass_at_k: bool = False  # its scorer defines pass@k in another way
+    file: str = ""  # of a plug-in that was loaded from one
 
     @property
     def declarations(self) -> list[Option]:

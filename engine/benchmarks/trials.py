@@ -81,7 +81,7 @@ class FunctionTrials(Trials["FunctionBenchmark[Any]"]):
     def note(self, problem: "Task") -> str:
         return (
             "`run` runs the code as a script, so call the function and print what you want to see."
-            " With no input, the docstring's >>> examples are then tried."
+            " With no input, the docstring's examples are then tried."
         )
 
     def job(self, problem: "Task", call: RunCall, language: str) -> TrialJob:

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +28,7 @@ _GRID_ADVICE = {
     "samples": _FROM_ONE_RUN.format("pass@k"),
     "base_url": "Give each model its own in a [[models]] table.",
 }
+_BENCHMARK_KEYS = "benchmark", "benchmarks"
 _ALIASES = ALIASES | {"benchmark": "benchmarks"}
 
 
@@ -39,10 +40,14 @@ class SavedRun(NamedTuple):
     grid: dict[str, list[Any]]  # by option
 
 
-def read_saved_run(path: Path, options: Mapping[str, Option]) -> SavedRun:
-    reader = _Reader(path, options)
+def read_saved_run(
+    path: Path, options_for: Callable[[list[str]], Mapping[str, Option]]
+) -> SavedRun:
+    """`options_for` gets the benchmarks that the file names, since a plug-in adds options."""
+    text = read_text(path)
     try:
-        written = tomllib.loads(reader.text)
+        written = tomllib.loads(text)
+        reader = _Reader(path, text, options_for(list(_benchmarks_in(written))))
         grids = [reader.grid(written.pop(key)) for key in list(written) if key.lower() == "grid"]
         shared = reader.checked(written)
     except tomllib.TOMLDecodeError as error:
@@ -66,13 +71,25 @@ def read_saved_run(path: Path, options: Mapping[str, Option]) -> SavedRun:
     return SavedRun(path, shared, benchmarks, models, grid)
 
 
+def _benchmarks_in(written: Table, keys: tuple[str, ...] = _BENCHMARK_KEYS) -> Iterator[str]:
+    for key, value in written.items():
+        if key.lower() == "grid" and isinstance(value, dict):
+            yield from _benchmarks_in(value)
+        elif key.lower() in keys:
+            for entry in value if isinstance(value, list) else [value]:
+                if isinstance(entry, str):
+                    yield entry
+                elif isinstance(entry, dict):  # `name` counts only if nothing else names it
+                    yield from list(_benchmarks_in(entry)) or _benchmarks_in(entry, ("name",))
+
+
 def beside(path: Path, name: str) -> str:
     return str(path.expanduser().parent / Path(name).expanduser())
 
 
 class _Reader:
-    def __init__(self, path: Path, options: Mapping[str, Option]) -> None:
-        self._path, self.text = path, read_text(path)
+    def __init__(self, path: Path, text: str, options: Mapping[str, Option]) -> None:
+        self._path, self._text = path, text
         self._options = {
             name: options[name] for name in options if options[name].is_taken_by("run")
         }
@@ -162,7 +179,7 @@ class _Reader:
         return table
 
     def _where(self, key: str, *, in_grid: bool = False) -> str:
-        start = max(self.text.lower().find("[grid]"), 0) if in_grid else 0
-        found = re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=\]]").search(self.text, start)
-        line = self.text.count("\n", 0, found.start()) + 1 if found else 0
+        start = max(self._text.lower().find("[grid]"), 0) if in_grid else 0
+        found = re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=\]]").search(self._text, start)
+        line = self._text.count("\n", 0, found.start()) + 1 if found else 0
         return f"{self._path}, line {line}" if line else str(self._path)

@@ -22,13 +22,7 @@ from upsolve.data.shards import Shard, read_shard
 from upsolve.data.text import count, storable
 from upsolve.engine import models
 from upsolve.engine.benchmarks.base import Benchmark
-from upsolve.engine.benchmarks.registry import (
-    benchmark_name,
-    benchmark_type,
-    is_plugin_file,
-    load_plugin,
-    spec_of,
-)
+from upsolve.engine.benchmarks.registry import benchmark_or_plugin, benchmark_type, spec_of
 from upsolve.engine.config.options import Options
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.models.apis import check_api
@@ -60,8 +54,6 @@ class RunBuilder:
 
     def __init__(self, options: Options, *, dry: bool = False) -> None:
         self.options, self.command, self.dry = options, options.command, dry
-        for file in self.command.plugins:
-            load_plugin(file)
         self.judges = not (dry or self.command.no_judge)
         self.cache = Cache.default()
         self.db = database_path(self.command.db)
@@ -102,8 +94,7 @@ class RunBuilder:
 
     def request(self, name: str, options: Options | None = None) -> RunRequest:
         """What the options ask of a benchmark, with its own defaults for the rest."""
-        file = str(Path(name).expanduser().absolute()) if is_plugin_file(name) else ""
-        name, options = load_plugin(file) if file else benchmark_name(name), options or self.options
+        name, options = benchmark_or_plugin(name), options or self.options
         kind, spec = benchmark_type(name), spec_of(name)
         if foreign := options.foreign(own := spec.declarations):
             raise UpsolveError(f"{foreign[0].flag} has no meaning for {name}.")
@@ -131,7 +122,7 @@ class RunBuilder:
                 RunTarget(attempts=spec.attempts, shards=(shard,) if shard else ())
             ),
             source=source,
-            execution=self.execution(options, ExecutionOptions(plugin_file=file)),
+            execution=self.execution(options, ExecutionOptions(plugin_file=spec.file)),
             tags=checked_tags(options.command.tags),
             study=storable(options.command.study),
         )

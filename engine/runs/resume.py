@@ -89,7 +89,8 @@ def _cancelling(resolved: ResolvedRun) -> ResolvedRun:
 
 def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
     options, config = builder.options, run.config
-    own = spec_of(config.benchmark).declarations
+    spec = spec_of(config.benchmark)
+    own = spec.declarations
     builder.notices += [
         f"{option.flag} has no meaning for run {run.id}, which is of {config.benchmark}."
         for option in options.foreign(own)
@@ -114,7 +115,9 @@ def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
         benchmark=benchmark_for(config, judge_config),
         target=target,
         source=source,
-        execution=replace(execution, price=price_of(options, config) or execution.price),
+        execution=replace(
+            execution, price=price_of(options, config) or execution.price, plugin_file=spec.file
+        ),
     )
 
 

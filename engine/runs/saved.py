@@ -5,8 +5,15 @@ import os
 from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.option import Option
 from upsolve.engine import models
-from upsolve.engine.benchmarks.registry import all_options, benchmark_name, is_plugin_file, spec_of
+from upsolve.engine.benchmarks.registry import (
+    all_options,
+    benchmark_name,
+    is_plugin_file,
+    load_plugin,
+    spec_of,
+)
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.saved import OUTPUT_KEYS, SavedRun, Table, beside, read_saved_run
 from upsolve.engine.models.providers import takes_base_url
@@ -14,9 +21,25 @@ from upsolve.engine.runs.options import read_options
 
 
 def load_saved_run(path: Path) -> SavedRun:
-    saved = read_saved_run(path, all_options())
+    declared: dict[str, str] = {}  # by plug-in file, as it is written
+
+    def load_plugins(benchmarks: list[str]) -> dict[str, Option]:
+        files: dict[str, str] = {}  # by the name that they declare
+        for written in filter(is_plugin_file, benchmarks):
+            file = os.path.realpath(beside(path, written))
+            name = declared[written] = load_plugin(beside(path, written))
+            if files.setdefault(name, file) != file:
+                raise UpsolveError(
+                    f"{path}: {files[name]} and {file} both declare the benchmark {name}.",
+                    "Give each its own `name`.",
+                )
+        return all_options()
+
+    saved = read_saved_run(path, load_plugins)
     return saved._replace(
-        benchmarks=[(_benchmark_beside(path, name), table) for name, table in saved.benchmarks],
+        benchmarks=[
+            (declared.get(name) or benchmark_name(name), table) for name, table in saved.benchmarks
+        ],
         models=[(_model_beside(path, name), table) for name, table in saved.models],
     )
 
@@ -45,18 +68,10 @@ def jobs_of(saved: SavedRun, flags: Table) -> list[tuple[str, Options]]:
 
 def _points(saved: SavedRun, benchmark: str, flags: Table) -> list[Table]:
     """Every combination of the grid's values. A benchmark's own option varies only its runs."""
-    known = {name: _options_of(name) for name, _ in saved.benchmarks}
+    known = {name: {own.name for own in spec_of(name).options} for name, _ in saved.benchmarks}
     foreign = set().union(*known.values()) - known[benchmark]
     axes = {name: values for name, values in saved.grid.items() if name not in {*flags, *foreign}}
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-
-
-def _options_of(benchmark: str) -> set[str]:
-    return (
-        {option.name for option in spec_of(benchmark).options}
-        if not is_plugin_file(benchmark)
-        else set()
-    )
 
 
 def _at_point(given: Table, point: Table) -> Table:
@@ -97,10 +112,6 @@ def _layered(
         if (model, url) not in owners:
             del given["api_key"]
     return [(model, given) for model, _, given in layers]
-
-
-def _benchmark_beside(path: Path, name: str) -> str:
-    return beside(path, name) if is_plugin_file(name) else benchmark_name(name)
 
 
 def _model_beside(path: Path, model: str) -> str:

@@ -52,12 +52,13 @@ def plot_of(cards: Sequence[Scorecard], x: str = "", score: str = "") -> Plot:
     panels, notes, qualified = [], [], set()
     for title, group in contests(cards).items():
         name = score or next((metric.name for card in group if (metric := card.leading)), "")
+        problems = pivot.problems_among(group)
         lines: dict[str, list[Point]] = {labels[card.run.id]: [] for card in group}
         for card in sorted(group, key=lambda card: pivot.value_order(settings[card.run.id].get(x))):
             run, label = card.run, labels[card.run.id]
             value = label if x == "model" else settings[run.id].get(x)
             lines[label] += (points := list(_points(card, x, name, value)))
-            caveats = list(pivot.short_caveats(card, max(other.problems for other in group)))
+            caveats = list(pivot.short_caveats(card, problems))
             if not points:
                 lacking = f"known {x}" if card.metric(name) else name or "score"
                 caveats = [f"It is left out, as it has no {lacking}."]

@@ -24,6 +24,7 @@ class Column(NamedTuple):
     setting: str  # empty in a table by benchmark
     score: str
     cards: dict[str, Scorecard]  # by row
+    problems: int  # that any run of its contest has
 
     @property
     def title(self) -> str:
@@ -44,10 +45,9 @@ class Pivot(NamedTuple):
     def cell(self, row: str, column: Column) -> Cell | None:
         if not (card := column.cards.get(row)):
             return None
-        most = max(other.problems for other in column.cards.values())
         metric = card.metric(column.score)
         lacks = [] if metric else [f"The run has no {column.score}."]
-        return Cell(card, metric, (*lacks, *short_caveats(card, most)))
+        return Cell(card, metric, (*lacks, *short_caveats(card, column.problems)))
 
     def footnotes(self) -> dict[str, str]:
         """A letter for each caveat, in the order of reading."""
@@ -94,8 +94,9 @@ def pivot(cards: Sequence[Scorecard], by: str = BENCHMARK, scores: Sequence[str]
             value = settings[card.run.id].get(by)
             part = f"no {by}" if value is None else setting_text(by, value)
             groups.setdefault((title, "" if by == BENCHMARK else part), []).append(card)
+    sizes = {title: problems_among(group) for title, group in grouped.items()}
     columns = [
-        Column(title, part, score, {rows[card.run.id]: card for card in group})
+        Column(title, part, score, {rows[card.run.id]: card for card in group}, sizes[title])
         for (title, part), group in groups.items()
         for score in scores or _usual_scores(grouped[title], alone=len(groups) == 1)
     ]
@@ -106,6 +107,8 @@ def pivot(cards: Sequence[Scorecard], by: str = BENCHMARK, scores: Sequence[str]
 def row_labels(cards: Sequence[Scorecard], without: Sequence[str]) -> dict[int, str]:
     """By run, a label that has every setting in which rivals differ, less what a column says."""
     subjects = [card.run.subject for card in cards]
+    if "agent" in without:  # an agent's name says that it is one
+        subjects = [each._replace(name=each.name.removesuffix(" agent")) for each in subjects]
     variants = {name for subject in subjects for name in subject.config.variant}
     shown = [name for name in differing(subjects, settings_of(subjects)) if name != "model"]
     return labels_of(subjects, shown=shown, without=[*without, *variants, "data"])
@@ -120,10 +123,11 @@ def varied_settings(cards: Sequence[Scorecard]) -> list[str]:
 
 
 def setting_named(given: str, cards: Sequence[Scorecard], also: Sequence[str] = ()) -> str:
-    name = given.strip().lower().lstrip("-").replace("-", "_")
     settings = settings_of([card.run.subject for card in cards]).values()
-    if name in also or (name not in ("model", "data") and any(name in own for own in settings)):
-        return name
+    known = {name for own in settings for name in own} - {"model", "data"} | set(also)
+    for name in given, given.strip().lower().lstrip("-").replace("-", "_"):
+        if name in known:  # a field of --extra-body is spelt in any way
+            return name
     choices = ", ".join([*varied_settings(cards), *also])
     raise UpsolveError(f"None of these runs sets {given!r}.", f"Choose from {choices}.")
 
@@ -149,13 +153,19 @@ def value_order(value: object) -> tuple[int, float, str]:
     )
 
 
+def problems_among(cards: Sequence[Scorecard]) -> int:
+    return len({problem for card in cards for problem in card.problem_ids})
+
+
 def short_caveats(card: Scorecard, problems: int) -> Iterator[str]:
-    """For a footnote. `problems` is the most that a rival has."""
+    """For a footnote. `problems` is how many it and its rivals have between them."""
     if card.missing:
         yield f"Without {card.missing:,} unfinished of {count(card.samples, 'sample')}."
     if card.env_problems:
         yield f"Without {count(card.env_problems, 'problem')} that could not be judged."
-    if card.problems < problems or missing_shards(card.run.target.shards):
+    if card.problems < problems:
+        yield f"Over only {card.problems:,} of the {problems:,} problems."
+    elif missing_shards(card.run.target.shards):
         yield f"Over only {count(card.problems, 'problem')}."
     if card.truncated:
         yield f"The token limit cut off {card.truncated:,} of {card.cost.replies:,} replies."
@@ -170,7 +180,7 @@ def _usual_scores(cards: Sequence[Scorecard], *, alone: bool) -> list[str]:
 
 def _shared(title: str, cards: Sequence[Scorecard], settings: Mapping[int, Settings]) -> str:
     first, *others = (settings[card.run.id] for card in cards)
-    problems, size = max(card.problems for card in cards), cards[0].run.data.size
+    problems, size = problems_among(cards), cards[0].run.data.size
     parts = [
         f"{problems:,} of {count(size, 'problem')}"
         if problems < size

@@ -116,7 +116,7 @@ class AgentStats(Struct, frozen=True):
 
 class Scorecard(Struct, frozen=True, kw_only=True):
     run: Run
-    problems: int
+    problem_ids: frozenset[str]
     solved: int  # problems with an accepted attempt
     samples: int
     missing: int  # samples that are unfinished, API and JE among them
@@ -135,6 +135,10 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     # Only in a full scorecard:
     breakdowns: dict[str, tuple[Group, ...]] = {}  # by "category", "difficulty" and "date"
     repair: Repair = Repair()
+
+    @property
+    def problems(self) -> int:
+        return len(self.problem_ids)
 
     @property
     def names(self) -> list[str]:

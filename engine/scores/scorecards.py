@@ -45,7 +45,7 @@ def scorecard(
     stats, judge_configs = store.replies.stats(run.id), judge_configs_of(store, run)
     card = Scorecard(
         run=run,
-        problems=len(tally.problems),
+        problem_ids=frozenset(tally.problems),
         solved=sum(problem.solved for problem in tally.problems.values()),
         samples=tally.samples,
         missing=tally.missing,

@@ -127,6 +127,12 @@ def ranking_notes(cards: Sequence[Scorecard]) -> list[str]:
         notes.append("Points rank first, with every problem counting the same.")
     if len({(card.problems, card.samples, card.run.target.attempts) for card in cards}) > 1:
         notes.append("These runs had different numbers of problems, samples or attempts.")
+    if len(choices := {card.problem_ids for card in cards}) > 1:
+        shared = count(len(frozenset.intersection(*choices)), "problem")
+        notes.append(
+            f"Each run is scored on its own problems, and they have {shared} in common."
+            " `upsolve compare` scores two runs on what they share."
+        )
     if len({card.run.config.agent for card in cards}) > 1:
         agents = ", ".join(str(card.run.id) for card in cards if card.run.config.agent)
         notes.append(

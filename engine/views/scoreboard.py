@@ -188,12 +188,18 @@ class Scoreboard:
 
     def refresh(self, most_events: int = FEED_LINES, within_s: float = math.inf) -> list[Event]:
         """Read what has changed, and return the new lines of the feed."""
+        ids = [row.run.id for row in self.rows]
+        # A deleted run leaves the board. The last one cannot, and `get` then says so.
+        left = {
+            run.id: run for run in self.store.runs.remaining(ids) or [self.store.runs.get(ids[0])]
+        }
+        self.rows = [row for row in self.rows if row.run.id in left]
         for row in self.rows:
+            row.run = left[row.run.id]
             self._read_changes(row)
         self.catch_up(within_s)
         latest = self.store.judgements.last_event()
-        runs = [row.run.id for row in self.rows]
-        events = self.store.judgements.events(runs, self._last_event, most_events)
+        events = self.store.judgements.events(list(left), self._last_event, most_events)
         self._last_event = max([latest, *(event.id for event in events)])
         return events
 
@@ -222,7 +228,7 @@ class Scoreboard:
 
     def _read_changes(self, row: Row) -> None:
         run, samples = row.run.id, self.store.samples
-        row.owner, row.run = self.store.owners.get(run), self.store.runs.get(run)
+        row.owner = self.store.owners.get(run)
         changed: Iterable[str]
         if row.last_change:
             changed, row.last_change = samples.changed_problems(run, row.last_change)

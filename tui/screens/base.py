@@ -85,16 +85,18 @@ class View(Screen[None]):
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """Run `work` in the background with a store of its own, as each serves one thread."""
-        db = self.app.store.path
+        shown = self.app.store
 
         def opened() -> T:
-            with Store(db) as store:
+            with shown.another() as store:
                 return work(store)
 
         background(self, opened, done, failed)
 
     def set_title(self, *parts: str | Text) -> None:
         texts = [Text(one_line(part)) if isinstance(part, str) else part for part in parts if part]
+        if self.app.store.has_choice:
+            texts.insert(1, Text("chosen problems only", self.palette.busy))
         if self.filter:
             texts.insert(1, Text(f"/{one_line(self.filter.typed)}", self.palette.busy))
         name = Text("upsolve", BOLD + self.palette.accent)

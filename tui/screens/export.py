@@ -3,15 +3,13 @@
 import functools
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
-from upsolve.data.files import write_file
+from upsolve.data.files import writable, write_file
 from upsolve.data.text import count
 from upsolve.engine import formats
 from upsolve.engine.formats import tables
 from upsolve.engine.formats.figure import write_plot
 from upsolve.engine.formats.scoresheet import Scoresheet
-from upsolve.store import Store
 from upsolve.tui.background import background
 from upsolve.tui.notices import notify
 from upsolve.tui.screens.base import View
@@ -29,19 +27,20 @@ def export(view: View, run_id: int, all_ids: Sequence[int]) -> None:
     def write(format: str, typed: str) -> str:
         from upsolve.engine.formats.report import write_report
 
-        path, left_out = Path(typed).expanduser(), 0
-        with Store(app.store.path) as store:
+        path = writable("The export", typed, app.store.path, *(each.data.location for each in runs))
+        notes = []
+        with app.store.another() as store:
             if format == _REPORT:
                 write_report(store, runs, path)
             elif format == _LATEX:
                 write_file(path, [Scoresheet(store, runs).text(_LATEX)])
             elif format == _PLOT:
-                write_plot(store, runs, path)
+                notes = write_plot(store, runs, path).notes
             else:
                 chosen = runs if format in tables.WRITERS else [run]
-                left_out = formats.export_runs(store, chosen, format, path)[1]
-        rest = f" The format cannot hold {count(left_out, 'sample')}." if left_out else ""
-        return f"Wrote {path.absolute()}.{rest}"
+                if left_out := formats.export_runs(store, chosen, format, path)[1]:
+                    notes = [f"The format cannot hold {count(left_out, 'sample')}."]
+        return " ".join([f"Wrote {path.absolute()}.", *notes])
 
     def ask_for_file(format: str | None, taken: str = "") -> None:
         if format:

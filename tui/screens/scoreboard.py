@@ -87,7 +87,8 @@ class ScoreboardScreen(RunControls):
             fresh = self.board.refresh(within_s=_SLICE_S)
             if len(fresh) >= _MANY_VERDICTS and self._events:
                 self._throttled_until = time.monotonic() + _THROTTLE_S
-            self._events = (fresh[::-1] + self._events)[:FEED_LINES]
+            runs, events = set(self.runs()), fresh[::-1] + self._events
+            self._events = [event for event in events if event.run in runs][:FEED_LINES]
             self.redraw()
             self._catch_up_soon()
         elif due:

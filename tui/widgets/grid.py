@@ -54,7 +54,7 @@ class Grid(LineView):
         self._problems: Sequence[str] = ()
         self._headings: list[str] = []
         self._shape = Shape()
-        self._column = 0
+        self._column = self._rows = 0
         self._run: int | None = None  # once moved, the cursor stays with a run as ranks change
         self._drawn: dict[int, object] = {}  # the state of each visible line when it was drawn
 
@@ -77,7 +77,8 @@ class Grid(LineView):
     def show(self, problems: Sequence[str], width: int, spare_lines: int) -> int:
         """Lay the problems out, and return the lines that they take. Cells grow into spare ones."""
         shape = self._shape_for(problems, width - 1, spare_lines)
-        if problems != self._problems or shape != self._shape:
+        if (problems, shape, len(self._board.rows)) != (self._problems, self._shape, self._rows):
+            self._rows = len(self._board.rows)
             before, self._problems, self._shape = self.problem, problems, shape
             self._column = problems.index(before) if before in problems else 0
             room = (_DENSE_LEFT if shape.dense else shape.cell) - 1

@@ -129,7 +129,11 @@ def _decoded(text: str, kind: Any) -> Any:
 
 def _config(line: Line, given: dict[str, Any]) -> RunConfig:
     """`given` is from the settings' own columns, which people may have corrected."""
-    name, variant = benchmark_name(line.benchmark), _decoded(line.variant, Variant) or {}
+    try:
+        name = benchmark_name(line.benchmark)
+    except UpsolveError as error:
+        raise UpsolveError(f"{error.message} For one of your own, give --plugin FILE.py") from error
+    variant = _decoded(line.variant, Variant) or {}
     own = [option for option in spec_of(name).declarations if option.lifetime is Lifetime.IDENTITY]
     columns = {
         "benchmark": name,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import doctest
 import linecache
+import math
+import re
 import sys
 import traceback
 
@@ -32,8 +34,24 @@ def _try_examples(docstring: str, names: dict[str, object]) -> None:
     if test and test.examples:
         flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
         _Runner(verbose=False, optionflags=flags).run(test, out=sys.stdout.write)
+    elif assertions := re.findall(r"^ *(assert\b.+)", docstring, re.MULTILINE):
+        for assertion in assertions:
+            _try_assertion(assertion, {"math": math, **names})  # MBPP's do not import it
     else:
         print("The statement has no examples that can be run. Call the function in your code.")
+
+
+def _try_assertion(assertion: str, names: dict[str, object]) -> None:
+    try:
+        exec(assertion, names)
+    except AssertionError:
+        print(f"differs: {assertion}")
+    except Exception as error:
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        lines = traceback.format_exception(type(error), error, frames)
+        print(f"run-time error: {assertion}\n{''.join(lines)}", end="")
+    else:
+        print(f"accepted: {assertion}")
 
 
 class _Runner(doctest.DocTestRunner):

@@ -3,6 +3,7 @@ import json
 
 import pytest
 from helpers import LONG, fenced, read_lines, write_lines
+from server import Calls, run_call, submit_call
 from tools import ADD, plus_row
 
 from upsolve.data.readers import downloads
@@ -71,11 +72,24 @@ def test_mbpp_has_its_conversions_and_oracles(judge, tmp_path):
 
 @pytest.mark.parametrize("feedback", ["examples", "full"])
 def test_feedback_never_shows_a_plus_input(upsolve, server, data, feedback):
-    raises = "def task_func(a, b):\n    assert a < 9, a\n    return a + b"
+    raises = ADD.replace("return", "if a > 9: raise type(str(a), (OSError,), {})(a)\n    return")
     server.reply_with(fenced(raises), fenced(ADD.replace("a + b", "min(a + b, 9)")), fenced(ADD))
     model = "--model", "m", "--base-url", server.url, "--attempts", 3, "--feedback", feedback
     assert upsolve("run", "humaneval-plus", "--data", data, *model, "--json").json["solved"] == 1
     assert "42424" not in "".join(server.requests[-1].messages)
+
+
+def test_an_agent_tries_mbpps_example(upsolve, server, tmp_path):
+    prompt = '"""\nAdd.\nassert math.isclose(task_func(1, 2), 3)\n"""'
+    row = plus_row(0, task_id="Mbpp/900", prompt=prompt, canonical_solution=ADD)
+    trials = [run_call(ADD.replace("a + b", body)) for body in ("a + b", "a", "a / 0")]
+    server.play_turns(Calls(trials), Calls([submit_call(ADD)]))
+    asked = "--model", "m", "--base-url", server.url, "--agent", "--json"
+    ran = upsolve("run", "mbpp-plus", "--data", write_lines(tmp_path / "mbpp", [row]), *asked)
+    assert ran.json["verdicts"] == {"AC": 1}
+    said = "accepted", "differs", "run-time error"
+    for result, word in zip(server.requests[1].results, said, strict=True):
+        assert f"{word}: assert math.isclose" in result
 
 
 def test_plus_data_for_humaneval_runs_with_a_notice(judge, data):

@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 from helpers import RIGHT, fenced, write_lines
 from manual import example
+from server import Calls, run_call, submit_call
 
 import upsolve as api
 from upsolve.engine.benchmarks import humaneval
-from upsolve.engine.benchmarks.registry import benchmark_specs
+from upsolve.engine.benchmarks.registry import benchmark_specs, load_plugin
+from upsolve.tui.form import Form
 
 RIDDLES = example("plug-ins.md", "python", 1)
 SUMS = """
@@ -136,6 +138,52 @@ def test_a_contest_of_its_own_data_works_from_a_saved_run_and_python(command, se
     answers = write_lines(tmp_path / "answers", [{"problem": "5", "code": "print(3)"}])
     judged = command("judge", tmp_path / "sums.py", "--answers", answers, "--json")
     assert judged.json["verdicts"] == {"WA": 1}
+
+
+def test_its_options_work_in_a_grid_and_from_python(run, command, server, plugin, tmp_path):
+    server.reply_with("42")
+    (saved := tmp_path / "run.toml").write_text(
+        f'data = "data"\nmodel = "m"\nbase_url = "{server.url}"\n'
+        'benchmarks = [{name = "riddles.py"}]\n[grid]\nhints = [false, true]'
+    )
+    assert [run["label"] for run in command("run", saved, "--json").json["runs"]] == [
+        "m",
+        "m hints",
+    ]
+    assert f"resume 1 2 --plugin {plugin}" in command("resume").err
+    command("export", "--out", table := tmp_path / "runs.csv")
+    assert "give --plugin FILE.py" in command("import", table).err
+    assert len(api.import_results(table, plugin=plugin, db=tmp_path / "new.db")["runs"]) == 2
+    benchmark_specs.cache_clear()
+    assert api.run(plugin, tmp_path / "data", "m", base_url=server.url, hints=True)["run"] == 2
+    assert len(server.requests) == 2
+
+
+def test_two_files_of_a_saved_run_cannot_share_a_name(command, plugin, tmp_path):
+    (tmp_path / "other.py").write_text(RIDDLES)
+    (saved := tmp_path / "run.toml").write_text('benchmarks = ["riddles.py", "other.py"]')
+    assert "both declare the benchmark riddles" in command("run", saved).err
+
+
+def test_a_result_without_a_verdict_is_a_fault(run, server, plugin):
+    server.reply_with("42")
+    plugin.write_text(RIDDLES.replace("Result(Verdict.AC)", "Result(True)"))
+    ran = run()
+    assert (ran.json["verdicts"], "a Result takes a Verdict" in ran.err) == ({"JE": 1}, True)
+
+
+def test_an_agent_plays_a_contest_of_its_own(command, server, tmp_path):
+    (tmp_path / "sums.py").write_text(SUMS)
+    (tmp_path / "pairs.txt").write_text("5 6\n")
+    server.play_turns(Calls([run_call(RIGHT)]), Calls([submit_call(RIGHT)]))
+    asked = "--model", "m", "--base-url", server.url, "--agent", "--json"
+    assert command("run", tmp_path / "sums.py", *asked).json["verdicts"] == {"AC": 1}
+    assert "accepted" in server.requests[1].results[0]
+
+
+def test_the_forms_command_names_the_file(plugin, db):
+    form = Form({"benchmark": load_plugin(str(plugin))}, db)
+    assert form.command_line(with_db=False) == f"upsolve run {plugin}"
 
 
 def test_humaneval_uses_only_the_public_interface():

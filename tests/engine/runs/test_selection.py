@@ -99,6 +99,15 @@ def test_runs_on_different_choices_are_compared_on_what_they_share(run, upsolve)
     [pair] = upsolve("compare", 1, 2, "--exclude", "a,b", "--json").json["comparisons"]
     assert pair["problems"] == 1
     assert upsolve("resume", 1, "--exclude", "a").status == 0
+    assert "have 2 problems in common" in upsolve("score", 1, 2, "--format", "markdown").out
+    assert "Over only 3 of the 4 problems." in upsolve("score", 1, 2, "--format", "latex").out
+
+
+def test_a_table_by_setting_marks_a_column_on_fewer_problems(run, upsolve):
+    run("--extra-body", '{"topK": 1}', "--problems", "a")
+    run("--extra-body", '{"topK": 2}', "--problems", "a,b")
+    table = upsolve("score", 1, 2, "--pivot", "topK", "--format", "markdown").out
+    assert "a: Over only 1 of the 2 problems." in table
 
 
 def test_a_date_with_the_year_first_is_read_and_any_other_is_refused(run):

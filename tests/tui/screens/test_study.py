@@ -6,7 +6,11 @@ from hypothesis import strategies as st
 from screens import opened
 from stored import stored
 
+from upsolve.data.config import CommandOptions
+from upsolve.engine.runs import housekeeping
+from upsolve.engine.runs.selection import show_chosen
 from upsolve.engine.scores import scorecard
+from upsolve.engine.scores.pivot import pivot
 from upsolve.engine.views.scoreboard import Scoreboard
 from upsolve.store import Store
 from upsolve.tui.drawing.cells import LEGEND, legend_lines
@@ -53,6 +57,44 @@ async def test_runs_are_renamed_tagged_and_deleted_on_home(study):
             (2, "", ()),
             (4, "x", ("t", "u")),
         ]
+
+
+async def test_a_deleted_run_leaves_a_board_that_is_being_watched(study):
+    async with opened(study, [1, 2]) as person:
+        await person.sees("t=0.8")
+        with Store(study) as store:
+            housekeeping.delete(store, [store.runs.get(2)])
+        await person.until(lambda: "t=0.8" not in person.screen)
+        assert person.app.screen.runs() == [1]
+
+
+async def test_a_choice_of_problems_holds_until_home(db):
+    with Store(db, create=True) as store:
+        run = stored(store, {"A": ["AC"], "B": ["WA"], "C": ["WA"]})
+    async with opened(db, [1]) as person:
+        show_chosen(person.app.store, [run], CommandOptions(exclude=("C",)))
+        await person.press("s")
+        await person.sees("chosen problems only", "50.0%")
+        await person.press("escape escape D")
+        await person.sees("removes 3 paid replies")
+
+
+async def test_no_export_replaces_the_database(study):
+    async with opened(study, [1], broken=True) as person:
+        await person.press("e down down down down down enter")
+        await person.sees("Export as latex")
+        person.app.screen.query_one("Input").value = str(study)
+        await person.press("enter enter")
+        await person.sees("would overwrite")
+
+
+def test_an_agent_shares_its_models_row_in_a_table_by_agent(db):
+    with Store(db, create=True) as store:
+        runs = [
+            stored(store, {"A": ["AC"]}),
+            stored(store, {"A": []}, "m agent", settings={"model": "m", "agent": True}),
+        ]
+        assert pivot([scorecard(store, run) for run in runs], "agent").rows == ["m"]
 
 
 async def test_at_80_by_24_no_problem_is_off_screen_while_there_is_room(db):
