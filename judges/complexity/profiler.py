@@ -18,14 +18,14 @@ from upsolve.judges.complexity.curves.worst_case import (
     WorstCase,
     find_worst_case,
 )
+from upsolve.judges.complexity.examples import MAX_EXAMPLES, Examples
 from upsolve.judges.complexity.findings import Findings, fixed_input_profile
 from upsolve.judges.complexity.inputs import sources
 from upsolve.judges.complexity.inputs.candidates import Candidate, candidates, matches
 from upsolve.judges.complexity.inputs.coverage import extra_families
-from upsolve.judges.complexity.inputs.literals import as_json_lines
 from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.inputs.sources import InputSource
-from upsolve.judges.complexity.inputs.statements import Promises, examples_in
+from upsolve.judges.complexity.inputs.statements import Promises
 from upsolve.judges.complexity.inputs.trials import Trials
 from upsolve.judges.complexity.meters.base import (
     CpuBudget,
@@ -45,10 +45,7 @@ from upsolve.judges.worker_context import WorkerContext
 if TYPE_CHECKING:
     from upsolve.judges.complexity.job import ProfileJob
 
-_MAX_EXAMPLES, _MAX_TRIED, _LONG_EXAMPLE, _MAX_TRACED_TOKENS = 24, 3, 20_000, 4000
 _MAX_LAYOUTS, _COVERAGE_SIZE = 3, 32
-_GIVE_INPUT = "Give --input EXAMPLE or --generator FILE."
-_EXAMPLE_ALLOWANCE = 15  # heavy runs: room for a table that the program fills whatever the input
 
 
 class _FixedInput(Exception):
@@ -64,32 +61,21 @@ class Profiler:
         self._cpu_budget = CpuBudget(job.cpu_limit_s)
         self._method = method_to_call(job.code, job.language)
         self._bigobench = job.rules == "bigobench"
-        inputs = [*job.examples, *map(self._read, job.tests[: 4 * _MAX_EXAMPLES])]
-        examples = list(dict.fromkeys(self._tidied(text) for text in inputs if text.strip()))
-        short = [text for text in examples if len(text) <= _LONG_EXAMPLE]
-        self._examples = short[:_MAX_EXAMPLES] or sorted(examples, key=len)[:1]
-        self._tried: dict[str, Measurement] = {}
         self._failures: list[Unmeasurable] = []  # of the shapes tried so far
         self._confirmed = True  # whether the chosen shape passed the trials
         self._trials: Trials | None = None
         self._heavy = False  # every run is costly, whatever its input
         self._meter: Meter
-
-    def _read(self, digest: str) -> str:
-        return self._context.cache.read(digest).decode(errors="replace")
-
-    def _tidied(self, example: str) -> str:
-        text = "".join(line.rstrip() + "\n" for line in example.strip("\r\n").split("\n"))
-        return as_json_lines(text) if self._method else text
+        self._examples: Examples
 
     def run(self) -> Profile:
         budget = self._cpu_budget
         try:
             with contextlib.closing(self._build_meter()) as self._meter:
-                self._try_examples()
+                self._run_examples()
                 result = self._choose_and_measure()
                 self._meter.stop()
-                examples = [run for run in self._tried.values() if not run.crash]
+                examples = [run for run in self._examples.runs.values() if not run.crash]
                 findings = Findings(self._meter, self._job.code, examples, result)
                 return findings.profile(self._confirmed, self._heavy, budget)
         except _FixedInput as fixed:
@@ -106,49 +92,33 @@ class Profiler:
             return PythonMeter(*common, self._bigobench, job.prelude)
         return CppMeter(*common) if job.language == "cpp" else JavaMeter(*common)
 
-    def _run_example(self, example: str) -> Measurement:
-        max_steps = _EXAMPLE_ALLOWANCE * self._meter.heavy
-        traced = len(example.split()) <= _MAX_TRACED_TOKENS
-        run = self._meter.measure(example.encode(), max_steps, traced)
-        # A hand-written reader may not expect its input in pieces.
-        return self._meter.measure(example.encode(), max_steps) if traced and run.crash else run
-
-    def _try_examples(self) -> None:
-        """Run the first few, and add those of the statement's that the program reads whole."""
-        for example in self._examples[:_MAX_TRIED]:
-            self._tried[example] = self._run_example(example)
-            if self._tried[example].work > self._meter.budget:
-                break
-        else:
-            quoted = map(self._tidied, examples_in(self._job.statement))
-            fresh = [text for text in dict.fromkeys(quoted) if text not in self._examples]
-            for example in fresh[: max(0, _MAX_TRIED - len(self._examples))]:
-                run = self._run_example(example)
-                if not run.crash and run.consumed >= len(example.rstrip().encode()):
-                    self._examples.append(example)
-                    self._tried[example] = run
-        runs = list(self._tried.values())
-        if not self._examples and not self._job.generator:
-            raise Unmeasurable("The statement has no example that the program reads.", _GIVE_INPUT)
-        if runs and all(run.crash for run in runs):
+    def _run_examples(self) -> None:
+        job, cache = self._job, self._context.cache
+        tests = (
+            cache.read(test).decode(errors="replace") for test in job.tests[: 4 * MAX_EXAMPLES]
+        )
+        given, arguments = [*job.examples, *tests], self._method is not None
+        examples = self._examples = Examples(self._meter, given, job.statement, arguments)
+        if not examples.texts and not job.generator:
             raise Unmeasurable(
-                f"On its own example the program {runs[0].crash}.",
-                "Check that the example is a whole input for this program.",
+                "There is no example that the program reads.",
+                "Give --input EXAMPLE or --generator FILE.",
             )
-        good = {text: run for text, run in self._tried.items() if run.finished and not run.crash}
-        self._heavy = bool(good) and min(run.work for run in good.values()) > self._meter.heavy
-        if good and not self._heavy:
-            self._trials = Trials(self._meter, *next(iter(good.items())))
+        self._heavy = examples.fixed_work > self._meter.heavy
+        if examples.finished and not self._heavy:
+            self._trials = Trials(self._meter, *next(iter(examples.finished.items())))
 
     def _sweeper(self) -> Sweeper:
         # Under BigO(Bench)'s rules, as for a method's arguments, the input is there beforehand.
         reading_counts = self._confirmed and not (self._bigobench or self._method)
-        return Sweeper(self._meter, list(self._tried.values()), reading_counts, self._bigobench)
+        return Sweeper(
+            self._meter, list(self._examples.runs.values()), reading_counts, self._bigobench
+        )
 
     def _measure(self, source: InputSource, sweeper: Sweeper | None = None) -> WorstCase:
         if self._heavy:
             source = replace(source, families=source.families[:1])
-        elif self._tried and min(run.work for run in self._tried.values()) > self._meter.heavy / 4:
+        elif self._examples.fixed_work > self._meter.heavy / 4:
             usual = [family for family in source.families if family not in ("ascending", "example")]
             source = replace(source, families=usual)
         code, conventions = self._job.code, Conventions()
@@ -161,7 +131,7 @@ class Profiler:
         """Measure on the usual families, and then on any that reach more of the program."""
         sweeper = self._sweeper()
         result = self._measure(sources.from_shape(shape), sweeper)
-        idle = result.idle_loops(list(self._tried.values()), self._meter.setup)
+        idle = result.idle_loops(list(self._examples.runs.values()), self._meter.setup)
         size = min(_COVERAGE_SIZE, result.slowest.sweep.sizes[-1])
         if result.cut_short:
             return result
@@ -208,7 +178,7 @@ class Profiler:
 
     def _confirmed_candidates(self, unconfirmed: list[Candidate]) -> Iterator[Candidate]:
         """The shapes that pass the trials. Those that fail are added to `unconfirmed`."""
-        found = matches(self._examples, self._tried, self._method)
+        found = matches(self._examples.texts, self._examples.runs, self._method)
         promises = Promises(self._job.statement, self._method.parameters if self._method else ())
         for candidate in candidates(found, self._trials, promises, self._bigobench):
             if candidate.confirmed:
@@ -220,7 +190,7 @@ class Profiler:
         job = self._job
         python = locate(job.toolchain if job.language == "python" else toolchain_for("python", {}))
         source = sources.from_dataclass(
-            self._context, self._cpu_budget, python, job.dataclass_code, self._examples[0]
+            self._context, self._cpu_budget, python, job.dataclass_code, self._examples.texts[0]
         )
         return self._measure(source)
 
@@ -240,7 +210,7 @@ class Profiler:
         # A program that answers each line by itself may be reading test cases, not a list.
         answers_each = all(
             len(run.output.splitlines()) >= text.count("\n") - 1
-            for text, run in self._tried.items()
+            for text, run in self._examples.runs.items()
         )
         per_case = None
         if candidate.per_case and candidate.per_case.names and answers_each:

@@ -63,7 +63,8 @@ def with_needed_bounds(trials: Trials, shape: Shape) -> Shape:
         elif column.role == "integers":
             small = with_column(shape, place, Column("choices", column.seen))
             before, after = (_run(trials, each, "random", SIZES[1]) for each in (shape, small))
-            if before and after and before.work > _COUNTING_UP * after.work:
+            same_loops = before and after and after.loops.keys() >= before.loops.keys()
+            if before and after and same_loops and before.work > _COUNTING_UP * after.work:
                 shape = small  # a loop counts up to the value
         elif column.bound not in ("", capacity) and _may_be_small_by_chance(column):
             usual = _run(trials, shape, "random", SIZES[1])

@@ -54,14 +54,26 @@ def method_to_call(code: str, language: str) -> Method | None:
     return next(uncalled, next(iter(bodies), None))
 
 
+def _reads_input(module: ast.Module) -> bool:
+    """Whether it names a way to read. A method may well have a variable called `open`."""
+    names = [node for node in ast.walk(module) if isinstance(node, ast.Name)]
+    own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    parameters = {node.arg for node in ast.walk(module) if isinstance(node, ast.arg)}
+    built_in = {name.id for name in names} - (own - {"input"}) - parameters
+    return bool(
+        built_in & {"input", "raw_input", "open"}
+        or re.search(r"\b(stdin|fileinput)\b|\bread\(0", ast.unparse(module))
+    )
+
+
 def _python_methods(code: str) -> dict[Method, str]:
     try:
         module = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError):
         return {}
-    if re.search(r"(?<![\w.])((raw_)?input|open)\(|\bstdin\b|os\.read", ast.unparse(module)):
-        return {}
     classes = [node for node in module.body if getattr(node, "name", "") == "Solution"]
+    if _reads_input(module):
+        return {}
     return {
         Method(
             node.name, tuple(ast.unparse(arg) for arg in node.args.args if arg.arg != "self")

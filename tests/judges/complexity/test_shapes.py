@@ -174,6 +174,8 @@ def test_arguments_are_read_as_statements_give_them(example):
         ("python", "class Solution:\n def go(self, x): ...\n def top(self): self.go(1)", "top"),
         ("python", "def add(a): return a\ndef top(a): return add(a)", "top"),
         ("python", "def top(a): ...\ntop(input())", None),
+        ("python", "read = input\ndef top(): read()\ntop()", None),
+        ("python", "def top(input, open): return input[open]", "top"),
         ("cpp", "class Solution { void go() {} // top()\n public: int top() { go(); } };", "top"),
         ("java", "class Solution { public static void main(String[] a) {} }", None),
     ],
