@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _DRIVER, _STARTER = "upsolve_answer.with_prelude", "upsolve_start.py"
 _NEEDS_A_FUNCTION = re.compile("'return' outside function|no binding for nonlocal|nonlocal decl")
+_APPS_RECURSION_LIMIT = "600000"  # as in verl's grader
 # What APPS imports beyond LiveCodeBench. NumPy is slow to load, so only code that uses it gets it.
 _APPS_IMPORTS = {
     r"\bnp\.": "numpy as np",
@@ -79,7 +80,8 @@ def load_answer(
     ]
     imports = "".join(f"import {name}\n" for name in used)
     paths = f"{box.program}/{script}.compiled", f"{box.program}/{source}"
-    return box, [*command, *paths, imports, *function]
+    depth = _APPS_RECURSION_LIMIT if job.apps_style else ""
+    return box, [*command, *paths, imports, depth, *function]
 
 
 @functools.cache

@@ -54,7 +54,7 @@ def prelude_for(code: CodeType) -> dict[str, Any]:
     return NAMES if sees_all else {name: NAMES[name] for name in used if name in NAMES}
 
 
-def main(built: str, path: str, imports: str, *function: str) -> None:
+def main(built: str, path: str, imports: str, recursion_limit: str, *function: str) -> None:
     """`function` is its name and the flags of `call`, or nothing for a script."""
     code, name = load(built, path), "solution" if function else "__main__"
     module = sys.modules[name] = type(sys)(name)
@@ -62,6 +62,8 @@ def main(built: str, path: str, imports: str, *function: str) -> None:
     names.update(prelude_for(code), __file__=path, __builtins__=builtins)
     sys.argv[:] = [path]
     sys.path.insert(0, path.rpartition("/")[0])
+    if recursion_limit:
+        sys.setrecursionlimit(int(recursion_limit))
     if imports:
         exec(imports, names)
     try:

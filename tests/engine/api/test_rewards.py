@@ -69,3 +69,8 @@ async def test_slime_gives_a_sample_or_a_list():
     assert await rewards.slime_reward(None, right) == 1.0
     assert await rewards.slime_reward(None, [wrong, right]) == [0.0, 1.0]
     assert await rewards.compute_score_async("x", fenced(RIGHT), SUM) == 1.0
+
+
+def test_an_answer_may_recurse_as_deeply_as_under_verl():
+    deep = fenced("def f(n): return f(n - 1) if n else 3\nprint(f(200_000))")
+    assert rewards.compute_score("", deep, SUM) == 1.0
