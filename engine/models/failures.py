@@ -21,6 +21,7 @@ TOOL_PARSERS = (
     "vLLM needs --enable-auto-tool-choice and the model's --tool-call-parser, SGLang needs"
     " --tool-call-parser, and llama.cpp needs --jinja."
 )
+NO_SUMMARIES = re.compile("verified to generate reasoning summaries")
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_exceeded|billing_error"
@@ -131,7 +132,8 @@ def error_for(
     if status == 404 or "model_not_found" in words or "not_found_error" in words:
         return NotFound(f"The server knows no such model, or the URL is wrong ({quoted}).")
     if status is not None and 300 <= status < 500 and status not in (402, 408, 409, 425, 429, 499):
-        if status < 400 or status in (405, 407) or _BAD_PARAMETER.search(words):
+        is_setting = _BAD_PARAMETER.search(words) and not NO_SUMMARIES.search(words)
+        if status < 400 or status in (405, 407) or is_setting:
             return FatalProviderError(f"The provider refused the request ({quoted}).")
         return Rejected(Cause.CAP if _CAP.search(words) else Cause.UNKNOWN, quoted)
     if wait_s and wait_s > MAX_WAIT_S:

@@ -1,6 +1,7 @@
 """OpenAI's Responses API, without state at the server: each request holds the whole dialogue."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +19,8 @@ from upsolve.data.messages import (
 )
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
-from upsolve.engine.models.base import ModelRequest, PartialCall
+from upsolve.engine.models.base import ModelRequest, PartialCall, Rejected
+from upsolve.engine.models.failures import NO_SUMMARIES
 from upsolve.engine.models.finishes import checked
 from upsolve.engine.models.translation import NO_ANSWER, ReplyReader, Translator, token_count
 
@@ -26,13 +28,17 @@ API = "responses"
 
 Item = dict[str, Any]
 
+_NO_ENCRYPTED = re.compile("encrypted content is not supported", re.IGNORECASE)
+
 
 class ResponsesTranslator(Translator):
     route = "/responses"
+    _asks_for_summary = _asks_for_encrypted = True
 
     def _fields(self, request: ModelRequest, stream: bool) -> dict[str, Any]:
         config, effort = self._config, self._config.reasoning_effort
-        summary = {} if effort == "none" else {"summary": "auto"}
+        summary = {"summary": "auto"} if self._asks_for_summary and effort != "none" else {}
+        include = ["reasoning.encrypted_content"] if self._asks_for_encrypted else None
         # A strict schema could have no optional fields.
         tools = [
             {"type": "function", **msgspec.structs.asdict(tool), "strict": False}
@@ -45,13 +51,22 @@ class ResponsesTranslator(Translator):
             "max_output_tokens": config.max_tokens,
             "reasoning": {"effort": effort, **summary} if effort else None,
             "tools": tools or None,
-            "include": ["reasoning.encrypted_content"] if tools else None,
+            "include": include if tools else None,
             "prompt_cache_key": fingerprint(opening)[:32] if request.is_dialogue else None,
             "store": False,
         }
 
     def reader(self, request: ModelRequest) -> "ResponsesReader":
         return ResponsesReader(request)
+
+    def adapts_to(self, rejection: Rejected) -> bool:
+        if NO_SUMMARIES.search(str(rejection)):
+            self._asks_for_summary = False
+        elif _NO_ENCRYPTED.search(str(rejection)):  # the model does not reason
+            self._asks_for_encrypted = False
+        else:
+            return False
+        return True
 
 
 def _items(message: Message) -> Iterator[Item]:

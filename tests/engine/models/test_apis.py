@@ -145,6 +145,25 @@ async def test_a_model_that_refuses_adaptive_thinking_gets_a_budget(provider):
     assert provider.asked[1].body["thinking"] == {"type": "enabled", "budget_tokens": 4096}
 
 
+@pytest.mark.parametrize(
+    ("field", "message", "code"),
+    [
+        ("summary", "You must be verified to generate reasoning summaries.", "unsupported_value"),
+        ("include", "Encrypted content is not supported with this model.", ""),
+    ],
+)
+def test_what_responses_refuses_of_our_own_extras_is_left_out(
+    enter, provider, field, message, code
+):
+    def respond(asked):
+        is_refused = field in asked.body | asked.body["reasoning"]
+        return Fails(400, message, code) if is_refused else fenced(RIGHT)
+
+    provider.respond = respond
+    ran = enter("--api", "responses", "--agent", "--reasoning-effort", "low", "--limit", 1)
+    assert (ran.status, ran.json["verdicts"]) == (0, {"AC": 1})
+
+
 async def test_our_own_cap_gives_way_to_the_models_but_the_users_does_not(provider):
     lower = Fails(400, "max_tokens: 64000 > 32000, which is the maximum allowed")
     provider.respond = lambda asked: lower if asked.body["max_tokens"] > 32000 else "Hi"
@@ -252,7 +271,7 @@ async def test_anthropics_own_variables_never_go_to_another_server(provider, mon
 def test_chat_is_the_default_unless_the_command_needs_more(enter, model, more, api):
     ran = enter("--dry-run", *more, model=model)
     assert ran.json["api"] == api
-    assert ("--api messages" in ran.err) == (model == "anthropic:m" and "--agent" not in more)
+    assert ("--api messages" in ran.err) == (model == "anthropic:m" and api == "chat")
 
 
 def test_any_api_but_chat_makes_another_run(enter, provider, db):
