@@ -24,8 +24,11 @@ from upsolve.engine.models.providers import canonical, split_model, takes_base_u
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runner.scope import Scope
 from upsolve.engine.runs.builder import RunBuilder, shard_of
+from upsolve.engine.runs.lookup import was_read_at
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import select
+from upsolve.store import Store
+from upsolve.store.files import has_content
 
 WHERE_SOLUTIONS_GO = "In a problem package, they are in submissions/accepted/."
 
@@ -156,13 +159,34 @@ def _api_of(builder: RunBuilder, request: RunRequest, options: Options) -> Api:
         return "chat"
     if options.has("api"):
         return config.api
-    api = default_api(config, request.execution.batch)
-    if api != default_api(config, batch=False):
+    live, in_batches = (default_api(config, batch) for batch in (False, True))
+    if live == in_batches:
+        return live
+    earlier = _earlier_apis(builder, request)
+    has_live_run = live in earlier
+    if not request.execution.batch:  # so that leaving out --batch finishes that run
+        return in_batches if earlier.get(in_batches) and not has_live_run else live
+    if has_live_run:
         builder.notices.append(
-            f"{config.model} takes batches in the {api} API. To continue this run without --batch,"
-            f" give --api {api}, or use `upsolve resume --no-batch`."
+            f"{config.model} takes batches only in the {in_batches} API, so its run in the {live}"
+            f" API is not continued. To finish this one without --batch, give --api {in_batches}."
         )
-    return api
+    return in_batches
+
+
+def _earlier_apis(builder: RunBuilder, request: RunRequest) -> dict[Api, bool]:
+    """The APIs in which this command already has a run, and whether it was asked in batches."""
+    if builder.dry or builder.command.new or not has_content(builder.db):
+        return {}
+    config, apis = request.config, dict[Api, bool]()
+    with Store(builder.db) as store:
+        batched = store.batches.runs()
+        for run in store.runs.all():
+            variant = run.config.variant | config.variant  # the data decides some of it
+            is_same = run.config == replace(config, api=run.config.api, variant=variant)
+            if is_same and was_read_at(run, request.source.location):
+                apis[run.config.api] = apis.get(run.config.api) or run.id in batched
+    return apis
 
 
 def _check_agent(benchmark: Benchmark[Any], options: Options) -> None:

@@ -52,7 +52,7 @@ def _continued_run(store: Store, resolved: ResolvedRun, runs: list[Run]) -> Run 
     data, location = resolved.data, resolved.request.source.location
     candidates: list[tuple[int, Run]] = []
     for run in runs:
-        if run.data_hash != data.hash and not _was_read_at(run, location):
+        if run.data_hash != data.hash and not was_read_at(run, location):
             continue
         keys = statement_keys(store.problems.states(run.id))
         shared = keys.keys() & data.keys.keys()
@@ -69,10 +69,10 @@ def _is_version_of(run: Run, resolved: ResolvedRun) -> bool:
     """Whether the command's data is an earlier or a later version of the run's."""
     assert resolved.data
     was_earlier = resolved.data.hash in run.data.earlier_hashes
-    return was_earlier or _was_read_at(run, resolved.request.source.location)
+    return was_earlier or was_read_at(run, resolved.request.source.location)
 
 
-def _was_read_at(run: Run, location: str) -> bool:
+def was_read_at(run: Run, location: str) -> bool:
     return location in (run.data.location, *run.data.earlier_locations)
 
 

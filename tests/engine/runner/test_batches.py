@@ -264,3 +264,13 @@ def test_two_models_share_a_budget_and_an_account(enter, provider):
     ran = enter(*BATCH, *more, "--until-solved", "--samples", 2)
     assert [run["verdicts"] for run in ran.json["runs"]] == [{"AC": 3}] * 2
     assert len(provider.asked) == 6
+
+
+def test_leaving_out_batch_finishes_anthropics_run_in_its_own_api(enter, provider):
+    provider.reply_with(fenced(RIGHT))
+    more, model = ("--limit", 1, "--api-key", "key"), "anthropic:m"
+    assert enter(*more, *BATCH, model=model).json["run"] == 1
+    assert (enter(*more, "--samples", 2, model=model).json["run"], len(provider.asked)) == (1, 2)
+    assert enter(*more, "--api", "chat", model=model).json["run"] == 2
+    assert enter(*more, model=model).json["run"] == 2
+    assert "is not continued" in enter(*more, *BATCH, model=model).err
