@@ -1,4 +1,7 @@
-"""A head and two worker nodes on loopback: what a verdict costs the engine, and a lost node."""
+"""A head and two worker nodes on loopback: what a verdict costs the engine, and a lost node.
+
+`python perf/cluster.py driver` or `lost` runs one part.
+"""
 
 import contextlib
 import os
@@ -12,16 +15,16 @@ import psutil
 from measure import UPSOLVE, read_lines, real_data, report, scratch, write_lines
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
-from helpers import RIGHT, sum_row
 from nodes import QUIET, Cluster
 
-FEW, MANY = 100, 1100
+HERE = Path(__file__).resolve().parent
+FEW, MANY, IN_FLIGHT = 1000, 11_000, 256
 
 
-def judge(folder, name, data, answers, *more, meanwhile=lambda db: None):
+def judge(folder, name, benchmark, data, answers, *more, meanwhile=lambda db: None):
     """The verdicts, and the CPU seconds of the engine's own process."""
     db, results = folder / f"{name}.db", folder / f"{name}.out"
-    command = "judge", "contest", "--data", data, "--answers", answers, "--db", db
+    command = "judge", benchmark, "--data", data, "--answers", answers, "--db", db
     with open(folder / "log", "w") as log:
         words = [*UPSOLVE, *map(str, command), "--results", results, *more]
         engine = subprocess.Popen(words, stdout=log, stderr=log, env=os.environ | QUIET)
@@ -47,22 +50,20 @@ def by_node(db):
     return {}
 
 
-def engine_cost(folder, cluster):
-    data = write_lines(folder / "sums.jsonl", [sum_row(str(n)) for n in range(20)])
-    per_verdict_ms = {}
-    for backend, more in (("pool", ()), ("ray", ("--ray", cluster.address))):
+def driver(folder, cluster):
+    """The nodes share the machine, so the rate is what a core of the engine's own would give."""
+    files = HERE / "nothing.py", write_lines(folder / "problems.jsonl", [{"id": 0}] * 20)
+    on_ray, rates = ("--ray", cluster.address, "--workers", str(IN_FLIGHT)), []
+    for backend, more in (("ray", on_ray), ("pool", ())):
         spent = []
         for size in (FEW, MANY):
-            rows = [{"problem": str(n % 20), "code": f"{RIGHT} # {n}"} for n in range(size)]
+            rows = [{"problem": str(n % 20), "code": f"# {n}"} for n in range(size)]
             answers = write_lines(folder / "answers.jsonl", rows)
-            name = f"{backend}{size}"
-            spent.append(judge(folder, name, data, answers, "--language", "python", *more)[1])
-        per_verdict_ms[backend] = 1000 * (spent[1] - spent[0]) / (MANY - FEW)
-    report(
-        "the engine's CPU for a verdict: Ray, the local pool",
-        *reversed(per_verdict_ms.values()),
-        "ms",
-    )
+            verdicts, cpu_s = judge(folder, f"{backend}{size}", *files, answers, *more)
+            assert verdicts == ["AC"] * size
+            spent.append(cpu_s)
+        rates.append((MANY - FEW) / (spent[1] - spent[0]))
+    report("Verdicts for a second of the engine's CPU: Ray, the pool", *rates, "/s")
 
 
 def lost_node(folder, cluster, cses):
@@ -70,7 +71,7 @@ def lost_node(folder, cluster, cses):
         if "two" in cluster.nodes and sum(by_node(db).values()) >= 30:
             cluster.kill("two")
 
-    files = cses / "problems.jsonl", cses / "answers.jsonl"
+    files = "contest", cses / "problems.jsonl", cses / "answers.jsonl"
     on_cluster, _ = judge(folder, "there", *files, "--ray", cluster.address, meanwhile=kill_midway)
     before = sum(os.times()[2:4])
     local, _ = judge(folder, "here", *files)
@@ -83,13 +84,16 @@ def lost_node(folder, cluster, cses):
 
 
 def main():
+    wanted = sys.argv[1:] or ("lost", "driver")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), str(HERE)]))
     with scratch() as folder, contextlib.closing(Cluster()) as cluster:
         cluster.start("head", cpus=0)
         cluster.start("one")
         cluster.start("two")
-        if data := real_data():
+        if "lost" in wanted and (data := real_data()):
             lost_node(folder, cluster, data / "cses")
-        engine_cost(folder, cluster)
+        if "driver" in wanted:
+            driver(folder, cluster)
 
 
 if __name__ == "__main__":

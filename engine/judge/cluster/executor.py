@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import re
 import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
@@ -21,7 +22,8 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Digest
 from upsolve.data.text import clip
-from upsolve.engine.judge.cluster.node import ClusterContext, NodeActor, TaskResult, run_job
+from upsolve.engine.judge.cluster.groups import Groups
+from upsolve.engine.judge.cluster.node import ClusterContext, NodeActor
 from upsolve.judges.selftest import SelfTest
 from upsolve.judges.worker_context import Job
 
@@ -30,7 +32,8 @@ SelfTestResult: TypeAlias = dict[str, str] | UpsolveError
 
 _NODE_WAIT_S = 120.0  # for a node to join, once none is left that can judge
 
-_POLL_S = 1.0
+_POLL_S, _RECHECK_S = 1.0, 0.2
+_GATHER_S = 0.005  # jobs that come within this time can share a task
 _MAX_TRIES = 8
 _BATCH_BYTES = 16 << 20
 _MAX_UPLOADS = 8
@@ -53,6 +56,7 @@ class NodeRequirement:
 
     tests: list[SelfTest]
     met_at: float = 0.0  # when a node last did
+    met_by: dict[str, Node] = field(default_factory=dict)  # as of then
 
 
 class Cluster:
@@ -66,7 +70,7 @@ class Cluster:
     ) -> None:
         self._connection, self._cache, self._warn = connection, cache, warn
         self._context = ClusterContext(secrets.token_hex(6), tuple(private))
-        self._task = ray.remote(num_cpus=1, max_retries=0)(run_job)
+        self._groups = Groups(self._context)
         self._actor_class = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=3)(NodeActor)
         self._nodes: dict[str, Node] = {}
         self._requirements: dict[SelfTest, NodeRequirement] = {}
@@ -77,12 +81,14 @@ class Cluster:
         except BaseException:
             connection.close()
             raise
-        self.workers = workers or sum(node.cores for node in self._nodes.values())
+        self.workers = workers or self._groups.cores
         self._slots = asyncio.Semaphore(workers or 2 * self.workers)
         self._upload_slots = asyncio.Semaphore(_MAX_UPLOADS)
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
         self._lock, self._closed = threading.Lock(), False
+        self._submitted: list[tuple[Job[Any], Future[Any]]] = []
+        self._running: dict[Future[Any], asyncio.Task[None]] = {}
         self._thread = threading.Thread(target=self._run_loop, name="cluster", daemon=True)
         self._thread.start()
 
@@ -96,7 +102,11 @@ class Cluster:
         with self._lock:
             if self._closed:
                 raise JudgeError("judging was stopped")
-            return asyncio.run_coroutine_threadsafe(self._run_job(job), self._loop)
+            future: Future[T] = Future()
+            self._submitted.append((job, future))
+            if len(self._submitted) == 1:
+                self._loop.call_soon_threadsafe(self._loop.call_later, _GATHER_S, self._start_jobs)
+            return future
 
     def close(self) -> None:
         with self._lock:
@@ -106,6 +116,8 @@ class Cluster:
         self._loop.call_soon_threadsafe(self._closing.set)
         with self._connection:
             self._thread.join()
+            for future in [*self._running, *(future for _, future in self._submitted)]:
+                future.cancel()
             if cleanups := [node.actor.clean_up.remote() for node in self._nodes.values()]:
                 ray.wait(cleanups, num_returns=len(cleanups), timeout=2)
 
@@ -113,12 +125,37 @@ class Cluster:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:  # cancels what is left
             runner.run(self._watch_nodes())
 
+    def _start_jobs(self) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            submitted, self._submitted = self._submitted, []
+        for job, future in submitted:
+            self._running[future] = self._loop.create_task(self._settle(job, future))
+            future.add_done_callback(self._drop_if_cancelled)
+
+    async def _settle(self, job: Job[T], future: Future[T]) -> None:
+        with contextlib.suppress(InvalidStateError):  # it has been cancelled
+            try:
+                result = await self._run_job(job)
+            except Exception as error:
+                future.set_exception(error)
+            else:
+                future.set_result(result)
+
+    def _drop_if_cancelled(self, future: Future[Any]) -> None:
+        task = self._running.pop(future)
+        if future.cancelled():
+            with contextlib.suppress(RuntimeError):  # the loop has ended
+                self._loop.call_soon_threadsafe(task.cancel)
+
     async def _watch_nodes(self) -> None:
         """Keep the list of nodes up to date until the executor closes."""
         closing = asyncio.create_task(self._closing.wait())
         while not (await asyncio.wait([closing], timeout=_POLL_S))[0]:
             with contextlib.suppress(RayError):
                 self._update_nodes(await asyncio.to_thread(_alive_nodes))
+                self._groups.fail_stranded(self._nodes)
 
     def _update_nodes(self, alive: dict[str, dict[str, Any]]) -> None:
         for lost in self._nodes.keys() - alive.keys():
@@ -128,6 +165,7 @@ class Cluster:
             actor = self._actor_class.options(scheduling_strategy=affinity).remote(self._context)
             name = f"{alive[id]['NodeManagerHostname']}/{id[:8]}"
             self._nodes[id] = Node(id, name, int(alive[id]["Resources"]["CPU"]), actor)
+        self._groups.cores = sum(node.cores for node in self._nodes.values()) or 1
 
     async def _run_job(self, job: Job[T]) -> T:
         basic_test = SelfTest(job.sandbox, job.toolchain)
@@ -135,6 +173,7 @@ class Cluster:
         if isinstance(job, SelfTest):
             if job not in requirement.tests:
                 requirement.tests.append(job)
+                requirement.met_by = {}
             return cast(T, await self._self_test_all(requirement, job))
         requirement.tests = requirement.tests or [basic_test]
         async with self._slots:
@@ -154,20 +193,21 @@ class Cluster:
     async def _judge(self, requirement: NodeRequirement, job: Job[object]) -> object:
         blobs = _blob_sizes(job, self._cache)
         failed: dict[str, Exception] = {}  # by node; another may have what that one lacks
-        supplied: list[Node] = []
-        cause, tries = "its tests did not stay in a node's cache", 0
+        supplied: dict[str, Node] = {}
+        cause, tries, has_crashed = "its tests did not stay in a node's cache", 0, False
         while tries < _MAX_TRIES:
-            nodes = supplied or [
-                node for node in await self._eligible_nodes(requirement) if node.id not in failed
-            ]
-            if not nodes:
+            if not requirement.met_by or time.monotonic() - requirement.met_at > _RECHECK_S:
+                await self._eligible_nodes(requirement)
+            nodes = supplied or requirement.met_by
+            if failed and not (nodes := {id: nodes[id] for id in nodes if id not in failed}):
                 raise next(iter(failed.values()))
-            tries, supplied = tries + 1, []
+            tries, supplied = tries + 1, {}
             try:
-                response = await self._run_task(job, blobs, nodes)
+                # A job that takes its task down must not use up the tries of others.
+                response = await self._groups.run((job, blobs), tuple(nodes), alone=has_crashed)
                 if response.lacks_blobs:
-                    supplied = [node for node in nodes if node.id == response.node]
-                    await self._upload_blobs(supplied[0], blobs)
+                    supplied = {response.node: nodes[response.node]}
+                    await self._upload_blobs(nodes[response.node], blobs)
                     if len(nodes) > 1:  # a first upload does not count as a try
                         tries -= 1
                 elif isinstance(response.result, UpsolveError | JudgeError):
@@ -175,27 +215,11 @@ class Cluster:
                 else:
                     return response.result
             except (RayError, OSError) as error:
-                cause, supplied = _last_line(error), []
+                cause, supplied, has_crashed = _last_line(error), {}, True
                 await asyncio.sleep(min(0.1 * 2**tries, 10))  # Ray is slow to notice a lost node
         if len(failed) == _MAX_TRIES:
             raise next(iter(failed.values()))
         raise JudgeError(f"the cluster failed this job {_MAX_TRIES} times: {cause}")
-
-    async def _run_task(
-        self, job: Job[object], blobs: dict[Digest, int], nodes: list[Node]
-    ) -> TaskResult:
-        allowed = {"ray.io/node-id": f"in({','.join(node.id for node in nodes)})"}
-        task = self._task.options(label_selector=allowed).remote(self._context, job, blobs)
-        response: asyncio.Future[TaskResult] = asyncio.wrap_future(task.future())
-        try:
-            while not (await asyncio.wait([response], timeout=_POLL_S))[0]:
-                if not any(node.id in self._nodes for node in nodes):  # it would wait for ever
-                    raise ConnectionError("its nodes were lost")
-            return response.result()
-        finally:
-            if not response.done():
-                response.add_done_callback(lambda future: future.cancelled() or future.exception())
-                ray.cancel(task)
 
     async def _upload_blobs(self, node: Node, blobs: dict[Digest, int]) -> None:
         async with node.upload_lock:  # so that two jobs of one problem do not both send its tests
@@ -217,6 +241,7 @@ class Cluster:
                     eligible.append(node)
             if eligible:
                 requirement.met_at = time.monotonic()
+                requirement.met_by = {node.id: node for node in eligible}
                 return eligible
             title = requirement.tests[0].toolchain.title
             if not waiting and not requirement.met_at:
@@ -225,7 +250,7 @@ class Cluster:
                 )
             if not waiting and time.monotonic() - requirement.met_at > _NODE_WAIT_S:
                 raise JudgeError(f"the Ray cluster has lost every node that can judge {title}")
-            await asyncio.sleep(_POLL_S / 5)
+            await asyncio.sleep(_RECHECK_S)
 
     def _self_test_task(self, node: Node, test: SelfTest) -> asyncio.Task[SelfTestResult]:
         async def self_test() -> SelfTestResult:
@@ -244,8 +269,13 @@ def _blob_sizes(job: object, cache: Cache) -> dict[Digest, int]:
     sizes = {}
     for digest in map(bytes.decode, _DIGEST.findall(msgspec.json.encode(job))):
         with contextlib.suppress(FileNotFoundError):
-            sizes[digest] = os.stat(cache.path(digest)).st_size
+            sizes[digest] = _size(cache.path(digest))
     return sizes
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _size(blob: str) -> int:
+    return os.stat(blob).st_size
 
 
 def _batches(digests: Iterable[Digest], sizes: dict[Digest, int]) -> Iterator[list[Digest]]:

@@ -1,11 +1,14 @@
 """What runs on a cluster's nodes. Jobs go to the same workers and sandbox as on one machine."""
 
+import functools
 import os
 import shutil
 import socket
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import ray
 from msgspec import Struct
@@ -19,6 +22,10 @@ from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.pool import Pool
 from upsolve.judges.selftest import SelfTest
 from upsolve.judges.worker_context import Job
+
+JobAndBlobs: TypeAlias = tuple[Job[object], dict[Digest, int]]
+
+GROUP_S = 0.1  # after this, a task begins no more of its jobs
 
 
 class ClusterContext(Struct, frozen=True):
@@ -41,7 +48,7 @@ class ClusterContext(Struct, frozen=True):
         return Pool(Cache.default(), self.private, 1, folder / "cores", environment)
 
 
-class TaskResult(Struct, frozen=True):
+class JobResult(Struct, frozen=True):
     node: str
     result: object = None  # an exception, if the job failed
     lacks_blobs: bool = False  # so the job has not run
@@ -54,16 +61,26 @@ def node_name() -> str:
     return os.environ.get("UPSOLVE_NODE") or f"{socket.gethostname()}/{_node_id()[:8]}"
 
 
-def run_job(context: ClusterContext, job: Job[object], blobs: dict[Digest, int]) -> TaskResult:
-    """The Ray task that runs a job, unless this node's cache lacks some of its blobs."""
+def run_group(context: ClusterContext, jobs: list[JobAndBlobs]) -> tuple[list[JobResult], float]:
+    """The Ray task. It gives the results of the first jobs, at least one, and their seconds."""
+    began, results = time.monotonic(), []
+    for job, blobs in jobs:
+        results.append(_run_job(context, job, blobs))
+        if (seconds := time.monotonic() - began) > GROUP_S:
+            break
+    return results, seconds
+
+
+def _run_job(context: ClusterContext, job: Job[object], blobs: dict[Digest, int]) -> JobResult:
+    """Run a job, unless this node's cache lacks some of its blobs."""
     if _missing_blobs(blobs):
-        return TaskResult(_node_id(), lacks_blobs=True)
+        return JobResult(_node_id(), lacks_blobs=True)
     if context not in _pools:
         _pools[context] = context.pool()
     try:
-        return TaskResult(_node_id(), _pools[context].submit(job).result())
+        return JobResult(_node_id(), _pools[context].submit(job).result())
     except (UpsolveError, JudgeError) as error:
-        return TaskResult(_node_id(), error)
+        return JobResult(_node_id(), error)
     except BaseException:  # cancelled
         _pools.pop(context).close()
         raise
@@ -97,6 +114,7 @@ class NodeActor:
         shutil.rmtree(self._context.folder(), ignore_errors=True)
 
 
+@functools.cache
 def _node_id() -> str:
     return ray.get_runtime_context().get_node_id()
 
