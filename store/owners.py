@@ -1,13 +1,15 @@
 """Which process owns a run, and what it is doing."""
 
+import itertools
 import os
 import socket
 import time
+from collections import defaultdict
 
 import msgspec
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.messages import Message, assistant
+from upsolve.data.messages import Message, ToolCall, assistant
 from upsolve.data.runs import Owner, RunStatus
 from upsolve.store.connection import Connection, to_json
 from upsolve.store.files import command_for
@@ -75,19 +77,46 @@ class Owners:
     def drop_request(self, request: int) -> None:
         self._db.execute("DELETE FROM requests WHERE id = ?", request)
 
-    def put_draft(self, sample: int, message: Message) -> None:
-        if message != self.draft(sample):
-            with self._db.writing():
-                query = "INSERT OR REPLACE INTO drafts VALUES (?, ?)"
-                self._db.execute(query, sample, to_json(message))
+    def put_draft(self, sample: int, message: Message, stored: Message | None) -> None:
+        """Write what the message adds to the one `stored` before, or else all of it."""
+        if message == stored:
+            return
+        parts, before = _parts(message), _parts(stored) if stored else []
+        with self._db.writing():
+            if not 0 < len(before) <= len(parts) or not all(map(str.startswith, parts, before)):
+                self._db.execute("DELETE FROM drafts WHERE sample = ?", sample)
+                before = []
+            starts = itertools.chain(map(len, before), itertools.repeat(0))
+            self._db.execute_many(
+                "INSERT INTO drafts VALUES (?, ?, ?, ?)",
+                (
+                    (sample, part, start, text[start:])
+                    for part, (text, start) in enumerate(zip(parts, starts, strict=False))
+                    if len(text) > start
+                ),
+            )
 
     def draft(self, sample: int) -> Message:
         """What has come so far of a reply that is being followed."""
-        stored = self._db.value("SELECT message FROM drafts WHERE sample = ?", sample)
-        return msgspec.json.decode(stored, type=Message) if stored else assistant("")
+        rows = self._db.execute(  # few rows, as each would wait for the engine's thread
+            "SELECT part, json_group_array(text) FROM"
+            " (SELECT part, text FROM drafts WHERE sample = ? ORDER BY part, start) GROUP BY part",
+            sample,
+        )
+        parts = defaultdict(
+            str, {part: "".join(msgspec.json.decode(texts)) for part, texts in rows}
+        )
+        names = range(2, max(parts, default=0) + 1, 2)
+        calls = (ToolCall("", parts[name], parts[name + 1]) for name in names)
+        return Message("assistant", (*assistant(parts[1], parts[0]).parts, *calls))
 
     def release(self, run: int) -> None:
         with self._db.writing():
             self._db.execute(
                 "DELETE FROM owners WHERE run = ? AND host = ? AND pid = ?", run, *self._me
             )
+
+
+def _parts(message: Message) -> list[str]:
+    calls = (text for call in message.tool_calls for text in (call.name, call.arguments))
+    return [message.reasoning, message.text, *calls]

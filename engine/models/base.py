@@ -32,6 +32,7 @@ class PartialReply:
     input_tokens: int | None = None
     output_tokens: int | None = None
     heard_at: float = 0.0  # when it last grew, by the monotonic clock
+    draft: Message | None = None  # as much as has been stored for viewers
 
     @property
     def begun(self) -> bool:

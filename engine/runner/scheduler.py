@@ -120,7 +120,9 @@ class Scheduler:
         self._followed = {id: until for id, until in self._followed.items() if until > now}
         for active in self._active_runs:
             for sample in self._followed.keys() & active.asking.keys():
-                self._store.owners.put_draft(sample, active.asking[sample].redacted())
+                partial = active.asking[sample]
+                self._store.owners.put_draft(sample, draft := partial.redacted(), partial.draft)
+                partial.draft = draft
 
     def _carry_out(
         self, active: ActiveRun, request: int, action: Action, sample: int | None

@@ -10,6 +10,7 @@ from upsolve.store.schema.format_5 import agents
 from upsolve.store.schema.format_6 import costs_and_batches
 from upsolve.store.schema.format_7 import full_marks
 from upsolve.store.schema.format_8 import studies
+from upsolve.store.schema.format_9 import drafts_in_pieces
 
 __all__ = ["APPLICATION_ID", "VERSION", "migrate"]
 
@@ -23,6 +24,7 @@ MIGRATIONS = (
     costs_and_batches,
     full_marks,
     studies,
+    drafts_in_pieces,
 )
 VERSION = len(MIGRATIONS)
 
