@@ -1,4 +1,6 @@
-"""`score` and `list` on a million stored attempts, and how often intervals cover the truth."""
+"""`score` and `list` on a million stored attempts, `show` on 40,000 problems, and how often
+intervals cover the truth. `python perf/scores.py million`, `show` or `coverage` runs one part.
+"""
 
 import os
 import random
@@ -7,6 +9,7 @@ import subprocess
 import sys
 from collections import Counter
 
+from app import fill as fill_with_verdicts
 from measure import UPSOLVE, report, scratch
 
 PROBLEMS, ATTEMPTS = 1140, 5
@@ -83,7 +86,7 @@ def coverage(trials=1000):
         print(f"coverage, {problems} problems of {samples} samples, by score: {', '.join(shares)}")
 
 
-def main():
+def million():
     with scratch() as folder:
         small, large = folder / "small.db", folder / "large.db"
         fill(small, 100_000)
@@ -94,6 +97,14 @@ def main():
             report(f"{command}: peak memory, against the limit", mb, MOST_MB, "MB")
 
 
+def show():
+    with scratch() as folder:
+        fill_with_verdicts(db := folder / "wide.db", problems=40_000, samples=1)
+        costs = (usage_of(command, 1, "--db", db)[0] for command in ("show", "score"))
+        report("show on 40,000 problems, against score", *costs)
+
+
 if __name__ == "__main__":
-    main()
-    coverage()
+    for measure in (million, show, coverage):
+        if measure.__name__ in sys.argv or not sys.argv[1:]:
+            measure()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from upsolve.engine.scores import tables as scores
 
 _STYLES = {"AC": "green", "ok": "green", "NO": "red", "JE": "magenta", "API": "magenta"}
+_LONG_ROWS = 200
 
 
 def console() -> Console:
@@ -33,7 +34,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], keys:
     for number, columns in enumerate(_column_groups(headings, texts, keys)):
         if number:
             print()
-        _print(
+        (_print_long if len(texts) > _LONG_ROWS else _print)(
             [headings[column] for column in columns],
             ([row[column] for column in columns] for row in texts),
         )
@@ -70,6 +71,30 @@ def _print(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
     print_trimmed(table)
+
+
+def _print_long(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """The same look, but no cell is folded: Rich takes half a millisecond to lay out a row."""
+    screen = console()
+    dash = "-" if screen.options.ascii_only else "─"
+
+    def column(heading: str, *cells: str) -> Iterable[str]:
+        def drawn(cell: str, style: str) -> str:
+            gap = " " * (width - cell_len(cell))
+            text = screen.get_style(style).render(cell) if style and screen.color_system else cell
+            return gap + text if heading.startswith(">") else text + gap
+
+        title, distinct = heading.lstrip(">"), set(cells)
+        width = max(map(cell_len, distinct | {title}))
+        styles = {} if screen.no_color else _STYLES
+        padded = {cell: drawn(cell, styles.get(cell, "")) for cell in distinct}
+        return drawn(title, "bold"), dash * width, *(padded[cell] for cell in cells)
+
+    heads, rules, *lines = zip(*map(column, headings, *rows), strict=True)
+    rule = (2 * dash).join(rules)
+    print(
+        "\n".join(["  ".join(heads).rstrip(), rule, *("  ".join(line).rstrip() for line in lines)])
+    )
 
 
 def print_trimmed(table: Table) -> None:

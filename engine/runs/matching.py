@@ -1,5 +1,6 @@
 """How stored problems, and those that a file only names, are matched with a data set's."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -21,11 +22,13 @@ Named = TypeVar("Named", Problem, Entry)
 
 def placeholder(kind: type[P], heading: Problem) -> P:
     """A problem that can be listed and scored, but not judged."""
-    fields: dict[str, Any] = asdict(heading) | {"unsupported": WITHOUT_DATA}
-    for field in msgspec.inspect.type_info(kind).fields:  # type: ignore[attr-defined]
-        if field.required and field.name not in fields:
-            fields[field.name] = _empty(field.type)
-    return kind(**fields)
+    return kind(**_required_fields(kind) | asdict(heading) | {"unsupported": WITHOUT_DATA})
+
+
+@functools.cache
+def _required_fields(kind: type[Problem]) -> dict[str, Any]:
+    fields = msgspec.inspect.type_info(kind).fields  # type: ignore[attr-defined]
+    return {field.name: _empty(field.type) for field in fields if field.required}
 
 
 def _empty(kind: msgspec.inspect.Type) -> object:

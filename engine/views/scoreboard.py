@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -13,7 +13,7 @@ from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.built_in import BUILT_IN
 from upsolve.engine.estimators import summarize
 from upsolve.engine.scores.points import is_counted, sample_shares
-from upsolve.engine.scores.ranking import Standing, rank_among, standing_on
+from upsolve.engine.scores.ranking import Standing, standing_on
 from upsolve.store import Store
 
 FEED_LINES = 200
@@ -120,7 +120,8 @@ class Row:
     tried: int = 0  # problems that have a pass@1
     counted: int = 0  # problems that count towards its points
     last_change: int = 0  # the number of the last change that was read
-    stale: dict[str, None] = field(default_factory=dict)  # problems to read again, in order
+    # Problems to read again. Taking a plain dict's first key costs more with each one taken.
+    stale: OrderedDict[str, None] = field(default_factory=OrderedDict)
 
     @property
     def status(self) -> RunStatus:
@@ -209,15 +210,15 @@ class Scoreboard:
         while self.behind and time.monotonic() < deadline:
             for row in self.rows:
                 if row.stale:
-                    del row.stale[problem := next(iter(row.stale))]
+                    problem, _ = row.stale.popitem(last=False)
                     samples = self.store.samples.of_problem(row.run.id, problem)
                     full = row.max_scores.get(problem)
                     shares = sample_shares(self.store, samples, full)
                     row.put(problem, Cell.of(samples, row.run.target.until_solved, full, shares))
         self.rows.sort(key=lambda row: (row.standing.sort_key, row.run.id))
-        standings = [row.standing for row in self.rows]
-        for row in self.rows:
-            row.rank = rank_among(row.standing, standings)
+        ranks: dict[Standing, int] = {}
+        for place, row in enumerate(self.rows, 1):
+            row.rank = ranks.setdefault(row.standing, place)
         if not self.behind:
             self._progress.append((now := time.monotonic(), self.done))
             while now - self._progress[0][0] > _RATE_WINDOW_S and self._progress[1][1] < self.done:
@@ -236,7 +237,7 @@ class Scoreboard:
             row.last_change = samples.last_change(run)
             changed = [entry.id for entry in self.store.problems.entries(run)]
         row.stale |= dict.fromkeys(changed)
-        if not row.max_scores.keys() >= row.stale.keys():
+        if any(problem not in row.max_scores for problem in changed):
             entries = self.store.problems.entries(run)
             row.max_scores = {entry.id: entry.max_score for entry in entries}
             self.problems |= {entry.id: entry for entry in entries}
