@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from upsolve.data.readers.answers import Answer, parse_answer
 from upsolve.data.readers.contest import livecodebench
 from upsolve.data.readers.contest.common import checked
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.text import count
+from upsolve.data.text import count, read_text
 from upsolve.engine.benchmarks.contest import Contest, ContestDefaults
 from upsolve.engine.benchmarks.contest_preparation import ContestPreparation
 from upsolve.engine.benchmarks.livecodebench_releases import LATEST, files_of
@@ -84,6 +85,17 @@ class LiveAnswerFiles(AnswerFiles["LiveCodeBench"]):
             entry = read_generations(row)
             for code in entry.code_list:
                 yield Answer(entry.question_id, code, True, None, row.where, {})
+
+    def read_unnamed(self, path: Path) -> list[list[str]]:
+        if not path.is_file():
+            return []
+        with path.open("rb") as file:
+            if not re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\[", file.read(100)):
+                return []
+        try:
+            return msgspec.json.decode(read_text(path), type=list[list[str]])
+        except msgspec.DecodeError as error:
+            raise UpsolveError(f"{path} is not an array of arrays of programs: {error}.") from error
 
 
 class LivePreparation(ContestPreparation):

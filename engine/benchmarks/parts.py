@@ -61,6 +61,10 @@ class AnswerFiles(Part[B]):
     def read(self, path: Path) -> Iterator[Answer]:
         return read_answers(path)
 
+    def read_unnamed(self, path: Path) -> list[list[str]]:
+        """If the file names no problems: the programs for each, in the order of sorted ids."""
+        return []
+
     def plain_id(self, problem: str) -> str:
         """Normalize a problem's id, so that all of its spellings compare equal."""
         return problem

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 ENTRY_POINT_GROUP = "upsolve.benchmarks"
 
+_COMMAND_FLAGS = "--benchmark", "--dry-run", "--headless", "--help", "--json", "--results"
+
 _log = logging.getLogger(__name__)
 
 
@@ -68,10 +70,16 @@ def _checked(name: str, spec: BenchmarkSpec, others: dict[str, BenchmarkSpec]) -
     if name in others or name in (other.alias for other in others.values()):
         raise ValueError(f"another benchmark is called {name}.")
     known = {option.name: option for other in others.values() for option in other.options}
+    taken = {*_COMMAND_FLAGS, *(option.flag for option in OPTIONS.values())}
     for option in spec.options:
         other = known.get(option.name, option)
-        if option.name in OPTIONS or bool(other.choices) != bool(option.choices):
-            raise ValueError(f"{option.declaration().flag} already has another meaning.")
+        flag = option.declaration().flag
+        if option.name in OPTIONS or flag in taken or bool(other.choices) != bool(option.choices):
+            raise ValueError(f"{flag} already has another meaning.")
+        if option.choices and option.default not in option.choices:
+            raise ValueError(f"the default of {flag} must be one of its choices.")
+        if any(choice != choice.lower() for choice in option.choices):
+            raise ValueError(f"the choices of {flag} must be in lower case.")
     return spec
 
 

@@ -15,6 +15,7 @@ from upsolve.data.suggestions import install_extra
 from upsolve.data.text import one_line
 from upsolve.engine.scores import scorecard
 from upsolve.engine.scores.curves import Panel, Plot, plot_of
+from upsolve.engine.views.charts import date_positions
 from upsolve.store import Store
 
 if TYPE_CHECKING:
@@ -145,9 +146,11 @@ def _set_up_axis(axes: "Axes", plot: Plot, panel: Panel) -> tuple[dict[float | s
         )
         return {value: value for value in numbers}, 0.0
     positions: dict[float | str, float] = {value: value for value in numbers}
-    if len(numbers) < len(values):
-        words = [value for value in values if isinstance(value, str)]
-        ordered: list[float | str] = [*(sorted(words) if plot.x == "date" else words), *numbers]
+    words = [value for value in values if isinstance(value, str)]
+    if plot.x == "date":  # a month with no problems keeps its place
+        positions.update(date_positions(words).items())
+    elif words:
+        ordered: list[float | str] = [*words, *numbers]
         positions = {value: number for number, value in enumerate(ordered)}
     names = [one_line(value_text(value)) for value in positions]
     if plot.x == "model":

@@ -111,7 +111,7 @@ def import_run(
         store.runs.tag(run.id, checked_tags([*imported_run.tags, *options.command.tags]))
         store.runs.set_latest([*siblings, run.id])
         run = store.runs.get(run.id)
-    notices = [
+    notices = builder.notices + [
         f"{source.location} {change} {count(len(ids), 'problem')}, such as {ids[0]}."
         for ids, change in ((missing, "lacks"), (reworded, "has another statement for"))
         if ids

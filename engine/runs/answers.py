@@ -35,12 +35,15 @@ def start_judge(name: str, options: Options) -> Runner:
         if not options.command.answers:
             raise UpsolveError("No answers were given.", "Add --answers with a file of them.")
         path = Path(options.command.answers).expanduser()
-        read = list(files.read(path))
+        unnamed = files.read_unnamed(path)
+        read = [] if unnamed else list(files.read(path))
         data = builder.read(benchmark, request.source)
         chosen = {
             problem.id
             for problem in select(data.problems, options.command, location, builder.notices)
         }
+        if unnamed:
+            read = _paired(unnamed, sorted(chosen), path)
         languages = known_languages(benchmark.judge_config.toolchains)
         ids = {files.plain_id(problem.id): problem.id for problem in data.problems}
         answers, unknown = [], []
@@ -63,6 +66,20 @@ def start_judge(name: str, options: Options) -> Runner:
         if not answers:
             raise UpsolveError(f"{path} has no answer to the chosen problems.")
         return _start(builder, request, data, answers, "answers", path.name)
+
+
+def _paired(programs: Sequence[list[str]], ids: Sequence[str], path: Path) -> list[Answer]:
+    if len(programs) != len(ids):
+        raise UpsolveError(
+            f"{path} answers {count(len(programs), 'problem')} and names none, so it cannot be"
+            f" paired with the {len(ids):,} that are chosen.",
+            "Choose the problems that it was made for.",
+        )
+    return [
+        Answer(id, code, True, None, f"{path}, entry {number}", {})
+        for number, (id, codes) in enumerate(zip(ids, programs, strict=True), 1)
+        for code in codes
+    ]
 
 
 def _reply(answer: Answer, languages: Sequence[str]) -> Reply:

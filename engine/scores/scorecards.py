@@ -1,5 +1,6 @@
 """Computes a run's scores from the store."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -45,7 +46,7 @@ def scorecard(
     stats, judge_configs = store.replies.stats(run.id), judge_configs_of(store, run)
     card = Scorecard(
         run=run,
-        problem_ids=frozenset(tally.problems),
+        problem_ids=frozenset(map(sys.intern, tally.problems)),  # Home keeps every run's card
         solved=sum(problem.solved for problem in tally.problems.values()),
         samples=tally.samples,
         missing=tally.missing,

@@ -26,6 +26,7 @@ from upsolve.tui.widgets.scrolling import Listing
 _CELL_WIDTHS = 10, 30  # with the gap before it
 _WITH_INTERVAL = 23
 _OWNERS_EVERY_S = 2.0
+_DELETED = "These runs have been deleted."
 
 
 class StudyBoard(RunControls):
@@ -61,6 +62,8 @@ class StudyBoard(RunControls):
         yield Label(id="brief")
 
     def runs(self) -> list[int]:
+        if not self._runs:
+            raise UpsolveError(_DELETED, "Esc goes back.")
         return [run.id for run in self._runs]
 
     def run_at_cursor(self) -> int:
@@ -87,7 +90,8 @@ class StudyBoard(RunControls):
         if self._by not in varied_settings(cards):
             self._by = BENCHMARK
         self._pivot = pivot(cards, self._by) if cards else Pivot([], [], [])
-        self._listing.empty = "No model fits the filter." if cards else "Scoring…"
+        without_cards = "Scoring…" if self._runs else _DELETED
+        self._listing.empty = "No model fits the filter." if cards else without_cards
         self._listing.show([row for row in self._pivot.rows if self.filter.fits([], row)])
         palette, missing = self.palette, sum(card.missing for card in cards)
         state = Text("stopped") if missing else Text("finished", palette.good)

@@ -82,7 +82,9 @@ def bars(cards: Sequence[Scorecard]) -> Iterator[Bars]:
         shared = (name for name in names if all(card.metric(name) for card in scored))
         if not (name := next(shared, None)):
             continue
-        sizes = {group.name: group.problems for _, group in groups}
+        sizes: dict[str, int] = {}
+        for _, group in groups:  # the runs may be on different choices of problems
+            sizes[group.name] = max(group.problems, sizes.get(group.name, 0))
         points: dict[str, list[tuple[Scorecard, Metric]]] = {label: [] for label in sizes}
         for card, group in groups:
             points[group.name] += [

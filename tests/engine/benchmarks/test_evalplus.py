@@ -92,9 +92,10 @@ def test_an_agent_tries_mbpps_example(upsolve, server, tmp_path):
         assert f"{word}: assert math.isclose" in result
 
 
-def test_plus_data_for_humaneval_runs_with_a_notice(judge, data):
+def test_plus_data_for_humaneval_runs_with_a_notice(judge, upsolve, data, tmp_path):
     ran, [line] = judge("humaneval", data, [("HumanEval/0", ONLY_BASE)])
     assert (line["verdict"], "humaneval-plus" in ran.err) == ("AC", True)
+    assert "humaneval-plus" in upsolve("import", tmp_path / "samples.jsonl", "--data", data).err
 
 
 @pytest.mark.parametrize("format", ["evalplus", "evalplus-samples"])

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from helpers import RIGHT, WRONG, fenced, write_lines
+from helpers import RIGHT, WRONG, fenced, read_lines, write_lines
 from manual import SUM_IN_CPP
 from tools import live_row
 
@@ -49,6 +49,7 @@ def test_scores_by_month_with_the_errata_and_a_chart(run, upsolve, server, tmp_p
     assert all(word in table for word in ("2024-03", "2024-09", "leetcode", "hard"))
     upsolve("report", "--out", tmp_path / "page.html")
     assert "pass@1 over time" in (tmp_path / "page.html").read_text()
+    assert upsolve("plot", "--x", "date", "--out", tmp_path / "months.svg").status == 0
 
 
 def test_another_language_plays_the_standard_input_problems(run, server, tmp_path):
@@ -71,6 +72,16 @@ def test_its_files_go_out_and_come_back(run, upsolve, server, tmp_path):
     assert again.read_bytes() == out.read_bytes()
     judged = upsolve("judge", "livecodebench", "--data", data, "--answers", out, "--json")
     assert judged.json["verdicts"] == {"AC": 2, "WA": 2}
+
+
+def test_an_array_of_arrays_is_paired_with_the_sorted_ids(upsolve, tmp_path):
+    data = write_lines(tmp_path / "data", [live_row("b"), live_row("a"), live_row("c")])
+    (answers := tmp_path / "answers.json").write_text(json.dumps([[RIGHT], [WRONG]], indent=1))
+    command = "judge", "livecodebench", "--data", data, "--answers", answers
+    assert "cannot be paired with the 3 that are chosen" in upsolve(*command).err
+    upsolve(*command, "--exclude", "c", "--results", tmp_path / "out")
+    verdicts = {line["problem"]: line["verdict"] for line in read_lines(tmp_path / "out")}
+    assert verdicts == {"a": "AC", "b": "WA"}
 
 
 def test_the_published_results_import_to_the_published_score(upsolve, real_data):

@@ -115,6 +115,8 @@ def test_an_error_while_judging_is_a_fault_at_its_line(run, command, server, plu
         ('name = "riddles"', "", "declares no benchmarks"),
         ("def job", "def work", "Riddles lacks job"),
         ('"hints"', '"samples"', "--samples already has another meaning"),
+        ('"hints"', '"difficulty"', "--difficulty already has another meaning"),
+        ('or too high.")', 'or too high.", ("few", "many"))', "default of --hints must be one of"),
         ("    def job", "    def prompt(self, problem): ...\n    def job", "cannot define prompt"),
     ],
 )
