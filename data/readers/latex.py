@@ -28,10 +28,11 @@ _LITERAL = re.compile(
     r"|\\begin\{(?P<maths>(?:align|equation|eqnarray|tabular)\*?)\}.*?\\end\{(?P=maths)\}",
     re.DOTALL | re.MULTILINE,
 )
+_COMMENTED_OUT = r"\\begin\{comment\}.*?\\end\{comment\}|\\iffalse\b(?:(?!\\else\b).)*?\\fi\b"
 _LITERAL_OUTSIDE_TABLES = re.compile(
-    _LITERAL.pattern.replace("|tabular", "|gather|multline|displaymath|alignat").replace(
-        "verbatim|", "verbatim|Verbatim|alltt|"
-    ),
+    _LITERAL.pattern.replace("|tabular", "|gather|multline|displaymath|alignat")
+    .replace("verbatim|", "verbatim|Verbatim|alltt|")
+    .replace("(?P<comment>", f"(?P<comment>{_COMMENTED_OUT}|"),
     _LITERAL.flags,
 )
 _ESCAPES = {r"\\": "\n", r"\%": "%", r"\$": r"\$"}

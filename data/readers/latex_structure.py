@@ -65,7 +65,10 @@ _OTHER_ENVIRONMENTS = (
 def display_maths(maths: str) -> str:
     """An environment of equations as `$$` maths. Any other maths stays as it is."""
     whole = re.fullmatch(r"\\begin\{(\w+\*?)\}(?:\{\d\})?(.*)\\end\{\1\}", maths, re.DOTALL)
-    return f"$${whole[2].replace('&', '')}$$" if whole else maths
+    if not whole:
+        return maths
+    has_columns = re.search(r"\\(begin|cases|p?matrix)\b", whole[2])  # which need their `&`
+    return "$$" + (whole[2] if has_columns else re.sub(r"(?<!\\)&", "", whole[2])) + "$$"
 
 
 def with_structure(text: str, literals: list[str]) -> str:

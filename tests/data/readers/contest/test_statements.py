@@ -2,6 +2,8 @@
 
 from packages import KATTIS
 
+from upsolve.data.readers.latex import latex_to_markdown
+
 
 def test_english_text_is_preferred(read):
     files = {"statement/problem.en.pdf": "", "statement/problem.de.md": "Addiere."}
@@ -34,3 +36,11 @@ def test_html_keeps_its_exponents(read):
     page = "<head><title>x</title></head><h1>Big</h1><p>n &lt; 10<sup>9</sup></p>"
     problem = read({"problem.html": page, "1.in": "", "1.ans": ""})
     assert (problem.title, problem.statement) == ("Big", "n < 10<sup>9</sup>")
+
+
+def test_columns_in_maths_stay_apart_and_what_is_commented_out_goes():
+    cases = r"a=\begin{cases}1&x\\2&y\end{cases}"
+    hidden = r"\begin{comment}Use a trie.\end{comment}\iffalse Or sort. \fi"
+    assert (
+        latex_to_markdown(rf"\begin{{equation}}{cases}\end{{equation}}{hidden}") == f"$${cases}$$"
+    )
