@@ -17,6 +17,7 @@ from upsolve.data.readers.contest.kattis.cases import examples, interactions, re
 from upsolve.data.readers.contest.kattis.package import Package
 from upsolve.data.readers.contest.kattis.scoring import read_scoring
 from upsolve.data.readers.contest.kattis.submissions import read_submissions
+from upsolve.data.readers.contest.kattis.unused import unused_files
 from upsolve.data.readers.contest.kattis.validators import custom_validator, included
 from upsolve.data.readers.contest.programs import Unsupported
 from upsolve.data.readers.contest.statements import SUFFIXES, Beside, Statement, read_statement
@@ -58,6 +59,7 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
         if "scoring" in package.kinds and tests:
             scoring, graded = read_scoring(package, [case.name for case in tests], checker, cache)
             problem = with_scoring(problem, scoring)
+        problem = replace(problem, notes=problem.notes + unused_files(package, problem))
     except Unsupported as reason:
         problem = replace(problem, unsupported=str(reason))
     solutions, skipped = read_submissions(package, cache, problem.scoring, graded)

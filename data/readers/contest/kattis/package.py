@@ -17,6 +17,13 @@ _DESCRIPTIVE = (
     *("name", "keywords", "uuid", "version", "author", "credits", "source", "source_url"),
     *("license", "rights_owner", "embargo_until", "languages", "allow_file_writing"),
 )
+# Keys that would change verdicts if they stood in their place.
+_MISPLACED = {
+    "timelimit": "`time_limit` under `limits`",
+    **dict.fromkeys(("memory", "memorylimit"), "`memory` under `limits`"),
+    "timemultiplier": "`time_multiplier` under `limits`",
+    **dict.fromkeys(("outputvalidatorflags", "outputvalidatorargs"), "`validator_flags`"),
+}
 
 
 class _Multipliers(Struct, frozen=True):
@@ -136,16 +143,17 @@ def _without_misspelt_keys(row: Row) -> tuple[Row, tuple[str, ...]]:
     for key in row.fields:
         anagrams = [name for name in known if sorted(name) == sorted(fold(key))]
         close = anagrams or difflib.get_close_matches(fold(key), known, 1, 0.85)
-        if fold(key) in known or not close:
+        if fold(key) in known:
             continue
-        if (meant := known[close[0]]) not in _DESCRIPTIVE:
+        meant = known[close[0]] if close else ""
+        if fold(key) in _MISPLACED or (meant and meant not in _DESCRIPTIVE):
             raise UpsolveError(
-                f"{row.where}: there is no option called `{key}`.", f"Did you mean `{meant}`?"
+                f"{row.where}: there is no option called `{key}`.",
+                f"Did you mean {_MISPLACED.get(fold(key), f'`{meant}`')}?",
             )
         del fields[key]
-        notes.append(
-            f"problem.yaml has no option called `{key}`, so it is ignored. Is it `{meant}`?"
-        )
+        note = f"problem.yaml has no option called `{key}`, so it is ignored"
+        notes.append(f"{note}. Is it `{meant}`?" if meant else note)
     return Row(fields, row.where), tuple(notes)
 
 

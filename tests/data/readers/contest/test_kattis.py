@@ -209,3 +209,34 @@ def test_domjudge_comments_say_what_a_submission_may_get(read_zip, expected, fit
     seen = [{Verdict(name) for name in verdicts.split()} for verdicts in fitting + not_fitting]
     assert list(map(solution.fits, seen)) == [True] * len(fitting) + [False] * len(not_fitting)
     assert not solution.sets_time_limit
+
+
+@pytest.mark.parametrize(
+    ("names", "refused"),
+    [
+        ("data/secret/2.IN data/secret/2.ANS", True),
+        ("data/secret/input2.txt data/secret/output2.txt", True),
+        ("data/secret/2.in.gz", True),
+        ("data/secret/testdata.yml", True),
+        ("checker.cpp", True),
+        ("data/hidden/2.in data/hidden/2.ans", False),
+        ("output_validators/ output_validators/v.py", False),
+        ("graders/ graders/g.py", False),
+    ],
+)
+def test_files_that_the_format_does_not_use_are_named(read, names, refused):
+    problem = read(KATTIS | {name: "" for name in names.split() if not name.endswith("/")})
+    assert names.split()[0] in (problem.unsupported if refused else " ".join(problem.notes))
+    assert bool(problem.unsupported) == refused
+
+
+def test_a_key_is_ignored_only_with_a_note_and_only_if_harmless(read):
+    others = {
+        "data/invalid_input/1.in": "",
+        "data/invalid_input/1.ans": "",
+        "data/secret/1.out": "",
+    }
+    [note] = read(KATTIS | others | {"problem.yaml": "colour: red"}).notes
+    assert "`colour`" in note
+    with pytest.raises(UpsolveError, match="`memory` under `limits`"):
+        read(KATTIS | {"problem.yaml": "memory_limit: 64"})
