@@ -7,9 +7,8 @@ from upsolve.data.runs import Run, Step
 from upsolve.data.text import count
 from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.runs.matching import WITHOUT_DATA
-from upsolve.engine.runs.resume import plugin_flags
 from upsolve.engine.views.batches import at_provider, describe
-from upsolve.store import Store, command_for
+from upsolve.store import Store, command_for, command_on
 
 
 def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
@@ -34,11 +33,10 @@ def how_to_finish(store: Store, runs: Sequence[Run]) -> Iterator[str]:
         if ready:
             resumable.append(run)
         if without_data:
-            command = command_for(store.path, "resume", run.id, "--data", "DATA")
+            command = command_on(store.path, "resume", [run], "--data", "DATA")
             yield f"To judge {count(without_data, 'sample')} that came without problems: {command}"
         if without_model:
             short = count(without_model, "sample")
             yield f"Run {run.id} has no model to ask, so it stays {short} short."
     if resumable:
-        words = *(run.id for run in resumable), *plugin_flags(resumable)
-        yield f"Continue with: {command_for(store.path, 'resume', *words)}"
+        yield f"Continue with: {command_on(store.path, 'resume', resumable)}"

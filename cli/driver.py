@@ -18,7 +18,7 @@ from upsolve.data.verdicts import Verdict
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.views import summaries
 from upsolve.engine.views.scoreboard import Scoreboard
-from upsolve.store import Store, command_for
+from upsolve.store import Store, command_for, command_on
 
 
 def run_with_display(
@@ -78,7 +78,8 @@ def _report(store: Store, runner: Runner, output: Output, changes: bool) -> int:
     try:
         runner.check()
     except UpsolveError as error:
-        say(f"Error: {error}\nContinue with: {command_for(runner.db, 'resume', *runner.runs)}")
+        begun = [active.run for active in runner.active_runs]
+        say(f"Error: {error}\nContinue with: {command_on(runner.db, 'resume', begun)}")
         return 1
     if not (runs := store.runs.remaining(runner.runs)):  # they were deleted in the app
         return 0
@@ -99,7 +100,7 @@ def _report(store: Store, runner: Runner, output: Output, changes: bool) -> int:
     interrupted = unfinished and any(active.stopping for active in runner.active_runs)
     left = [run for run, summary in zip(runs, run_summaries, strict=True) if summary["missing"]]
     if any(run.stopped for run in runs):
-        say(f"Fix the error above, then run: {command_for(store.path, 'resume', *runner.runs)}")
+        say(f"Fix the error above, then run: {command_on(store.path, 'resume', runs)}")
     elif left:
         outside = sum(summary["missing"] for summary in run_summaries) - unfinished
         if outside:

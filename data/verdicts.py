@@ -140,7 +140,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
         if self.failure:
             return f"on {self.failure.test}, {self.passed}/{self.total} passed"
         if self.verdict is Verdict.AC and not self.memory_mb:  # no program was measured
-            return f"{self.passed}/{self.total} passed"
+            return f"{self.passed}/{self.total} passed" if self.total else self.verdict.meaning
         if self.verdict is Verdict.AC:
             return f"{self.passed}/{self.total} in {self.cpu_s:.2f} s, {self.memory_mb:.0f} MB"
         lines = self.message.splitlines() or [""]

@@ -8,7 +8,7 @@ from upsolve.store.batches import Batches
 from upsolve.store.connection import Connection, StoreError, is_locked
 from upsolve.store.deletion import Deletion
 from upsolve.store.discards import Discards
-from upsolve.store.files import command_for, database_path
+from upsolve.store.files import command_for, command_on, database_path
 from upsolve.store.judgements import Judgements
 from upsolve.store.merge import Merge
 from upsolve.store.owners import Owners
@@ -19,7 +19,7 @@ from upsolve.store.runs import Runs
 from upsolve.store.samples import Samples
 from upsolve.store.tool_files import ToolFileStates
 
-__all__ = ["Store", "StoreError", "command_for", "database_path", "is_locked"]
+__all__ = ["Store", "StoreError", "command_for", "command_on", "database_path", "is_locked"]
 
 
 class Store:

@@ -5,10 +5,12 @@ import os
 import shlex
 import shutil
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
 
 from upsolve.data.cache.hashing import Stamp, stamp
 from upsolve.data.errors import UpsolveError
+from upsolve.data.runs import Run
 
 BUSY_TIMEOUT_S = 60
 
@@ -77,3 +79,10 @@ def copy_database(source: Path, copy: Path) -> None:
 def remove_database(path: Path) -> None:
     for ending in _ENDINGS:
         Path(f"{path}{ending}").unlink(missing_ok=True)
+
+
+def command_on(db: Path, command: str, runs: Sequence[Run], *more: object) -> str:
+    """A command that works on these runs, and so loads the plug-in files that made them."""
+    files = dict.fromkeys(filter(None, (run.execution.plugin_file for run in runs)))
+    plugins = (word for file in files for word in ("--plugin", file))
+    return command_for(db, command, *(run.id for run in runs), *plugins, *more)

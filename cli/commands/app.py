@@ -11,7 +11,7 @@ def open_app(context: click.Context, db: str | None) -> None:
     if Output.take({"as_json": False}).headless:
         click.echo(context.get_help())
         return
-    from upsolve.store import Store, command_for, database_path
+    from upsolve.store import Store, command_on, database_path
     from upsolve.tui.app import Upsolve
 
     with Store(database_path(db), create=True) as store:
@@ -20,9 +20,6 @@ def open_app(context: click.Context, db: str | None) -> None:
         unfinished = [runner for runner in app.controller.runners if runner.unfinished(store)]
         runs = store.runs.remaining(sorted({run for runner in unfinished for run in runner.runs}))
     if runs:
-        from upsolve.engine.runs.resume import plugin_flags
-
-        words = *(run.id for run in runs), *plugin_flags(runs)
-        say(f"Continue with: {command_for(store.path, 'resume', *words)}")
+        say(f"Continue with: {command_on(store.path, 'resume', runs)}")
         if any(runner.stopping for runner in unfinished):
             sys.exit(130)

@@ -30,7 +30,7 @@ from upsolve.engine.runs.matching import (
 )
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import select
-from upsolve.store import Store, command_for
+from upsolve.store import Store, command_on
 
 
 def resume_runs(
@@ -62,23 +62,16 @@ def resume_runs(
         return builder.claim(list(map(_cancelling, resolved)) if cancel else resolved)
 
 
-def plugin_flags(runs: Sequence[Run]) -> list[str]:
-    """The words that a command needs, in order to load the files that made these runs."""
-    files = dict.fromkeys(run.execution.plugin_file for run in runs)
-    return [word for file in files if file for word in ("--plugin", file)]
-
-
 def _require_benchmarks(store: Store, runs: Sequence[Run], command: str) -> None:
     for run in runs:
         if not isinstance(stored := benchmark_for(run.config, run.judge_config), MissingBenchmark):
             continue
         if not run.execution.plugin_file:
             stored.refuse()
-        words = command, *(other.id for other in runs), *plugin_flags(runs)
         raise UpsolveError(
             f"Run {run.id} is of {run.config.benchmark}, a benchmark from a file, and upsolve runs"
             " only the files that you name.",
-            f"If you trust the file: {command_for(store.path, *words)}",
+            f"If you trust the file: {command_on(store.path, command, runs)}",
         )
 
 

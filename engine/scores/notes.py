@@ -10,7 +10,7 @@ from upsolve.engine.config.comparability import mixed_options
 from upsolve.engine.scores.names import brief
 from upsolve.engine.scores.records import AgentStats, Scorecard
 from upsolve.engine.scores.tally import Tally
-from upsolve.store import Store, command_for
+from upsolve.store import Store, command_on
 from upsolve.store.replies import ReplyStats
 
 
@@ -63,13 +63,13 @@ def notes_on(store: Store, card: Scorecard, tally: Tally, stats: ReplyStats) -> 
     if (
         mixed_options(card.judge_configs) or card.run.data.tests_changed
     ) and card.run.data.location:
-        command = command_for(store.path, "rejudge", card.run.id)
+        command = command_on(store.path, "rejudge", [card.run])
         yield f"To judge all of its replies alike: {command}"
     if store.judgements.has_older_than(card.run.id, JUDGING_REVISION):
         yield (
             "It holds verdicts from an earlier upsolve, whose extraction of answers, compiler flags"
             " or imports differed. To judge its replies by today's rules, asking no model:"
-            f" {command_for(store.path, 'rejudge', card.run.id)}"
+            f" {command_on(store.path, 'rejudge', [card.run])}"
         )
 
 
@@ -154,5 +154,5 @@ def _unequal_chances(store: Store, card: Scorecard, tally: Tally) -> Iterator[st
     )
     if run.config.source == "model":
         counts = "--samples", max(samples), "--attempts", max(tally.allowed)
-        note += f" To give all the same: {command_for(store.path, 'resume', run.id, *counts)}"
+        note += f" To give all the same: {command_on(store.path, 'resume', [run], *counts)}"
     yield note

@@ -13,7 +13,7 @@ from textual.widgets import Footer, Input, Static
 from upsolve.data.text import count, one_line, printable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.runs.controller import RunController
-from upsolve.store import command_for
+from upsolve.store import command_on
 from upsolve.tui.drawing.cells import LEGEND
 from upsolve.tui.drawing.colours import BOLD, palette_of
 from upsolve.tui.drawing.formatting import fit
@@ -67,8 +67,10 @@ class ConfirmQuit(ModalScreen[None]):
     def _explain(self) -> None:
         live = self._controller.live
         in_flight = count(sum(runner.in_flight for runner in live), "reply", "replies")
-        resume = command_for(
-            self._controller.db, "resume", *(run for runner in live for run in runner.runs)
+        resume = command_on(
+            self._controller.db,
+            "resume",
+            [active.run for runner in live for active in runner.active_runs],
         )
         if self._controller.stopping:
             message = f"Waiting for {in_flight} in flight, already paid for."

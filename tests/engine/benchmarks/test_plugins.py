@@ -58,7 +58,8 @@ def line_of(text):
 
 def test_its_options_are_flags_and_it_is_repaired(run, server):
     server.reply_with("41", "42")
-    assert run("--hints", "--attempts", 2).json["scores"]["refine@2"] == 1
+    ran = run("--hints", "--attempts", 2)
+    assert (ran.json["scores"]["refine@2"], "AC accepted" in ran.err) == (1, True)
     assert server.requests[1].messages[-1] == "Too low. Try again."
 
 
