@@ -1,4 +1,7 @@
-"""Function benchmarks' CPU time, against a new process for each sample, unsandboxed."""
+"""Function benchmarks' CPU time, against a new process for each sample, unsandboxed.
+
+Name rows to run only those: output, input, wildcode or wildcode-ten.
+"""
 
 import json
 import sys
@@ -41,7 +44,7 @@ def cruxeval(folder, data, mode):
     report(f"8,000 CRUXEval {mode} answers ({endless} endless, at 3 s each)", upsolve_s, baseline_s)
 
 
-def wildcode(folder, data):
+def wildcode(folder, data, ten):
     """The references' times are cached by a first run."""
     tasks, samples = data / "wildcodebench/offline.jsonl", data / "wildcodebench/samples.jsonl"
     solutions = {row["task_id"]: row["solution"] for row in read_lines(samples)}
@@ -54,19 +57,29 @@ def wildcode(folder, data):
         program = "\n".join(["import os, sys", *parts, RUN_TESTS])
         steps.append({"command": [sys.executable, "main.py"], "files": {"main.py": program}})
     baseline_s = cpu_of_bare(folder, steps)
-    report("100 offline WildCodeBench answers", cpu_of(lambda: upsolve(*command)), baseline_s)
-    report("  the first time, when the references run too", first, baseline_s)
+    if not ten:
+        report("100 offline WildCodeBench answers", cpu_of(lambda: upsolve(*command)), baseline_s)
+        report("  the first time, when the references run too", first, baseline_s)
+        return
     copies = [
         {"task_id": task, "solution": f"{code}\n# {number}"}  # no two are identical
         for task, code in solutions.items()
         for number in range(10)
     ]
-    ten = "--answers", write_lines(folder / "ten.jsonl", copies)
-    report("  ten samples a task", cpu_of(lambda: upsolve(*command, *ten)), 10 * baseline_s)
+    answers = "--answers", write_lines(folder / "ten.jsonl", copies)
+    upsolve_s = cpu_of(lambda: upsolve(*command, *answers))
+    report("the same WildCodeBench tasks, ten samples each", upsolve_s, 10 * baseline_s)
 
+
+MEASURES = {
+    "output": lambda folder, data: cruxeval(folder, data, "output"),
+    "input": lambda folder, data: cruxeval(folder, data, "input"),
+    "wildcode": lambda folder, data: wildcode(folder, data, ten=False),
+    "wildcode-ten": lambda folder, data: wildcode(folder, data, ten=True),
+}
 
 if __name__ == "__main__":
     if data := real_data():
-        with scratch() as folder:
-            for name in sys.argv[1:] or ("output", "input", "wildcode"):
-                wildcode(folder, data) if name == "wildcode" else cruxeval(folder, data, name)
+        for name in sys.argv[1:] or MEASURES:
+            with scratch() as folder:
+                MEASURES[name](folder, data)

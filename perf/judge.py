@@ -1,4 +1,7 @@
-"""The judge's CPU time, against a cold compile and a new process for each test, unsandboxed."""
+"""The judge's CPU time, against a cold compile and a new process for each test, unsandboxed.
+
+Name rows to run only those: bits, cses, python, java or native.
+"""
 
 import random
 import subprocess
@@ -16,9 +19,11 @@ from measure import (
     write_lines,
 )
 
+from upsolve.judges.languages.cpp import header_text
 from upsolve.judges.languages.toolchains import toolchain_for
 
 FLAGS = toolchain_for("cpp", {}).flags.split()
+IMPORTS = "", "import math", "from collections import Counter", "import heapq, bisect"
 
 CPP = """#include <bits/stdc++.h>
 using namespace std;
@@ -72,9 +77,9 @@ def median_tests(count):
 
 def variants(template, count):
     """Programs that differ, so that none is spared by being identical to another."""
-    imports = ["", "import math", "from collections import Counter", "import heapq, bisect"]
     return [
-        template.replace("SALT", str(n)).replace("IMPORT", imports[n % 4]) for n in range(count)
+        template.replace("SALT", str(n)).replace("IMPORT", IMPORTS[n % len(IMPORTS)])
+        for n in range(count)
     ]
 
 
@@ -96,15 +101,15 @@ def baseline(folder, language, programs):
 
 
 def upsolve_cpu(folder, data, answers):
-    """The CPU time of a second run: headers are built by then, but no verdict or binary is kept."""
-    command = "judge", "contest", "--data", data, "--new"
-    path = write_lines(folder / "answers.jsonl", answers)
+    """The CPU time once headers and archives are built. No verdict or binary is kept."""
 
-    def work():
-        assert upsolve(*command, "--answers", path)["verdicts"] == {"AC": len(answers)}
+    def judge(answers):
+        path = write_lines(folder / "answers.jsonl", answers)
+        command = "judge", "contest", "--data", data, "--answers", path, "--new"
+        assert upsolve(*command)["verdicts"] == {"AC": len(answers)}
 
-    work()
-    return cpu_of(work)
+    judge({header_text(answer["code"].encode()): answer for answer in answers}.values())
+    return cpu_of(lambda: judge(answers))
 
 
 def upsolve_cpu_on(folder, language, codes, tests):
@@ -115,7 +120,8 @@ def upsolve_cpu_on(folder, language, codes, tests):
 
 def synthetic(folder, work, language, template, answers, tests):
     codes, tests = variants(template, answers), median_tests(tests)
-    baseline_s = baseline(folder, language, [(code, tests) for code in codes])
+    sample = [(code, tests) for code in codes[: len(IMPORTS)]]  # the rest differ only in a constant
+    baseline_s = baseline(folder, language, sample) * answers / len(sample)
     report(work, upsolve_cpu_on(folder, language, codes, tests), baseline_s)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
+_BUSY_STATES = b"R", b"D"
 
 
 class Snapshot(NamedTuple):
@@ -48,12 +49,12 @@ def read(server_pid: int, max_tasks: int, max_mb: int) -> Snapshot:
             if tasks > max_tasks:
                 break
             states.add(fields[0])
-            if fields[17] != b"1":
-                states |= {
-                    state for task in _threads(pid) for state in _stat(f"{pid}/task/{task}")[:1]
-                }
+            for thread in _threads(pid) if fields[17] != b"1" else ():
+                if not states.isdisjoint(_BUSY_STATES):  # a JVM has a dozen more to read
+                    break
+                states.update(_stat(f"{pid}/task/{thread}")[:1])
     # With nothing alive, the server has yet to start the program or to reap it.
-    busy = not states.isdisjoint((b"R", b"D")) or states <= {b"Z"}
+    busy = not states.isdisjoint(_BUSY_STATES) or states <= {b"Z"}
     page_kb = os.sysconf("SC_PAGE_SIZE") // 1024
     memory_kb = max(pages.values(), default=0) * page_kb
     # Dividing up shared pages is slow, so it is done only when it can decide a verdict.
@@ -91,8 +92,15 @@ def _threads(pid: int) -> list[str]:
 
 
 def _read(path: str) -> bytes:
+    """Without a file object, which would double the system calls of each poll."""
+    content = b""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            while block := os.read(descriptor, 1 << 14):
+                content += block
+        finally:
+            os.close(descriptor)
     except OSError:  # it has just ended
         return b""
+    return content
