@@ -33,12 +33,14 @@ _FILES = {
         .gcc_except_table : { *(.gcc_except_table*) }
         .bss : { *(.bss*) }
         }""",
+    "trial.cpp": b"int main() {}",
 }
-_COMMAND = (
+_PRELINK = (
     "{compiler} {flags} -r -o runtime.o seed.cpp"
     " -Wl,-u,__libc_start_main,-S,--force-group-allocation,-T,merge.ld,--start-group"
     " -lstdc++ -lgcc -lgcc_eh -lc -Wl,--end-group"
 )
+_TRIAL = "{compiler} {flags} trial.cpp runtime.o"  # if none can link, each would be compiled twice
 
 
 def runtime_objects(cache: Cache, box: Box, installed: Installed, source: bytes) -> list[str]:
@@ -53,12 +55,13 @@ def runtime_objects(cache: Cache, box: Box, installed: Installed, source: bytes)
     ):
         return []
     stamps = [os.stat(path).st_mtime_ns for path in _library_paths(installed.compiler)]
-    key = fingerprint([installed.compiler, installed.version, flags, stamps, _FILES, _COMMAND])
+    key = fingerprint([installed.compiler, installed.version, flags, stamps, _FILES, _PRELINK])
     runtime = cpp.cache_folder(cache) / key / "runtime.o"
     if not is_intact(runtime):
         box.load({})
         box.put(_FILES)
-        failed = run_tool(box, installed.command(_COMMAND)) is not None
+        trial = [*installed.command(_TRIAL), *cpp.quick_options(installed)]
+        failed = run_tool(box, installed.command(_PRELINK)) or run_tool(box, trial)
         write_entry(runtime, b"" if failed else box.read_file("runtime.o") or b"")
     with contextlib.suppress(OSError):  # the cache may have been cleared
         os.utime(runtime.parent)
