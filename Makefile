@@ -36,7 +36,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 perf: .venv/.dev
-	for part in judge rewards functions extraction complexity engine streams agent batches scores data published app cluster; do \
+	for part in judge rewards functions extraction complexity engine streams agent batches scores data published app tenfold cluster; do \
 		$(BIN)/python perf/$$part.py || exit; \
 	done
 

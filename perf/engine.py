@@ -1,7 +1,8 @@
 """The engine at scale, against a loopback server in a process of its own.
 
 The benchmark is one whose answers are judged without running code, so the engine is all the work.
-`python perf/engine.py flight` or `growth` runs one part; `growth 2000` takes 2,000 and 20,000.
+`python perf/engine.py flight` or `growth` runs one part; `growth 2000` takes 2,000 and 20,000, and
+`flight 60 3` has three rounds of replies that take 60 s.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ from typing import NamedTuple
 
 from measure import UPSOLVE, scratch, write_lines
 
-IN_FLIGHT, REPLY_S, ROUNDS = 4096, 20, 5
+IN_FLIGHT, REPLY_S, ROUNDS = 16_384, 20, 5
 PROBLEMS, CONCURRENCY, BARE_CALLS = 1000, 16, 2000
 PIECES = "[ANSWER]\n", "assert f(1) ", "== 2\n", "[/ANSWER]"
 
@@ -125,16 +126,23 @@ def show(measure, values, ratio, target, met):
     print("met" if met else "MISSED", flush=True)
 
 
-def flight(folder):
-    with serving(REPLY_S) as (url, seen):
-        cost, _ = run(folder, url, IN_FLIGHT // 4, 4 * ROUNDS, IN_FLIGHT)
-    assert seen["requests"] == IN_FLIGHT * ROUNDS
-    peak, ideal_s = seen["peak"], ROUNDS * REPLY_S
+def flight(folder, reply_s=REPLY_S, rounds=ROUNDS):
+    with serving(reply_s) as (url, seen):
+        cost, _ = run(folder, url, IN_FLIGHT // 16, 16 * rounds, IN_FLIGHT)
+    assert seen["requests"] == IN_FLIGHT * rounds
+    peak, ideal_s = seen["peak"], rounds * reply_s
     values = f"{peak:,} of {IN_FLIGHT:,}, in {cost.memory_mb:.0f} MB"
-    show("in flight at once", values, f"{peak / IN_FLIGHT:.0%}", "100%", peak == IN_FLIGHT)
+    show(
+        f"in flight, {reply_s} s a reply",
+        values,
+        f"{peak / IN_FLIGHT:.0%}",
+        "100%",
+        peak == IN_FLIGHT,
+    )
     share = ideal_s / cost.wall_s
     values = f"{cost.wall_s:.1f} s against {ideal_s} s"
     show("  share of the ideal rate", values, f"{share:.0%}", "80%", share >= 0.8)
+    print(f"  CPU for an attempt: {1000 * cost.cpu_s / seen['requests']:.2f} ms")
 
 
 def growth(folder, few=10_000):
@@ -161,13 +169,14 @@ if __name__ == "__main__":
             asyncio.run(serve(float(delay_s)))
         case ["bare", url]:
             asyncio.run(bare(url))
-        case ["flight"]:
+        case ["flight", *sizes]:
             with scratch() as folder:
-                flight(folder)
+                flight(folder, *map(int, sizes))
         case ["growth", *few]:
             with scratch() as folder:
                 growth(folder, *map(int, few))
         case _:
             with scratch() as folder:
                 flight(folder)
+                flight(folder, 60, 3)
                 growth(folder)

@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 from app import Terminal
@@ -27,7 +28,10 @@ from upsolve.engine.runner import control
 from upsolve.store import Store
 
 TOKEN, TICK_S = "word", 0.02
-HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+HEAD = (
+    b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n"
+    b"Connection: close\r\n\r\n"
+)
 
 
 def chunk(data):
@@ -43,30 +47,41 @@ def delta(fields, finish=None):
 
 async def serve(ticks, tokens, first_chars):
     """A reply is `tokens` at each of `ticks`. It prints its port, and ends with its input."""
+    ticks_left = {}
 
     async def talk(reader, writer):
         with contextlib.suppress(EOFError, OSError, asyncio.CancelledError):
             head = (await reader.readuntil(b"\r\n\r\n")).lower()
             await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
-            writer.write(HEAD[:-2] + b"Connection: close\r\n\r\n")
+            writer.write(HEAD)
             writer.write(delta({"role": "assistant", "content": "word\n" * (first_chars // 5)}))
-            some = delta({"content": TOKEN}) * tokens
-            for _ in range(ticks):
-                writer.write(some)
-                await writer.drain()
-                await asyncio.sleep(TICK_S)
-            writer.write(delta({}, "stop") + chunk("[DONE]") + b"0\r\n\r\n")
-        writer.close()
+            ticks_left[writer] = ticks
+
+    async def stream():
+        some = delta({"content": TOKEN}) * tokens
+        while True:
+            await asyncio.sleep(TICK_S)
+            for writer in list(ticks_left):
+                ticks_left[writer] -= 1
+                if writer.is_closing() or ticks_left[writer] < 0:
+                    writer.write(delta({}, "stop") + chunk("[DONE]") + b"0\r\n\r\n")
+                    writer.close()
+                    del ticks_left[writer]
+                else:
+                    writer.write(some)
 
     server = await asyncio.start_server(talk, "127.0.0.1", 0, backlog=1024)
     print(server.sockets[0].getsockname()[1], flush=True)
+    streaming = asyncio.create_task(stream())
     await asyncio.to_thread(sys.stdin.read)
+    streaming.cancel()
 
 
 @contextlib.contextmanager
 def serving(ticks, tokens, first_chars=0):
     command = [sys.executable, __file__, "serve", str(ticks), str(tokens), str(first_chars)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, start_new_session=True) as server:
         yield f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
 
 
@@ -130,19 +145,26 @@ def asking(terminal, db, replies):
         assert terminal.process.poll() is None
 
 
+def cpu_ms(pid):
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+
+
 def keys(folder):
     """Each reply streams 50 tokens a second, and the run is the app's own."""
-    db, waits = folder / "keys.db", []
+    db, waits, costs = folder / "keys.db", [], []
     with serving(100_000, 1) as url, run(folder, url, 512, "--db", db) as terminal:
         asking(terminal, db, 512)
         terminal.wait(3)
         for n in range(1, 101):
-            pressed = time.perf_counter()
+            pressed, spent = time.perf_counter(), cpu_ms(terminal.process.pid)
             terminal.press("l")
             waits.append(1000 * (terminal.wait_for(f"title{n}end") - pressed))
+            costs.append(cpu_ms(terminal.process.pid) - spent)
             terminal.wait(random.uniform(0.03, 0.12))
-    slow = statistics.quantiles(waits, n=20)[-1]
+    slow, cost = (statistics.quantiles(times, n=20)[-1] for times in (waits, costs))
     report("A key with 512 replies streaming, 95th percentile, to goal", slow, 100, "ms")
+    report("The same, in CPU time of the app's whole process", cost, 100, "ms")
 
 
 def written_while_following(folder, chars, seconds=3):

@@ -31,6 +31,12 @@ def stamp(path: str | Path) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def has_stamp(path: str, known: Stamp) -> bool:
+    """Quicker than `stamp`: the known one's tick has passed, so there is nothing to wait for."""
+    status = os.stat(path)
+    return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) == known
+
+
 def hash_file(file: IO[bytes]) -> Digest:
     return hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from upsolve.data.cache import Cache, fingerprint, read_entry, write_entry
-from upsolve.data.cache.hashing import Stamp, stamp
+from upsolve.data.cache.hashing import Stamp, has_stamp, stamp
 from upsolve.data.files import is_ignored
 from upsolve.data.problems import Digest, Problem
 
@@ -53,13 +53,9 @@ def indexed(
     decode = msgspec.msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
 
     index = _load(path)
-    if (
-        index
-        and index.source == source
-        and (blobs := _stamps_if_intact(cache, index.blobs)) is not None
-    ):
-        if blobs != index.blobs:
-            _save(path, _Index(source, blobs, index.problems))
+    if index and index.source == source and (touched := _touched(cache, index.blobs)) is not None:
+        if touched:
+            _save(path, _Index(source, index.blobs | touched, index.problems))
         return decode(index.problems)
 
     problems = list(read())
@@ -95,14 +91,14 @@ def _save(path: Path, index: _Index) -> None:
         write_entry(path, msgspec.msgpack.encode(index))
 
 
-def _stamps_if_intact(cache: Cache, blobs: dict[Digest, Stamp]) -> dict[Digest, Stamp] | None:
-    """The blobs' stamps now, if all are still as they were. Only changed ones are hashed."""
+def _touched(cache: Cache, blobs: dict[Digest, Stamp]) -> dict[Digest, Stamp] | None:
+    """The stamps that have changed, or None if a blob's content has. Only those are hashed."""
     try:
-        now = {digest: stamp(cache.path(digest)) for digest in blobs}
+        changed = [id for id, known in blobs.items() if not has_stamp(cache.path(id), known)]
+        stamps = {digest: stamp(cache.path(digest)) for digest in changed}
     except OSError:
         return None
-    intact = all(now[digest] == blobs[digest] or cache.holds(digest) for digest in blobs)
-    return now if intact else None
+    return stamps if all(map(cache.holds, changed)) else None
 
 
 def _state(path: Path, ignored: tuple[str, ...]) -> Iterator[tuple[bytes, str]]:

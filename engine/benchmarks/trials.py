@@ -13,14 +13,14 @@ from upsolve.data.scoring import Scoring, TestGroup
 from upsolve.engine.benchmarks.parts import Trials
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.trial import TrialJob
-from upsolve.judges.functions import driver
-from upsolve.judges.functions.inside import try_function
+from upsolve.judges.functions import driver, inside
 
 if TYPE_CHECKING:
     from upsolve.engine.benchmarks.base import Benchmark
     from upsolve.engine.benchmarks.unit_tested import FunctionBenchmark, Task  # noqa: F401
 
 MAX_EXAMPLES = 10
+_TRY_FUNCTION = Path(inside.__file__).with_name("try_function.py")  # importing it is slow
 _EXCERPT_BYTES = 6000
 _GENERATOR_S, _GENERATOR_MB = 10.0, 1024
 _INTERACTIVE = (
@@ -94,7 +94,7 @@ class FunctionTrials(Trials["FunctionBenchmark[Any]"]):
         arguments = preamble, code, _docstring(problem) if on_examples else None
         program = ContestJob(
             sandbox=benchmark.judge_config.sandbox,
-            code=f"{Path(try_function.__file__).read_text()}\nmain{arguments!r}\n",
+            code=f"{_TRY_FUNCTION.read_text()}\nmain{arguments!r}\n",
             toolchain=benchmark.toolchain("python"),
             tests=(),
             checker=Tokens(),

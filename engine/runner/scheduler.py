@@ -18,7 +18,9 @@ from upsolve.engine.runner.loop import Loop
 from upsolve.engine.runner.writer import StoreWriter
 
 _STEPS = Step.ASK, Step.JUDGE, Step.TOOLS
-_AT_ONCE = 4  # requests begun in a turn of the event loop; long turns would starve the judges
+# Requests begun in a turn of the event loop. Long turns would starve the judges, but with many
+# in flight the turns are long in any case, and too few would begin.
+_AT_ONCE, _MOST_AT_ONCE = 4, 64
 
 
 class Scheduler:
@@ -66,7 +68,8 @@ class Scheduler:
         """A free slot goes to the run that holds the fewest, so a stuck one cannot take all."""
         turns = self._turns[step]
         free = slots - sum(active.busy(step) for active in turns)
-        now = min(free, _AT_ONCE) if step is Step.ASK else free
+        at_once = min(_AT_ONCE + (slots - free) // 8, _MOST_AT_ONCE)
+        now = min(free, at_once) if step is Step.ASK else free
         for _ in range(now):
             ready = (active for active in turns if active.is_ready(step))
             if not (active := min(ready, key=lambda run: run.busy(step), default=None)):

@@ -22,7 +22,9 @@ Named = TypeVar("Named", Problem, Entry)
 
 def placeholder(kind: type[P], heading: Problem) -> P:
     """A problem that can be listed and scored, but not judged."""
-    return kind(**_required_fields(kind) | asdict(heading) | {"unsupported": WITHOUT_DATA})
+    fields: dict[str, Any] = _required_fields(kind) | asdict(heading)
+    fields["unsupported"] = WITHOUT_DATA
+    return kind(**fields)
 
 
 @functools.cache

@@ -228,7 +228,7 @@ class Scoreboard:
         return next(row.run.label for row in self.rows if row.run.id == run)
 
     def _read_changes(self, row: Row) -> None:
-        run, samples = row.run.id, self.store.samples
+        run, samples, asking = row.run.id, self.store.samples, row.status.asking
         row.owner = self.store.owners.get(run)
         changed: Iterable[str]
         if row.last_change:
@@ -242,7 +242,8 @@ class Scoreboard:
             row.max_scores = {entry.id: entry.max_score for entry in entries}
             self.problems |= {entry.id: entry for entry in entries}
             self.has_points |= any(row.max_scores.values())
-        row.asking = samples.problems_of(row.status.asking)
+        if row.status.asking != asking:
+            row.asking = samples.problems_of(row.status.asking)
         open_batches = self.store.batches.open(run)
         row.batches = [batch for batch in open_batches if row.owner or batch.submitted_at]
         row.judging = samples.problems_of(row.status.judging)
