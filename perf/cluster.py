@@ -10,15 +10,16 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
-from measure import UPSOLVE, read_lines, real_data, report, scratch, write_lines
+from measure import UPSOLVE, read_lines, real_data, scratch, write_lines
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
 from nodes import QUIET, Cluster
 
 HERE = Path(__file__).resolve().parent
-FEW, MANY, IN_FLIGHT = 1000, 11_000, 256
+FEW, MANY, IN_FLIGHT = 500, 6500, 256
 
 
 def judge(folder, name, benchmark, data, answers, *more, meanwhile=lambda db: None):
@@ -50,8 +51,14 @@ def by_node(db):
     return {}
 
 
+def show_rates(work, rate, baseline):
+    print(f"{work:<58} {rate:7,.0f} against {baseline:7,.0f}: {rate / baseline:.2f}x", flush=True)
+
+
 def driver(folder, cluster):
     """The nodes share the machine, so the rate is what a core of the engine's own would give."""
+    command = sys.executable, __file__, "submit", cluster.address
+    subprocess.run(command, env=os.environ | QUIET, check=True)
     files = HERE / "nothing.py", write_lines(folder / "problems.jsonl", [{"id": 0}] * 20)
     on_ray, rates = ("--ray", cluster.address, "--workers", str(IN_FLIGHT)), []
     for backend, more in (("ray", on_ray), ("pool", ())):
@@ -63,7 +70,31 @@ def driver(folder, cluster):
             assert verdicts == ["AC"] * size
             spent.append(cpu_s)
         rates.append((MANY - FEW) / (spent[1] - spent[0]))
-    report("Verdicts for a second of the engine's CPU: Ray, the pool", *rates, "/s")
+    show_rates("Verdicts for a second of a command's CPU: Ray, the pool", *rates)
+
+
+def submit(address):
+    """Jobs alone, with no store or display. Slow ones would each have a task to themselves."""
+    from nothing import Job
+
+    from upsolve.data.config import JudgeConfig
+    from upsolve.engine.judge.judge import Judge
+    from upsolve.judges.languages.toolchains import toolchain_for
+
+    def rate(jobs):
+        before = time.process_time()
+        for future in [judge.submit(Job(config.sandbox, python, f"# {n}")) for n in range(jobs)]:
+            assert future.result().verdict == "AC"
+        return jobs / (time.process_time() - before)
+
+    config = JudgeConfig()
+    python = toolchain_for("python", config.toolchains)
+    with Judge(IN_FLIGHT, ray=address) as judge:
+        rate(FEW)
+        grouped = rate(MANY)
+        with mock.patch("upsolve.engine.judge.cluster.groups._MAX_JOBS", 1):
+            singly = rate(2 * FEW)
+    show_rates("Jobs for a second of the driver's CPU: in groups, singly", grouped, singly)
 
 
 def lost_node(folder, cluster, cses):
@@ -97,4 +128,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["submit"]:
+        submit(sys.argv[2])
+    else:
+        main()
