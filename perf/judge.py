@@ -108,7 +108,9 @@ def upsolve_cpu(folder, data, answers):
         command = "judge", "contest", "--data", data, "--answers", path, "--new"
         assert upsolve(*command)["verdicts"] == {"AC": len(answers)}
 
-    judge({header_text(answer["code"].encode()): answer for answer in answers}.values())
+    one_per_header = {header_text(answer["code"].encode()): answer for answer in answers}
+    for _ in range(2):  # a header is built at its first use, and hashed at its second
+        judge(one_per_header.values())
     return cpu_of(lambda: judge(answers))
 
 
