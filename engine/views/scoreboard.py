@@ -80,7 +80,7 @@ class Cell:
                 is_counted(sample) and sample.verdict is not Verdict.AC for sample in samples
             ),
             first_tries=(firsts.count(True), len(firsts) - firsts.count(None)),
-            is_counted=any(map(is_counted, independent)),
+            is_counted=any(is_counted(sample) or any(sample.verdicts) for sample in independent),
             solved=sum(sample.verdict is Verdict.AC for sample in samples),
             done=sum(sample.step is Step.DONE for sample in samples),
             tries=len(judged),
@@ -182,7 +182,7 @@ class Scoreboard:
         )
 
     def headline_of(self, row: Row) -> float | None:
-        """As `upsolve score` would give it now."""
+        """As `upsolve score` gives it, but an unfinished sample has the points earned so far."""
         if self.has_points:
             return float(row.standing.points / row.counted) if row.counted else None
         return float(row.passes / row.tried) if row.tried else None

@@ -122,3 +122,14 @@ def test_the_headline_is_the_runs_score_and_the_legend_is_whole(tmp_path_factory
     lines = [line.plain for line in legend_lines(board, width, _DARK)]
     assert max(map(len, lines)) <= width
     assert any(f"2/5 {LEGEND['2/5']}" in line for line in lines)
+
+
+def test_points_of_unfinished_samples_never_add_up_to_more_than_all(db):
+    about = {id: {"max_score": 100.0} for id in "AB"}
+    with Store(db, create=True) as store:
+        run = stored(store, {"A": ["AC"], "B": ["WA"]}, about=about, attempts=3)
+        [sample] = store.samples.of_problem(run.id, "B")
+        result = Result(Verdict.WA, score=50.0, max_score=100.0)
+        store.judgements.add(sample, 1, Judgement(code="", language="", result=result, feedback=""))
+        (board := Scoreboard(store, [run.id])).refresh()
+    assert board.headline_of(board.rows[0]) == 0.75
