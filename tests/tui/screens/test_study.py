@@ -7,6 +7,8 @@ from screens import opened
 from stored import stored
 
 from upsolve.data.config import CommandOptions
+from upsolve.data.runs import Judgement
+from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.runs import housekeeping
 from upsolve.engine.runs.selection import show_chosen
 from upsolve.engine.scores import scorecard
