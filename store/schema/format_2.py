@@ -1,4 +1,4 @@
-"""Format 2: a run's target apart from its defaults, conversations as messages, and provenance.
+"""Format 2, as release 0.2.0 writes it, and the way there from format 1.
 
 It spells out the JSON that it writes, so that a later change to a record cannot alter it.
 """
@@ -23,7 +23,7 @@ _PLAN_FIELDS = {
 }
 
 
-def messages_and_provenance(db: "Database") -> None:
+def second_schema(db: "Database") -> None:
     plans = {run: json.loads(plan) for run, plan in db.execute("SELECT id, plan FROM runs")}
     _add_tables(db)
     _move_replies_to_messages(db)
@@ -33,7 +33,13 @@ def messages_and_provenance(db: "Database") -> None:
         _set_problem_targets(db, run, plan)
         _move_tool_files(db, run, plan)
         _record_provenance(db, run, plan)
-    db.execute("CREATE INDEX judgements_by_config ON judgements (config, sample)")
+    db.executescript("""
+        UPDATE judgements SET revision = 1 WHERE reply AND verdict NOT IN ('API', 'JE', 'ENV')
+            AND coalesce(judge, 0) NOT IN
+            (SELECT id FROM texts WHERE text = '{"marks": "imported"}');
+        CREATE INDEX judgements_by_config ON judgements (config, sample);
+        CREATE INDEX judgements_by_revision ON judgements (revision, sample);
+    """)
     db.execute("PRAGMA user_version = 2")
 
 
@@ -42,9 +48,18 @@ def _add_tables(db: "Database") -> None:
         -- What is shown for a run. It is no part of the run's identity.
         CREATE TABLE labels (
             run INTEGER PRIMARY KEY REFERENCES runs,
-            label TEXT NOT NULL
+            name TEXT NOT NULL,
+            renamed TEXT NOT NULL DEFAULT '',
+            study TEXT NOT NULL DEFAULT ''
         );
-        INSERT INTO labels SELECT id, label FROM runs;
+        INSERT INTO labels (run, name) SELECT id, label FROM runs;
+        CREATE TABLE tags (
+            run INTEGER NOT NULL REFERENCES runs,
+            tag TEXT NOT NULL,
+            PRIMARY KEY (run, tag)
+        ) WITHOUT ROWID;
+        -- So that no later run gets one of these numbers.
+        CREATE TABLE deleted_runs (id INTEGER PRIMARY KEY);
         -- A turn is the messages that were sent for it, and then the model's.
         CREATE TABLE messages (
             sample INTEGER NOT NULL REFERENCES samples,
@@ -63,6 +78,51 @@ def _add_tables(db: "Database") -> None:
             PRIMARY KEY (sample, attempt)
         ) WITHOUT ROWID;
         INSERT INTO attempts SELECT sample, attempt, attempt, 0 FROM replies;
+        -- Replies that were begun, and perhaps billed, but could not be used.
+        CREATE TABLE discards (
+            sample INTEGER NOT NULL REFERENCES samples,
+            at REAL NOT NULL,
+            reason TEXT NOT NULL,
+            input_tokens INTEGER NOT NULL,
+            output_tokens INTEGER NOT NULL,
+            estimated INTEGER NOT NULL, -- the server reported no usage
+            timed_out INTEGER NOT NULL,
+            cost REAL
+        );
+        CREATE TABLE batches (
+            token TEXT PRIMARY KEY,
+            run INTEGER NOT NULL REFERENCES runs,
+            server TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            requests INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            finished INTEGER NOT NULL,
+            submitted_at REAL,
+            reference TEXT NOT NULL,
+            remote_id TEXT NOT NULL
+        );
+        -- The requests of batches, until their replies are collected.
+        CREATE TABLE batch_rows (
+            token TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            sample INTEGER NOT NULL REFERENCES samples,
+            turn INTEGER NOT NULL,
+            sent INTEGER NOT NULL REFERENCES texts,
+            dropped INTEGER NOT NULL,
+            shortened INTEGER NOT NULL,
+            since INTEGER NOT NULL,
+            PRIMARY KEY (token, position)
+        ) WITHOUT ROWID;
+        DROP TABLE drafts;
+        -- Replies still arriving, for the samples that someone follows. The parts are the
+        -- reasoning, the text, and then each call's name and arguments.
+        CREATE TABLE drafts (
+            sample INTEGER NOT NULL REFERENCES samples,
+            part INTEGER NOT NULL,
+            start INTEGER NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (sample, part, start)
+        ) WITHOUT ROWID;
         -- The files that a replaced tool's command keeps, and how much of each problem they hold.
         CREATE TABLE tool_files (
             run INTEGER PRIMARY KEY REFERENCES runs,
@@ -109,12 +169,20 @@ def _change_columns(db: "Database") -> None:
         problems.add_column(column, int, not_null_default=0)
     for column in ("turns", "open_calls"):
         samples.add_column(column, int, not_null_default=0)
-    # sqlite-utils would copy the whole table for each of these four.
+    # sqlite-utils would copy the whole table for some of these.
     db.executescript("""
-        ALTER TABLE replies ADD COLUMN server INTEGER REFERENCES texts;
-        ALTER TABLE judgements ADD COLUMN config INTEGER REFERENCES texts;
         ALTER TABLE problems RENAME COLUMN basis TO judge_hash;
+        ALTER TABLE problems ADD COLUMN max_score REAL; -- NULL for a pass-fail problem
+        ALTER TABLE replies ADD COLUMN server INTEGER REFERENCES texts;
+        ALTER TABLE replies ADD COLUMN shortened INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE replies ADD COLUMN cached_tokens INTEGER;
+        ALTER TABLE replies ADD COLUMN cost REAL; -- in dollars, apart from --price; NULL if unknown
+        ALTER TABLE judgements ADD COLUMN config INTEGER REFERENCES texts;
+        ALTER TABLE judgements ADD COLUMN revision INTEGER; -- NULL for a fault or an import
         ALTER TABLE samples RENAME COLUMN marks TO verdicts;
+        ALTER TABLE samples ADD COLUMN max_turns INTEGER NOT NULL DEFAULT 0; -- 0 except for agents
+        ALTER TABLE samples ADD COLUMN tool_calls INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE samples ADD COLUMN tool_s REAL NOT NULL DEFAULT 0;
         UPDATE samples SET turns = (SELECT count(*) FROM replies WHERE sample = samples.id);
     """)
 
