@@ -50,7 +50,7 @@ def declared(*names: str) -> Callable[[F], F]:
     """Add the declared options with these names."""
 
     def make() -> list[Flag]:
-        from upsolve.data.config import OPTIONS
+        from upsolve.data.command_options import OPTIONS
 
         return [flag_for(OPTIONS[name], Section.MAIN) for name in names]
 
@@ -59,7 +59,7 @@ def declared(*names: str) -> Callable[[F], F]:
 
 def in_section(*sections: Section) -> Callable[[F], F]:
     def make() -> list[Flag]:
-        from upsolve.data.config import OPTIONS
+        from upsolve.data.command_options import OPTIONS
 
         chosen = (option for option in OPTIONS.values() if option.section in sections)
         return [flag_for(option, Section.MAIN) for option in chosen]
@@ -149,7 +149,7 @@ plugin = _lazy_params(lambda: [plugin_flag()])
 
 
 def _choice_flags() -> list[Flag]:
-    from upsolve.data.config import CHOICES, OPTIONS
+    from upsolve.data.command_options import CHOICES, OPTIONS
 
     return [flag_for(OPTIONS[name]) for name in CHOICES]
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from upsolve.cli.output import say
-from upsolve.data.config import CHOICES
+from upsolve.data.command_options import CHOICES
 from upsolve.data.runs import Run
 from upsolve.engine.config.options import Options
 from upsolve.engine.runs.selection import show_chosen

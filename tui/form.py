@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from upsolve.data.config import OPTIONS
+from upsolve.data.command_options import OPTIONS
 from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.hub import download_notice
 from upsolve.data.readers.remote import is_at_hand, is_remote

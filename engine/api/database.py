@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from upsolve.data.config import CHOICES
+from upsolve.data.command_options import CHOICES
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import writable, write_json_lines
 from upsolve.data.human_standings import HumanStandings

@@ -7,7 +7,7 @@ import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from upsolve.data.config import OPTIONS
+from upsolve.data.command_options import OPTIONS
 from upsolve.data.errors import UpsolveError
 from upsolve.data.option import Option
 from upsolve.engine.benchmarks.built_in import BUILT_IN

@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 import msgspec
 
-from upsolve.data.config import OPTIONS, JudgeConfig, RunConfig, RunTarget
+from upsolve.data.command_options import OPTIONS
+from upsolve.data.config import JudgeConfig, RunConfig, RunTarget
 
 Record: TypeAlias = RunConfig | JudgeConfig | RunTarget
 

@@ -14,15 +14,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from upsolve.data.cache import Cache
+from upsolve.data.command_options import OPTIONS, CommandOptions, ToolchainOptions
 from upsolve.data.config import (
-    OPTIONS,
-    CommandOptions,
     DataSource,
     ExecutionOptions,
     JudgeConfig,
     RunConfig,
     RunTarget,
-    ToolchainOptions,
     Variant,
 )
 from upsolve.data.errors import UpsolveError

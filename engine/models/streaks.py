@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from upsolve.data.config import OPTIONS, RunConfig
+from upsolve.data.command_options import OPTIONS
+from upsolve.data.config import RunConfig
 from upsolve.data.option import Section
 from upsolve.engine.models.base import Cause, Rejected
 

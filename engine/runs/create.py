@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
-from upsolve.data.config import OPTIONS, Api, ExecutionOptions, Price, RunConfig
+from upsolve.data.command_options import OPTIONS
+from upsolve.data.config import Api, ExecutionOptions, Price, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.suggestions import suggest

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from upsolve.data.config import CHOICES, OPTIONS, CommandOptions
+from upsolve.data.command_options import CHOICES, OPTIONS, CommandOptions
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Entry, Run

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec import inspect as schema
 
-from upsolve.data.config import OPTIONS
+from upsolve.data.command_options import OPTIONS
 from upsolve.data.option import Lifetime, Option
 from upsolve.engine.benchmarks.registry import benchmark_specs
 

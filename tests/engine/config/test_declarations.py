@@ -8,7 +8,8 @@ import pytest
 from helpers import spawn
 from manual import PROJECT, example
 
-from upsolve.data.config import OPTIONS, JudgeConfig, RunConfig
+from upsolve.data.command_options import OPTIONS
+from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.config.comparability import caveats, differences
 from upsolve.engine.config.flags import parse_flags

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from screens import opened
 from stored import stored
 
-from upsolve.data.config import CommandOptions
+from upsolve.data.command_options import CommandOptions
 from upsolve.data.runs import Judgement
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.runs import housekeeping
