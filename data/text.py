@@ -82,14 +82,14 @@ def decoded(raw: bytes, where: str | Path, errors: str = "strict") -> str:
         ) from error
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     try:
         with path.expanduser().open("rb") as file:
-            raw = unzipped(file).read(MAX_TEXT_BYTES + 1)
+            raw = unzipped(file).read(max_bytes + 1)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UpsolveError(f"{path} is damaged or cut off midway.") from error
     except OSError as error:
         raise UpsolveError(f"{path}: {error.strerror}.") from error
-    if len(raw) > MAX_TEXT_BYTES:
-        raise UpsolveError(f"{path} is larger than {MAX_TEXT_BYTES >> 20} MiB.")
+    if len(raw) > max_bytes:
+        raise UpsolveError(f"{path} is larger than {max_bytes >> 20} MiB.")
     return storable(decoded(raw, path)).replace("\r\n", "\n")

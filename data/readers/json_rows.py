@@ -53,7 +53,7 @@ class _RowScanner:
 
     def find_end(self, piece: str) -> int | None:
         if '"' in piece:
-            piece = piece.replace("\\\\", "__").replace('\\"', "__")
+            piece = _without_escapes(piece)
         position = 0
         while self.depth <= MAX_DEPTH:
             if self._in_string:
@@ -80,7 +80,7 @@ class _RowScanner:
 class JsonRows:
     """Yields each object with its file and line."""
 
-    def __init__(self, stream: BufferedReader, path: Path, max_chars: int) -> None:
+    def __init__(self, stream: BufferedReader, path: Path | str, max_chars: int) -> None:
         self._stream, self._path, self._max_chars = stream, path, max_chars
         # Not `open_text`: a failed read drops the text before a bad byte, and so its line number.
         self._decoder = codecs.getincrementaldecoder(detect_encoding(stream))()
@@ -205,6 +205,22 @@ class JsonRows:
 
     def _error(self, cause: str, hint: str = "", line: int = 0) -> UpsolveError:
         return UpsolveError(f"{self._path}, line {line or self._line}: {cause}.", hint)
+
+
+def has_too_many_values(text: str) -> bool:
+    """For JSON that a row holds as text. Only a text that might have too many is scanned."""
+    if len(text) <= MAX_VALUES or sum(map(text.count, ',"[]{}')) <= MAX_VALUES:
+        return False
+    scanner, text = _RowScanner(), _without_escapes(text)
+    for start in range(0, len(text), _BLOCK_BYTES):
+        scanner.find_end(text[start : start + _BLOCK_BYTES])
+        if scanner.values > MAX_VALUES:
+            return True
+    return False
+
+
+def _without_escapes(text: str) -> str:
+    return text.replace("\\\\", "__").replace('\\"', "__")
 
 
 def _is_shallow(text: str, start: int, end: int) -> bool:

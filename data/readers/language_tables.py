@@ -1,8 +1,6 @@
 """Reads a TOML file that has a table of settings for each language."""
 
-import difflib
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +10,13 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name
 from upsolve.data.readers.leniency import fold
 from upsolve.data.readers.rows import Row
-from upsolve.data.text import read_text
+from upsolve.data.readers.toml_files import read_toml
+from upsolve.data.suggestions import did_you_mean
 
 
 def read_language_tables(path: Path, record: type[msgspec.Struct]) -> dict[str, dict[str, Any]]:
     """The fields of `record` that each table sets, by the language's canonical name."""
-    text = read_text(path)
-    try:
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        note = " It may be cut off midway." if "end of document" in str(error) else ""
-        raise UpsolveError(f"{path} is not valid TOML: {error}.{note}") from None
-    except RecursionError:
-        raise UpsolveError(f"{path} is nested too deeply.") from None
+    document, text = read_toml(path)
 
     def where(key: str) -> str:
         match = re.search(rf"""(?m)^[ \t\["']*{re.escape(key)}["' \t]*[]=]""", text)
@@ -42,8 +34,7 @@ def read_language_tables(path: Path, record: type[msgspec.Struct]) -> dict[str, 
             raise UpsolveError(f"{where(title)}: {language} is given twice.")
         if unknown := [key for key in table if fold(key) not in map(fold, names)]:
             key = unknown[0]
-            near = difflib.get_close_matches(key.lower(), names, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(names)}."
+            hint = did_you_mean(key.lower(), names) or f"Choose from {', '.join(names)}."
             raise UpsolveError(f"{where(key)}: unknown field `{key}`.", hint)
         settings = Row(table, f"{where(title)}, [{title}]").parse(partial)
         tables[language] = msgspec.json.decode(msgspec.json.encode(settings))  # without the unset

@@ -37,6 +37,14 @@ def fold(key: object) -> str:
     return re.sub(r"\s|(?<!^)[_-]", "", str(key)).lower()
 
 
+def respelt(value: Any, *names: str) -> Any:
+    """If it is a dictionary, each key that is another spelling of one of `names` gets that name."""
+    if not isinstance(value, dict) or all(map(names.__contains__, value)):
+        return value
+    known = {fold(name): name for name in names if name not in value}
+    return {known.get(fold(key), key): item for key, item in value.items()}
+
+
 def _coerce(value: Any, kind: schema.Type, options: bool = False) -> Any:
     match kind, value:
         case schema.StrType(), str():
@@ -49,6 +57,8 @@ def _coerce(value: Any, kind: schema.Type, options: bool = False) -> Any:
             return value.strip()
         case schema.BoolType(), str():
             return _BOOLEANS.get(value.strip().lower(), value.strip())
+        case schema.LiteralType(values=choices), str():
+            return next((choice for choice in choices if fold(choice) == fold(value)), value)
         case schema.UnionType(types=members), _:
             members = tuple(member for member in members if not isinstance(member, schema.NoneType))
             if len(members) == 1:
@@ -87,7 +97,7 @@ def _match_fields(row: dict[str, Any], struct: schema.StructType, options: bool)
         if present or field.required:
             value = row[(present or keys)[0]]
             if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-                value = int(value) if _WHOLE_NUMBERS.fullmatch(name) else value
+                value = int(value) if _WHOLE_NUMBERS.fullmatch(field.name) else value
             matched[name] = _coerce(value, field.type, options)
     if options:
         for (key, *_), field in product(spellings.values(), struct.fields):

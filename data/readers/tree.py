@@ -28,7 +28,7 @@ MAX_FILES = 1_000_000
 MAX_DEPTH = 32  # of folders and archives within each other
 MAX_UNPACKED_BYTES = 32 << 30  # of an archive, with all the archives inside it
 MAX_ENTRY_BYTES = 1 << 30
-MAX_TEXT_BYTES = 64 << 20  # of a statement, a program, an example or a settings file
+MAX_TEXT_BYTES = 64 << 20  # of a statement, a program or an example
 
 _LINKED_SUFFIXES = (".in", ".ans", ".out", ".yaml", ".h")
 _UTF8_NAMES = 1 << 11
@@ -125,15 +125,16 @@ class Tree:
             with _open_zip(copy, self._subtree(Path(name).stem, name)) as tree:
                 yield tree
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
         with self.open(name) as file:
-            content = file.read(MAX_TEXT_BYTES + 1)
-        if len(content) > MAX_TEXT_BYTES:
-            raise UpsolveError(f"{self.where}/{name} is larger than {MAX_TEXT_BYTES >> 20} MiB.")
+            content = file.read(max_bytes + 1)
+        if len(content) > max_bytes:
+            raise UpsolveError(f"{self.where}/{name} is larger than {max_bytes >> 20:,} MiB.")
         return content
 
-    def text(self, name: str, errors: str = "replace") -> str:
-        return re.sub(r"\r\n?", "\n", decoded(self.read(name), f"{self.where}/{name}", errors))
+    def text(self, name: str, errors: str = "replace", max_bytes: int = MAX_TEXT_BYTES) -> str:
+        text = decoded(self.read(name, max_bytes), f"{self.where}/{name}", errors)
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def put_test(self, name: str, cache: Cache) -> Digest:
         """Store test data as it is, unless it was saved with a byte-order mark or CRLF."""

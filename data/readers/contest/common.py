@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -33,6 +35,19 @@ def quantity(text: str | float, units: dict[str, float], where: str) -> float:
 
 def mebibytes(text: str | float, where: str) -> int:
     return math.ceil(quantity(text, MEBIBYTES, where))
+
+
+def non_negative(text: str, what: str, where: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise UpsolveError(f"{where}: {what} must be a number from 0 up, not {text!r}.")
+
+
+def io_files(input_file: str, output_file: str) -> tuple[str, str] | None:
+    """The files that stand in for the standard streams, or None if neither is named."""
+    names = PurePosixPath(input_file).name or "stdin", PurePosixPath(output_file).name or "stdout"
+    return None if names == ("stdin", "stdout") else names
 
 
 def default_note(resource: str, value: str) -> str:

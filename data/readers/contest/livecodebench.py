@@ -50,7 +50,9 @@ def read(row: Row, cache: Cache) -> ContestProblem:
     fields = row.parse(_Fields)
     public, private = fields.public_test_cases, _private_tests(fields.private_test_cases, row.where)
     function = fields.metadata.func_name
-    if not function and any(test.testtype.lower() == "functional" for test in public + private):
+    if not function and any(
+        test.testtype.strip().lower() == "functional" for test in public + private
+    ):
         raise UpsolveError(f"{row.where}: the tests are functional, but there is no `func_name`.")
     return ContestProblem(
         id=fields.question_id.strip() or fields.question_title.strip(),

@@ -3,6 +3,7 @@
 import math
 import re
 from graphlib import CycleError, TopologicalSorter
+from io import StringIO
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -23,12 +24,20 @@ from upsolve.data.problems import (
     Tokens,
     Validator,
 )
-from upsolve.data.readers.contest.common import SECONDS, mebibytes, quantity, with_scoring
+from upsolve.data.readers.contest.common import (
+    SECONDS,
+    io_files,
+    mebibytes,
+    non_negative,
+    quantity,
+    with_scoring,
+)
 from upsolve.data.readers.contest.programs import (
     ANY_VERDICT,
     CRASHES,
     FAILURES,
     HEADERS,
+    MAX_SETTINGS_BYTES,
     Unsupported,
     included_code,
     json_row,
@@ -43,6 +52,7 @@ from upsolve.data.readers.contest.statements import (
     sections,
     statement_named,
 )
+from upsolve.data.readers.json_rows import MAX_DEPTH
 from upsolve.data.readers.latex import latex_to_markdown
 from upsolve.data.readers.tree import Tree
 from upsolve.data.scoring import ScoredTest, Scoring, TestGroup
@@ -97,12 +107,9 @@ def recognises(tree: Tree) -> bool:
 
 def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
     where = f"{tree.where}/problem.xml"
-    try:
-        root = ElementTree.fromstring(tree.text("problem.xml", "strict").lstrip())
-    except ElementTree.ParseError as error:
-        raise UpsolveError(f"{where}, line {error.position[0]}: not valid XML: {error}.") from None
-    testset = root.find("judging/testset[@name='tests']")
-    if testset is None:
+    root = _parse_xml(tree.text("problem.xml", "strict", MAX_SETTINGS_BYTES), where)
+    judging, testset = root.find("judging"), root.find("judging/testset[@name='tests']")
+    if judging is None or testset is None:
         raise UpsolveError(f"{where} has no testset called `tests`.")
     short_name = root.get("short-name", tree.name)
     statement, examples = _statement(tree, root)
@@ -123,10 +130,14 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
         time_limit=quantity(f"{testset.findtext('time-limit', '').strip()} ms", SECONDS, where),
         memory_mb=-(-mebibytes(testset.findtext("memory-limit", ""), where) >> 20),  # from bytes
         tests=(),
-        io_files=_io_files(root),
+        io_files=io_files(judging.get("input-file", ""), judging.get("output-file", "")),
     )
     try:
-        _refuse_unsupported(root)
+        if judging.get("run-count", "1") != "1":
+            raise Unsupported(
+                "its `run-count` runs a program several times. Convert the problem to a Kattis"
+                " multi-pass package"
+            )
         checker = _checker(tree, root, cache)
         interactive = isinstance(checker, Validator) and checker.interactive
         tests = _tests(tree, testset, interactive, cache)
@@ -142,6 +153,20 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
     )
     scoring = _scoring(testset, tests, where)
     return with_scoring(problem, scoring) if scoring else problem
+
+
+def _parse_xml(text: str, where: str) -> Element:
+    depth = 0
+    try:
+        for event, element in ElementTree.iterparse(StringIO(text.lstrip()), ("start", "end")):
+            depth += 1 if event == "start" else -1
+            if depth > MAX_DEPTH:
+                raise UpsolveError(f"{where} is nested more than {MAX_DEPTH} levels deep.")
+            if not depth:
+                root: Element = element
+    except ElementTree.ParseError as error:
+        raise UpsolveError(f"{where}, line {error.position[0]}: not valid XML: {error}.") from None
+    return root
 
 
 def _statement(tree: Tree, root: Element) -> tuple[Statement, list[tuple[str, str]]]:
@@ -164,26 +189,6 @@ def _statement(tree: Tree, root: Element) -> tuple[Statement, list[tuple[str, st
     ]
     statement = read_statement(tree, min(listed)[-1] if listed else None)
     return statement._replace(released=""), []
-
-
-def _io_files(root: Element) -> tuple[str, str] | None:
-    judging = root.find("judging")
-    assert judging is not None
-    source, target = (
-        PurePosixPath(judging.get(f"{key}-file", "")).name for key in ("input", "output")
-    )
-    if source in ("", "stdin") and target in ("", "stdout"):
-        return None
-    return source or "stdin", target or "stdout"
-
-
-def _refuse_unsupported(root: Element) -> None:
-    judging = root.find("judging")
-    assert judging is not None
-    if judging.get("run-count", "1") != "1":
-        raise Unsupported(
-            "its `run-count` runs a program several times. Give it as a Kattis multi-pass package"
-        )
 
 
 def _program(tree: Tree, asset: Element, cache: Cache) -> dict[str, Digest]:
@@ -261,19 +266,13 @@ def _tests(tree: Tree, testset: Element, interactive: bool, cache: Cache) -> tup
                 )
         expected = tree.put_test(answer, cache) if answer in tree else cache.put(b"")
         # An interactor's input is secret even in a sample.
-        example = test.get("sample") == "true" and not interactive
+        example = test.get("sample", "").lower() == "true" and not interactive
         tests.append(Case(test_input, tree.put_test(test_input, cache), expected, example))
     return tuple(tests)
 
 
 def _points(element: Element, where: str) -> float:
-    text = element.get("points") or "0"
-    try:
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise UpsolveError(f"{where}: `points` must be a number from 0 up, not {text!r}.")
+    return non_negative(element.get("points") or "0", "`points`", where)
 
 
 def _scoring(testset: Element, tests: tuple[Case, ...], where: str) -> Scoring | None:
@@ -298,6 +297,12 @@ def _scoring(testset: Element, tests: tuple[Case, ...], where: str) -> Scoring |
             whole = tuple(replace(test, worth=test.worth or full) for test in scored_tests)
             groups.append(TestGroup(name, whole, full, "all", stops=True, requires=requires))
         elif policy == "each-test":
+            if _points(group, where) and not full:
+                raise UpsolveError(
+                    f"{where}: group {name} has points, but its policy is each-test and its tests"
+                    " have none.",
+                    "Give the points to the tests, or make the policy complete-group.",
+                )
             groups.append(TestGroup(name, tuple(scored_tests), full, requires=requires))
         else:
             raise UpsolveError(f"{where}: group {name} has the unknown points-policy {policy!r}.")

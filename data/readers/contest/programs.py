@@ -1,20 +1,22 @@
 """What the readers of packages share: a jury's checkers, graders, solutions and settings."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from io import BufferedReader, BytesIO
+from itertools import islice, product
 from pathlib import PurePosixPath
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_of
 from upsolve.data.problems import Digest, IncludedCode
-from upsolve.data.readers.json_rows import DECODER, AmbiguousRow
+from upsolve.data.readers.json_rows import JsonRows
 from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
 from upsolve.data.verdicts import Verdict
 
+MAX_SETTINGS_BYTES = 8 << 20  # of a package's JSON or XML file
 HEADERS = (".h", ".hh", ".hpp")
 CRASHES = (Verdict.RE, Verdict.MLE, Verdict.OLE)
 FAILURES = (Verdict.WA, Verdict.TLE, *CRASHES)
@@ -28,16 +30,20 @@ class Unsupported(Exception):
 
 
 def json_row(tree: Tree, name: str) -> Row:
-    where = f"{tree.where}/{name}"
-    try:
-        fields = DECODER.decode(tree.text(name, "strict").strip())
-    except json.JSONDecodeError as error:
-        raise UpsolveError(f"{where}, line {error.lineno}: not valid JSON: {error.msg}.") from None
-    except (AmbiguousRow, ValueError, RecursionError) as error:
-        raise UpsolveError(f"{where}: {error.args[0]}.") from None
-    if not isinstance(fields, dict):
-        raise UpsolveError(f"{where}: expected one JSON object.")
-    return Row(fields, where)
+    """A package's file of settings."""
+    where, content = f"{tree.where}/{name}", tree.read(name, MAX_SETTINGS_BYTES)
+    rows = JsonRows(BufferedReader(BytesIO(content)), where, MAX_SETTINGS_BYTES)
+    match list(islice(rows, 2)):
+        case [(fields, _)]:
+            return Row(fields, where)
+    raise UpsolveError(f"{where}: expected one JSON object.")
+
+
+def refuse_other_case(tree: Tree, *patterns: str) -> None:
+    """Refuse a file that only its letter case keeps from matching a name that a format reads."""
+    for name, pattern in product(tree, patterns):
+        if re.fullmatch(pattern, name, re.IGNORECASE) and not re.fullmatch(pattern, name):
+            raise Unsupported(f"its {name} would not be read. Write that name in lower case")
 
 
 def stored_sources(tree: Tree, names: Iterable[str], cache: Cache) -> dict[str, Digest]:

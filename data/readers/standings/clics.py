@@ -16,11 +16,14 @@ from upsolve.data.text import count
 
 S = TypeVar("S", bound=Struct)
 
+MAX_EVENTS = 2_000_000
+
 _SINGLE = ("contest", "state")
 _USED = (*_SINGLE, "problems", "teams", "groups", "judgement-types", "submissions", "judgements")
 _UNUSED = (
     *("accounts", "awards", "clarifications", "commentary", "languages", "organizations"),
     *("persons", "runs", "team-members", "map-info", "start-status", "pause"),
+    "clarification-categories",
 )
 _FROZEN = "The standings are frozen, so teams may have done better than they show."
 
@@ -85,8 +88,13 @@ class _Submission(Struct):
 class _Judgement(Struct):
     submission_id: str
     judgement_type_id: str = ""
+    simplified_judgement_type_id: str = ""  # all that a public feed may have
     current: bool = True
     score: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        return self.judgement_type_id or self.simplified_judgement_type_id
 
 
 class _Try(NamedTuple):
@@ -102,7 +110,9 @@ class _Feed:
     def __init__(self, rows: Iterable[Row]) -> None:
         self._objects: dict[str, dict[str, Row]] = {kind: {} for kind in _USED}
         self.unknown: dict[str, str] = {}  # where each type of event that is not known first came
-        for row in rows:
+        for number, row in enumerate(rows, 1):
+            if number > MAX_EVENTS:
+                raise UpsolveError(f"{row.where}: the feed has more than {MAX_EVENTS:,} events.")
             event = row.parse(_Event)
             kind = re.sub(r"^contests$", "contest", event.type.strip().lower())
             if kind in self._objects:
@@ -119,7 +129,7 @@ class _Feed:
                 raise UpsolveError(f"{where}: an event's `data` is an object, a list or null.")
             id = "" if kind in _SINGLE else str((data or {}).get("id", event.id))
             objects.pop(id, None)
-            if data is not None and event.op != "delete":
+            if data is not None and event.op.lower() != "delete":
                 objects[id] = Row(data, where)
 
     def rows(self, kind: str) -> Iterable[Row]:
@@ -145,8 +155,12 @@ def read_feed(rows: Iterable[Row], title: str) -> HumanStandings:
     problems = sorted(feed.all("problems", _Problem), key=lambda problem: problem.ordinal)
     end = _minutes(contest.duration, where) if contest.duration else math.inf
     tries, unjudged = _tries(feed, set(teams), {problem.id for problem in problems}, end)
-    by_points, penalty = contest.scoreboard_type == "score", _minutes(contest.penalty_time, where)
-    totals = {id: _totals(tries[id], int(penalty)) for id in teams}
+    kind, penalty = contest.scoreboard_type.lower(), _minutes(contest.penalty_time, where)
+    if kind not in ("pass-fail", "score", ""):
+        raise UpsolveError(f"{where}: `scoreboard_type` must be pass-fail or score, not {kind!r}.")
+    by_points = kind == "score"
+    full = {problem.id: problem.max_score or 0.0 for problem in problems if by_points}
+    totals = {id: _totals(tries[id], int(penalty), full) for id in teams}
     keys = {
         id: (-points,) if by_points else (-len(solved), minutes, last)
         for id, (solved, minutes, last, points) in totals.items()
@@ -184,11 +198,10 @@ def _tries(
     kinds = {kind.id: kind for kind in feed.all("judgement-types", _JudgementType)}
     judged = {}
     for row in feed.rows("judgements"):
-        if (judgement := row.parse(_Judgement)).current and judgement.judgement_type_id:
-            if judgement.judgement_type_id not in kinds:
+        if (judgement := row.parse(_Judgement)).current and judgement.verdict:
+            if judgement.verdict not in kinds:
                 raise UpsolveError(
-                    f"{row.where}: the feed does not define the verdict"
-                    f" {judgement.judgement_type_id!r}."
+                    f"{row.where}: the feed does not define the verdict {judgement.verdict!r}."
                 )
             judged[judgement.submission_id] = judgement
     tries, unjudged = defaultdict(list), 0
@@ -200,7 +213,7 @@ def _tries(
         ):
             continue
         if last := judged.get(submission.id):
-            kind = kinds[last.judgement_type_id]
+            kind = kinds[last.verdict]
             tries[submission.team_id].append(
                 _Try(minutes, submission.problem_id, kind, last.score or 0)
             )
@@ -209,14 +222,19 @@ def _tries(
     return tries, unjudged
 
 
-def _totals(tries: list[_Try], penalty: int) -> tuple[frozenset[str], int, int, float]:
-    """The problems solved, the total minutes, the minute of the last solve, and the points."""
+def _totals(
+    tries: list[_Try], penalty: int, full: dict[str, float]
+) -> tuple[frozenset[str], int, int, float]:
+    """The problems solved, the total minutes, the minute of the last solve, and the points.
+
+    A problem that has `full` marks is solved only with those, whatever the verdict.
+    """
     solved: dict[str, int] = {}
     rejections: dict[str, int] = defaultdict(int)
     best: dict[str, float] = defaultdict(float)
     for minutes, problem, kind, score in sorted(tries, key=lambda each: each.minutes):
-        best[problem] = max(best[problem], score)
-        if problem not in solved and kind.solved:
+        best[problem] = max(score, best[problem])
+        if problem not in solved and kind.solved and score >= full.get(problem, 0):
             solved[problem] = math.floor(minutes)
         elif problem not in solved:
             rejections[problem] += kind.penalty
@@ -225,13 +243,15 @@ def _totals(tries: list[_Try], penalty: int) -> tuple[frozenset[str], int, int, 
 
 
 class _Score(Struct):
+    num_solved: int | None = None
     total_time: str | float = 0.0
     score: float | None = None
 
 
 class _Cell(Struct):
     problem_id: str
-    solved: bool = False
+    solved: bool | None = None
+    score: float = 0.0
     num_pending: int = 0
 
 
@@ -253,6 +273,14 @@ def read_scoreboard(first: Row, others: Iterable[Row], title: str) -> HumanStand
         board = first.parse(_Scoreboard)
     else:
         board = _Scoreboard([row.parse(_ScoreboardRow) for row in (first, *others)])
+    for row in board.rows:
+        solved = sum(bool(cell.solved) for cell in row.problems)
+        if row.score.num_solved not in (None, solved) and not row.score.score:
+            raise UpsolveError(
+                f"{first.where}: team {row.team_id} has `num_solved` {row.score.num_solved}, but"
+                f" its `problems` show {solved} solved.",
+                "Give a scoreboard that lists each team's problems, or the event feed.",
+            )
     teams = [
         Team(
             row.team_id,
@@ -271,6 +299,11 @@ def read_scoreboard(first: Row, others: Iterable[Row], title: str) -> HumanStand
             f"The standings are frozen or not final: {count(pending, 'submission')} pending, so"
             " teams may have done better than they show."
         ]
+    if any(cell.score and cell.solved is None for cell in cells):
+        warnings.append(
+            "The scoreboard has points but no full marks, so its problems count as solved by no"
+            " team. The event feed has both."
+        )
     tasks = map(ContestTask, dict.fromkeys(cell.problem_id for cell in cells))
     ranks_by: Any = "points" if any(row.score.score for row in board.rows) else "solved"
     return HumanStandings(title, ranks_by, tuple(tasks), tuple(teams), tuple(warnings))

@@ -1,5 +1,6 @@
 """The reply of Codeforces' `contest.standings`."""
 
+from bisect import bisect_left
 from typing import Literal
 
 from msgspec import Struct
@@ -43,6 +44,10 @@ class _Party(Struct, rename="camel"):
     team_name: str = ""
     members: list[_Member] = []
 
+    @property
+    def is_contestant(self) -> bool:
+        return self.participant_type.strip().upper() == "CONTESTANT"
+
 
 class _Result(Struct):
     points: float = 0.0
@@ -75,9 +80,11 @@ def read(row: Row, title: str) -> HumanStandings:
             f"{row.where}: Codeforces sent no standings: {reply.comment or reply.status}."
         )
     contest, problems = reply.result.contest, reply.result.problems
+    # Unofficial participants are left out, and so take no place.
+    ranks = sorted(entry.rank for entry in reply.result.rows if entry.party.is_contestant)
     teams = []
     for number, entry in enumerate(reply.result.rows, 1):
-        if entry.party.participant_type != "CONTESTANT":
+        if not entry.party.is_contestant:
             continue
         if len(entry.problem_results) != len(problems):
             raise UpsolveError(
@@ -97,16 +104,21 @@ def read(row: Row, title: str) -> HumanStandings:
             Team(
                 str(number),
                 name or f"row {number}",
-                entry.rank,
+                bisect_left(ranks, entry.rank) + 1,
                 solved,
                 entry.penalty,
                 entry.points,
             )
         )
     warnings = []
+    if (top := min((entry.rank for entry in reply.result.rows if entry.rank), default=1)) > 1:
+        warnings.append(
+            f"The standings start at rank {top}, so the teams above are missing. Ask Codeforces"
+            " for them without `from`, `count` and `handles`."
+        )
     if contest.frozen:
         warnings.append("The standings are frozen, so teams may have done better than they show.")
-    if contest.phase != "FINISHED":
+    if contest.phase.upper() != "FINISHED":
         warnings.append(f"The standings are not final: the contest's phase is {contest.phase}.")
     ranks_by = _RANKS_BY[contest.type]
     if ranks_by == "decaying" and not all(problem.points for problem in problems):

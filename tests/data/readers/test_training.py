@@ -7,6 +7,7 @@ from helpers import RIGHT, read_lines, write_lines
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from upsolve.data.errors import UpsolveError
 from upsolve.data.readers.contest import read_problems
 from upsolve.data.readers.contest.training.values import dumps, loads
 
@@ -108,3 +109,29 @@ def test_check_keeps_parquet_and_folders_as_they_were(upsolve, tmp_path):
         (folder / "solutions.json").write_text(json.dumps([code]))
     upsolve("check", "contest", "--data", tmp_path / "apps", "--keep", tmp_path / "kept")
     assert [path.parent.name for path in tmp_path.glob("kept/*/*")] == ["0002"] * 3
+
+
+def test_keys_and_keywords_inside_a_row_may_be_in_any_case(tmp_path, cache):
+    def problem(spelt):
+        tests = [{spelt("input"): [1], spelt("output"): 2, spelt("fn_name"): "f"}]
+        tests[0][spelt("type")] = spelt("function_call")
+        row = {
+            "prompt": [{spelt("role"): spelt("user"), spelt("content"): "Add."}],
+            "reward_model": {"ground_truth": json.dumps({spelt("test_cases"): tests})},
+        }
+        maths = row | {spelt("ability"): "math"}
+        [read] = read_problems(write_lines(tmp_path / "rows.jsonl", [row, maths]), cache)
+        return read
+
+    assert problem(str.upper) == problem(str) and problem(str).checker.function == "f"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("[" * 100_000, "nested too deeply"), (f"[{'1,' * 10**7}1]", "10,000,000")],
+    ids=["deep", "long"],
+)
+def test_json_inside_a_field_has_limits(tmp_path, cache, text, cause):
+    path = write_lines(tmp_path / "rows.jsonl", [{"question": "Add.", "input_output": text}])
+    with pytest.raises(UpsolveError, match=f"line 1: `input_output` .*{cause}"):
+        list(read_problems(path, cache))

@@ -17,7 +17,7 @@ from upsolve.data.readers.contest.kattis.cases import examples, interactions, re
 from upsolve.data.readers.contest.kattis.package import Package
 from upsolve.data.readers.contest.kattis.scoring import read_scoring
 from upsolve.data.readers.contest.kattis.submissions import read_submissions
-from upsolve.data.readers.contest.kattis.unused import unused_files
+from upsolve.data.readers.contest.kattis.unused import refuse_misnamed_files, unused_files
 from upsolve.data.readers.contest.kattis.validators import custom_validator, included
 from upsolve.data.readers.contest.programs import Unsupported
 from upsolve.data.readers.contest.statements import SUFFIXES, Beside, Statement, read_statement
@@ -52,6 +52,7 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
     )
     graded = False
     try:
+        refuse_misnamed_files(tree)
         _refuse_unsupported(package)
         checker, tests, unsupported = read_cases(package, custom_validator(package, cache), cache)
         problem = replace(problem, checker=checker, tests=tests, examples=examples(package))

@@ -52,6 +52,7 @@ class Settings(Struct, frozen=True):
     validation: str = ""
     validator_flags: str | list[str] = ""
     keywords: str | list[str] = ""
+    languages: str | list[str] = ""
     limits: _Limits = _Limits()
     grading: _Grading = _Grading()
     scoring: _Grading = _Grading()  # a later spelling of `grading`

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Checker, Validator
+from upsolve.data.readers.contest.common import non_negative
 from upsolve.data.readers.contest.kattis.package import Package, words
 from upsolve.data.readers.contest.kattis.validators import custom_grader
 from upsolve.data.readers.contest.programs import Unsupported
@@ -71,6 +72,7 @@ class _Folder:
         return [member for member in self.walk() if isinstance(member, str)]
 
     def sets(self, kind: type[Struct]) -> list[str]:
+        """The keys of `kind` that its settings file has."""
         return [key for key in kind.__struct_fields__ if self.row.has(key)]
 
 
@@ -239,7 +241,8 @@ def _current_group(folder: _Folder, earlier: list[str]) -> TestGroup:
             f"{folder.file} gives points by static validation, which is not run. Remove"
             " `static_validation_score` to have the tests give them"
         )
-    written = keys.score_aggregation or draft.aggregation or ("sum" if is_secret else "pass-fail")
+    written = (keys.score_aggregation or draft.aggregation).lower()
+    written = written or ("sum" if is_secret else "pass-fail")
     if written not in ("pass-fail", "sum", "min"):
         raise UpsolveError(
             f"{where}: unknown aggregation {written!r}.", "Known: pass-fail, sum, min."
@@ -249,7 +252,7 @@ def _current_group(folder: _Folder, earlier: list[str]) -> TestGroup:
     if unknown := [name for name in requires if name not in earlier]:
         raise UpsolveError(
             f"{where}: `require_pass` names {unknown[0]!r}, which is no earlier group.",
-            f"Those are {', '.join(earlier)}.",
+            f"The earlier groups are {', '.join(earlier)}.",
         )
     stated = keys.max_score or draft.score
     parts = [member for member in folder.members if isinstance(member, _Folder)]
@@ -284,9 +287,4 @@ def _max_score(folder: _Folder, stated: str) -> float:
             f"the score of data/{folder.name} is unbounded, so there are no full marks. Give it a"
             " `max_score` in its test_group.yaml"
         )
-    try:
-        if 0 <= float(stated) < math.inf:
-            return float(stated)
-    except ValueError:
-        pass
-    raise UpsolveError(f"{folder.row.where}: a group's score must be a number, not {stated!r}.")
+    return non_negative(stated, "a group's score", folder.row.where)

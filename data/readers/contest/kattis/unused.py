@@ -5,22 +5,33 @@ from pathlib import PurePosixPath
 
 from upsolve.data.languages import language_of
 from upsolve.data.problems import ContestProblem, Validator
-from upsolve.data.readers.contest.kattis.package import Package
+from upsolve.data.readers.contest.kattis.package import Package, words
 from upsolve.data.readers.contest.pairing import pair_tests
-from upsolve.data.readers.contest.programs import Unsupported
+from upsolve.data.readers.contest.programs import Unsupported, refuse_other_case
 from upsolve.data.readers.tree import Tree
 
 _JUDGED = ("data/sample/", "data/secret/")
-_MISNAMED = re.compile(r".*\.in\.(gz|bz2|xz|zst)|.*/(testdata|test_group)\.yml")
+_MISNAMED = re.compile(
+    r"data/.*\.in\.(gz|bz2|xz|zst)|data/(.*/)?(testdata|test_group)\.yml|problem\.yml"
+)
+_NAMES_READ = (
+    r"problem\.yaml|domjudge-problem\.ini|(output_validators?|include|graders)/.*",
+    r"data/(sample|secret)/.*",
+    r"data/(.*/)?(testdata|test_group)\.yaml",
+)
 _FOR_VALIDATORS = re.compile(r"data/((in)?valid|bad)[^/]*/.*")  # they test the jury's programs
 
 
+def refuse_misnamed_files(tree: Tree) -> None:
+    refuse_other_case(tree, *_NAMES_READ)
+    for name in filter(_MISNAMED.fullmatch, tree):
+        advice = "End its name in .yaml" if name.endswith(".yml") else "Unpack it"
+        raise Unsupported(f"its {name} would not be read. {advice}")
+
+
 def unused_files(package: Package, problem: ContestProblem) -> tuple[str, ...]:
-    """Notes on what a jury's system would ignore too. What was surely meant to count is refused."""
+    """Notes on what is not used. Files that were surely meant to count are refused."""
     tree, notes = package.tree, []
-    for name in tree:
-        if name.startswith("data/") and _MISNAMED.fullmatch(name):
-            raise Unsupported(f"its {name} would not be read. Unpack it, or end its name in .yaml")
     for name in _unread_tests(tree):
         if name.startswith(_JUDGED):
             raise Unsupported(f"its {name} looks like a test. Name tests like 1.in and 1.ans")
@@ -34,6 +45,10 @@ def unused_files(package: Package, problem: ContestProblem) -> tuple[str, ...]:
             notes.append(f"{folder}/ is not used: problem.yaml does not say `validation: custom`")
     if "graders" in tree.children() and not (problem.scoring and problem.scoring.grader):
         notes.append("graders/ is not used: no testdata.yaml says `grading: custom`")
+    if "static_validator" in tree.children():
+        notes.append("static_validator/ is not run, so a program that it would reject can pass")
+    if (languages := words(package.settings.languages)) not in ((), ("all",)):
+        notes.append(f"problem.yaml allows only {', '.join(languages)}, which is not enforced")
     return tuple(notes)
 
 

@@ -1,6 +1,5 @@
 """How a package's outputs are checked: by the default validator's flags, or its own programs."""
 
-import math
 import re
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_name, language_of
 from upsolve.data.problems import Digest, IncludedCode, Tokens, Validator
+from upsolve.data.readers.contest.common import non_negative
 from upsolve.data.readers.contest.kattis.package import Package
 from upsolve.data.readers.contest.programs import HEADERS, Unsupported, included_code
 from upsolve.data.readers.tree import Tree
@@ -31,7 +31,7 @@ def default_validator(flags: tuple[str, ...], where: str) -> Tokens:
         elif flag == "space_change_sensitive":
             checker = replace(checker, exact_space=True)
         elif flag in _TOLERANCES:
-            tolerance = _tolerance(flag, next(rest, ""), where)
+            tolerance = non_negative(next(rest, ""), flag, where)
             checker = replace(checker, **dict.fromkeys(_TOLERANCES[flag], tolerance))
         else:
             known = ", ".join(["case_sensitive", "space_change_sensitive", *_TOLERANCES])
@@ -53,6 +53,11 @@ def custom_validator(package: Package, cache: Cache) -> Validator | None:
             f"{package.tree.where}: problem.yaml calls for a custom validator, but there is none.",
             "Put it in output_validator/ or output_validators/.",
         )
+    passes = package.settings.limits.validation_passes if package.multi_pass else 1
+    if package.multi_pass and passes < 2:
+        raise UpsolveError(
+            f"{package.tree.where}/problem.yaml: `validation_passes` must be at least 2."
+        )
     programs = [
         {name: package.source(f"{folder}/{path}") for name, path in layout.items()}
         for layout in layouts
@@ -61,7 +66,7 @@ def custom_validator(package: Package, cache: Cache) -> Validator | None:
         "testlib" if all(map(_is_testlib, programs)) else "kattis",
         tuple({name: cache.put(code) for name, code in files.items()} for files in programs),
         interactive=package.interactive,
-        passes=package.settings.limits.validation_passes if package.multi_pass else 1,
+        passes=passes,
     )
 
 
@@ -90,15 +95,6 @@ def included(package: Package, cache: Cache) -> dict[str, IncludedCode]:
         own = {language: included_code(language, texts, cache) for language in sorted(languages)}
         return own | by_language
     return by_language | ({"default": IncludedCode({})} if by_language else {})
-
-
-def _tolerance(flag: str, text: str, where: str) -> float:
-    try:
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise UpsolveError(f"{where}: {flag} needs a number from 0 up, not {text!r}.")
 
 
 def _programs(tree: Tree) -> list[dict[str, str]]:

@@ -10,9 +10,8 @@ from upsolve.data.problems import ContestProblem, ReturnValue
 from upsolve.data.readers.contest.training.problems import references, training_problem
 from upsolve.data.readers.contest.training.suites import read_suite
 from upsolve.data.readers.contest.training.values import nested
-from upsolve.data.readers.rows import Row
+from upsolve.data.readers.rows import MAX_ROW_CHARS, Row
 from upsolve.data.readers.tree import Tree
-from upsolve.data.text import decoded
 
 _FILES = {
     "question": "question.txt",
@@ -71,7 +70,4 @@ def read_folder(tree: Tree, cache: Cache) -> ContestProblem:
 
 
 def _text(tree: Tree, name: str) -> str:
-    if name not in tree:
-        return ""
-    with tree.open(name) as file:  # tests can be longer than `Tree.text` allows
-        return decoded(file.read(), f"{tree.where}/{name}")
+    return tree.text(name, "strict", MAX_ROW_CHARS) if name in tree else ""

@@ -100,7 +100,7 @@ def read(row: Row, cache: Cache) -> ContestProblem:
         difficulty=str(fields.rating or ""),
         examples=examples,
         prelude=False,
-        io_files=("input.txt", "output.txt") if fields.input_mode == "file" else None,
+        io_files=("input.txt", "output.txt") if fields.input_mode.lower() == "file" else None,
     )
     if fields.interaction_format.strip():
         return replace(problem, skipped="It is interactive, and the data set has no interactor.")

@@ -11,6 +11,7 @@ from upsolve.data.problems import ContestProblem
 from upsolve.data.readers.contest.training.problems import references, training_problem
 from upsolve.data.readers.contest.training.suites import function_name, read_suite
 from upsolve.data.readers.contest.training.values import nested
+from upsolve.data.readers.leniency import respelt
 from upsolve.data.readers.rows import Row
 from upsolve.data.text import storable
 
@@ -35,7 +36,7 @@ def read_rllm(row: Row, cache: Cache) -> ContestProblem:
     statement = fields.problem or fields.question
     limits = _LIMITS.search(statement)
     key = "tests" if row.has("tests") else "ground_truth"
-    function = function_name(fields.metadata)
+    function = function_name(fields.metadata, row.where)
     return training_problem(
         _LIMITS.sub("", statement),
         read_suite(getattr(fields, key), key, row.where, cache, fields.starter_code, function),
@@ -66,17 +67,17 @@ class _Verl(Struct):
 
 def is_not_code(row: Row) -> bool:
     """PRIME's files mix mathematics with code."""
-    ability = row.fields.get("ability")
-    return (
-        "reward_model" in row.fields
-        and bool(ability)
-        and not re.search("(?i)cod|program", str(ability))
-    )
+    ability = _ability(row)
+    return bool(ability) and row.has("reward_model") and not re.search("(?i)cod|program", ability)
+
+
+def _ability(row: Row) -> str:
+    return str(respelt(row.fields, "ability").get("ability") or "")
 
 
 def read_verl(row: Row, cache: Cache) -> ContestProblem:
     if is_not_code(row):
-        raise UpsolveError(f"{row.where}: its `ability` is {row.fields['ability']}, and not code.")
+        raise UpsolveError(f"{row.where}: its `ability` is {_ability(row)}, and not code.")
     fields = row.parse(_Verl)
     statement, extra = _user_text(fields.prompt, row.where), fields.extra_info
     starter = "".join(_CODE_BLOCK.findall(statement)[-1:])
@@ -132,7 +133,7 @@ class _Verifiable(Struct):
 
 def read_verifiable(row: Row, cache: Cache) -> ContestProblem:
     fields = row.parse(_Verifiable)
-    info = nested(fields.verification_info, "verification_info", row.where)
+    info = respelt(nested(fields.verification_info, "verification_info", row.where), "language")
     language = info.get("language") if isinstance(info, dict) else None
     in_python = str(language or "python").lower().startswith("python")
     return training_problem(
@@ -192,7 +193,8 @@ def text_of(messages: list[dict[str, Any]], role: str) -> str:
     """What one side of a chat said."""
     texts = []
     for message in messages:
-        if message.get("role", role) == role:
+        message = respelt(message, "role", "content")
+        if str(message.get("role", role)).strip().lower() == role:
             content = message.get("content") or ""
             parts = content if isinstance(content, list) else [content]
             texts += [part.get("text") if isinstance(part, dict) else part for part in parts]

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
@@ -11,13 +11,27 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Asserts, Case, Checker, Lines, ReturnValue, TolerantTokens
 from upsolve.data.readers.contest.common import cases
 from upsolve.data.readers.contest.training.values import dumps, loads, nested
+from upsolve.data.readers.leniency import respelt
 from upsolve.data.readers.literals import parsed
 from upsolve.data.text import storable
 
 SHAPES = 'Tests look like {"inputs": [...], "outputs": [...]} or [{"input": ..., "output": ...}].'
 
+_SUITE_KEYS = (
+    "inputs",
+    "outputs",
+    "input",
+    "output",
+    "fn_name",
+    "functional",
+    "assert_case",
+    "test_cases",
+)
+_TEST_KEYS = ("input", "output", "fn_name", "metadata", "testtype", "type")
 _REAL = re.compile(r"(?<!\S)[+-]?\d*\.\d+(?:[eE][+-]?\d+)?(?!\S)")
 _METHOD = re.compile(r"\bSolution\(\)\.(\w+)")
+
+_Tests: TypeAlias = tuple[list[tuple[str, str]], Checker]  # each test as its input and its answer
 
 
 class Suite(NamedTuple):
@@ -36,14 +50,14 @@ def read_suite(
 ) -> Suite:
     """`starter` and `function` are what the rest of the row says of the function to be written."""
     try:
-        pairs, checker = _read(nested(given, field, where), starter, function)
+        pairs, checker = _read(nested(given, field, where), starter, function, where)
     except (ValueError, TypeError, RecursionError) as error:
         raise UpsolveError(f"{where}: in `{field}`, {error}.", SHAPES) from None
     return Suite(cases("test", ((storable(a), storable(b)) for a, b in pairs), cache), checker)
 
 
-def _read(given: Any, starter: str, function: str) -> tuple[list[tuple[str, str]], Checker]:
-    match given:
+def _read(given: Any, starter: str, function: str, where: str) -> _Tests:
+    match given := respelt(given, *_SUITE_KEYS):
         case None:
             return [], TolerantTokens()
         case {"functional": str(code)}:
@@ -53,7 +67,7 @@ def _read(given: Any, starter: str, function: str) -> tuple[list[tuple[str, str]
                 raise ValueError("there are both `assert_case` and `outputs`. Give only one")
             return _snippets(snippets, "\n".join(snippets))
         case {"test_cases": list(tests)}:
-            return _read(tests, starter, function)
+            return _read(tests, starter, function, where)
         case {"inputs": list(inputs), "outputs": list(outputs)} | {
             "input": list(inputs),
             "output": list(outputs),
@@ -64,20 +78,21 @@ def _read(given: Any, starter: str, function: str) -> tuple[list[tuple[str, str]
                 return _calls(inputs, outputs, _identifier(name), starter)
             return _streams(inputs, outputs)
         case list():
-            return _listed(given, starter, function)
+            return _listed(given, starter, function, where)
         case dict() if not given:
             return [], TolerantTokens()
     raise ValueError("`inputs` and `outputs` are not both lists")
 
 
-def _listed(tests: list[Any], starter: str, function: str) -> tuple[list[tuple[str, str]], Checker]:
+def _listed(tests: list[Any], starter: str, function: str, where: str) -> _Tests:
+    tests = [respelt(test, *_TEST_KEYS) for test in tests]
     for number, test in enumerate(tests, 1):
         if not (isinstance(test, dict) and {"input", "output"} <= test.keys()):
             raise ValueError(f"test {number} lacks `input` or `output`")
     inputs, outputs = [test["input"] for test in tests], [test["output"] for test in tests]
     first = tests[0] if tests else {}
-    name = first.get("fn_name") or function_name(first.get("metadata")) or function
-    kind = first.get("testtype") or first.get("type")
+    name = first.get("fn_name") or function_name(first.get("metadata"), where) or function
+    kind = str(first.get("testtype") or first.get("type") or "").strip().lower()
     if kind in ("functional", "function_call") or (name and not kind):
         defined = re.search(r"^\s*def (?!_)(\w+)", starter, re.MULTILINE)
         name = _identifier(name or (defined[1] if defined else ""))
@@ -85,12 +100,12 @@ def _listed(tests: list[Any], starter: str, function: str) -> tuple[list[tuple[s
             return list(zip(inputs, outputs, strict=True)), ReturnValue(name)
         return _calls(inputs, outputs, name, starter)
     pairs, checker = _streams(inputs, outputs)
-    return pairs, Lines() if first.get("testtype") == "stdin" else checker
+    return pairs, Lines() if first.get("testtype") and kind == "stdin" else checker
 
 
-def function_name(metadata: Any) -> str:
+def function_name(metadata: Any, where: str) -> str:
     """The name in LiveCodeBench's `metadata`, if there is one."""
-    fields = nested(metadata, "metadata", "the row")
+    fields = respelt(nested(metadata, "metadata", where), "func_name")
     return str(fields.get("func_name") or "") if isinstance(fields, dict) else ""
 
 
@@ -100,7 +115,7 @@ def _identifier(name: Any) -> str:
     return name.strip()
 
 
-def _streams(inputs: list[Any], outputs: list[Any]) -> tuple[list[tuple[str, str]], Checker]:
+def _streams(inputs: list[Any], outputs: list[Any]) -> _Tests:
     pairs = list(zip(map(_text, inputs), map(_text, outputs), strict=True))
     reals = any("." in output and _REAL.search(output) for _, output in pairs)
     return pairs, TolerantTokens(reals)
@@ -115,9 +130,7 @@ def _text(value: Any, separator: str = "\n") -> str:
     return str(value) if isinstance(value, str | bool) else dumps(value)
 
 
-def _calls(
-    inputs: list[Any], outputs: list[Any], name: str, starter: str
-) -> tuple[list[tuple[str, str]], Checker]:
+def _calls(inputs: list[Any], outputs: list[Any], name: str, starter: str) -> _Tests:
     native = all(isinstance(arguments, list) for arguments in inputs)
     # Codewars wraps each result in a list. A function may also really return lists of one.
     wrapped = native and all(isinstance(result, list) and len(result) == 1 for result in outputs)
@@ -152,7 +165,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _asserts(code: str) -> tuple[list[tuple[str, str]], Checker]:
+def _asserts(code: str) -> _Tests:
     """`def check(candidate): assert ...` gives a test for each assert. Other code is one."""
     if (tree := parsed(code)) is None:
         raise ValueError("`functional` is not valid Python")
@@ -166,7 +179,7 @@ def _asserts(code: str) -> tuple[list[tuple[str, str]], Checker]:
     return _snippets([code], code)
 
 
-def _snippets(snippets: list[str], code: str) -> tuple[list[tuple[str, str]], Checker]:
+def _snippets(snippets: list[str], code: str) -> _Tests:
     if method := _METHOD.search(code):
         call = re.compile(rf"\bSolution\(\)\.{method[1]}\b")
         return [(call.sub("candidate", text), "") for text in snippets], Asserts(

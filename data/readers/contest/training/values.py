@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.readers.json_rows import MAX_VALUES, has_too_many_values
 from upsolve.data.readers.literals import NOT_LITERAL, long_literal
 
 
@@ -48,9 +49,15 @@ def nested(value: Any, field: str, where: str) -> Any:
         return value
     if not value.strip():
         return None
+    if has_too_many_values(value):
+        raise UpsolveError(
+            f"{where}: `{field}` holds more than {MAX_VALUES:,} strings, brackets and commas."
+        )
     try:
         parsed = loads(value.lstrip("\ufeff"))
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise UpsolveError(f"{where}: `{field}` is nested too deeply.") from None
+    except ValueError as error:
         if (parsed := long_literal(value.strip())) is NOT_LITERAL:
             raise UpsolveError(f"{where}: `{field}` is not valid JSON: {error}.") from None
     return nested(parsed, field, where)  # some files encode it twice

@@ -136,7 +136,7 @@ def test_other_kinds_are_refused_by_name(read, settings, kind):
         ({"problem.yaml": "name: a\n\tb: c"}, r"problem\.yaml, line 2"),
         ({"problem.yaml": "validation: custom"}, "there is none"),
         ({"problem.yaml": "validator_flags: float_tolerence 1"}, "unknown validator flag"),
-        ({"problem.yaml": "validator_flags: float_tolerance"}, "needs a number"),
+        ({"problem.yaml": "validator_flags: float_tolerance"}, "must be a number"),
         ({"problem.yaml": "limits: {time_limit: 0}"}, "not a positive number"),
     ],
 )

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from juries import CMS_CHECKER, SUBTASKS, cms_task, polygon, write
+from juries import CMS_CHECKER, SUBTASKS, cms_task, polygon, sum_tests, write
 from packages import FOLDER, KATTIS, zipped
 
 from upsolve.data.errors import UpsolveError
@@ -145,6 +145,11 @@ def test_a_statement_may_lie_beside_a_package(tmp_path, cache, given, name, text
             "two proc",
         ),
         (cms_task("Communication", [], {"1": ("", "")}), "graders/manager.cpp"),
+        (TASK | {"problem.json": '{"task_type": "OutputOnly"}'}, "type to Batch"),
+        (cms_task("Batch", [], {"1": ("", "")}) | {"tests/2.IN": ""}, "lower case"),
+        (SUBTASKS | {"data/secret/other/TestData.yaml": ""}, "lower case"),
+        (sum_tests(secret__1=(1, 1)) | {"Problem.yaml": "validation: custom"}, "lower case"),
+        (sum_tests(secret__1=(1, 1)) | {"problem.yml": "validation: custom"}, "in .yaml"),
         (polygon([("", 1, 2)], judging='run-count="2"'), "multi-pass"),
         (polygon([("", 1, 2)], assets='<checker><source path="c.cpp"/></checker>'), "c.cpp"),
         (SUBTASKS | {"problem.yaml": "type: scoring\ngrading: {objective: min}"}, "objective"),
@@ -154,6 +159,35 @@ def test_a_statement_may_lie_beside_a_package(tmp_path, cache, given, name, text
 )
 def test_what_is_unsupported_comes_with_advice(read, files, advice):
     assert advice in read(files).unsupported
+
+
+def test_a_cms_export_has_its_files_and_its_english_statement(read):
+    files = cms_task("Batch", [], {"1": ("1 2", "3")}, io_0_inputfile="sum.in")
+    del files["statement.md"]
+    statements = {"statements/de_DE.pdf": pdf("Addiere."), "statements/en_US.pdf": pdf("Add.")}
+    problem = read(files | statements)
+    assert (problem.statement, problem.io_files) == ("Add.", ("sum.in", "stdout"))
+
+
+def test_kattis_rules_that_are_not_applied_get_a_note(read):
+    notes = read(KATTIS | {"problem.yaml": "languages: [c]", "static_validator/v.py": ""}).notes
+    assert ["is not run" in notes[0], "allows only c" in notes[1]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (TASK | {"subtasks/02.json": '{"x": ' + "[" * 300}, "02.json, line 1: .* 200 levels"),
+        (TASK | {"subtasks/02.json": "{}\n{}"}, "02.json: expected one JSON object"),
+        (TASK | {"subtasks/02.json": " " * (9 << 20)}, "02.json is larger than 8 MiB"),
+        (TASK | {"problem.json": '{"task_type": "Batch"}'}, "missing key `time_limit`"),
+        (polygon([("", 1, 2)], assets="<a>" * 300), "problem.xml is nested more than 200"),
+        (polygon([('group="a"', 1, 2)], '<group name="a" points="5"/>'), "its tests have none"),
+    ],
+)
+def test_bad_settings_are_refused_with_their_file(read_zip, files, cause):
+    with pytest.raises(UpsolveError, match=cause):
+        read_zip(files)
 
 
 def test_a_misspelt_key_is_a_note_unless_it_could_change_a_verdict(read, tmp_path, cache):
