@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -11,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 from upsolve.data.errors import UpsolveError
 from upsolve.data.option import Lifetime, Option
 from upsolve.data.readers.remote import is_remote
+from upsolve.data.readers.toml_files import read_toml
 from upsolve.data.suggestions import did_you_mean
-from upsolve.data.text import read_text
 from upsolve.engine.config.options import ALIASES
 
 Table: TypeAlias = dict[str, Any]
@@ -38,22 +37,22 @@ class SavedRun(NamedTuple):
     benchmarks: list[tuple[str, Table]]
     models: list[tuple[str, Table]]
     grid: dict[str, list[Any]]  # by option
+    text: str
+
+    def where(self, key: str, value: object) -> str:
+        """The file, and the line if one gives this value to the key."""
+        pattern = rf"{_key_pattern(key)}.*{re.escape(str(value))}"
+        return _place(self.path, self.text, pattern)
 
 
 def read_saved_run(
     path: Path, options_for: Callable[[list[str]], Mapping[str, Option]]
 ) -> SavedRun:
     """`options_for` gets the benchmarks that the file names, since a plug-in adds options."""
-    text = read_text(path)
-    try:
-        written = tomllib.loads(text)
-        reader = _Reader(path, text, options_for(list(_benchmarks_in(written))))
-        grids = [reader.grid(written.pop(key)) for key in list(written) if key.lower() == "grid"]
-        shared = reader.checked(written)
-    except tomllib.TOMLDecodeError as error:
-        raise UpsolveError(f"{path} is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise UpsolveError(f"{path} is nested too deeply.") from None
+    written, text = read_toml(path)
+    reader = _Reader(path, text, options_for(list(_benchmarks_in(written))))
+    grids = [reader.grid(written.pop(key)) for key in list(written) if key.lower() == "grid"]
+    shared = reader.checked(written)
     grid = {name: values for table in grids for name, values in table.items()}
     reader.refuse_repeats(grid, [shared])
     benchmarks, models = (
@@ -68,7 +67,7 @@ def read_saved_run(
         raise UpsolveError(
             f"{path} makes {runs:,} runs, and the most is {MAX_RUNS:,}.", "Split it."
         )
-    return SavedRun(path, shared, benchmarks, models, grid)
+    return SavedRun(path, shared, benchmarks, models, grid, text)
 
 
 def _benchmarks_in(written: Table, keys: tuple[str, ...] = _BENCHMARK_KEYS) -> Iterator[str]:
@@ -180,6 +179,18 @@ class _Reader:
 
     def _where(self, key: str, *, in_grid: bool = False) -> str:
         start = max(self._text.lower().find("[grid]"), 0) if in_grid else 0
-        found = re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=\]]").search(self._text, start)
-        line = self._text.count("\n", 0, found.start()) + 1 if found else 0
-        return f"{self._path}, line {line}" if line else str(self._path)
+        return _place(self._path, self._text, _key_pattern(key), start)
+
+
+def _key_pattern(key: str) -> str:
+    name = "[-_]".join(map(re.escape, re.split("[-_]", key)))
+    return rf"(?<![\w-]){name}[\"']?\s*[=\]]"
+
+
+def _place(path: Path, text: str, pattern: str, start: int = 0) -> str:
+    """The file, and the first line from `start` on that has the pattern outside a comment."""
+    first_line = text.count("\n", 0, start) + 1
+    for number, line in enumerate(text[start:].split("\n"), first_line):
+        if not line.lstrip().startswith("#") and re.search(pattern, line, re.IGNORECASE):
+            return f"{path}, line {number}"
+    return str(path)

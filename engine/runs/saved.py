@@ -38,10 +38,19 @@ def load_saved_run(path: Path) -> SavedRun:
     saved = read_saved_run(path, load_plugins)
     return saved._replace(
         benchmarks=[
-            (declared.get(name) or benchmark_name(name), table) for name, table in saved.benchmarks
+            (declared.get(name) or _benchmark_name(saved, name), table)
+            for name, table in saved.benchmarks
         ],
         models=[(_model_beside(path, name), table) for name, table in saved.models],
     )
+
+
+def _benchmark_name(saved: SavedRun, name: str) -> str:
+    try:
+        return benchmark_name(name)
+    except UpsolveError as error:
+        where = saved.where("benchmark", name)
+        raise UpsolveError(f"{where}: {error.message}", error.hint) from error
 
 
 def jobs_of(saved: SavedRun, flags: Table) -> list[tuple[str, Options]]:
@@ -59,7 +68,7 @@ def jobs_of(saved: SavedRun, flags: Table) -> list[tuple[str, Options]]:
     shared = {name: value for name, value in saved.shared.items() if name not in OUTPUT_KEYS}
     shared = {"study": saved.path.stem} | shared
     return [
-        (benchmark, _checked(saved.path, _at_point(given, point) | {"models": [model]}))
+        (benchmark, _checked(saved, _at_point(given, point) | {"models": [model]}))
         for benchmark, table in saved.benchmarks
         for model, given in _layered(shared | table, entries, flags)
         for point in _points(saved, benchmark, flags)
@@ -80,12 +89,14 @@ def _at_point(given: Table, point: Table) -> Table:
     return given | point
 
 
-def _checked(path: Path, given: Table) -> Options:
+def _checked(saved: SavedRun, given: Table) -> Options:
     try:
         options = read_options(**given)
         options.check()
     except UpsolveError as error:
-        raise UpsolveError(f"{path}: {error.message}", error.hint) from error
+        name = error.message.split()[0].removeprefix("--").replace("-", "_")  # its flag comes first
+        where = saved.where(name, given[name]) if name in given else saved.path
+        raise UpsolveError(f"{where}: {error.message}", error.hint) from error
     return options
 
 
