@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
@@ -15,14 +15,19 @@ class Command(click.Command):
 
     A parameter may be a function that returns several. Like `make_epilog`, it is called only
     when needed, since finding the installed benchmarks would slow down `upsolve --help`.
+    The help lists the flags in `everyday` first.
     """
 
     def __init__(
-        self, *arguments: Any, make_epilog: Callable[[], str] | None = None, **more: Any
+        self,
+        *arguments: Any,
+        make_epilog: Callable[[], str] | None = None,
+        everyday: Sequence[str] = (),
+        **more: Any,
     ) -> None:
         super().__init__(*arguments, **more)
         self.short_help = self.short_help or re.split(r"(?<=[.?])\s", self.help or "")[0]
-        self._make_epilog = make_epilog
+        self._make_epilog, self._everyday = make_epilog, everyday
         self._lazy_params: list[click.Parameter | Callable[[], Iterable[click.Parameter]]]
         self._lazy_params, self._has_params = list(self.params), False
 
@@ -49,13 +54,18 @@ class Command(click.Command):
             raise
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = {p.opts[0]: p for p in self.get_params(ctx) if isinstance(p, click.Option)}
         sections = defaultdict(list)
-        for param in self.get_params(ctx):
-            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
-                sections[getattr(param, "section", Section.MAIN)].append(record)
-        for title, records in sections.items():
+        for flag in self._everyday:
+            sections["Everyday options"].append(options.pop(flag))
+        for option in options.values():
+            section = getattr(option, "section", Section.MAIN)
+            is_rest = self._everyday and section == Section.MAIN
+            sections["More options" if is_rest else section].append(option)
+        for title, listed in sections.items():
             with formatter.section(title):
-                formatter.write_dl(records)
+                records = (option.get_help_record(ctx) for option in listed)
+                formatter.write_dl(list(filter(None, records)), col_max=24)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.epilog = self._make_epilog() if self._make_epilog else self.epilog

@@ -134,7 +134,7 @@ def _explain_faults(store: Store, run: Run) -> None:
 
 
 def _report_findings(store: Store, run: Run, summary: dict[str, Any], output: Output) -> None:
-    """Those of `check` or of `rejudge`."""
+    """Print the table of `check`, or the verdicts that `rejudge` changed."""
     if "rejudged" in summary:
         verdicts = count(summary["rejudged"], "verdict")
         say(f"Run {run.id}: {len(summary['changed']):,} of {verdicts} changed.")

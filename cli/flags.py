@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from upsolve.data.option import Lifetime, Option, Section
 from upsolve.engine.config.flags import Flag, completion, flag_for, flags_of
@@ -14,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _options() -> dict[str, Option]:
-    """The declarations take a third of `upsolve --help`'s time to load, so they wait until used."""
+    """Imported late, since loading the declarations would slow `upsolve --help` by a third."""
     from upsolve.engine.benchmarks.registry import all_options
 
     return all_options()
@@ -30,6 +31,22 @@ def _benchmark_names() -> Iterable[str]:
     from upsolve.engine.benchmarks.registry import benchmark_specs
 
     return benchmark_specs()
+
+
+benchmark_names = completion(_benchmark_names, files=False)
+
+
+def settings_or(*words: str) -> Callable[..., list[CompletionItem]]:
+    """Complete these words, and the names of the settings in which runs can differ."""
+
+    def names() -> list[str]:
+        options = _options().values()
+        return [
+            *words,
+            *(option.name for option in options if option.lifetime is Lifetime.IDENTITY),
+        ]
+
+    return completion(names, files=False)
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -140,8 +157,8 @@ output = together(
 
 
 def plugin_flag() -> Flag:
-    """`main` has loaded its files by the time that it is parsed."""
-    help = "Load a benchmark of one's own. May repeat."
+    """The value is unused: `main` loads the files before any flag is parsed."""
+    help = "Load a benchmark of your own. May repeat."
     return Flag(["--plugin"], metavar="FILE.py", help=help, multiple=True, expose_value=False)
 
 
@@ -173,6 +190,6 @@ def _read_standings(_: click.Context, __: click.Parameter, path: str | None) -> 
 standings = value(
     "--standings humans",
     "FILE",
-    "Place runs among a contest's teams: a CLICS event feed or scoreboard, or Codeforces'.",
+    "Rank runs among a contest's teams, from a CLICS feed or scoreboard, or Codeforces standings.",
     callback=_read_standings,
 )

@@ -25,43 +25,31 @@ from upsolve.cli.streams import open_missing_streams, tolerant_streams
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.config.flags import Flag
 
-COMMANDS = (
-    run.demo,
-    run.run,
-    run.resume,
-    cancel,
-    show.watch,
-    run.judge,
-    run.check,
-    run.rejudge,
-    fetch,
-    cache,
-    show.list_runs,
-    show.show,
-    score.score,
-    score.compare,
-    score.plot,
-    score.report,
-    housekeeping.rename,
-    housekeeping.tag,
-    housekeeping.delete,
-    export_import.export,
-    export_import.import_file,
-    merge,
-    profile,
-    serve,
-    compat,
-    environment,
-    doctor,
-)
+COMMANDS_BY_JOB: dict[str, tuple[click.Command, ...]] = {
+    "Run models": (run.demo, run.run, run.resume, cancel),
+    "Judge code": (run.judge, run.check, run.rejudge, profile, serve),
+    "Look at runs": (show.watch, show.list_runs, show.show),
+    "Scores and figures": (score.score, score.compare, score.plot, score.report),
+    "Manage runs": (housekeeping.rename, housekeeping.tag, housekeeping.delete, merge),
+    "Exchange with other tools": (export_import.export, export_import.import_file, compat),
+    "Set up": (doctor, fetch, environment, cache),
+}
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use, not of the alphabet
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, commands in COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{each.name:{width}}", each.get_short_help_str(80)) for each in commands]
+                )
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        end = 0  # these flags are the command's, if one follows
+        end = 0  # `upsolve --db X list` means `upsolve list --db X`
         while args[end:] and args[end].partition("=")[0] in ("--db", "--plugin"):
             end += 1 if "=" in args[end] else 2
         args = args[end:] + args[:end]
@@ -80,7 +68,7 @@ class Commands(click.Group):
 
 
 def _load_plugins(args: list[str]) -> None:
-    """Before the command's flags are parsed, since a plug-in may add its own."""
+    """Load the plug-in files that `args` names. They may add flags, so this precedes parsing."""
     files = [word for before, word in itertools.pairwise(args) if before == "--plugin"]
     files += [word.partition("=")[2] for word in args if word.startswith("--plugin=")]
     command, benchmark = [*args, "", ""][:2]
@@ -94,7 +82,7 @@ def _load_plugins(args: list[str]) -> None:
 
 @click.group(
     cls=Commands,
-    commands=COMMANDS,
+    commands=[*itertools.chain(*COMMANDS_BY_JOB.values())],
     invoke_without_command=True,
     params=[
         Flag(["--db"], metavar="FILE", help="The database that the app opens."),
@@ -105,9 +93,10 @@ def _load_plugins(args: list[str]) -> None:
 @click.version_option(__version__, prog_name="upsolve")
 @click.pass_context
 def upsolve(context: click.Context, db: str | None) -> None:
-    """Enter language models in programming contests.
+    """Enter language models in programming contests and code benchmarks.
 
-    With no command, it opens the app. Start with `upsolve demo`: it needs no key and no network.
+    With no command, upsolve opens its app. Start with `upsolve demo`, which needs no key and no
+    network. `upsolve COMMAND --help` has a command's options and an example.
     """
     if context.invoked_subcommand is None:
         app.open_app(context, db)
@@ -116,7 +105,7 @@ def upsolve(context: click.Context, db: str | None) -> None:
 def main() -> None:
     # sqlite-utils imports numpy, whose thread pool would otherwise spin up on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(5000)  # a request in flight is hundreds of objects, and none is garbage
+    gc.set_threshold(5000)  # requests in flight hold many objects, which are never garbage
     open_missing_streams()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

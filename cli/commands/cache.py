@@ -61,7 +61,9 @@ def cache(context: click.Context, as_json: bool) -> None:
 
 
 @cache.command()
-@flags.value("--max-size", "SIZE", "Remove the least recently used until it fits, such as 20GB.")
+@flags.value(
+    "--max-size", "SIZE", "Remove the least recently used entries down to this size, such as 20GB."
+)
 @flags.value("--older-than", "AGE", "Remove what has not been used for this long, such as 30d.")
 @_removal_flags
 def prune(
@@ -123,7 +125,7 @@ def _amount(flag: str, text: str | None, units: dict[str, int], examples: str) -
     found = re.fullmatch(r"(\d*\.?\d+) *([a-z]*)", text.strip().lower())
     unit = found and (found[2][:-1] if re.fullmatch("...+s", found[2]) else found[2])
     if not found or unit not in units:
-        raise UpsolveError(f"{flag} cannot be {text!r}.", f"It looks like {examples}.")
+        raise UpsolveError(f"{flag} cannot be {text!r}.", f"Give an amount such as {examples}.")
     return float(found[1]) * units[unit]
 
 

@@ -1,4 +1,4 @@
-"""`upsolve cancel`."""
+"""`upsolve cancel`: cancel batches at the provider."""
 
 from typing import Any
 
@@ -18,9 +18,9 @@ from upsolve.cli.output import Output, say
     flags.output,
 )
 def cancel(runs: tuple[str, ...], **given: Any) -> None:
-    """Cancel runs' batches at the provider. What it has finished is collected and judged.
+    """Cancel runs' batches at the provider. Replies that are ready are collected and judged.
 
-    `upsolve resume` asks for the rest again. Default: the runs of the latest command.
+    `upsolve resume` asks for the other replies again. Default: the runs of the latest command.
 
     \b
     upsolve cancel 3

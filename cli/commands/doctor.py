@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     flags.declared("sandbox"), flags.in_section(Section.COMPILERS), flags.db, flags.as_json
 )
 def doctor(as_json: bool, **given: Any) -> None:
-    """Try the sandboxes, compilers and keys, and say how to fix what is missing.
+    """Check the sandboxes, compilers and keys. Says how to fix what is missing.
 
-    The status is 1 if no code can be judged here.
+    The exit status is 1 if no code can be judged here.
 
     \b
     upsolve doctor --compiler clang++

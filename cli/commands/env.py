@@ -11,10 +11,12 @@ from upsolve.cli.output import print_json, say
 @flags.benchmark()
 @flags.together(flags.declared("data", "problems", "categories", "limit"), flags.data_variant)
 @flags.value("--out", "FOLDER", "Where to make the virtual environment.", required=True)
-@flags.value("--python", "PATH", "Given Python 3.10, it installs the reference versions.")
+@flags.value(
+    "--python", "PATH", "The interpreter. Python 3.10 gets the benchmark's pinned versions."
+)
 @flags.as_json
 def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
-    """Build a Python environment with the libraries that a data set imports.
+    """Build a Python environment with the libraries that tasks import.
 
     \b
     upsolve env wildcode --data tasks.jsonl --python python3.10 --out wild-env
@@ -45,7 +47,7 @@ def environment(benchmark: str, out: str, as_json: bool, **given: Any) -> None:
     if as_json:
         print_json(built._asdict() | {"python": str(built.python)})
     if built.installed and not built.pinned:
-        say("These are today's versions. With Python 3.10 they would be the reference ones.")
+        say("Installed the latest versions. For the benchmark's pinned ones, use Python 3.10.")
     for heading, names in (
         ("Could not install", built.failed),
         ("No known package", built.unknown),

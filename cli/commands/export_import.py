@@ -1,5 +1,6 @@
 """Commands that turn runs into files, and files into runs."""
 
+import pkgutil
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,30 @@ from upsolve.cli.flags import value
 from upsolve.cli.output import Output, print_json, say
 from upsolve.data.files import writable
 from upsolve.data.text import count
+from upsolve.engine.config.flags import completion
+
+_formats = completion(lambda: pkgutil.resolve_name("upsolve.engine.formats:FORMATS"), files=False)
 
 
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@value("--format", "NAME", "Default: jsonl, csv or parquet, by how --out ends.")
+@value(
+    "--format",
+    "NAME",
+    "Default: jsonl, csv or parquet, by how --out ends.",
+    shell_complete=_formats,
+)
 @value("--out", "FILE", "The file to write.", required=True)
 @flags.together(flags.stored_runs, flags.as_json)
 def export(
     runs: tuple[str, ...], format: str | None, out: str, as_json: bool, **given: Any
 ) -> None:
-    """Write runs as one table, or a run as another tool's file. Default: the latest command's.
+    """Write runs as one table, or a run as another tool's file.
+
+    Default: the runs of the latest command.
 
     \b
-    Any runs fit jsonl, csv and parquet. These are for their own benchmarks:
+    jsonl, csv and parquet hold any runs. The other formats are for their own benchmarks:
     icpc-eval, ccb, wildcode, wildcode-samples, cruxeval, cruxeval-generations,
     humaneval, humaneval-samples, evalplus, evalplus-samples, livecodebench and bigobench.
 
@@ -43,20 +54,32 @@ def export(
         print_json(ids | {"format": format, "out": str(path), "left_out": left_out})
     say(wrote_message(path, left_out))
     for caveat in caveats:
-        say(f"That format cannot record that its scores are not comparable, as {caveat}.")
+        say(
+            f"These scores are not comparable, as {caveat}. The {format} format cannot record that."
+        )
 
 
 @click.command("import", cls=Command)
 @flags.path("file", "FILE")
-@value("--data", "PATH", "The problems, so that `rejudge` needs no more. Default: none.")
-@value("--format", "NAME", "As for export. Default: recognised from the content.")
-@value("--benchmark", "NAME", "Where the file leaves it open, such as cruxeval-input.")
-@value("--language", "NAME", "That of its programs, if it is not the one that was recognised.")
+@value("--data", "PATH", "The problems that the file is about. `rejudge` needs them.")
+@value(
+    "--format",
+    "NAME",
+    "As for export. Default: recognised from the content.",
+    shell_complete=_formats,
+)
+@value(
+    "--benchmark",
+    "NAME",
+    "For a file that does not say, such as cruxeval-input.",
+    shell_complete=flags.benchmark_names,
+)
+@value("--language", "NAME", "The language of the programs. Default: recognised from the code.")
 @flags.together(
     flags.declared("name", "new", "tags", "db"), flags.plugin, flags.as_json, flags.results
 )
 def import_file(file: str, format: str | None, benchmark: str | None, **given: Any) -> None:
-    """Make runs of an export, or of another tool's results, with the file's verdicts.
+    """Read an export, or another tool's results, as runs. The file's verdicts are kept.
 
     \b
     upsolve import benchmark/openai_gpt-6-luna_cpp_log.json

@@ -11,7 +11,7 @@ from upsolve.cli.output import print_json, say
 @flags.benchmark()
 @flags.together(flags.declared("data"), flags.data_variant, flags.as_json)
 def fetch(benchmark: str, as_json: bool, **given: Any) -> None:
-    """Download a benchmark's data now, for machines with no network. It also updates it.
+    """Download or update a benchmark's data. Machines with no network can then use the cache.
 
     \b
     upsolve fetch wildcode --subset hard

@@ -15,9 +15,9 @@ from upsolve.data.text import count, one_line
 @click.argument("label")
 @flags.together(flags.db, flags.as_json)
 def rename(run: str, label: str, db: str | None, as_json: bool) -> None:
-    """Change what is shown for a run. The command that made it still continues it.
+    """Change a run's label. The command that made the run still continues it.
 
-    An empty LABEL gives it back its name.
+    An empty LABEL restores the original name.
 
     \b
     upsolve rename 3 "Qwen 32B"
@@ -35,8 +35,8 @@ def rename(run: str, label: str, db: str | None, as_json: bool) -> None:
 
 @click.command(cls=Command)
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@flags.value("--add", "T", "May repeat.", multiple=True)
-@flags.value("--remove", "T", "May repeat.", multiple=True)
+@flags.value("--add", "T", "A tag to add. May repeat.", multiple=True)
+@flags.value("--remove", "T", "A tag to remove. May repeat.", multiple=True)
 @flags.together(flags.tags, flags.db, flags.as_json)
 def tag(
     runs: tuple[str, ...],
@@ -71,7 +71,7 @@ def tag(
 def delete(
     runs: tuple[str, ...], yes: bool, tags: tuple[str, ...], db: str | None, as_json: bool
 ) -> None:
-    """Delete runs, with their replies. It says what would go, and asks first.
+    """Delete runs and their replies. Says how many paid replies would go, and asks first.
 
     \b
     upsolve delete 3 4

@@ -16,7 +16,7 @@ from upsolve.data.files import writable
 def merge(sources: tuple[str, ...], **given: Any) -> None:
     """Join the databases of shards into --db. The same command again adds what is new.
 
-    The status is 1 while shards are missing.
+    The exit status is 1 while shards are missing.
 
     \b
     upsolve merge shards/*.db --db whole.db

@@ -19,20 +19,21 @@ from upsolve.data.option import Section
     flags.value("--statement", "FILE", "The problem, for its examples and constraints."),
     flags.value("--generator", "FILE", "A program that takes a size and prints an input."),
     flags.value("--sizes", "N", "How many sizes the generator takes: 1 (default) or 2.", type=int),
-    flags.value("--rules", "standard|bigobench", "Under bigobench, input lines are free."),
+    flags.value("--rules", "standard|bigobench", "bigobench leaves reading the input uncounted."),
     flags.value("--cpu-limit", "S", "CPU seconds for all the runs. Default: 30.", type=float),
-    flags.value("--sample", "N", "Of a run's problem. Default: 0.", type=int),
-    flags.value("--attempt", "N", "Of that sample. Default: its last with code.", type=int),
+    flags.value("--sample", "N", "With RUN PROBLEM: which sample. Default: 0.", type=int),
+    flags.value("--attempt", "N", "Which of its attempts. Default: the last with code.", type=int),
     flags.declared("sandbox", "ray"),
     flags.in_section(Section.COMPILERS),
     flags.db,
     flags.as_json,
 )
 def profile(program: str, problem: str | None, db: str | None, as_json: bool, **given: Any) -> None:
-    """Measure the time and space complexity of a Python, C++ or Java program.
+    """Measure a program's time and space complexity.
 
-    It counts the program's work on inputs grown from the examples. Where it cannot tell, the
-    answer is "unknown", with the reason. An attempt of a run is profiled on its problem's tests.
+    The profiler counts the steps of a Python, C++ or Java program on inputs grown from the
+    examples. Where it cannot tell, the answer is "unknown", with the reason. RUN PROBLEM profiles
+    a stored attempt, on its problem's tests.
 
     \b
     upsolve profile solution.py --input sample.in

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from upsolve.store import Store
 
 _DATA_SUFFIXES = (".jsonl", ".parquet", ".zip")
+_EVERYDAY = (
+    *("--model", "--base-url", "--data", "--limit", "--language", "--samples", "--attempts"),
+    *("--temperature", "--max-tokens", "--reasoning-effort", "--concurrency", "--budget"),
+    "--dry-run",
+)
 
 
 @click.command(cls=Command)
@@ -26,7 +31,7 @@ _DATA_SUFFIXES = (".jsonl", ".parquet", ".zip")
     flags.output,
 )
 def demo(**given: Any) -> None:
-    """Run the starter contest. It needs no key and no network.
+    """Play a starter contest, with no key and no network.
 
     Only the replies are scripted: every verdict comes from the real judge. With --model, that model
     plays the contest instead.
@@ -41,13 +46,16 @@ def demo(**given: Any) -> None:
     run_with_display(lambda: start_demo(**given), output, next_steps=next_steps)
 
 
-@click.command(cls=Command, make_epilog=flags.benchmarks_epilog)
+@click.command(cls=Command, make_epilog=flags.benchmarks_epilog, everyday=_EVERYDAY)
 @flags.benchmark(or_file=True)
 @flags.of_command("run")
-@switch("--dry-run", "Show the first prompt, the most requests and a cost range. Send nothing.")
+@switch("--dry-run", "Send nothing. Show the first prompt, the number of requests and the cost.")
 @flags.output
 def run(benchmark: str, **given: Any) -> None:
-    """Enter models in a benchmark, or start a run saved as .toml. The same command continues it.
+    """Enter models in a benchmark.
+
+    FILE is a run saved as .toml, a benchmark of your own as .py, or CCB's config.json. Giving the
+    same command again continues the run, and buys no reply twice.
 
     \b
     upsolve run contest --data problems.jsonl --model qwen --base-url http://localhost:8000/v1
@@ -109,11 +117,11 @@ def judge(benchmark: str, **given: Any) -> None:
 
 @click.command(cls=Command, make_epilog=flags.benchmarks_epilog)
 @flags.benchmark()
-@value("--keep", "PATH", "Write the rows that one of their solutions passes, in their own format.")
-@value("--dropped", "FILE", "Where to say why the rest were dropped. Default: PATH.dropped.jsonl.")
+@value("--keep", "PATH", "Copy here the rows that have a passing solution, in the same format.")
+@value("--dropped", "FILE", "Write why other rows were dropped. Default: PATH.dropped.jsonl.")
 @flags.together(flags.of_command("check"), flags.output)
 def check(benchmark: str, keep: str | None, dropped: str | None, **given: Any) -> None:
-    """See whether the data's own solutions get their expected verdicts here.
+    """Check that a data set's own solutions get their expected verdicts.
 
     \b
     upsolve check contest --data packages/
@@ -138,7 +146,7 @@ def check(benchmark: str, keep: str | None, dropped: str | None, **given: Any) -
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(flags.of_command("resume"), flags.output)
 def resume(runs: tuple[str, ...], **given: Any) -> None:
-    """Finish runs, and try their faults again. Default: those of the latest command.
+    """Finish runs, and retry their faults. Default: the runs of the latest command.
 
     \b
     upsolve resume 3 --attempts 10
@@ -166,7 +174,7 @@ def _tool_files(store: "Store", runner: "Runner") -> AbstractContextManager[obje
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @flags.together(flags.of_command("rejudge"), flags.output)
 def rejudge(runs: tuple[str, ...], **given: Any) -> None:
-    """Judge stored replies again, and say what changed. It asks no model.
+    """Judge stored replies again, and list what changed. No model is asked.
 
     \b
     upsolve rejudge 3 --time-factor 2

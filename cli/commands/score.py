@@ -29,13 +29,19 @@ def _format(*names: str) -> Any:
     "--full/--brief",
     default=None,
     help="Add scores by category, difficulty and date, and whether repair pays."
-    " Default: for the tables of one run.",
+    " Default: full for one run, else brief.",
 )
 @flags.value(
-    "--pivot by", "BY", "One table of models against `benchmark`, or a setting such as temperature."
+    "--pivot by",
+    "BY",
+    "Print one table of models against `benchmark`, or against a setting such as temperature.",
+    shell_complete=flags.settings_or("benchmark"),
 )
 @flags.value(
-    "--score scores", "NAME", "A score for that table, such as pass@10. May repeat.", multiple=True
+    "--score scores",
+    "NAME",
+    "A score for the pivot table, such as pass@10. May repeat.",
+    multiple=True,
 )
 @flags.together(
     flags.standings,
@@ -53,7 +59,9 @@ def score(
     format: str,
     **given: Any,
 ) -> None:
-    """Print the scores of runs, and the standings of several. Default: the latest command's.
+    """Print scores and standings, also as a LaTeX table.
+
+    Default: the runs of the latest command.
 
     \b
     upsolve score 3 --threshold 0.5 --threshold 0.9
@@ -96,7 +104,9 @@ def score(
 @click.argument("runs", nargs=-1, metavar="[RUN RUN...]")
 @flags.together(_format("markdown", "csv"), flags.stored_runs, flags.as_json)
 def compare(runs: tuple[str, ...], format: str, as_json: bool, **given: Any) -> None:
-    """Pair each later run with the first, problem by problem. Default: the latest command's.
+    """Test whether runs differ, problem by problem.
+
+    Each later run is compared with the first. Default: the runs of the latest command.
 
     \b
     upsolve compare 3 4
@@ -142,7 +152,7 @@ def compare(runs: tuple[str, ...], format: str, as_json: bool, **given: Any) -> 
 def report(
     runs: tuple[str, ...], out: str, max_shown: int | None, as_json: bool, **given: Any
 ) -> None:
-    """Write runs' scores, charts and code as one HTML page. Default: the latest command's.
+    """Write scores, charts and code as one HTML page. Default: the runs of the latest command.
 
     \b
     upsolve report 3 4 5 --out report.html
@@ -172,6 +182,7 @@ def report(
     "SETTING",
     "A setting such as temperature, or attempts, samples, tokens, cost, date or model."
     " Default: the setting in which the runs differ.",
+    shell_complete=flags.settings_or("attempts", "samples", "tokens", "cost", "date", "model"),
 )
 @flags.value("--score", "NAME", "Such as pass@10. Default: points, else pass@1.")
 @flags.value("--out", "FILE", "A .pdf, .svg or .png file.", required=True)
@@ -179,7 +190,7 @@ def report(
 def plot(
     runs: tuple[str, ...], x: str | None, score: str | None, out: str, as_json: bool, **given: Any
 ) -> None:
-    """Draw runs' scores, with intervals, for a paper. Default: the latest command's runs.
+    """Draw scores with their intervals, for a paper. Default: the runs of the latest command.
 
     \b
     upsolve plot --tag paper --x temperature --out figure.pdf

@@ -17,13 +17,23 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.command(cls=Command)
 @value("--host", "ADDRESS", "Default: 127.0.0.1. Any but loopback needs UPSOLVE_SERVE_TOKEN.")
 @value("--port", "N", "Default: 8080. With 0, a free one.", type=click.IntRange(0, 65535))
-@value("--data", "DATA", "Problems that a request may name by their ids.")
-@value("--benchmark", "NAME", "What the data is for. Default: contest.")
+@value("--data", "PATH", "Problems that a request may name by their ids.")
+@value(
+    "--benchmark",
+    "NAME",
+    "The benchmark of --data. Default: contest.",
+    shell_complete=flags.benchmark_names,
+)
 @value("--time-limit", "S", "A test's CPU time, where none is stated. Default: 6.", type=_POSITIVE)
-@value("--memory-mb", "N", "Likewise its memory. Default: 1024.", type=click.IntRange(1))
+@value("--memory-mb", "N", "A test's memory, likewise. Default: 1024.", type=click.IntRange(1))
 @value("--max-body", "MB", "The largest request. Default: 64.", type=click.IntRange(1))
 @value("--max-queue", "N", "Requests that may wait. Default: 4096.", type=click.IntRange(0))
-@value("--max-wait", "S", "How long one may wait. Default: as its client would.", type=_POSITIVE)
+@value(
+    "--max-wait",
+    "S",
+    "How long a request may wait. Default: until its client would give up.",
+    type=_POSITIVE,
+)
 @flags.declared("workers", "ray", "sandbox", "time_factor", "python", "toolchains", "testlib")
 def serve(
     host: str | None,
@@ -33,7 +43,7 @@ def serve(
     max_wait: float | None,
     **given: Any,
 ) -> None:
-    """Offer the judge over HTTP, also as SandboxFusion. It uses no database.
+    """Serve the judge over HTTP. Speaks SandboxFusion's protocol too, and uses no database.
 
     \b
     upsolve serve --port 8080 --data problems.jsonl

@@ -1,4 +1,4 @@
-"""Commands that only read the database."""
+"""`watch`, `list` and `show`, which only read the database."""
 
 import sys
 import time
@@ -17,7 +17,7 @@ from upsolve.cli.output import Output, print_json, say
 @flags.together(flags.stored_runs, flags.output)
 @flags.standings
 def watch(runs: tuple[str, ...], **given: Any) -> None:
-    """Open the scoreboard of live or past runs. Default: those of the latest command.
+    """Open the scoreboard of live or past runs. Default: the runs of the latest command.
 
     \b
     upsolve watch 3 4
@@ -120,7 +120,7 @@ def list_runs(tags: tuple[str, ...], db: str | None, as_json: bool) -> None:
 @click.argument("problem", required=False)
 @flags.together(flags.stored_run, flags.as_json, flags.results)
 def show(run: str, problem: str | None, **given: Any) -> None:
-    """Print a run's settings and samples, or every attempt at one problem.
+    """Print a run's samples, or every attempt at one problem.
 
     \b
     upsolve show 3 "Two Knights"

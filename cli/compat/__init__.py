@@ -56,7 +56,7 @@ class Tools(click.Group):
 
 @click.group(cls=Tools, context_settings={"token_normalize_func": _dashed})
 def compat() -> None:
-    """The replaced tools' own flags and files.
+    """Run a replaced tool's command, with its own flags and files.
 
     A flag may be spelled with _ or -, and bigcodebench.STEP is wildcode.STEP. For CCB, give
     `upsolve run config.json`.

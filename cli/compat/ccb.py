@@ -13,9 +13,7 @@ from upsolve.cli.compat.tool_runs import ToolFile
 from upsolve.cli.driver import run_with_display
 from upsolve.cli.output import Output, say
 from upsolve.cli.printing.forecasts import dry_run
-from upsolve.data.config import (
-    Count,
-)
+from upsolve.data.config import Count
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import writable
 from upsolve.data.imported import ImportedRun
@@ -116,7 +114,7 @@ def _read(path: Path) -> Config:
         if not any(Row({key: None}, "").has(name) for name in Config.__struct_fields__):
             if suggestion := did_you_mean(key.lower(), unset, cutoff=0.8):
                 raise UpsolveError(f"{path}: there is no setting called {key!r}.", suggestion)
-            say(f"{path}: {key!r} is no setting of CCB's, and has no effect here.")
+            say(f"{path}: {key!r} is not a CCB setting, and has no effect here.")
     config = row.parse(Config)
     provider = canonical(f"{config.provider.strip().lower()}:")[:-1]
     if provider not in PROVIDERS:

@@ -28,8 +28,10 @@ RESULTS = "evaluation_results"
 
 @click.command("cruxeval", cls=common.Tool)
 @option("--generations_path", None, "generations.json, or a folder of runs that each have one.")
-@option("--scored_results_path", None, f"For a folder of runs, a folder. Default there: {RESULTS}.")
-@option("--mode", None, "Default: as the answers look.", type=click.Choice(MODES, False))
+@option(
+    "--scored_results_path", None, f"The file to write. For several runs, a folder ({RESULTS})."
+)
+@option("--mode", None, "Default: recognised from the answers.", type=click.Choice(MODES, False))
 @common.location_flags
 @common.judge_flags
 @flags.declared("new")

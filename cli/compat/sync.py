@@ -80,4 +80,4 @@ def _syncing(store: Store, files: list[SyncedExport]) -> Iterator[None]:
 def _update(store: Store, files: list[SyncedExport]) -> None:
     for file in files:
         if backup := file.update(store):
-            say(f"{file.path} held what this run does not, so it is now {backup}.")
+            say(f"{file.path} held results that this run lacks, so it was moved to {backup}.")

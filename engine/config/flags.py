@@ -18,9 +18,8 @@ class Flag(click.Option):
     def __init__(self, names: Sequence[str], section: str = Section.MAIN, **more: Any) -> None:
         metavar = more.get("metavar") or ""
         choices = metavar.split("|") if metavar.islower() else ()
-        super().__init__(
-            names, shell_complete=completion(lambda: choices, metavar in _PATH_METAVARS), **more
-        )
+        more.setdefault("shell_complete", completion(lambda: choices, metavar in _PATH_METAVARS))
+        super().__init__(names, **more)
         self.section = section
 
 

@@ -1,5 +1,6 @@
 """What holds for every command: its help, its completion and its start."""
 
+import re
 import subprocess
 import sys
 
@@ -47,6 +48,13 @@ def test_every_help_has_an_example_and_every_command_takes_the_common_flags(upso
         ("upsolve judge contest --answers an", ["file,an"]),
         ("upsolve resume --sandbox l", ["plain,landlock"]),
         ("upsolve run contest --temp", ["plain,--temperature"]),
+        ("upsolve pl", ["plain,plot"]),
+        ("upsolve plot --x te", ["plain,temperature"]),
+        ("upsolve score --pivot ben", ["plain,benchmark"]),
+        ("upsolve export --format par", ["plain,parquet"]),
+        ("upsolve import x --benchmark live", ["plain,livecodebench"]),
+        ("upsolve serve --data pro", ["file,pro"]),
+        ("upsolve delete --y", ["plain,--yes"]),
     ],
 )
 def test_the_shell_completes_names_choices_and_paths(upsolve, monkeypatch, typed, offered):
@@ -61,3 +69,14 @@ def test_a_reader_that_leaves_early_gets_no_traceback(play, server):
     with spawn("score") as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+def test_the_help_groups_commands_by_job_and_begins_with_everyday_options(upsolve):
+    listed = upsolve("--help").out
+    assert re.search(r"\nJudge code:\n  judge +Judge answers", listed)
+    assert all(listed.count(f"\n  {name} ") == 1 for name in root.commands)
+    options = upsolve("run", "--help").out
+    assert re.search(
+        r"\nEveryday options:\n  --model .*--base-url .*\nMore options:", options, re.S
+    )
+    assert options.count("\n  --base-url ") == 1

@@ -111,7 +111,7 @@ def test_an_export_keeps_flagged_feedback(run, upsolve, server, data, tmp_path):
 def test_a_format_with_no_place_for_a_caveat_says_so(run, upsolve, tmp_path):
     run("--time-factor", 5)
     ran = upsolve("export", "--format", "icpc-eval", "--out", tmp_path / "r.json")
-    assert "cannot record that its scores are not comparable, as time limits were" in ran.err
+    assert "These scores are not comparable, as time limits were" in ran.err
 
 
 def test_a_change_of_server_is_told_and_each_reply_keeps_its_own(run, upsolve, server):

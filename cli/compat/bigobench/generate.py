@@ -77,7 +77,9 @@ def parse_tasks(given: str) -> list[Task]:
     }
     names = [name.strip() for name in given.split(",") if name.strip()]
     if not names:
-        raise UpsolveError("--task.tasks_str names no task.", "One is complexity_prediction/time.")
+        raise UpsolveError(
+            "--task.tasks_str names no task.", "Give one such as complexity_prediction/time."
+        )
     for name in names:
         if name not in known:
             raise UpsolveError(
@@ -93,7 +95,7 @@ def parse_tasks(given: str) -> list[Task]:
 @option("--model", "meta-llama/Llama-3.1-70B-Instruct", "The model's name.")
 @option("--api_key", None, "Default: $OPENAI_API_KEY, or for a host $UPSOLVE_API_KEY.")
 @option("--max_concurrent_requests", 5, "Requests in flight.", type=_COUNT)
-@option("--max_tokens", 16384, "The most in a reply.", type=_COUNT)
+@option("--max_tokens", 16384, "The most tokens in a reply.", type=_COUNT)
 @option("--light_request_arguments", False, "Send max_completion_tokens, and no sampling values.")
 @option("--dump_dir", "./results", "The folder to write in.")
 @option("--task.data_file_path", "", "A test set. Default: the published one.")
@@ -104,7 +106,7 @@ def parse_tasks(given: str) -> list[Task]:
 @option("--task.use_sampling", False, "Without it, the temperature is 0.")
 @option("--task.temperature", 1.0, "With --task.use_sampling.")
 @option("--task.top_p", 0.0, "With --task.use_sampling. Sent only if it is above 0.")
-@option("--task.num_eval_threads", None, "Judges. Default: one for each core.", type=_COUNT)
+@option("--task.num_eval_threads", None, "Judge workers. Default: one for each core.", type=_COUNT)
 @option("--seed", 42, f"No effect: {_SEED}.")
 @common.ignored_options(_IGNORED, switches=("task.write_eval", "progress"))
 @flags.together(
@@ -225,7 +227,7 @@ def _earlier(path: Path, config: str, same_model: bool) -> ImportedRun | None:
     }
     if config_hashes <= {config, None} and (same_model or config in config_hashes):
         return imported_run
-    say(f"{found} is of another model or other settings, so it is not continued.")
+    say(f"{found} comes from another model or other settings, so it is not continued.")
     return None
 
 

@@ -172,7 +172,9 @@ def _score_programs(benchmark: str, given: dict[str, Any]) -> None:
     sources = (row.parse(_Arguments).path_to_jsonl_file for row in _rows(path, ARGUMENTS))
     imported_run = imported_run_of(rows, Path(next(sources, "") or path))
     if imported_run.config.benchmark == PREDICT:
-        raise UpsolveError(f"{path} is of predictions.", "Score those with bigobench.prediction.")
+        raise UpsolveError(
+            f"{path} holds predictions, not programs.", "Score those with bigobench.prediction."
+        )
     config = replace(imported_run.config, benchmark=benchmark or imported_run.config.benchmark)
     axis = str(config.variant["axis"])
     ranker = _Ranker(given, axis) if config.benchmark == RANK else None
@@ -267,7 +269,7 @@ def _zipped_rows(path: Path, name: str) -> Iterator[Row]:
                     yield Row(row.fields, row.where.replace(folder, str(path)))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise UpsolveError(
-            f"{path} is no zip, or is damaged or cut off midway: {error}."
+            f"{path} is not a zip file, or is damaged or cut off midway: {error}."
         ) from error
 
 
@@ -281,7 +283,7 @@ def _post_process(imported_run: ImportedRun, source: Path, given: dict[str, Any]
     benchmark, axis = imported_run.config.benchmark, imported_run.config.variant["axis"]
     if given["time_or_space"] not in (None, axis):
         raise UpsolveError(
-            f"--time_or_space is {given['time_or_space']}, but {source} is of {axis}."
+            f"--time_or_space is {given['time_or_space']}, but {source} is about {axis}."
         )
     path = writable("--dump_dir", f"{given['dump_dir']}/postprocessed_results.json")
     before = only_row(path).fields if path.exists() else {}

@@ -15,7 +15,10 @@ from upsolve.engine.runs.options import read_options
 BENCHMARK = "wildcode"
 
 dataset = option(
-    "--dataset", None, "Old.", type=click.Choice(("wildcodebench", "bigcodebench"), False)
+    "--dataset",
+    None,
+    "WildCodeBench's flag for the data set.",
+    type=click.Choice(("wildcodebench", "bigcodebench"), False),
 )
 variant = flags.together(
     option(

@@ -44,7 +44,7 @@ _OLD_K, _NEW_K = "1,5,10,25,100", "1,5,10"
 @click.command("wildcode.evaluate", cls=common.Tool)
 @option("--samples", None, "JSON Lines, or a folder of TASK/N.py. Else --model generates them.")
 @flags.together(dataset, variant)
-@option("--parallel", None, "Judges. Default, or below 1: one for each core.", type=int)
+@option("--parallel", None, "Judge workers. Default, or below 1: one for each core.", type=int)
 @option("--reprompt", False, "Old: put each task's imports and signature before its samples.")
 @option("--calibrated", True, "The same, under its new name.")
 @option("--check_gt_only", False, "Judge only the reference solutions.")

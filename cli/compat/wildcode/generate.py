@@ -39,19 +39,19 @@ _COUNT = click.IntRange(min=1)
 
 generation_flags = flags.together(
     option("--model", None, "The model's name."),
-    option("--backend", "vllm", "Who serves it.", type=click.Choice(list(_PREFIXES), False)),
+    option(
+        "--backend", "vllm", "What serves the model.", type=click.Choice(list(_PREFIXES), False)
+    ),
     option("--nl2code", False, "Old: --split instruct."),
     option("--greedy", False, "Temperature 0, and one sample."),
     option("--temperature", 0.0, "Above 0, top-p is 0.95."),
-    option("--n_samples", 1, "For each task.", type=_COUNT),
+    option("--n_samples", 1, "Samples for each task.", type=_COUNT),
     option("--bs", None, "Requests in flight. Default: 1 (old) or 16.", type=_COUNT),
     option("--resume", False, "Go on from the file's samples. Default: off (old) or on."),
-    option(
-        "--id_range", (), "From LOW up to, but without, HIGH.", multiple=True, metavar="LOW HIGH"
-    ),
+    option("--id_range", (), "Tasks from LOW to HIGH - 1.", multiple=True, metavar="LOW HIGH"),
     option("--save_path", None, "Old: the file to write."),
     option("--root", "bcb_results", "The folder to write in."),
-    option("--max_new_tokens", 1280, "The most in a reply.", type=_COUNT),
+    option("--max_new_tokens", 1280, "The most tokens in a reply.", type=_COUNT),
     option("--direct_completion", False, "For a base model, which continues the prompt."),
     option("--instruction_prefix", None, "Put before the prompt."),
     option("--reasoning_effort", None, "Sent only if given."),
