@@ -6,24 +6,27 @@ Loopback servers stand in for every model and for the Hub.
 import dataclasses
 import glob
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from helpers import FIXTURES, RIGHT, fenced, sum_row, write_lines
-from manual import PAGES, SUM_IN_CPP, example
+from manual import PAGES, PROJECT, SUM_IN_CPP, blocks, example
 from tools import ADD, LINEAR, bigo_row, ccb_row, crux_row, human_row, live_row, plus_row, wild_row
 
 from upsolve.engine.models.providers import PROVIDERS
 
 COMMAND = re.compile(r"^(?:\$ )?(upsolve .*(?:(?<=\\)\n.*)*)", re.MULTILINE)
+GUIDES = sorted(PROJECT.glob("docs/guides/*.md"))
 COMMANDS = {
     path.name: commands
     for path, text in PAGES.items()
-    if (commands := COMMAND.findall("\n".join(text.split("```")[1::2])))
+    if path not in GUIDES and (commands := COMMAND.findall("\n".join(text.split("```")[1::2])))
 }
 NEED_RUNS = "scores.md", "export-and-import.md"
 HARD = [wild_row(number) for number in range(148)]
@@ -75,6 +78,7 @@ PUBLISHED = {
 ANSWERS = {
     "contest problem in C++": fenced(SUM_IN_CPP, "cpp"),
     "Add two numbers": fenced(RIGHT),
+    "two positive integers": fenced("print(1, int(input()) - 1)"),
     "big-O class alone": "O(n)",
     "distinct numbers": fenced(LINEAR),
     "[ANSWER]": "assert f(1) == -1",
@@ -133,3 +137,22 @@ def test_the_commands_of_a_page_succeed(page, upsolve, stand_ins, provider, monk
             *(argument for word in words for argument in sorted(glob.glob(word)) or [word])
         )
         assert ran.status == 0, f"{command}\n{ran.err}"
+
+
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
+def test_a_guide_runs_in_an_empty_folder_and_prints_what_it_shows(guide, stand_ins, tmp_path):
+    (folder := tmp_path / "empty").mkdir()
+    script = stand_ins("".join(blocks(PAGES[guide], "sh")))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    ran = subprocess.run(
+        ["sh", "-ec", script], cwd=folder, env=os.environ | {"PATH": path}, capture_output=True
+    )
+    assert ran.returncode == 0, ran.stderr.decode()
+    for shown in blocks(PAGES[guide], "text"):
+        assert shown.strip() in ran.stdout.decode()
+
+
+def test_the_readmes_reward_is_what_it_says(tmp_path):
+    [code] = blocks(PAGES[PROJECT / "README.md"], "python")
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert code.endswith(f"# {printed}")
