@@ -36,7 +36,10 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
             target = (path.parent / file).resolve() if file else path
             assert target.exists() and (not anchor or anchor in anchors(target)), (path.name, file)
-        assert path.name == "README.md" or f"({path.relative_to(PROJECT)})" in PAGES[PROJECT / "README.md"]
+        assert (
+            path.name == "README.md"
+            or f"({path.relative_to(PROJECT)})" in PAGES[PROJECT / "README.md"]
+        )
 
 
 def test_the_example_benchmark_is_played_and_repaired(upsolve, server, tmp_path, install):

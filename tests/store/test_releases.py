@@ -5,14 +5,16 @@ import shutil
 
 import pytest
 from helpers import FIXTURES, RIGHT, fenced
+from interface import flags, judge_results, signatures
 from kept import assert_kept
 
 from upsolve import __version__
 
 RELEASES = FIXTURES / "releases"
+FOLDERS = sorted(RELEASES.iterdir())
 
 
-@pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
+@pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
 def record(request, tmp_path, db, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
     shutil.copyfile("released.db", db)
@@ -47,3 +49,17 @@ def test_its_unfinished_run_is_finished(record, upsolve, server):
     places = "--data", "sums.jsonl", "--base-url", server.url
     ran = upsolve("resume", record["unfinished"], *places, "--json")
     assert (ran.json["verdicts"], len(server.requests)) == ({"AC": 2}, 1)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_its_commands_flags_functions_and_routes_still_work(folder):
+    then = json.loads((folder / "interface.json").read_text())
+    assert_kept(then["flags"], flags(), ["flags"])
+    functions = signatures()
+    for name, parameters in then["python"].items():
+        for key, now in functions[name].items():
+            assert not now["required"] or parameters[key]["required"], (name, key)
+        for key, was in parameters.items():
+            assert was["position"] in (None, functions[name][key]["position"]), (name, key)
+    if "results" in then:  # 0.1.0 had no judge outside a run
+        assert_kept(then["results"], judge_results(), ["results"])

@@ -4,9 +4,7 @@ import re
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
-PAGES = {
-    path: path.read_text() for path in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md"))
-}
+PAGES = {path: path.read_text() for path in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md"))}
 SUM_IN_CPP = """#include <cstdio>
 int main() { long a, b; scanf("%ld %ld", &a, &b); printf("%ld\\n", a + b); }
 """

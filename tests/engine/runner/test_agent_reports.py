@@ -73,7 +73,7 @@ def test_another_tools_format_counts_a_sample_that_never_submitted(summary, upso
     assert (imported["samples"], imported["solved"], imported["missing"]) == (3, 2, 0)
 
 
-def test_an_agent_is_set_beside_repair_and_fresh_samples(summary, play, upsolve, server):
+def test_an_agent_is_set_beside_repair_and_fresh_samples(summary, play, upsolve, server, tmp_path):
     server.respond = lambda request: fenced(
         RIGHT if (problem_of(request), request.turn) in (("a", 1), ("b", 3)) else WRONG
     )
@@ -87,4 +87,6 @@ def test_an_agent_is_set_beside_repair_and_fresh_samples(summary, play, upsolve,
     ]
     assert shares == [[2, 2, 1], [None, 2, 1], [None, None, 1]]
     assert "for the same tokens" in upsolve("compare", 2, 1).out
+    upsolve("report", 1, 2, "--out", page := tmp_path / "report.html")
+    assert "for the same tokens" in page.read_text()
     assert "could run their code" in " ".join(upsolve("score", 1, 2).out.split())
