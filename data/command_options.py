@@ -23,9 +23,9 @@ class ToolchainOptions(Struct, frozen=True, kw_only=True):
     """Short ways to change one entry of `JudgeConfig.toolchains`."""
 
     compiler: Annotated[
-        str, Option(COMPILERS, "PATH", "For the programs' language, such as clang++.")
+        str, Option(COMPILERS, "PATH", "The compiler for --language, such as clang++.")
     ] = ""
-    std: Annotated[str, Option(COMPILERS, "NAME", "Its standard, such as c++17.")] = ""
+    std: Annotated[str, Option(COMPILERS, "NAME", "The language standard, such as c++17.")] = ""
     flags: Annotated[
         str | None,
         Option(COMPILERS, "TEXT", "All the compiler's flags, in place of the built-in ones."),
@@ -65,7 +65,7 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
         Option(
             MAIN,
             "T",
-            "Tag the runs. For a command that takes RUN, choose the runs with this tag.",
+            "Tag the runs or, in place of RUN, choose those with this tag.",
             flag_name="tag",
             repeats=True,
         ),
@@ -85,7 +85,7 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
         Option(
             MAIN,
             "FILE.py",
-            "Load a benchmark of one's own.",
+            "Load a benchmark of your own.",
             flag_name="plugin",
             repeats=True,
             commands=("resume", "rejudge"),
@@ -132,18 +132,24 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
     ] = None
     shard: Annotated[
         str | None,
-        Option(PROBLEMS, "I/N", "Only this part of the problems, or slurm. `merge` joins parts."),
+        Option(
+            PROBLEMS,
+            "I/N",
+            "Only part I of N, or `slurm` for an array task's part. `merge` joins the parts.",
+        ),
     ] = None
     protocol: Annotated[
         Literal["", "paper"],
-        Option(REQUEST, "paper", "The published samples, attempts and sampling values."),
+        Option(
+            REQUEST, "paper", "Use the benchmark's published samples, attempts and sampling values."
+        ),
     ] = ""
     api_key: Annotated[
         str,
         Option(
             ASKING,
             "KEY",
-            "It is never stored.",
+            "The API key, which is never stored.",
             default_text="the provider's own variable, or $UPSOLVE_API_KEY",
             form=FormField(4, "Key", "else the provider's own variable; never stored"),
         ),
@@ -153,14 +159,17 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
         Option(
             ASKING,
             "AMOUNT",
-            "The most for this command: money ($5, 5usd) or tokens (2M).",
+            "The most that this command may spend: money ($5, 5usd) or tokens (2M).",
             whole_command=True,
         ),
     ] = None
     no_judge: Annotated[
         bool,
         Option(
-            ASKING, "", "Only ask. `upsolve resume` judges later, anywhere.", whole_command=True
+            ASKING,
+            "",
+            "Only collect replies. `upsolve resume` judges them later, on any machine.",
+            whole_command=True,
         ),
     ] = False
     ray: Annotated[

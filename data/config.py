@@ -39,7 +39,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             MAIN,
             "LABEL",
-            "Tell runs of one model apart, such as checkpoints.",
+            "A name that tells runs of one model apart, such as checkpoints.",
             commands=("run", "judge"),
         ),
     ] = ""
@@ -48,7 +48,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             MAIN,
             "cpp|python|java|c|rust",
-            "For whole programs.",
+            "The language that programs are written in.",
             default_text="cpp",
             commands=("run", "judge", "check"),
             compared=True,
@@ -66,7 +66,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             REQUEST,
             "examples|complexity|full",
-            "complexity adds a TLE's measured class, and full reveals hidden tests.",
+            "What the model is told. complexity adds a TLE's measured class; full shows hidden tests.",
             compared=True,
             caveats={"full": "hidden tests were fed back"},
         ),
@@ -76,7 +76,8 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             REQUEST,
             "T",
-            "Sent only if given.",
+            "The sampling temperature.",
+            default_text="the server's",
             compared=True,
             form=FormField(9, "Temperature", _SERVERS_OWN),
         ),
@@ -86,7 +87,8 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             REQUEST,
             "P",
-            "Sent only if given.",
+            "Nucleus sampling.",
+            default_text="the server's",
             compared=True,
             form=FormField(10, "Top-p", _SERVERS_OWN),
         ),
@@ -96,20 +98,22 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             REQUEST,
             "N",
-            "Sent only if given. It covers reasoning too.",
+            "The most tokens in a reply, reasoning included.",
+            default_text="the server's",
             compared=True,
             form=FormField(11, "Max tokens", _SERVERS_OWN),
         ),
     ] = None
     repair_temperature: Annotated[
-        Temperature | None, Option(REQUEST, "T", "For attempts after the first.", compared=True)
+        Temperature | None,
+        Option(REQUEST, "T", "The temperature for attempts after the first.", compared=True),
     ] = None
     reasoning_effort: Annotated[
         str,
         Option(
             REQUEST,
             "LEVEL",
-            "Such as low, medium or high.",
+            "How hard the model thinks, such as low, medium or high.",
             compared=True,
             form=FormField(12, "Effort", "of reasoning: low, medium or high"),
         ),
@@ -118,7 +122,10 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
     extra_body: Annotated[
         dict[str, Any],
         Option(
-            REQUEST, "JSON", "More fields for each request. null leaves one out.", compared=True
+            REQUEST,
+            "JSON",
+            "More fields for each request. A field set to null is left out.",
+            compared=True,
         ),
     ] = {}
     completions: Annotated[
@@ -126,7 +133,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             REQUEST,
             "",
-            "For a base model: it continues the prompt, with no chat template.",
+            "Let a base model continue the prompt, with no chat template.",
             compared=True,
         ),
     ] = False
@@ -135,7 +142,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             REQUEST,
             "TEXT",
-            "Ends a reply; \\n is a newline.",
+            "Text that ends a reply; \\n is a newline.",
             repeats=True,
             has_newlines=True,
             compared=True,
@@ -221,7 +228,7 @@ class JudgeConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             JUDGING,
             "KIND=MARKS",
-            "A model's own marks: thinking=OPEN...CLOSE, answer=OPEN...CLOSE or end=TOKEN.",
+            "A model's special tokens: thinking=OPEN...CLOSE, answer=OPEN...CLOSE or end=TOKEN.",
             flag_name="mark",
             repeats=True,
             compared=True,
@@ -253,7 +260,7 @@ class RunTarget(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             MAIN,
             "N",
-            "Answers that each may submit, the first included.",
+            "Answers that each sample may submit, the first included.",
             commands=("run", "resume"),
             compared=True,
             form=FormField(7, "Attempts", "answers in each, the first included"),
@@ -271,7 +278,13 @@ class RunTarget(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = False
     turns: Annotated[
         Count,
-        Option(AGENT, "N", "An agent's replies.", commands=("run", "resume"), compared=True),
+        Option(
+            AGENT,
+            "N",
+            "The most replies in an agent's sample.",
+            commands=("run", "resume"),
+            compared=True,
+        ),
     ] = 30
     shards: tuple[Shard, ...] = ()  # those that this database holds; none if it was not split
 
@@ -319,7 +332,7 @@ class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             ASKING,
             "[MODEL=]IN,OUT",
-            "For a million tokens.",
+            "The price of a million input and output tokens.",
             default_text="the server's charge, or the built-in table",
             repeats=True,
         ),
@@ -335,7 +348,12 @@ class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = False
     poll: Annotated[
         Positive | None,
-        Option(ASKING, "S", "Seconds between looks at a batch.", default_text="1, rising to 60"),
+        Option(
+            ASKING,
+            "S",
+            "Seconds between checks of a batch's state.",
+            default_text="1, rising to 60",
+        ),
     ] = None
     stream: Annotated[
         bool, Option(ASKING, "", "Read replies as they are written.", off_flag="no-stream")
@@ -353,5 +371,11 @@ class ExecutionOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     concurrency: Annotated[Count, Option(ASKING, "N", "Requests in flight.")] = 16
     workers: Annotated[
         Annotated[int, Meta(ge=1, le=4096)] | None,
-        Option(JUDGING, "N", "Judges.", default_text="one for each core", whole_command=True),
+        Option(
+            JUDGING,
+            "N",
+            "Programs judged at once.",
+            default_text="one for each core",
+            whole_command=True,
+        ),
     ] = None
