@@ -66,7 +66,7 @@ class RunConfig(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Option(
             REQUEST,
             "examples|complexity|full",
-            "What the model is told. complexity adds a TLE's measured class; full shows hidden tests.",
+            "complexity also tells the model a TLE's measured class, and full its hidden tests.",
             compared=True,
             caveats={"full": "hidden tests were fed back"},
         ),
