@@ -1,23 +1,33 @@
-"""What a command would ask and cost. Nothing is sent, and no database is opened."""
+"""What a command would ask and cost. Nothing is sent, and no database is changed."""
 
 import math
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from upsolve.data.agent_tools import TOOLS
+from upsolve.data.config import RunTarget
+from upsolve.data.errors import UpsolveError
 from upsolve.data.labels import Subject, labels_of
+from upsolve.data.runs import Sample
+from upsolve.data.text import count
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import cost_of
 from upsolve.engine.models.budget import output_cap
 from upsolve.engine.models.pricing import PriceTable, price_table
 from upsolve.engine.models.providers import split_model
+from upsolve.engine.runner.control import Action, edited
 from upsolve.engine.runner.requests import first_message
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import resolve_runs
+from upsolve.engine.runs.lookup import find
 from upsolve.engine.runs.resolved import ResolvedRun
+from upsolve.store import Store, StoreError
+from upsolve.store.files import copy_database, has_content
 
 SHORT_REPLY, LONG_REPLY, FEEDBACK, TOOL_RESULT = 50, 8192, 500, 4000  # tokens
 _BYTES_IN_A_TOKEN = 4.5, 2.5  # prose, and dense code or numbers
@@ -43,6 +53,14 @@ class Forecast(NamedTuple):
     batch: bool  # whether `cost` is that of batches
     live_cost: tuple[float, float] | None
     batch_cost: tuple[float, float] | None  # None also where the model takes no batches
+    stored_replies: int  # the command would reuse them, so the figures above leave them out
+
+
+class _Dialogue(NamedTuple):
+    """The requests that a sample may still make."""
+
+    size: int  # of its first request, in bytes
+    turns: range  # from 0
 
 
 def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[str]]:
@@ -59,7 +77,38 @@ def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[
         )
         for number, run in enumerate(runs, 1)
     ]
-    return list(map(_forecast, runs, labels_of(subjects).values())), builder.notices
+    stored = _stored_samples(builder, runs)
+    forecasts = list(map(_forecast, runs, labels_of(subjects).values(), stored))
+    if replies := sum(run.stored_replies for run in forecasts):
+        builder.notices.append(
+            f"The command would reuse {count(replies, 'stored reply', 'stored replies')}, so the"
+            " figures are for the rest."
+        )
+    return forecasts, builder.notices
+
+
+def _stored_samples(builder: RunBuilder, runs: Sequence[ResolvedRun]) -> list[list[Sample]]:
+    """For each run, the samples that have replies. Reads a copy: opening may upgrade a database."""
+    if not builder.command.new and has_content(builder.db):
+        try:
+            with tempfile.TemporaryDirectory(prefix="upsolve-dry-run-") as folder:
+                copy_database(builder.db, copy := Path(folder, "copy.db"))
+                with Store(copy, is_copy=True) as store:
+                    return [_samples_of(store, resolved) for resolved in runs]
+        except (OSError, StoreError, UpsolveError):
+            builder.notices.append(
+                f"{builder.db} could not be read, so the figures include any replies that it holds."
+            )
+    return [[] for _ in runs]
+
+
+def _samples_of(store: Store, resolved: ResolvedRun) -> list[Sample]:
+    if not (run := find(store, resolved)):
+        return []
+    samples = [sample for sample in store.samples.of_run(run.id) if sample.turns]
+    if run.judge_config == resolved.request.benchmark.judge_config:
+        return samples
+    return [edited(sample, Action.REJUDGE) for sample in samples]  # a solved one may then fail
 
 
 def forecast_fields(runs: Sequence[Forecast]) -> dict[str, Any]:
@@ -81,31 +130,31 @@ def _total(costs: Sequence[tuple[float, float] | None]) -> tuple[float, float] |
     return sum(cost[0] for cost in known), sum(cost[1] for cost in known)
 
 
-def _forecast(resolved: ResolvedRun, label: str) -> Forecast:
+def _forecast(resolved: ResolvedRun, label: str, stored: Sequence[Sample]) -> Forecast:
     benchmark, target = resolved.request.benchmark, resolved.request.target
     config = benchmark.config
     turns, told, tools = target.attempts, FEEDBACK, 0
     if config.agent:
         turns, told, tools = target.turns, TOOL_RESULT, len(msgspec.json.encode(TOOLS))
-    prompts = [
-        first_message(benchmark, problem, turns, target.attempts)
+    prompts = {
+        problem.id: first_message(benchmark, problem, turns, target.attempts)
         for problem in resolved.problems
         if not problem.skipped
-    ]
-    size = sum(len((config.system + prompt).encode()) + tools for prompt in prompts)
+    }
+    sizes = {id: len((config.system + prompt).encode()) + tools for id, prompt in prompts.items()}
+    stored = [each for each in stored if each.problem in sizes and each.number < target.samples]
+    certain, possible = _left_to_ask(sizes, stored, target, turns)
     cap = output_cap(config)
-    fewest = 1 if target.until_solved else target.samples
-    requests = len(prompts) * target.samples * turns
-    # Turn n sends the n - 1 replies before it again, with their feedback.
-    history = requests * (turns - 1) / 2 * ((cap or LONG_REPLY) + told)
-    tokens_in = (
-        round(fewest * size / _BYTES_IN_A_TOKEN[0]),
-        round(target.samples * turns * size / _BYTES_IN_A_TOKEN[1] + history),
+    short, long = min(SHORT_REPLY, cap or SHORT_REPLY), cap or LONG_REPLY
+    requests = sum(len(dialogue.turns) * n for dialogue, n in possible.items())
+    # Each turn sends the replies before it again, with their feedback.
+    most_in = sum(
+        n * len(left) * (size / _BYTES_IN_A_TOKEN[1] + (left[0] + left[-1]) / 2 * (long + told))
+        for (size, left), n in possible.items()
     )
-    tokens_out = (
-        fewest * len(prompts) * min(SHORT_REPLY, cap or SHORT_REPLY),
-        requests * (cap or LONG_REPLY),
-    )
+    least_in = sum(size * n for size, n in certain.items()) / _BYTES_IN_A_TOKEN[0]
+    tokens_in = round(least_in), round(most_in)
+    tokens_out = certain.total() * short, requests * long
     execution = resolved.request.execution
     least, most = zip(tokens_in, tokens_out, strict=True)
     live_cost = batch_cost = None
@@ -113,11 +162,10 @@ def _forecast(resolved: ResolvedRun, label: str) -> Forecast:
         live_cost = batch_cost = cost_of(price, *least), cost_of(price, *most)
     elif table := price_table(config, execution):
         # Rates rise with one request's length, so each is priced and not their sum.
-        sizes = Counter(len((config.system + prompt).encode()) + tools for prompt in prompts)
         live_cost, batch_cost = (
             (
-                fewest * _least_cost(table, sizes, cap, batch),
-                target.samples * _most_cost(table, sizes, cap, turns, told, batch),
+                _least_cost(table, certain, short, batch),
+                _most_cost(table, possible, long, told, batch),
             )
             for batch in (False, True)
         )
@@ -135,33 +183,52 @@ def _forecast(resolved: ResolvedRun, label: str) -> Forecast:
         capped=cap is not None,
         cost=batch_cost if execution.batch else live_cost,
         system=config.system,
-        prompt=prompts[0] if prompts else "",
+        prompt=next(iter(prompts.values()), ""),
         turns=turns if config.agent else None,
         api=config.api,
         batch=execution.batch,
         live_cost=live_cost,
         batch_cost=batch_cost,
+        stored_replies=sum(sample.turns for sample in stored),
     )
 
 
-def _least_cost(table: PriceTable, sizes: Counter[int], cap: int | None, batch: bool) -> float:
-    reply = min(SHORT_REPLY, cap or SHORT_REPLY)
+def _left_to_ask(
+    sizes: Mapping[str, int], stored: Sequence[Sample], target: RunTarget, turns: int
+) -> tuple[Counter[int], Counter[_Dialogue]]:
+    """The sizes of the requests that are certain to be sent, and the dialogues at their longest."""
+    certain, possible = Counter[int](), Counter[_Dialogue]()
+    begun = Counter(sample.problem for sample in stored)
+    solved = {sample.problem for sample in stored if sample.solved_at and target.until_solved}
+    for id, size in sizes.items():
+        if (fresh := target.samples - begun[id]) and id not in solved:
+            certain[size] += (not begun[id]) if target.until_solved else fresh
+            possible[_Dialogue(size, range(turns))] += fresh
+    for sample in stored:
+        attempts = max(sample.allowed, target.attempts)  # a sample keeps a higher cap
+        last = max(sample.max_turns, turns) if sample.max_turns else attempts
+        is_over = sample.solved_at or sample.closed or len(sample.verdicts) >= attempts
+        if not is_over and sample.turns < last:
+            possible[_Dialogue(sizes[sample.problem], range(sample.turns, last))] += 1
+    return certain, possible
+
+
+def _least_cost(table: PriceTable, sizes: Counter[int], reply: int, batch: bool) -> float:
     return sum(
-        prompts * table.cost(size / _BYTES_IN_A_TOKEN[0], reply, batch=batch)
-        for size, prompts in sizes.items()
+        n * table.cost(size / _BYTES_IN_A_TOKEN[0], reply, batch=batch) for size, n in sizes.items()
     )
 
 
 def _most_cost(
-    table: PriceTable, sizes: Counter[int], cap: int | None, turns: int, told: int, batch: bool
+    table: PriceTable, dialogues: Counter[_Dialogue], reply: int, told: int, batch: bool
 ) -> float:
-    reply, rounded = cap or LONG_REPLY, Counter[int]()
-    for size, prompts in sizes.items():  # up to two digits, so that few need pricing
-        step = 10 ** max(0, len(str(size)) - 2)
-        rounded[math.ceil(size / step) * step] += prompts
-    cost = table.most if turns > 1 else table.cost  # only a dialogue is written to the cache
+    requests = Counter[tuple[float, bool]]()  # by input tokens, and whether they are cached
+    for (size, turns), n in dialogues.items():
+        step = 10 ** max(0, len(str(size)) - 2)  # up to two digits, so that few need pricing
+        first = math.ceil(size / step) * step / _BYTES_IN_A_TOKEN[1]
+        for turn in turns:
+            requests[first + turn * (reply + told), turns.stop > 1] += n
     return sum(
-        prompts * cost(size / _BYTES_IN_A_TOKEN[1] + turn * (reply + told), reply, batch=batch)
-        for size, prompts in rounded.items()
-        for turn in range(turns)
+        n * (table.most if is_cached else table.cost)(tokens, reply, batch=batch)
+        for (tokens, is_cached), n in requests.items()
     )

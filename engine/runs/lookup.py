@@ -24,6 +24,12 @@ def find_or_create(store: Store, resolved: ResolvedRun, new: bool) -> ResolvedRu
     return dataclasses.replace(resolved, run_id=run.id)
 
 
+def find(store: Store, resolved: ResolvedRun) -> Run | None:
+    """The stored run that `find_or_create` would continue."""
+    same_config = store.runs.with_config(resolved.request.config)
+    return _continued_run(store, _as_first_asked(store, resolved, same_config), same_config)
+
+
 def _as_first_asked(store: Store, resolved: ResolvedRun, runs: list[Run]) -> ResolvedRun:
     """With release 0.1.0's statements, if the newest run on this data was sent those."""
     data = resolved.data

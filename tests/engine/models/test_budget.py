@@ -112,3 +112,21 @@ def test_a_dry_run_sends_nothing_and_brackets_the_cost(play, upsolve, server, db
     assert not server.requests and not db.exists()
     play(*more)
     assert (len(server.requests), server.requests[0].messages) == (30, [foreseen["prompt"]])
+
+
+def test_a_dry_run_leaves_out_what_is_bought(play, server, db):
+    server.reply_with(fenced(RIGHT), "No code.")
+    play("--attempts", 2)
+    before = db.read_bytes()
+
+    def foreseen(*more):
+        return play("--price", "1,2", "--dry-run", "--attempts", *more).json
+
+    same = foreseen(2)
+    assert (same["requests"], same["cost"], same["stored_replies"]) == (0, [0, 0], 5)
+    assert foreseen(2, "--new")["requests"] == foreseen(2, "--temperature", 1)["requests"] == 6
+    assert foreseen(2, "--time-factor", 0.5)["requests"] == 1  # the solved sample may then fail
+    assert db.read_bytes() == before
+    assert foreseen(3, "--samples", 2)["requests"] == 2 + 9
+    play("--attempts", 3, "--samples", 2)
+    assert len(server.requests) == 5 + 2 + 9
