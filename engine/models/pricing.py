@@ -29,8 +29,8 @@ _STANDARD = (None, "auto", "default", "standard", "standard_only")
 class PriceTable:
     """One model's rates. They depend on the date, and on each request's own length."""
 
-    def __init__(self, model: str, where: dict[str, str]) -> None:
-        self._model, self._where = model, where
+    def __init__(self, model: str, where: dict[str, str], tier: dict[str, str]) -> None:
+        self._model, self._where, self._tier = model, where, tier
 
     def cost(
         self, input_tokens: float, output_tokens: float, *, batch: bool, **cached: int
@@ -42,13 +42,13 @@ class PriceTable:
         price = calculate(
             genai_prices.Usage(**usage, **{name: n for name, n in cached.items() if n}),
             self._model,
-            price_context={"processing": "batch"} if batch else None,
+            price_context={"processing": "batch"} if batch else self._tier,
             **self._where,
         )
         return float(price.total_price)
 
     def most(self, input_tokens: float, output_tokens: float, *, batch: bool) -> float:
-        """The cost if all the input is written to the cache, which is its dearest use."""
+        """The cost if all the input is written to the cache, which costs the most."""
         written = round(input_tokens)
         return self.cost(input_tokens, output_tokens, batch=batch, cache_write_tokens=written)
 
@@ -62,13 +62,15 @@ def price_table(config: RunConfig, execution: ExecutionOptions) -> PriceTable | 
         where = {"provider_api_url": execution.base_url}
     else:
         return None
-    if any(config.extra_body.get(name) not in _STANDARD for name in ("service_tier", "speed")):
-        return None  # the table has no rates for those
-    table = PriceTable(model, where)
+    asked = {name: config.extra_body.get(name) for name in ("service_tier", "speed")}
+    tier = {name: str(value) for name, value in asked.items() if value not in _STANDARD}
+    table, standard = PriceTable(model, where, tier), PriceTable(model, where, {})
     try:
-        return table if table.cost(1, 1, batch=False) else None  # some entries have no rates
+        cost, standard_cost = (each.cost(1, 1, batch=False) for each in (table, standard))
     except LookupError:
         return None
+    # Some entries have no rates, and for a tier that it lacks the library gives the standard ones.
+    return table if cost and not (tier and cost == standard_cost) else None
 
 
 def priced(reply: Reply, table: PriceTable | None, *, batch: bool = False) -> Reply:

@@ -64,7 +64,15 @@ def test_self_hosted_and_unknown_models_have_no_price():
     assert not any(map(table, ("ollama:deepseek-r1:7b", "vllm:gpt-6-luna", "openai:unheard-of")))
     assert not table("gpt-6-luna", "http://gpu:8000/v1")
     assert not table("gpt-6-luna", "https://gpu.example/v1")
-    assert not table("openai:gpt-6-luna", extra_body={"service_tier": "flex"})
+    assert not table("openai:gpt-6-luna", extra_body={"service_tier": "unheard-of"})
+
+
+def test_a_service_tier_has_its_own_rates():
+    flex, standard, priority = (
+        table("openai:gpt-5", extra_body={"service_tier": tier}).cost(1000, 1000, batch=False)
+        for tier in ("flex", "default", "priority")
+    )
+    assert flex < standard < priority
 
 
 @pytest.mark.parametrize(
