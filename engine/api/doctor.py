@@ -1,6 +1,5 @@
 """What works on this machine, and how to fix the rest."""
 
-import importlib.util
 import os
 import tempfile
 from collections.abc import Iterator
@@ -8,14 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upsolve.data.cache import Cache
-from upsolve.data.config import (
-    JudgeConfig,
-)
+from upsolve.data.config import JudgeConfig
 from upsolve.data.errors import JudgeError, UpsolveError
-from upsolve.data.suggestions import install_extra
+from upsolve.data.extras import require_extra
 from upsolve.engine.config.options import Options
 from upsolve.engine.judge.judge import Judge
-from upsolve.engine.models.local import is_installed
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS
 from upsolve.judges.languages.toolchains import known_languages, toolchain_for
 from upsolve.judges.selftest import SelfTest
@@ -25,6 +21,12 @@ from upsolve.store.files import why_read_only
 _ADVICE = {
     "bwrap": "Install bubblewrap, and allow user namespaces.",
     "landlock": "It needs Linux 5.13 or later, with Landlock switched on.",
+}
+_EXTRAS = {
+    "local": ("model", "hf:NAME"),
+    "cluster": ("cluster", "--ray"),
+    "plot": ("command", "plot"),
+    "serve": ("command", "serve"),
 }
 
 
@@ -64,16 +66,13 @@ def run_checks(options: Options) -> Iterator[Finding]:
             yield Finding("key", name, True, f"{variable} is set")
         elif provider.needs_key:
             yield Finding("key", name, False, f"{variable} is not set")
-    if is_installed():
-        yield Finding("model", "hf:NAME", True, "torch and transformers are installed")
-    else:
-        yield Finding(
-            "model", "hf:NAME", False, "torch or transformers is missing.", install_extra("local")
-        )
-    if importlib.util.find_spec("ray"):
-        yield Finding("cluster", "--ray", True, "Ray is installed")
-    else:
-        yield Finding("cluster", "--ray", False, "Ray is missing.", install_extra("cluster"))
+    for extra, (area, feature) in _EXTRAS.items():
+        try:
+            require_extra(extra, feature)
+        except UpsolveError as error:
+            yield Finding(area, feature, False, error.message, error.hint)
+        else:
+            yield Finding(area, feature, True, f"the extra {extra} is installed")
     yield _cache(cache.root)
     yield _database(database_path(options.command.db))
 

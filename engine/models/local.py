@@ -2,20 +2,17 @@
 
 import asyncio
 import functools
-import importlib.util
 import logging
 import threading
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from upsolve.data.config import (
-    RunConfig,
-)
+from upsolve.data.config import RunConfig
 from upsolve.data.errors import UpsolveError
+from upsolve.data.extras import require_extra
 from upsolve.data.messages import assistant
 from upsolve.data.runs import Reply
-from upsolve.data.suggestions import install_extra
 from upsolve.data.text import storable
 from upsolve.engine.models.base import (
     Cause,
@@ -34,10 +31,6 @@ _log = logging.getLogger(__name__)
 _device = threading.Lock()  # one batch at a time, whatever the number of models
 
 
-def is_installed() -> bool:
-    return all(map(importlib.util.find_spec, ("torch", "transformers")))
-
-
 class _QueuedRequest(NamedTuple):
     request: ModelRequest
     reply: "asyncio.Future[Reply]"
@@ -45,8 +38,7 @@ class _QueuedRequest(NamedTuple):
 
 class LocalModel:
     def __init__(self, name: str, config: RunConfig, batch: int) -> None:
-        if not is_installed():
-            raise UpsolveError(f"hf:{name} needs torch and transformers.", install_extra("local"))
+        require_extra("local", f"hf:{name}")
         self._name, self._config, self._batch = name, config, batch
         self._waiting: list[_QueuedRequest] = []
         self._serving: asyncio.Task[None] | None = None
