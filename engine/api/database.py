@@ -178,7 +178,7 @@ class Database:
         housekeeping.tag(self._store, found, listed(add), listed(remove))
 
     def delete(self, runs: Runs) -> int:
-        """It does not ask first. Returns how many paid replies went."""
+        """As `upsolve delete --yes`. Returns how many paid replies were deleted."""
         if not (names := listed(runs)):
             raise UpsolveError("Name the runs to delete.")
         found = self._store.runs.named(names, exact=True)
@@ -191,7 +191,7 @@ class Database:
 
     @contextmanager
     def _chosen(self, names: Runs, choice: Mapping[str, Any]) -> Iterator[tuple[Store, list[Run]]]:
-        """A choice of problems needs a store of its own, which then shows no others."""
+        """The named runs, and a store that shows only the chosen problems of them."""
         if unknown := [
             name for name in choice if ALIASES.get(name, name) not in (*CHOICES, "tags")
         ]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
+from upsolve.data.nesting import MAX_DEPTH, is_too_deep
 from upsolve.data.problems import ContestProblem
 from upsolve.data.readers.contest import is_known, read_row
 from upsolve.data.readers.contest.common import checked
@@ -16,6 +17,7 @@ from upsolve.data.readers.rows import Row
 
 Given = Mapping[str, Any] | list[Any] | str | os.PathLike[str]
 
+_TOO_DEEP = f"problem: nested more than {MAX_DEPTH} levels deep."
 _SUITE_KEYS = {"functional", "test_cases", "assert_case", "input", "output", "inputs", "outputs"}
 
 
@@ -24,6 +26,8 @@ def as_row(problem: Any) -> Row:
     if isinstance(problem, bytes):
         problem = problem.decode(errors="replace")
     fields = nested(problem, "problem", "problem") if isinstance(problem, str) else _plain(problem)
+    if isinstance(problem, str) and is_too_deep(fields):
+        raise UpsolveError(_TOO_DEEP)
     if isinstance(fields, list):
         fields = {"test_cases": fields}
     if not isinstance(fields, dict):
@@ -31,17 +35,19 @@ def as_row(problem: Any) -> Row:
     return Row(fields, "problem")
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, depth: int = 0) -> Any:
     """Trainers hand over NumPy arrays, tuples and mappings of their own."""
-    if isinstance(value, str | int | float):
+    if isinstance(value, str | int | float | None):
         return value
+    if depth >= MAX_DEPTH:
+        raise UpsolveError(_TOO_DEEP)
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return [_plain(item, depth + 1) for item in value]
     if hasattr(value, "to_dict"):
-        return _plain(value.to_dict())
-    return _plain(value.tolist()) if hasattr(value, "tolist") else value
+        return _plain(value.to_dict(), depth)
+    return _plain(value.tolist(), depth) if hasattr(value, "tolist") else value
 
 
 def benchmark_of(row: Row) -> str:
@@ -65,7 +71,4 @@ def benchmark_of(row: Row) -> str:
 
 def contest_problem(row: Row, cache: Cache) -> ContestProblem:
     is_suite = not is_known(row) and not _SUITE_KEYS.isdisjoint(row.fields)
-    problem = checked(read_bare(row, cache), row.where) if is_suite else read_row(row, cache)
-    if why := problem.unsupported or problem.skipped:
-        raise UpsolveError(f"problem: it cannot be judged. {why[0].upper()}{why[1:]}")
-    return problem
+    return checked(read_bare(row, cache), row.where) if is_suite else read_row(row, cache)

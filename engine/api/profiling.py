@@ -5,24 +5,21 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 from upsolve.data.cache import Cache
-from upsolve.data.config import (
-    JudgeConfig,
-)
+from upsolve.data.config import JudgeConfig
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.languages import language_of
 from upsolve.data.profiles import Profile, Rules
 from upsolve.data.text import read_text
+from upsolve.engine.api.plain import File
 from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.judge.judge import Judge
 from upsolve.engine.runs.options import read_options
 from upsolve.judges.complexity.job import CPU_LIMIT_S, LANGUAGES, Generator, Language, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
 from upsolve.store import Store, command_for, database_path
-
-File: TypeAlias = str | os.PathLike[str]
 
 _ANSWER_SUFFIXES = (".ans", ".out", ".a")
 
@@ -46,7 +43,7 @@ def profile(
     files = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     if not (files or generator or statement):
         raise UpsolveError(
-            "There is no input to grow.",
+            "The profiler needs an example input, from which it makes larger ones.",
             "Give --input EXAMPLE, --statement FILE or --generator FILE.",
         )
     if rules not in get_args(Rules):
@@ -93,7 +90,7 @@ def profile_attempt(
         ]
         if not judged:
             raise UpsolveError(
-                f"Run {found.id} has no judged code there.",
+                f"Run {found.id} has no judged code for that sample and attempt of {problem}.",
                 f"`{command_for(store.path, 'show', found.id, problem)}` lists the attempts.",
             )
         chosen, number, judgement = judged[-1]

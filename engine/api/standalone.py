@@ -161,7 +161,7 @@ class Judge:
             finally:
                 future.cancel()
         except (JudgeError, CancelledError) as error:
-            raise UpsolveError(f"The judge broke: {error or 'it was closed'}.") from error
+            raise UpsolveError(f"The judge broke: {str(error) or 'it was closed'}.") from error
 
     async def run_async(
         self, code: str, input: str = "", language: str = "python", **more: Any
@@ -214,7 +214,7 @@ class Judge:
 
     @property
     def _workers(self) -> Workers:
-        """A forked child starts its own, since it has none of its parent's threads."""
+        """This process's workers. A forked child starts new ones: it inherits no threads."""
         with self._locks.setdefault(pid := os.getpid(), threading.Lock()):
             if self._closed:
                 raise UpsolveError("The judge has been closed.")
@@ -267,7 +267,7 @@ class Judge:
             if "memory" in problem.default_limits:
                 problem = replace(problem, memory_mb=self._memory_mb)
         if why := problem.unsupported or problem.skipped:
-            raise UpsolveError(f"problem: {problem.id} cannot be judged here. {why}")
+            raise UpsolveError(f"The problem cannot be judged: {why.rstrip('.')}.")
         answer = Reply(assistant(text), is_code=code is not None, language=language_name(language))
         return _Task(self._benchmark(name, bool(all_tests)), problem, answer, blobs)
 
@@ -275,14 +275,16 @@ class Judge:
         name = name or self._benchmark_name
         if isinstance(given, os.PathLike):
             if len(problems := self._read(given, name)) != 1:
-                raise UpsolveError(f"problem: {given} holds {len(problems)} problems, and not one.")
-            return name or "contest", _judgeable(problems[0]), None
+                raise UpsolveError(
+                    f"problem: {given} holds {len(problems)} problems. Give just one."
+                )
+            return name or "contest", problems[0], None
         is_id = isinstance(given, str | int) and not str(given).lstrip().startswith(("{", "["))
         if is_id and self._data:
             if str(given) not in self._data:
                 hint = suggest(str(given)[:200], self._data)
                 raise UpsolveError(f"problem: the data has no id {given!r:.200}.", hint)
-            return self._benchmark_name or "contest", _judgeable(self._data[str(given)]), None
+            return self._benchmark_name or "contest", self._data[str(given)], None
         if is_id and not str(given).lstrip("\ufeff \r\n").startswith(("{", "[", '"')):
             raise UpsolveError(
                 f"problem: {given!r:.60} is neither a row nor its JSON.",
@@ -295,12 +297,6 @@ class Judge:
         with scratch_folder() as folder:  # the other benchmarks read only files
             (folder / "problem").write_text(dumps(row.fields))
             return name, self._read(folder / "problem", name)[0], None
-
-
-def _judgeable(problem: Problem) -> Problem:
-    if problem.unsupported:
-        raise UpsolveError(f"Problem {problem.id} cannot be judged: {problem.unsupported}.")
-    return problem
 
 
 def _close(by_process: dict[int, Workers]) -> None:

@@ -1,9 +1,6 @@
 """The steps that every kind of command takes before its `Runner` starts."""
 
-import contextlib
 import inspect
-import os
-import resource
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -36,6 +33,7 @@ from upsolve.engine.runner.spool import ReplySpool
 from upsolve.engine.runs.claim import claim_run
 from upsolve.engine.runs.housekeeping import checked_tags
 from upsolve.engine.runs.lookup import find_or_create
+from upsolve.engine.runs.open_files import require_open_files
 from upsolve.engine.runs.resolved import DataSet, ResolvedRun, RunRequest
 from upsolve.engine.runs.selection import unchosen_notices, unsupported_notices
 from upsolve.judges.languages.toolchains import known_languages
@@ -44,7 +42,6 @@ from upsolve.store.files import has_content
 
 BASE_MAX_TOKENS = 1024  # on the completions route, servers otherwise stop after 16
 _FEW_TOKENS = 1000
-_OTHER_FILES = 32
 
 Lookup: TypeAlias = Callable[[Store, ResolvedRun, bool], ResolvedRun]
 
@@ -85,7 +82,7 @@ class RunBuilder:
 
     @property
     def judge(self) -> Judge:
-        """First used once every data set's path is in `private`."""
+        """Started on first use, by when `private` must hold the path of every data set."""
         if self._judge is None:
             ray = self.command.ray if self.judges else ""
             warn = self.notices.append
@@ -179,7 +176,7 @@ class RunBuilder:
                 files = benchmark.defaults.files()
                 path, revision = remote.fetch(location, self.cache, source.revision, files)
             reader = config.benchmark, config.variant, benchmark.judge_config.variant
-            # An edit of another package's benchmark has its data read again.
+            # Editing a plug-in's file must make its data be read again.
             sources = [*benchmark.sources(path), Path(inspect.getfile(type(benchmark)))]
             problems = indexed(
                 self.cache,
@@ -241,7 +238,12 @@ class RunBuilder:
         for resolved in runs:
             if isinstance(resolved.model, LocalModel):
                 resolved.model.load()
-        _allow_open_files(runs, self.judge.workers)
+        served = [run for run in runs if isinstance(run.model, ServedModel)]
+        require_open_files(
+            concurrency=max(run.request.execution.concurrency for run in runs),
+            samples=sum(len(run.problems) * run.request.target.samples for run in served),
+            workers=self.judge.workers,
+        )
         with Store(self.db, create=True) as store:
             with store.writing():
                 claims, needed = [], []
@@ -283,24 +285,3 @@ def _make_cache(cache: Cache) -> None:
             f"The cache cannot be made at {cache.root}: {error.strerror}.",
             "Set UPSOLVE_CACHE to another folder.",
         ) from error
-
-
-def _allow_open_files(runs: Sequence[ResolvedRun], workers: int) -> None:
-    """Each request in flight holds a descriptor."""
-    served = [run for run in runs if isinstance(run.model, ServedModel)]
-    concurrency = max(run.request.execution.concurrency for run in runs)
-    samples = sum(len(run.problems) * run.request.target.samples for run in served)
-    requests = min(concurrency, samples)
-    others = _OTHER_FILES + 2 * min(workers, os.cpu_count() or 1)
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    for limit in (hard, max(soft, requests + others)):  # macOS refuses its own hard limit
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
-            soft = limit
-            break
-    if requests and soft != resource.RLIM_INFINITY and soft < requests + others:
-        raise UpsolveError(
-            f"--concurrency {concurrency} needs {requests + others} open files, but the open-file "
-            f"limit here is {soft}.",
-            f"Raise the hard limit (ulimit -n), or give --concurrency {max(1, soft - others)}.",
-        )

@@ -26,7 +26,7 @@ class Guard:
         app, headers = self._app, Headers(scope=scope)
         first, _, rest = scope["path"][1:].partition("/")
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
-        if why := self._is_from_a_web_page(headers):
+        if why := self._web_page_refusal(headers):
             app = JSONResponse({"detail": why}, 403)
         elif self._is_token(first):
             scope = {**scope, "path": f"/{rest}"}
@@ -38,7 +38,7 @@ class Guard:
     def _is_token(self, text: str) -> bool:
         return bool(self._token) and hmac.compare_digest(text.encode(), self._token.encode())
 
-    def _is_from_a_web_page(self, headers: Headers) -> str:
+    def _web_page_refusal(self, headers: Headers) -> str:
         host, origin = headers.get("host", ""), headers.get("origin")
         try:
             # A site can point its own name at this machine, and is then its own origin.

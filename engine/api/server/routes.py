@@ -23,6 +23,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.nesting import MAX_DEPTH, is_too_deep
 from upsolve.data.readers.contest.training.values import loads
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.api.rewards import reward_of
@@ -32,6 +33,7 @@ from upsolve.engine.api.server.sandbox_fusion import RunCodeRequest, RunCodeResp
 from upsolve.engine.api.standalone import Judge
 
 _CLIENT_GONE = 499
+_TOO_DEEP = f"body: the JSON is nested more than {MAX_DEPTH} levels deep."
 _WAIT_S = 90.0  # slime gives up after 120 s
 _RUN_CODE_WAIT_S = 8.0  # beyond `compile_timeout`: verl allows both time-outs and 10 s
 _BUCKETS_S = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
@@ -169,8 +171,8 @@ class Routes:
                 response.headers.update(error.headers or {})
             except UpsolveError as error:
                 response = _refusal(str(error), 422)
-            except RecursionError:
-                response = _refusal("body: it is nested too deeply.", 422)
+            except RecursionError:  # in the body, or in JSON that one of its strings holds
+                response = _refusal(_TOO_DEEP, 422)
             self._requests.labels(post.path, response.status_code).inc()
             self._seconds.labels(post.path).observe(time.monotonic() - started)
             return response
@@ -179,7 +181,7 @@ class Routes:
 
     async def _body(self, request: Request, held: contextlib.ExitStack) -> bytes:
         body, limit = bytearray(), self._limits.body_mb << 20
-        too_large = f"body: it is over {self._limits.body_mb} MB, the server's --max-body."
+        too_large = f"body: larger than the server's --max-body of {self._limits.body_mb} MB."
         if int(request.headers.get("content-length", 0)) > limit:
             raise HTTPException(413, too_large)
         async for piece in request.stream():
@@ -204,15 +206,17 @@ def _refusal(why: str, status: int) -> Response:
 
 def _parsed(body: bytes, kind: type[Any]) -> Any:
     try:
-        return msgspec.convert(loads(body.decode("utf-8-sig")), kind)
+        if is_too_deep(fields := loads(body.decode("utf-8-sig"))):
+            raise UpsolveError(_TOO_DEEP)
+        return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
         raise UpsolveError(f"{str(error).replace('`$.', '`')}.") from None
     except ValueError as error:
-        raise UpsolveError(f"body: it is not valid JSON: {error}.") from None
+        raise UpsolveError(f"body: not valid JSON: {error}.") from None
 
 
 async def _while_connected(request: Request, work: Awaitable[Any]) -> Any:
-    """Once the body has been read, all that can still arrive is the news that the client left."""
+    """Cancel the work if the client disconnects, which is all that `receive` can still report."""
     task, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait((task, gone), return_when=asyncio.FIRST_COMPLETED)

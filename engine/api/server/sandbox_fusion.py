@@ -13,7 +13,7 @@ from upsolve.judges.contest.trial import TrialJob
 from upsolve.judges.languages.toolchains import Overrides
 from upsolve.judges.sandbox.monitor import BUILD_S, Limit
 
-# Its interpreted languages, which need no more than this where they are installed.
+# SandboxFusion's interpreted languages. Each works where its interpreter is installed.
 INTERPRETERS: Overrides = {
     language: {
         "compiler": program,
@@ -112,7 +112,7 @@ def _not_built(trial: Trial, message: str, job: TrialJob) -> RunCodeResponse:
         result = CommandResult("TimeLimitExceeded", trial.seconds, None, stderr=message)
     if _is_compiled(job):
         return RunCodeResponse("Failed", compile_result=result)
-    return RunCodeResponse("Failed", run_result=result)  # there, a syntax error comes at run time
+    return RunCodeResponse("Failed", run_result=result)  # as an interpreter reports a syntax error
 
 
 def _run_result(execution: Execution, limit_s: float) -> CommandResult:

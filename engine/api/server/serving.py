@@ -8,14 +8,38 @@ from collections.abc import Callable
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.api.server.guard import Guard, is_loopback
 from upsolve.engine.api.server.routes import Routes, ServerLimits
 from upsolve.engine.api.server.sandbox_fusion import INTERPRETERS
 from upsolve.engine.api.standalone import Judge
+from upsolve.engine.runs.open_files import raise_open_file_limit
 
 _BACKLOG = 4096  # verl opens a connection for each test
+_MAX_HEAD_BYTES = 1 << 20
+
+
+class _Protocol(HttpToolsProtocol):
+    """Limits a request's line and headers, which uvicorn does only with its slower parser."""
+
+    _head_bytes: int | None = None  # None once the headers have ended
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._head_bytes = 0
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+            if self._head_bytes > _MAX_HEAD_BYTES:
+                self.send_400_response("The request's headers are larger than 1 MB.")
 
 
 def serve(
@@ -29,10 +53,11 @@ def serve(
         )
     if not re.fullmatch(r"[!-~]*", token):
         raise UpsolveError("UPSOLVE_SERVE_TOKEN may hold only ASCII, and no spaces.")
-    _allow_many_connections()
+    raise_open_file_limit(_BACKLOG)
     with _listen(host, port) as listener, Judge(languages=INTERPRETERS, **options) as judge:
         config = uvicorn.Config(
             Guard(Routes(judge, limits).app(), token, local=is_loopback(host)),
+            http=_Protocol,
             lifespan="off",
             ws="none",
             log_level="warning",
@@ -60,11 +85,3 @@ def _listen(host: str, port: int) -> socket.socket:
         raise UpsolveError(f"Cannot listen on {host}, port {port}: {why}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
-
-
-def _allow_many_connections() -> None:
-    import resource
-
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    if hard != resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

@@ -74,3 +74,10 @@ async def test_slime_gives_a_sample_or_a_list():
 def test_an_answer_may_recurse_as_deeply_as_under_verl():
     deep = fenced("def f(n): return f(n - 1) if n else 3\nprint(f(200_000))")
     assert rewards.compute_score("", deep, SUM) == 1.0
+
+
+def test_a_problem_that_holds_itself_is_refused():
+    problem = {"outputs": ["1"]}
+    problem["inputs"] = [problem]
+    with pytest.raises(UpsolveError, match="200 levels"):
+        rewards.compute_score("", "", problem)

@@ -1,5 +1,6 @@
 import base64
 import contextlib
+import socket
 
 import pytest
 from helpers import RIGHT, fenced, sum_row, wait_until, write_lines
@@ -70,6 +71,8 @@ def test_it_speaks_sandbox_fusion(served):
     [
         ("/grade", b"{", 422, "body"),
         ("/grade", b"[" * 100_000, 422, "body"),
+        ("/run_code", b"[" * 201 + b"]" * 201, 422, "200 levels"),
+        ("/reward", {"response": "", "label": "[" * 201 + "]" * 201}, 422, "200 levels"),
         ("/grade", {"code": ""}, 422, "problem"),
         ("/grade", {"problem": "/etc/passwd", "code": ""}, 422, "problem"),
         ("/grade", {"problem": SUM, "code": 1}, 422, "code"),
@@ -87,6 +90,13 @@ def test_it_speaks_sandbox_fusion(served):
 def test_a_bad_body_is_refused_by_its_field(served, path, body, status, field):
     answered, refusal = served.ask(path, body)
     assert answered == status and field in refusal["detail"]
+
+
+def test_endless_headers_are_refused(served):
+    address = "127.0.0.1", served.port
+    with socket.create_connection(address, 30) as client, pytest.raises(ConnectionError):
+        client.sendall(b"GET /v1/ping HTTP/1.1\r\nX: " + b"x" * 50_000_000)
+    assert served.ask("/v1/ping") == (200, "pong")
 
 
 def test_web_pages_are_refused(served):
