@@ -18,6 +18,7 @@ from upsolve.data.batches import Batch
 from upsolve.data.text import one_line, storable
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RequestFailed
 from upsolve.engine.models.failures import NotFound
+from upsolve.engine.models.limits import DOWNLOAD, MAX_JSON_BYTES, AnswerTooLarge
 from upsolve.engine.models.remote import RemoteModel
 
 _TIMEOUT = httpx2.Timeout(600, connect=30)  # for each read or write
@@ -50,7 +51,7 @@ class RemoteBatch(NamedTuple):
     def why_missing(self) -> str:
         if self.failure:
             return f"The provider refused the batch ({self.failure})."
-        return _NOT_RUN.get(self.state, "The batch ended with no result for this request.")
+        return _NOT_RUN.get(self.state, "The batch ended with no readable result for this request.")
 
 
 class RowResult(NamedTuple):
@@ -58,12 +59,12 @@ class RowResult(NamedTuple):
     position: int
     status: int | None
     body: object
-    not_run: str = ""  # why, if so
+    not_run: str = ""  # why the provider did not run the request, if it did not
 
 
 class Search(Enum):
     ABSENT = auto()
-    UNDECIDED = auto()  # a batch that may be it is still running
+    UNDECIDED = auto()  # a batch that may be the one sought is still running
 
 
 class BatchApi(ABC):
@@ -80,14 +81,21 @@ class BatchApi(ABC):
         body = self._model.translator.body(request, stream=False)
         return msgspec.json.encode({"custom_id": f"{token}-{position}", **self._row(body)}) + b"\n"
 
-    def read_line(self, line: bytes) -> RowResult | None:
-        """None for a line that is not a row of ours."""
-        try:
-            row = json.loads(line)
-            token, _, position = row["custom_id"].rpartition("-")
-            return RowResult(token, int(position), *self._outcome(row))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return None
+    def results(self, file: IO[bytes]) -> Iterator[RowResult]:
+        """The rows of a download. A line that is too long or cannot be read is left out."""
+        file.seek(0)
+        while line := file.readline(MAX_JSON_BYTES):
+            if not line.endswith(b"\n"):  # `download` ends every line, so this one is too long
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(_CHUNK_BYTES)
+                continue
+            try:
+                row = json.loads(line)
+                token, _, position = row["custom_id"].rpartition("-")
+                result = RowResult(token, int(position), *self._outcome(row))
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                continue
+            yield result
 
     @abstractmethod
     async def prepare(self, batch: Batch, rows: IO[bytes]) -> str:
@@ -162,7 +170,7 @@ class BatchApi(ABC):
     @contextlib.asynccontextmanager
     async def _reading(self, place: str) -> AsyncIterator[AsyncIterator[bytes]]:
         with self._client() as client:
-            options = {"timeout": _TIMEOUT, "headers": {"Accept": "application/binary"}}
+            options = {"timeout": _TIMEOUT, "headers": {"Accept": DOWNLOAD}}
             response = await client.get(
                 place, cast_to=httpx2.Response, stream=True, options=options
             )
@@ -286,13 +294,16 @@ class AnthropicBatches(BatchApi):
 
     async def _token_of(self, remote: RemoteBatch) -> str:
         if remote.id not in self._tokens:
-            first = b""
+            first = bytearray()
             with contextlib.suppress(NotFound):  # its results have expired
                 async with self._reading(remote.results[0]) as chunks:
                     async for chunk in chunks:
-                        if b"\n" in (first := (first + chunk).lstrip()):
+                        first += (chunk := chunk if first else chunk.lstrip())
+                        if b"\n" in chunk:
                             break
-            # A line that breaks off raises: taking it for a stranger's would pay for ours twice.
+                        if len(first) > MAX_JSON_BYTES:
+                            raise AnswerTooLarge(MAX_JSON_BYTES)
+            # A broken line raises: if our batch were taken for another's, it would be bought twice.
             row = json.loads(first.partition(b"\n")[0]) if first else {"custom_id": ""}
             self._tokens[remote.id] = row["custom_id"].rpartition("-")[0]
         return self._tokens[remote.id]
@@ -333,9 +344,6 @@ def batch_api(model: RemoteModel, api: str) -> BatchApi:
 
 
 def _seconds(created_at: str | float) -> float:
-    is_text = isinstance(created_at, str)
-    return (
-        datetime.datetime.fromisoformat(str(created_at)).timestamp()
-        if is_text
-        else float(created_at)
-    )
+    if isinstance(created_at, str):
+        return datetime.datetime.fromisoformat(created_at).timestamp()
+    return float(created_at)

@@ -4,10 +4,7 @@ import asyncio
 import re
 from dataclasses import dataclass
 
-from upsolve.data.config import (
-    Price,
-    RunConfig,
-)
+from upsolve.data.config import Price, RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.engine.config.prices import cost_of, dollars
 from upsolve.engine.models.base import FatalProviderError, ModelRequest
@@ -76,12 +73,7 @@ class BudgetTracker:
 
     def reserve(self, request: ModelRequest) -> Reservation | None:
         """Reserve a request's cost. Return None if it must wait, and raise if nothing is left."""
-        budget = self.budget
-        size = self._system + request_size(request)
-        if self._replies:
-            amount = self._cost(size + self._surplus, self._max_output(2 * self._longest))
-        else:
-            amount = self._cost(size + _ASSUMED_INPUT, self._max_output(_ASSUMED_OUTPUT))
+        budget, (size, amount) = self.budget, self._worst_case(request)
         left = budget.limit - budget.spent
         if amount and amount > left - budget.reserved:
             if budget.in_flight:
@@ -93,11 +85,19 @@ class BudgetTracker:
                 more += " without --max-tokens" * (bool(more) and self._batch and not self._cap)
                 raise FatalProviderError(
                     f"The budget of {budget.show(budget.limit)} is spent: "
-                    f"{budget.show(budget.spent)} used{more}. A resume takes its own --budget."
+                    f"{budget.show(budget.spent)} used{more}. "
+                    "To go on, resume with a new --budget."
                 )
-        budget.reserved += amount
-        budget.in_flight += 1
-        return Reservation(size, amount)
+        return self._held(size, amount)
+
+    def reserve_sent(self, request: ModelRequest) -> Reservation:
+        """Reserve the cost of a request that the provider already has, whether it fits or not."""
+        return self._held(*self._worst_case(request))
+
+    def forfeit(self, reservation: Reservation) -> None:
+        """Count a whole reservation as spent, since this command will not learn the real cost."""
+        self.budget.spent += reservation.amount
+        self.record(reservation, None, whole=False)
 
     def record(
         self,
@@ -129,6 +129,17 @@ class BudgetTracker:
             self._output += tokens_out
             self._longest = max(self._longest, tokens_out)
             self._surplus = max(self._surplus, tokens_in - reservation.size)
+
+    def _worst_case(self, request: ModelRequest) -> tuple[int, float]:
+        size = self._system + request_size(request)
+        if self._replies:
+            return size, self._cost(size + self._surplus, self._max_output(2 * self._longest))
+        return size, self._cost(size + _ASSUMED_INPUT, self._max_output(_ASSUMED_OUTPUT))
+
+    def _held(self, size: int, amount: float) -> Reservation:
+        self.budget.reserved += amount
+        self.budget.in_flight += 1
+        return Reservation(size, amount)
 
     def _max_output(self, uncapped: int) -> int:
         return max(self._cap, self._longest) if self._cap else uncapped

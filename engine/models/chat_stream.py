@@ -1,6 +1,5 @@
 """Puts a Chat Completions reply together. Servers leave out or retype almost any field."""
 
-import json
 from typing import Any
 
 from upsolve.data.messages import Message, assistant
@@ -8,7 +7,6 @@ from upsolve.data.runs import Reply
 from upsolve.data.text import storable
 from upsolve.engine.models.base import ModelRequest
 from upsolve.engine.models.chat_tools import ToolStream
-from upsolve.engine.models.finishes import checked
 from upsolve.engine.models.translation import ReplyReader, token_count
 
 _COUNTS = ("prompt", "completion", "total")
@@ -20,14 +18,13 @@ class ChatStream(ReplyReader):
         super().__init__(request)
         self._tools = ToolStream(request.partial) if request.tools else None
         self._refusal: list[str] = []
-        self._usage: dict[str, Any] = {}
         self._has_flagged_thoughts = False
 
     def add(self, body: Any) -> None:
         choice, partial = (body.get("choices") or [{}])[0], self._partial
         self.error = body.get("error") or choice.get("error") or self.error
         if (usage := body.get("usage")) and isinstance(usage, dict):
-            self._usage = usage
+            self.usage = usage
             partial.input_tokens = token_count(usage.get("prompt_tokens"))
             partial.output_tokens = _output_tokens(usage)
         self.finish = choice.get("finish_reason") or self.finish
@@ -47,14 +44,8 @@ class ChatStream(ReplyReader):
                 reasoning.removeprefix(_THOUGHT_START),
             )
         more = self._tools.parts(self._request.turn) if self._tools else ()
-        reply = Reply(
-            Message("assistant", (*assistant(text, reasoning).parts, *more)),
-            finish=storable(str(self.finish)),
-            input_tokens=partial.input_tokens,
-            output_tokens=partial.output_tokens,
-            usage=json.dumps(self._usage) if self._usage else "",
-        )
-        return checked(reply, storable("".join(self._refusal)))
+        message = Message("assistant", (*assistant(text, reasoning).parts, *more))
+        return self._checked_reply(message, "".join(self._refusal))
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
         partial, content = self._partial, delta.get("content")

@@ -48,7 +48,7 @@ class RequestCancelled(Exception):
 
 
 class NotYetScored(RequestFailed):
-    """A rejection that becomes final once the model answers another prompt. Then ask again."""
+    """A rejection that is scored only once the model has answered another prompt."""
 
 
 class Throttle:
@@ -100,6 +100,12 @@ class ModelClient:
         """Whether the first request is still alone, which finds a bad key or parameter once."""
         return not self._answering.is_set() and time.monotonic() < (self._probe_until or math.inf)
 
+    def halt(self) -> None:
+        """Start no more requests, and end any wait for budget, which a batch may hold for a day."""
+        self.halted.set()
+        if self.tracker:
+            self.tracker.budget.released.set()
+
     async def ask(self, request: ModelRequest, paused: Callable[[], bool] = bool) -> Reply:
         """Get a reply, dropping old turns if need be. No request starts while `paused()`."""
         if outcome := self.confirmed(request):
@@ -147,13 +153,9 @@ class ModelClient:
         left, replies = self._retries, self._replies
 
         def delay(state: RetryCallState) -> float:
-            error = _error(state)
-            self.trouble = str(error)
+            error = self._before_retry(state)
             if self._is_outage(error):
                 return _RECONNECT_S
-            never_found = error.unreachable and not self._reached
-            if never_found and state.attempt_number >= _MAX_CONNECT_TRIES:
-                raise FatalProviderError(f"{error} Is the server running?")
             return error.wait_s + _BACKOFF(state)
 
         def exhausted(state: RetryCallState) -> bool:
@@ -184,6 +186,14 @@ class ModelClient:
                 raise FatalProviderError(message) from error
             raise
 
+    def _before_retry(self, state: RetryCallState) -> RetryableError:
+        """Show the error to viewers. Give up soon on a server that has never been reached."""
+        error = _error(state)
+        self.trouble = str(error)
+        if error.unreachable and not self._reached and state.attempt_number >= _MAX_CONNECT_TRIES:
+            raise FatalProviderError(f"{error} Is the server running?")
+        return error
+
     async def _try(self, request: ModelRequest, paused: Callable[[], bool]) -> Reply:
         reservation = await self._admit(request, paused)
         round = self.throttle.round
@@ -199,7 +209,7 @@ class ModelClient:
                 self._reached, self._down_since = True, None
             raise
         except FatalProviderError:
-            self.halted.set()
+            self.halt()
             self._answering.set()
             raise
         finally:
@@ -231,11 +241,7 @@ class ModelClient:
         """Make a call that asks no model, such as a look at a batch, with the same retries."""
 
         def delay(state: RetryCallState) -> float:
-            error = _error(state)
-            self.trouble = str(error)
-            never_found = error.unreachable and not self._reached
-            if never_found and state.attempt_number >= _MAX_CONNECT_TRIES:
-                raise FatalProviderError(f"{error} Is the server running?")
+            error = self._before_retry(state)
             return max(least_wait_s * self._reached, error.wait_s + _BACKOFF(state))
 
         retrying = AsyncRetrying(

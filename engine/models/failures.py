@@ -52,6 +52,8 @@ _STATUS_OF_CODE = {
     "context_length_exceeded": 400,
     "invalid_prompt": 400,
     "bio_policy": 400,
+    "misalignment_policy_violation": 400,
+    "data_residency_mismatch": 400,
     "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,

@@ -8,13 +8,14 @@ from upsolve.engine.models.base import RetryableError
 _COMPLETE = frozenset(
     ("stop", "eos", "eos_token", "stop_sequence", "end_turn", "complete", "completed")
 ) | {"tool_calls", "tool_use", "function_call"}
+_LOOPED = "repetition"  # vLLM ended a reply that repeats itself. A retry would flatter the model
 _REFUSED = ("content_filter", "refusal")  # Gemini appends a cause
 
 
 def checked(reply: Reply, refusal: str = "") -> Reply:
     """Mark a refusal as final, and raise if the server failed."""
     finish = reply.finish.lower()
-    is_whole = finish in _COMPLETE or reply.truncated
+    is_whole = finish in _COMPLETE or finish == _LOOPED or reply.truncated
     if finish.startswith(_REFUSED) or (refusal and is_whole):
         cause = refusal or finish.partition(":")[2].strip()
         return replace(reply, final=f"The model refused. {cause}".strip())

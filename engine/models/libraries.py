@@ -11,6 +11,7 @@ from urllib.request import getproxies
 
 import httpx2
 
+from upsolve.engine.models.limits import limit_size
 from upsolve.engine.models.providers import PROVIDERS
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ Client: TypeAlias = "openai.AsyncOpenAI | anthropic.AsyncAnthropic"
 
 
 class Library:
-    """The two are generated alike: their clients, streams and errors have the same names."""
+    """`openai` or `anthropic`. Their clients, streams and errors have the same names."""
 
     def __init__(self, api: str) -> None:
         self._name = "anthropic" if api == "messages" else "openai"
@@ -41,6 +42,7 @@ class Library:
             limits=httpx2.Limits(max_connections=sys.maxsize),  # --concurrency is the limit
             # On a redirect to another host, only Authorization would be taken off.
             follow_redirects=not is_anthropic,
+            event_hooks={"response": [limit_size]},
         )
         kind = self.module.AsyncAnthropic if is_anthropic else self.module.AsyncOpenAI
         client: Client = kind(

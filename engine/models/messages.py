@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -14,10 +15,10 @@ from upsolve.data.messages import (
     ToolResult,
     assistant,
 )
+from upsolve.data.nesting import MAX_DEPTH, is_too_deep
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
 from upsolve.engine.models.base import ModelRequest, PartialCall, Rejected
-from upsolve.engine.models.finishes import checked
 from upsolve.engine.models.translation import NO_ANSWER, ReplyReader, Translator, token_count
 
 API = "messages"
@@ -111,10 +112,18 @@ def _content(message: Message) -> Iterator[Block]:
             case Text(text) if text.strip():
                 yield {"type": "text", "text": text}
             case ToolCall(id, name):
-                arguments = json.loads(part.valid_arguments)
-                yield {"type": "tool_use", "id": id, "name": name, "input": arguments}
+                yield {"type": "tool_use", "id": id, "name": name, "input": _input(part)}
             case ToolResult(call_id, text):
                 yield {"type": "tool_result", "tool_use_id": call_id, "content": text}
+
+
+def _input(call: ToolCall) -> Any:
+    """A call's arguments as an object. The model wrote them, so they may be nested too deeply."""
+    with contextlib.suppress(RecursionError, ValueError):
+        arguments = json.loads(call.valid_arguments)
+        if not is_too_deep(arguments, MAX_DEPTH // 2):  # which leaves room for the block
+            return arguments
+    return {"invalid_json": call.arguments}
 
 
 class MessagesReader(ReplyReader):
@@ -122,7 +131,6 @@ class MessagesReader(ReplyReader):
         super().__init__(request)
         self._blocks: dict[int, Block] = {}
         self._pieces: dict[int, list[str]] = {}  # of each block's text, thinking or arguments
-        self._usage: dict[str, Any] = {}
         self._refusal = ""
 
     def add(self, body: Any) -> None:
@@ -160,28 +168,22 @@ class MessagesReader(ReplyReader):
 
     def _add_usage(self, usage: dict[str, Any] | None) -> None:
         """Counts are running totals, and a later event may lack some of them."""
-        self._usage |= {name: value for name, value in (usage or {}).items() if value is not None}
-        if (uncached := token_count(self._usage.get("input_tokens"))) is not None:
-            cached = (token_count(self._usage.get(name)) or 0 for name in _CACHED_INPUTS)
+        self.usage |= {name: value for name, value in (usage or {}).items() if value is not None}
+        if (uncached := token_count(self.usage.get("input_tokens"))) is not None:
+            cached = (token_count(self.usage.get(name)) or 0 for name in _CACHED_INPUTS)
             self._partial.input_tokens = uncached + sum(cached)
 
     def _end(self, ending: dict[str, Any], usage: dict[str, Any] | None) -> None:
         self._add_usage(usage)
-        self._partial.output_tokens = token_count(self._usage.get("output_tokens"))
+        self._partial.output_tokens = token_count(self.usage.get("output_tokens"))
         self.finish = str(ending.get("stop_reason") or self.finish)
         details = ending.get("stop_details") or {}
         self._refusal = str(details.get("explanation") or details.get("category") or "")
 
     def reply(self) -> Reply:
-        refused = self.finish == "refusal"
-        reply = Reply(
-            assistant("") if refused else Message("assistant", tuple(self._parts())),
-            finish=storable(self.finish),
-            input_tokens=self._partial.input_tokens,
-            output_tokens=self._partial.output_tokens,
-            usage=json.dumps(self._usage) if self._usage else "",
-        )
-        return checked(reply, storable(self._refusal) if refused else "")
+        if self.finish == "refusal":
+            return self._checked_reply(assistant(""), self._refusal)
+        return self._checked_reply(Message("assistant", tuple(self._parts())), "")
 
     def _parts(self) -> Iterator[Part]:
         thoughts = (
@@ -199,7 +201,7 @@ class MessagesReader(ReplyReader):
                 case "tool_use":
                     arguments = text or json.dumps(block.get("input") or {})
                     yield (call := ToolCall(block["id"], block["name"], storable(arguments)))
-                    content.append(block | {"input": json.loads(call.valid_arguments)})
+                    content.append(block | {"input": _input(call)})
                 case "text" if text.strip():
                     content.append({"type": "text", "text": text})
                 case "thinking" if block.get("signature"):  # one that was cut off has none

@@ -12,7 +12,8 @@ import httpx2
 from msgspec.structs import replace
 
 from upsolve.data.config import ExecutionOptions, RunConfig
-from upsolve.data.messages import assistant
+from upsolve.data.messages import ProviderBlock, assistant
+from upsolve.data.nesting import MAX_DEPTH, is_too_deep
 from upsolve.data.runs import Reply
 from upsolve.engine.models import failures
 from upsolve.engine.models.base import (
@@ -26,6 +27,7 @@ from upsolve.engine.models.base import (
 from upsolve.engine.models.budget import output_cap
 from upsolve.engine.models.chat import ChatTranslator
 from upsolve.engine.models.libraries import Library
+from upsolve.engine.models.limits import AnswerTooLarge
 from upsolve.engine.models.messages import MessagesTranslator
 from upsolve.engine.models.providers import Endpoint
 from upsolve.engine.models.redaction import redact_error, redact_message, redact_reply
@@ -39,10 +41,11 @@ _TRANSLATORS: dict[str, type[Translator]] = {
     "responses": ResponsesTranslator,
     "messages": MessagesTranslator,
 }
+_TOO_DEEP = f"its JSON is nested more than {MAX_DEPTH} levels deep"
 
 
 class _ConnectionLost(RetryableError):
-    """What had arrived by then is sound."""
+    """The answer broke off. The events that came before the break can still be used."""
 
 
 class RemoteModel:
@@ -101,7 +104,8 @@ class RemoteModel:
         except RequestTimeout as error:
             raise _ConnectionLost(str(error), timed_out=True) from error
         except (library.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
-            cause = error.__cause__ or error
+            if isinstance(cause := error.__cause__ or error, AnswerTooLarge):
+                raise cause from None
             raise _ConnectionLost(
                 f"The connection to {server.url} failed ({cause}).",
                 unreachable=_never_connected(error),
@@ -114,6 +118,7 @@ class RemoteModel:
 
     def _error(self, status: int | None, body: object, headers: Mapping[str, str]) -> Exception:
         api = self._config.api
+        body = _TOO_DEEP if is_too_deep(body) else body
         status = status or (None if api == "chat" else failures.implied_status(body))
         return failures.error_for(status, body, headers, output_cap(self._config), api)
 
@@ -184,7 +189,11 @@ class RemoteModel:
     def _reply_of(self, reader: ReplyReader) -> Reply:
         if reader.error:
             raise self._error(None, reader.error, {})
-        return reader.reply()
+        reply = reader.reply()
+        blocks = [part.block for part in reply.message.parts if isinstance(part, ProviderBlock)]
+        if is_too_deep([reader.usage, *blocks]):
+            raise RetryableError(f"The server's answer cannot be read ({_TOO_DEEP}).")
+        return reply
 
     async def _receive(
         self, client: Any, body: dict[str, Any], request: ModelRequest, reader: ReplyReader
@@ -214,7 +223,7 @@ def _shortened(message: str) -> str:
 
 
 def _never_connected(error: BaseException | None) -> bool:
-    """The libraries call any of aiohttp's lost connections a ConnectTimeout, so its word counts."""
+    """The libraries report any lost connection as a ConnectTimeout, so aiohttp's error decides."""
     never = False
     while error:
         if isinstance(error, aiohttp.ClientError):

@@ -1,6 +1,5 @@
 """OpenAI's Responses API, without state at the server: each request holds the whole dialogue."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -18,10 +17,8 @@ from upsolve.data.messages import (
     ToolResult,
 )
 from upsolve.data.runs import Reply
-from upsolve.data.text import storable
 from upsolve.engine.models.base import ModelRequest, PartialCall, Rejected
 from upsolve.engine.models.failures import NO_SUMMARIES
-from upsolve.engine.models.finishes import checked
 from upsolve.engine.models.translation import NO_ANSWER, ReplyReader, Translator, token_count
 
 API = "responses"
@@ -96,7 +93,6 @@ class ResponsesReader(ReplyReader):
     def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
         self._output: list[Item] = []
-        self._usage: dict[str, Any] = {}
 
     def add(self, body: Any) -> None:
         partial = self._partial
@@ -122,22 +118,15 @@ class ResponsesReader(ReplyReader):
         self.error = response.get("error") or self.error
         if len(output := response.get("output") or []) > len(self._output):
             self._output = output
-        self._usage = response.get("usage") or {}
-        self._partial.input_tokens = token_count(self._usage.get("input_tokens"))
-        self._partial.output_tokens = token_count(self._usage.get("output_tokens"))
+        self.usage = response.get("usage") or {}
+        self._partial.input_tokens = token_count(self.usage.get("input_tokens"))
+        self._partial.output_tokens = token_count(self.usage.get("output_tokens"))
         reason = (response.get("incomplete_details") or {}).get("reason")
         self.finish = str(reason or response.get("status") or "")
 
     def reply(self) -> Reply:
-        reply = Reply(
-            Message("assistant", tuple(self._parts())),
-            finish=storable(self.finish),
-            input_tokens=self._partial.input_tokens,
-            output_tokens=self._partial.output_tokens,
-            usage=json.dumps(self._usage) if self._usage else "",
-        )
         refusals = (_joined(item.get("content"), "refusal") for item in self._of("message"))
-        return checked(reply, storable("".join(refusals)))
+        return self._checked_reply(Message("assistant", tuple(self._parts())), "".join(refusals))
 
     def _of(self, kind: str) -> list[Item]:
         return [item for item in self._output if item.get("type") == kind]

@@ -1,12 +1,16 @@
 """What a back end for one API does: it writes a request's body, and reads the reply."""
 
+import json
 import time
 from abc import ABC, abstractmethod
 from typing import Any
 
 from upsolve.data.config import RunConfig
+from upsolve.data.messages import Message
 from upsolve.data.runs import Reply
+from upsolve.data.text import storable
 from upsolve.engine.models.base import ModelRequest, Rejected, RequestFailed
+from upsolve.engine.models.finishes import checked
 from upsolve.engine.models.providers import Endpoint
 
 MAX_REPLY_CHARS = 16_000_000
@@ -19,6 +23,7 @@ class ReplyReader(ABC):
     def __init__(self, request: ModelRequest) -> None:
         self.finish = ""
         self.error: object = None
+        self.usage: dict[str, Any] = {}
         self._request, self._partial = request, request.partial
         self._size = 0
 
@@ -28,6 +33,16 @@ class ReplyReader(ABC):
     @abstractmethod
     def reply(self) -> Reply:
         """Raises if what came is not a whole reply."""
+
+    def _checked_reply(self, message: Message, refusal: str) -> Reply:
+        reply = Reply(
+            message,
+            finish=storable(str(self.finish)),
+            input_tokens=self._partial.input_tokens,
+            output_tokens=self._partial.output_tokens,
+            usage=json.dumps(self.usage) if self.usage else "",
+        )
+        return checked(reply, storable(refusal))
 
     def _append(self, pieces: list[str], content: Any) -> None:
         if content and isinstance(content, str):
@@ -61,13 +76,13 @@ class Translator(ABC):
 
     @abstractmethod
     def _fields(self, request: ModelRequest, stream: bool) -> dict[str, Any]:
-        """The API's own. Those that are None are left out."""
+        """The fields that are particular to this API. A field that is None is not sent."""
 
     @abstractmethod
     def reader(self, request: ModelRequest) -> ReplyReader: ...
 
     def adapts_to(self, rejection: Rejected) -> bool:
-        """Mend a default of ours that the server refused. If True, ask again."""
+        """Change a default that the server refused. Return whether to ask again."""
         return False
 
 

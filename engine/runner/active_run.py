@@ -9,6 +9,7 @@ from upsolve.data.runs import Run, RunStatus, Sample, Step
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.models import is_served
 from upsolve.engine.models.base import PartialReply
+from upsolve.engine.models.budget import Reservation
 from upsolve.engine.models.client import ModelClient
 from upsolve.engine.runner.scope import Scope
 
@@ -52,6 +53,7 @@ class ActiveRun:
     calls_as_text: int = 0  # replies to this command whose calls the server did not recognise
     not_yet_scored: list[Sample] = field(default_factory=list)  # until any prompt gets a reply
     in_batches: set[int] = field(default_factory=set)  # until their rows are collected
+    reservations: dict[int, Reservation] = field(default_factory=dict)  # for those in batches
     collecting: set[int] = field(default_factory=set)  # while a batch's reply is being stored
     _fresh: SampleQueue = field(default_factory=SampleQueue)
     _repairs: SampleQueue = field(default_factory=SampleQueue)
@@ -102,7 +104,7 @@ class ActiveRun:
         """Start nothing more. Replies in flight are still awaited and stored."""
         self.stopping = True
         if self.client:
-            self.client.halted.set()
+            self.client.halt()
         for sample in self.judging | self.testing:
             self.tasks[sample].cancel()
 

@@ -16,7 +16,6 @@ from upsolve.data.batches import Batch, BatchRow
 from upsolve.data.runs import Reply, Sample, Shortening, Step
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, Rejected, RequestFailed
-from upsolve.engine.models.budget import Reservation
 from upsolve.engine.models.client import ModelClient, NotYetScored
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.loop import Loop
@@ -52,7 +51,6 @@ class BatchRows:
         self._active, self._writer, self._store, self._loop = active, writer, writer.store, loop
         self._client: ModelClient = active.client
         self._model, self._api = model, api
-        self._reservations: dict[int, Reservation] = {}  # by sample
         self._shortenings: dict[int, Shortening] = {}  # of rejected rows, for the next round
         self._adapted: set[int] = set()
 
@@ -77,13 +75,23 @@ class BatchRows:
                 queue.put_back(id)
                 break
             if tracker and reservation:
-                self._reservations[id] = reservation
+                active.reservations[id] = reservation
             file.write(line)
             active.in_batches.add(id)
             rows.append(BatchRow(position, id, sample.turns + 1, new, request.shortening))
             if len(rows) == _ROWS_IN_A_COMMIT:
                 batch, rows = await self._store_rows(batch, rows), []
         return await self._store_rows(batch, rows) if rows else batch
+
+    async def reserve(self, batch: Batch, positions: Iterable[int]) -> None:
+        """Count rows that an earlier command submitted against this command's budget."""
+        assert self._client.tracker
+        for position in positions:
+            read = functools.partial(self._store.batches.row, batch.token, position)
+            row = await self._writer.read(read)
+            request = await self._loop.request_sent(self._active, row)
+            self._active.reservations[row.sample] = self._client.tracker.reserve_sent(request)
+            await asyncio.sleep(0)
 
     async def _store_rows(self, batch: Batch, rows: list[BatchRow]) -> Batch:
         def work() -> Batch:
@@ -99,19 +107,18 @@ class BatchRows:
         await self._writer.write(lambda: store.batches.remove(batch.token))
         for id in awaited.values():
             active.in_batches.discard(id)
-            if self._client.tracker and (reservation := self._reservations.pop(id, None)):
+            if self._client.tracker and (reservation := active.reservations.pop(id, None)):
                 self._client.tracker.record(reservation, None, whole=False)
             active.enqueue(await self._writer.read(functools.partial(store.samples.get, id)))
 
     async def collect(self, batch: Batch, results: IO[bytes], why_missing: str) -> None:
-        """Store each row's outcome. Replies come first: they show whose fault the errors are."""
+        """Store each row's outcome. Replies come first: they show that the settings work."""
         awaited = await self._writer.read(lambda: self._store.batches.awaited(batch.token))
         has_replies = False
 
         def rows(*, succeeded: bool) -> Iterator[tuple[int, "RowResult | str"]]:
             nonlocal has_replies
-            results.seek(0)
-            for result in filter(None, map(self._api.read_line, results)):
+            for result in self._api.results(results):
                 if result.token == batch.token and (result.status == 200) == succeeded:
                     has_replies |= succeeded
                     if awaited.pop(result.position, None):
@@ -152,10 +159,8 @@ class BatchRows:
         active.collecting.add(row.sample)
         while task := active.tasks.get(row.sample):  # it is being judged again
             await asyncio.wait([task])
-        request = await self._writer.read(
-            lambda: self._loop.request_sent(active, store.samples.get(row.sample), row)
-        )
-        reservation = self._reservations.pop(row.sample, None)
+        request = await self._loop.request_sent(active, row)
+        reservation = active.reservations.pop(row.sample, None)
         self._shortenings.pop(row.sample, None)
         try:
             if isinstance(result, str):

@@ -46,6 +46,7 @@ _CONFIRM_S = 5.0  # how long a stop waits for the provider to confirm a submissi
 _UPLOAD_S = 3600  # the longest that a submission may have been under way
 _BUDGET_WAIT_S = 0.25
 _TOO_LARGE = re.compile(r"\(413:|too (large|many)", re.IGNORECASE)
+_ROWS_IN_A_TURN = 128  # of the event loop
 _DOWNLOADS = 3  # of results that hold fewer rows than the provider counts
 
 
@@ -98,6 +99,8 @@ class Batcher:
             if batch.submitted_at:
                 awaited = await writer.read(functools.partial(batches.awaited, batch.token))
                 self._active.in_batches.update(awaited.values())
+                if self._client.tracker:
+                    await self._rows.reserve(batch, awaited)
             else:
                 await writer.write(functools.partial(batches.remove, batch.token))
         for batch in found:
@@ -106,7 +109,7 @@ class Batcher:
 
     def cancel(self) -> None:
         """Submit no more, and have the provider stop. What it has finished is collected."""
-        self._client.halted.set()
+        self._client.halt()
         self._cancelling.set()
 
     def advance(self) -> None:
@@ -141,6 +144,9 @@ class Batcher:
             work.close()  # it may have been cancelled before it began
             self._watchers.discard(task)
             self._submission = None if task is self._submission else self._submission
+            # Other runs would wait for ever for the budget that an uncollected batch holds.
+            while self._client.tracker and self._active.reservations and not self.has_work:
+                self._client.tracker.forfeit(self._active.reservations.popitem()[1])
             self._changed()
 
         task = self._tasks.create_task(stopping_on_failure())
@@ -193,7 +199,9 @@ class Batcher:
             is_too_large = isinstance(error, Rejected) and _TOO_LARGE.search(str(error))
             if not (is_too_large and batch.requests > 1):
                 hint = " Does this server have a batch API?" * isinstance(error, NotFound)
-                raise FatalProviderError(f"A batch was not taken. {error}{hint}") from error
+                raise FatalProviderError(
+                    f"The provider did not accept a batch. {error}{hint}"
+                ) from error
             self._most_rows = math.ceil(batch.requests / 2)
         else:
             self._lost = 0
@@ -224,7 +232,7 @@ class Batcher:
             raise FatalProviderError(message) from error
 
     async def _find(self, batch: Batch) -> "RemoteBatch | None":
-        """If it never arrived, its samples are queued again."""
+        """Look for an unconfirmed batch. If it never arrived, its samples are queued again."""
         from upsolve.engine.models.batch_apis import Search
 
         assert batch.submitted_at
@@ -249,7 +257,7 @@ class Batcher:
         await self._release(batch)
         self._lost += bool(failure)
         if self._lost > self._active.run.execution.retries:
-            raise FatalProviderError(f"A batch was not taken. {failure}")
+            raise FatalProviderError(f"The provider did not accept a batch. {failure}")
         return None
 
     async def _until_over(
@@ -303,11 +311,10 @@ class Batcher:
 
     async def _is_whole(self, remote: "RemoteBatch", file: IO[bytes]) -> bool:
         """A download can end early without an error, and a missing row would be bought again."""
-        file.seek(0)
         rows = 0
-        while lines := file.readlines(2**20):
-            rows += sum(bool(self._api.read_line(line)) for line in lines)
-            await asyncio.sleep(0)
+        for rows, _ in enumerate(self._api.results(file), 1):
+            if not rows % _ROWS_IN_A_TURN:
+                await asyncio.sleep(0)
         return rows >= remote.finished
 
     async def _release(self, batch: Batch) -> None:

@@ -60,12 +60,17 @@ class Loop:
         request = dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
         return await with_answers_only(request, benchmark), new
 
-    def request_sent(self, active: ActiveRun, sample: Sample, row: BatchRow) -> ModelRequest:
+    async def request_sent(self, active: ActiveRun, row: BatchRow) -> ModelRequest:
         """The request that a batch's row was made of."""
-        history = self._store.replies.conversation(sample.id) if sample.turns else []
-        problem = self._problem(active, sample.problem)
-        request = request_of(problem, sample, (*history, *row.sent), row.shortening)
-        return dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
+
+        def read() -> ModelRequest:
+            sample = self._store.samples.get(row.sample)
+            history = self._store.replies.conversation(sample.id) if sample.turns else []
+            problem = self._problem(active, sample.problem)
+            request = request_of(problem, sample, (*history, *row.sent), row.shortening)
+            return dataclasses.replace(request, on_discard=functools.partial(self._discard, sample))
+
+        return await self._writer.read(read)
 
     async def _ask(self, active: ActiveRun, sample: Sample) -> Sample | None:
         assert active.client
@@ -155,7 +160,7 @@ class Loop:
 
     async def stop(self, active: ActiveRun, reason: str) -> None:
         assert active.client
-        active.client.halted.set()
+        active.client.halt()
         await self._writer.write(lambda: self._store.runs.stop(active.run.id, reason))
 
     def _discard(self, sample: Sample, discard: Discard) -> None:

@@ -37,7 +37,7 @@ class Runner:
         self.since = since  # the last event before this command
         self.stopping = self.aborting = False
         self.dropped = 0
-        self.trouble = ""  # with the database, so it cannot be stored there
+        self.trouble = ""  # why the database cannot be written, which it cannot itself record
         self._judge, self._spool = judge, spool
         self._failure: BaseException | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -52,9 +52,9 @@ class Runner:
         self.aborting |= now
         if self._loop:
             with contextlib.suppress(RuntimeError):  # it has ended
-                self._loop.call_soon_threadsafe(self._stop_entrants)
+                self._loop.call_soon_threadsafe(self._stop_runs)
 
-    def _stop_entrants(self) -> None:
+    def _stop_runs(self) -> None:
         for active in self.active_runs:
             if self.stopping and not active.stopping:
                 active.stop()
@@ -64,11 +64,11 @@ class Runner:
         return sum(active.client.in_flight for active in self.active_runs if active.client)
 
     def wait(self, timeout_s: float | None = None) -> bool:
-        """True once it has ended."""
+        """Return whether the work has ended."""
         return self._ended.wait(timeout_s)
 
     def check(self) -> None:
-        """Raise whatever ended it early."""
+        """Raise the error that ended the work early, if there was one."""
         failure = self._failure
         while isinstance(failure, BaseExceptionGroup):
             failure = failure.exceptions[0]
@@ -116,7 +116,7 @@ class Runner:
 
     async def _work(self, writer: StoreWriter) -> None:
         self._loop = asyncio.get_running_loop()
-        self._stop_entrants()
+        self._stop_runs()
         scheduler = Scheduler(writer, self._judge, self.active_runs)
         coroutines = (
             scheduler.run(),

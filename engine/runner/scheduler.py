@@ -33,9 +33,7 @@ class Scheduler:
         self._turns = {step: list(active_runs) for step in _STEPS}  # whoever waited longest first
         self._changed = asyncio.Event()
         self._loop = Loop(writer, judge, self._changed.set)
-        self._edits: dict[int, list[Action]] = defaultdict(
-            list
-        )  # for samples that are being worked on
+        self._edits: dict[int, list[Action]] = defaultdict(list)  # until a sample's step ends
         self._followed: dict[int, float] = {}
         self._tasks = asyncio.TaskGroup()
         self._batchers = {

@@ -8,8 +8,8 @@ from upsolve.data.runs import Sample, Step
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scope:
     problems: frozenset[str]
-    samples: int | None = None  # None: those that each problem already has
-    attempts: int | None = None  # None: those that each sample is already allowed
+    samples: int | None = None  # None: as many as each problem already has
+    attempts: int | None = None  # None: as many as each sample is already allowed
     turns: int | None = None  # an agent's; None likewise
     until_solved: bool = False
     asks: bool = True

@@ -83,7 +83,7 @@ class StoreWriter:
         return ""
 
     def should_give_up(self, *, hurry: bool) -> bool:
-        """In a hurry, it is enough that the replies are safe somewhere."""
+        """Whether to stop waiting. With `hurry`, it is enough that all replies are spooled."""
         if not (self.error and self.trouble):
             return False
         patience_s: float = _PATIENCE_WITH_LOCKS_S if is_locked(self.error) else _PATIENCE_S
@@ -94,7 +94,7 @@ class StoreWriter:
         return bool(self._given_up) or (hurry and self._spool.size == len(self._unsaved()))
 
     def close(self) -> None:
-        """A last try. If that fails, it raises, saying what became of the replies."""
+        """Try the waiting writes once more. If they fail, raise and say where the replies are."""
         self._waiting = [write for write in self._waiting if write.required]
         deadline = time.monotonic() + _GRACE_S
         try:
@@ -107,7 +107,7 @@ class StoreWriter:
             outcomes = []
             if kept := self._spool.size:
                 replies, places = count(kept, "reply", "replies"), self._spool.places
-                outcomes.append(f"Kept {replies} in {places}, for the next resume to take in.")
+                outcomes.append(f"Kept {replies} in {places}, which `upsolve resume` will store.")
             if lost := len(unsaved) - kept:
                 outcomes.append(
                     f"Lost {count(lost, 'reply', 'replies')}: no other folder had room."

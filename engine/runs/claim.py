@@ -72,8 +72,8 @@ def claim_run(store: Store, resolved: ResolvedRun) -> Claim:
         )
     if (again := _reset_samples(store, run.id, resolved, stale)) and not scope.rejudges:
         notices.append(
-            f"Run {run.id}: tests, limits or judge options have changed, so {again:,} will be"
-            " judged again."
+            f"Run {run.id}: tests, limits or judge options have changed, so"
+            f" {count(again, 'reply', 'replies')} will be judged again."
         )
     client = None
     if resolved.model:
@@ -242,5 +242,5 @@ def _continuation_notices(store: Store, run: Run, resolved: ResolvedRun) -> Iter
         if earlier - now and now - earlier:
             yield (
                 f"Run {run.id}: the server has changed from {', '.join(earlier)} to"
-                f" {', '.join(sorted(now))}. If it has other weights, give --name or --new."
+                f" {', '.join(sorted(now))}. If that is another model, give --name or --new."
             )

@@ -38,7 +38,7 @@ def checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
 
 
 def paid_replies(store: Store, runs: Iterable[Run]) -> int:
-    """Those of a model, and not of a script or a file."""
+    """How many of these runs' replies came from a model, and not from a script or a file."""
     asked = (run for run in runs if run.config.source == "model")
     paid = (run for run in asked if not models.is_scripted(run.config.model))
     return sum(store.replies.stats(run.id).replies for run in paid)

@@ -93,7 +93,9 @@ def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
         builder.notices.append(f"Run {run.id} has no model to ask for more samples or attempts.")
         target = run.target
     if options.has("turns") and not config.agent:
-        builder.notices.append(f"--turns has no meaning for run {run.id}, which is no agent's.")
+        builder.notices.append(
+            f"--turns has no meaning for run {run.id}, which was made without --agent."
+        )
         target = replace(target, turns=run.target.turns)
     source = options.data(run.data)
     builder.private.add(source.location)

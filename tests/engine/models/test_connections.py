@@ -7,10 +7,12 @@ import json
 import pytest
 from server import delta
 
+from upsolve.data.agent_tools import TOOLS
 from upsolve.data.config import ExecutionOptions, RunConfig
 from upsolve.data.messages import user
 from upsolve.data.problems import Problem
 from upsolve.engine.models.base import ModelRequest, RetryableError
+from upsolve.engine.models.limits import AnswerTooLarge
 from upsolve.engine.models.providers import endpoint_for
 from upsolve.engine.models.remote import RemoteModel
 
@@ -27,7 +29,7 @@ async def ask(url, api="chat", idle_s=60):
     model = RemoteModel(endpoint_for("m", url, ""), config, ExecutionOptions(idle_timeout=idle_s))
     try:
         problem = Problem(id="a", title="", statement="")
-        return await model.reply(ModelRequest(problem, 0, (user("Hello"),)))
+        return await model.reply(ModelRequest(problem, 0, (user("Hello"),), tools=TOOLS))
     finally:
         await model.close()
 
@@ -64,6 +66,47 @@ async def test_only_a_server_that_takes_no_connection_is_unreachable(api):
     with pytest.raises(RetryableError) as raised:
         await ask(url, api)
     assert raised.value.unreachable
+
+
+def whole(status, body):
+    head = b"HTTP/1.1 %d X\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    return head % (status, len(body)) + body
+
+
+@pytest.mark.parametrize("api", ["chat", "messages"])
+async def test_an_answer_has_a_limit_of_size(api, monkeypatch):
+    monkeypatch.setattr("upsolve.engine.models.limits.MAX_JSON_BYTES", 50_000)
+    monkeypatch.setattr("upsolve.engine.models.limits.MAX_STREAM_BYTES", 200_000)
+    long = {"text": "x" * 100_000}
+    for content, limit in (
+        (whole(200, json.dumps(long).encode()), "0.05 MB"),
+        (whole(500, json.dumps(long).encode()), "0.05 MB"),
+        (HEAD + chunk(long), "0.05 MB"),
+        (HEAD + chunk({"text": "x" * 1000}) * 300, "0.2 MB"),
+    ):
+        async with hanging_up_after(content, b"") as url:
+            with pytest.raises(AnswerTooLarge, match=limit):
+                await ask(url, api)
+
+
+@pytest.mark.parametrize("levels", [201, 700, 5000])
+async def test_an_answer_has_a_limit_of_nesting(levels):
+    deep = b"[" * levels + b"]" * levels
+    choice = b'{"choices": [{"finish_reason": "stop", "message": {"content": "a"%b}}]%b}'
+    for content in (
+        whole(200, choice % (b', "extra": ' + deep, b"")),
+        whole(200, choice % (b"", b', "usage": {"extra": %b}' % deep)),
+        whole(500, b'{"error": %b}' % deep),
+    ):
+        async with hanging_up_after(content, b"") as url:
+            with pytest.raises(RetryableError, match="200 levels" if levels < 900 else None):
+                await ask(url)
+
+
+async def test_a_reply_that_vllm_ends_for_repeating_itself_is_the_models_own():
+    content = HEAD + chunk(delta(content="again")) + chunk(delta("repetition"))
+    async with hanging_up_after(content) as url:
+        assert (await ask(url)).text == "again"
 
 
 async def test_the_environment_names_a_proxy(server, monkeypatch):

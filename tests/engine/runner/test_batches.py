@@ -186,6 +186,20 @@ def test_the_budget_holds_before_a_batch_is_sent(enter, provider):
     assert (ran.status, sizes(provider), ran.json["tokens"]) == (1, [1, 1], 10_200)
 
 
+@pytest.mark.parametrize("more", [BATCH, ["--no-batch", "--poll", 0.02]])
+def test_an_earlier_commands_batch_counts_against_the_budget(enter, provider, left_running, more):
+    provider.reply_with(Says("No code.", tokens=(100, 0, 0, 5000)))
+    left_running("chat", max_tokens=5000)
+    ran = enter(*more, "--max-tokens", 5000, "--samples", 2, "--budget", 16_000)
+    assert (ran.status, ran.json["tokens"], len(provider.asked)) == (1, 15_300, 3)
+
+
+def test_a_row_that_is_too_long_costs_no_other_row(enter, provider, monkeypatch):
+    monkeypatch.setattr("upsolve.engine.models.batch_apis.MAX_JSON_BYTES", 10_000)
+    provider.respond = lambda asked: fenced(RIGHT) + "x" * 30_000 * (asked.problem == "b")
+    assert enter(*BATCH).json["verdicts"] == {"AC": 2, "API": 1}
+
+
 def test_ctrl_c_leaves_the_batch_running_and_a_live_command_collects_it(enter, provider):
     provider.holds = True
     provider.reply_with(fenced(RIGHT))

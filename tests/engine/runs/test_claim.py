@@ -33,7 +33,7 @@ def test_new_tests_and_added_problems_buy_no_reply_again(play, server, sums):
     write_lines(sums, [sum_row(id, **easier) for id in "abcd"])
     ran = play("--attempts", 1)
     assert (ran.json["run"], ran.json["verdicts"], len(server.requests)) == (1, {"AC": 4}, 4)
-    assert "3 will be judged again" in ran.err
+    assert "3 replies will be judged again" in ran.err
 
 
 def test_samples_taken_until_solved_give_no_pass_at_k_until_they_are_evened_out(play, server):
