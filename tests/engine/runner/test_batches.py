@@ -194,6 +194,18 @@ def test_an_earlier_commands_batch_counts_against_the_budget(enter, provider, le
     assert (ran.status, ran.json["tokens"], len(provider.asked)) == (1, 15_300, 3)
 
 
+def test_a_run_that_waits_for_the_budget_of_a_batch_can_be_stopped(provider, sums, left_running):
+    left_running("chat", max_tokens=5000)
+    provider.holds = True
+    given = {"data": sums, "language": "python", "model": "m", "base_url": provider.url}
+    runner = start_run("contest", read_options(**given, max_tokens=5000, samples=2, budget=16_000))
+    runner.start()
+    wait_until(lambda: runner.active_runs[0].asking)
+    runner.stop()
+    assert runner.wait(60) and len(provider.asked) == 3
+    runner.check()
+
+
 def test_a_row_that_is_too_long_costs_no_other_row(enter, provider, monkeypatch):
     monkeypatch.setattr("upsolve.engine.models.batch_apis.MAX_JSON_BYTES", 10_000)
     provider.respond = lambda asked: fenced(RIGHT) + "x" * 30_000 * (asked.problem == "b")
