@@ -1,4 +1,4 @@
-"""The limit on how deeply JSON from a server or a client may be nested."""
+"""The limit on how deeply JSON from a file, a server or a client may be nested."""
 
 MAX_DEPTH = 200  # well within Python's recursion limit, for code that takes two calls a level
 

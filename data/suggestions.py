@@ -15,10 +15,3 @@ def suggest(wrong: str, known: Collection[str]) -> str:
         return f"Did you mean {matches[0]!r}?"
     examples = sorted(known, key=lambda name: (len(name), name))[:8]
     return f"It has: {', '.join(examples)}{', ...' if len(known) > 8 else '.'}" if examples else ""
-
-
-def install_extra(name: str) -> str:
-    return (
-        f"Install upsolve[{name}]: in upsolve's own folder, give '.[{name}]' to the pip, pipx or"
-        " uv that installed it."
-    )

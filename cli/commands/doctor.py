@@ -48,4 +48,5 @@ def doctor(as_json: bool, **given: Any) -> None:
 
 def _state(finding: "Finding") -> str:
     """Return the `works` cell. A missing optional part is shown as "-", not as a failure."""
-    return "ok" if finding.ok else "-" if finding.area in ("key", "model", "cluster") else "NO"
+    is_optional = finding.area in ("key", "model", "cluster", "command")
+    return "ok" if finding.ok else "-" if is_optional else "NO"

@@ -1,6 +1,5 @@
 """The command that offers the judge over HTTP."""
 
-import importlib.util
 from typing import Any
 
 import click
@@ -9,7 +8,7 @@ from upsolve.cli import flags
 from upsolve.cli.command import Command
 from upsolve.cli.flags import value
 from upsolve.cli.output import say
-from upsolve.data.errors import UpsolveError
+from upsolve.data.extras import require_extra
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 
@@ -48,10 +47,7 @@ def serve(
     \b
     upsolve serve --port 8080 --data problems.jsonl
     """
-    if not all(map(importlib.util.find_spec, ("starlette", "uvicorn", "prometheus_client"))):
-        from upsolve.data.suggestions import install_extra
-
-        raise UpsolveError("The server's libraries are not installed.", install_extra("serve"))
+    require_extra("serve", "upsolve serve")
     from upsolve.engine.api.server import serving
     from upsolve.engine.api.server.routes import ServerLimits
 

@@ -36,7 +36,7 @@ def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
     if len(runs) > 1:
         both = _both(fields["live_cost"], fields["batch_cost"])
         print(f"In all: at most {count(fields['requests'], 'request')}. Cost: {both}.")
-    say("Nothing was sent. Replies that are already stored would be reused, and cost nothing.")
+    say("Nothing was sent.")
 
 
 def _row(run: Forecast) -> list[object]:

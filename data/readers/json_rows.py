@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.nesting import MAX_DEPTH
 from upsolve.data.text import detect_encoding
 
-MAX_DEPTH = 200
 MAX_VALUES = 10_000_000  # in a row: each takes far more memory than its text
 MAX_BLANK_CHARS = 1 << 26
 EXPECTED = "Expected JSON objects (one a line, or in an array), gzip of those, or Parquet."

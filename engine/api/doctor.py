@@ -25,8 +25,8 @@ _ADVICE = {
 _EXTRAS = {
     "local": ("model", "hf:NAME"),
     "cluster": ("cluster", "--ray"),
-    "plot": ("command", "plot"),
-    "serve": ("command", "serve"),
+    "plot": ("command", "upsolve plot"),
+    "serve": ("command", "upsolve serve"),
 }
 
 

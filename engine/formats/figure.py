@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.extras import require_extra
 from upsolve.data.files import write_file
 from upsolve.data.labels import value_text
 from upsolve.data.runs import Run
-from upsolve.data.suggestions import install_extra
 from upsolve.data.text import one_line
 from upsolve.engine.scores import scorecard
 from upsolve.engine.scores.curves import Panel, Plot, plot_of
@@ -45,10 +45,9 @@ def write_plot(store: Store, runs: Sequence[Run], path: Path, x: str = "", score
     """Its `notes` are for the user."""
     if (kind := path.suffix[1:].lower()) not in ("pdf", "svg", "png"):
         raise UpsolveError(f"--out: {path.name} must end in .pdf, .svg or .png.")
-    try:
-        import matplotlib
-    except ImportError:
-        raise UpsolveError("Plots need matplotlib.", install_extra("plot")) from None
+    require_extra("plot", "A plot")
+    import matplotlib
+
     plot, file = plot_of([scorecard(store, run) for run in runs], x, score), io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

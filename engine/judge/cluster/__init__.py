@@ -1,7 +1,6 @@
 """Judging on a Ray cluster. Importing this does not import Ray."""
 
 import contextlib
-import importlib.util
 import math
 import os
 import sys
@@ -10,8 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from upsolve.data.cache import Cache
-from upsolve.data.errors import UpsolveError
-from upsolve.data.suggestions import install_extra
+from upsolve.data.extras import require_extra
 from upsolve.judges.executor import Executor
 from upsolve.judges.pool import Pool
 
@@ -34,8 +32,7 @@ def open_executor(
         return Pool(cache, private, workers, lock, slots=max(workers, cores()))
     if not ray:
         return Pool(cache, private, workers or cores())
-    if importlib.util.find_spec("ray") is None:
-        raise UpsolveError("--ray needs Ray, which is not installed.", install_extra("cluster"))
+    require_extra("cluster", "--ray")
     from upsolve.engine.judge.cluster.connection import joined
 
     connection = joined(ray, cache, workers or cores())
