@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from upsolve.data.errors import UpsolveError
-from upsolve.data.readers.json_rows import MAX_DEPTH
+from upsolve.data.nesting import MAX_DEPTH
 from upsolve.data.text import read_text
 
 MAX_BYTES = 4 << 20

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_of
+from upsolve.data.nesting import MAX_DEPTH
 from upsolve.data.problems import (
     Case,
     Checker,
@@ -52,7 +53,6 @@ from upsolve.data.readers.contest.statements import (
     sections,
     statement_named,
 )
-from upsolve.data.readers.json_rows import MAX_DEPTH
 from upsolve.data.readers.latex import latex_to_markdown
 from upsolve.data.readers.tree import Tree
 from upsolve.data.scoring import ScoredTest, Scoring, TestGroup
