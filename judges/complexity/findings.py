@@ -8,9 +8,10 @@ from upsolve.data.complexity import Complexity
 from upsolve.data.profiles import Curve, Hotspot, Profile
 from upsolve.data.text import storable
 from upsolve.judges.complexity.curves.worst_case import GENERATOR_ADVICE, WorstCase
-from upsolve.judges.complexity.meters.base import CpuBudget, Measurement, Meter
+from upsolve.judges.complexity.meters.measurement import CpuBudget, Measurement
+from upsolve.judges.complexity.meters.meter import Meter
 
-_IDLE_SHARE = 0.3  # of the loops: if more never turn, too much of the program went unseen
+_MAX_UNREACHED_SHARE = 0.3  # of the loops: if more never run, the class is only a lower bound
 _SHORT_CURVE = 64
 _THRESHOLD = re.compile(
     r"^\s*(?:\} *)?(?:else |el)?if\b[^%]*?[<>]=? *(\d{4,6})\b|min\([^()%]*\b(\d{4,6})\b"
@@ -23,7 +24,7 @@ def fixed_input_profile(example: Measurement, cpu_budget: CpuBudget) -> Profile:
         space="O(1)",
         lower_bound=True,
         reason="The program reads a fixed number of lines, so only their values could grow.",
-        advice="If the work depends on those, write a --generator.",
+        advice="If the work depends on the values, write a --generator.",
         time_coefficient=example.work,
         space_coefficient=example.peak_bytes,
         runs=cpu_budget.runs,
@@ -33,6 +34,8 @@ def fixed_input_profile(example: Measurement, cpu_budget: CpuBudget) -> Profile:
 
 @dataclass(frozen=True, slots=True)
 class Findings:
+    """Everything that was measured about one program."""
+
     meter: Meter
     code: str
     examples: Sequence[Measurement]
@@ -45,7 +48,7 @@ class Findings:
         if erratic:
             caveat = "No class fits: the work rises and falls as the input grows."
             advice = "Write a --generator that makes the worst case at every size."
-        # Work before the input is no part of a growing class, but it is all of a constant one.
+        # Work before the first read counts in the coefficient only if the class is O(1).
         steps = result.time_fit[0] + setup.work * (result.time == Complexity())
         size = result.space_coefficient + setup.heap_bytes * (result.space == Complexity())
         return Profile(
@@ -76,8 +79,8 @@ class Findings:
         )
 
     @property
-    def _idle_loops(self) -> list[int]:
-        return sorted(self.result.idle_loops(self.examples, self.meter.setup))
+    def _unreached_loops(self) -> list[int]:
+        return sorted(self.result.unreached_loops(self.examples, self.meter.setup))
 
     def _caveats(self, confirmed: bool, heavy: bool) -> Iterator[tuple[str, str]]:
         """The reason and advice for each sign that some work went unmeasured."""
@@ -94,9 +97,9 @@ class Findings:
         if result.only_reads:
             yield (
                 "The steps stay flat as the string grows, as if it had a fixed length.",
-                "If it has not, reading it takes linear time.",
+                "If its length can vary, reading it takes linear time.",
             )
-        if not any(run.consumed for run in runs) and any(run.consumed for run in self.examples):
+        if not any(run.bytes_read for run in runs) and any(run.bytes_read for run in self.examples):
             yield "The program did not read the grown inputs.", GENERATOR_ADVICE
         growing = {
             counter.site
@@ -115,19 +118,19 @@ class Findings:
                 f"An example reaches the loop on {self._line(site)}, but no large input does.",
                 GENERATOR_ADVICE,
             )
-        idle, turning = self._idle_loops, len(reached | self.meter.setup.loops.keys())
-        if len(idle) > _IDLE_SHARE * (len(idle) + turning):
+        unreached, ran = self._unreached_loops, len(reached | self.meter.setup.loops.keys())
+        if len(unreached) > _MAX_UNREACHED_SHARE * (len(unreached) + ran):
             yield (
-                f"Of {len(idle) + turning} loops, {len(idle)} never ran on a large input,"
-                f" such as that on {self._line(idle[0])}.",
+                f"Of {len(unreached) + ran} loops, {len(unreached)} never ran on a large input,"
+                f" such as that on {self._line(unreached[0])}.",
                 GENERATOR_ADVICE,
             )
         if result.time.diagonal.doublings:
             return
         for site in sorted(reached):
-            turns = max(run.loops.get(site, 0) for run in runs)
+            iterations = max(run.loops.get(site, 0) for run in runs)
             if site not in growing and any(
-                run.loops.get(site, 0) > 2 * turns + 2 for run in self.examples
+                run.loops.get(site, 0) > 2 * iterations + 2 for run in self.examples
             ):
                 yield (
                     f"The loop on {self._line(site)} runs longer on an example than on any large"
@@ -148,12 +151,12 @@ class Findings:
             )
 
     def _warnings(self) -> Iterator[str]:
-        """What may have been missed, though nothing shows that it was."""
+        """Notes on what may have been missed. Unlike caveats, they make no lower bound."""
         largest = max(fit.sweep.sizes[-1] for fit in self.result.fitted)
         for loop in sorted({loop for fit in self.result.fitted for loop in fit.fixed_logs})[:1]:
-            yield f"The loop on {self._line(loop)} has a fixed 20 or so turns, taken for log n."
-        if idle := self._idle_loops:
-            yield f"The loop on {self._line(idle[0])} never ran on a large input."
+            yield f"The loop on {self._line(loop)} runs about 20 times, which counts as log n."
+        if unreached := self._unreached_loops:
+            yield f"The loop on {self._line(unreached[0])} never ran on a large input."
         for number, line in enumerate(self.code.split("\n"), 1):
             found = _THRESHOLD.search(line[:200])
             if found and int(bound := found[1] or found[2]) > largest:

@@ -29,7 +29,7 @@ class ProfileJob(Struct, frozen=True, kw_only=True):
     toolchain: Toolchain
     examples: tuple[str, ...] = ()  # whole inputs; the most trustworthy first
     tests: tuple[Digest, ...] = ()  # more of them, in the cache
-    statement: str = ""  # for more examples, and for promises about the values
+    statement: str = ""  # for more examples, and for constraints on the values
     generator: Generator | None = None  # used instead of the examples' shape
     dataclass_code: str = ""  # parses and rebuilds an input, for when no inferred shape works
     prelude: bool = False  # as in `ContestJob`

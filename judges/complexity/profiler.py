@@ -1,11 +1,10 @@
-"""Profiles a program: runs the examples, chooses the inputs, and measures on those."""
+"""Profiles a program: runs the examples, infers their shape, and measures grown inputs."""
 
 import contextlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from upsolve.data.complexity import Growth
 from upsolve.data.profiles import Profile
@@ -23,29 +22,29 @@ from upsolve.judges.complexity.findings import Findings, fixed_input_profile
 from upsolve.judges.complexity.inputs import sources
 from upsolve.judges.complexity.inputs.candidates import Candidate, candidates, matches
 from upsolve.judges.complexity.inputs.coverage import extra_families
+from upsolve.judges.complexity.inputs.probing import Prober
 from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.inputs.sources import InputSource
-from upsolve.judges.complexity.inputs.statements import Promises
-from upsolve.judges.complexity.inputs.trials import Trials
-from upsolve.judges.complexity.meters.base import (
+from upsolve.judges.complexity.inputs.statements import Constraints
+from upsolve.judges.complexity.job import ProfileJob
+from upsolve.judges.complexity.meters.cpp import CppMeter
+from upsolve.judges.complexity.meters.java import JavaMeter
+from upsolve.judges.complexity.meters.measurement import (
     CpuBudget,
     Measurement,
-    Meter,
     OutOfTime,
     Unmeasurable,
 )
-from upsolve.judges.complexity.meters.cpp import CppMeter
-from upsolve.judges.complexity.meters.java import JavaMeter
+from upsolve.judges.complexity.meters.meter import Meter
 from upsolve.judges.complexity.meters.python import PythonMeter
 from upsolve.judges.complexity.meters.solutions import method_to_call
 from upsolve.judges.languages.building import CompileFailure, build
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 from upsolve.judges.worker_context import WorkerContext
 
-if TYPE_CHECKING:
-    from upsolve.judges.complexity.job import ProfileJob
-
-_MAX_LAYOUTS, _COVERAGE_SIZE = 3, 32
+_METERS: dict[str, type[Meter]] = {"python": PythonMeter, "cpp": CppMeter, "java": JavaMeter}
+_MAX_LAYOUTS = 3
+_COVERAGE_SIZE = 32  # of the inputs that look for loops which the usual families miss
 
 
 class _FixedInput(Exception):
@@ -56,14 +55,14 @@ class _FixedInput(Exception):
 
 
 class Profiler:
-    def __init__(self, job: "ProfileJob", context: WorkerContext) -> None:
+    def __init__(self, job: ProfileJob, context: WorkerContext) -> None:
         self._job, self._context = job, context
         self._cpu_budget = CpuBudget(job.cpu_limit_s)
         self._method = method_to_call(job.code, job.language)
         self._bigobench = job.rules == "bigobench"
         self._failures: list[Unmeasurable] = []  # of the shapes tried so far
-        self._confirmed = True  # whether the chosen shape passed the trials
-        self._trials: Trials | None = None
+        self._confirmed = True  # whether the chosen shape passed the probes
+        self._prober: Prober | None = None
         self._heavy = False  # every run is costly, whatever its input
         self._meter: Meter
         self._examples: Examples
@@ -86,11 +85,8 @@ class Profiler:
             )
 
     def _build_meter(self) -> Meter:
-        job = self._job
-        common = self._context, locate(job.toolchain), self._cpu_budget, job.code, self._method
-        if job.language == "python":
-            return PythonMeter(*common, self._bigobench, job.prelude)
-        return CppMeter(*common) if job.language == "cpp" else JavaMeter(*common)
+        meter_type = _METERS[self._job.language]
+        return meter_type(self._context, self._job, self._method, self._cpu_budget)
 
     def _run_examples(self) -> None:
         job, cache = self._job, self._context.cache
@@ -104,38 +100,38 @@ class Profiler:
                 "There is no example that the program reads.",
                 "Give --input EXAMPLE or --generator FILE.",
             )
-        self._heavy = examples.fixed_work > self._meter.heavy
+        self._heavy = examples.fixed_work > self._meter.heavy_steps
         if examples.finished and not self._heavy:
-            self._trials = Trials(self._meter, *next(iter(examples.finished.items())))
+            self._prober = Prober(self._meter, *next(iter(examples.finished.items())))
 
     def _sweeper(self) -> Sweeper:
-        # Under BigO(Bench)'s rules, as for a method's arguments, the input is there beforehand.
-        reading_counts = self._confirmed and not (self._bigobench or self._method)
+        # Under BigO(Bench)'s rules, and for a method's arguments, reading the input is free.
+        charge_input = self._confirmed and not (self._bigobench or self._method)
         return Sweeper(
-            self._meter, list(self._examples.runs.values()), reading_counts, self._bigobench
+            self._meter, list(self._examples.runs.values()), charge_input, self._bigobench
         )
 
     def _measure(self, source: InputSource, sweeper: Sweeper | None = None) -> WorstCase:
         if self._heavy:
             source = replace(source, families=source.families[:1])
-        elif self._examples.fixed_work > self._meter.heavy / 4:
+        elif self._examples.fixed_work > self._meter.heavy_steps / 4:
             usual = [family for family in source.families if family not in ("ascending", "example")]
             source = replace(source, families=usual)
         code, conventions = self._job.code, Conventions()
         if not self._bigobench:
             heap = re.search("(?i)heap|priority_?queue", code) and "sort" not in code
-            conventions = Conventions(constants_in(code), bool(heap) and source.m_counts_pairs)
+            conventions = Conventions(constants_in(code), bool(heap) and source.m_counts_edges)
         return find_worst_case(sweeper or self._sweeper(), source, conventions)
 
     def _measure_shape(self, shape: Shape) -> WorstCase:
         """Measure on the usual families, and then on any that reach more of the program."""
         sweeper = self._sweeper()
         result = self._measure(sources.from_shape(shape), sweeper)
-        idle = result.idle_loops(list(self._examples.runs.values()), self._meter.setup)
+        unreached = result.unreached_loops(list(self._examples.runs.values()), self._meter.setup)
         size = min(_COVERAGE_SIZE, result.slowest.sweep.sizes[-1])
         if result.cut_short:
             return result
-        if self._trials and (extras := extra_families(self._trials, shape, idle, size)):
+        if self._prober and (extras := extra_families(self._prober, shape, unreached, size)):
             return self._measure(sources.from_shape(shape, extras), sweeper)
         return result
 
@@ -150,37 +146,39 @@ class Profiler:
                 self._context, self._cpu_budget, program, generator.sizes
             )
             return self._measure(source)
-        if self._trials and not self._bigobench and self._trials.ignores_input():
+        if self._prober and not self._bigobench and self._prober.ignores_input():
             raise Unmeasurable(
                 "The program does the same with no input, so its work has no size to depend on.",
                 "It must read the example from standard input or from a file.",
             )
         unconfirmed: list[Candidate] = []
         for candidate in islice(self._confirmed_candidates(unconfirmed), _MAX_LAYOUTS):
-            if result := self._worst_reading(candidate):
+            if result := self._measure_candidate(candidate):
                 return result
         if job.dataclass_code and (result := self._try(self._measure_dataclass)):
             return result
-        uncounted = not unconfirmed or not unconfirmed[0].shape.layout.announced
+        has_no_counts = not unconfirmed or not unconfirmed[0].shape.layout.count_slots
         if (
-            uncounted
+            has_no_counts
             and not self._failures
-            and self._trials
-            and self._trials.reads_a_fixed_amount()
+            and self._prober
+            and self._prober.reads_a_fixed_amount()
         ):
-            raise _FixedInput(self._trials.baseline)
+            raise _FixedInput(self._prober.baseline)
         self._confirmed = False
         for candidate in unconfirmed[:_MAX_LAYOUTS]:
-            if result := self._worst_reading(candidate):
+            if result := self._measure_candidate(candidate):
                 return result
         unclear = Unmeasurable("The examples have no clear shape to grow.", GENERATOR_ADVICE)
         raise self._failures[0] if self._failures else unclear
 
     def _confirmed_candidates(self, unconfirmed: list[Candidate]) -> Iterator[Candidate]:
-        """The shapes that pass the trials. Those that fail are added to `unconfirmed`."""
+        """The shapes that pass the probes. Those that fail are added to `unconfirmed`."""
         found = matches(self._examples.texts, self._examples.runs, self._method)
-        promises = Promises(self._job.statement, self._method.parameters if self._method else ())
-        for candidate in candidates(found, self._trials, promises, self._bigobench):
+        constraints = Constraints(
+            self._job.statement, self._method.parameters if self._method else ()
+        )
+        for candidate in candidates(found, self._prober, constraints, self._bigobench):
             if candidate.confirmed:
                 yield candidate
             else:
@@ -206,17 +204,17 @@ class Profiler:
             self._failures.append(failure)
             return None
 
-    def _worst_reading(self, candidate: Candidate) -> WorstCase | None:
-        # A program that answers each line by itself may be reading test cases, not a list.
+    def _measure_candidate(self, candidate: Candidate) -> WorstCase | None:
+        """Measure a shape. If each line gets its own answer, try the lines as test cases too."""
         answers_each = all(
             len(run.output.splitlines()) >= text.count("\n") - 1
             for text, run in self._examples.runs.items()
         )
         per_case = None
-        if candidate.per_case and candidate.per_case.names and answers_each:
+        if candidate.per_case and candidate.per_case.size_names and answers_each:
             per_case = self._try_shape(candidate.per_case)
         if per_case and (per_case.time.diagonal > LINEAR or per_case.cut_short):
             return per_case
         whole = self._try_shape(candidate.shape)
-        sized = per_case and per_case.time.diagonal >= Growth(power=0.5)
-        return per_case if sized and (not whole or whole.time.diagonal <= LINEAR) else whole
+        case_grows = per_case and per_case.time.diagonal >= Growth(power=0.5)
+        return per_case if case_grows and (not whole or whole.time.diagonal <= LINEAR) else whole

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from upsolve.data.complexity import Complexity, Growth
-from upsolve.judges.complexity.meters.base import Counter
+from upsolve.judges.complexity.meters.measurement import Counter
 
 Growths: TypeAlias = Mapping[Counter, Growth]
 
@@ -24,6 +24,7 @@ def one_size(growths: Growths) -> Complexity:
 
 
 def two_sizes(along_n: Growths, along_m: Growths, along_both: Growths) -> Complexity:
+    """A counter is a product of n and m if growing both multiplies its growths, else a sum."""
     total, unclear = Complexity(), []
     counters = {**along_n, **along_m, **along_both}
     triples = {
@@ -34,7 +35,7 @@ def two_sizes(along_n: Growths, along_m: Growths, along_both: Growths) -> Comple
         if both == n.times(m) or (both > max(n, m) and both.doublings):
             total += Complexity.of(n=n, m=m) if any(n.times(m)) else Complexity.of(n=both)
         elif both <= max(n, m):
-            # A short curve along both can miss a log factor that a long one along either shows.
+            # Growing both sizes gives a shorter curve, which can miss a log factor.
             product = both.power == n.power + m.power and n.power and m.power
             total += Complexity.of(n=n, m=m) if product else Complexity.of(n=n) + Complexity.of(m=m)
         elif any(n) and any(m) and both.power == n.power + m.power and n.logs and m.logs:
@@ -42,13 +43,13 @@ def two_sizes(along_n: Growths, along_m: Growths, along_both: Growths) -> Comple
             total += Complexity.of(n=n, m=m_once) + Complexity.of(n=n_once, m=m)
         else:
             unclear.append(_split_growth(n, m, both))
-    # Such work needs both sizes to be large, as min(n, m) does. It counts only if it leads.
+    # Such work needs both sizes to be large, as min(n, m) does. It counts only if it dominates.
     clear = total.diagonal
     return sum((term for term in unclear if term.diagonal > clear), total)
 
 
 def _split_growth(n: Growth, m: Growth, both: Growth) -> Complexity:
-    """Share out the growth that shows only when both sizes grow."""
+    """Divide between n and m the growth that shows only when both sizes grow."""
     if both == Growth(power=1):  # as in a merge, which stops when either list ends
         return Complexity.of(n=both) + Complexity.of(m=both)
     powers = [n.power, m.power]

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from upsolve.data.complexity import Growth
 from upsolve.judges.complexity.curves.sweeps import Sweep
-from upsolve.judges.complexity.meters.base import Counter
+from upsolve.judges.complexity.meters.measurement import Counter
 
 Floats: TypeAlias = NDArray[np.float64]
 
 CONSTANT, LINEAR, EXPONENTIAL = Growth(), Growth(power=1), Growth(doublings=1)
-_RARE_DIVISOR = 200  # a count below n^d / this is a rare event on its way up, not yet a power of n
-_MANY = 1000
-_MINOR_SHARE = 0.05  # of the largest count: smaller ones may not claim the finer classes
+_RARE_DIVISOR = 200  # a count below n^d / this is too small to be trusted as degree d
+_LARGE_COUNT = 1000  # from this count on, a steady slope is trusted all the same
+_MINOR_SHARE = 0.05  # a counter below this share of the largest cannot get n^1.5 or log^2 n
 _SHORT_CURVE, _LONG_VALUE = 32, 1 << 24
-_MIN_BYTES, _MASKED_BYTES = 384, 8192
+_MIN_BYTES = 384  # less growth than this may be the allocator's noise
+_MASKED_BYTES = 8192  # up to this, a constant peak may hide the start of a curve
 
 
 def time_growths(sweep: Sweep) -> dict[Counter, Growth]:
@@ -37,7 +38,11 @@ def time_growths(sweep: Sweep) -> dict[Counter, Growth]:
             )
             digits = follows_input and input_bytes[-1] >= sizes[-1]
             growths[counter] = _growth(sizes, added, not (counter.coarse or digits), major)
-            if growths[counter] == CONSTANT and not counter.coarse and _has_stairs(sizes, counts):
+            if (
+                growths[counter] == CONSTANT
+                and not counter.coarse
+                and _is_stepped_log(sizes, counts)
+            ):
                 growths[counter] = Growth(logs=1)
             if counter.kind == "guessed":  # so that the class stays a true lower bound
                 growths[counter] = min(growths[counter], LINEAR)
@@ -60,6 +65,7 @@ def _table(measurements: Sequence[dict[Counter, float]]) -> tuple[list[Counter],
 
 
 def _slopes(sizes: Floats, counts: Floats) -> Floats:
+    """The slope between each two neighbouring points on log-log axes."""
     return np.diff(np.log2(np.maximum(counts, 0.5))) / np.diff(np.log2(sizes))
 
 
@@ -71,8 +77,8 @@ def _is_exponential(sizes: Floats, counts: Floats) -> bool:
     return bool(last > 4.5 and last > 1.25 * before and before > 1.5)
 
 
-def _has_stairs(sizes: Floats, counts: Floats) -> bool:
-    """Whether a count is a log that rises too seldom to show at each size, as with digits."""
+def _is_stepped_log(sizes: Floats, counts: Floats) -> bool:
+    """Whether a count is a log that rises in rare steps, as the number of digits does."""
     if sizes[-1] < _LONG_VALUE:
         return False
     early, middle, late = (counts[sizes <= sizes[-1] ** share].max() for share in (1 / 3, 2 / 3, 1))
@@ -80,6 +86,7 @@ def _has_stairs(sizes: Floats, counts: Floats) -> bool:
 
 
 def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
+    """The power of n, from the last slopes. Only a `major` counter can get 1.5."""
     slopes = _slopes(sizes, counts)
     slope = float(np.average(slopes[-2:], weights=np.diff(np.log2(sizes))[-2:]))
     if slope < 0.35:
@@ -93,7 +100,7 @@ def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
     if major and sizes[-1] >= 512 and np.all(np.abs(slopes[-3:] - 1.52) < 0.1):
         return 1.5
     if len(sizes) > 6 and counts[-5] == 0 and (gains := np.diff(counts[-3:])).min() > 0:
-        # A loop that starts late looks steep, but what each doubling adds does so much less.
+        # A loop that starts late looks too steep. The slope of its increments is less biased.
         slope = max(1.0, min(slope, float(_slopes(sizes[-2:], gains)[0]) - 0.2))
     # Lower terms steepen a short curve, as in n(n-1)(n-2), and the last doubling shows it least.
     return max(0.0, float(np.floor(min(slope, slopes[-1] + 0.25) + 0.3)))
@@ -102,8 +109,8 @@ def _degree(sizes: Floats, counts: Floats, major: bool) -> float:
 def _growth(sizes: Floats, counts: Floats, allow_logs: bool, major: bool) -> Growth:
     size, count = sizes[-1], counts[-1]
     degree = _degree(sizes, counts, major)
-    # A small factor, such as n / 1000, is no rare event once the slope has settled.
-    settled = count >= _MANY and np.abs(_slopes(sizes, counts)[-3:] - degree).max() < 0.1
+    # A small count, such as n / 1000, keeps its degree once the slope has settled.
+    settled = count >= _LARGE_COUNT and np.abs(_slopes(sizes, counts)[-3:] - degree).max() < 0.1
     while (
         degree
         and not settled
@@ -148,11 +155,11 @@ def _space_growth(sizes: Floats, used: Floats, counter: Counter) -> Growth:
         added[-1] < 2 * _MIN_BYTES and slopes[-2:].min() < 0.6
     ):
         return CONSTANT
-    # Tables grow in leaps of up to four, so one doubling says little.
+    # A hash table grows by up to four times at once, so average over two doublings.
     slope = float(np.average(slopes[-2:], weights=np.diff(np.log2(sizes))[-2:]))
     if len(sizes) < 5:  # the first doubling starts from nothing, so it has no slope
         slope = float(slopes[-1])
-    # What each doubling adds is free of any constant that built up early.
+    # The increments are free of any constant that built up at small sizes.
     gains = _slopes(sizes[1:], np.diff(used))[-2:]
     if np.all(np.abs(gains - 1) < 0.25) and np.ptp(np.diff(np.log2(sizes[-4:]))) == 0:
         slope = 1.0

@@ -15,13 +15,14 @@ def constants_in(code: str) -> frozenset[int]:
 
 
 def loops_of_fixed_log(sweep: Sweep, constants: frozenset[int]) -> set[int]:
-    """The loops that turn that many times, give or take one, for each item of the input."""
+    """The loops whose iterations for each item of the input are within 1 of such a constant."""
     runs, added = sweep.measurements[-3:], np.diff(sweep.sizes[-3:])
     per_item = {
         loop: np.diff([run.loops.get(loop, 0) for run in runs]) / added for loop in runs[-1].loops
     }
     return {
         loop
-        for loop, turns in per_item.items()
-        if np.ptp(turns) < 0.1 and any(abs(turns[-1] - constant) < 1.1 for constant in constants)
+        for loop, iterations in per_item.items()
+        if np.ptp(iterations) < 0.1
+        and any(abs(iterations[-1] - constant) < 1.1 for constant in constants)
     }

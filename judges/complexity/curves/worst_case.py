@@ -11,19 +11,19 @@ from upsolve.judges.complexity.curves.combining import Growths
 from upsolve.judges.complexity.curves.fixed_logs import loops_of_fixed_log
 from upsolve.judges.complexity.curves.sweeps import INPUT, Sweep, Sweeper
 from upsolve.judges.complexity.inputs.sources import InputSource
-from upsolve.judges.complexity.meters.base import Counter, Measurement, Unmeasurable
+from upsolve.judges.complexity.meters.measurement import Counter, Measurement, Unmeasurable
 
 GENERATOR_ADVICE = "Give more or larger examples, or write a --generator."
 _MAX_FIT_ERROR = 0.6
 
 
-class Fitted(NamedTuple):
+class FittedSweep(NamedTuple):
     """A sweep, and the growth of each of its counters."""
 
     sweep: Sweep
     time: Growths
     space: Growths
-    fixed_logs: set[int]  # the loops whose constant number of turns was taken for a log
+    fixed_logs: set[int]  # the loops whose fixed number of iterations counts as log n
 
     @property
     def time_rank(self) -> tuple[Growth, float]:
@@ -47,21 +47,21 @@ class WorstCase:
     time: Complexity
     space: Complexity
     variables: dict[str, str]
-    slowest: Fitted
-    largest: Fitted
-    fitted: list[Fitted]
-    sweeps: list[Sweep]  # also those that were of no use
+    slowest: FittedSweep
+    largest: FittedSweep
+    fitted: list[FittedSweep]
+    sweeps: list[Sweep]  # including those that could not be fitted
     cut_short: bool  # by the CPU limit
-    only_reads: bool  # no work grows but reading the input, which is then left out
+    only_reads: bool  # only reading the input grows, so the class is given as O(1)
 
     @property
     def largest_runs(self) -> list[Measurement]:
         return [run for fit in self.fitted for run in fit.sweep.measurements[-3:]]
 
-    def idle_loops(self, examples: Sequence[Measurement], setup: Measurement) -> set[int]:
-        """The loops that no large input turns, though their function or an example ran."""
+    def unreached_loops(self, examples: Sequence[Measurement], setup: Measurement) -> set[int]:
+        """The loops that no large input runs, of those in called functions or in examples."""
         runs = self.largest_runs
-        seen = {site for run in runs for site in run.idle_loops}
+        seen = {site for run in runs for site in run.unreached_loops}
         seen |= {site for run in examples for site in run.loops}
         return seen - {site for run in (*runs, setup) for site in run.loops}
 
@@ -79,14 +79,14 @@ class WorstCase:
 
     @property
     def erratic(self) -> bool:
-        """Whether the work jumps about. A class may rest on one small counter, so it may lag."""
+        """Whether the total work both falls at some size and fits its class badly."""
         work = [run.work for run in self.slowest.sweep.measurements[-4:]]
         falls = any(later < 0.5 * earlier for earlier, later in pairwise(work))
         return falls and self.time_fit[1] > _MAX_FIT_ERROR
 
 
 class Conventions(NamedTuple):
-    """Where a class is usually written otherwise than the counts alone would have it."""
+    """Customary ways to write a class that the counts alone would not give."""
 
     log_constants: frozenset[int] = frozenset()  # numbers in the source that may stand for log n
     log_m_is_log_n: bool = False
@@ -96,22 +96,22 @@ def find_worst_case(sweeper: Sweeper, source: InputSource, conventions: Conventi
     names = list(source.variables)
     sweeps: list[Sweep] = []
 
-    def fits(families: Iterable[str], grown: Sequence[str]) -> list[Fitted]:
+    def fits(families: Iterable[str], grown: Sequence[str]) -> list[FittedSweep]:
         new = [sweeper.sweep(source, family, grown) for family in families]
         sweeps.extend(new)
         return _fit_sweeps(new, conventions)
 
-    both: list[Fitted] = []
+    both: list[FittedSweep] = []
     for family in source.families:
         both += fits([family], names)
         if both and both[-1].time_rank[0] == fitting.EXPONENTIAL:
             break  # no family can be worse, and each is costly
     if not both and all(sweep.crash for sweep in sweeps) and _is_bounds_check(sweeps[0].crash):
-        both = _fit_sweeps([replace(sweep, trusted=True) for sweep in sweeps], conventions)
+        both = _fit_sweeps([replace(sweep, overflowed_array=True) for sweep in sweeps], conventions)
     if not both:
         raise sweeper.out_of_time or _no_fit_error(sweeps, source)
     growing = {counter for fit in both for counter, growth in fit.time.items() if any(growth)}
-    # A program that never walks its string is likely written for one length.
+    # A program that never loops over its string probably expects a fixed length.
     if only_reads := source.only_strings and growing == {INPUT}:
         both = [fit._replace(time={}, space={}) for fit in both]
         names = names[:1]
@@ -124,8 +124,10 @@ def find_worst_case(sweeper: Sweeper, source: InputSource, conventions: Conventi
     if len(names) == 2:
         families = dict.fromkeys(fit.sweep.family for fit in (both[0], slowest, largest))
         along_m = fits(families, ["m"])
-        # A number that only sets a threshold is no size, though it may let the work reach n^2.
-        m_is_threshold = "m" in source.values and not any(any(fit.time_rank[0]) for fit in along_m)
+        # A number that is only a threshold is not a size of its own, so it grows with n.
+        m_is_threshold = "m" in source.value_sizes and not any(
+            any(fit.time_rank[0]) for fit in along_m
+        )
         along_n = [] if m_is_threshold else fits(families, ["n"])
         if along_n and along_m:
             for alone in (along_m, along_n):
@@ -148,7 +150,7 @@ def _is_bounds_check(crash: str) -> bool:
     return any(sign in crash for sign in ("used an index out of range", "IndexOutOfBounds"))
 
 
-def _fit_sweeps(sweeps: Sequence[Sweep], conventions: Conventions) -> list[Fitted]:
+def _fit_sweeps(sweeps: Sequence[Sweep], conventions: Conventions) -> list[FittedSweep]:
     fits = []
     for sweep in sweeps:
         if len(sweep.sizes) >= 3:
@@ -156,7 +158,7 @@ def _fit_sweeps(sweeps: Sequence[Sweep], conventions: Conventions) -> list[Fitte
             logs = loops_of_fixed_log(sweep, conventions.log_constants)
             time |= {Counter("fixed log", loop): Growth(power=1, logs=1) for loop in logs}
             if sweep.usable or fitting.EXPONENTIAL in time.values():
-                fits.append(Fitted(sweep, time, fitting.space_growths(sweep), logs))
+                fits.append(FittedSweep(sweep, time, fitting.space_growths(sweep), logs))
     return fits
 
 

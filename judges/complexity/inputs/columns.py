@@ -19,17 +19,19 @@ Role: TypeAlias = Literal[
 
 # The range does not depend on the size, so that work on one value stays constant.
 _VALUES = range(1000, 10_000)
-_SURELY_SORTED = 6  # values, unless they simply count up; fewer may be in order by chance
+_SURELY_SORTED = 6  # fewer values than this may be in order by chance
 
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """The values of one field in all rows, or the items of a list."""
+
     role: Role
-    seen: tuple[str, ...]
+    seen: tuple[str, ...]  # in the examples
     bound: str = ""  # the size that indices and parents stay within
     base: int = 1  # the first index
     order: Literal["", "perhaps sorted", "sorted"] = ""
-    distinct: bool = False  # the statement promises it
+    distinct: bool = False  # the statement says that no value repeats
 
     @property
     def title(self) -> str:

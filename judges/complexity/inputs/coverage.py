@@ -8,73 +8,78 @@ from typing import NamedTuple
 from upsolve.judges.complexity.inputs.alternatives import alternatives, plain_columns, with_column
 from upsolve.judges.complexity.inputs.columns import Column, Family
 from upsolve.judges.complexity.inputs.generator import TooLarge, write
+from upsolve.judges.complexity.inputs.probing import SIZES, Prober
 from upsolve.judges.complexity.inputs.shapes import Shape
-from upsolve.judges.complexity.inputs.trials import SIZES, Trials
-from upsolve.judges.complexity.meters.base import Measurement
+from upsolve.judges.complexity.meters.measurement import Measurement
 
 _MAX_ALTERNATIVES, _MAX_EXTRA_FAMILIES, _MAX_REPAIRS = 24, 2, 2
-_MAX_COLUMNS, _COUNTING_UP = 6, 50
+_MAX_COLUMNS = 6
+_COUNTING_LOOP_RATIO = 50  # so much more work on larger values means that a loop counts up to them
 _HUGE = "999999937", "720720720", "536870911"
-_ROOMY = {"n": 6, "m": 40}
+_LARGE_CAPACITY = {"n": 6, "m": 40}
 _TRIED_FAMILIES: tuple[Family, ...] = ("random", "ascending")
 
 
 class ExtraFamily(NamedTuple):
+    """An alternative shape and a family, whose inputs reach more of the program."""
+
     title: str
     shape: Shape
     family: Family
 
 
-def _run(trials: Trials, shape: Shape, family: Family, sizes: dict[str, int]) -> Measurement | None:
-    """A run, or None if the program does not take the input."""
+def _run(prober: Prober, shape: Shape, family: Family, sizes: dict[str, int]) -> Measurement | None:
+    """A run, or None if the program rejects the input."""
     try:
         stdin = write(shape, family, sizes)
     except TooLarge:
         return None
-    return None if trials.breaks(stdin) else trials.run(stdin)
+    return None if prober.rejects(stdin) else prober.run(stdin)
 
 
-def _failures(trials: Trials, shape: Shape) -> Iterator[bool]:
-    return (_run(trials, shape, "random", sizes) is None for sizes in SIZES)
+def _failures(prober: Prober, shape: Shape) -> Iterator[bool]:
+    return (_run(prober, shape, "random", sizes) is None for sizes in SIZES)
 
 
-def repaired(trials: Trials, shape: Shape) -> Shape:
-    """The shape, or the nearest one whose random inputs the program takes."""
+def repair(prober: Prober, shape: Shape) -> Shape:
+    """The shape, or the nearest alternative whose random inputs the program accepts."""
     for _ in range(_MAX_REPAIRS):
-        if not (failures := sum(_failures(trials, shape))):
+        if not (failures := sum(_failures(prober, shape))):
             break
         others = (other for _, other in islice(alternatives(shape), _MAX_ALTERNATIVES))
-        better = next((each for each in others if sum(_failures(trials, each)) < failures), None)
+        better = next((each for each in others if sum(_failures(prober, each)) < failures), None)
         if better is None:
             break
         shape = better
     return shape
 
 
-def with_needed_bounds(trials: Trials, shape: Shape) -> Shape:
+def with_needed_bounds(prober: Prober, shape: Shape) -> Shape:
     """Keep values within a size only where the program needs that, whatever the examples show."""
-    capacity = "m" if shape.values == {"m"} else ""
-    for place, column in list(plain_columns(shape))[:_MAX_COLUMNS]:
+    capacity = "m" if shape.value_sizes == {"m"} else ""
+    for column_id, column in list(plain_columns(shape))[:_MAX_COLUMNS]:
         if column.role == "integers" and capacity:
-            bounded = with_column(shape, place, replace(column, role="indices", bound=capacity))
-            before, after = (_run(trials, each, "random", _ROOMY) for each in (shape, bounded))
+            bounded = with_column(shape, column_id, replace(column, role="indices", bound=capacity))
+            before, after = (
+                _run(prober, each, "random", _LARGE_CAPACITY) for each in (shape, bounded)
+            )
             if after and before and after.loops.keys() - before.loops.keys():
                 shape = bounded
         elif column.role == "integers":
-            small = with_column(shape, place, Column("choices", column.seen))
-            before, after = (_run(trials, each, "random", SIZES[1]) for each in (shape, small))
+            small = with_column(shape, column_id, Column("choices", column.seen))
+            before, after = (_run(prober, each, "random", SIZES[1]) for each in (shape, small))
             same_loops = before and after and after.loops.keys() >= before.loops.keys()
-            if before and after and same_loops and before.work > _COUNTING_UP * after.work:
+            if before and after and same_loops and before.work > _COUNTING_LOOP_RATIO * after.work:
                 shape = small  # a loop counts up to the value
         elif column.bound not in ("", capacity) and _may_be_small_by_chance(column):
-            usual = _run(trials, shape, "random", SIZES[1])
-            huge = with_column(shape, place, Column("choices", _HUGE))
-            if not (usual and usual.finished and (run := _run(trials, huge, "random", SIZES[1]))):
+            usual = _run(prober, shape, "random", SIZES[1])
+            huge = with_column(shape, column_id, Column("choices", _HUGE))
+            if not (usual and usual.finished and (run := _run(prober, huge, "random", SIZES[1]))):
                 continue
             if not run.finished:  # a loop counts up to the value, which must then stay small
-                shape = with_column(shape, place, Column("choices", column.seen))
+                shape = with_column(shape, column_id, Column("choices", column.seen))
             elif run.loops.keys() >= usual.loops.keys():
-                shape = with_column(shape, place, replace(column, role="integers", bound=""))
+                shape = with_column(shape, column_id, replace(column, role="integers", bound=""))
     return shape
 
 
@@ -85,15 +90,17 @@ def _may_be_small_by_chance(column: Column) -> bool:
     )
 
 
-def extra_families(trials: Trials, shape: Shape, idle: set[int], size: int) -> list[ExtraFamily]:
-    """Inputs that, at this size, reach some of the loops that the usual families left idle."""
+def extra_families(
+    prober: Prober, shape: Shape, unreached: set[int], size: int
+) -> list[ExtraFamily]:
+    """Inputs that, at this size, reach some of the loops that the usual families missed."""
     extras: list[ExtraFamily] = []
     for title, other in islice(alternatives(shape), _MAX_ALTERNATIVES):
         for family in _TRIED_FAMILIES:
-            if not idle or len(extras) == _MAX_EXTRA_FAMILIES:
+            if not unreached or len(extras) == _MAX_EXTRA_FAMILIES:
                 return extras
-            run = _run(trials, other, family, {"n": size, "m": size})
-            if run and run.finished and idle & run.loops.keys():
+            run = _run(prober, other, family, {"n": size, "m": size})
+            if run and run.finished and unreached & run.loops.keys():
                 extras.append(ExtraFamily(f"{family}, with {title}", other, family))
-                idle = idle - run.loops.keys()
+                unreached = unreached - run.loops.keys()
     return extras

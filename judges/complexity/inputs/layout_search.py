@@ -1,7 +1,8 @@
-"""Finds the layouts that fit the examples, and ranks them by how the program reads those.
+"""Finds the layouts that fit the examples, by a best-first search over sequences of parts.
 
-Lines that one place in the program reads belong together, and lines that different places read do
-not. That settles most doubts. The rest of a layout's cost is what it leaves to coincidence.
+Each layout has a cost, and the cheapest is the likeliest. The largest penalties come from a traced
+run: lines that one call stack reads belong to one part, and lines that different call stacks read
+do not. The other penalties are for parts that probably fit by coincidence.
 """
 
 import heapq
@@ -27,14 +28,14 @@ Lines: TypeAlias = Sequence[Line]
 _MAX_PARTS, _MAX_STEPS, _MAX_TRIED, _MAX_HEADER = 10, 250, 60, 8
 _MAX_ROW_KINDS, _MAX_ROW_COUNTS = 9, 8
 _MIN_AGREEMENT = 0.75  # a problem's generated tests do not always keep to its format
-_MISREAD = 4.0
-# In all but a short example, layouts that cost so much more than the best are not looked for.
+_MIXED_STACKS_COST = 4.0
+# The search ends at _MARGIN above the best cost, unless the example has at most _FEW_LINES.
 _MARGIN, _FEW_LINES = 4.0, 3
 
 
 def find_layouts(examples: Sequence[Lines]) -> list[Match]:
     """The layouts that fit the examples, the likeliest first."""
-    # A middling example too: in a tiny one every count is 1, and a huge one is slow to search.
+    # Search the median example too: in a tiny one every count is 1, and a huge one is slow.
     by_size = sorted(examples, key=lambda lines: sum(map(len, lines)))
     proposals: dict[Layout, float] = {}
     for seed in {id(lines): lines for lines in (examples[0], by_size[len(by_size) // 2])}.values():
@@ -46,14 +47,17 @@ def find_layouts(examples: Sequence[Lines]) -> list[Match]:
         if len(parsed) >= _MIN_AGREEMENT * len(examples):
             match = Match(layout, [case for cases in parsed for case in cases])
             misfits = 8 * (1 - len(parsed) / len(examples))
-            ranked.append((proposals[layout] + misfits + _MISREAD * mixed_parts(match), match))
+            ranked.append(
+                (proposals[layout] + misfits + _MIXED_STACKS_COST * mixed_parts(match), match)
+            )
     return [match for _, match in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def mixed_parts(match: Match) -> int:
-    """The number of parts whose rows are not all read at one place in the program."""
+    """The number of parts whose rows are not all read by one call stack."""
     return sum(
-        len({row.readers[0] for case in match.cases for row in case[index] if row.readers}) > 1
+        len({row.call_stacks[0] for case in match.cases for row in case[index] if row.call_stacks})
+        > 1
         for index in range(len(match.layout.parts))
     )
 
@@ -74,7 +78,7 @@ def _proposals(lines: Lines) -> Iterator[tuple[float, Layout]]:
 def _completions(
     cost: float, parts: tuple[Part, ...], start: int
 ) -> Iterator[tuple[float, Layout]]:
-    """The layouts that begin so. If `start` is 1, the first line is the number of test cases."""
+    """The layouts made of these parts. If `start` is 1, the first line counts the test cases."""
     if start and len(parts) > 1:  # cases of one line each are found as a block of lines
         yield cost + 1.2, Layout(parts, "counted")
     if not start:
@@ -88,13 +92,13 @@ def _completions(
 def _prefixes(lines: Lines, start: int) -> Iterator[tuple[float, float, tuple[Part, ...], int]]:
     """Sequences of parts that fit from `start` on, the cheapest first.
 
-    Each comes after its cost so far and the further cost of ending there, and before its end.
+    Each item is: the cost so far, the extra cost of ending here, the parts, and the next line.
     """
-    by_token = any(len(set(line.readers)) > 1 for line in lines)
+    by_token = any(len(set(line.call_stacks)) > 1 for line in lines)
     queue: list[tuple[float, int, tuple[Part, ...], Case, int]] = [(0, 0, (), [], start)]
     arrival, visits = itertools.count(1), [0] * (len(lines) + 1)
     for _ in range(_MAX_STEPS):
-        # So that the many ways to read the first lines leave steps for the later ones.
+        # Limit the visits to each line, or the first lines would use up all the steps.
         while queue and visits[queue[0][-1]] >= _MAX_TRIED:
             heapq.heappop(queue)
         if not queue:
@@ -105,16 +109,16 @@ def _prefixes(lines: Lines, start: int) -> Iterator[tuple[float, float, tuple[Pa
             yield cost, _unexplained_cost(parts, case), parts, position
         if position == len(lines) or len(parts) == _MAX_PARTS:
             continue
-        for price, part in _candidate_parts(parts, case, lines[position:]):
+        for penalty, part in _candidate_parts(parts, case, lines[position:]):
             rows = read_part(part, case, lines, position)
             if rows and (part.times != "rest" or len(rows) > 2):
                 end = position + len(rows) * part.height
-                price += _coincidence_cost(part, rows, parts) + _node_count_cost(part, rows, case)
-                # A place that has read before is in a loop, so its lines are no new part.
-                price += 2 * _is_read_again(rows[0], case)
-                price += _reading_cost(part, rows, lines[end : end + 1], by_token)
+                penalty += _coincidence_cost(part, rows, parts) + _node_count_cost(part, rows, case)
+                # A call stack that has read before is in a loop, so a new part is unlikely.
+                penalty += 2 * _is_read_again(rows[0], case)
+                penalty += _reading_cost(part, rows, lines[end : end + 1], by_token)
                 longer = (*parts, part), [*case, rows], end
-                heapq.heappush(queue, (cost + price, next(arrival), *longer))
+                heapq.heappush(queue, (cost + penalty, next(arrival), *longer))
 
 
 def _counts(parts: Sequence[Part], case: Case) -> Iterator[tuple[float, Count]]:
@@ -133,7 +137,7 @@ def _counts(parts: Sequence[Part], case: Case) -> Iterator[tuple[float, Count]]:
 def _candidate_parts(
     parts: Sequence[Part], case: Case, ahead: Lines
 ) -> Iterator[tuple[float, Part]]:
-    counts = [(price, count, count.within(case)) for price, count in _counts(parts, case)]
+    counts = [(penalty, count, count.within(case)) for penalty, count in _counts(parts, case)]
     line, width = ahead[0], len(ahead[0])
     rows = [
         (1 + 0.05 * width + max(0, width - 4), Part("fields", width)),
@@ -144,49 +148,54 @@ def _candidate_parts(
             if line[fields] == str(width - fields - 1)
         ),
     ]
-    for price, count, value in counts:
+    for penalty, count, value in counts:
         if value == width:
-            rows.append((1 + price, Part("list", length=count)))
+            rows.append((1 + penalty, Part("list", length=count)))
         if width == 1 and value == len(line[0]):
-            rows.append((0.9 + 1.5 * price, Part("text", length=count)))
+            rows.append((0.9 + 1.5 * penalty, Part("text", length=count)))
     yield 0.5, Part("fixed")
     counts = sorted(count for count in counts if 0 < count[2] <= len(ahead))[:_MAX_ROW_COUNTS]
     rows = [*sorted(rows, key=lambda row: row[0])[:_MAX_ROW_KINDS], (4.2, Part("list"))]
-    for price, row in rows:
+    for penalty, row in rows:
         if row.kind != "typed":
-            yield price, row
+            yield penalty, row
         for extra, count, value in counts:
             if value > 1 or (value == 1 and extra < 1):
-                yield price + extra + 0.1, Part(row.kind, row.width, row.length, count)
+                yield penalty + extra + 0.1, Part(row.kind, row.width, row.length, count)
         if not parts or parts[-1].times == "once":
-            yield price + 2.5, Part(row.kind, row.width, row.length, "rest")
-    for price, count, value in counts:
-        if value > 1 and price < 1:
-            for taper in (1, -1):
-                yield price + 1.5, Part("list", length=count, times=count, taper=taper)
+            yield penalty + 2.5, Part(row.kind, row.width, row.length, "rest")
+    for penalty, count, value in counts:
+        if value > 1 and penalty < 1:
+            for length_step in (1, -1):
+                yield (
+                    penalty + 1.5,
+                    Part("list", length=count, times=count, length_step=length_step),
+                )
             for height in range(2, min(3, len(ahead) // value) + 1):
                 fields = sum(map(len, ahead[: height - 1]))
-                yield price + 5, Part("counted", fields - 1, times=count, height=height)
+                yield penalty + 5, Part("counted", fields - 1, times=count, height=height)
                 fields += len(ahead[height - 1])
-                yield price + 5, Part("fields", fields, times=count, height=height)
+                yield penalty + 5, Part("fields", fields, times=count, height=height)
 
 
 def _is_read_again(row: Line, case: Case) -> bool:
-    return bool(row.readers) and any(rows[0].readers[0] == row.readers[0] for rows in case)
+    return bool(row.call_stacks) and any(
+        rows[0].call_stacks[0] == row.call_stacks[0] for rows in case
+    )
 
 
 def _reading_cost(part: Part, rows: Lines, following: Lines, by_token: bool) -> float:
     """The penalty for a part that the program does not read as one."""
-    readers = rows[0].readers
-    if not readers or part.kind == "fixed":
+    call_stacks = rows[0].call_stacks
+    if not call_stacks or part.kind == "fixed":
         return 0
-    cost = _MISREAD * any(row.readers[0] != readers[0] for row in rows)
-    cost += 2 * any(line.readers[0] == rows[-1].readers[0] for line in following)
-    if by_token and len(readers) > 1:  # a loop reads a list, and separate calls read fields
-        distinct = len(set(readers))
-        cost += 3 * (part.kind == "list" and distinct == len(readers))
+    cost = _MIXED_STACKS_COST * any(row.call_stacks[0] != call_stacks[0] for row in rows)
+    cost += 2 * any(line.call_stacks[0] == rows[-1].call_stacks[0] for line in following)
+    if by_token and len(call_stacks) > 1:  # a loop reads a list, and separate calls read fields
+        distinct = len(set(call_stacks))
+        cost += 3 * (part.kind == "list" and distinct == len(call_stacks))
         cost += 1.5 * (part.kind in ("fields", "typed", "counted") and distinct == 1)
-        cost += 3 * (part.kind == "counted" and len(set(readers[part.width + 1 :])) > 1)
+        cost += 3 * (part.kind == "counted" and len(set(call_stacks[part.width + 1 :])) > 1)
     return cost
 
 
@@ -203,7 +212,7 @@ def _coincidence_cost(part: Part, rows: Lines, before: Sequence[Part]) -> float:
         cost += 0.6 * (len(first) == 1)
         if part.times != "once":  # pairs and triples are commoner than tables so narrow
             cost += 0.7 * (len(first) <= 3) + 2 * (0 < words < len(first))
-        if isinstance(part.times, Count):  # rows are announced before columns
+        if isinstance(part.times, Count):  # the row count usually comes first
             cost += 0.1 * (part.times.slots > part.length.slots)
     if part.kind == "counted" and all(len(row) == len(first) for row in rows):
         cost += 1.5 * (len(first) <= 3 + part.width) + 4 * (first.notation.between != " ")
@@ -228,9 +237,9 @@ def _node_count_cost(part: Part, rows: Lines, case: Case) -> float:
 
 
 def _unexplained_cost(parts: Sequence[Part], case: Case) -> float:
-    """The penalty for lone fields that count nothing, and for counts used out of order."""
+    """The penalty for scalars that count nothing, and for counts used out of order."""
     used = [slot for part in parts for count in part.counts for slot in count.slots]
-    lone = sum(
+    scalars = sum(
         1 if is_number(token) else 0.3
         for part, rows in zip(parts, case, strict=True)
         if part.kind == "fields" and part.times == "once"
@@ -238,4 +247,4 @@ def _unexplained_cost(parts: Sequence[Part], case: Case) -> float:
     )
     firsts = list(dict.fromkeys(used))
     late = sum(0.02 * field for _, field in firsts)
-    return 0.7 * (lone - len(firsts)) + late + 0.05 * (firsts != sorted(firsts))
+    return 0.7 * (scalars - len(firsts)) + late + 0.05 * (firsts != sorted(firsts))

@@ -6,12 +6,17 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from upsolve.judges.complexity.inputs.lines import Line, is_integer, merged
 
-Slot: TypeAlias = tuple[int, int]  # a part, and a field of its line
+Slot: TypeAlias = tuple[int, int]  # the index of a part, and of a field in its line
 Case: TypeAlias = list[list[Line]]  # the rows of each part
-# fields: a fixed number of tokens. list: any number. text: one token of any length.
-# counted: a list after its own length. typed: the first token decides the fields.
-# tree: a binary tree, level by level. fixed: copied from the example, as an end mark is.
-Kind: TypeAlias = Literal["fields", "list", "text", "counted", "typed", "tree", "fixed"]
+Kind: TypeAlias = Literal[
+    "fields",  # a fixed number of tokens
+    "list",  # any number of tokens
+    "text",  # one token of any length
+    "counted",  # a list after its own length
+    "typed",  # the first token is a tag, which decides the other fields
+    "tree",  # a binary tree, level by level
+    "fixed",  # copied from the example, as an end mark is
+]
 
 _MAX_TYPES = 6
 _MAX_EXPONENT = 30
@@ -53,12 +58,16 @@ FORMULAS = {
 
 @dataclass(frozen=True, slots=True)
 class Part:
+    """One row, or a block of rows of the same kind."""
+
     kind: Kind
     width: int = 0  # of "fields", or the fields before the length of a "counted" list
     length: Count | None = None  # of a "list" or "text"
-    times: Count | Literal["once", "rest"] = "once"
+    times: Count | Literal["once", "rest"] = "once"  # the number of rows; "rest" is all that remain
     height: int = 1  # the lines of one row
-    taper: int = 0  # in a triangle, what each row adds to the length; the longest has `length`
+    length_step: int = (
+        0  # in a triangle, what each row adds to the length; the longest has `length`
+    )
     nested: bool = False  # its rows are the items of one JSON list
     square: bool = False  # an uncounted grid with as many columns as rows
     spanning: bool = False  # its uncounted rows are a tree's edges, one fewer than the size
@@ -68,23 +77,26 @@ class Part:
         return [count for count in (self.times, self.length) if isinstance(count, Count)]
 
     def lengths(self, length: int, times: int) -> list[int]:
-        first = length - (times - 1) * (self.taper > 0)
-        return [first + row * self.taper for row in range(times)]
+        first = length - (times - 1) * (self.length_step > 0)
+        return [first + row * self.length_step for row in range(times)]
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
     parts: tuple[Part, ...]
     # "counted": the first line gives the number of cases. "ended": a line of zeros follows them.
+    # "open": they go on to the end of the input. "": there are no test cases.
     cases: Literal["", "counted", "ended", "open"] = ""
 
     @property
-    def announced(self) -> list[Slot]:
-        """The numbers that say how much follows."""
+    def count_slots(self) -> list[Slot]:
+        """The numbers that give a later part's length or number of rows."""
         return sorted({s for part in self.parts for count in part.counts for s in count.slots})
 
 
 class Match(NamedTuple):
+    """A layout, and the examples as parsed by it."""
+
     layout: Layout
     cases: list[Case]  # of every example
 

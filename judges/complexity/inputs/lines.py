@@ -25,8 +25,8 @@ class Notation(NamedTuple):
     opening: str = ""
     between: str = " "
     closing: str = ""
-    quoted: tuple[bool, ...] = ()  # for each token; the last goes for any more
-    breaks: tuple[int, ...] = ()  # in a record of several lines, the tokens that begin one
+    quoted: tuple[bool, ...] = ()  # for each token; the last applies to any further tokens
+    breaks: tuple[int, ...] = ()  # in a record of several lines, the tokens that begin a line
 
     def write(self, tokens: Sequence[str]) -> str:
         if any(self.quoted):
@@ -41,8 +41,10 @@ class Notation(NamedTuple):
 
 
 class Line(list[str]):
+    """A line's tokens."""
+
     notation = Notation()
-    readers: tuple[int, ...] = ()  # for each token, the place in the program that read it
+    call_stacks: tuple[int, ...] = ()  # for each token, a hash of the call stack that read it
     after_blank = False
 
     @classmethod
@@ -52,15 +54,17 @@ class Line(list[str]):
         return line
 
 
-def split(example: str, readers: Mapping[int, int] = {}) -> list[Line]:
-    """The lines that are not blank. `readers` are a traced run's, by offset."""
-    lines, offset, blank, reader = [], 0, False, 0
-    told_apart = len(set(readers.values())) > 1  # otherwise it reads everything, then parses
+def split(example: str, call_stacks: Mapping[int, int] = {}) -> list[Line]:
+    """The lines that are not blank. `call_stacks` is as in `Measurement`."""
+    lines, offset, blank, call_stack = [], 0, False, 0
+    several_stacks = len(set(call_stacks.values())) > 1  # else it reads all input at once
     for text in example.encode().split(b"\n"):
         if line := _line(text.decode().strip()):
-            if told_apart:
+            if several_stacks:
                 starts = [offset + token.start() for token in re.finditer(rb"\S+", text)]
-                line.readers = tuple(reader := readers.get(start, reader) for start in starts)
+                line.call_stacks = tuple(
+                    call_stack := call_stacks.get(start, call_stack) for start in starts
+                )
             line.after_blank = blank
             lines.append(line)
         offset, blank = offset + len(text) + 1, not line
@@ -78,6 +82,6 @@ def merged(lines: Sequence[Line]) -> Line:
     """One record from several lines."""
     breaks = tuple(sum(map(len, lines[:count])) for count in range(1, len(lines)))
     record = Line.of([token for line in lines for token in line], Notation(breaks=breaks))
-    record.readers = tuple(reader for line in lines for reader in line.readers)
+    record.call_stacks = tuple(call_stack for line in lines for call_stack in line.call_stacks)
     record.after_blank = lines[0].after_blank
     return record

@@ -12,7 +12,7 @@ from upsolve.judges.complexity.inputs.layouts import Count, Layout, Match, Part
 from upsolve.judges.complexity.inputs.lines import Line, Notation
 
 _MAX_FIELDS, _MAX_LAYOUTS = 5, 24
-LETTERS = 26  # a list so long has a value for each
+ALPHABET_SIZE = 26  # a list of this length has a value for each letter, and cannot grow
 
 
 class _JsonNames(ast.NodeTransformer):
@@ -41,7 +41,7 @@ def _values(example: str) -> list[Any] | None:
 
 
 def literal_layouts(examples: Sequence[str], nodes: Sequence[str] | None) -> list[Match]:
-    """The layouts, the likeliest first. `nodes` are a called method's, as in `Method.nodes`."""
+    """The layouts, the likeliest first. `nodes` is `Method.nodes`, if a method is called."""
     parsed = [values for values in map(_values, examples) if values]
     parsed = [values for values in parsed if len(values) == len(parsed[0])]
     if not parsed or (nodes is None and not any(isinstance(v, list | str) for v in parsed[0])):
@@ -100,7 +100,7 @@ def _list_parts(seen: Sequence[Any], items: list[Any], tree: bool) -> Iterator[P
         return
     if not _is_uniform(items):
         return
-    if all(len(values) == LETTERS for values in seen) and isinstance(items[0], int):
+    if all(len(values) == ALPHABET_SIZE for values in seen) and isinstance(items[0], int):
         yield Part("fixed")
     if isinstance(items[0], str) and _is_grid(seen) and min(map(len, items)) > 1:
         letters = "".join(set("".join(items)))
@@ -108,11 +108,11 @@ def _list_parts(seen: Sequence[Any], items: list[Any], tree: bool) -> Iterator[P
             yield Part("text", times="rest", nested=True)
             yield Part("text", times="rest", nested=True, square=True)
     yield Part("list")
-    yield Part("fixed")  # if the program takes no other length
+    yield Part("fixed")  # in case the program accepts no other length
 
 
 def _table_parts(seen: Sequence[Any], rows: list[Any], called: bool) -> Iterator[Part]:
-    """A grid comes first, and is passed over if the method takes no notice of a wider row."""
+    """The ways to read a list of lists. A grid comes first, since a probe can rule it out."""
     widths = set(map(len, rows))
     uniform = _is_uniform(cell for row in rows for cell in row)
     pairs = widths == {2} and not called and any(len(table) != 2 for table in seen)

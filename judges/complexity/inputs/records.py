@@ -15,12 +15,12 @@ Order: TypeAlias = Literal["", "rising", "falling"]
 _MAX_COMMANDS = 5
 
 
-class Samples(NamedTuple):
+class ExampleRows(NamedTuple):
     """A part's rows in each case, and that case's sizes."""
 
     blocks: Sequence[Rows]
     sizes: Sequence[dict[str, int]]
-    capacities: Collection[str]  # the sizes that are a lone number's value
+    capacities: Collection[str]  # the sizes that are a scalar's value
 
     @property
     def rows(self) -> Rows:
@@ -31,8 +31,8 @@ class Samples(NamedTuple):
         return infer_column(tokens, self.sizes)
 
 
-class Variant(NamedTuple):
-    """One type of row. If `pair` is a field, it and the next are an edge or a range."""
+class RowType(NamedTuple):
+    """One type of row. The field at index `pair` and the next one are an edge or a range."""
 
     columns: tuple[Column, ...]
     pair: int | None = None
@@ -46,28 +46,28 @@ def may_be_commands(rows: Rows) -> bool:
     return firsts <= set("012345") or not any(map(is_number, firsts))
 
 
-def infer_variants(
-    part: Part, samples: Samples, commands: bool, digit_strings: Collection[int]
-) -> dict[str, Variant]:
+def infer_row_types(
+    part: Part, samples: ExampleRows, commands: bool, digit_strings: Collection[int]
+) -> dict[str, RowType]:
     if part.kind in ("text", "fixed") or not samples.rows:
         words = Column("words", tuple(row[0] for row in samples.rows if row) or ("a",))
-        return {"": Variant((words,) * max(1, part.width))}
+        return {"": RowType((words,) * max(1, part.width))}
     if part.kind in ("list", "counted", "tree"):
-        return {"": _list_variant(part, samples)}
+        return {"": _list_row_type(part, samples)}
     if part.kind == "fields" and not commands:
-        return {"": _variant(samples, digit_strings)}
-    variants = {}
+        return {"": _row_type(samples, digit_strings)}
+    row_types = {}
     for tag, width in {row[0]: len(row) for row in samples.rows}.items():
         # Each example gives a tag one width, but two examples may disagree.
         chosen = [
             [row[1:] for row in rows if (row[0], len(row)) == (tag, width)]
             for rows in samples.blocks
         ]
-        variants[tag] = _variant(samples._replace(blocks=chosen), ())
-    return variants
+        row_types[tag] = _row_type(samples._replace(blocks=chosen), ())
+    return row_types
 
 
-def _list_variant(part: Part, samples: Samples) -> Variant:
+def _list_row_type(part: Part, samples: ExampleRows) -> RowType:
     """The columns of any fields before the list, and then the list's own."""
     skip = part.width + 1 if part.kind == "counted" else 0
     rows = [row[skip:] for row in samples.rows]
@@ -77,7 +77,7 @@ def _list_variant(part: Part, samples: Samples) -> Variant:
         column = replace(column, role="indices")
     if any(_is_quoted(row, 0) for row in samples.rows) and column.role != "choices":
         column = _as_words(column)
-    return Variant((*(samples.column(field, field + 1) for field in range(part.width)), column))
+    return RowType((*(samples.column(field, field + 1) for field in range(part.width)), column))
 
 
 def _is_quoted(row: list[str], field: int) -> bool:
@@ -88,7 +88,7 @@ def _as_words(column: Column) -> Column:
     return Column("choices" if max(map(len, column.seen)) == 1 else "words", column.seen)
 
 
-def _variant(samples: Samples, digit_strings: Collection[int]) -> Variant:
+def _row_type(samples: ExampleRows, digit_strings: Collection[int]) -> RowType:
     rows, has_nodes = samples.rows, samples.sizes[0] and "n" not in samples.capacities
     columns = [samples.column(field, field + 1) for field in range(len(rows[0]))]
     for field in digit_strings:
@@ -101,7 +101,7 @@ def _variant(samples: Samples, digit_strings: Collection[int]) -> Variant:
             and has_nodes
         ):
             columns[field] = columns[field + 1] = Column("names", first.seen, "n", base=0)
-            return Variant(tuple(columns), field)
+            return RowType(tuple(columns), field)
         if "words" in (first.role, second.role):
             continue
         if not all(is_integer(token) for pair in ends for token in pair):
@@ -116,7 +116,7 @@ def _variant(samples: Samples, digit_strings: Collection[int]) -> Variant:
             columns[field] = columns[field + 1] = Column(
                 "indices", joint.seen, joint.bound, joint.base
             )
-            return Variant(tuple(columns), field, order)
+            return RowType(tuple(columns), field, order)
         # An index or a weight beside a larger number is an update or an item, not an interval.
         bounded = first.bound and first.bound != second.bound and len(samples.sizes[0]) > 1
         if order == "rising" and len(rows) > 1 and not bounded:
@@ -124,5 +124,5 @@ def _variant(samples: Samples, digit_strings: Collection[int]) -> Variant:
                 columns[field : field + 2] = (
                     replace(column, role="integers", bound="") for column in (first, second)
                 )
-            return Variant(tuple(columns), field, order)
-    return Variant(tuple(columns))
+            return RowType(tuple(columns), field, order)
+    return RowType(tuple(columns))

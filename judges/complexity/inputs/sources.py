@@ -7,18 +7,15 @@ from pathlib import Path
 from upsolve.judges.complexity.inputs import describing, generator
 from upsolve.judges.complexity.inputs.columns import FAMILIES, Family
 from upsolve.judges.complexity.inputs.coverage import ExtraFamily
-from upsolve.judges.complexity.inputs.literals import LETTERS
+from upsolve.judges.complexity.inputs.literals import ALPHABET_SIZE
 from upsolve.judges.complexity.inputs.shapes import Shape
-from upsolve.judges.complexity.meters.base import (
-    INSIDE,
-    CpuBudget,
-    Unmeasurable,
-    last_line,
-    preloads,
-)
+from upsolve.judges.complexity.inside import INSIDE
+from upsolve.judges.complexity.meters.measurement import CpuBudget, Unmeasurable
+from upsolve.judges.complexity.meters.meter import last_line
+from upsolve.judges.complexity.meters.python import preloads
 from upsolve.judges.languages.building import Program
 from upsolve.judges.languages.toolchains import Installed
-from upsolve.judges.sandbox.monitor import Limit, RunningProgram
+from upsolve.judges.sandbox.monitor import RunningProgram
 from upsolve.judges.sandbox.streams import Stream
 from upsolve.judges.worker_context import WorkerContext
 
@@ -27,20 +24,23 @@ _MAX_INPUT_BYTES = 8 << 20
 
 @dataclass(frozen=True, slots=True)
 class InputSource:
-    shape: str
-    variables: dict[str, str]  # "n", and perhaps "m"
+    """Makes an input for any of its families and any sizes."""
+
+    shape: str  # described for the user
+    variables: dict[str, str]  # what "n", and perhaps "m", stand for
     families: Sequence[str]
     make: Callable[[str, Mapping[str, int]], bytes | None]  # None once the input is too large
-    values: frozenset[str] = frozenset()  # variables that may grow far beyond any length
+    value_sizes: frozenset[str] = frozenset()  # as in `Shape`; these may grow very large
     has_fixed_list: bool = False  # an argument that could not be grown
-    only_strings: bool = False  # the sizes are all lengths of strings that nothing announces
-    m_counts_pairs: bool = False  # as of edges, so that m is at most n^2
+    only_strings: bool = False  # every size is the length of a string, with no count before it
+    m_counts_edges: bool = False  # so m is at most n^2
 
 
 def from_shape(shape: Shape, extras: Sequence[ExtraFamily] = ()) -> InputSource:
-    lone = len(shape.names) == len(shape.values) == 1  # its example has no pattern to repeat
+    # An input that is one number has no pattern for the "example" family to repeat.
+    one_number = len(shape.size_names) == len(shape.value_sizes) == 1
     families: dict[str, tuple[Shape, Family]] = {
-        family: (shape, family) for family in FAMILIES if not (lone and family == "example")
+        family: (shape, family) for family in FAMILIES if not (one_number and family == "example")
     }
     families |= {extra.title: (extra.shape, extra.family) for extra in extras}
 
@@ -51,9 +51,9 @@ def from_shape(shape: Shape, extras: Sequence[ExtraFamily] = ()) -> InputSource:
             return None
 
     has_edges = any(
-        variant.pair is not None and variant.columns[variant.pair].bound == "n"
-        for part, variants in zip(shape.layout.parts, shape.variants, strict=True)
-        for variant in variants.values()
+        row_type.pair is not None and row_type.columns[row_type.pair].bound == "n"
+        for part, row_types in zip(shape.layout.parts, shape.row_types, strict=True)
+        for row_type in row_types.values()
         if part.times != "once"
     )
     return InputSource(
@@ -61,14 +61,16 @@ def from_shape(shape: Shape, extras: Sequence[ExtraFamily] = ()) -> InputSource:
         describing.meanings(shape),
         list(families),
         make,
-        shape.values,
+        shape.value_sizes,
         has_fixed_list=any(
-            part.kind == "fixed" and rows[0][0][0] == "[" and rows[0][0].count(",") != LETTERS - 1
+            part.kind == "fixed"
+            and rows[0][0][0] == "["
+            and rows[0][0].count(",") != ALPHABET_SIZE - 1
             for part, rows in zip(shape.layout.parts, shape.cases[0], strict=True)
         ),
-        only_strings=not (shape.counts or shape.values)
-        and all(isinstance(where, int) for _, where in shape.names),
-        m_counts_pairs=has_edges and "m" not in shape.values,
+        only_strings=not (shape.count_slots or shape.value_sizes)
+        and all(isinstance(where, int) for _, where in shape.size_names),
+        m_counts_edges=has_edges and "m" not in shape.value_sizes,
     )
 
 
@@ -95,7 +97,7 @@ class _InputProgram:
             streams, limits = (stdin.fd, output.fd, errors.fd), self._cpu_budget.limits()
             with self._cores.turn():
                 usage = RunningProgram(self._box, command, streams, limits).wait()
-            self._cpu_budget.charge(usage.cpu_s + usage.idle_s * (usage.exceeded is Limit.IDLE))
+            self._cpu_budget.charge(usage)
             if output.size > _MAX_INPUT_BYTES:
                 return None
             if not usage.ok or not output.size:

@@ -1,7 +1,7 @@
 /* Compiled as C++, and linked into a program that was compiled with -fsanitize-coverage=trace-pc.
  *
  * The arguments are the start and end of each of the program's own functions. Descriptor 3 speaks
- * the protocol of ../meters/fork_server.py.
+ * the protocol of ../meters/meter.py.
  */
 #include <ctype.h>
 #include <fcntl.h>
@@ -29,7 +29,7 @@ struct site { word address, own, runs, library_runs, bytes; };
 /* Mapped rather than static, so that it is not taken for the program's data. */
 static struct {
     word bounds[MAX_BOUNDS], bound_count, blocks, max_blocks, used, stack, local_arrays, clock;
-    word started, paused, traced, ran_out, consumed, read_count, reads[MAX_READS][2];
+    word started, paused, traced, hit_eof, bytes_read, read_count, reads[MAX_READS][2];
     int64_t heap, peak;
     int control;
     char *top, *bottom, report[SLOTS * 64];
@@ -62,9 +62,9 @@ static void report(text title, int finished) {
     state->paused = 1;
     char *end = state->report;
     end += sprintf(end,
-        "%s {\"finished\":%s,\"ran_out\":%s,\"consumed\":%lu,\"space\":{\"malloc\":%ld,"
+        "%s {\"finished\":%s,\"hit_eof\":%s,\"bytes_read\":%lu,\"space\":{\"malloc\":%ld,"
         "\"stack\":%lu,\"static\":%lu,\"changed\":%lu},\"reads\":[",
-        title, finished ? "true" : "false", state->ran_out ? "true" : "false", state->consumed,
+        title, finished ? "true" : "false", state->hit_eof ? "true" : "false", state->bytes_read,
         state->peak, state->stack, 4 * used, 4 * changing);
     for (word at = 0; at < state->read_count; at++)
         end += sprintf(end, "%s[%lu,%lu]", at ? "," : "", state->reads[at][0], state->reads[at][1]);
@@ -205,15 +205,15 @@ WRAP(void *, realloc, (void *old, size_t n), (hold(old, -1), n), hold(result, 1)
 void __real_free(void *block);
 void __wrap_free(void *block) { __real_free(hold(block, -1)); }
 
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *reader) {
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *call_stack) {
     word address = _Unwind_GetIP(frame);
-    if (is_own(address)) *(word *)reader = (*(word *)reader * 1000003 + address) % 2147483647;
+    if (is_own(address)) *(word *)call_stack = (*(word *)call_stack * 1000003 + address) % 2147483647;
     return _URC_NO_REASON;
 }
 
 static size_t next_token_bytes(size_t most) {
     char ahead[PAGE];
-    ssize_t length = 0, found = pread(0, ahead, most < PAGE ? most : PAGE, state->consumed);
+    ssize_t length = 0, found = pread(0, ahead, most < PAGE ? most : PAGE, state->bytes_read);
     while (length < found && !isspace(ahead[length++])) continue;
     return length;
 }
@@ -226,13 +226,13 @@ ssize_t __wrap_read(int file, void *to, size_t most) {
         most = next_token_bytes(most);
         if (state->read_count < MAX_READS) {
             word *entry = state->reads[state->read_count++];
-            entry[0] = state->consumed;
+            entry[0] = state->bytes_read;
             _Unwind_Backtrace(add_frame, entry + 1);
         }
     }
     ssize_t length = __real_read(file, to, most);
-    if (length > 0) state->consumed += length;
-    state->ran_out |= !length;
+    if (length > 0) state->bytes_read += length;
+    state->hit_eof |= !length;
     return length;
 }
 ssize_t __wrap___read(int, void *, size_t) __attribute__((alias("__wrap_read")));

@@ -42,9 +42,9 @@ def _is_small_number(node: ast.AST) -> bool:
 
 
 class Instrumenter(ast.NodeTransformer):
-    """Adds a counter at each site, which is a tuple (kind, line, function, weight, its entry).
+    """Adds a counter at each site, which is (kind, line, function, weight, function's own site).
 
-    Functions, loops and branches count their runs. Calls and operators are priced by hooks.
+    Functions, loops and branches count their executions. Calls and operators are priced by hooks.
     """
 
     def __init__(self, tree: ast.Module, python2: bool) -> None:

@@ -1,4 +1,4 @@
-"""Runs an instrumented program as the main module. ../meters/fork_server.py has the protocol."""
+"""Runs an instrumented program as the main module. ../meters/meter.py has the protocol."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ _exit = os._exit
 
 
 class Runner:
-    def __init__(self, weights: list[int], free_lines: bool) -> None:
+    def __init__(self, weights: list[int], preload_lines: bool) -> None:
         self._control = open(os.dup(3), "r+b", buffering=0)  # noqa: SIM115
         self._weights = [max(weight // 2, _STEPS_PER_TICK) for weight in weights]
         self._ticks: list[Any] = []
         self._depth = [0.0, 0.0]  # of calls: now, and at most
         self._hooks = hooks.Hooks(len(weights), self._abort)
-        self._input = streams.Input(self._start_runs, free_lines)
+        self._input = streams.Input(self._start_runs, preload_lines)
         self._reset(sys.maxsize)
         names = {f"_upsolve_{name}": getattr(self._hooks, name) for name in _HOOKS.split()}
         vars(builtins).update(names, _upsolve_ticks=self._ticks, _upsolve_depth=self._depth)
@@ -62,7 +62,7 @@ class Runner:
         max_steps, traced = map(int, request.split())
         self._reset(max_steps)
         self._input.traced, position = bool(traced), [0]
-        for lines in self._input.free:
+        for lines in self._input.preloaded:
             lines.load(os.pread(0, os.fstat(0).st_size, 0), position)
         random.seed(0)
         vars(os)["_exit"] = self._exit_now
@@ -81,8 +81,8 @@ class Runner:
         rows = zip(itertools.count(), ticks, tally.items, tally.steps, tally.flags)
         report = {
             "finished": finished,
-            "ran_out": self._input.ran_out,
-            "consumed": int(self._input.consumed),
+            "hit_eof": self._input.hit_eof,
+            "bytes_read": int(self._input.bytes_read),
             "reads": self._input.reads,
             "sites": [row for row in rows if row[1] or row[2]],
             "space": {"heap": peak, "depth": self._depth[1], "longest": tally.longest},
@@ -126,14 +126,14 @@ def main() -> None:
             __import__(name)
         except Exception:
             continue
-    Runner([site[3] for site in sites], settings["free_lines"])
+    Runner([site[3] for site in sites], settings["preload_lines"])
     program = vars(sys.modules["__main__"])
     del program["upsolve_runner"]
     exec(settings["prelude"], program)
     if settings["method"]:
         program.update(ListNode=solution.ListNode, TreeNode=solution.TreeNode)
     random.seed(0)
-    if settings["free_lines"]:  # those rules rank programs, so a fixed table's size matters too
+    if settings["preload_lines"]:  # BigO(Bench) also ranks by memory allocated before a read
         _tracemalloc.start()
     exec(code, program)
     if settings["method"]:

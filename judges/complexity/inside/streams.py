@@ -1,4 +1,4 @@
-"""A profiled Python program's input: when it is first read, by whom, and under which names."""
+"""A profiled Python program's input: when it is first read, and by which call stacks."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ _real_input, _real_open, _real_read, _real_fstat = input, open, os.read, os.fsta
 class Input:
     """Replaces every way to read the input. `start_runs` is called once, before the first read."""
 
-    def __init__(self, start_runs: Callable[[], None], free_lines: bool) -> None:
-        self.traced = self.ran_out = self._started = False
-        self.consumed = 0.0
+    def __init__(self, start_runs: Callable[[], None], preload_lines: bool) -> None:
+        self.traced = self.hit_eof = self._started = False
+        self.bytes_read = 0.0
         self.reads: list[tuple[int, int]] = []
         self._start_runs = start_runs
         sys.stdout.reconfigure(write_through=True)  # type: ignore[union-attr]
@@ -29,30 +29,30 @@ class Input:
         vars(sys)["__stdin__"] = sys.stdin
         vars(builtins)["open"] = vars(io)["open"] = self._open
         vars(os).update(read=self._read, fstat=self._fstat)
-        self.free: list[FreeLines] = []
-        if free_lines:
-            self.free = [FreeLines(self, str), FreeLines(self, bytes)]
-            sys.stdin, self.free[0].buffer = self.free
-            builtins.input = self.free[0].input
+        self.preloaded: list[PreloadedLines] = []
+        if preload_lines:
+            self.preloaded = [PreloadedLines(self, str), PreloadedLines(self, bytes)]
+            sys.stdin, self.preloaded[0].buffer = self.preloaded
+            builtins.input = self.preloaded[0].input
 
     def start(self) -> None:
         if not self._started:
             self._started = True
             self._start_runs()
 
-    def note_reader(self) -> None:
+    def record_call_stack(self) -> None:
         frame: Any = sys._getframe()
-        reader = 0
+        call_stack = 0
         while frame:
             if frame.f_code.co_filename == "main.py":
-                reader = hash((reader, frame.f_lineno)) % 2147483647
+                call_stack = hash((call_stack, frame.f_lineno)) % 2147483647
             frame = frame.f_back
         if len(self.reads) < _MAX_READS:
-            self.reads.append((int(self.consumed), reader))
+            self.reads.append((int(self.bytes_read), call_stack))
 
-    def took(self, length: int) -> None:
-        self.consumed += length
-        self.ran_out |= not length
+    def record_read(self, length: int) -> None:
+        self.bytes_read += length
+        self.hit_eof |= not length
 
     def _open(self, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         """A file that is written is the output, and one that does not exist is the input."""
@@ -74,7 +74,7 @@ class Input:
             return _real_read(file, most)
         self.start()
         content = _real_read(0, most)
-        self.took(len(content))
+        self.record_read(len(content))
         return content
 
     def _fstat(self, file: int) -> os.stat_result:
@@ -92,26 +92,26 @@ class _RawInput(io.FileIO):
         source = self._source
         source.start()
         if source.traced:
-            source.note_reader()
+            source.record_call_stack()
             ahead = os.pread(0, len(buffer), self.tell())
             buffer = buffer[: next(_TOKEN.finditer(ahead)).end()]
         length = super().readinto(buffer) or 0
-        source.took(length)
+        source.record_read(length)
         return length
 
     def readall(self) -> bytes:
         self._source.start()
         content = super().readall()
-        self._source.took(len(content))
-        self._source.took(0)
+        self._source.record_read(len(content))
+        self._source.record_read(0)
         return content
 
 
-class FreeLines:
+class PreloadedLines:
     """Standard input whose lines exist beforehand, so that reading one takes no memory."""
 
     encoding = "utf-8"
-    buffer: FreeLines
+    buffer: PreloadedLines
 
     def __init__(self, source: Input, kind: type) -> None:
         self._source, self._empty = source, kind()
@@ -130,8 +130,8 @@ class FreeLines:
             line = self._lines[self._position[0]]
             self._position[0] += 1
         if source.traced:
-            source.note_reader()
-        source.took(len(line))
+            source.record_call_stack()
+        source.record_read(len(line))
         return line
 
     def input(self, prompt: object = "") -> Any:
@@ -148,8 +148,8 @@ class FreeLines:
         if self._position[0]:
             rest = self._empty.join(self._lines[self._position[0] :])
         self._position[0] = len(self._lines)
-        self._source.took(len(rest))
-        self._source.took(0)
+        self._source.record_read(len(rest))
+        self._source.record_read(0)
         return rest
 
     def readlines(self) -> list[Any]:

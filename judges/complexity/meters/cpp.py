@@ -9,24 +9,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from upsolve.data.cache import fingerprint, read_entry, write_entry
-from upsolve.judges.complexity.meters.base import (
-    INSIDE,
+from upsolve.judges.complexity.inside import INSIDE
+from upsolve.judges.complexity.job import ProfileJob
+from upsolve.judges.complexity.meters.measurement import (
     STACK_MB,
     Counter,
-    CpuBudget,
     Measurement,
     SourceLocation,
     Unmeasurable,
-    compile_error,
 )
-from upsolve.judges.complexity.meters.fork_server import ForkServer, Report
+from upsolve.judges.complexity.meters.meter import Meter, Report
 from upsolve.judges.complexity.meters.solutions import Method, cpp_program
-from upsolve.judges.languages.building import CompileFailure, build
-from upsolve.judges.languages.toolchains import Installed
 from upsolve.judges.sandbox.monitor import Limits, RunningProgram
 from upsolve.judges.sandbox.streams import Stream
-from upsolve.judges.worker_context import WorkerContext
 
 # Unoptimised, so that the source is measured as written. An index out of range stops the run, as
 # it would in Python: otherwise an input that is too large for an array would go unnoticed.
@@ -49,30 +44,22 @@ _LISTED = re.compile(
 # A block begins with the call whose return address is its site.
 _CALL_BYTES = 5 if os.uname().machine == "x86_64" else 4
 _BOUNDS_CHECK = re.compile(r"signal [45] |Assertion '.*size\(\)' failed")
-_OLD_STANDARD = "-std=gnu++14"  # later ones claim names such as `size`, `data` and `byte`
+_OLD_STANDARD = "-std=gnu++14"  # later standards define names such as `size`, `data` and `byte`
 _BYTES_PER_STEP = 16
 
 
-class CppMeter(ForkServer):
-    budget = 1_500_000.0
-    heavy = 50_000_000.0
-    longest = 8192
+class CppMeter(Meter):
+    step_budget = 1_500_000.0
+    heavy_steps = 50_000_000.0
+    max_length = 8192
 
-    def __init__(
-        self,
-        context: WorkerContext,
-        installed: Installed,
-        cpu_budget: CpuBudget,
-        code: str,
-        method: Method | None,
-    ) -> None:
-        self._source = installed.toolchain.source
-        files = _compile(context, installed, cpp_program(code, method) if method else code)
-        box = self._box = context.box("profile", installed, stack_mb=STACK_MB)
+    def _load(self, job: ProfileJob, method: Method | None) -> list[str]:
+        files = self._build(cpp_program(job.code, method) if method else job.code)
+        box = self._box = self._context.box("profile", self._installed, stack_mb=STACK_MB)
         box.load(files)
         self._binary = f"{box.program}/main"
-        self._starts: list[int] = []
-        self._hashing: set[int] = set()  # functions, by their place among the starts
+        self._starts: list[int] = []  # the address of each function
+        self._hashing: set[int] = set()  # hash tables' functions, numbered as by `_function_at`
         own: dict[str, tuple[int, int]] = {}  # the start and end of the program's own functions
         for line in self._run_binutil("nm", "--defined-only", "-nS", self._binary):
             if match := re.fullmatch(r"([0-9a-f]+) ([0-9a-f]+) [tTW] (\S+)", line):
@@ -84,9 +71,39 @@ class CppMeter(ForkServer):
                     own[match[3]] = start, start + int(match[2], 16)
         if not own:
             raise Unmeasurable("nm found none of the program's functions.", "Check binutils.")
-        self._loops = self._find_loops(own)
-        bounds = [str(address) for span in own.values() for address in span]
-        super().__init__(context, box, [self._binary, *bounds], cpu_budget)
+        self._loops = {loop: self._function_at(loop) for loop in self._find_loops(own)}
+        return [self._binary, *(str(address) for span in own.values() for address in span)]
+
+    def _build(self, code: str) -> dict[str, bytes]:
+        """The program's object file, and the program linked with counter.c."""
+        toolchain, runtime = self._installed.toolchain, (INSIDE / "counter.c").read_text()
+        counter = self._cached_runtime(
+            [runtime, self._installed.version],
+            lambda: self._run_compiler(_COUNTER_FLAGS, {"counter.cpp": runtime.encode()}),
+        )
+        kept = ("-std=", "-D", "-U", "-I")
+        flags = shlex.join(flag for flag in shlex.split(toolchain.flags) if flag.startswith(kept))
+        source = {toolchain.source: _OPTIMIZE_PRAGMA.sub("", code).encode()}
+        try:
+            main = self._run_compiler(f"{flags} {_FLAGS}", source)
+        except Unmeasurable as error:
+            if "ambiguous" not in error.reason:
+                raise
+            main = self._run_compiler(f"{flags} {_OLD_STANDARD} {_FLAGS}", source)
+        wrapped = re.findall(r"(?:^WRAP\([^,]+, |__wrap_)(\w+)", runtime, re.MULTILINE)
+        linking = "-static -Wl," + ",".join(f"--wrap={name}" for name in dict.fromkeys(wrapped))
+        linked = self._run_compiler(linking, {"main.o": main, "counter.o": counter}, link=True)
+        return {"main": linked, "main.o": main}
+
+    def _run_compiler(self, flags: str, files: dict[str, bytes], link: bool = False) -> bytes:
+        recipe = "{compiler} {flags} -o output {sources}" + ("" if link else " -c")
+        toolchain = replace(self._installed.toolchain, flags=flags, build=recipe)
+        # The judge's quick link strips the symbols that `nm` needs, and the old standard is too
+        # rare to be worth a precompiled header.
+        if link or _OLD_STANDARD in flags:
+            toolchain = replace(toolchain, speedup="")
+        installed = replace(self._installed, toolchain=toolchain)
+        return self._compile(installed, files, list(files))["output"]
 
     def _find_loops(self, own: dict[str, tuple[int, int]]) -> list[int]:
         """Where each loop's body begins. Unoptimised, only loops jump backwards on a condition."""
@@ -120,23 +137,20 @@ class CppMeter(ForkServer):
     def _add_counts(self, measurement: Measurement, report: Report) -> None:
         time = measurement.time
         for site in report.sites:
-            if site.flags:  # the program's own
-                measurement.runs[site.number] = time[Counter("block", site.number)] = site.runs
+            if site.flags:  # the program's own code
+                measurement.executions[site.number] = time[Counter("block", site.number)] = (
+                    site.executions
+                )
                 time[Counter("library", site.number)] = site.library
                 time[Counter("bytes", site.number, coarse=True)] = site.extra
-                steps = site.runs + site.library + site.extra / _BYTES_PER_STEP
+                steps = site.executions + site.library + site.extra / _BYTES_PER_STEP
                 measurement.steps[site.number] = steps
-            else:  # by function, since one branch of a library's is often rare and erratic
+            else:  # library code is counted by function, since its single branches are erratic
                 number = self._function_at(site.number)
                 # A hash table grows by slightly more than two, which drifts like a log factor.
                 function = Counter("function", number, coarse=number in self._hashing)
-                time[function] = time.get(function, 0) + site.runs
-        entered = set(map(self._function_at, measurement.runs))
-        for loop in self._loops:
-            if turns := measurement.runs.get(loop):
-                measurement.loops[loop] = turns
-            elif self._function_at(loop) in entered:
-                measurement.idle_loops.add(loop)
+                time[function] = time.get(function, 0) + site.executions
+        measurement.record_loops(self._loops, set(map(self._function_at, measurement.executions)))
         measurement.space = {
             Counter(kind, coarse=kind in ("static", "changed")): amount
             for kind, amount in report.space.items()
@@ -147,38 +161,6 @@ class CppMeter(ForkServer):
 
     def location(self, site: int) -> SourceLocation | None:
         output = self._run_binutil("addr2line", "-Cfe", self._binary, hex(site - 1))
-        match = re.search(rf"{re.escape(self._source)}:(\d+)", output[-1]) if output else None
+        source = re.escape(self._installed.toolchain.source)
+        match = re.search(rf"{source}:(\d+)", output[-1]) if output else None
         return SourceLocation(int(match[1]), output[0].partition("(")[0][:100]) if match else None
-
-
-def _compile(context: WorkerContext, installed: Installed, code: str) -> dict[str, bytes]:
-    def step(flags: str, output: str, files: dict[str, bytes]) -> bytes:
-        recipe = f"{{compiler}} {{flags}} {output} {{sources}}"
-        toolchain = replace(installed.toolchain, flags=flags, build=recipe)
-        # A judge's quick link strips the symbols that are read here, and a retry is too rare to
-        # be worth a precompiled header.
-        if "-c" not in output.split() or _OLD_STANDARD in flags:
-            toolchain = replace(toolchain, speedup="")
-        program = build(context, replace(installed, toolchain=toolchain), files, list(files))
-        if isinstance(program, CompileFailure):
-            raise compile_error(program.message)
-        return program.files["output"]
-
-    runtime = (INSIDE / "counter.c").read_text()
-    counter = context.cache.root / "counters" / fingerprint([runtime, installed.version])
-    if not (compiled := read_entry(counter)):
-        compiled = step(_COUNTER_FLAGS, "-c -o output", {"counter.cpp": runtime.encode()})
-        write_entry(counter, compiled)
-    user_flags = shlex.split(installed.toolchain.flags)
-    flags = shlex.join(flag for flag in user_flags if flag.startswith(("-std=", "-D", "-U", "-I")))
-    source = {installed.toolchain.source: _OPTIMIZE_PRAGMA.sub("", code).encode()}
-    try:
-        main = step(f"{flags} {_FLAGS}", "-c -o output", source)
-    except Unmeasurable as error:
-        if "ambiguous" not in error.reason:
-            raise
-        main = step(f"{flags} {_OLD_STANDARD} {_FLAGS}", "-c -o output", source)
-    objects = {"main.o": main, "counter.o": compiled}
-    wrapped = re.findall(r"(?:^WRAP\([^,]+, |__wrap_)(\w+)", runtime, re.MULTILINE)
-    linking = "-static -Wl," + ",".join(f"--wrap={name}" for name in dict.fromkeys(wrapped))
-    return {"main": step(linking, "-o output", objects), "main.o": main}

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import NamedTuple
 
-from upsolve.judges.complexity.meters.base import INSIDE
+from upsolve.judges.complexity.inside import INSIDE
 
 _COMMENTS_AND_STRINGS = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])'""")
 _SIGNATURE = re.compile(r"(\w+)\s*\(([^(){};]*)\)[\w\s,.<>-]*$")
@@ -30,7 +30,7 @@ class Method(NamedTuple):
 
     @property
     def nodes(self) -> list[str]:
-        """For each parameter: "tree", "list" for a linked one, or nothing."""
+        """For each parameter: "tree" for a binary tree, "list" for a linked list, or ""."""
         return [
             "tree"
             if re.search("TreeNode|^root[12]?$", declared)
@@ -55,7 +55,7 @@ def method_to_call(code: str, language: str) -> Method | None:
 
 
 def _reads_input(module: ast.Module) -> bool:
-    """Whether it names a way to read. A method may well have a variable called `open`."""
+    """Whether the module reads input. Its own variables called `open` do not count."""
     names = [node for node in ast.walk(module) if isinstance(node, ast.Name)]
     own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
     parameters = {node.arg for node in ast.walk(module) if isinstance(node, ast.arg)}
@@ -104,6 +104,7 @@ def _braced_methods(code: str) -> dict[Method, str]:
 
 
 def _missing(definitions: dict[str, str], code: str) -> str:
+    """The definitions of the node classes that the code does not define itself."""
     code = _COMMENTS_AND_STRINGS.sub("", code)
     return " ".join(
         definition

@@ -14,7 +14,7 @@ from upsolve.judges.complexity.curves.fitting import time_growths
 from upsolve.judges.complexity.curves.sweeps import Sweep
 from upsolve.judges.complexity.inputs.sources import from_dataclass
 from upsolve.judges.complexity.job import Generator, ProfileJob
-from upsolve.judges.complexity.meters.base import Counter, CpuBudget, Measurement
+from upsolve.judges.complexity.meters.measurement import Counter, CpuBudget, Measurement
 from upsolve.judges.languages.toolchains import locate, toolchain_for
 
 FIXTURES = Path(__file__).parents[2] / "fixtures/complexity"

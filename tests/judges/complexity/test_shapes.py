@@ -16,8 +16,8 @@ from upsolve.judges.complexity.inputs.describing import describe, meanings
 from upsolve.judges.complexity.inputs.generator import write
 from upsolve.judges.complexity.inputs.lines import split
 from upsolve.judges.complexity.inputs.literals import as_json_lines
-from upsolve.judges.complexity.inputs.statements import Promises, examples_in
-from upsolve.judges.complexity.meters.base import Measurement
+from upsolve.judges.complexity.inputs.statements import Constraints, examples_in
+from upsolve.judges.complexity.meters.measurement import Measurement
 from upsolve.judges.complexity.meters.solutions import Method, method_to_call
 
 SHAPES = {
@@ -58,8 +58,8 @@ SHAPES = {
 
 
 def readings(examples, runs={}, method=None, statement="", cases_grow=False):  # noqa: B006
-    promises = Promises(statement, method.parameters if method else ())
-    return candidates(matches(examples, runs, method), None, promises, cases_grow)
+    constraints = Constraints(statement, method.parameters if method else ())
+    return candidates(matches(examples, runs, method), None, constraints, cases_grow)
 
 
 def shape_of(*examples, **more):
@@ -147,11 +147,11 @@ def test_any_arguments_grow_into_as_many_json_values(arguments):
 def test_the_places_that_read_the_lines_decide_between_layouts():
     example = "2\nabc\ncde\nefg\nghi\n"
     starts = [token.start() for token in re.finditer(r"\S+", example)]
-    for readers, shape in (
+    for call_stacks, shape in (
         ([1, 2, 3, 2, 3], "2 test cases, each: n characters; n characters"),
         ([1, 2, 2, 2, 2], "n; 2n lines of (words)"),
     ):
-        run = Measurement(readers=dict(zip(starts, readers, strict=True)))
+        run = Measurement(call_stacks=dict(zip(starts, call_stacks, strict=True)))
         assert describe(shape_of(example, runs={example: run})) == shape
 
 

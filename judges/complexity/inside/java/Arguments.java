@@ -6,7 +6,7 @@ import java.util.*;
 
 /** Calls a method of a bare `class Solution` on JSON arguments that come one to a line. */
 class Arguments {
-    private final String text = new String(Diverted.readAllBytes());
+    private final String text = new String(Redirected.readAllBytes());
     private int at;
 
     static void call(Class<?> solution, String name) throws ReflectiveOperationException {

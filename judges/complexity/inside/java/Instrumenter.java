@@ -19,7 +19,7 @@ public class Instrumenter extends ClassVisitor {
             + "|java/lang/(String(Latin1|UTF16|Builder|Buffer)?|AbstractStringBuilder)";
     // Numbers gain digits as an input grows, which must not pass for a log factor.
     static final String TEXT = "java/(io/.*|lang/.*|util/(Scanner|StringTokenizer|regex/.*))";
-    static final Map<String, List<String>> DIVERTED = Map.of(
+    static final Map<String, List<String>> REDIRECTED = Map.of(
             "java/io/FileInputStream", List.of("open", "read", "readAllBytes", "available", "close"),
             "java/io/FileOutputStream", List.of("open", "write", "close"),
             "java/nio/file/Files", List.of("newInputStream", "newOutputStream", "readAllBytes"),
@@ -47,7 +47,7 @@ public class Instrumenter extends ClassVisitor {
         try (ZipOutputStream jar = new ZipOutputStream(new FileOutputStream("library.jar"))) {
             for (Path path : (Iterable<Path>) Files.walk(base.resolve("java"))::iterator) {
                 String file = base.relativize(path).toString(), name = file.replace(".class", "");
-                if (file.equals(name) || !name.matches(COUNTED) && !DIVERTED.containsKey(name)) {
+                if (file.equals(name) || !name.matches(COUNTED) && !REDIRECTED.containsKey(name)) {
                     continue;
                 }
                 try {
@@ -76,13 +76,13 @@ public class Instrumenter extends ClassVisitor {
         return sites == null ? new Library(next, access, name, type) : new Own(next, name);
     }
 
-    /** What is counted everywhere: loop turns, and the cells of arrays that are made or copied. */
+    /** What is counted everywhere: loop iterations, and the cells of arrays that are made or copied. */
     abstract static class Counting extends MethodVisitor {
         final Set<Label> passed = new HashSet<>();
 
         Counting(MethodVisitor next) { super(ASM8, next); }
 
-        abstract void turn(Label loop);
+        abstract void iteration(Label loop);
 
         void call(String name, String type) {
             mv.visitMethodInsn(INVOKESTATIC, COUNTS, name, type, false);
@@ -101,7 +101,7 @@ public class Instrumenter extends ClassVisitor {
         }
 
         @Override public void visitJumpInsn(int opcode, Label target) {
-            if (passed.contains(target)) turn(target);
+            if (passed.contains(target)) iteration(target);
             super.visitJumpInsn(opcode, target);
         }
 
@@ -146,7 +146,7 @@ public class Instrumenter extends ClassVisitor {
             this.type = type;
         }
 
-        @Override void turn(Label loop) { call("library", "()V"); }
+        @Override void iteration(Label loop) { call("library", "()V"); }
 
         @Override void madeArray() {
             mv.visitInsn(DUP);
@@ -157,7 +157,7 @@ public class Instrumenter extends ClassVisitor {
         @Override public void visitCode() {
             super.visitCode();
             call("library", "()V");
-            if (!DIVERTED.getOrDefault(owner, List.of()).contains(name)) return;
+            if (!REDIRECTED.getOrDefault(owner, List.of()).contains(name)) return;
             Label usual = new Label();
             call("running", "()Z");
             mv.visitJumpInsn(IFEQ, usual);
@@ -165,7 +165,7 @@ public class Instrumenter extends ClassVisitor {
             for (Type parameter : Type.getArgumentTypes(type)) {
                 mv.visitVarInsn(parameter.getOpcode(ILOAD), slot++);
             }
-            mv.visitMethodInsn(INVOKESTATIC, "upsolve/Diverted", name, type, false);
+            mv.visitMethodInsn(INVOKESTATIC, "upsolve/Redirected", name, type, false);
             mv.visitInsn(Type.getReturnType(type).getOpcode(IRETURN));
             mv.visitLabel(usual);
         }
@@ -197,7 +197,7 @@ public class Instrumenter extends ClassVisitor {
             call("own", "(I)V");
         }
 
-        @Override void turn(Label loop) {
+        @Override void iteration(Label loop) {
             count(loops.computeIfAbsent(loop, start -> site("loop", lines.get(start))));
         }
 

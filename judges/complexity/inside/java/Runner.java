@@ -8,7 +8,7 @@ import jdk.internal.access.SharedSecrets;
 
 /**
  * Runs a program many times in one JVM, each time in a new class loader. The arguments are its
- * folder, and for a bare class the method to call. ../../meters/fork_server.py has the protocol.
+ * folder, and for a bare class the method to call. ../../meters/meter.py has the protocol.
  */
 public class Runner {
     static final Map<String, byte[]> classes = new TreeMap<>();
@@ -34,8 +34,8 @@ public class Runner {
         OutputStream replies = new FileOutputStream(socket);
         for (String request; (request = requests.readLine()) != null; ) {
             maxSteps = Long.parseLong(request.split(" ")[0]);
-            Diverted.traced = request.endsWith("1");
-            Diverted.input = new FileInputStream(FileDescriptor.in).readAllBytes();
+            Redirected.traced = request.endsWith("1");
+            Redirected.input = new FileInputStream(FileDescriptor.in).readAllBytes();
             replies.write(measure().getBytes());
         }
     }
@@ -44,8 +44,8 @@ public class Runner {
     static String measure() throws Exception {
         firstSample = 0;
         OutputStream output = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out));
-        run(Diverted.traced ? output : OutputStream.nullOutputStream());
-        if (!Diverted.traced && failure == null && !Counts.stopped) {
+        run(Redirected.traced ? output : OutputStream.nullOutputStream());
+        if (!Redirected.traced && failure == null && !Counts.stopped) {
             firstSample = Math.max(1, Counts.ownSteps * 12 / 25);
             run(output);
         }
@@ -58,11 +58,11 @@ public class Runner {
     }
 
     static void run(OutputStream output) throws InterruptedException {
-        Diverted.output = output;
-        Diverted.reads = new ArrayList<>();
-        Diverted.seed = Counts.clock = Counts.nextSample = Counts.heap = baseline = 0;
-        Diverted.consumed = Counts.depth = Counts.site = 0;
-        Diverted.ranOut = Diverted.started = Counts.stopped = false;
+        Redirected.output = output;
+        Redirected.reads = new ArrayList<>();
+        Redirected.seed = Counts.clock = Counts.nextSample = Counts.heap = baseline = 0;
+        Redirected.bytesRead = Counts.depth = Counts.site = 0;
+        Redirected.hitEof = Redirected.started = Counts.stopped = false;
         Counts.maxSteps = Long.MAX_VALUE;
         failure = null;
         System.setIn(new BufferedInputStream(new FileInputStream(FileDescriptor.in)));
@@ -124,8 +124,8 @@ public class Runner {
             long[] row = {site, Counts.runs[site], Counts.library[site], Counts.moved[site], 0};
             if (row[1] + row[2] + row[3] > 0) rows.add(Arrays.toString(row));
         }
-        return "{\"finished\":" + !Counts.stopped + ",\"ran_out\":" + Diverted.ranOut
-                + ",\"consumed\":" + Diverted.consumed + ",\"reads\":" + Diverted.reads
+        return "{\"finished\":" + !Counts.stopped + ",\"hit_eof\":" + Redirected.hitEof
+                + ",\"bytes_read\":" + Redirected.bytesRead + ",\"reads\":" + Redirected.reads
                 + ",\"sites\":" + rows + ",\"space\":{\"heap\":" + Math.max(0, Counts.heap - baseline)
                 + ",\"depth\":" + Counts.deepest + ",\"longest\":" + Counts.longest + "}}";
     }

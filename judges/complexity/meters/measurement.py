@@ -1,18 +1,12 @@
-"""What all languages' meters share: one run's measurement, and the CPU budget for all runs."""
+"""The counts from one run of a program, and the CPU budget for all the runs of a profile."""
 
 import re
-import sys
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from upsolve.data.text import storable
-from upsolve.judges.languages.python import common_imports
-from upsolve.judges.languages.toolchains import Installed
-from upsolve.judges.sandbox.monitor import Limits
-from upsolve.judges.sandbox.streams import Stream
+from upsolve.judges.sandbox.monitor import Limit, Limits, Usage
 
-INSIDE = Path(__file__).parents[1] / "inside"
 STACK_MB = 256
 
 
@@ -25,7 +19,7 @@ class Unmeasurable(Exception):
 
 
 class OutOfTime(Unmeasurable):
-    pass
+    """The profile's CPU budget is spent."""
 
 
 def compile_error(message: str) -> Unmeasurable:
@@ -43,10 +37,10 @@ def missing_library(name: str) -> Unmeasurable:
 
 
 class Counter(NamedTuple):
-    """One counted quantity. Each is fitted alone, so that none can hide behind another."""
+    """One counted quantity. Each is fitted separately, so a large one cannot hide a steeper one."""
 
     kind: str
-    site: int = 0
+    site: int = 0  # the number of an instrumented place in the program
     coarse: bool = False  # too uneven to show a log factor
 
 
@@ -61,19 +55,29 @@ class Measurement:
 
     finished: bool = True  # False if it was stopped for doing too much work
     crash: str = ""
-    ran_out: bool = False  # it met the end of the input, which C++ does without crashing
-    consumed: int = 0  # bytes of the input; exact only in a traced run
-    # Of a traced run: by a token's offset, a number for the call stack that read it.
-    readers: dict[int, int] = field(default_factory=dict)
+    hit_eof: bool = False  # C++ reads past the end of the input without crashing
+    bytes_read: int = 0  # exact only in a traced run
+    # In a traced run: for each token's offset, a hash of the call stack that read the token.
+    call_stacks: dict[int, int] = field(default_factory=dict)
     time: dict[Counter, float] = field(default_factory=dict)
     space: dict[Counter, float] = field(default_factory=dict)  # in bytes
     steps: dict[int, float] = field(default_factory=dict)  # the work at each site, weighted
-    runs: dict[int, float] = field(default_factory=dict)  # of each of the program's own blocks
-    unpriced: set[int] = field(default_factory=set)
-    loops: dict[int, float] = field(default_factory=dict)  # the turns of each loop that ran
-    idle_loops: set[int] = field(default_factory=set)  # the others of the functions that ran
+    executions: dict[int, float] = field(default_factory=dict)  # of the program's own sites
+    unpriced: set[int] = field(default_factory=set)  # library calls whose cost is not known
+    loops: dict[int, float] = field(default_factory=dict)  # the iterations of each loop that ran
+    unreached_loops: set[int] = field(
+        default_factory=set
+    )  # loops that did not, in functions that did
     output: str = ""  # its head and tail
     output_bytes: int = 0
+
+    def record_loops(self, function_of_loop: Mapping[int, int], called: Container[int]) -> None:
+        """Fill in `loops` and `unreached_loops`, given the functions that were `called`."""
+        for loop, function in function_of_loop.items():
+            if iterations := self.executions.get(loop):
+                self.loops[loop] = iterations
+            elif function in called:
+                self.unreached_loops.add(loop)
 
     @property
     def work(self) -> float:
@@ -88,23 +92,6 @@ class Measurement:
         return sum(self.space.values())
 
 
-class Meter(Protocol):
-    budget: float  # the steps after which a curve is long enough
-    heavy: float  # the steps that take a quarter of a second or so
-    longest: int  # the greatest length worth trying
-    setup: Measurement  # what the program did before it first read its input
-
-    def measure(self, stdin: bytes, max_steps: float, traced: bool = False) -> Measurement:
-        """Run once. A traced run gets its input a token at a time, and notes who reads each."""
-
-    def location(self, site: int) -> SourceLocation | None: ...
-
-    def stop(self) -> None:
-        """End the process that waits for runs."""
-
-    def close(self) -> None: ...
-
-
 class CpuBudget:
     """The CPU time that all of a profile's runs share."""
 
@@ -116,21 +103,14 @@ class CpuBudget:
         left_s = self._limit_s - self.used_s
         return Limits(cpu_s=left_s, idle_s=2, memory_mb=1024, stack_mb=STACK_MB)
 
-    def charge(self, cpu_s: float) -> None:
+    def charge(self, usage: Usage, already_s: float = 0.0) -> float:
+        """Count one run, and return its process's total, of which `already_s` has been charged."""
+        total_s = usage.cpu_s + (usage.idle_s if usage.exceeded is Limit.IDLE else 0)
         self.runs += 1
-        self.used_s += cpu_s
+        self.used_s += max(0, total_s - already_s)
         if self.used_s >= self._limit_s:
             raise OutOfTime(
                 f"The profile's CPU limit of {self._limit_s:g} s ran out.",
                 "Raise --cpu-limit, unless the program loops for ever.",
             )
-
-
-def last_line(errors: Stream) -> str:
-    return storable(errors.text().strip().rpartition("\n")[2][-200:])
-
-
-def preloads(installed: Installed, code: str) -> list[str]:
-    """Modules to import before the fork. Only upsolve's own Python is sure to have numpy."""
-    numpy = installed.compiler == sys.executable and re.search(r"(import|from) numpy", code)
-    return [*common_imports(code), *(["numpy"] if numpy else [])]
+        return total_s

@@ -1,9 +1,11 @@
-"""Runs an instrumented program many times, from one process that waits at its first read.
+"""The base class of the meters, which runs an instrumented program on many inputs.
 
-As with a fuzzer's fork server, neither the start nor the work before the input is repeated.
-Descriptor 3 is a socket. It brings a line `MAX_STEPS TRACED` for each run, and takes back the lines
-`setup REPORT`, `counts REPORT` and `status WAIT_STATUS`. A program that cannot fork, because it has
-threads, simply ends after its counts, and is started again.
+The program waits at its first read of the input and forks there for each run, as with a fuzzer's
+fork server, so neither its start nor its work before the input is repeated.
+
+Its descriptor 3 is a socket. For each run it receives the line `MAX_STEPS TRACED`, and sends the
+lines `setup REPORT`, `counts REPORT` and `status WAIT_STATUS`. A program that has threads cannot
+fork, so it ends after its counts and is started again.
 """
 
 import contextlib
@@ -12,12 +14,23 @@ import select
 import socket
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Annotated, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, ClassVar, TypeAlias
 
 import msgspec
 
-from upsolve.judges.complexity.meters.base import CpuBudget, Measurement, last_line
+from upsolve.data.cache import fingerprint, read_entry, write_entry
+from upsolve.data.text import storable
+from upsolve.judges.complexity.job import ProfileJob
+from upsolve.judges.complexity.meters.measurement import (
+    CpuBudget,
+    Measurement,
+    SourceLocation,
+    compile_error,
+)
+from upsolve.judges.complexity.meters.solutions import Method
+from upsolve.judges.languages.building import CompileFailure, build
+from upsolve.judges.languages.toolchains import Installed, locate
 from upsolve.judges.sandbox import processes
 from upsolve.judges.sandbox.box import Box
 from upsolve.judges.sandbox.monitor import Limit, RunningProgram, Usage
@@ -33,7 +46,7 @@ class Site(msgspec.Struct, array_like=True):
     """The counts at one place in the program. Each meter has its own flags."""
 
     number: int
-    runs: _Amount
+    executions: _Amount
     library: _Amount  # the work of the library calls that it makes
     extra: _Amount  # bytes or cells moved; in Python, the library's work as steps
     flags: int
@@ -41,31 +54,60 @@ class Site(msgspec.Struct, array_like=True):
 
 class Report(msgspec.Struct):
     finished: bool
-    ran_out: bool
-    consumed: int
+    hit_eof: bool
+    bytes_read: int
     reads: list[tuple[int, int]]
     sites: list[Site]
     space: dict[str, _Amount]
 
 
-class ForkServer(ABC):
-    """A meter, less what is particular to a language."""
+class Meter(ABC):
+    """Counts a program's work. A subclass instruments the program and interprets its reports."""
+
+    step_budget: ClassVar[float]  # a sweep stops growing once one run takes so many steps
+    heavy_steps: ClassVar[float]  # the steps that take about a quarter of a second
+    max_length: ClassVar[int]  # of a list or string
 
     def __init__(
-        self, context: WorkerContext, box: Box, command: Sequence[str], cpu_budget: CpuBudget
+        self, context: WorkerContext, job: ProfileJob, method: Method | None, cpu_budget: CpuBudget
     ) -> None:
-        self._cores, self._box, self._command = context.cores, box, command
-        self._cpu_budget = cpu_budget
+        self._context, self._cpu_budget = context, cpu_budget
+        self._installed = locate(job.toolchain)
+        self._box: Box
+        self._command = self._load(job, method)
         self._streams = Stream(), Stream(), Stream()
         self._program: RunningProgram | None = None
         self._control: socket.socket
         self._charged_s = 0.0  # of the CPU time of the running process
-        self.setup = Measurement()
+        self.setup = Measurement()  # the program's work before it first read its input
+
+    @abstractmethod
+    def _load(self, job: ProfileJob, method: Method | None) -> list[str]:
+        """Instrument the program, put it in a new `_box`, and return the command that runs it."""
 
     @abstractmethod
     def _add_counts(self, measurement: Measurement, report: Report) -> None: ...
 
+    @abstractmethod
+    def location(self, site: int) -> SourceLocation | None: ...
+
+    def _compile(
+        self, installed: Installed, files: Mapping[str, bytes], sources: Sequence[str] = ()
+    ) -> Mapping[str, bytes]:
+        program = build(self._context, installed, files, sources)
+        if isinstance(program, CompileFailure):
+            raise compile_error(program.message)
+        return program.files
+
+    def _cached_runtime(self, key: object, build_runtime: Callable[[], bytes]) -> bytes:
+        """The compiled counting code, which is built on first need."""
+        path = self._context.cache.root / "counters" / fingerprint(key)
+        if not (runtime := read_entry(path)):
+            write_entry(path, runtime := build_runtime())
+        return runtime
+
     def stop(self) -> None:
+        """End the process that waits for runs."""
         if program := self._program:
             self._program = None
             self._control.close()
@@ -78,19 +120,18 @@ class ForkServer(ABC):
             os.close(stream.fd)
 
     def measure(self, stdin: bytes, max_steps: float, traced: bool = False) -> Measurement:
+        """Run once. A traced run gets its input token by token, and records each call stack."""
         source, output, errors = self._streams
         for stream in self._streams:
             os.ftruncate(stream.fd, 0)
             os.lseek(stream.fd, 0, os.SEEK_SET)
         os.pwrite(source.fd, stdin, 0)
-        with self._cores.turn():
+        with self._context.cores.turn():
             program = self._program = self._program or self._start()
             with contextlib.suppress(ConnectionError):
                 self._control.send(b"%d %d\n" % (max_steps, traced))
             usage, lines = self._wait(program)
-        spent_s = usage.cpu_s + usage.idle_s * (usage.exceeded is Limit.IDLE)
-        self._charged_s, spent_s = spent_s, max(0, spent_s - self._charged_s)
-        self._cpu_budget.charge(spent_s)
+        self._charged_s = self._cpu_budget.charge(usage, self._charged_s)
 
         measurement = Measurement(output=output.text(), output_bytes=output.size)
         if usage.exceeded in (Limit.MEMORY, Limit.OUTPUT):
@@ -149,9 +190,13 @@ class ForkServer(ABC):
             self._add_counts(measurement, report)
         except (ValueError, LookupError):
             return False
-        measurement.finished, measurement.ran_out = report.finished, report.ran_out
-        measurement.consumed, measurement.readers = report.consumed, dict(report.reads)
+        measurement.finished, measurement.hit_eof = report.finished, report.hit_eof
+        measurement.bytes_read, measurement.call_stacks = report.bytes_read, dict(report.reads)
         return True
+
+
+def last_line(errors: Stream) -> str:
+    return storable(errors.text().strip().rpartition("\n")[2][-200:])
 
 
 def _by_first_word(received: bytes) -> dict[bytes, bytes]:

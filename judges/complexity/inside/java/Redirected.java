@@ -8,10 +8,10 @@ import java.util.*;
  * Stands in for the library's methods of the same names during a run. Every file that is read is
  * the input, and every file that is written is the output.
  */
-public class Diverted {
+public class Redirected {
     static byte[] input;
-    static int consumed;
-    static boolean traced, ranOut, started;
+    static int bytesRead;
+    static boolean traced, hitEof, started;
     static List<String> reads;
     static OutputStream output;
     static long seed;
@@ -24,7 +24,7 @@ public class Diverted {
 
     public static int available() {
         start();
-        return traced ? 0 : input.length - consumed;
+        return traced ? 0 : input.length - bytesRead;
     }
 
     public static int read() {
@@ -36,24 +36,24 @@ public class Diverted {
 
     public static int read(byte[] to, int offset, int most) {
         start();
-        int length = Math.min(most, input.length - consumed);
+        int length = Math.min(most, input.length - bytesRead);
         if (traced) {
-            int end = consumed;
-            while (end < consumed + length && input[end++] > ' ') continue;
-            length = end - consumed;
-            if (reads.size() < 8192) reads.add("[" + consumed + "," + reader() + "]");
+            int end = bytesRead;
+            while (end < bytesRead + length && input[end++] > ' ') continue;
+            length = end - bytesRead;
+            if (reads.size() < 8192) reads.add("[" + bytesRead + "," + callStack() + "]");
         }
-        System.arraycopy(input, consumed, to, offset, length);
-        consumed += length;
-        ranOut |= length == 0 && most > 0;
+        System.arraycopy(input, bytesRead, to, offset, length);
+        bytesRead += length;
+        hitEof |= length == 0 && most > 0;
         return length == 0 && most > 0 ? -1 : length;
     }
 
     public static byte[] readAllBytes() {
         start();
-        byte[] rest = Arrays.copyOfRange(input, consumed, input.length);
-        consumed = input.length;
-        ranOut = true;
+        byte[] rest = Arrays.copyOfRange(input, bytesRead, input.length);
+        bytesRead = input.length;
+        hitEof = true;
         return rest;
     }
 
@@ -88,14 +88,14 @@ public class Diverted {
         started = true;
     }
 
-    private static long reader() {
-        long reader = 0;
+    private static long callStack() {
+        long callStack = 0;
         for (StackWalker.StackFrame frame : StackWalker.getInstance().walk(
                 frames -> frames.limit(60).toArray(StackWalker.StackFrame[]::new))) {
             if (frame.toStackTraceElement().getModuleName() != null) continue;
             long place = frame.getMethodName().hashCode() * 65536L + frame.getByteCodeIndex();
-            reader = Math.floorMod(reader * 1000003 + place, 2147483647L);
+            callStack = Math.floorMod(callStack * 1000003 + place, 2147483647L);
         }
-        return reader;
+        return callStack;
     }
 }
