@@ -93,34 +93,45 @@ def toolchain_for(language: str, overrides: Overrides) -> Toolchain:
 
 
 def read_overrides(path: Path) -> Overrides:
+    """Read a --toolchains file, and refuse now what would fail while an answer is judged."""
     from upsolve.data.readers.language_tables import read_language_tables  # no worker needs it
 
     tables = read_language_tables(path, Toolchain)
     for language in tables:
         try:
-            _validate(toolchain_for(language, tables))
-        except (TypeError, ValueError, IndexError, AttributeError, re.error) as error:
-            raise UpsolveError(f"{path}, [{language}]: {error}.") from error
+            toolchain = toolchain_for(language, tables)
+        except msgspec.ValidationError as error:
+            hint = "A new language needs `compiler`, `source` and `run`."
+            raise UpsolveError(f"{path}, [{language}]: {error}.", hint) from error
+        for key in ("compiler", "source", "run", "build", "home", "flags", "entry"):
+            try:
+                _validate(key, getattr(toolchain, key))
+            except (TypeError, ValueError, IndexError, AttributeError, re.error) as error:
+                raise UpsolveError(f"{path}, [{language}], `{key}`: {error}.") from error
     return tables
 
 
-def _validate(toolchain: Toolchain) -> None:
-    """Raise now the errors that would otherwise be raised while an answer is judged."""
-    re.compile(toolchain.entry)
-    shlex.split(toolchain.flags)
-    if not toolchain.run.strip():
-        raise ValueError("`run` is empty")
-    for key, known in _PLACEHOLDERS.items():
-        for word in shlex.split(getattr(toolchain, key)):
-            try:
-                if key == "home" or word not in ("{flags}", "{sources}"):
+def _validate(key: str, value: str) -> None:
+    if key in ("compiler", "source", "run") and not value.strip():
+        raise ValueError("it is empty")
+    if key == "source" and (value.startswith("/") or ".." in value.split("/")):
+        raise ValueError("it must be a file name, such as main.c, and not a path")
+    if key == "entry":
+        re.compile(value)
+    if key == "flags":
+        shlex.split(value)
+    if known := _PLACEHOLDERS.get(key):
+        lists = () if key == "home" else ("{flags}", "{sources}")
+        try:
+            for word in shlex.split(value):
+                if word not in lists:
                     word.format_map(dict.fromkeys(known, ""))
-            except KeyError as error:
-                raise ValueError(
-                    f"there is no placeholder {{{error.args[0]}}} in `{key}`. It may use "
-                    + ", ".join(f"{{{name}}}" for name in known)
-                    + ("" if key == "home" else ", and {flags} or {sources} as a word by itself")
-                ) from error
+        except KeyError as error:
+            raise ValueError(
+                f"there is no placeholder {{{error.args[0]}}} here. It may use "
+                + ", ".join(f"{{{name}}}" for name in known)
+                + (", and {flags} or {sources} as a word by itself" if lists else "")
+            ) from error
 
 
 @functools.cache

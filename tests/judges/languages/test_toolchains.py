@@ -24,13 +24,18 @@ def test_one_table_adds_a_language(context, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('build = "{compiler} -o {program}/main main.c"', "{program} in `build`"),
-        ('build = "{compiler} -x{flags}"', "{flags} in `build`"),
-        ('home = "{home}/bin/where"', "{home} in `home`"),
-        ('run = "{binary}"', "{binary} in `run`"),
-        ('run = ""', "`run` is empty"),
-        ('flags = "\'"', "quotation"),
-        ('entry = "main("', "unterminated"),
+        (
+            'build = "{compiler} -o {program}/main main.c"',
+            "`build`: there is no placeholder {program}",
+        ),
+        ('build = "{compiler} -x{flags}"', "`build`: there is no placeholder {flags}"),
+        ('home = "{home}/bin/where"', "`home`: there is no placeholder {home}"),
+        ('run = "{binary}"', "`run`: there is no placeholder {binary}"),
+        ('run = ""', "`run`: it is empty"),
+        ('source = ""', "`source`: it is empty"),
+        ('source = "/home/me/main.c"', "`source`: it must be a file name"),
+        ('flags = "\'"', "`flags`: No closing quotation"),
+        ('entry = "main("', "`entry`: missing )"),
     ],
 )
 def test_a_table_that_could_not_be_used_is_refused(tmp_path, line, message):
