@@ -25,10 +25,8 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-_INHERITED_VARIABLES = (
-    "OPENBLAS_CORETYPE",
-    "OPENBLAS_L2_SIZE",
-)  # older builds need these on some processors
+# Older builds of OpenBLAS need these on some processors.
+_INHERITED_VARIABLES = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"
 _DISK_FULL_MESSAGES = "No space left on device", "Disk quota exceeded"
 
 
@@ -59,9 +57,13 @@ class Box:
             home = "/tmp" if private else str(scratch)
             self.work = f"{home}/work"
             _write(self._program, server.files)
-            environment = ENVIRONMENT | {"PATH": search_path, "HOME": home, "TMPDIR": home}
-            environment |= {
-                name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ
+            environment = {
+                **ENVIRONMENT,
+                **server.environment,
+                **{name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ},
+                "PATH": search_path,
+                "HOME": home,
+                "TMPDIR": home,
             }
             launch = isolation.launch(readable, self._program, scratch)
             command = server.command(self.program)
@@ -108,8 +110,8 @@ class Box:
         return None
 
     def read_files(self, names: Iterable[str]) -> dict[str, bytes]:
-        """Those of these that are plain files, up to the size of the disk in all."""
-        files, room = {}, DISK_MB << 20  # hard links and holes could multiply it
+        """The named files that exist and are plain files, up to the disk's size in all."""
+        files, room = {}, DISK_MB << 20  # hard links and sparse files could exceed the quota
         for name in names:
             if room > 0 and (content := self.read_file(name)) is not None:
                 files[name], room = content, room - len(content)

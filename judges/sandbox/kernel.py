@@ -79,11 +79,7 @@ def freeze_devices() -> None:
 def memory_file(name: str) -> int:
     """Pythons built for an old glibc, such as conda's, have no `os.memfd_create`."""
     close_on_exec, allow_sealing = 1, 2
-    # Not through `_call`, whose conversions cost more than the call, thrice for every test.
-    descriptor: int = _libc.memfd_create(name.encode(), close_on_exec | allow_sealing)
-    if descriptor < 0:
-        raise OSError(ctypes.get_errno(), f"memfd_create: {os.strerror(ctypes.get_errno())}")
-    return descriptor
+    return _call("memfd_create", name.encode(), close_on_exec | allow_sealing)
 
 
 def seal(descriptor: int) -> None:

@@ -39,7 +39,7 @@ def descendants(pid: int) -> Iterator[int]:
 def read(server_pid: int, max_tasks: int, max_mb: int) -> Snapshot:
     """The usage of the server's descendants. Counting stops once `max_tasks` is exceeded."""
     ticks = tasks = 0
-    states: set[bytes] = set()
+    alive = busy = False
     pages: dict[int, int] = {}
     for pid in descendants(server_pid):
         if fields := _stat(pid):
@@ -48,19 +48,26 @@ def read(server_pid: int, max_tasks: int, max_mb: int) -> Snapshot:
             pages[pid] = int(fields[21])
             if tasks > max_tasks:
                 break
-            states.add(fields[0])
-            for thread in _threads(pid) if fields[17] != b"1" else ():
-                if not states.isdisjoint(_BUSY_STATES):  # a JVM has a dozen more to read
-                    break
-                states.update(_stat(f"{pid}/task/{thread}")[:1])
+            alive = (
+                alive or fields[0] != b"Z" or fields[17] != b"1"
+            )  # the main thread may end first
+            busy = busy or _is_busy(pid, fields)
     # With nothing alive, the server has yet to start the program or to reap it.
-    busy = not states.isdisjoint(_BUSY_STATES) or states <= {b"Z"}
+    busy = busy or not alive
     page_kb = os.sysconf("SC_PAGE_SIZE") // 1024
     memory_kb = max(pages.values(), default=0) * page_kb
     # Dividing up shared pages is slow, so it is done only when it can decide a verdict.
     if 1 < len(pages) <= max_tasks and sum(pages.values()) * page_kb > max_mb * 1024:
         memory_kb = max(memory_kb, sum(_pss_kb(pid) for pid in _without_vfork_children(pages)))
     return Snapshot(ticks / os.sysconf("SC_CLK_TCK"), memory_kb / 1024, tasks, busy)
+
+
+def _is_busy(pid: int, fields: list[bytes]) -> bool:
+    """Whether any of a process's threads is running, or waiting for a core or the disk."""
+    if fields[0] in _BUSY_STATES or fields[17] == b"1":
+        return fields[0] in _BUSY_STATES
+    threads = (_stat(f"{pid}/task/{thread}") for thread in _threads(pid))
+    return any(thread and thread[0] in _BUSY_STATES for thread in threads)
 
 
 def _without_vfork_children(pids: dict[int, int]) -> Iterator[int]:
@@ -92,15 +99,8 @@ def _threads(pid: int) -> list[str]:
 
 
 def _read(path: str) -> bytes:
-    """Without a file object, which would double the system calls of each poll."""
-    content = b""
     try:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            while block := os.read(descriptor, 1 << 14):
-                content += block
-        finally:
-            os.close(descriptor)
-    except OSError:  # it has just ended
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:  # the process has just ended
         return b""
-    return content

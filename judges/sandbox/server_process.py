@@ -59,7 +59,7 @@ class ServerProcess:
             if not self._is_ready():
                 log_text = os.pread(log.fileno(), 1 << 16, 0).decode(errors="replace").strip()
                 raise SandboxUnavailable(log_text.rpartition("\n")[2] or "its server did not start")
-        # A prefix stays on as the server's parent.
+        # bubblewrap stays alive as the server's parent.
         [self.pid] = processes.children(self._process.pid) if launch.prefix else [self._process.pid]
 
     def _is_ready(self) -> bool:
@@ -107,6 +107,7 @@ class ServerProcess:
         os.killpg(self._process.pid, signal.SIGCONT)
 
 
+@functools.cache
 def _within_hard_limit(name: str, wanted: int) -> int:
     hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[1]
     return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)

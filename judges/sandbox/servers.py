@@ -6,6 +6,7 @@ folder, command. The server sends "orphans" if processes outlive the program, an
 it sends "WAIT_STATUS PEAK_KB CPU_MICROSECONDS".
 """
 
+import functools
 import platform
 import shutil
 import subprocess
@@ -24,16 +25,26 @@ class Server(NamedTuple):
     command: Callable[[str], Sequence[str]]  # given the box's program folder
     files: Mapping[str, bytes] = {}  # put in that folder first
     readable: Sequence[str] = ()
+    environment: Mapping[str, str] = {}
 
 
 def python_server(interpreter: str, preload: Sequence[str] = ()) -> Server:
-    """Forks itself, with the modules of `preload` already imported."""
+    """A Python that forks for each program, with the modules of `preload` already imported."""
     source = (_INSIDE / "forkserver.py").read_text()
-    return Server(lambda program: (interpreter, "-c", source, program, *preload))
+    return Server(
+        lambda program: (interpreter, "-c", source, program, *preload),
+        environment={"LD_BIND_NOW": "1"},  # or each fork would look up libc's symbols again
+    )
+
+
+@functools.cache
+def package_files(name: str, folder: Path) -> Mapping[str, bytes]:
+    """A folder's Python files, laid out as the package `name` for a server to preload."""
+    return {f"{name}/{path.name}": path.read_bytes() for path in folder.glob("*.py")}
 
 
 def native_server(cache: Cache) -> Server:
-    """The C launcher. Python stands in where nothing can compile that."""
+    """The C launcher, or the Python server on a machine with no C compiler."""
     if binary := _launcher(cache):
         return Server(lambda program: (f"{program}/launcher",), {"launcher": binary})
     parts = "bin", "lib", "lib64", "pyvenv.cfg"

@@ -71,7 +71,18 @@ def preload(folder: str, modules: list[str]) -> None:
     sys.path_importer_cache.pop(folder, None)  # each program brings other files
 
 
-def serve() -> tuple[list[str], list[int]]:
+class Request:
+    """Parsed in the server, since a fork pays for a copy of every page that it touches."""
+
+    def __init__(self, message: bytes) -> None:
+        self.message = message
+        stack_bytes, file_bytes, self.folder, *self.command = os.fsdecode(message).split("\0")
+        # Programs ask for more stack and fail if refused. The memory limit binds them all the same.
+        self.stack_limits = int(stack_bytes), resource.getrlimit(resource.RLIMIT_STACK)[1]
+        self.file_limits = int(file_bytes), int(file_bytes)
+
+
+def serve() -> tuple[Request, list[int]]:
     """Answer requests for ever. Only a forked child returns, with its request."""
     channel = _socket.socket(fileno=os.dup(0))
     flush([sys.stdout, sys.stderr])
@@ -82,22 +93,21 @@ def serve() -> tuple[list[str], list[int]]:
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a namespace's first process ignores those
     _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)  # Python ignores it, which would hide an OLE
     compile("", "", "exec")  # the first call sets up the syntax tree's types
-    warm_up()
     gc.freeze()  # a child's collections would otherwise copy every page that it inherited
     gc.enable()
     channel.send(b"ready")
-    last = b""
+    request = None
     while True:
-        request, control, _, _ = channel.recvmsg(1 << 16, CONTROL_BYTES)
-        if not request:
+        message, control, _, _ = channel.recvmsg(1 << 16, CONTROL_BYTES)
+        if not message:
             os._exit(0)
-        if request != last:  # the tests of one program share it
-            last, words = request, os.fsdecode(request).split("\0")
+        if not request or message != request.message:  # the tests of one program share it
+            request = Request(message)
         streams = memoryview(control[0][2]).cast("i").tolist()
         child = os.fork()
         if child == 0:
             channel.close()
-            return words, streams
+            return request, streams
         for stream in streams:
             os.close(stream)
         channel.send(reap(child, channel))
@@ -120,20 +130,17 @@ def reap(child: int, channel: _socket.socket) -> bytes:
         cpu_us += int((used.ru_utime + used.ru_stime) * 1e6)
 
 
-def set_up_child(words: list[str], streams: list[int]) -> list[str]:
+def set_up_child(request: Request, streams: list[int]) -> list[str]:
     """Take the program's streams, limits and folder, and return its command line."""
-    stack_bytes, file_bytes, folder, *command = words
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
     os.closerange(len(streams), max(streams) + 1)
-    # Programs ask for more stack and fail if refused. The memory limit binds them all the same.
-    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    resource.setrlimit(resource.RLIMIT_STACK, (int(stack_bytes), hard))
-    resource.setrlimit(resource.RLIMIT_FSIZE, (int(file_bytes), int(file_bytes)))
-    os.chdir(folder)
+    resource.setrlimit(resource.RLIMIT_STACK, request.stack_limits)
+    resource.setrlimit(resource.RLIMIT_FSIZE, request.file_limits)
+    os.chdir(request.folder)
     prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
     _signal.signal(_signal.SIGINT, _signal.default_int_handler)
-    return command
+    return request.command
 
 
 def is_seekable(descriptor: int) -> bool:
@@ -142,19 +149,6 @@ def is_seekable(descriptor: int) -> bool:
     except OSError:
         return False
     return True
-
-
-def warm_up() -> None:
-    """Fill the interpreter's caches with what most programs use, or each fork would do it anew."""
-    streams = sys.stdin, sys.stdout
-    for _ in range(2):
-        sys.stdin = io.TextIOWrapper(io.BufferedReader(io.BytesIO(b"1 2\n3\n4")), "utf-8")
-        sys.stdout = io.TextIOWrapper(io.BufferedWriter(io.BytesIO()), "utf-8")
-        print(*map(int, input().split()), sys.stdin.readline().strip(), sys.stdin.read())
-        flush([sys.stdout, sys.stderr])
-    sys.stdin, sys.stdout = streams
-    for stream in (*streams, sys.stderr):
-        stream.flush(), stream.fileno(), stream.closed, stream.buffer.closed
 
 
 def open_standard_streams() -> None:
@@ -192,8 +186,9 @@ def code_of(source: str | None, name: str) -> types.CodeType:
     if source is not None:
         return compile(source, name, "exec", dont_inherit=True)
     built = os.access(f"{name}.compiled", os.R_OK)
-    with io.FileIO(f"{name}.compiled" if built else name) as file:
-        content = file.readall()
+    file = os.open(f"{name}.compiled" if built else name, os.O_RDONLY)
+    content = os.pread(file, os.lseek(file, 0, os.SEEK_END), 0)
+    os.close(file)
     if not built:
         return compile(content, name, "exec", dont_inherit=True)
     code: types.CodeType = marshal.loads(content)
@@ -273,6 +268,7 @@ def shut_down(status: int) -> int:
 
 if __name__ == "__main__":
     SERVER = sys.modules["__main__"], sys.stdin, sys.stdout, sys.stderr  # kept from being freed
+    del os.environ["LD_BIND_NOW"]  # meant for the server alone
     try:
         os.listdir("/dev/shm")
     except OSError:

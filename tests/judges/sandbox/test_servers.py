@@ -38,6 +38,7 @@ PROGRAMS = {
     "no future": "def f(a: int): pass\nprint(f.__annotations__)",
     "pickle": "import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))))",
     "descriptors": "import os; print(os.open(os.devnull, os.O_RDONLY))",
+    "loader's settings": "import os; print([name for name in os.environ if name[:3] == 'LD_'])",
     "signals": "import signal; print(signal.getsignal(2), signal.getsignal(13))",
 }
 
