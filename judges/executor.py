@@ -13,7 +13,7 @@ class Executor(Protocol):
     workers: int
 
     def submit(self, job: "Job[T]") -> Future[T]:
-        """The future fails with UpsolveError if set-up is at fault, else with JudgeError."""
+        """The future fails with UpsolveError for a fault in the set-up, else with JudgeError."""
 
     def close(self) -> None:
         """Stop at once. Jobs under way are abandoned, and their programs killed."""

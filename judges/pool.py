@@ -40,7 +40,7 @@ class Pool:
         private: Sequence[str],
         workers: int,
         lock: Path | None = None,  # to share the cores with other pools
-        environment: Mapping[str, str] | None = None,  # laid over ours, for the workers
+        environment: Mapping[str, str] | None = None,  # added to the workers' environment
         slots: int = 0,  # the most jobs at once, of all the pools that share the lock
     ) -> None:
         self._environment = environment or {}
@@ -49,7 +49,7 @@ class Pool:
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Job[Any]] | None] = queue.SimpleQueue()
         self._idle = threading.Semaphore(0)
         self._threads: list[threading.Thread] = []
-        self._of_thread = threading.local()
+        self._of_thread = threading.local()  # each thread has one worker process
         self._processes: set[subprocess.Popen[bytes]] = set()
         self._closed = False
         self._lock_file = (
@@ -135,7 +135,8 @@ class Pool:
     def _start(self) -> subprocess.Popen[bytes]:
         if sys.platform != "linux":
             raise UpsolveError(
-                "Judging needs Linux.", "Ask here with --no-judge, and resume there."
+                "Judging needs Linux.",
+                "Collect replies here with --no-judge, and resume the run on Linux.",
             )
         with _STARTING:
             if self._closed:
@@ -163,7 +164,7 @@ class Pool:
 
 
 def _write(process: subprocess.Popen[bytes], value: object) -> None:
-    """Past the pipe's buffer, which a fork of the caller would inherit, and flush as it ends."""
+    """Write unbuffered: a fork of the caller would inherit a buffer, and flush it on exit."""
     assert process.stdin
     left = memoryview(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     while left:

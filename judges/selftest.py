@@ -20,7 +20,7 @@ from upsolve.judges.worker_context import Job, WorkerContext
 class SelfTest(Struct, frozen=True):
     sandbox: str
     toolchain: Toolchain
-    libraries: str = ""  # where verdicts depend on them, a cluster's node must have just these
+    libraries: str = ""  # if verdicts depend on them, each cluster node needs these versions
 
     def run(self, context: WorkerContext) -> dict[str, str]:
         environment = self.environment(context)
@@ -28,7 +28,7 @@ class SelfTest(Struct, frozen=True):
             raise UpsolveError(
                 f"{self.toolchain.title} does not work in the sandbox ({environment['sandbox']}, "
                 f"{environment['compiler']}):\n{clip(failure, 500)}\n",
-                "Its compiler and flags are settings: see --help.",
+                "Choose another compiler or other flags: see --help.",
             )
         return environment
 

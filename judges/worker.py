@@ -26,7 +26,7 @@ def run_job(job: Job[object], context: WorkerContext) -> object:
 def main() -> None:
     kernel.die_with_parent()
     lock, owner = map(int, sys.argv[1:])
-    if os.getppid() != owner:  # it died before that took effect
+    if os.getppid() != owner:  # the parent died before the call above
         return
     # A trainer may have blocked or ignored signals, and a child inherits that.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -1,4 +1,4 @@
-"""A closer look at one stored attempt. Nothing done here counts in a score."""
+"""Judges a stored attempt again, or profiles it, for display. Nothing here counts in a score."""
 
 import contextlib
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class AttemptInspector:
     """Its methods block, and may be called from any thread."""
 
     def __init__(self, db: Path, run: Run, problem: Problem, open_judges: set[Judge]) -> None:
-        self._open_judges = open_judges  # for the caller to close if it leaves meanwhile
+        self._open_judges = open_judges  # the caller closes these to stop work under way
         self._private, self._problem = (run.data.location, str(db)), problem
         self._benchmark = benchmark_for(run.config, run.judge_config)
 

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Environment: TypeAlias = dict[str, str]
-Steps: TypeAlias = Generator[Future[Any], None, T]  # it yields each future that it must wait for
-
+# Work that yields each future that it waits for, so that `grade` and `grade_async` can share it.
+Steps: TypeAlias = Generator[Future[Any], None, T]
 Blobs: TypeAlias = dict[Digest, bytes]  # a problem's tests, where they are not in the cache
 
 _MEMO_SIZE = 4096
@@ -44,8 +44,8 @@ class Judge:
     """Owns the workers. Any thread or event loop may call it, and it uses no database.
 
     Workers start when they are first needed. `private` paths are hidden from judged programs, and
-    `warn` hears of the nodes of a Ray cluster that are left out. A `shared` judge takes turns on
-    the machine's cores with others of its kind.
+    `warn` is called for each node of a Ray cluster that cannot be used. A `shared` judge takes
+    turns on the machine's cores with other processes' shared judges.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class Judge:
             try:
                 while True:
                     with contextlib.suppress(concurrent.futures.CancelledError):
-                        next(steps).exception()  # it only waits: the steps take the outcome
+                        next(steps).exception()  # waits; the generator reads the result
             except StopIteration as done:
                 judgement: Judgement = done.value
                 return judgement
@@ -214,7 +214,7 @@ class Judge:
         return benchmark.adjust_result(problem, result), described
 
     def _shared(self, key: str, job: "Job[T]") -> Steps[T]:
-        """Wait for a job. It is dropped when the last of those who wait for it gives up."""
+        """Wait for a job. It is cancelled once every caller that waits for it has given up."""
         with self._lock:
             future = self._once(key, job)
             self._waiting[future] += 1
@@ -252,7 +252,7 @@ class Judge:
 
 
 def _is_fault(future: Future[Any]) -> bool:
-    """A full disk, a lost worker or a checker that crashed says nothing of the next try."""
+    """Whether a job failed for a reason that may pass, such as a full disk or a lost worker."""
     if not future.done():
         return False
     if future.cancelled() or future.exception():

@@ -103,7 +103,7 @@ def run_communication(
         managing = RunningProgram(manager.box, [*manager.command, *fifos], streams, manager.limits)
 
         done = threading.Event()
-        watcher = threading.Thread(target=_watch, args=(channels, done), daemon=True)
+        watcher = threading.Thread(target=_forward_end_of_file, args=(channels, done), daemon=True)
         watcher.start()
         stack.callback(watcher.join)
         stack.callback(done.set)
@@ -111,7 +111,10 @@ def run_communication(
 
 
 def _wait(
-    answers: list[RunningProgram], manager: RunningProgram, channels: list[_Channel], said: Stream
+    answers: list[RunningProgram],
+    manager: RunningProgram,
+    channels: list[_Channel],
+    printed: Stream,
 ) -> Ending:
     usages: dict[RunningProgram, Usage] = {}
     failed, is_decided = None, False
@@ -121,14 +124,14 @@ def _wait(
         if program is manager:
             for channel in channels:
                 channel.manager_ended()
-            decides = not (usage.ok and 0 < (outcome_in(said.text()) or 0) <= 1)
+            decides = not (usage.ok and 0 < (outcome_in(printed.text()) or 0) <= 1)
         else:
             channels[answers.index(program)].answer_ended()
             decides = not usage.ok
             failed = answers.index(program) if decides and not is_decided else failed
         if decides and not is_decided:
             is_decided = True
-            # An answer that waited in vain may have been waiting for a manager that hangs.
+            # An idle answer may be waiting for a manager that hangs, so let the manager go on.
             spared = manager if usage.exceeded is Limit.IDLE else None
             for other in left:
                 if other not in (program, spared):
@@ -138,7 +141,7 @@ def _wait(
     return Ending([usages[program] for program in answers], usages[manager], failed)
 
 
-def _watch(channels: Sequence[_Channel], done: threading.Event) -> None:
+def _forward_end_of_file(channels: Sequence[_Channel], done: threading.Event) -> None:
     while not done.wait(_POLL_S):
         for channel in channels:
             channel.pass_on_end_of_file()

@@ -14,8 +14,8 @@ from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.worker_context import WorkerContext
 
 _ERROR = re.compile(r"^(?:\S+:\d+: )?error\b.*", re.MULTILINE)  # as javac and rustc word one
-# What a sound grader gives when the answer is empty.
-_FOR_LACK_OF_AN_ANSWER = re.compile(
+# The errors that even a correct grader gives when it is compiled with an empty answer.
+_MISSING_ANSWER_ERROR = re.compile(
     "cannot find|does not exist|does not override|unresolved|failed to resolve|not found"
     "|annotations needed|aborting"
 )
@@ -30,11 +30,11 @@ def build_with_included(
     if answer in files:
         answer = f"solution{PurePosixPath(answer).suffix}"
     if "{sources}" in toolchain.build:
-        program = _link(context, toolchain, files, answer, code)
+        program = _build_linked(context, toolchain, files, answer, code)
     elif toolchain.source.endswith(".py"):
-        return _python(context, toolchain, files, included.main, answer, code)
+        return _build_python(context, toolchain, files, included.main, answer, code)
     else:
-        program = _from_entry(context, toolchain, files, included.main, answer, code)
+        program = _build_from_entry(context, toolchain, files, included.main, answer, code)
     if isinstance(program, CompileFailure):
         return program
     # A grader's source may hold the secret with which it signs its output.
@@ -45,7 +45,7 @@ def build_with_included(
     )
 
 
-def _link(
+def _build_linked(
     context: WorkerContext, toolchain: Toolchain, files: dict[str, bytes], answer: str, code: bytes
 ) -> Program | CompileFailure:
     toolchain, language = replace(toolchain, flags=f"{toolchain.flags} -I."), language_of(answer)
@@ -56,11 +56,11 @@ def _link(
     program = build(context, locate(toolchain), files | {answer: code}, sources)
     if isinstance(program, CompileFailure) and own and answer not in jury_includes:
         checking = replace(toolchain, flags=f"{toolchain.flags} -fsyntax-only")
-        _require(build(context, locate(checking), files, own))
+        _require_grader_built(build(context, locate(checking), files, own))
     return program
 
 
-def _python(
+def _build_python(
     context: WorkerContext,
     toolchain: Toolchain,
     files: dict[str, bytes],
@@ -74,12 +74,12 @@ def _python(
         return alone
     if not main:
         return dataclasses.replace(alone, files=files | dict(alone.files))
-    return _require(
+    return _require_grader_built(
         build(context, installed, files | {answer: code, toolchain.source: files[main]})
     )
 
 
-def _from_entry(
+def _build_from_entry(
     context: WorkerContext,
     toolchain: Toolchain,
     files: dict[str, bytes],
@@ -95,8 +95,8 @@ def _from_entry(
     program = build(context, locate(toolchain), sources)
     if isinstance(program, CompileFailure):
         alone = build(context, locate(toolchain), sources | {answer: b""})
-        if isinstance(alone, CompileFailure) and _own_errors(alone) & _own_errors(program):
-            _require(alone)
+        if isinstance(alone, CompileFailure) and _grader_errors(alone) & _grader_errors(program):
+            _require_grader_built(alone)
         return program
     entry_class = PurePosixPath(main).stem
     if f"{entry_class}.class" in program.files:
@@ -106,9 +106,9 @@ def _from_entry(
     return program
 
 
-def _own_errors(failure: CompileFailure) -> set[str]:
+def _grader_errors(failure: CompileFailure) -> set[str]:
     errors = _ERROR.findall(failure.message)
-    return {error for error in errors if not _FOR_LACK_OF_AN_ANSWER.search(error)}
+    return {error for error in errors if not _MISSING_ANSWER_ERROR.search(error)}
 
 
 def _included_names(source: bytes) -> set[str]:
@@ -116,7 +116,7 @@ def _included_names(source: bytes) -> set[str]:
     return {name.decode(errors="replace") for name in names}
 
 
-def _require(program: Program | CompileFailure) -> Program:
+def _require_grader_built(program: Program | CompileFailure) -> Program:
     if isinstance(program, CompileFailure):
         raise CheckerError(f"The grader does not compile.\n{program.message}")
     return program

@@ -27,23 +27,25 @@ class Participant(Struct, frozen=True):
 
 
 def run_interactive(
-    answer: Participant, judge: Participant, accept_status: int
+    answer: Participant, interactor: Participant, accept_status: int
 ) -> tuple[Usage, Usage, bool]:
-    """Run both, and return the answer's usage, the judge's, and whether the judge ended first.
+    """Return the answer's usage, the interactor's, and whether the interactor ended first.
 
     We hold a side's pipes open until it has ended, so the other cannot fail first because of it.
     """
     with contextlib.ExitStack() as stack:
-        to_answer, from_judge = _pipe(stack)
-        to_judge, from_answer = _pipe(stack)
+        to_answer, from_interactor = _pipe(stack)
+        to_interactor, from_answer = _pipe(stack)
         answer_run = answer.start(to_answer, from_answer)
-        judge_run = judge.start(to_judge, from_judge)
-        first, first_usage = first_to_end([judge_run, answer_run])
-        second = answer_run if first is judge_run else judge_run
-        if first is judge_run and first_usage.status != accept_status:
+        interactor_run = interactor.start(to_interactor, from_interactor)
+        first, first_usage = first_to_end([interactor_run, answer_run])
+        second = answer_run if first is interactor_run else interactor_run
+        if first is interactor_run and first_usage.status != accept_status:
             second.kill()
         reading, writing = (
-            (to_judge, from_judge) if first is judge_run else (to_answer, from_answer)
+            (to_interactor, from_interactor)
+            if first is interactor_run
+            else (to_answer, from_answer)
         )
         writing.close()
         # Whatever the other still writes is thrown away, so that it neither blocks nor crashes.
@@ -52,7 +54,7 @@ def run_interactive(
         )
         stack.callback(drain.kill)
         second_usage = second.wait()
-    if first is judge_run:
+    if first is interactor_run:
         return second_usage, first_usage, True
     return first_usage, second_usage, False
 

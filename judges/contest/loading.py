@@ -1,7 +1,6 @@
 """Builds an answer and loads it into its sandbox, with the driver that its problem calls for."""
 
 import dataclasses
-import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,17 +8,22 @@ from typing import TYPE_CHECKING
 
 from upsolve.data.problems import ReturnValue
 from upsolve.judges.contest.included import build_with_included
-from upsolve.judges.contest.inside import run_in_function
 from upsolve.judges.languages.building import CompileFailure, Program, build
 from upsolve.judges.languages.python import common_imports
 from upsolve.judges.languages.toolchains import locate
 from upsolve.judges.sandbox.box import Box
+from upsolve.judges.sandbox.servers import package_files
 from upsolve.judges.worker_context import WorkerContext
 
 if TYPE_CHECKING:
     from upsolve.judges.contest.job import ContestJob
 
-_DRIVER, _STARTER = "upsolve_answer.with_prelude", "upsolve_start.py"
+_INSIDE = Path(__file__).with_name("inside")
+_PACKAGE = "upsolve_answer"
+_DRIVER = f"{_PACKAGE}.with_prelude"
+# Starts the driver where the server cannot call it directly.
+_STARTER = "upsolve_start.py"
+_STARTER_CODE = f"import sys\nfrom {_DRIVER} import main\nmain(*sys.argv[1:])\n".encode()
 _NEEDS_A_FUNCTION = re.compile("'return' outside function|no binding for nonlocal|nonlocal decl")
 _APPS_RECURSION_LIMIT = "600000"  # as in verl's grader
 # What APPS imports beyond LiveCodeBench. NumPy is slow to load, so only code that uses it gets it.
@@ -44,7 +48,7 @@ def build_answer(
         and isinstance(program, CompileFailure)
         and _NEEDS_A_FUNCTION.search(program.message)
     ):
-        script = f"{Path(run_in_function.__file__).read_text()}\nrun_in_function({job.code!r})\n"
+        script = f"{(_INSIDE / 'run_in_function.py').read_text()}\nrun_in_function({job.code!r})\n"
         return build(context, installed, {source: script.encode()})
     return program
 
@@ -64,7 +68,7 @@ def load_answer(
         files[source := "solution.py"] = job.code.encode()
         flags = [name for name in ("lenient", "integer_keys") if getattr(checker, name)]
         function = [checker.function, *flags]
-    driver = _driver_files()
+    driver = {**package_files(_PACKAGE, _INSIDE), _STARTER: _STARTER_CODE}
     box = context.box(
         role, program.installed, stack_mb=job.memory_mb, preload=[_DRIVER], files=driver
     )
@@ -82,12 +86,3 @@ def load_answer(
     paths = f"{box.program}/{script}.compiled", f"{box.program}/{source}"
     depth = _APPS_RECURSION_LIMIT if job.apps_style else ""
     return box, [*command, *paths, imports, depth, *function]
-
-
-@functools.cache
-def _driver_files() -> dict[str, bytes]:
-    package, inside = _DRIVER.partition(".")[0], Path(run_in_function.__file__).parent
-    names = "__init__.py", "call_function.py", "with_prelude.py"
-    starter = f"import sys\nfrom {_DRIVER} import main\nmain(*sys.argv[1:])\n"
-    files = {f"{package}/{name}": (inside / name).read_bytes() for name in names}
-    return files | {_STARTER: starter.encode()}

@@ -155,7 +155,7 @@ def _same_word(checker: Tokens) -> Callable[[bytes, bytes], bool]:
 
 
 def _every_line(text: Bytes) -> Iterator[bytes]:
-    """Blank ones at the end match the padding."""
+    """All lines. Trailing blank lines are harmless, since `_all_pairs` pads with blanks."""
     for number, block in enumerate(_blocks(text, _NEWLINE)):
         yield from (line.removesuffix(b"\r") for line in block.split(b"\n")[1 if number else 0 :])
 

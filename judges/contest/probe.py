@@ -20,10 +20,10 @@ _ALTERED = bytes.maketrans(b"0123456789abcdefghijklmnopqrstuvwxyz", b"7" * 7 + b
 
 
 class Probe(Struct, frozen=True):
-    convention: Convention | None  # None if it is broken under all, which judging will report
+    convention: Convention | None  # None if the checker works under none; judging reports that
     accepts_answers: bool = True
     can_reject: bool = True
-    swapped: bool = False
+    swapped: bool = False  # it takes the output and the answer in the unusual order
 
 
 class ProbeJob(Struct, frozen=True, kw_only=True):
@@ -73,7 +73,10 @@ class ProbeJob(Struct, frozen=True, kw_only=True):
     def _is_swapped(
         self, context: WorkerContext, process: CheckerProcess, usual: Validator
     ) -> bool:
-        """A checker reads all of an output, but may read little or none of the jury's answer."""
+        """Whether a truncated output is rejected only with the two files swapped.
+
+        A checker reads all of an output, but may read little or none of the jury's answer.
+        """
         swapped = replace(usual, swapped=True)
         for case in self.cases if usual.convention != "kattis" else ():
             words = context.cache.read(case.answer).split(maxsplit=1)

@@ -11,7 +11,7 @@ from upsolve.data.verdicts import Failure, Outcome, Result, SubtaskResult, Verdi
 from upsolve.judges.contest.validators import CheckerError, CheckerResult
 
 if TYPE_CHECKING:
-    from upsolve.judges.contest.job import TestRunner
+    from upsolve.judges.contest.runner import TestRunner
 
 _WORST_FIRST = (Verdict.RE, Verdict.MLE, Verdict.TLE, Verdict.OLE, Verdict.WA)
 _ROUNDING_ERROR = 1e-7
@@ -23,7 +23,7 @@ Grader: TypeAlias = Callable[[Sequence[str], Sequence[Grade]], Grade]
 def score_program(
     scoring: Scoring, tests: Sequence[Case], runner: "TestRunner", *, all_tests: bool
 ) -> Result:
-    """With `all_tests`, those that the rules skip are run afterwards, and change no score."""
+    """With `all_tests`, the tests that the rules skip are run afterwards, and change no score."""
     cases = {case.name: case for case in tests}
     by_content: dict[object, tuple[Outcome, Failure | None, CheckerResult]] = {}
     outcomes: dict[str, Outcome] = {}
@@ -56,10 +56,10 @@ def score_program(
     return replace(result, total=len(tests), outcomes=in_order, failure=failure)
 
 
-class _Folded(NamedTuple):
+class _Graded(NamedTuple):
     """The result of a test or a group."""
 
-    verdict: Verdict  # the jury's, for which AC need not mean full marks
+    verdict: Verdict  # by the jury's rules, under which AC need not mean full marks
     score: float
     perfect: bool  # every test was wholly right
     failed: str = ""  # the first test that was rejected, or that kept it from running
@@ -67,7 +67,7 @@ class _Folded(NamedTuple):
 
 
 class Scorer:
-    """Scores one program. `run` judges a test by name, and is asked once for each at most."""
+    """Scores one program. `run` judges a test by name, and is called at most once for each."""
 
     def __init__(
         self, scoring: Scoring, run: Callable[[str], CheckerResult], grader: Grader
@@ -75,7 +75,7 @@ class Scorer:
         self._scoring, self._run, self._grader = scoring, run, grader
         self._groups = {group.name: group for group in scoring.root.groups()}
         self._tests: dict[str, CheckerResult] = {}
-        self._folded: dict[str, _Folded] = {}
+        self._graded: dict[str, _Graded] = {}
         self.partial: set[str] = set()  # tests that earned some of their worth
         self.failed = ""  # the test that decided the verdict
 
@@ -89,52 +89,52 @@ class Scorer:
         message = ""
         if whole.score > root.max_score + _ROUNDING_ERROR:
             message = f"The score is above the package's full marks of {points(root.max_score)}."
-        not_run = _Folded(verdict, 0.0, False, whole.failed, skipped=True)
+        not_run = _Graded(verdict, 0.0, False, whole.failed, skipped=True)
         return Result(
             verdict,
             message,
             score=root.max_score if is_full and not message else whole.score,
             max_score=root.max_score,
             subtasks=tuple(
-                self._subtask(self._groups[name], self._folded.get(name, not_run))
+                self._subtask(self._groups[name], self._graded.get(name, not_run))
                 for name in self._scoring.subtasks
             ),
             adds_up=self._scoring.adds_up,
             jury_accepts=whole.verdict is Verdict.AC,
         )
 
-    def _subtask(self, group: TestGroup, folded: _Folded) -> SubtaskResult:
-        is_full = folded.score >= group.max_score - _ROUNDING_ERROR and not folded.skipped
-        passed = is_full and (group.max_score > 0 or not folded.failed)
-        verdict = Verdict.AC if passed else self._shortfall(folded)
-        return SubtaskResult(group.name, verdict, folded.score, group.max_score, folded.skipped)
+    def _subtask(self, group: TestGroup, graded: _Graded) -> SubtaskResult:
+        is_full = graded.score >= group.max_score - _ROUNDING_ERROR and not graded.skipped
+        passed = is_full and (group.max_score > 0 or not graded.failed)
+        verdict = Verdict.AC if passed else self._shortfall(graded)
+        return SubtaskResult(group.name, verdict, graded.score, group.max_score, graded.skipped)
 
-    def _shortfall(self, folded: _Folded) -> Verdict:
-        return self._tests[folded.failed].verdict if folded.failed else Verdict.PARTIAL
+    def _shortfall(self, graded: _Graded) -> Verdict:
+        return self._tests[graded.failed].verdict if graded.failed else Verdict.PARTIAL
 
-    def _group(self, group: TestGroup) -> _Folded:
-        if group.name not in self._folded:
+    def _group(self, group: TestGroup) -> _Graded:
+        if group.name not in self._graded:
             required = (self._group(self._groups[name]) for name in group.requires)
             if unmet := next((other for other in required if not other.perfect), None):
-                folded = _Folded(Verdict.WA, 0.0, False, unmet.failed, skipped=True)
+                graded = _Graded(Verdict.WA, 0.0, False, unmet.failed, skipped=True)
             else:
-                folded = self._fold(group)
-            self._folded[group.name] = folded
-        return self._folded[group.name]
+                graded = self._aggregate(group)
+            self._graded[group.name] = graded
+        return self._graded[group.name]
 
-    def _fold(self, group: TestGroup) -> _Folded:
+    def _aggregate(self, group: TestGroup) -> _Graded:
         ran, counted = [], []
         for member in group.members:
             if isinstance(member, TestGroup):
-                folded, counts = self._group(member), member.counts
+                graded, counts = self._group(member), member.counts
             else:
-                folded, counts = self._test(member, group), True
-            ran.append(folded)
-            counted += [folded] * counts
-            if group.stops and folded.verdict is not Verdict.AC:
+                graded, counts = self._test(member, group), True
+            ran.append(graded)
+            counted += [graded] * counts
+            if group.stops and graded.verdict is not Verdict.AC:
                 break
-        perfect = all(folded.perfect for folded in ran)
-        grades = [(folded.verdict, folded.score) for folded in counted]
+        perfect = all(graded.perfect for graded in ran)
+        grades = [(graded.verdict, graded.score) for graded in counted]
         if not grades:
             verdict, score = Verdict.AC, 0.0
         elif group.grader_args is not None:
@@ -142,10 +142,10 @@ class Scorer:
         else:
             verdict = _verdict(group, [verdict for verdict, _ in grades])
             score = _score(group, [score for _, score in grades], perfect)
-        failed = next((folded.failed for folded in (*counted, *ran) if folded.failed), "")
-        return _Folded(verdict, round(score, group.decimals), perfect, failed)
+        failed = next((graded.failed for graded in (*counted, *ran) if graded.failed), "")
+        return _Graded(verdict, round(score, group.decimals), perfect, failed)
 
-    def _test(self, test: ScoredTest, group: TestGroup) -> _Folded:
+    def _test(self, test: ScoredTest, group: TestGroup) -> _Graded:
         if test.name not in self._tests:
             self._tests[test.name] = self._run(test.name)
         result, rule = self._tests[test.name], self._scoring.checker_scores
@@ -159,16 +159,16 @@ class Scorer:
         if result.is_scored and rule == "forbidden":
             raise broken("gave a score, but problem.yaml does not say `validation: custom score`")
         if rejected:
-            return _Folded(result.verdict, group.reject_score, False, test.name)
+            return _Graded(result.verdict, group.reject_score, False, test.name)
         if result.points is None and rule == "required":
             raise broken("accepted an output without writing score.txt")
         worth = test.worth
         score = worth * (1.0 if result.share is None else result.share)
         score = score if result.points is None else result.points
         if rule != "bounded" or not result.is_scored:
-            return _Folded(Verdict.AC, score, True)
+            return _Graded(Verdict.AC, score, True)
         if not group.counts:  # samples give no points
-            return _Folded(Verdict.AC, 0.0, True)
+            return _Graded(Verdict.AC, 0.0, True)
         if group.aggregation == "all" and result.verdict is Verdict.AC:
             raise broken(f"gave a score in {group.name}, which is pass-fail")
         if score < 0 or (worth and score > worth + _ROUNDING_ERROR):
@@ -176,7 +176,7 @@ class Scorer:
         perfect = score >= worth - _ROUNDING_ERROR and result.share in (None, 1.0)
         if not perfect:
             self.partial.add(test.name)
-        return _Folded(Verdict.AC, min(score, worth), perfect)
+        return _Graded(Verdict.AC, min(score, worth), perfect)
 
 
 def _verdict(group: TestGroup, verdicts: Sequence[Verdict]) -> Verdict:

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from upsolve.data.trials import Trial
 from upsolve.data.verdicts import Verdict
-from upsolve.judges.contest.job import ContestJob, TestRunner
+from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.loading import build_answer
+from upsolve.judges.contest.runner import TestRunner
 from upsolve.judges.languages.building import CompileFailure
 from upsolve.judges.languages.toolchains import Toolchain
 from upsolve.judges.sandbox.streams import Stream
@@ -22,7 +23,7 @@ class TrialJob(Struct, frozen=True, kw_only=True):
     input: str | None = None
     generator: ContestJob | None = None
     files: dict[str, bytes] = {}  # put beside the source, and in the working folder
-    fetch: tuple[str, ...] = ()  # files to bring back from there
+    fetch: tuple[str, ...] = ()  # files to read from the working folder afterwards
 
     @property
     def sandbox(self) -> str:

@@ -43,7 +43,7 @@ class CheckerCrashed(CheckerError):
 
 @dataclass(frozen=True, slots=True)
 class CheckerResult:
-    verdict: Verdict  # PARTIAL if its convention gives a number in place of accepting
+    verdict: Verdict  # PARTIAL if the checker gave a score and no verdict
     note: str = ""
     points: float | None = None
     share: float | None = None  # of the test's worth
@@ -86,7 +86,7 @@ class CheckerProcess:
     ) -> list[str]:
         """The checker's command line. With no `output`, it runs as an interactor.
 
-        `later_input` is that of a pass after the first, which finds the files that it left.
+        `later_input` is the input of a pass after the first. Such a pass keeps the checker's files.
         """
         if not later_input:
             self.box.clean()
@@ -134,7 +134,7 @@ class CheckerProcess:
     def grade(
         self, args: Sequence[str], grades: Sequence[tuple[Verdict, float]]
     ) -> tuple[Verdict, float]:
-        """Run it as a Kattis grader, which folds the results of a group's members into one."""
+        """Run it as a Kattis grader, which combines the results of a group's members."""
         words = {verdict: word for word, verdict in _GRADER_VERDICTS.items()}
         lines = "".join(f"{words.get(verdict, 'RTE')} {score!r}\n" for verdict, score in grades)
         self.box.clean()
@@ -207,7 +207,7 @@ class CheckerProcess:
         return CheckerResult(Verdict.AC if accepted else Verdict.WA, f"{stdout}\n{errors}".strip())
 
     def detect_convention(self, cases: Sequence[Case]) -> CheckerConvention:
-        """The convention under which the checker accepts a stored answer and rejects no output."""
+        """The convention under which the checker accepts the answer and rejects empty output."""
         answered = [case for case in cases if os.path.getsize(self._cache.checked(case.answer)) > 1]
         conventions = [
             CheckerConvention(takes_input, prints_verdict)

@@ -1,7 +1,6 @@
 """The jobs that compute a task's expected values, and that judge an answer against them."""
 
 import contextlib
-import functools
 import math
 import os
 import signal
@@ -20,12 +19,14 @@ from upsolve.judges.evalplus.inside.records import read_records, write_record
 from upsolve.judges.functions.driver import MEMORY_MB
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.monitor import Limits, RunningProgram, Usage
+from upsolve.judges.sandbox.servers import package_files
 from upsolve.judges.sandbox.streams import Stream, content
 from upsolve.judges.worker_context import WorkerContext
 
 INPUT_LIMIT_S, SET_LIMIT_S = 1.0, 60.0  # at least, as in EvalPlus 0.3.1
 SLOWER_THAN_REFERENCE = 4
 
+_INSIDE = Path(__file__).with_name("inside")
 _PACKAGE = "upsolve_evalplus"
 _PRELOAD = "typing", "math", "collections", "itertools", "re", "heapq"
 _LARGE_BYTES = 1 << 18  # a larger expected value is kept as its hash
@@ -38,12 +39,12 @@ class InputSet(Struct, frozen=True, omit_defaults=True):
     count: int
     # Set by running the reference on this machine:
     expected: Digest = ""
-    limits_s: dict[str, float] = {}  # by input, where that is above the usual one
+    limits_s: dict[str, float] = {}  # by input, for those that get more than INPUT_LIMIT_S
     limit_s: float = SET_LIMIT_S
 
 
 class _Ending(Struct):
-    """What the process that ran the function says. It may have been forged, to no gain."""
+    """The report of the process that ran the function. Forging it cannot pass a test."""
 
     slow_s: dict[str, float] = {}
     verdict: Literal["", "CE", "RE", "MLE"] = ""
@@ -72,7 +73,7 @@ class _Job(Struct, frozen=True, kw_only=True):
     entry: str
     reference: str
 
-    def _start(
+    def _run_module(
         self,
         context: WorkerContext,
         part: Literal["calls", "compare"],
@@ -81,10 +82,11 @@ class _Job(Struct, frozen=True, kw_only=True):
         values: Stream,
         cpu_s: float,
     ) -> tuple[Usage, str]:
-        """Each part has a sandbox of its own. It returns what the part printed."""
+        """Run one module of `inside` in a sandbox of its own. Return its usage and its output."""
         installed, module = locate(self.toolchain), f"{_PACKAGE}.{part}"
+        files = package_files(_PACKAGE, _INSIDE)
         box = context.box(
-            module, installed, stack_mb=_STACK_MB, preload=(*_PRELOAD, module), files=_files()
+            module, installed, stack_mb=_STACK_MB, preload=(*_PRELOAD, module), files=files
         )
         code = f"import sys; sys.path.append({box.program!r}); from {module} import main; main()"
         box.reset()
@@ -109,7 +111,7 @@ class _Job(Struct, frozen=True, kw_only=True):
         cpu_s: float,
     ) -> tuple[Usage, _Ending]:
         with context.cores.turn():
-            usage, printed = self._start(context, "calls", task, inputs, values, cpu_s)
+            usage, printed = self._run_module(context, "calls", task, inputs, values, cpu_s)
         with contextlib.suppress(msgspec.DecodeError):
             return usage, msgspec.json.decode(printed, type=_Ending)
         return usage, _Ending()
@@ -146,7 +148,7 @@ class PlusTests(_Job, frozen=True, kw_only=True):
 
     preamble: str
     code: str
-    sets: tuple[InputSet, ...]  # with their limits as they are to be applied
+    sets: tuple[InputSet, ...]  # with their final time limits
     input_limit_s: float
     atol: float
 
@@ -197,7 +199,9 @@ class PlusTests(_Job, frozen=True, kw_only=True):
         if self.id != ANY_ZERO and _holds_exactly(values, context.cache.read(inputs.expected)):
             return _Mismatch(max(inputs.count - 1, 0))  # nothing to decode, so no sandbox is needed
         task = {"atol": self.atol, "reference": self.reference}
-        usage, printed = self._start(context, "compare", task, inputs, values, _REFERENCE_LIMIT_S)
+        usage, printed = self._run_module(
+            context, "compare", task, inputs, values, _REFERENCE_LIMIT_S
+        )
         if not usage.ok:
             raise JudgeError(f"comparing the values failed: it {usage.ending}. {printed[-500:]}")
         return msgspec.json.decode(printed, type=_Mismatch)
@@ -209,9 +213,3 @@ def _holds_exactly(stream: Stream, expected: bytes) -> bool:
 
 def _allowed(reference_s: float) -> float:
     return float(math.ceil(SLOWER_THAN_REFERENCE * reference_s))
-
-
-@functools.cache
-def _files() -> dict[str, bytes]:
-    sources = Path(__file__).with_name("inside").glob("*.py")
-    return {f"{_PACKAGE}/{path.name}": path.read_bytes() for path in sources}

@@ -1,7 +1,6 @@
 """Runs the driver in a sandbox, and collects its reports."""
 
 import contextlib
-import functools
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,9 +11,11 @@ import msgspec
 from upsolve.judges.cores import RERUN_FACTOR
 from upsolve.judges.languages.toolchains import Toolchain, locate
 from upsolve.judges.sandbox.monitor import Limits, RunningProgram, Usage
+from upsolve.judges.sandbox.servers import package_files
 from upsolve.judges.sandbox.streams import Stream, content
 from upsolve.judges.worker_context import WorkerContext
 
+_INSIDE = Path(__file__).with_name("inside")
 _PACKAGE = "upsolve_driver"
 MEMORY_MB = 4096
 _STACK_MB = 64
@@ -53,8 +54,9 @@ def run_driver(
 ) -> DriverRun:
     installed = locate(toolchain)
     module = f"{_PACKAGE}.{part}"
+    files = package_files(_PACKAGE, _INSIDE)
     box = context.box(
-        "function", installed, stack_mb=_STACK_MB, preload=(*preload, module), files=_driver_files()
+        "function", installed, stack_mb=_STACK_MB, preload=(*preload, module), files=files
     )
     code = f"from {module} import main; main()"
     if not installed.forks:
@@ -80,9 +82,3 @@ def run_driver(
 
     usage, result = context.cores.run_with_limit(cpu_s, run, rerun_factor)
     return result._replace(usage=usage)
-
-
-@functools.cache
-def _driver_files() -> dict[str, bytes]:
-    sources = Path(__file__).with_name("inside").glob("*.py")
-    return {f"{_PACKAGE}/{path.name}": path.read_bytes() for path in sources}

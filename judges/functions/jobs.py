@@ -30,7 +30,9 @@ class UnitTests(Struct, frozen=True, kw_only=True):
     code: str
     tests: str
     entry: str
-    names: tuple[str, ...]  # the tests that must pass; empty while the reference finds them out
+    names: tuple[
+        str, ...
+    ]  # the tests that must pass; empty when the reference solution is run to list them
     preload: tuple[str, ...]
     time_limit_s: float
     idle_limit_s: float
@@ -65,7 +67,7 @@ class UnitTests(Struct, frozen=True, kw_only=True):
         return Result(verdict, report.safe, len(names), outcomes, failure)
 
     def _relevant(self, reports: list[Report]) -> list[Report]:
-        """The reports without those on tests that the reference solution skips."""
+        """Leave out the reports on tests that the reference solution skips."""
         kinds = ("skip", "start") if self.names else ("skip",)
         ignored = {report.test for report in reports if report.kind in kinds}.difference(self.names)
         return [report for report in reports if report.test not in ignored]

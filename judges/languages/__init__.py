@@ -1,4 +1,5 @@
 """Finds a language's compiler, and turns source into a program.
 
-A language is one table in toolchains.toml. cpp.py, java.py and python.py only make theirs quicker.
+A language is one table in toolchains.toml, which toolchains.py reads and building.py applies.
+The other modules only speed up C++, Java and Python.
 """

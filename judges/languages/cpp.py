@@ -21,7 +21,7 @@ from upsolve.judges.sandbox.monitor import run_tool
 _MAX_BYTES = 3 << 30
 _WARM_UP = Path(__file__).with_name("inside") / "warm_up.h"
 ALL_HEADERS = "bits/stdc++.h"
-# Leaving out those that are quick to parse lets more programs share a header.
+# Leaving out the headers that are quick to parse lets more programs share a header.
 _SLOW = frozenset(
     f"""{ALL_HEADERS} algorithm bitset chrono cmath complex deque format fstream functional iomanip
     iostream iterator list map memory queue random ranges regex set sstream stack string

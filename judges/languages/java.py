@@ -55,7 +55,7 @@ def with_archive(context: WorkerContext, installed: Installed) -> Installed:
     if not archive.stat().st_size:
         return installed
     options = (f"-XX:SharedArchiveFile={archive}", *_QUICK_START)
-    # Its folder is shown, so that a running box sees an archive that has been repaired.
+    # The whole folder is mounted, so that a running box sees an archive that has been repaired.
     return replace(installed, cached=(str(archive.parent),), options=options)
 
 

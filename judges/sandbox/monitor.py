@@ -109,6 +109,7 @@ class RunningProgram:
         self.box.server.kill_program()
 
     def receive(self) -> Usage | None:
+        """Take one message from the server. Return the usage if the program has ended."""
         try:
             message = self.box.server.channel.recv(128)
         except OSError:
@@ -136,6 +137,7 @@ class RunningProgram:
         return Usage(status, cpu_s, memory_mb, exceeded, self._idle_s)
 
     def check(self, snapshot: processes.Snapshot, elapsed_s: float, idle: bool) -> None:
+        """Account for one poll, and kill the program if it is over a limit."""
         self._wall_s += elapsed_s
         self._idle_s += elapsed_s * idle
         self._memory_mb = max(self._memory_mb, snapshot.memory_mb)

@@ -22,9 +22,9 @@ def open_executor(
     warn: Callable[[str], None],
     shared: bool = False,
 ) -> Executor:
-    """The cluster at `ray`, or else this machine's cores. `warn` hears of nodes left out.
+    """The cluster at `ray`, or else this machine's cores. `warn` is told of unusable nodes.
 
-    If `shared`, it takes turns on the cores with the user's other processes that ask for that.
+    If `shared`, it takes turns on the cores with this user's other shared executors.
     """
     if not ray and shared and sys.platform == "linux":
         folder = "/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir()

@@ -55,8 +55,8 @@ class NodeRequirement:
     """The self-tests that a node must pass before it takes jobs in one sandbox and toolchain."""
 
     tests: list[SelfTest]
-    met_at: float = 0.0  # when a node last did
-    met_by: dict[str, Node] = field(default_factory=dict)  # as of then
+    met_at: float = 0.0  # when a node was last found to pass
+    met_by: dict[str, Node] = field(default_factory=dict)  # the nodes that passed then
 
 
 class Cluster:
@@ -192,8 +192,8 @@ class Cluster:
 
     async def _judge(self, requirement: NodeRequirement, job: Job[object]) -> object:
         blobs = _blob_sizes(job, self._cache)
-        failed: dict[str, Exception] = {}  # by node; another may have what that one lacks
-        supplied: dict[str, Node] = {}
+        failed: dict[str, Exception] = {}  # by node; the job is tried again on the others
+        supplied: dict[str, Node] = {}  # the node that has just been sent the job's blobs
         cause, tries, has_crashed = "its tests did not stay in a node's cache", 0, False
         while tries < _MAX_TRIES:
             if not requirement.met_by or time.monotonic() - requirement.met_at > _RECHECK_S:

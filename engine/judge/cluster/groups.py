@@ -31,7 +31,7 @@ class Task:
 
 
 class Groups:
-    """It serves one event loop. A task is cancelled when nobody waits for any of its jobs."""
+    """For use from one event loop. A task is cancelled once nobody waits for any of its jobs."""
 
     def __init__(self, context: ClusterContext) -> None:
         self._context = context
@@ -39,7 +39,7 @@ class Groups:
         self._waiting: dict[NodeIds, dict[asyncio.Future[JobResult], JobAndBlobs]]
         self._waiting = defaultdict(dict)
         self._tasks: dict[asyncio.Future[JobResult], Task] = {}
-        self._job_s = GROUP_S  # what a job has lately taken
+        self._job_s = GROUP_S  # the time that recent jobs took
         self.cores = 1
 
     async def run(self, job: JobAndBlobs, nodes: NodeIds, *, alone: bool) -> JobResult:

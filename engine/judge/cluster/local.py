@@ -10,9 +10,8 @@ from pathlib import Path
 import psutil
 
 _OBJECT_STORE_BYTES = 1 << 30
-_MAX_TEMP_DIR_CHARS = (
-    24  # Ray puts sockets deep inside it, and a socket's path is at most 107 bytes
-)
+# Ray puts sockets deep inside its folder, and a socket's path is at most 107 bytes.
+_MAX_TEMP_DIR_CHARS = 24
 
 
 def main() -> None:
@@ -33,7 +32,7 @@ def main() -> None:
                 address="local",
                 num_cpus=int(sys.argv[1]),
                 num_gpus=0,
-                resources={"TPU": 0},  # finding one's kind asks a metadata address too
+                resources={"TPU": 0},  # detecting TPUs asks a metadata address too
                 object_store_memory=_OBJECT_STORE_BYTES,
                 include_dashboard=False,
                 log_to_driver=False,

@@ -43,7 +43,7 @@ class ClusterContext(Struct, frozen=True):
         folder = self.folder()
         folder.mkdir(mode=0o700, exist_ok=True)
         environment = {"TMPDIR": str(folder), "UPSOLVE_NODE": node_name()}
-        if home := os.environ.get("UPSOLVE_JUDGE_HOME"):  # `--ray local` gives Ray another
+        if home := os.environ.get("UPSOLVE_JUDGE_HOME"):  # `--ray local` changes Ray's own HOME
             environment["HOME"] = home
         return Pool(Cache.default(), self.private, 1, folder / "cores", environment)
 
@@ -62,7 +62,7 @@ def node_name() -> str:
 
 
 def run_group(context: ClusterContext, jobs: list[JobAndBlobs]) -> tuple[list[JobResult], float]:
-    """The Ray task. It gives the results of the first jobs, at least one, and their seconds."""
+    """The Ray task. It runs jobs for up to GROUP_S, and returns their results and the time."""
     began, results = time.monotonic(), []
     for job, blobs in jobs:
         results.append(_run_job(context, job, blobs))

@@ -1,1 +1,1 @@
-"""Runs in the sandbox, in place of an answer that is only a function."""
+"""Runs in the sandbox: drivers for Python answers that need a prelude or a caller."""

@@ -17,7 +17,8 @@ from typing import Any
 from .call_function import PRELUDE, call
 
 NAMES: dict[str, Any] = {}
-# Importing `random` has every fork seed it again, which few answers need and `prelude_for` does.
+# `random` registers a hook that reseeds it in every fork, a twentieth of a small test's cost. So it
+# is imported with hooks disabled, and `prelude_for` reseeds it for the answers that use it.
 register_at_fork, os.register_at_fork = os.register_at_fork, lambda **_: None
 RANDOM = {"random", *__import__("random").__all__}
 os.register_at_fork = register_at_fork
@@ -30,7 +31,7 @@ def load(built: str, path: str) -> CodeType:
     """The code that the build step left, or else that of the source."""
     is_built = os.access(built, os.R_OK)
     file = os.open(built if is_built else path, os.O_RDONLY)
-    content = os.read(file, os.lseek(file, 0, os.SEEK_END) - os.lseek(file, 0, os.SEEK_SET))
+    content = os.pread(file, os.lseek(file, 0, os.SEEK_END), 0)
     os.close(file)
     if not is_built:
         return compile(content, path, "exec", dont_inherit=True)
@@ -73,7 +74,7 @@ def main(built: str, path: str, imports: str, recursion_limit: str, *function: s
             exec(code, names)
     except Exception as error:
         frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != path:  # to the answer's own
+        while frames and frames.tb_frame.f_code.co_filename != path:  # skip the driver's frames
             frames = frames.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         sys.exit(1)

@@ -19,7 +19,7 @@ def write_record(fd: int, record: bytes) -> None:
 
 
 def read_records(fd: int) -> Iterator[memoryview]:
-    """It stops at one that was cut short."""
+    """The file's records, without a last one that was cut short."""
     size, at = os.fstat(fd).st_size, 0
     content = memoryview(mmap.mmap(fd, size, access=mmap.ACCESS_READ) if size else b"")
     while at + _SIZE_BYTES <= size:
@@ -30,7 +30,7 @@ def read_records(fd: int) -> Iterator[memoryview]:
 
 
 def encoded(value: Any, *, may_hold_arrays: bool = False) -> bytes:
-    """Version 2 of marshal gives equal values of the same types the same bytes, but for order."""
+    """Marshal version 2 gives equal values equal bytes, except for the order of sets and dicts."""
     if not may_hold_arrays:  # it would write an array or a numpy number as its raw bytes
         try:
             return marshal.dumps(value, 2)

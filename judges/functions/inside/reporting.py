@@ -44,7 +44,7 @@ class Reporter:
         ]
         own = [frame for frame in frames if file_of(frame) == ANSWER]
         message = "".join(traceback.format_exception_only(type(error), error))[:4000]
-        # Most messages can quote a test's data, but not one about a name in the answer's own text.
+        # A message may quote a test's data, unless it is about a name in the answer's own code.
         raised_in_answer = bool(own) and own[-1] is frames[-1]
         raised_in_answer = raised_in_answer and "raise" not in linecache.getline(
             ANSWER, own[-1].tb_lineno
