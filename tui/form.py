@@ -133,7 +133,7 @@ class Form:
 
     def estimate(self) -> tuple[str, str]:
         """The first prompt and each run's cost. Reads all the data, from the Hub too."""
-        runs, notices = forecast([(self.benchmark, self.options())])
+        runs, notices = forecast([(self.benchmark, self.options())], reads_database=False)
         total = forecast_fields(runs)
         cost = " to ".join(map(dollars, total["cost"] or ())) or "unknown without --price"
         lines = [f"At most {count(total['requests'], 'request')}. Cost: {cost}."]

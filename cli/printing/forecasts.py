@@ -36,6 +36,12 @@ def dry_run(jobs: Sequence[tuple[str, Options]], as_json: bool) -> None:
     if len(runs) > 1:
         both = _both(fields["live_cost"], fields["batch_cost"])
         print(f"In all: at most {count(fields['requests'], 'request')}. Cost: {both}.")
+    if replies := fields["stored_replies"]:
+        print(
+            f"After reusing {count(replies, 'stored reply', 'stored replies')}: at most"
+            f" {count(fields['remaining_requests'], 'request')}."
+            f" Cost: {_range(fields['remaining_cost'])}."
+        )
     say("Nothing was sent.")
 
 

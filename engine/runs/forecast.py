@@ -14,7 +14,6 @@ from upsolve.data.config import RunTarget
 from upsolve.data.errors import UpsolveError
 from upsolve.data.labels import Subject, labels_of
 from upsolve.data.runs import Sample
-from upsolve.data.text import count
 from upsolve.engine.config.options import Options
 from upsolve.engine.config.prices import cost_of
 from upsolve.engine.models.budget import output_cap
@@ -53,7 +52,10 @@ class Forecast(NamedTuple):
     batch: bool  # whether `cost` is that of batches
     live_cost: tuple[float, float] | None
     batch_cost: tuple[float, float] | None  # None also where the model takes no batches
-    stored_replies: int  # the command would reuse them, so the figures above leave them out
+    # The figures above are for the whole run. These are for what the database does not yet hold.
+    stored_replies: int = 0
+    remaining_requests: int = 0
+    remaining_cost: tuple[float, float] | None = None
 
 
 class _Dialogue(NamedTuple):
@@ -63,8 +65,10 @@ class _Dialogue(NamedTuple):
     turns: range  # from 0
 
 
-def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[str]]:
-    """One for each run, and the notices."""
+def forecast(
+    jobs: Sequence[tuple[str, Options]], *, reads_database: bool = True
+) -> tuple[list[Forecast], list[str]]:
+    """Return a forecast for each run, and the notices."""
     with RunBuilder(jobs[0][1], dry=True) as builder:
         runs = resolve_runs(builder, jobs)
     subjects = [
@@ -77,12 +81,17 @@ def forecast(jobs: Sequence[tuple[str, Options]]) -> tuple[list[Forecast], list[
         )
         for number, run in enumerate(runs, 1)
     ]
-    stored = _stored_samples(builder, runs)
-    forecasts = list(map(_forecast, runs, labels_of(subjects).values(), stored))
-    if replies := sum(run.stored_replies for run in forecasts):
-        builder.notices.append(
-            f"The command would reuse {count(replies, 'stored reply', 'stored replies')}, so the"
-            " figures are for the rest."
+    stored = _stored_samples(builder, runs) if reads_database else [[] for _ in runs]
+    forecasts = []
+    for run, label, samples in zip(runs, labels_of(subjects).values(), stored, strict=True):
+        whole = _forecast(run, label, [])
+        rest = _forecast(run, label, samples) if samples else whole
+        forecasts.append(
+            whole._replace(
+                stored_replies=rest.stored_replies,
+                remaining_requests=rest.requests,
+                remaining_cost=rest.cost,
+            )
         )
     return forecasts, builder.notices
 
@@ -97,7 +106,7 @@ def _stored_samples(builder: RunBuilder, runs: Sequence[ResolvedRun]) -> list[li
                     return [_samples_of(store, resolved) for resolved in runs]
         except (OSError, StoreError, UpsolveError):
             builder.notices.append(
-                f"{builder.db} could not be read, so the figures include any replies that it holds."
+                f"{builder.db} could not be read, so no stored reply is counted."
             )
     return [[] for _ in runs]
 
@@ -117,10 +126,13 @@ def forecast_fields(runs: Sequence[Forecast]) -> dict[str, Any]:
         return {"dry_run": True} | runs[0]._asdict()
     costs = {
         name: _total([getattr(run, name) for run in runs])
-        for name in ("cost", "live_cost", "batch_cost")
+        for name in ("cost", "live_cost", "batch_cost", "remaining_cost")
     }
-    requests = sum(run.requests for run in runs)
-    return {"dry_run": True, "runs": [run._asdict() for run in runs], "requests": requests, **costs}
+    counts = {
+        name: sum(getattr(run, name) for run in runs)
+        for name in ("requests", "stored_replies", "remaining_requests")
+    }
+    return {"dry_run": True, "runs": [run._asdict() for run in runs], **counts, **costs}
 
 
 def _total(costs: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:

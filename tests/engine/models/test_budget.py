@@ -114,7 +114,7 @@ def test_a_dry_run_sends_nothing_and_brackets_the_cost(play, upsolve, server, db
     assert (len(server.requests), server.requests[0].messages) == (30, [foreseen["prompt"]])
 
 
-def test_a_dry_run_leaves_out_what_is_bought(play, server, db):
+def test_a_dry_run_says_what_remains_to_be_bought(play, server, db):
     server.reply_with(fenced(RIGHT), "No code.")
     play("--attempts", 2)
     before = db.read_bytes()
@@ -122,11 +122,14 @@ def test_a_dry_run_leaves_out_what_is_bought(play, server, db):
     def foreseen(*more):
         return play("--price", "1,2", "--dry-run", "--attempts", *more).json
 
+    def remaining(*more):
+        return foreseen(*more)["remaining_requests"]
+
     same = foreseen(2)
-    assert (same["requests"], same["cost"], same["stored_replies"]) == (0, [0, 0], 5)
-    assert foreseen(2, "--new")["requests"] == foreseen(2, "--temperature", 1)["requests"] == 6
-    assert foreseen(2, "--time-factor", 0.5)["requests"] == 1  # the solved sample may then fail
+    assert (same["requests"], same["stored_replies"], same["remaining_cost"]) == (6, 5, [0, 0])
+    assert (remaining(2), remaining(2, "--new"), remaining(2, "--temperature", 1)) == (0, 6, 6)
+    assert remaining(2, "--time-factor", 0.5) == 1  # the solved sample may then fail
     assert db.read_bytes() == before
-    assert foreseen(3, "--samples", 2)["requests"] == 2 + 9
+    assert remaining(3, "--samples", 2) == 2 + 9
     play("--attempts", 3, "--samples", 2)
     assert len(server.requests) == 5 + 2 + 9
