@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from upsolve.judges.complexity.inputs.lines import plain_whitespace
 from upsolve.judges.complexity.inputs.literals import as_json_lines
 from upsolve.judges.complexity.inputs.statements import examples_in
 from upsolve.judges.complexity.meters.measurement import Measurement, Unmeasurable
@@ -44,7 +45,8 @@ class Examples:
         return min((run.work for run in self.finished.values()), default=0)
 
     def _normalized(self, example: str) -> str:
-        text = "".join(line.rstrip() + "\n" for line in example.strip("\r\n").split("\n"))
+        lines = plain_whitespace(example).strip("\n").split("\n")
+        text = "".join(line.rstrip() + "\n" for line in lines)
         return as_json_lines(text) if self._arguments else text
 
     def _run(self, example: str) -> Measurement:

@@ -22,6 +22,7 @@ from upsolve.judges.complexity.findings import Findings, fixed_input_profile
 from upsolve.judges.complexity.inputs import sources
 from upsolve.judges.complexity.inputs.candidates import Candidate, candidates, matches
 from upsolve.judges.complexity.inputs.coverage import extra_families
+from upsolve.judges.complexity.inputs.lines import plain_whitespace
 from upsolve.judges.complexity.inputs.probing import Prober
 from upsolve.judges.complexity.inputs.shapes import Shape
 from upsolve.judges.complexity.inputs.sources import InputSource
@@ -59,6 +60,7 @@ class Profiler:
         self._job, self._context = job, context
         self._cpu_budget = CpuBudget(job.cpu_limit_s)
         self._method = method_to_call(job.code, job.language)
+        self._statement = plain_whitespace(job.statement)
         self._bigobench = job.rules == "bigobench"
         self._failures: list[Unmeasurable] = []  # of the shapes tried so far
         self._confirmed = True  # whether the chosen shape passed the probes
@@ -75,7 +77,8 @@ class Profiler:
                 result = self._choose_and_measure()
                 self._meter.stop()
                 examples = [run for run in self._examples.runs.values() if not run.crash]
-                findings = Findings(self._meter, self._job.code, examples, result)
+                code = plain_whitespace(self._job.code)
+                findings = Findings(self._meter, code, examples, result)
                 return findings.profile(self._confirmed, self._heavy, budget)
         except _FixedInput as fixed:
             return fixed_input_profile(fixed.example, budget)
@@ -94,7 +97,7 @@ class Profiler:
             cache.read(test).decode(errors="replace") for test in job.tests[: 4 * MAX_EXAMPLES]
         )
         given, arguments = [*job.examples, *tests], self._method is not None
-        examples = self._examples = Examples(self._meter, given, job.statement, arguments)
+        examples = self._examples = Examples(self._meter, given, self._statement, arguments)
         if not examples.texts and not job.generator:
             raise Unmeasurable(
                 "There is no example that the program reads.",
@@ -175,9 +178,7 @@ class Profiler:
     def _confirmed_candidates(self, unconfirmed: list[Candidate]) -> Iterator[Candidate]:
         """The shapes that pass the probes. Those that fail are added to `unconfirmed`."""
         found = matches(self._examples.texts, self._examples.runs, self._method)
-        constraints = Constraints(
-            self._job.statement, self._method.parameters if self._method else ()
-        )
+        constraints = Constraints(self._statement, self._method.parameters if self._method else ())
         for candidate in candidates(found, self._prober, constraints, self._bigobench):
             if candidate.confirmed:
                 yield candidate

@@ -116,6 +116,8 @@ def _validate(key: str, value: str) -> None:
         raise ValueError("it is empty")
     if key == "source" and (value.startswith("/") or ".." in value.split("/")):
         raise ValueError("it must be a file name, such as main.c, and not a path")
+    if "\N{NO-BREAK SPACE}" in value:
+        raise ValueError("it has a no-break space, which does not separate words. Type a plain one")
     if key == "entry":
         re.compile(value)
     if key == "flags":

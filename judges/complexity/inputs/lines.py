@@ -11,6 +11,11 @@ _COMMAS = re.compile(
 )
 
 
+def plain_whitespace(text: str) -> str:
+    """Text with one kind of line end, and without the no-break spaces of web pages."""
+    return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def is_integer(token: str) -> bool:
     return _INTEGER.fullmatch(token) is not None
 

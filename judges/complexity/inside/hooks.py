@@ -63,7 +63,7 @@ class Hooks:
     def _charge(self, site: int, items: float, steps: float, text: bool = False) -> None:
         self.items[site] += items
         self.steps[site] += items * steps
-        self.flags[site] |= text
+        self.flags[site] |= TEXT * text
         if self.steps[site] > self._max_steps:
             self._abort()
 

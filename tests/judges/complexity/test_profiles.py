@@ -276,6 +276,14 @@ def test_what_grows_follows_from_the_program(context, code, example, time, lower
     assert (result.time, result.lower_bound) == (time, lower_bound)
 
 
+def test_line_ends_and_no_break_spaces_change_nothing(context):
+    code = "n, k = map(int, input().split())\rprint(sum(map(int, input().split())))"
+    statement = "It contains n and k (1 <= k <= 10^9).\rInput\r3 2\r10 70 20\rOutput\r100"
+    result = profile(context, code, statement=statement.replace(" ", "\xa0"))
+    assert result.shape == "n, m; n integers"
+    assert result.dominant.source.startswith("print(sum")
+
+
 def test_a_true_constant_is_no_lower_bound(context):
     result = profile(context, "a, b = map(int, input().split())\nprint(a + b)", "3 4\n")
     assert (result.time, result.lower_bound) == ("O(1)", False)

@@ -35,6 +35,7 @@ def test_one_table_adds_a_language(context, tmp_path):
         ('source = ""', "`source`: it is empty"),
         ('source = "/home/me/main.c"', "`source`: it must be a file name"),
         ('flags = "\'"', "`flags`: No closing quotation"),
+        ('flags = "-O2\\u00a0-static"', "`flags`: it has a no-break space"),
         ('entry = "main("', "`entry`: missing )"),
     ],
 )
