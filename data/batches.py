@@ -11,7 +11,7 @@ PREPARING, SUBMITTING, COLLECTING = "preparing", "submitting", "collecting"
 
 
 class Batch(Struct, frozen=True, kw_only=True):
-    """It is stored before it is submitted, so that it can be found again after any kill."""
+    """A batch. It is stored before it is submitted, so that it is found again after a kill."""
 
     token: str  # random, and part of each row's id
     run: int

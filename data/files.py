@@ -129,7 +129,9 @@ def writable(
     path = Path(given).expanduser()
     folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
     if path.is_dir() or not (path.exists() or _can_write_in(folder)):
-        why = "it is a folder" if path.is_dir() else f"{folder} is no folder that you can write in"
+        why = (
+            "it is a folder" if path.is_dir() else f"{folder} is not a folder that you can write in"
+        )
         raise UpsolveError(f"{flag}: {path} cannot be written, as {why}.")
     for source in sources:
         if source and Path(source).expanduser().resolve() == path.resolve():

@@ -124,7 +124,7 @@ class ReturnValue(Struct, frozen=True, tag="ReturnValue", omit_defaults=True):
 
     function: str  # if empty, it is the one that the class Solution offers
     lenient: bool = False  # reals match within 1e-5, and tuples count as lists at every depth
-    integer_keys: bool = False  # a first argument that is a dictionary gets them back
+    integer_keys: bool = False  # restore them in a first argument, as JSON made them text
     maybe_wrapped: bool = False  # the expected value in a list of one is right too
 
 

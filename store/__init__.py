@@ -63,7 +63,7 @@ class Store:
         return self._connection.chosen is not None
 
     def another(self) -> "Store":
-        """One that shows the same problems. Any thread may call this, and so get its own."""
+        """A new store on the same file and problems, for the thread that calls this."""
         store = Store(self.path)
         if (chosen := self._connection.chosen) is not None:
             store._connection.show_only(chosen)

@@ -1,4 +1,4 @@
-"""Batches, and those of their rows that have not been collected."""
+"""Batches, and their requests whose replies have not been collected."""
 
 from collections.abc import Iterable
 
@@ -21,11 +21,11 @@ class Batches:
         self._db = connection
 
     def runs(self) -> list[int]:
-        """Those that have ever had a batch."""
+        """The runs that have ever had a batch."""
         return [run for (run,) in self._db.execute("SELECT DISTINCT run FROM batches")]
 
     def open(self, run: int) -> list[Batch]:
-        """Those with replies still to collect, oldest first."""
+        """A run's batches with replies still to collect, oldest first."""
         rows = self._db.execute(
             f"SELECT {_COLUMNS} FROM batches b WHERE run = ?"
             f" AND EXISTS (SELECT 1 FROM {_AWAITED} WHERE r.token = b.token) ORDER BY created_at",
@@ -42,7 +42,7 @@ class Batches:
         return batch
 
     def remove(self, token: str) -> None:
-        """For one that the provider never took."""
+        """Forget a batch that the provider never accepted."""
         self._db.execute("DELETE FROM batch_rows WHERE token = ?", token)
         self._db.execute("DELETE FROM batches WHERE token = ?", token)
 

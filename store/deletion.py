@@ -12,7 +12,7 @@ class Deletion:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """In it, `remove` may be called. Texts that no run needs any more go at its end."""
+        """The transaction for `remove`. At its end, texts that no run needs are deleted."""
         self._db.execute("PRAGMA foreign_keys = OFF")  # each check would scan a whole table
         try:
             with self._db.writing():

@@ -14,7 +14,7 @@ class DiscardTotals(NamedTuple):
     estimated: int
     timed_out: int
     unpriced_tokens: int
-    cost: float | None  # of those that have one
+    cost: float | None  # of the replies whose cost is known
 
 
 class Discards:

@@ -130,7 +130,7 @@ class Judgements:
         return float(self._db.value(query, sample, attempt))
 
     def totals(self, sample: Sample) -> Totals:
-        """Those of the judgement that gave the sample its verdict."""
+        """The figures of the judgement that gave the sample its verdict."""
         if sample.verdict is None:
             return Totals()
         if not (sample.verdicts or sample.fault):

@@ -20,7 +20,8 @@ class ReplyConflict(Exception):
 class Merge:
     """For each table with ids, `temp.TABLE_map` leads from the other database's ids to ours.
 
-    A sample's `ours_ahead` is 1 if only we have done more on it, and 2 if both sides have judged.
+    A sample's `ours_ahead` is 0 unless we hold work on it that the other database lacks. Then it
+    is 1, or 2 if the other database also brings judgements that we lacked.
     """
 
     def __init__(self, connection: Connection) -> None:

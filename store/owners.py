@@ -34,7 +34,7 @@ class Owners:
         return Owner(host, pid, msgspec.json.decode(status, type=RunStatus))
 
     def live(self) -> dict[int, Owner]:
-        """By run."""
+        """By run, its owner, if that is alive."""
         runs = self._db.execute("SELECT run FROM owners").fetchall()
         return {run: owner for (run,) in runs if (owner := self.get(run))}
 

@@ -41,7 +41,7 @@ class ReplyStats(NamedTuple):
     first_at: float | None
     truncated: int
     too_long: int  # never made, as the context had no room
-    final: int  # those, and refusals
+    final: int  # the ones too long, and refusals
     shortened: int  # asked for with part of the conversation left out
 
 
@@ -51,7 +51,7 @@ class Usage(NamedTuple):
     output: int
     unmetered: int  # replies that lack either count
     cached: int
-    cost: float | None  # of those that have one
+    cost: float | None  # of the replies whose cost is known
     unpriced: int  # replies that took tokens, and have no cost
 
 
@@ -230,7 +230,7 @@ class Replies:
         return dict(rows)
 
     def usage_by_problem(self, run: int) -> list[Usage]:
-        """A rejected prompt is free, though 0.1.0 stored no counts for it."""
+        """Tokens and cost. A rejected prompt is free, though 0.1.0 stored no counts for it."""
         rows = self._db.execute(
             "SELECT problem, coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),"
             " count(*) FILTER (WHERE input_tokens + output_tokens ISNULL"
@@ -265,7 +265,7 @@ class Replies:
         )
 
     def languages(self, run: int) -> set[str]:
-        """Those that a run's replies name. The empty string stands for the run's own."""
+        """The languages that a run's replies name. The empty string stands for the run's own."""
         rows = self._db.execute(
             "SELECT DISTINCT language FROM replies JOIN samples ON samples.id = sample"
             " WHERE run = ?",

@@ -46,7 +46,7 @@ class Runs:
         raise UpsolveError(f"Run {run} has been deleted.")
 
     def remaining(self, ids: Iterable[int]) -> list[Run]:
-        """Those of these runs that have not been deleted."""
+        """The runs with these ids, less any that have been deleted."""
         order = {id: place for place, id in enumerate(ids)}
         found = self._select("WHERE id IN (SELECT value FROM json_each(?))", to_json(list(order)))
         return sorted(found, key=lambda run: order[run.id])
@@ -77,7 +77,7 @@ class Runs:
                 )
             ids = ", ".join(str(run.id) for run in fitting)
             if len(fitting) > 1 and exact:
-                raise UpsolveError(f"{name!r} fits runs {ids}.", "Give a run's number.")
+                raise UpsolveError(f"{name!r} fits runs {ids}.", "Give the number of one of them.")
             if len(fitting) > 1:
                 _log.warning("%r names runs %s. Taking the newest, %d.", name, ids, fitting[-1].id)
             found[fitting[-1].id] = fitting[-1]
@@ -89,7 +89,7 @@ class Runs:
         return list(found.values()) or self.latest()
 
     def with_config(self, config: RunConfig) -> list[Run]:
-        """On any data, newest first."""
+        """The runs with this config, on any data, newest first."""
         return self._select("WHERE settings_hash = ? ORDER BY id DESC", fingerprint(config))
 
     def create(self, config: RunConfig, name: str, lineage: str = "") -> Run:
@@ -125,7 +125,7 @@ class Runs:
         self._db.execute_many(query, ((command, run) for run in runs))
 
     def rename(self, run: int, label: str) -> None:
-        """An empty label gives it back its name."""
+        """An empty label gives the run its original name again."""
         self._db.execute(
             "UPDATE labels SET renamed = coalesce(nullif(?, name), '') WHERE run = ?", label, run
         )

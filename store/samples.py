@@ -51,9 +51,9 @@ class Samples:
         )
 
     def unfinished(self, run: int) -> Iterator[Sample]:
-        """Those with a step left, problem by problem.
+        """The samples with a step left, problem by problem.
 
-        Those whose requests have failed come last, so that they cannot hold up the rest again.
+        Samples whose requests have failed come last, so that they cannot hold up the rest again.
         """
         return self._select(
             "CROSS JOIN problems ON problems.run = samples.run AND problems.id = problem"
@@ -63,7 +63,7 @@ class Samples:
         )
 
     def problems_to_ask(self, run: int) -> set[str]:
-        """Those with a sample that may yet get a reply."""
+        """The problems with a sample that may yet get a reply."""
         rows = self._db.execute(
             f"SELECT DISTINCT problem FROM samples WHERE run = ? AND {_OPEN} AND {_MAY_ASK}"
             " AND fault IS NOT 'ENV'",
@@ -76,7 +76,7 @@ class Samples:
         return self._select(clause, run)
 
     def may_need_replies(self, run: Run) -> bool:
-        """Now, or once what is stored has been judged."""
+        """Whether a model may have to be asked, now or once the stored replies are judged."""
         return bool(
             self._db.value(
                 f"SELECT 1 FROM samples WHERE run = ?1 AND {_OPEN} AND ({_MAY_ASK} OR ?2"
@@ -89,7 +89,7 @@ class Samples:
         )
 
     def complete_problems(self, run: int, samples: int, attempts: int) -> set[str]:
-        """Those that have this many samples, each allowed this many attempts."""
+        """The problems that have this many samples, each allowed this many attempts."""
         rows = self._db.execute(
             "SELECT problem FROM samples WHERE run = ?1 AND number < ?2 AND allowed >= ?3"
             " GROUP BY problem HAVING count(*) = ?2",
@@ -136,7 +136,10 @@ class Samples:
     def allow_turns(
         self, run: int, problem: str, turns: int, *, samples: int | None = None, raises: bool = True
     ) -> None:
-        """Set the cap of an agent's first `samples`. Unless it `raises`, only that of new ones."""
+        """Set the turn limit of a problem's first `samples`, or of all of them.
+
+        With `raises`, a lower limit is raised. Without, only samples that have none get one.
+        """
         self._db.execute(
             f"UPDATE samples SET max_turns = ?3, changed = {_NEXT_CHANGE} WHERE run = ?1"
             " AND problem = ?2 AND max_turns < iif(?5, ?3, 1) AND coalesce(number < ?4, true)",

@@ -5,7 +5,7 @@ import sqlite3
 
 
 def text_id(db: sqlite3.Connection, text: str) -> int | None:
-    """Call it inside a transaction. The empty text has no id."""
+    """A text's id, or None if it is empty. A new text is added, so this needs a transaction."""
     if not text:
         return None
     digest = hashlib.sha256(text.encode()).digest()[:16]

@@ -67,9 +67,13 @@ def _fetch(url: str, path: Path) -> None:
             with atomic_write(path) as file:
                 file.writelines(response.iter_bytes())
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise UpsolveError(
-            f"{url} could not be downloaded: {cause}.",
-            "Give --data a local copy, or run `upsolve fetch` on a machine with a network and "
-            "bring its cache here.",
-        ) from error
+        raise download_error(url, error) from error
+
+
+def download_error(source: str, error: Exception) -> UpsolveError:
+    cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    return UpsolveError(
+        f"{source} could not be downloaded: {cause}.",
+        "Give --data a local copy, or run `upsolve fetch` on a machine with a network and "
+        "bring its cache here.",
+    )

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import atomic_write
+from upsolve.data.readers.downloads import download_error
 
 PREFIX = "hf:"
 
@@ -222,10 +223,5 @@ def _download(
     except errors.RevisionNotFoundError as error:
         raise UpsolveError(f"{repository} has no revision {revision}.") from error
     except (httpx2.HTTPError, errors.EntryNotFoundError, OSError, ValueError, LookupError) as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise UpsolveError(
-            f"{repository} could not be downloaded: {cause}.",
-            "Give --data a local copy, or run `upsolve fetch` on a machine with a network and "
-            "bring its cache here.",
-        ) from error
+        raise download_error(repository, error) from error
     return commit, files

@@ -31,7 +31,7 @@ def fetch(
 
 
 def is_at_hand(location: str, cache: Cache, files: Sequence[str] = ()) -> bool:
-    """Whether reading it would download nothing."""
+    """Whether the data can be read without a download."""
     if downloads.is_url(location):
         return downloads.cached_path(location, cache).exists()
     return not hub.on_hub(location) or bool(hub.cached(location, cache, "", files))

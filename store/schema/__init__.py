@@ -13,7 +13,7 @@ VERSION = len(MIGRATIONS)
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """Call it inside a transaction, with foreign keys off."""
+    """Bring a database to this format. It needs a transaction, with foreign keys off."""
     from sqlite_utils import Database, Migrations  # it imports numpy, which most commands spare
 
     migrations = Migrations("upsolve")

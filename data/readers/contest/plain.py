@@ -182,7 +182,7 @@ def _program(tree: Tree, role: str) -> list[str]:
 
 
 def _checker(tree: Tree, cache: Cache) -> Checker:
-    """Its convention is testlib's until it has been tried."""
+    """A checker is given testlib's convention here. The judge finds the real one by trying."""
     interactor, checker = _program(tree, "interactor"), _program(tree, "checker")
     if not (interactor or checker):
         return Tokens()
@@ -191,7 +191,7 @@ def _checker(tree: Tree, cache: Cache) -> Checker:
 
 
 def _refuse_unused_files(tree: Tree, pairing: Pairing, interactive: bool) -> None:
-    """Judging without these could give wrong verdicts."""
+    """Refuse files that cannot be used, if judging without them could give wrong verdicts."""
     if graders := _files_of(tree, "grader"):
         raise Unsupported(
             f"its {graders[0]} looks like a grader, which a plain folder cannot use. Give the task"
@@ -218,7 +218,7 @@ def _refuse_unused_files(tree: Tree, pairing: Pairing, interactive: bool) -> Non
         more = f" and {count(len(unpaired) - 3, 'more file')}" if len(unpaired) > 3 else ""
         raise Unsupported(
             f"no input and answer could be paired for {', '.join(unpaired[:3])}{more}. Name tests"
-            " like 1.in and 1.out, or move away what is no test"
+            " like 1.in and 1.out, or move away the files that are not tests"
         )
 
 

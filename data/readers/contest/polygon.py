@@ -99,7 +99,7 @@ class _Properties(Struct, rename="camel"):
 
 
 def recognises(tree: Tree) -> bool:
-    """With Polygon's folders, even a damaged problem.xml is its own."""
+    """Beside Polygon's `statements` folder, even a damaged problem.xml counts."""
     if "problem.xml" not in tree:
         return False
     return "<judging" in tree.text("problem.xml") or "statements" in tree.children()
@@ -287,7 +287,7 @@ def _scoring(testset: Element, tests: tuple[Case, ...], where: str) -> Scoring |
         needed = [each.get("group", "") for each in group.iterfind("dependencies/dependency")]
         if unknown := [other for other in needed if other not in members.keys() | stated.keys()]:
             raise UpsolveError(
-                f"{where}: group {name} depends on {unknown[0]!r}, which is no group."
+                f"{where}: group {name} depends on {unknown[0]!r}, which is not a group."
             )
         requires = tuple(other for other in needed if other in members)
         full = round(math.fsum(test.worth for test in scored_tests), 9)

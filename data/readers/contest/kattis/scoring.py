@@ -83,7 +83,7 @@ def read_scoring(
     settings, root = package.settings, _folders(package, tests)
     if "min" in (settings.grading.objective, settings.scoring.objective):
         raise Unsupported(
-            "its `objective: min` makes lower scores better, so they are no share of full marks."
+            "its `objective: min` makes lower scores better, so a score is not a share of full marks."
             " Have its validator give more points to better answers"
         )
     legacy = next((folder for folder in root.folders() if folder.sets(_Legacy)), None)
@@ -251,7 +251,7 @@ def _current_group(folder: _Folder, earlier: list[str]) -> TestGroup:
     requires = words(keys.require_pass or draft.require_pass)
     if unknown := [name for name in requires if name not in earlier]:
         raise UpsolveError(
-            f"{where}: `require_pass` names {unknown[0]!r}, which is no earlier group.",
+            f"{where}: `require_pass` names {unknown[0]!r}, which is not an earlier group.",
             f"The earlier groups are {', '.join(earlier)}.",
         )
     stated = keys.max_score or draft.score

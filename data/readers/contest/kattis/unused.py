@@ -24,7 +24,7 @@ _FOR_VALIDATORS = re.compile(r"data/((in)?valid|bad)[^/]*/.*")  # they test the 
 
 def refuse_misnamed_files(tree: Tree) -> None:
     refuse_other_case(tree, *_NAMES_READ)
-    for name in filter(_MISNAMED.fullmatch, tree):
+    if name := next(filter(_MISNAMED.fullmatch, tree), None):
         advice = "End its name in .yaml" if name.endswith(".yml") else "Unpack it"
         raise Unsupported(f"its {name} would not be read. {advice}")
 

@@ -87,7 +87,9 @@ def included(package: Package, cache: Cache) -> dict[str, IncludedCode]:
         texts = {name: package.source(f"include/{folder}/{name}") for name in tree}
         by_language[language_name(folder)] = included_code(language_name(folder), texts, cache)
     if stray := [name for name in package.tree.folder("include") if "/" not in name]:
-        raise Unsupported(f"its include/{stray[0]} is for no language. Move it to include/default/")
+        raise Unsupported(
+            f"its include/{stray[0]} is not in a language's folder. Move it to include/default/"
+        )
     if "default" in by_language:
         files = by_language["default"].files
         texts = {name: cache.read(digest) for name, digest in files.items()}

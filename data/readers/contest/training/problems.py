@@ -46,7 +46,7 @@ def training_problem(
         defaults.append("memory")
     for resource, stated in (("time", time_limit), ("memory", memory_limit)):
         if stated and resource in defaults:
-            notes += (f"its {resource} limit, {stated!r}, makes no sense, so the default holds",)
+            notes += (f"its {resource} limit, {stated!r}, is not usable, so the default is used",)
     return ContestProblem(
         id=id,
         title=title.strip() or id,
