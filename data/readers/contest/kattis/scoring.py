@@ -83,8 +83,8 @@ def read_scoring(
     settings, root = package.settings, _folders(package, tests)
     if "min" in (settings.grading.objective, settings.scoring.objective):
         raise Unsupported(
-            "its `objective: min` makes lower scores better, so a score is not a share of full marks."
-            " Have its validator give more points to better answers"
+            "its `objective: min` makes lower scores better, so a score is not a share of full"
+            " marks. Have its validator give more points to better answers"
         )
     legacy = next((folder for folder in root.folders() if folder.sets(_Legacy)), None)
     current = next((folder for folder in root.folders() if folder.sets(_Current)), None)
