@@ -137,11 +137,12 @@ class Tree:
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def put_test(self, name: str, cache: Cache) -> Digest:
-        """Store test data as it is, unless it was saved with a byte-order mark or CRLF."""
+        """Store test data as it is, unless it was saved with a byte-order mark, CRLF or CR."""
         with self.open(name) as file:
             block = file.read(1 << 20)
             has_bom = block.startswith(BOMS)
-            if not has_bom and (b"\r\n" not in block or b"\0" in block):
+            has_cr_ends = b"\r\n" in block or (b"\r" in block and b"\n" not in block)
+            if not has_bom and (not has_cr_ends or b"\0" in block):
                 if not file.read(1):
                     return cache.put(block)
                 file.seek(0)

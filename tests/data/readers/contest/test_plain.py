@@ -76,3 +76,9 @@ def test_other_files_that_may_matter_are_used_or_named(read):
     assert sorted(note.split()[0] for note in notes if not note.startswith("no ")) == names
     assert list(read(FOLDER | {"check_output.py": ""}).checker.programs[0]) == ["check_output.py"]
     assert "2.in.gz" in read(FOLDER | {"2.in.gz": "", "2.out.gz": ""}).unsupported
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_test_is_stored_with_line_feeds(read, cache, end):
+    [test] = read(FOLDER | {"1.in": f"1{end}2{end}"}).tests
+    assert cache.read(test.input) == b"1\n2\n"
