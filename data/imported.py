@@ -40,6 +40,7 @@ class ImportedRun(Struct, frozen=True, kw_only=True):
     judge_config: JudgeConfig | None = None  # that of its first verdict, if the file says
     price: Price | None = None
     data_size: int = 0
+    data_hash: str = ""  # if the file records it
     tests_changed: bool = False
     header: dict[str, Any] = {}  # what another tool's file says of the run as a whole
     finished: frozenset[str] = frozenset()  # the problems that its tool would not take up again

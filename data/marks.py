@@ -31,6 +31,9 @@ _BARE_FINAL = re.compile(
     r"|final(?<![\s\S]final)(?=```|#include|\[ANSWER|(?:def|class|import|from|assert) )"
 )
 
+# Special tokens have one spelling, but a model that is prompted for tags may capitalise them.
+_PROMPTED = "think", "Think", "THINK", "thinking", "Thinking", "THINKING"
+
 FAMILIES = {
     "gpt-oss": Family(
         (_channel("analysis|commentary"), "<|end|>"),
@@ -63,7 +66,12 @@ FAMILIES = {
     "Qwen, base models": Family(ends=("<|file_sep|>", "<|fim_prefix|>", "<|fim_pad|>")),
     "Llama": Family(ends=("<|eot_id|>", "<|end_of_text|>", "</s>")),
     "DeepSeek": Family(("<think>", "</think>"), ends=("<｜end▁of▁sentence｜>", "<|EOT|>")),  # noqa: RUF001
-    "any model, when prompted": Family(("<thinking>", "</thinking>", "</think>")),
+    **{
+        f"any model, when prompted for <{word}>": Family(
+            (f"<{word}>", *(f"</{closer}>" for closer in dict.fromkeys([word, *_PROMPTED])))
+        )
+        for word in _PROMPTED
+    },
 }
 
 

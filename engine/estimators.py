@@ -19,8 +19,8 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
     return (draws - math.comb(samples - passed, k)) / draws
 
 
-def usual_up_to(most: int) -> list[int]:
-    """The values of k that are reported, when it can be at most this."""
+def reported_ks(most: int) -> list[int]:
+    """The values of k to report: the usual ones below `most`, and `most` itself."""
     return [k for k in sorted({*_USUAL_K, most}) if 0 < k <= most]
 
 

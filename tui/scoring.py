@@ -19,9 +19,7 @@ class Scorecards:
     def __init__(self, view: View) -> None:
         self.cards: dict[int, Scorecard] = {}
         self._view = view
-        self._scored: dict[
-            int, tuple[Run, int]
-        ] = {}  # each run as it was then, and its last change
+        self._scored: dict[int, tuple[Run, int]] = {}  # the run and its last change, when scored
         self._outdated, self._has_news, self._next_at = True, False, 0.0
 
     def tick(self, runs: Sequence[Run], changed: bool) -> bool:
@@ -39,7 +37,7 @@ class Scorecards:
         return has_news
 
     def _score(self, store: Store, runs: Sequence[Run]) -> float:
-        """Returns the CPU seconds that it took."""
+        """Score the runs that have changed, and return the CPU seconds that it took."""
         from upsolve.engine.scores import scorecard
 
         began = time.thread_time()

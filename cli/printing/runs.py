@@ -8,6 +8,8 @@ from upsolve.cli.printing.tables import earned, print_scores, print_table
 from upsolve.data.runs import Run
 from upsolve.data.text import printable
 from upsolve.engine.views import conversations, summaries
+from upsolve.engine.views.attempts import attempt_lines, attempt_sections, samples_of
+from upsolve.engine.views.provenance import provenance_lines
 from upsolve.store import Store, command_for
 
 
@@ -17,7 +19,7 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
         print_json(summary)
         return
     lines = summary["results"]
-    for name, value in (("state", summary["state"]), *summaries.provenance_lines(store, run)):
+    for name, value in (("state", summary["state"]), *provenance_lines(store, run)):
         print(printable(f"{name:>12}  {value}"))
     print()
     scored = any("max_score" in line for line in lines)
@@ -53,10 +55,10 @@ def show_run(store: Store, run: Run, as_json: bool) -> None:
 
 
 def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
-    samples = summaries.samples_of(store, run, problem)
+    samples = samples_of(store, run, problem)
     problem = samples[0].problem
     if as_json:
-        lines = list(summaries.attempt_lines(store, run, problem))
+        lines = list(attempt_lines(store, run, problem))
         found = {"run": run.id, "problem": problem, "attempts": lines}
         if run.config.agent:
             found["turns"] = [
@@ -81,7 +83,7 @@ def show_problem(store: Store, run: Run, problem: str, as_json: bool) -> None:
                     f"== {problem}, sample {sample.number}, attempt {attempt.number}: {outcome}"
                 )
             )
-            _print_sections(summaries.attempt_sections(attempts, attempt))
+            _print_sections(attempt_sections(attempts, attempt))
         if sample.fault:
             reason = store.judgements.fault_reason(sample)
             print(printable(f"== {problem}, sample {sample.number}: {sample.fault} {reason}"))

@@ -23,6 +23,7 @@ from upsolve.engine.formats.tables.writing import table_rows
 from upsolve.engine.runs import housekeeping
 from upsolve.engine.runs.selection import choice_flags, show_chosen
 from upsolve.engine.views import summaries
+from upsolve.engine.views.attempts import attempt_lines
 from upsolve.store import Store
 
 _OF_RUN = ("run", "label", "name", "model", "benchmark", "state", "problems", "samples", "solved")
@@ -134,7 +135,7 @@ class Database:
     def attempts(self, run: int | str, problem: str) -> list[dict[str, Any]]:
         """As `upsolve show RUN PROBLEM`."""
         [found] = self._store.runs.named([run])
-        return list(map(plain, summaries.attempt_lines(self._store, found, problem)))
+        return list(map(plain, attempt_lines(self._store, found, problem)))
 
     def show(self, run: int | str) -> dict[str, Any]:
         """As `upsolve show RUN --json`."""

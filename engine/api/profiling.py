@@ -75,7 +75,7 @@ def profile_attempt(
 ) -> Profile:
     """Profile a stored attempt, and store the profile so that the app shows it too."""
     from upsolve.engine.judge.inspector import AttemptInspector
-    from upsolve.engine.views.summaries import samples_of
+    from upsolve.engine.views.attempts import samples_of
 
     with Store(database_path(db)) as store:
         [found] = store.runs.named([run])

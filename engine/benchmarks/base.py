@@ -110,7 +110,7 @@ class Benchmark(ABC, Generic[P]):
         return self.config.language
 
     def is_whole_answer(self, problem: P, boxed: str, language: str) -> bool:
-        """Whether what the model put in box tokens can be read without the text around it."""
+        """Whether the text in box tokens is a whole answer without the text around it."""
         return False
 
     def adjust_result(self, problem: P, result: Result) -> Result:
@@ -124,7 +124,7 @@ class Benchmark(ABC, Generic[P]):
     # Helpers for subclasses.
 
     def option(self, name: str) -> str | bool:
-        """Return the value of one of the benchmark's own options, or False if it has no such."""
+        """Return the value of one of the benchmark's own options, or False if there is none."""
         values = self.config.variant | self.judge_config.variant
         return values.get(name, self._option_defaults.get(name, False))
 

@@ -134,7 +134,7 @@ class Contest(Benchmark[ContestProblem]):
         return bool(re.search(self._entry(problem, language), boxed))
 
     def _entry(self, problem: ContestProblem, language: str) -> str:
-        """A pattern that a whole answer holds."""
+        """A pattern for the entry point, which every whole answer has."""
         if isinstance(problem.checker, ReturnValue):
             return rf"\bdef {re.escape(problem.checker.function)}\b"
         if (included := problem.included_for(language)) and included.main:
@@ -233,13 +233,13 @@ class Contest(Benchmark[ContestProblem]):
         else:
             message = f"Verdict on a hidden test: {verdict.meaning}."
         if result.profile and result.profile.time:
-            message += f"\n{measured(result.profile, 'time')}"
+            message += f"\n{complexity_feedback(result.profile, 'time')}"
         request = f"Find the cause, and reply with all of the code in one ```{language} block."
         return f"{message}\n\n{request}"
 
 
-def measured(profile: Profile, axis: str) -> str:
-    """Describe a measured class to the model, less the shape and reason, which may quote a test."""
+def complexity_feedback(profile: Profile, axis: str) -> str:
+    """Tell the model its measured class. The profile's shape and reason may quote a test."""
     found = profile.time if axis == "time" else profile.space
     at_least = "at least " if profile.lower_bound else ""
     message = f"Its {axis} complexity was measured as {at_least}{found}"

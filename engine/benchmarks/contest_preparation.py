@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from upsolve.data.problems import ContestProblem, Digest, TimeRule, Validator
-from upsolve.engine.benchmarks.conventions import may_be_probed, probe_checkers, with_convention
+from upsolve.engine.benchmarks.checker_probes import may_be_probed, probe_checkers, with_convention
 from upsolve.engine.benchmarks.parts import Preparation
 from upsolve.engine.benchmarks.time_limits import DerivedLimit, derive_time_limit, on_pypy
 from upsolve.engine.models import REFERENCE
@@ -58,11 +58,12 @@ class ContestPreparation(Preparation["Contest"]):
         return (*derived, "checker") if may_be_probed(problem) else derived
 
     def as_timed(self, problem: ContestProblem, job: ContestJob) -> ContestJob:
-        """The job of a jury's own program, on the Python with which the limit was derived."""
+        """Make a jury's program run on the Python with which the time limit was derived."""
         derived = self._derived.get(problem.id)
         return on_pypy(job) if derived and job.code not in derived.on_cpython else job
 
     def _askable(self, problem: ContestProblem) -> ContestProblem:
+        """Mark a problem as unsupported if it lacks a statement or a grader for the language."""
         config = self.benchmark.config
         if config.source != "model" or problem.unsupported:
             return problem

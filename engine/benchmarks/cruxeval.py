@@ -17,12 +17,7 @@ from upsolve.data.text import clip, storable
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.extraction.assertions import extract_assertion, is_call
-from upsolve.engine.benchmarks.parts import (
-    AnswerFiles,
-    BaseModelPrompts,
-    Defaults,
-    NoTrials,
-)
+from upsolve.engine.benchmarks.parts import AnswerFiles, BaseModelPrompts, Defaults, NoTrials
 from upsolve.judges.functions.jobs import Call
 
 TIME_LIMIT_S = 3.0

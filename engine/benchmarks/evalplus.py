@@ -28,7 +28,7 @@ from upsolve.engine.benchmarks.parts import (
     Scorer,
 )
 from upsolve.engine.benchmarks.unit_tested import FunctionBenchmark, Task
-from upsolve.engine.estimators import pass_at_k, summarize, usual_up_to
+from upsolve.engine.estimators import pass_at_k, reported_ks, summarize
 from upsolve.judges.evalplus.jobs import INPUT_LIMIT_S, ExpectedValues, InputSet, PlusTests
 from upsolve.judges.executor import Executor
 from upsolve.judges.languages.toolchains import locate
@@ -118,8 +118,8 @@ class ExpectedValueRuns(Preparation["EvalPlus"]):
         )
 
 
-class BaseScorer(Scorer["EvalPlus"]):
-    """pass@k needs both sets. These scores are on the base inputs alone."""
+class BaseInputsScorer(Scorer["EvalPlus"]):
+    """Adds base_pass@k, which counts the base inputs alone. pass@k needs the plus ones too."""
 
     def score(self, records: RunRecords) -> BenchmarkScores:
         passed: dict[str, list[bool]] = {}
@@ -132,7 +132,7 @@ class BaseScorer(Scorer["EvalPlus"]):
             f"base_pass@{k}": {
                 problem: pass_at_k(len(marks), sum(marks), k) for problem, marks in passed.items()
             }
-            for k in usual_up_to(min(map(len, passed.values()), default=0))
+            for k in reported_ks(min(map(len, passed.values()), default=0))
         }
         notes = ["pass@k is the plus score, which needs both sets. base_pass@k is the base score."]
         return BenchmarkScores(scores, {}, notes if scores else [])
@@ -142,8 +142,8 @@ class EvalPlus(FunctionBenchmark[PlusTask]):
     problem_type = PlusTask
     defaults_type = PlusDefaults
     preparation_type = ExpectedValueRuns
-    scorer_type = BaseScorer
-    prompt_is_code: ClassVar[bool]  # it opens the function, and is not just a docstring
+    scorer_type = BaseInputsScorer
+    prompt_is_code: ClassVar[bool]  # the prompt has the signature, and not just a docstring
 
     def read(self, data: Path) -> Iterator[PlusTask]:
         return map(self._task, read_rows(data, lambda row: row.has("plus_input")))
@@ -190,7 +190,7 @@ class EvalPlus(FunctionBenchmark[PlusTask]):
     def _task(self, found: Row) -> PlusTask:
         if not found.has("base_input", "plus_input"):
             raise UpsolveError(
-                f"{found.where}: there is no `base_input` and `plus_input`.",
+                f"{found.where}: the row needs both `base_input` and `plus_input`.",
                 "Leave out --data to download EvalPlus's release. Plain HumanEval is `humaneval`.",
             )
         inputs = {fold(key): value for key, value in found.fields.items()}

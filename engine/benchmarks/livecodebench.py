@@ -1,11 +1,12 @@
 """LiveCodeBench's code generation: dated problems from AtCoder, LeetCode and Codeforces."""
 
+import json
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from upsolve.data.readers.answers import Answer, parse_answer
 from upsolve.data.readers.contest import livecodebench
 from upsolve.data.readers.contest.common import checked
 from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.text import count, read_text
+from upsolve.data.text import count, open_text, read_text, unzipped
 from upsolve.engine.benchmarks.contest import Contest, ContestDefaults
 from upsolve.engine.benchmarks.contest_preparation import ContestPreparation
 from upsolve.engine.benchmarks.livecodebench_releases import LATEST, files_of
@@ -37,7 +38,7 @@ ERRATA = {
 
 
 class Generations(Struct):
-    """An entry of its result files, or of what its custom evaluator takes."""
+    """One problem's entry in LiveCodeBench's results, or in its custom evaluator's input."""
 
     question_id: str
     code_list: tuple[str, ...]
@@ -60,6 +61,10 @@ def read_generations(row: Row) -> Generations:
             raise UpsolveError(f"{row.where}: `{name}` and `code_list` differ in length.")
     entry.question_id = entry.question_id.strip()
     return entry
+
+
+class _Unnamed(Struct):
+    programs: list[list[str]]
 
 
 class _Contest(Struct):
@@ -87,22 +92,31 @@ class LiveAnswerFiles(AnswerFiles["LiveCodeBench"]):
                 yield Answer(entry.question_id, code, True, None, row.where, {})
 
     def read_unnamed(self, path: Path) -> list[list[str]]:
-        if not path.is_file():
+        if not (path.is_file() and _starts_with_two_brackets(path)):
             return []
-        with path.open("rb") as file:
-            if not re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\[", file.read(100)):
-                return []
         try:
-            return msgspec.json.decode(read_text(path), type=list[list[str]])
-        except msgspec.DecodeError as error:
-            raise UpsolveError(f"{path} is not an array of arrays of programs: {error}.") from error
+            programs = json.loads(read_text(path))
+        except json.JSONDecodeError as error:
+            cause = f"not valid JSON: {error.msg.removesuffix(' at').lower()}"
+            raise UpsolveError(f"{path}, line {error.lineno}: {cause}.") from error
+        except (ValueError, RecursionError) as error:
+            raise UpsolveError(f"{path} is not an array of arrays of programs.") from error
+        return Row({"programs": programs}, str(path)).parse(_Unnamed).programs
+
+
+def _starts_with_two_brackets(path: Path) -> bool:
+    try:
+        with path.open("rb") as file, open_text(unzipped(file), "replace") as text:
+            return bool(re.match(r"\s*\[\s*\[", text.read(1000)))
+    except (OSError, EOFError, zlib.error):
+        return False  # reading its rows reports this
 
 
 class LivePreparation(ContestPreparation):
     def prepare(
         self, problems: Sequence[ContestProblem], executor: Executor | None
     ) -> list[ContestProblem]:
-        """Asking for some problems in Python would mix two languages in one score."""
+        """Outside Python, skip function problems, so that a score never mixes two languages."""
         if (language := self.benchmark.config.language) != "python":
             why = f"It is judged by calling a Python function, so not in {language}."
             problems = [
@@ -147,7 +161,7 @@ class LiveCodeBench(Contest):
             for row in read_rows(path, lambda row: row.has("public_test_cases")):
                 if not row.has("question_content", "public_test_cases"):
                     raise UpsolveError(
-                        f"{row.where}: there is no `question_content` and `public_test_cases`.",
+                        f"{row.where}: the row needs `question_content` and `public_test_cases`.",
                         "For other formats, the benchmark is `contest`.",
                     )
                 problem = checked(livecodebench.read(row, self.cache), row.where)
@@ -155,7 +169,7 @@ class LiveCodeBench(Contest):
                 del row  # it may be large, and the next is about to be read
 
     def sources(self, data: Path) -> list[Path]:
-        """A release is told by its files' names. Data under other names can only be taken whole."""
+        """Pick the release's files by name. Data under other names can only be read whole."""
         release = str(self.option("release"))
         wanted = [data / name for name in files_of(release)]
         missing = [path.name for path in wanted if not path.is_file()]

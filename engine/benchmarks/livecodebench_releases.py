@@ -27,10 +27,8 @@ def _versions(given: str) -> tuple[int, int]:
     name = given.strip().lower()
     parts = _RELEASE.fullmatch(LATEST if re.fullmatch(r"(release[_-])?latest", name) else name)
     if parts and not (parts["all"] and parts["last"]):
-        first, last = (
-            1 if parts["all"] else int(parts["first"]),
-            int(parts["last"] or parts["first"]),
-        )
+        first = 1 if parts["all"] else int(parts["first"])
+        last = int(parts["last"] or parts["first"])
         if 1 <= first <= last <= VERSIONS:
             return first, last
     raise UpsolveError(

@@ -45,24 +45,24 @@ class Defaults(Part[B]):
         return {}
 
     def variant(self, problems: Sequence[Any]) -> Variant:
-        """Return the options that the data decides, so that giving them makes no other run."""
+        """Return the options that the data decides, so that passing them is the same run."""
         return {}
 
     def baseline(self) -> str:
-        """In a variant that asks no model, the label of a run of the problems' own solutions."""
+        """The run's label if this variant judges the data's solutions and asks no model."""
         return ""
 
 
 class AnswerFiles(Part[B]):
     """How answers and results that were made elsewhere are read."""
 
-    may_exceed_data: ClassVar[bool] = False  # the data comes in subsets, and answers for all of it
+    may_exceed_data: ClassVar[bool] = False  # a file may answer problems that the data lacks
 
     def read(self, path: Path) -> Iterator[Answer]:
         return read_answers(path)
 
     def read_unnamed(self, path: Path) -> list[list[str]]:
-        """If the file names no problems: the programs for each, in the order of sorted ids."""
+        """For a file without problem ids, each problem's programs in the order of sorted ids."""
         return []
 
     def plain_id(self, problem: str) -> str:
@@ -79,7 +79,7 @@ class BaseModelPrompts(Part[B]):
     stops: ClassVar[tuple[str, ...]] = ()  # where its continuation ends
 
     def prompt(self, problem: Any, chat_prompt: str) -> str:
-        """The text that it continues. `extract` gets the continuation."""
+        """The text that the model continues. `extract` gets the continuation."""
         return chat_prompt
 
 
@@ -102,7 +102,7 @@ class Preparation(Part[B]):
         return ()
 
     def environment(self) -> dict[str, str]:
-        """What else on this machine verdicts depend on. It is recorded with each."""
+        """Other facts of this machine that affect verdicts. Each verdict records them."""
         return {}
 
 
@@ -113,7 +113,7 @@ class Trials(Part[B]):
     refusal: ClassVar[str] = "it does not say how an agent's code is to be run"
 
     def languages(self, problem: Any) -> list[str]:
-        """Those that an agent may run and submit."""
+        """The languages in which an agent may run and submit code."""
         benchmark = self.benchmark
         if benchmark.one_language:
             return [benchmark.language(problem)]
@@ -124,7 +124,7 @@ class Trials(Part[B]):
         return ""
 
     def job(self, problem: Any, call: RunCall, language: str) -> "TrialJob":
-        """It must hold nothing that is hidden from the model. It may raise `BadCall`."""
+        """The job for a `run` call, which must hold no hidden test. May raise `BadCall`."""
         raise NotImplementedError
 
 
@@ -140,7 +140,7 @@ class RunRecords(NamedTuple):
 
 
 class BenchmarkScores(NamedTuple):
-    by_problem: dict[str, dict[str, float]]  # by score, what each unit that it averages earned
+    by_problem: dict[str, dict[str, float]]  # by score and then by problem
     counts: dict[str, int]
     notes: list[str]  # what a reader of these scores must be told
 

@@ -17,10 +17,12 @@ from upsolve.data.cache import fingerprint
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.readers.remote import is_remote
+from upsolve.data.text import UTF16_BOMS, decoded
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.spec import BenchmarkSpec
 
+_MAX_FILE_BYTES = 16 << 20
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
 # The methods whose errors are put down to the plug-in, each with a test of what it must return.
 _METHODS: dict[str, tuple[Callable[[Any], bool], str]] = {
@@ -35,24 +37,30 @@ _METHODS: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 
 class PluginError(UpsolveError, JudgeError):
-    """Before a run it stops the command. During one it is the fault JE, and not the model's."""
+    """A plug-in's error. It stops a command that is starting, and is the fault JE in a run."""
 
 
 def benchmark_in(path: Path) -> type[Benchmark[Any]]:
     """Run a file, and return the one benchmark that it declares."""
     if not path.is_file():
         raise UpsolveError(f"There is no file {path}.")
-    return _run_file(path, path.read_bytes())
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise UpsolveError(
+            f"{path} is larger than {_MAX_FILE_BYTES >> 20} MiB.", "Keep its data in another file."
+        )
+    source = path.read_bytes()
+    # Python reads a declared encoding and UTF-8's byte-order mark itself, but not UTF-16.
+    return _run_file(path, decoded(source, path) if source.startswith(UTF16_BOMS) else source)
 
 
 @functools.cache  # so that a file is run again only if it has changed
-def _run_file(path: Path, source: bytes) -> type[Benchmark[Any]]:
+def _run_file(path: Path, source: bytes | str) -> type[Benchmark[Any]]:
     name = f"upsolve_plugin_{fingerprint(str(path))[:12]}"
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(path)
     if str(path.parent) not in sys.path:  # so that it can import the files beside it
         sys.path.append(str(path.parent))
-    with _blaming(str(path)):
+    with _errors_located_in(str(path)):
         exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
     kinds = {
         kind
@@ -71,7 +79,7 @@ def _run_file(path: Path, source: bytes) -> type[Benchmark[Any]]:
 def spec_for(kind: object) -> tuple[str, BenchmarkSpec]:
     """Check a plug-in's class, and return its name and spec."""
     if not (inspect.isclass(kind) and issubclass(kind, Benchmark)):
-        raise UpsolveError("It is not a subclass of upsolve.plugin.Benchmark.")
+        raise UpsolveError("Its entry point does not name a subclass of upsolve.plugin.Benchmark.")
     where = _place_of(kind)
     if not _NAME.fullmatch(str(name := getattr(kind, "name", ""))):
         raise UpsolveError(f"{where}: `name` must be lower-case letters, digits, - and _.")
@@ -96,7 +104,7 @@ def _guarded(kind: type[Benchmark[Any]]) -> type[Benchmark[Any]]:
 
         @functools.wraps(method)
         def call(*arguments: Any, **keywords: Any) -> Any:
-            with _blaming(file):
+            with _errors_located_in(file):
                 value = method(*arguments, **keywords)
             if not is_valid(value):
                 got = type(value).__name__
@@ -113,7 +121,7 @@ def _guarded(kind: type[Benchmark[Any]]) -> type[Benchmark[Any]]:
         return call
 
     def read(self: Benchmark[Any], data: Path) -> Iterator[Problem]:
-        with _blaming(file):
+        with _errors_located_in(file):
             for problem in kind.read(self, data):
                 if type(problem) is not kind.problem_type:
                     wanted = f"its problem_type, {kind.problem_type.__name__}"
@@ -124,7 +132,7 @@ def _guarded(kind: type[Benchmark[Any]]) -> type[Benchmark[Any]]:
                 )
 
     methods = {name: guard(name, *rule) for name, rule in _METHODS.items()}
-    # It inherits no published data from the built-in benchmark that it extends.
+    # A plug-in must not inherit the default data of the built-in benchmark that it extends.
     own = [vars(base) for base in kind.__mro__ if not base.__module__.startswith("upsolve.")]
     data = next((fields["default_data"] for fields in own if "default_data" in fields), "")
     data = data if not data or is_remote(data) else str(Path(file).parent / data)
@@ -133,7 +141,7 @@ def _guarded(kind: type[Benchmark[Any]]) -> type[Benchmark[Any]]:
 
 
 @contextmanager
-def _blaming(file: str) -> Iterator[None]:
+def _errors_located_in(file: str) -> Iterator[None]:
     try:
         yield
     except (UpsolveError, JudgeError):  # these say what is wrong, such as a line of the data

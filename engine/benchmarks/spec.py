@@ -17,9 +17,9 @@ class BenchmarkOption(NamedTuple):
     choices: tuple[str, ...] = ()
     default: str | bool = False
     only_judges: bool = False  # it changes verdicts and not replies, so is no part of the identity
-    picks_data: bool = False  # among the published data sets
+    picks_data: bool = False  # it chooses among the published data sets
     off_flag: str = ""  # for a switch that `rejudge` can change, the flag that turns it off
-    parse: Callable[[str], str] | None = None  # for free text: it checks it, and spells it one way
+    parse: Callable[[str], str] | None = None  # checks and normalizes free text
 
     def declaration(self) -> Option:
         commands = ALL_COMMANDS if self.only_judges else ("run", "judge", "check")

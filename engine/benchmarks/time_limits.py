@@ -41,7 +41,7 @@ def on_pypy(job: ContestJob) -> ContestJob:
 def derive_time_limit(
     contest: "Contest", problem: ContestProblem, rule: TimeRule, executor: Executor | None
 ) -> DerivedLimit | None:
-    """None if it is not known and nothing may run. It is cached, so that it does not drift."""
+    """Derive the limit once and cache it. None if it is not cached and there is no executor."""
     runnable = [
         solution
         for solution in problem.solutions
@@ -99,7 +99,7 @@ def _default(reason: str) -> DerivedLimit:
 
 
 def _bounds_from_below(solution: Solution, rule: TimeRule) -> bool:
-    """Since 2025-09, every program does that may not run out of time."""
+    """Whether the limit must fit this program. From format 2025-09, unless it may get TLE."""
     if rule.tle_margin is None:
         return solution.sets_time_limit
     return solution.timed and Verdict.TLE not in solution.permitted

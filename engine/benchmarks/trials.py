@@ -36,7 +36,7 @@ _NO_SAMPLE_GRADER = (
 
 
 class ContestTrials(Trials[Any]):
-    """For a benchmark with a `tests_job`."""
+    """Runs an agent's code on the examples or its own input. Needs a `tests_job`."""
 
     refusal = ""
 
@@ -87,10 +87,8 @@ class FunctionTrials(Trials["FunctionBenchmark[Any]"]):
     def job(self, problem: "Task", call: RunCall, language: str) -> TrialJob:
         on_examples = call.input is None and not call.generator
         benchmark = self.benchmark
-        preamble, code = (
-            benchmark.calibration(problem),
-            benchmark.whole_function(problem, call.code),
-        )
+        preamble = benchmark.calibration(problem)
+        code = benchmark.whole_function(problem, call.code)
         arguments = preamble, code, _docstring(problem) if on_examples else None
         program = ContestJob(
             sandbox=benchmark.judge_config.sandbox,
@@ -120,14 +118,14 @@ def _trial(benchmark: "Benchmark[Any]", program: ContestJob, call: RunCall) -> T
 
 
 def _as_contestants_have_it(problem: ContestProblem, language: str) -> ContestProblem:
-    """Without its groups of hidden tests, and with the sample grader in place of the jury's."""
+    """The problem without its hidden test groups, and with the sample grader for the jury's."""
     if problem.scoring:
         problem = replace(problem, scoring=Scoring(TestGroup("", (), 0.0), ()))
     if problem.sample_graders is None:
         return problem
     if grader := problem.sample_graders.get(language):
         checker = problem.checker
-        checker = checker if isinstance(checker, Tokens) else Tokens()  # it may expect the secrets
+        checker = checker if isinstance(checker, Tokens) else Tokens()  # it may need hidden data
         return replace(
             problem, included={language: grader}, tests=problem.sample_tests, checker=checker
         )
@@ -143,6 +141,6 @@ def _is_interactive(problem: ContestProblem) -> bool:
 
 
 def _docstring(task: "Task") -> str:
-    """The last one in the statement, which is that of the function to be written."""
+    """The statement's last docstring, which is that of the function to be written."""
     docstrings = re.findall(r"(\"\"\"|''')(.*?)\1", task.statement, re.DOTALL)
     return str(docstrings[-1][1]) if docstrings else task.statement

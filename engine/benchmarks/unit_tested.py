@@ -21,11 +21,7 @@ from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks import libraries
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.extraction import extract_function, is_body
-from upsolve.engine.benchmarks.parts import (
-    AnswerFiles,
-    BaseModelPrompts,
-    Preparation,
-)
+from upsolve.engine.benchmarks.parts import AnswerFiles, BaseModelPrompts, Preparation
 from upsolve.engine.benchmarks.trials import FunctionTrials
 from upsolve.judges.executor import Executor
 from upsolve.judges.functions.jobs import UnitTests

@@ -13,9 +13,7 @@ from upsolve.data.problems import Solution, with_unique_ids
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.text import read_text
 from upsolve.engine.benchmarks.libraries import imports_of, third_party
-from upsolve.engine.benchmarks.parts import (
-    Defaults,
-)
+from upsolve.engine.benchmarks.parts import Defaults
 from upsolve.engine.benchmarks.unit_tested import Task, TaskAnswerFiles, TaskBaseModel, UnitTested
 
 HARD_TASKS = 148
@@ -65,7 +63,10 @@ class WildCodeAnswerFiles(TaskAnswerFiles):
 class WildCodeBaseModel(TaskBaseModel):
     def prompt(self, problem: Task, chat_prompt: str) -> str:
         if self.benchmark.option("split") == "instruct":
-            raise UpsolveError("A base model cannot continue prose.", "Use --split complete.")
+            raise UpsolveError(
+                "--completions needs code to continue, and --split instruct gives prose.",
+                "Use --split complete.",
+            )
         return super().prompt(problem, chat_prompt)
 
 
@@ -86,10 +87,8 @@ class WildCode(UnitTested):
 
     def _task(self, found: Row) -> Task:
         row = found.parse(_Row)
-        complete, instruct = (
-            row.complete_prompt or row.prompt,
-            row.instruct_prompt or row.instruction,
-        )
+        complete = row.complete_prompt or row.prompt
+        instruct = row.instruct_prompt or row.instruction
         if not complete:
             raise UpsolveError(f"{found.where}: there is neither `complete_prompt` nor `prompt`.")
         if self.option("split") == "instruct" and not instruct:
@@ -119,7 +118,7 @@ class WildCode(UnitTested):
             return [task for task in tasks if self.answer_files.plain_id(task.id) in hard]
         if len(tasks) != HARD_TASKS:
             raise UpsolveError(
-                f"Nothing says which tasks of {data} are the hard ones.",
+                f"--subset hard: {data} does not say which of its tasks are hard.",
                 f"Leave out --data to download the hard set, or list its ids in {listed}.",
             )
         return tasks

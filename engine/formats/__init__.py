@@ -77,7 +77,8 @@ def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = Fa
             f"The format {chosen.name} cannot hold a run of {run.config.benchmark}.",
             f"Choose from {', '.join(other.name for other in fitting)}.",
         )
-    _refuse_database(store, path)
+    if path.resolve() == store.path.resolve():
+        raise UpsolveError(f"{path} is the database itself.")
     exported = ExportSource(store, run, synced=synced)
     write_file(path, chosen.write(exported))
     return exported.left_out
@@ -86,7 +87,7 @@ def export(store: Store, run: Run, format: str, path: Path, *, synced: bool = Fa
 def export_runs(
     store: Store, runs: Sequence[Run], format: str | None, path: Path
 ) -> tuple[str, int]:
-    """Returns the format, which may follow from the path, and the samples that it left out."""
+    """Write runs. Returns the format, which the path may imply, and the samples left out."""
     if not format and path.suffix[1:].lower() not in tables.WRITERS:
         names = tables.WRITERS if len(runs) > 1 else [known.name for known in formats_for(runs[0])]
         raise UpsolveError(f"Give --format with one of: {', '.join(names)}.")
@@ -94,18 +95,13 @@ def export_runs(
     if len(runs) == 1:
         return name, export(store, runs[0], name, path)
     if name not in tables.WRITERS:
+        ids = ", ".join(str(run.id) for run in runs)
         raise UpsolveError(
-            f"The format {name} holds one run. Name one of {', '.join(str(r.id) for r in runs)}.",
-            f"Several fit {', '.join(tables.WRITERS)}.",
+            f"The format {name} holds one run. Name one of the runs {ids}.",
+            f"For several runs, choose from {', '.join(tables.WRITERS)}.",
         )
-    _refuse_database(store, path)
     write_file(path, tables.WRITERS[name](*(ExportSource(store, run) for run in runs)))
     return name, 0
-
-
-def _refuse_database(store: Store, path: Path) -> None:
-    if path.resolve() == store.path.resolve():
-        raise UpsolveError(f"{path} is the database itself.")
 
 
 def caveats_left_out(store: Store, run: Run, format: str) -> list[str]:
@@ -142,7 +138,7 @@ def recognise(path: Path) -> Format:
 
 
 def read_runs(path: Path, format: str = "", benchmark: str = "") -> list[ImportedRun]:
-    """Only a table can hold several."""
+    """Read a file's runs. Only upsolve's own tables can hold more than one."""
     chosen = format_named(format) if format else recognise(path)
     is_table = chosen.name in tables.WRITERS
     runs = tables.read_table(path, chosen.name) if is_table else [chosen.read(path)]
@@ -166,5 +162,5 @@ def read_if_started(path: Path, format: str) -> ImportedRun | None:
         return read_runs(path, format)[0]
     except UpsolveError as error:
         raise UpsolveError(
-            error.message, "It was left as it is. Fix it, or move it away to start afresh."
+            error.message, "The file was left as it is. Fix it, or move it away to start afresh."
         ) from error

@@ -10,10 +10,7 @@ from msgspec.structs import replace
 
 from upsolve.data.cache import fingerprint
 from upsolve.data.complexity import parse_class
-from upsolve.data.config import (
-    RunConfig,
-    RunTarget,
-)
+from upsolve.data.config import RunConfig, RunTarget
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.messages import assistant

@@ -10,11 +10,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from upsolve.data.config import (
-    JudgeConfig,
-    RunConfig,
-    RunTarget,
-)
+from upsolve.data.config import JudgeConfig, RunConfig, RunTarget
 from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.messages import assistant
 from upsolve.data.problems import ContestProblem, Problem

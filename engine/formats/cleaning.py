@@ -11,7 +11,7 @@ from typing import Any
 
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
-from upsolve.data.files import atomic_write, write_file
+from upsolve.data.files import atomic_write, write_file, write_json_lines
 from upsolve.data.problems import ContestProblem
 from upsolve.data.readers import remote
 from upsolve.data.readers.contest import problem_rows, read_problems
@@ -35,7 +35,7 @@ def check_target(data: Path, keep: Path) -> None:
         if keep.exists() and (keep.is_file() or any(keep.iterdir())):
             raise UpsolveError(f"--keep: {keep} must be a new or empty folder.")
     elif is_zip(data) or (data.is_dir() and any(data.rglob("*.in"))):
-        raise UpsolveError("--keep writes only rows and APPS's folders, and this data is neither.")
+        raise UpsolveError("--keep needs data in JSON, JSON Lines or Parquet, or APPS's folders.")
     elif keep.is_dir():
         raise UpsolveError(f"--keep: {keep} is a folder, and the rows go into a file.")
 
@@ -68,7 +68,7 @@ def clean(store: Store, run: Run, keep: Path, dropped: Path) -> str:
     else:
         write = _writer(next(problem_rows(data)).where)
         write(keep, (row.fields for row in problem_rows(data) if passes(row.where, row)))
-    write_file(dropped, (json.dumps(reason) + "\n" for reason in reasons))
+    write_json_lines(dropped, reasons)
     return f"Kept {count(kept, 'row')} in {keep}. Dropped {len(reasons):,}: {dropped} says why."
 
 
@@ -93,17 +93,17 @@ def _reason(problem: ContestProblem, lines: list[dict[str, Any]]) -> str:
 
 
 def _apps_folders(data: Path) -> list[Path]:
-    """In the order in which they are read."""
+    """APPS's problem folders, in the order in which they are read."""
     folders = [file.parent for file in data.rglob("question.txt")] if data.is_dir() else []
     return sorted(folders, key=lambda folder: list(map(natural_order, folder.parts)))
 
 
 def _writer(where: str) -> Callable[[Path, Iterable[dict[str, Any]]], None]:
-    """The way to write rows like the one that was read from there."""
+    """Choose a JSON array, JSON Lines or Parquet, by the form of a row's `where`."""
     if re.search(r", line \d+, row \d+$", where):
         return lambda path, rows: write_file(path, _json_array(rows))
     if re.search(r", line \d+$", where):
-        return lambda path, rows: write_file(path, (json.dumps(row) + "\n" for row in rows))
+        return write_json_lines
     return lambda path, rows: _write_parquet(path, rows, where.rpartition(", row ")[0])
 
 

@@ -8,9 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from upsolve.data.config import (
-    RunConfig,
-)
+from upsolve.data.config import RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
 from upsolve.data.messages import assistant
@@ -78,7 +76,9 @@ def _read(path: Path) -> ImportedRun:
     for id, texts in file.raw_generations.items():
         scores = file.raw_scored_generations.get(id)
         if scores and len(scores) > len(texts):
-            raise UpsolveError(f"{path}, {id}: there are more marks than answers.")
+            raise UpsolveError(
+                f"{path}, {id}: `raw_scored_generations` is longer than `raw_generations`."
+            )
         for number, text in enumerate(texts):
             # The tool drops some answers' scores, and then the rest cannot be matched up.
             known = scores and (len(scores) == len(texts) or not any(scores))

@@ -60,7 +60,7 @@ def _write_results(exported: ExportSource) -> Iterator[bytes]:
         entry = _sample(exported, sample, attempt)
         for name in _SETS:
             entry[f"{name}_status"] = _STATUSES.get(verdicts.get(name, Verdict.WA), "fail")
-        entry |= {f"{name}_fail_tests": [] for name in _SETS}  # only a clipped one is stored
+        entry |= {f"{name}_fail_tests": [] for name in _SETS}  # failing inputs are not kept whole
         tasks.setdefault(sample.problem, []).append(original_entry(RESULTS.name, attempt) or entry)
     header, location = exported.tool_files.header, exported.run.data.location
     is_file = Path(location).is_file()
@@ -122,7 +122,9 @@ def _result(entry: _Entry, where: str) -> Result:
     outcomes = []
     for name, status in zip(_SETS, (entry.base_status, entry.plus_status), strict=True):
         if not (verdict := _VERDICTS.get(status.strip().lower())):
-            raise UpsolveError(f"{where}: the {name} status is pass, fail or timeout.")
+            raise UpsolveError(
+                f"{where}: the {name} status must be pass, fail or timeout, not {status[:40]!r}."
+            )
         outcomes.append(Outcome(name, verdict, 0.0, 0.0))
     failed = next((outcome for outcome in outcomes if outcome.verdict is not Verdict.AC), None)
     return Result(
@@ -143,22 +145,20 @@ def _is_mbpp(task: object) -> bool:
 
 
 def _read_samples(path: Path) -> ImportedRun:
-    first = (
-        next(path.glob("*/*.py")).parent.name if path.is_dir() else _task_id(next(read_rows(path)))
-    )
+    program = next(path.glob("*/*.py"), None)
+    first = program.parent.name if program else _field(next(read_rows(path)), "task_id")
     return from_samples(SAMPLES.name, _config(first), path)
 
 
-def _task_id(row: Row) -> object:
-    return next((value for key, value in row.fields.items() if fold(key) == fold("task_id")), "")
+def _field(row: Row, name: str) -> object:
+    return next((value for key, value in row.fields.items() if fold(key) == fold(name)), "")
 
 
 def _is_results(row: Row) -> bool:
-    match row.fields.get("eval"):
-        case dict(tasks):
-            match next(iter(tasks.values()), None):
-                case {"base": _} | [{"base_status": _}, *_]:
-                    return True
+    tasks = _field(row, "eval")
+    match next(iter(tasks.values()), None) if isinstance(tasks, dict) else None:
+        case dict(first) | [dict(first), *_]:
+            return any(Row(first, "").has(key) for key in ("base", "base_status"))
     return False
 
 
@@ -177,6 +177,6 @@ SAMPLES: Format = Format(
     ".jsonl",
     _BENCHMARKS,
     lambda exported: json_lines(_samples(exported)),
-    lambda row: _is_mbpp(_task_id(row)),
+    lambda row: _is_mbpp(_field(row, "task_id")),
     _read_samples,
 )

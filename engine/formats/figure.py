@@ -42,7 +42,7 @@ _STYLE: Any = {
 
 
 def write_plot(store: Store, runs: Sequence[Run], path: Path, x: str = "", score: str = "") -> Plot:
-    """Its `notes` are for the user."""
+    """Write the figure, and return the plot, whose `notes` the caller should show."""
     if (kind := path.suffix[1:].lower()) not in ("pdf", "svg", "png"):
         raise UpsolveError(f"--out: {path.name} must end in .pdf, .svg or .png.")
     require_extra("plot", "A plot")
@@ -66,7 +66,7 @@ def _figure(plot: Plot) -> "Figure":
     styles = {label: _line_style(number) for number, label in enumerate(labels)}
     texts = [] if plot.x == "model" else [textwrap.fill(one_line(label), 44) for label in labels]
     handles = [Line2D([], [], **style) for style in styles.values()][: len(texts)]
-    if plot.qualified:
+    if plot.with_caveats:
         texts.append("has a caveat")
         handles.append(Line2D([], [], linestyle="", marker="o", color="k", markerfacecolor="w"))
     across = max(1, min(3, _LEGEND_CHARS // (8 + max(map(len, texts), default=0))))
@@ -106,7 +106,7 @@ def _panel_height(plot: Plot, panel: Panel) -> float:
 
 
 def _draw_panel(axes: "Axes", plot: Plot, panel: Panel, styles: dict[str, dict[str, Any]]) -> None:
-    """Against the model, the scores run across, so that each label has a line to itself."""
+    """With --x model the axes are swapped, so that each model's label has room."""
     sideways = plot.x == "model"
     positions, spread = _set_up_axis(axes, plot, panel)
     for number, (label, points) in enumerate(panel.lines):
@@ -118,7 +118,7 @@ def _draw_panel(axes: "Axes", plot: Plot, panel: Panel, styles: dict[str, dict[s
             if interval := point.metric.interval:
                 draw = axes.hlines if sideways else axes.vlines
                 draw(x, 100 * interval[0], 100 * interval[1], colors=style["color"], linewidth=0.6)
-            face = "white" if point.run in plot.qualified else style["color"]
+            face = "white" if point.run in plot.with_caveats else style["color"]
             axes.plot(*((y, x) if sideways else (x, y)), **style, markerfacecolor=face, zorder=3)
     axes.set_title(textwrap.fill(one_line(panel.title), 48), loc="left", fontweight="bold")
     (axes.set_xlabel if sideways else axes.set_ylabel)(f"{panel.y_label} (%)")
@@ -157,10 +157,8 @@ def _set_up_axis(axes: "Axes", plot: Plot, panel: Panel) -> tuple[dict[float | s
         axes.set_ylim(len(names) - 0.5, -0.5)
         return positions, 0.0
     step = -(-len(names) // _MOST_TICKS)
-    names, ticks = (
-        [textwrap.fill(name[:36], 12) for name in names[::step]],
-        list(positions.values()),
-    )
+    names = [textwrap.fill(name[:36], 12) for name in names[::step]]
+    ticks = list(positions.values())
     axes.set_xticks(ticks[::step], names)
     if sum(map(len, names)) > 36:
         axes.tick_params("x", labelrotation=45)

@@ -5,9 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from upsolve.data.config import (
-    RunConfig,
-)
+from upsolve.data.config import RunConfig
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Sample
 from upsolve.data.verdicts import Result, Verdict

@@ -9,10 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from upsolve.data.config import (
-    RunConfig,
-    RunTarget,
-)
+from upsolve.data.config import RunConfig, RunTarget
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun, ImportedSample
 from upsolve.data.messages import assistant

@@ -50,7 +50,6 @@ class Overlap:
         self, store: Store, run: int, benchmark: Benchmark[Any], imported_run: ImportedRun
     ) -> None:
         self.pairs: list[tuple[ImportedSample, Sample | None]] = []
-        self.clashes = False  # on some problem, each has a conversation that the other lacks
         unpaired: dict[str, list[tuple[Sample, list[tuple[str, str]]]]] = {}
         for imported in imported_run.samples:
             if imported.problem not in unpaired:
@@ -64,6 +63,7 @@ class Overlap:
             if match:
                 stored.remove(match)
             self.pairs.append((imported, match[0] if match else None))
+        # Whether, on some problem, the file and the run each have a sample that the other lacks.
         self.clashes = any(
             unpaired[imported.problem] for imported, match in self.pairs if not match
         )
@@ -125,14 +125,14 @@ def continue_from(
                 attempts[-1] = replace(attempts[-1], judgement=replace(judgement, feedback=prompt))
         continues = not imported.closed and len(attempts) < target.attempts and prompt
         if continues and sample.number < target.samples and not problem.unsupported:
-            # A file lacks the evidence that feedback quotes.
+            # Judge it again: a file lacks the failing test that the next feedback quotes.
             attempts[-1] = replace(attempts[-1], judgement=None)
         allowed = max(target.attempts, len(attempts))
-        write(store, sample, replace(imported, attempts=attempts, allowed=allowed))
+        store_sample(store, sample, replace(imported, attempts=attempts, allowed=allowed))
 
 
-def write(store: Store, sample: Sample, imported: ImportedSample) -> None:
-    """Store those of its attempts that the sample lacks."""
+def store_sample(store: Store, sample: Sample, imported: ImportedSample) -> None:
+    """Store the imported attempts that the sample lacks."""
     new = imported.attempts[len(sample.verdicts) :]
     if imported.max_turns:
         sample = replace(sample, allowed=imported.allowed, max_turns=imported.max_turns)

@@ -34,7 +34,7 @@ def import_runs(runs: Sequence[ImportedRun], path: Path, options: Options) -> li
     if options.has("data") and len({run.config.benchmark for run in runs}) > 1:
         raise UpsolveError(
             f"{path} holds runs of several benchmarks, so one --data cannot fit them.",
-            "Leave it out, and give each benchmark's data to `upsolve rejudge`.",
+            "Leave out --data, and give each benchmark's data to `upsolve rejudge`.",
         )
     imported: list[Imported] = []
     for run in runs:
@@ -100,7 +100,7 @@ def import_run(
                     data=source,
                     execution=ExecutionOptions(price=imported_run.price),
                     judge_config=judge_config,
-                    data_hash=data.hash if data else "",
+                    data_hash=data.hash if data else imported_run.data_hash,
                 )
             )
             for position, problem in enumerate(problems):
@@ -120,7 +120,10 @@ def import_run(
 
 
 def _is_same(stored: RunConfig, config: RunConfig, imported_run: ImportedRun) -> bool:
-    """By content alone, unless the file records its settings: a model's name may be the file's."""
+    """Whether a stored run was imported from the same content.
+
+    Settings count only if the file records them. Otherwise they were guessed from its name.
+    """
     if imported_run.provenance:
         return replace(stored, name="") == replace(config, name="")
     return stored.imported == config.imported
@@ -138,4 +141,4 @@ def _add_samples(store: Store, run: int, imported_run: ImportedRun) -> None:
         store.tool_files.put(run, ToolFiles(header=imported_run.header))
     for imported in imported_run.samples:
         sample = store.samples.add_single(run, imported.problem, imported.number, "")
-        imported_samples.write(store, sample, imported)
+        imported_samples.store_sample(store, sample, imported)

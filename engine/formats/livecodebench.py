@@ -57,7 +57,7 @@ def _entry(exported: ExportSource, answers: list[tuple[Sample, Attempt]]) -> dic
         "code_list": [exported.code(*answer) for answer in answers],
     }
     results = [result for _, attempt in answers if (result := scored_result(attempt))]
-    if len(results) < len(answers):  # it has no way to say that a mark is missing
+    if len(results) < len(answers):  # the format cannot say that a verdict is missing
         return entry
     graded = [result.verdict is Verdict.AC for result in results]
     metadata = [

@@ -10,11 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from upsolve.data.config import (
-    JudgeConfig,
-    RunConfig,
-    RunTarget,
-)
+from upsolve.data.config import JudgeConfig, RunConfig, RunTarget
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
 from upsolve.data.messages import assistant
@@ -29,7 +25,7 @@ from upsolve.store import Store
 
 
 class ExportSource:
-    """A stored run, as formats read it. If `synced`, only the part that a tool's files are for."""
+    """A stored run, as formats read it. If `synced`, only the samples of a tool's command."""
 
     def __init__(self, store: Store, run: Run, *, synced: bool = False) -> None:
         self.store, self.run = store, run
@@ -105,7 +101,7 @@ class Format(NamedTuple):
     name: str
     title: str
     suffix: str  # how such a file's name usually ends
-    benchmarks: tuple[str, ...]  # those that it fits; none means all
+    benchmarks: tuple[str, ...]  # whose runs it can hold; empty means all
     write: Callable[[ExportSource], Iterable[bytes]]
     recognises: Callable[[Row], bool]  # by a file's first row
     read: Callable[[Path], ImportedRun]
@@ -205,10 +201,6 @@ def from_samples(
             is_code=answer.is_code,
             original=encode_original(format, answer.fields),
         )
-        answers.append(
-            (
-                answer.problem,
-                imported_attempt(1, reply, result_of(Row(answer.fields, answer.where))),
-            )
-        )
+        result = result_of(Row(answer.fields, answer.where))
+        answers.append((answer.problem, imported_attempt(1, reply, result)))
     return single_attempts(config, answers)

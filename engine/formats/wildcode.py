@@ -9,9 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upsolve.data.config import (
-    RunConfig,
-)
+from upsolve.data.config import RunConfig
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
 from upsolve.data.messages import assistant
@@ -19,7 +17,6 @@ from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Reply, Sample
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.benchmarks.extraction import is_body
 from upsolve.engine.benchmarks.unit_tested import UnitTested
 from upsolve.engine.formats.records import (
     ExportSource,
@@ -35,18 +32,22 @@ from upsolve.engine.formats.records import (
 )
 
 _STATUSES = {"pass": Verdict.AC, "fail": Verdict.WA, "timeout": Verdict.TLE}
-_LOADING = "ALL"
+_WORDS = {verdict: word for word, verdict in _STATUSES.items()}
+_LOADING = "ALL"  # its name for a failure before any test has run
 
 
-def program(exported: ExportSource, sample: Sample, attempt: Attempt) -> str:
+def _program(exported: ExportSource, sample: Sample, attempt: Attempt) -> str:
     """Return the whole program, even if the answer is only the function's body."""
-    code = exported.code(sample, attempt)
-    return exported.problem(sample.problem).opening + code if is_body(code) else code
+    benchmark = exported.benchmark
+    assert isinstance(benchmark, UnitTested)
+    return benchmark.whole_function(
+        exported.problem(sample.problem), exported.code(sample, attempt)
+    )
 
 
-def sample_lines(exported: ExportSource) -> Iterator[dict[str, Any]]:
+def _sample_lines(exported: ExportSource) -> Iterator[dict[str, Any]]:
     for sample, attempt in exported.first_attempts(judged=False):
-        line = {"task_id": sample.problem, "solution": program(exported, sample, attempt)}
+        line = {"task_id": sample.problem, "solution": _program(exported, sample, attempt)}
         raw = {} if attempt.reply.is_code else {"raw_solution": attempt.reply.text}
         yield original_entry(SAMPLES.name, attempt, has_verdict=False) or line | raw
 
@@ -62,20 +63,14 @@ def _write_results(exported: ExportSource) -> Iterator[bytes]:
 
 def _entry(exported: ExportSource, sample: Sample, attempt: Attempt) -> dict[str, Any]:
     assert attempt.judgement
-    benchmark, task, result = (
-        exported.benchmark,
-        exported.problem(sample.problem),
-        attempt.judgement.result,
-    )
+    benchmark, result = exported.benchmark, attempt.judgement.result
     assert isinstance(benchmark, UnitTested)
-    calibration = benchmark.calibration(task) if task.opening else ""
-    code = program(exported, sample, attempt)
+    calibration = benchmark.calibration(exported.problem(sample.problem))
+    code = _program(exported, sample, attempt)
     return {
         "task_id": sample.problem,
         "solution": calibration + code.removeprefix(calibration),
-        "status": {verdict: word for word, verdict in _STATUSES.items()}.get(
-            result.verdict, "fail"
-        ),
+        "status": _WORDS.get(result.verdict, "fail"),
         "details": _details(result),
     }
 
@@ -122,7 +117,7 @@ def read_results_file(path: Path) -> tuple[str, dict[str, list[tuple[Entry, Row]
             entry = row.parse(Entry)
             entry.status = entry.status.strip().lower()
             if entry.status not in _STATUSES:
-                raise UpsolveError(f"{row.where}: `status` is pass, fail or timeout.")
+                raise UpsolveError(f"{row.where}: `status` must be pass, fail or timeout.")
             results.setdefault(storable(task), []).append((entry, row))
     return file.date, results
 
@@ -138,14 +133,8 @@ def _read_results(path: Path) -> ImportedRun:
                 is_code=True,
                 original=encode_original(RESULTS.name, row.fields),
             )
-            answers.append(
-                (
-                    task,
-                    imported_attempt(
-                        1, reply, overall_result(_STATUSES[entry.status], detail, test)
-                    ),
-                )
-            )
+            result = overall_result(_STATUSES[entry.status], detail, test)
+            answers.append((task, imported_attempt(1, reply, result)))
     imported_run = single_attempts(config_from_name(path), answers)
     return replace(imported_run, header={"date": date})
 
@@ -177,7 +166,7 @@ SAMPLES: Format = Format(
     "WildCodeBench's and BigCodeBench's samples",
     ".jsonl",
     ("wildcode",),
-    lambda exported: json_lines(sample_lines(exported)),
+    lambda exported: json_lines(_sample_lines(exported)),
     lambda row: row.has("task_id", "solution") or row.has("task_id", "completion"),
     lambda path: from_samples(SAMPLES.name, config_from_name(path), path),
 )

@@ -1,11 +1,11 @@
 """Which problems a command is about, among those of a data set or of stored runs."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from upsolve.data.command_options import CHOICES, OPTIONS, CommandOptions
+from upsolve.data.dates import iso_date
 from upsolve.data.errors import UpsolveError
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Entry, Run
@@ -16,7 +16,6 @@ from upsolve.store import Store, command_for
 P = TypeVar("P", bound=Problem | Entry)
 
 _MOST_NAMED = 20
-_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?))?(?:[-/.](\d\d?))?(?:$|[T ]\d)")
 
 
 def select(
@@ -130,7 +129,7 @@ def _within_dates(
         raise UpsolveError(f"--from-date {first} is after --to-date {last}.")
     within, unsure = [], []
     for problem in problems:
-        if not (day := _day(problem)) and problem.date:
+        if not (day := iso_date(problem.date)) and problem.date:
             raise UpsolveError(
                 f"{source}: the date of problem {problem.id} is {problem.date!r}.",
                 "To choose by date, write it with the year first, as 2024-08-31.",
@@ -148,14 +147,8 @@ def _within_dates(
     return within
 
 
-def _day(problem: Problem | Entry) -> str:
-    """As much of YYYY-MM-DD as its date has."""
-    found = _DATE.match(problem.date.strip())
-    return "-".join(part.zfill(2) for part in found.groups() if part) if found else ""
-
-
 def _contents(problems: Sequence[Problem | Entry]) -> str:
-    days = sorted(filter(None, map(_day, problems)))
+    days = sorted(filter(None, (iso_date(problem.date) for problem in problems)))
     levels = Counter(problem.difficulty for problem in problems if problem.difficulty)
     listed = clip(", ".join(f"{name} ({number:,})" for name, number in levels.most_common()), 300)
     dates = f"dates from {days[0]} to {days[-1]}" if days else "no dates"

@@ -48,7 +48,10 @@ def agent_stats(store: Store, run: Run, tally: Tally) -> AgentStats:
 def equal_tokens(
     store: Store, agent: tuple[Run, Tally], plain: tuple[Run, Tally]
 ) -> tuple[list[EqualTokens], int]:
-    """A row at all that each way spent, and the number of problems that they rest on."""
+    """Compare an agent, repair and fresh samples at the mean spend of each of the three.
+
+    Returns a row for each spend, and the number of problems compared.
+    """
     by_agent, by_repair = (dict(_by_turns(store, *run)) for run in (agent, plain))
     by_fresh = dict(_by_fresh_samples(store, *plain))
     shared = sorted(by_agent.keys() & by_repair.keys() & by_fresh.keys())

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from upsolve.data.dates import iso_date
 from upsolve.data.runs import Entry
 from upsolve.engine.scores.points import Shares, point_metrics
 from upsolve.engine.scores.records import Group, SampleFilter
@@ -19,12 +20,12 @@ def breakdowns(
 ) -> dict[str, tuple[Group, ...]]:
     """The groups of each dimension that some problem has. A problem is in all its categories."""
     entries = [entry for entry in entries if entry.id in tally.problems]
-    months = {entry.date[:7] for entry in entries if _is_iso(entry.date)}
+    months = {date[:7] for entry in entries if "-" in (date := iso_date(entry.date))}
     date_length = len("2025-01") if len(months) <= _MOST_MONTHS else len("2025")
     dimensions: dict[str, Callable[[Entry], Iterable[str]]] = {
         "category": lambda entry: entry.categories,
         "difficulty": lambda entry: [entry.difficulty],
-        "date": lambda entry: [entry.date[:date_length] if _is_iso(entry.date) else entry.date],
+        "date": lambda entry: [iso_date(entry.date)[:date_length] or entry.date],
     }
     groups = {}
     for dimension, labels in dimensions.items():
@@ -47,10 +48,6 @@ def _group(
     metrics = (*point_metrics(shares, tally, problems)[:1], *tally.metrics(names, problems))
     missing = sum(tally.problems[problem].missing for problem in problems)
     return Group(label, len(problems), solved, metrics, SampleFilter(problems=problems), missing)
-
-
-def _is_iso(date: str) -> bool:
-    return bool(re.match(r"\d{4}-\d\d", date))
 
 
 def _sort_key(label: str) -> tuple[bool, int, str, str]:

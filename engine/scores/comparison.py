@@ -43,26 +43,7 @@ def _compare_pair(
             f"Runs {base.id} and {other.id} have no problem in common, so they cannot be paired.",
             "`upsolve score` and `upsolve report` set any runs side by side.",
         )
-    base_own, other_own = (
-        problem_shares(store, run) | benchmark_scores(store, run).by_problem
-        for run in (base, other)
-    )
-    own = [name for name in base_own if name in other_own]
-    supported = other_tally.names()
-    names = brief([name for name in base_tally.names() if name in supported])
-    names[:0] = [name for name in (POINTS, BEST_ATTEMPT) if name in own][
-        : 1 + (max(base_tally.attempts, other_tally.attempts) > 1)
-    ]
-    differences = []
-    for name in dict.fromkeys(
-        [*names, *(name for name in own if name.endswith("@1") and name != "refine@1")]
-    ):
-        if name in own:
-            scores = base_own[name], other_own[name]
-        else:
-            scores = _problem_scores(base_tally, name), _problem_scores(other_tally, name)
-        if difference := _difference(name, *scores):
-            differences.append(difference)
+    differences = _differences(store, base, base_tally, other, other_tally)
     warnings = mismatches(store, base, other)
     for run, tally in ((base, base_tally), (other, other_tally)):
         if unpaired := len(tally.problems) - len(titles):
@@ -75,20 +56,7 @@ def _compare_pair(
             warnings.append(f"Run {run.id} is missing {count(missing, 'sample')}.")
     if not differences:
         warnings.append("No problem has a score in both runs yet.")
-    flips = []
-    for problem, title in titles.items():
-        before, after = base_tally.problems[problem], other_tally.problems[problem]
-        loser = after if before.solved else before
-        if before.solved != after.solved and not (loser.missing or loser.env):
-            unsolved = store.samples.of_problem((other if before.solved else base).id, problem)
-            verdicts = [sample.verdict for sample in unsolved if sample.verdict]
-            usual = max(verdicts, key=verdicts.count)
-            sample_filter = SampleFilter(problems=frozenset([problem]))
-            flips.append(
-                Flip(problem, title, "lost", Verdict.AC, usual, sample_filter)
-                if before.solved
-                else Flip(problem, title, "gained", usual, Verdict.AC, sample_filter)
-            )
+    flips = _flips(store, base, base_tally, other, other_tally, titles)
     rows: list[EqualTokens] = []
     if base.config.agent != other.config.agent:
         runs = sorted(
@@ -104,15 +72,63 @@ def _compare_pair(
     return Comparison(base, other, len(titles), *parts)
 
 
+def _differences(
+    store: Store, base: Run, base_tally: Tally, other: Run, other_tally: Tally
+) -> list[Difference]:
+    base_own, other_own = (
+        problem_shares(store, run) | benchmark_scores(store, run).by_problem
+        for run in (base, other)
+    )
+    own = [name for name in base_own if name in other_own]
+    supported = other_tally.names()
+    names = brief([name for name in base_tally.names() if name in supported])
+    repairs = max(base_tally.attempts, other_tally.attempts) > 1
+    points = [name for name in ([POINTS, BEST_ATTEMPT] if repairs else [POINTS]) if name in own]
+    own_at_1 = [name for name in own if name.endswith("@1") and name != "refine@1"]
+    differences = []
+    for name in dict.fromkeys([*points, *names, *own_at_1]):
+        if name in own:
+            scores = base_own[name], other_own[name]
+        else:
+            scores = _problem_scores(base_tally, name), _problem_scores(other_tally, name)
+        if difference := _difference(name, *scores):
+            differences.append(difference)
+    return differences
+
+
+def _flips(
+    store: Store,
+    base: Run,
+    base_tally: Tally,
+    other: Run,
+    other_tally: Tally,
+    titles: dict[str, str],
+) -> list[Flip]:
+    flips = []
+    for problem, title in titles.items():
+        before, after = base_tally.problems[problem], other_tally.problems[problem]
+        loser = after if before.solved else before
+        if before.solved != after.solved and not (loser.missing or loser.env):
+            unsolved = store.samples.of_problem((other if before.solved else base).id, problem)
+            verdicts = [sample.verdict for sample in unsolved if sample.verdict]
+            usual = max(verdicts, key=verdicts.count)
+            sample_filter = SampleFilter(problems=frozenset([problem]))
+            flips.append(
+                Flip(problem, title, "lost", Verdict.AC, usual, sample_filter)
+                if before.solved
+                else Flip(problem, title, "gained", usual, Verdict.AC, sample_filter)
+            )
+    return flips
+
+
 def _problem_scores(tally: Tally, name: str) -> dict[str, float]:
     parts = ((problem, summary.part(name)[0]) for problem, summary in tally.problems.items())
     return {problem: part[0] / part[1] for problem, part in parts if part}
 
 
 def _difference(name: str, base: dict[str, float], other: dict[str, float]) -> Difference | None:
-    if not (
-        paired := [(base[problem], other[problem]) for problem in sorted(base) if problem in other]
-    ):
+    paired = [(base[problem], other[problem]) for problem in sorted(base) if problem in other]
+    if not paired:
         return None
     changes = [b - a for a, b in paired]
     mean, (p_value, test) = fmean(changes), paired_test(changes)

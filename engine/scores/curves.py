@@ -37,19 +37,19 @@ class Plot(NamedTuple):
     x_label: str
     panels: list[Panel]
     notes: list[str]
-    qualified: set[int]  # the runs that have a caveat
+    with_caveats: set[int]  # runs
 
 
 def plot_of(cards: Sequence[Scorecard], x: str = "", score: str = "") -> Plot:
-    """The cards must be full ones."""
+    """Lay out a plot of `score` against `x`. It needs scorecards made with `full`."""
     x = pivot.setting_named(x, cards, also=_AXES) if x else _usual_axis(cards, score)
     if x not in _FAMILIES:
         pivot.require_scores([score] if score else [], cards)
     elif score and score.partition("@")[0] not in _FAMILIES[x]:
-        raise UpsolveError(f"Against {x}, the score is {_FAMILIES[x][0]}@k.", "Leave out --score.")
+        raise UpsolveError(f"--x {x} always plots {_FAMILIES[x][0]}@k.", "Leave out --score.")
     labels = pivot.row_labels(cards, [] if x in _AXES else [x])
     settings = settings_of([card.run.subject for card in cards])
-    panels, notes, qualified = [], [], set()
+    panels, notes, with_caveats = [], [], set()
     for title, group in contests(cards).items():
         name = score or next((metric.name for card in group if (metric := card.leading)), "")
         problems = pivot.problems_among(group)
@@ -63,7 +63,7 @@ def plot_of(cards: Sequence[Scorecard], x: str = "", score: str = "") -> Plot:
                 lacking = f"known {x}" if card.metric(name) else name or "score"
                 caveats = [f"It is left out, as it has no {lacking}."]
             elif caveats:
-                qualified.add(run.id)
+                with_caveats.add(run.id)
             notes += [f"Run {run.id} ({run.label}): {caveat}" for caveat in caveats]
         if drawn := [Line(label, points) for label, points in lines.items() if points]:
             names = (point.metric.name for line in drawn for point in line.points)
@@ -75,7 +75,7 @@ def plot_of(cards: Sequence[Scorecard], x: str = "", score: str = "") -> Plot:
         hint = "`upsolve resume --price IN,OUT` sets a price." if x == "cost" else ""
         raise UpsolveError(f"There is nothing to plot. {notes[0]}", hint)
     x_label = f"{x} (k)" if x in _FAMILIES else _SPENT.get(x, x.replace("_", " "))
-    return Plot(x, x_label, panels, notes, qualified)
+    return Plot(x, x_label, panels, notes, with_caveats)
 
 
 def _usual_axis(cards: Sequence[Scorecard], score: str) -> str:

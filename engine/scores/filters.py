@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from upsolve.data.runs import Run, Sample
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.estimators import summarize
+from upsolve.engine.scores.points import is_counted
 from upsolve.engine.scores.records import SampleFilter
 from upsolve.store import Store
 
@@ -53,9 +54,8 @@ def _success_test(
         reached = {sample for sample, _, share, _ in shares if share >= float(number)}
 
     def succeeded(sample: Sample) -> bool | None:
-        summary = summarize(sample)
-        if summary.verdict is Verdict.AC or sample.id in reached:
+        if sample.verdict is Verdict.AC or sample.id in reached:
             return True
-        return False if summary.done and not summary.env else None
+        return False if is_counted(sample) else None
 
     return succeeded

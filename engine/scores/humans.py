@@ -14,7 +14,7 @@ from upsolve.data.text import clip, count
 from upsolve.engine.scores.points import is_counted
 from upsolve.engine.scores.ranking import Standing
 from upsolve.engine.scores.standings import problem_standings
-from upsolve.engine.scores.tables import Table, percent
+from upsolve.engine.scores.tables import Table, percent, run_notes
 from upsolve.store import Store
 
 _LEAST_SHARE = 0.3  # of a problem's points that a Codeforces round gives for solving it
@@ -111,12 +111,7 @@ def place(
 
 
 def warnings_on(humans: HumanStandings, ranks: Sequence[HumanRank]) -> list[str]:
-    runs: dict[str, list[str]] = {}
-    for rank in ranks:
-        for warning in rank.warnings:
-            runs.setdefault(warning, []).append(str(rank.run.id))
-    own = (f"Run {', '.join(ids)}: {warning}" for warning, ids in runs.items())
-    return [*humans.warnings, *own]
+    return [*humans.warnings, *run_notes((rank.run.id, rank.warnings) for rank in ranks)]
 
 
 def human_tables(

@@ -16,9 +16,14 @@ def mismatches(store: Store, base: Run, other: Run) -> list[str]:
 
 def _in_data(store: Store, base: Run, other: Run) -> Iterator[str]:
     ours, theirs = store.problems.states(base.id), store.problems.states(other.id)
-    shared = [(ours[id], theirs[id]) for id in ours if id in theirs]
+    # A run that was imported without its data has no statements or tests to compare.
+    has_data = {run.config.source != "imported" or bool(run.data.location) for run in (base, other)}
+    shared = [(ours[id], theirs[id]) for id in ours if id in theirs and len(has_data) == 1]
     if reworded := sum(a.key != b.key for a, b in shared):
         yield f"The data differs: {count(reworded, 'problem')} with one id but two statements."
+    elif bool(base.data_hash) != bool(other.data_hash):
+        unknown = other if base.data_hash else base
+        yield f"The data may differ: run {unknown.id} was imported without its data."
     elif base.data_hash != other.data_hash:
         yield "The data differs: the runs were made from different data sets or versions."
     if retested := sum(a.body != b.body for a, b in shared):

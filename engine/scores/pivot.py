@@ -1,7 +1,9 @@
 """A study's scores as one table: models down the side, and benchmarks or a setting across."""
 
+import functools
 import itertools
 import string
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ from upsolve.engine.scores.tables import Table, percent
 
 BENCHMARK = "benchmark"
 
-_UNSAID = ("model", "prompt", "data")  # of what a column's runs share
+_NOT_IN_CAPTION = ("model", "prompt", "data")
 
 
 class Column(NamedTuple):
@@ -81,7 +83,7 @@ class Pivot(NamedTuple):
 
 
 def pivot(cards: Sequence[Scorecard], by: str = BENCHMARK, scores: Sequence[str] = ()) -> Pivot:
-    """With no `scores`, each benchmark has its leading one, or a lone one all its headlines."""
+    """Make the table. By default a column has its leading score; a lone one has all headlines."""
     settings = settings_of([card.run.subject for card in cards])
     by = by if by == BENCHMARK else setting_named(by, cards, also=[BENCHMARK])
     require_scores(scores, cards)
@@ -100,22 +102,37 @@ def pivot(cards: Sequence[Scorecard], by: str = BENCHMARK, scores: Sequence[str]
         for (title, part), group in groups.items()
         for score in scores or _usual_scores(grouped[title], alone=len(groups) == 1)
     ]
-    notes = [_shared(title, group, settings) for title, group in grouped.items()]
+    notes = [_caption(title, group, settings) for title, group in grouped.items()]
     return Pivot(list(dict.fromkeys(rows.values())), columns, notes)
 
 
 def row_labels(cards: Sequence[Scorecard], without: Sequence[str]) -> dict[int, str]:
-    """By run, a label that has every setting in which rivals differ, less what a column says."""
+    """Label each run's row with the settings that vary, except `without`, which columns show.
+
+    Renaming one run of a row renames the row, unless another of its runs has a different new name.
+    """
     subjects = [card.run.subject for card in cards]
     if "agent" in without:  # an agent's name says that it is one
         subjects = [each._replace(name=each.name.removesuffix(" agent")) for each in subjects]
     variants = {name for subject in subjects for name in subject.config.variant}
     shown = [name for name in differing(subjects, settings_of(subjects)) if name != "model"]
-    return labels_of(subjects, shown=shown, without=[*without, *variants, "data"])
+    label = functools.partial(labels_of, shown=shown, without=[*without, *variants, "data"])
+    rows = label([subject._replace(renamed="") for subject in subjects])
+    new_names = defaultdict[str, set[str]](set)
+    for subject in subjects:
+        new_names[rows[subject.id]] |= {subject.renamed} - {""}
+    return label(
+        [
+            subject._replace(renamed=min(names))
+            if len(names := new_names[rows[subject.id]]) == 1
+            else subject
+            for subject in subjects
+        ]
+    )
 
 
 def varied_settings(cards: Sequence[Scorecard]) -> list[str]:
-    """Those in which runs on one benchmark and data set differ, other than the model."""
+    """The settings in which runs on one benchmark and data set differ, other than the model."""
     settings = settings_of([card.run.subject for card in cards])
     groups = ([card.run.subject for card in group] for group in contests(cards).values())
     names = (name for group in groups for name in differing(group, settings))
@@ -144,13 +161,9 @@ def value_order(value: object) -> tuple[int, float, str]:
     efforts = "none", "minimal", "low", "medium", "high", "xhigh", "max"
     if isinstance(value, int | float):
         return 1, value, ""
-    return (
-        (0, 0, "")
-        if value is None
-        else (2, efforts.index(value), "")
-        if value in efforts
-        else (3, 0, str(value))
-    )
+    if value in efforts:
+        return 2, efforts.index(value), ""
+    return (0, 0, "") if value is None else (3, 0, str(value))
 
 
 def problems_among(cards: Sequence[Scorecard]) -> int:
@@ -158,7 +171,7 @@ def problems_among(cards: Sequence[Scorecard]) -> int:
 
 
 def short_caveats(card: Scorecard, problems: int) -> Iterator[str]:
-    """For a footnote. `problems` is how many it and its rivals have between them."""
+    """A run's caveats as footnotes. `problems` counts those of all runs in its contest."""
     if card.missing:
         yield f"Without {card.missing:,} unfinished of {count(card.samples, 'sample')}."
     if card.env_problems:
@@ -178,7 +191,7 @@ def _usual_scores(cards: Sequence[Scorecard], *, alone: bool) -> list[str]:
     return [next((metric.name for card in cards if (metric := card.leading)), "pass@1")]
 
 
-def _shared(title: str, cards: Sequence[Scorecard], settings: Mapping[int, Settings]) -> str:
+def _caption(title: str, cards: Sequence[Scorecard], settings: Mapping[int, Settings]) -> str:
     first, *others = (settings[card.run.id] for card in cards)
     problems, size = problems_among(cards), cards[0].run.data.size
     parts = [
@@ -194,7 +207,7 @@ def _shared(title: str, cards: Sequence[Scorecard], settings: Mapping[int, Setti
     parts += [
         setting_text(name, value)
         for name, value in first.items()
-        if name not in (*_UNSAID, *cards[0].run.config.variant)
+        if name not in (*_NOT_IN_CAPTION, *cards[0].run.config.variant)
         and all(own.get(name) == value for own in others)
     ]
     return f"{title}: {', '.join(parts)}."

@@ -28,7 +28,10 @@ class SamplePoints(NamedTuple):
 
 
 def combined(results: Sequence[Result], max_score: float) -> SamplePoints:
-    """Subtasks that do not add up to the score, as under a custom grader, cannot be mixed."""
+    """Sum the best score of each subtask over the attempts.
+
+    An attempt whose subtasks do not add up to its score, as under a custom grader, counts whole.
+    """
     scores = [
         (result.score or max_score) if result.verdict is Verdict.AC else result.score or 0.0
         for result in results
@@ -46,7 +49,7 @@ def combined(results: Sequence[Result], max_score: float) -> SamplePoints:
 
 
 def sample_points(store: Store, sample: Sample, max_score: float) -> SamplePoints:
-    """Over the attempts that have a verdict so far."""
+    """A sample's points, over the attempts that have a verdict so far."""
     verdicts = dict(enumerate(sample.verdicts[: sample.attempts], 1))
     results = [
         result
@@ -57,7 +60,7 @@ def sample_points(store: Store, sample: Sample, max_score: float) -> SamplePoint
 
 
 def sample_shares(store: Store, samples: Sequence[Sample], max_score: float | None) -> list[float]:
-    """Empty for a problem without points."""
+    """Each sample's share of full marks. Empty for a problem without points."""
     if not max_score:
         return []
     return [
@@ -93,6 +96,7 @@ def problem_shares(store: Store, run: Run) -> Shares:
 
 
 def is_counted(sample: Sample) -> bool:
+    """Whether its outcome is known: it is solved, or has ended unsolved and is not ENV."""
     summary = summarize(sample)
     return summary.verdict is Verdict.AC or (summary.done and not summary.env)
 

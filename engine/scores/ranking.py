@@ -50,18 +50,13 @@ def standing_on(
 ) -> Standing:
     """The standing on one problem. Its share solved leaves out unfinished and ENV samples.
 
-    If it has points, `shares` are the samples' shares of full marks. Until one has finished, what
-    they have so far stands in.
+    If it has points, `shares` are the samples' shares of full marks. Until a sample has
+    finished, the points earned so far are used.
     """
     if until_solved:  # later samples exist only after a failure
         samples = samples[:1]
-    summaries = list(map(summarize, samples))
-    solved = [summary for summary in summaries if summary.verdict is Verdict.AC]
-    failed = sum(
-        summary.done and not summary.env and summary.verdict is not Verdict.AC
-        for summary in summaries
-    )
-    known, begun = len(solved) + failed, sum(bool(sample.turns) for sample in samples)
+    solved = [summary for summary in map(summarize, samples) if summary.verdict is Verdict.AC]
+    known, begun = sum(map(is_counted, samples)), sum(bool(sample.turns) for sample in samples)
     points = Fraction(len(solved), known or 1)
     if shares:
         earned = list(zip(samples, shares, strict=False))
@@ -86,8 +81,3 @@ def format_mean(mean: Fraction) -> str:
     if mean.denominator == 1:
         return f"{mean.numerator:,}"
     return f"{float(mean):,.{2 if mean < 10 else 1}f}"
-
-
-def format_points(standing: Standing) -> str:
-    """With every problem counted out of 100."""
-    return f"{float(standing.points) * 100:,.1f}".removesuffix(".0")

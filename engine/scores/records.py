@@ -101,7 +101,7 @@ class Cost(Struct, frozen=True):
 
 
 class AgentStats(Struct, frozen=True):
-    """What is spent for a solved problem includes what the unsolved ones took."""
+    """An agent's turns and calls. Figures per solved problem include the unsolved problems'."""
 
     turns: int
     tool_calls: int
@@ -111,7 +111,7 @@ class AgentStats(Struct, frozen=True):
     tool_calls_per_solved_interval: Interval | None
     first_submission_accepted: float | None  # of the samples that have had one judged
     first_submission_accepted_interval: Interval | None
-    never_submitted: int  # samples that ended so
+    never_submitted: int  # samples that ended with no submission
 
 
 class Scorecard(Struct, frozen=True, kw_only=True):
@@ -156,7 +156,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
 
     @property
     def date_curve(self) -> list[tuple[str, Metric]]:
-        """The first score of each month or year. A fall at a model's cut-off is suspect."""
+        """The score by month or year. A fall at a model's cut-off suggests contamination."""
         groups = self.breakdowns.get("date", ())
         dated = [
             group

@@ -71,7 +71,7 @@ def repair(store: Store, run: Run, tally: Tally) -> Repair:
 
 
 def token_spends(store: Store, run: Run, tally: Tally) -> Iterator[tuple[str, TokenSpend]]:
-    """For each finished problem that has all its token counts."""
+    """The tokens spent on each finished problem that has all its token counts."""
     most = min(tally.attempts, _MOST_ATTEMPTS)
     for problem, replies in groupby(store.replies.tokens_by_attempt(run.id), itemgetter(0)):
         summary = tally.problems.get(problem)

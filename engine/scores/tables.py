@@ -311,8 +311,9 @@ def _equal_tokens(rows: Sequence[EqualTokens]) -> Table:
             for row in rows
         ],
         [
-            "Each way is capped so that it spends these tokens on a problem, on average. Gains are"
-            " 95% intervals. To fill a gap, grow that run's --turns, --attempts or --samples."
+            "Each method is capped so that it spends these tokens on a problem, on average. Gains"
+            " are 95% intervals. An empty cell means that the run spent fewer tokens: resume it"
+            " with more --turns, --attempts or --samples."
         ],
     )
 

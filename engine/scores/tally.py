@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from upsolve.data.runs import Sample
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.estimators import NEVER, SolveBounds, pass_at_k, summarize, usual_up_to
+from upsolve.engine.estimators import NEVER, SolveBounds, pass_at_k, reported_ks, summarize
 from upsolve.engine.scores import intervals
 from upsolve.engine.scores.intervals import Part
 from upsolve.engine.scores.records import Metric, SampleFilter
@@ -20,7 +20,7 @@ _LONGEST_CURVE = 100
 class ProblemSummary(NamedTuple):
     """One problem's samples. Many problems have equal summaries, and are scored together."""
 
-    bounds: tuple[tuple[SolveBounds, int], ...]  # how many of its independent samples had each
+    bounds: tuple[tuple[SolveBounds, int], ...]  # each with its number of independent samples
     series: SolveBounds  # of its samples, in order
     samples: int
     missing: int
@@ -111,7 +111,7 @@ class Tally:
 
     @property
     def attempts(self) -> int:
-        """What every sample was allowed."""
+        """The number of attempts that every sample was allowed."""
         return min(self.allowed, default=0)
 
     def names(self, *, full: bool = False) -> list[str]:
@@ -120,7 +120,7 @@ class Tally:
         names = []
         if not self.until_solved:  # stopping at a success would bias it
             judged = [known for summary in runnable if (known := summary.within(1)[1])]
-            names += [f"pass@{k}" for k in usual_up_to(min(judged, default=0))]
+            names += [f"pass@{k}" for k in reported_ks(min(judged, default=0))]
         curve = {*range(1, min(self.attempts, _LONGEST_CURVE) + 1), self.attempts} - {0}
         names += [f"refine@{k}" for k in sorted(curve)]
         if self.until_solved:
@@ -130,7 +130,7 @@ class Tally:
                 if not summary.solved and not summary.missing
             ]
             most = min(ended, default=max((summary.samples for summary in runnable), default=0))
-            names += [f"solved@{k}" for k in usual_up_to(most)]
+            names += [f"solved@{k}" for k in reported_ks(most)]
         elif full and self.attempts > 1:  # with one attempt it says no more than pass@k
             fewest = min(summary.samples for summary in runnable)
             if fewest > 1:

@@ -30,7 +30,7 @@ def describe(batch: Batch) -> str:
 
 
 def batch_fields(batch: Batch) -> dict[str, Any]:
-    """For JSON. The keys are spelt out, since scripts rely on them."""
+    """A batch as JSON. The keys are spelt out, since scripts rely on them."""
     return {
         "id": batch.remote_id or None,
         "state": batch.state,

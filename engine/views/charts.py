@@ -47,7 +47,7 @@ def _colour(number: int) -> int:
 
 
 def _legend(series: Sequence[Series], width: int) -> Iterator[str]:
-    """It goes under the chart, where it hides no point."""
+    """The legend's lines. They go under the chart, where they hide no point."""
     import plotext
 
     names = [label[: width - 4] for label, *_ in series if len(series) > 1]

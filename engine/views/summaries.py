@@ -6,21 +6,15 @@ from typing import Any
 
 import msgspec
 
-from upsolve.data.errors import UpsolveError
-from upsolve.data.runs import Attempt, Run, Sample
-from upsolve.data.suggestions import suggest
-from upsolve.data.text import count
-from upsolve.data.verdicts import Result
+from upsolve.data.runs import Run, Sample
 from upsolve.engine.benchmarks.stored import benchmark_for
-from upsolve.engine.config.prices import reply_cost
 from upsolve.engine.models import is_served
 from upsolve.engine.scores import Comparison, Metric, Scorecard, scorecard
 from upsolve.engine.scores.points import max_scores, sample_points
 from upsolve.engine.views.batches import at_provider, batch_fields
 from upsolve.engine.views.expectations import expectation
+from upsolve.engine.views.provenance import provenance
 from upsolve.store import Store
-
-_RESULT_FIELDS = "passed", "total", "cpu_s", "memory_mb"
 
 
 def summary(store: Store, run: Run) -> dict[str, Any]:
@@ -78,7 +72,7 @@ def summary_of(store: Store, card: Scorecard) -> dict[str, Any]:
 
 
 def final_summary(store: Store, run: Run, rejudged_since: int | None = None) -> dict[str, Any]:
-    """At a command's end: with what a check found, or what a rejudge changed."""
+    """The summary at a command's end, with what a check found or a rejudge changed."""
     fields = summary(store, run)
     if run.config.source == "solutions":
         fields["disagreements"] = sum(not line["agrees"] for line in result_lines(store, run))
@@ -154,59 +148,6 @@ def _row_fields(row: msgspec.Struct, *without: str) -> dict[str, Any]:
     }
 
 
-def provenance(store: Store, run: Run) -> dict[str, Any]:
-    """The run's provenance: its version, data, settings, servers and judges."""
-    return {
-        "version": run.version,
-        "created_at": run.created_at,
-        "data_hash": run.data_hash,
-        "settings": msgspec.structs.asdict(run.config),
-        "plan": _plan(store, run),
-        "servers": store.replies.servers(run.id),
-        "judge_options": list(map(_all_fields, store.judgements.configs(run.id))),
-        "judges": [msgspec.json.decode(text) for text in store.judgements.environments(run.id)],
-    }
-
-
-def _plan(store: Store, run: Run) -> dict[str, Any]:
-    """The run's target and its defaults for `resume`, as one object."""
-    files = store.tool_files.get(run.id)
-    return {
-        **_all_fields(run.data),
-        **_all_fields(run.execution),
-        **_all_fields(run.target),
-        "judging": _all_fields(run.judge_config),
-        "files": files.paths,
-        "header": files.header,
-        "filed": {id: _all_fields(extent) for id, extent in files.extents.items()},
-    }
-
-
-def _all_fields(record: msgspec.Struct) -> dict[str, Any]:
-    return {
-        field.encode_name: msgspec.to_builtins(getattr(record, field.name))
-        for field in msgspec.structs.fields(record)
-    }
-
-
-def provenance_lines(store: Store, run: Run) -> Iterator[tuple[str, str]]:
-    """The run's provenance, as names and values to print."""
-    recorded = provenance(store, run)
-    values = {"run": run.id, "label": run.label, "tags": ", ".join(run.tags), "study": run.study}
-    values |= {"key": run.key, "version": run.version, "stopped": run.stopped}
-    values |= recorded["settings"] | recorded["plan"] | {"data_hash": run.data_hash, "prompt": ""}
-    values |= {"judging": msgspec.to_builtins(run.judge_config)}
-    values |= dict.fromkeys(("filed", "outdated", "tests_changed", "earlier_hashes"))
-    values |= dict.fromkeys(() if run.config.agent else ("turns", "tool_time"))
-    for name, value in values.items():
-        if value is not False and value not in ("", None, {}, (), []):
-            yield name.replace("_", " "), str(value)
-    for url, replies in recorded["servers"].items():
-        yield "server", f"{url} ({count(replies, 'reply', 'replies')})"
-    for judge in recorded["judges"]:
-        yield "judge", ", ".join(f"{name} {value}" for name, value in judge.items() if value)
-
-
 def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     given, full = run.config.source != "model", max_scores(store, run.id)
     for sample in store.samples.in_order([run.id], as_given=given):
@@ -237,86 +178,6 @@ def result_lines(store: Store, run: Run) -> Iterator[dict[str, Any]]:
         yield line
 
 
-def attempt_lines(store: Store, run: Run, problem: str) -> Iterator[dict[str, Any]]:
-    """Every attempt at a problem. The keys are spelt out, since scripts rely on them."""
-    for sample in samples_of(store, run, problem):
-        for attempt in store.judgements.attempts(sample.id):
-            reply, judged = attempt.reply, attempt.judgement
-            result = judged.result if judged else None
-            yield {
-                "sample": sample.number,
-                "attempt": attempt.number,
-                "prompt": attempt.prompt,
-                "reply": reply.text,
-                "reasoning": reply.reasoning,
-                "finish": reply.finish,
-                "input_tokens": reply.input_tokens,
-                "output_tokens": reply.output_tokens,
-                "cached_tokens": reply.cached_tokens,
-                "cost": reply_cost(reply, run.execution.price),
-                "server": reply.server or None,
-                "code": judged and judged.code,
-                "language": judged and judged.language,
-                "verdict": result and result.verdict.value,
-                **{name: result and getattr(result, name) for name in _RESULT_FIELDS},
-                "message": result and result.message,
-                "feedback": judged and judged.feedback,
-                "failure": result and result.failure and msgspec.structs.asdict(result.failure),
-                "tests": [msgspec.structs.asdict(outcome) for outcome in result.outcomes]
-                if result
-                else [],
-                **_attempt_points(result),
-            }
-
-
-def samples_of(store: Store, run: Run, problem: str) -> list[Sample]:
-    """A problem's samples, found by its id or, if unambiguous, its title or another spelling."""
-    if samples := store.samples.of_problem(run.id, problem):
-        return samples
-    plain_id = benchmark_for(run.config, run.judge_config).answer_files.plain_id
-    entries, wanted = store.problems.entries(run.id), plain_id(problem).casefold()
-    matching = [
-        entry.id
-        for entry in entries
-        if wanted in (plain_id(entry.id).casefold(), plain_id(entry.title).casefold())
-    ]
-    if len(matching) == 1 and (samples := store.samples.of_problem(run.id, matching[0])):
-        return samples
-    known = matching or [entry.id for entry in entries]
-    raise UpsolveError(f"Run {run.id} has no problem {problem!r}.", suggest(problem, known))
-
-
-def attempt_sections(attempts: Sequence[Attempt], attempt: Attempt) -> Iterator[tuple[str, str]]:
-    """An attempt's code, failure and feedback, as headings and texts."""
-    judgement = attempt.judgement
-    if judgement and judgement.code:
-        first = next(
-            other
-            for other in attempts
-            if other.judgement and other.judgement.code == judgement.code
-        )
-        same = first.number < attempt.number
-        yield "Code", f"(the same as in attempt {first.number})" if same else judgement.code
-    else:
-        yield "Reply", attempt.reply.text or attempt.reply.reasoning
-    if judgement and judgement.result.message:
-        yield "The judge said", judgement.result.message
-    if judgement and (subtasks := judgement.result.subtasks):
-        yield "Subtasks", "\n".join(f"{subtask.title}: {subtask.summary}" for subtask in subtasks)
-    if judgement and (failure := judgement.result.failure):
-        parts = {
-            f"Input of {failure.test}": failure.input,
-            "Expected output": failure.expected,
-            "Output": failure.output or "(nothing)",
-            "Standard error": failure.stderr,
-            "The checker said": failure.note,
-            "The program": failure.ending,
-        }
-        yield from ((heading, text) for heading, text in parts.items() if text)
-    if attempt.number < len(attempts):
-        yield "Feedback that was sent", attempts[attempt.number].prompt
-
-
 def _points(store: Store, sample: Sample, max_score: float) -> dict[str, Any]:
     """The score is None until an attempt has a verdict, and after a fault."""
     is_known = sample.verdict is not None and not sample.verdict.is_fault
@@ -327,13 +188,6 @@ def _points(store: Store, sample: Sample, max_score: float) -> dict[str, Any]:
         "best_attempt_score": earned.best_attempt if is_known else None,
         "subtasks": list(map(msgspec.structs.asdict, earned.subtasks)),
     }
-
-
-def _attempt_points(result: Result | None) -> dict[str, Any]:
-    if not result or result.score is None:
-        return {}
-    subtasks = list(map(msgspec.structs.asdict, result.subtasks))
-    return {"score": result.score, "max_score": result.max_score, "subtasks": subtasks}
 
 
 def _expectation(store: Store, run: Run, sample: Sample) -> dict[str, Any]:

@@ -137,6 +137,26 @@ def test_a_table_of_several_runs_imports_as_those_runs(study, upsolve, tmp_path,
     assert upsolve("export", "--format", "cruxeval", "--out", tmp_path / "one").status == 2
 
 
+def test_an_imported_table_is_known_to_be_on_the_same_data(study, upsolve, tmp_path):
+    study(grid="")
+    upsolve("export", "--out", tmp_path / "runs.csv")
+    upsolve("import", tmp_path / "runs.csv")
+    assert upsolve("score", 1, 3).out.count("Standings") == 1
+    assert upsolve("compare", 1, 3, "--json").json["comparisons"][0]["warnings"] == []
+
+
+def test_renaming_one_run_renames_its_row(study, upsolve):
+    def rows():
+        table = upsolve("score", "--pivot", "temperature", "--format", "csv").out
+        return [row["model"] for row in csv.DictReader(io.StringIO(table))]
+
+    study(grid="[grid]\ntemperature = [0, 0.8]")
+    upsolve("rename", 2, "Qwen")
+    assert rows() == ["Qwen", "b"]
+    upsolve("rename", 1, "Greedy")
+    assert rows() == ["Greedy", "Qwen", "b"]
+
+
 def test_the_pivot_table_has_models_against_benchmarks_or_a_setting(study, upsolve):
     study()
     by_benchmark = upsolve("score", "--pivot", "benchmark", "--format", "csv").out

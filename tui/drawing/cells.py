@@ -29,7 +29,7 @@ _BRIEF = {Verdict.NOCODE: "NC", Verdict.PARTIAL: "PA", Verdict.BIGO: "O()"}
 
 
 def narrowest_cell(board: Scoreboard) -> int:
-    """With the gap before it."""
+    """The least width of a cell, with the gap before it."""
     samples, has_marks = _most_samples(board), board.done < board.samples or board.behind
     is_short = samples == 1 or (samples <= _MOST_AS_FRACTION and not has_marks)
     return 4 if is_short and not board.has_points else 5
@@ -105,15 +105,11 @@ def _repairs(row: Row) -> bool:
 
 
 def _figure(cell: Cell, row: Row) -> str:
-    """Rounding down never shows full marks that were missed."""
+    """A cell's number. It is rounded down, so that a near miss never looks like full marks."""
     if cell.max_score:
-        return (
-            ""
-            if not cell.tries
-            else "<1"
-            if 0 < cell.score < 1
-            else str(math.floor(cell.score + 1e-6))
-        )
+        if not cell.tries:
+            return ""
+        return "<1" if 0 < cell.score < 1 else str(math.floor(cell.score + 1e-6))
     if cell.samples == 1:
         rejected = cell.tries - cell.solved
         return f"+{rejected or ''}" if cell.solved else f"-{rejected}" if rejected else ""

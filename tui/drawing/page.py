@@ -8,7 +8,7 @@ from rich.style import Style
 from rich.text import Text
 
 from upsolve.data.text import clip, one_line, printable
-from upsolve.engine.views.taken import taken_lines
+from upsolve.engine.views.judged_lines import judged_lines
 from upsolve.tui.drawing.colours import BOLD, REVERSE, Palette
 from upsolve.tui.drawing.source import changes, highlighted
 
@@ -70,7 +70,7 @@ class Page:
     def reply(self, text: str, code: str, keep: int) -> None:
         """Add a reply, with a bar beside the lines that the judged code was taken from."""
         shown = _displayable(text, keep)
-        if not (taken := taken_lines(shown, _displayable(code, keep))):
+        if not (taken := judged_lines(shown, _displayable(code, keep))):
             self.section("Reply", text, keep)
             return
         self.heading("Reply (▌ marks what was judged)")

@@ -86,7 +86,7 @@ def code_context(page: Page, details: AttemptDetails) -> None:
 
 
 def code_with_context(page: Page, details: AttemptDetails) -> None:
-    """Both in one column. An agent's program changes little, so its result comes first."""
+    """The code and its context in one column. For an agent, the result comes first."""
     if details.call:
         turns.thoughts(page, details.turns[-1])
         _failure(page, details)
@@ -145,12 +145,8 @@ def _reply(page: Page, details: AttemptDetails) -> None:
         note = " · ".join(filter(None, parts))
     else:
         draft = details.draft or assistant("")
-        text, reasoning, note, keep = (
-            draft.text,
-            draft.reasoning,
-            details.wait_reason,
-            _STREAM_CHARS,
-        )
+        text, reasoning, keep = draft.text, draft.reasoning, _STREAM_CHARS
+        note = details.wait_reason
     if note:
         page.note(note)
     judgement = details.judgement
@@ -298,9 +294,8 @@ def _subtasks(page: Page, details: AttemptDetails, result: Result) -> None:
         mark = "–" if subtask.skipped else subtask.verdict[:4]
         page.line(text, Text(f"{mark:<5}", page.palette.verdict(subtask.verdict) + BOLD))
     earlier = [attempt.judgement.result for attempt in details.earlier if attempt.judgement]
-    if not details.is_edit and (best := combined([*earlier, result], result.max_score).score) > (
-        result.score or 0
-    ):
+    best = combined([*earlier, result], result.max_score).score
+    if not details.is_edit and best > (result.score or 0):
         page.note(f"With the best of the attempts before it, the sample has {points(best)}.")
 
 

@@ -39,7 +39,7 @@ def export(view: View, run_id: int, all_ids: Sequence[int]) -> None:
             else:
                 chosen = runs if format in tables.WRITERS else [run]
                 if left_out := formats.export_runs(store, chosen, format, path)[1]:
-                    notes = [f"The format cannot hold {count(left_out, 'sample')}."]
+                    notes = [f"It lacks {count(left_out, 'sample')} with a fault or no verdict."]
         return " ".join([f"Wrote {path.absolute()}.", *notes])
 
     def ask_for_file(format: str | None, taken: str = "") -> None:

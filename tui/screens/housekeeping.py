@@ -14,7 +14,7 @@ from upsolve.tui.screens.dialogs import InputDialog, PickDialog
 
 def rename(view: View, ids: Sequence[int]) -> None:
     if len(ids) > 1:
-        raise UpsolveError("A label is for one run.", "Move to the run.")
+        raise UpsolveError("A study cannot be renamed.", "Move the cursor to one of its runs.")
     run = view.app.store.runs.get(ids[0])
 
     def answered(label: str | None) -> None:

@@ -157,7 +157,7 @@ class ScoreboardScreen(RunControls):
         self._show_status()
 
     def _lay_out(self, width: int, lines: int) -> None:
-        """The problems come first. The status shrinks to one line, and then the feed gives way."""
+        """Give the grid its lines first. If few are left, shrink the status, then hide the feed."""
         problems = [id for id in self.board.problems if not self.filter or self._fits(id)]
         wanted = self._grid.show(problems, width, lines - _STATUS_LINES)
         is_tight = wanted > lines - _STATUS_LINES
@@ -182,9 +182,7 @@ class ScoreboardScreen(RunControls):
         events = list(filter(fits, self._events)) if self.filter else self._events
         feed.empty = "No recent verdict fits the filter." if self._events else "No verdict yet."
         if events != feed.items:
-            keep_cursor = (
-                feed.has_focus and feed.current in events
-            )  # new lines must not move the choice
+            keep_cursor = feed.has_focus and feed.current in events  # on the same event
             feed.show(events, events.index(feed.current) if keep_cursor and feed.current else None)
 
     def _state(self) -> Text:

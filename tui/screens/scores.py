@@ -157,7 +157,7 @@ class Comparison(Tables):
 
 
 def _scores_first(table: Table, cards: Sequence[Scorecard]) -> Table:
-    """A narrow screen drops the last columns, and those must not be the scores."""
+    """Move the scores to the left, since a narrow screen drops the last columns."""
     names = {f">{name}" for card in cards for name in card.names}
     ranks = [(heading not in names, heading[0] != ">") for heading in table.headings]
     order = [*range(table.keys), *sorted(range(table.keys, len(ranks)), key=ranks.__getitem__)]

@@ -154,8 +154,8 @@ class StudyBoard(RunControls):
                 interval = metric.interval if self._cell_width >= _WITH_INTERVAL else None
                 content, style = str(percent(metric.value, interval)), palette.shade(metric.value)
             if cell:
-                is_qualified = len(cell.caveats) > bool(cell.card.missing) + (not cell.metric)
-                content += "·" * bool(cell.card.missing) + "*" * is_qualified
+                has_caveat = len(cell.caveats) > bool(cell.card.missing) + (not cell.metric)
+                content += "·" * bool(cell.card.missing) + "*" * has_caveat
             is_cursor = number == self._column and row == self._listing.current
             text.append("▸" if is_cursor else " ")
             text.append((content or "–").center(width), style + REVERSE if is_cursor else style)

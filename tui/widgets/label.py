@@ -1,3 +1,5 @@
+"""A label that is cheap to update."""
+
 from rich.text import Text
 from textual.widgets import Static
 

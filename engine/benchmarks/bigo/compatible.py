@@ -24,7 +24,7 @@ def find_program(reply: str) -> str | None:
 
 
 def _without_thinking(reply: str) -> str:
-    """Only closed <think> tags count. The search stops at the last, and so takes linear time."""
+    """Remove closed <think> blocks. Stopping at the last closing tag keeps the time linear."""
     closed, tag, rest = reply.rpartition("</think>")
     return re.sub(r"<think>.*?</think>", "", closed + tag, flags=re.DOTALL) + rest
 

@@ -13,7 +13,7 @@ from upsolve.engine.benchmarks.bigo import compatible
 from upsolve.engine.benchmarks.bigo.rows import RULES, Axis, BigO, Fields, Tests
 from upsolve.engine.benchmarks.bigo.scorers import GenerateScorer, RankScorer
 from upsolve.engine.benchmarks.bigo.scoring import class_of
-from upsolve.engine.benchmarks.contest import Contest, measured
+from upsolve.engine.benchmarks.contest import Contest, complexity_feedback
 from upsolve.engine.benchmarks.trials import ContestTrials
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.complexity.profiled import ProfiledJob
@@ -46,7 +46,7 @@ class BigOGenerateProblem(ContestProblem, frozen=True, kw_only=True, omit_defaul
     label: str
     inputs_example: str
     dataclass_code: str
-    coefficient: float | None = None  # published, of the row's own solution
+    coefficient: float | None = None  # the published one of the row's own solution
     human_coefficients: tuple[float, ...] = ()  # ascending
 
     def percentile(self, coefficient: float) -> float:
@@ -174,7 +174,7 @@ class Generate(BigO[BigOGenerateProblem]):
         profile, axis = result.profile, problem.axis
         lines = ["Your program passed every test."]
         if _class(profile, axis):
-            lines.append(measured(profile, axis))
+            lines.append(complexity_feedback(profile, axis))
         else:
             lines.append(
                 f"Its {axis} complexity could not be measured. It must cope with inputs of the "
@@ -234,13 +234,11 @@ def _cost_ratio(answer: Profile, reference: Profile, axis: Axis) -> float | None
     a, b = _class(answer, axis), _class(reference, axis)
     if a and b and class_of(a).same_as(class_of(b)):
         costs = _coefficient(answer, axis), _coefficient(reference, axis)
-    elif (
-        shared := (answer_costs := _costs(answer, axis)).keys()
-        & (reference_costs := _costs(reference, axis)).keys()
-    ):
-        costs = answer_costs[max(shared)], reference_costs[max(shared)]
     else:
-        return None
+        answer_costs, reference_costs = _costs(answer, axis), _costs(reference, axis)
+        if not (shared := answer_costs.keys() & reference_costs.keys()):
+            return None
+        costs = answer_costs[max(shared)], reference_costs[max(shared)]
     least = 1e-9  # a program may hold no memory at all
     return max(costs[0] or 0, least) / max(costs[1] or 0, least)
 

@@ -14,10 +14,7 @@ from upsolve.data.problems import Problem, with_unique_ids
 from upsolve.data.readers.answers import Answer, parse_answer
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.engine.benchmarks.base import Benchmark, P
-from upsolve.engine.benchmarks.parts import (
-    AnswerFiles,
-    Defaults,
-)
+from upsolve.engine.benchmarks.parts import AnswerFiles, Defaults
 
 Axis: TypeAlias = Literal["time", "space"]
 AXES: tuple[Axis, ...] = ("time", "space")

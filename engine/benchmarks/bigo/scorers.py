@@ -58,11 +58,11 @@ class GenerateScorer(_RowScorer):
             "tests_only": lambda attempt: attempt.verdict in (Verdict.AC, Verdict.BIGO),
             "at_least_as_good": lambda attempt: bool(attempt.measures.get("as_good")),
         }
-        measures_list, agreements = scoring.all_measures(problems), _agreements(problems)
-        not_measured = sum(measures.get("measured", "") is None for measures in measures_list)
+        all_measures, agreements = scoring.all_measures(problems), _agreements(problems)
+        not_measured = sum(measures.get("measured", "") is None for measures in all_measures)
         counts = {
             "not_measured": not_measured,
-            "lower_bounds": sum(bool(measures.get("lower_bound")) for measures in measures_list),
+            "lower_bounds": sum(bool(measures.get("lower_bound")) for measures in all_measures),
             "own_solutions_profiled": len(agreements),
             "own_solutions_agreeing": sum(agreements),
         }
@@ -108,8 +108,8 @@ def _agreements(problems: RowsByProblem) -> list[bool]:
     """For each row whose own solution was profiled, whether that got its published class."""
     agreements = []
     for row in scoring.all_rows(problems):
-        measures_list = (attempt.measures for attempt in row.first_attempts.values())
-        if profiled := [measures for measures in measures_list if "reference" in measures]:
+        all_measures = (attempt.measures for attempt in row.first_attempts.values())
+        if profiled := [measures for measures in all_measures if "reference" in measures]:
             agreements.append(bool(profiled[0]["reference_agrees"]))
     return agreements
 

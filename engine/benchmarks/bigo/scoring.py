@@ -12,7 +12,7 @@ from upsolve.data.text import count
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.benchmarks.bigo import compatible
 from upsolve.engine.benchmarks.parts import Measures, RunRecords
-from upsolve.engine.estimators import pass_at_k, summarize, usual_up_to
+from upsolve.engine.estimators import pass_at_k, reported_ks, summarize
 
 ByProblem: TypeAlias = dict[str, dict[str, float]]  # by score, what each problem earned
 
@@ -84,7 +84,7 @@ def scores(problems: RowsByProblem, until_solved: bool, others: dict[str, Succes
     by_score = {
         f"{name}@{k}": means((title, _estimates(rows, k)) for title, rows in by_title.items())
         for name, by_title in outcomes.items()
-        for k in usual_up_to(min(judged, default=0))
+        for k in reported_ks(min(judged, default=0))
     }
     allowed = (sample.allowed for rows in problems.values() for sample in rows[0].samples)
     attempts = min(allowed, default=0)

@@ -76,7 +76,7 @@ def _answer_section(text: str, call: bool, given: str) -> tuple[str, bool]:
 
 
 def _last_answer(texts: list[str], call: bool, given: str) -> int:
-    """The place of the last text that fills in the problem's own assertion, else of the last."""
+    """The index of the last text that completes the problem's own assertion, else of the last."""
     if len(texts) == 1:
         return 0
     trial = None

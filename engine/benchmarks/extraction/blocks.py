@@ -17,6 +17,7 @@ _FENCE_AFTER_PROSE = re.compile(r"[^`]++(?P<fence>`{3,}+)(?P<info>[\w+#.]++|(?<=
 _FENCE_AFTER_CODE = re.compile(r"(?:[^`#/]|/(?!/))*+(?<=[\w\]});])(?P<fence>`{3,})")
 _NO_LANGUAGE = ("", "code", "plain", "plaintext", "text", "txt")
 _MARKDOWN = ("markdown", "md")
+_LANGUAGES = ("c", "cpp", "java", "python", "rust")
 _TRIPLE_QUOTES = re.compile(r"\"\"\"|'''")
 _LOOK_AHEAD_LINES = 200
 _ANSWER_TAGS = MarkFinder(["<answer>", "</answer>"])
@@ -88,6 +89,17 @@ def fenced_blocks(text: str) -> Iterator[Block]:
             quotes = _quotes_after(line, quotes)
     if opening:
         yield _block(opening, lines[start:], start, closed=False)
+
+
+def merged(blocks: list[Block], strays: list[Block]) -> list[Block]:
+    """Merge the blocks with `strays`, which hold the run's language under another tag.
+
+    A stray that is tagged as a programming language keeps its place in the reply. Any other, such
+    as a diff or a shell session, may only quote a program, so it goes first and replaces nothing.
+    """
+    quoting = [block for block in strays if block.language not in _LANGUAGES]
+    mistagged = [block for block in strays if block.language in _LANGUAGES]
+    return quoting + sorted(blocks + mistagged, key=lambda block: block.lines.start)
 
 
 def outside(text: str, blocks: list[Block]) -> str:

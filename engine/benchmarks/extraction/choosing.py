@@ -205,7 +205,7 @@ def is_part_of_function(later: Candidate, earlier: Candidate) -> bool:
 
 
 def is_part_of_class(later: Candidate, earlier: Candidate) -> bool:
-    """The same for a function or method that is run with nothing from the other blocks."""
+    """As `is_part_of_function`, for an answer that is judged without the other blocks."""
     stands_alone = not (later.free & earlier.definitions) and not (
         later.lacks(_CLASS, earlier) and re.search(r"\(\s*self\b", later.bare)
     )

@@ -11,6 +11,7 @@ from upsolve.engine.benchmarks.extraction.blocks import (
     Block,
     dedented,
     fenced_blocks,
+    merged,
     outside,
     parsed,
     without_answer_tags,
@@ -89,7 +90,7 @@ def _python_blocks(text: str, defines: re.Pattern[str], entry: str, opening: str
     body = code and is_body(around) and "return" in code and _as_body(code, opening)
     if code and (implements(code) or (body and parsed(opening + body))):
         strays.insert(0, Block("", code))
-    return strays + blocks
+    return merged(blocks, strays)
 
 
 def _without_lesser_repeat(code: str, entry: str) -> str:

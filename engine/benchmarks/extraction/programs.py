@@ -7,6 +7,7 @@ from upsolve.engine.benchmarks.extraction.blocks import (
     Block,
     dedented,
     fenced_blocks,
+    merged,
     outside,
     parsed,
     without_answer_tags,
@@ -42,7 +43,6 @@ def extract_program(text: str, language: str, entry: str, *, called: bool = Fals
     candidates = [block for block in blocks if block.language in tags]
     entered = [block for block in candidates if entry_pattern.search(block.code)]
     likely = [block for block in entered if block.language or _may_be_in(language, block.code)]
-    # A program under another language's tag counts unless one under its own is whole.
     strays = [
         block
         for block in blocks
@@ -50,12 +50,15 @@ def extract_program(text: str, language: str, entry: str, *, called: bool = Fals
         and entry_pattern.search(block.code)
         and _is_in(language, block.code)
     ]
+    # One that also fits its own tag, such as a Python script that embeds C++, replaces nothing.
+    doubtful = [block for block in strays if _is_in(block.language, block.code)]
+    likely = doubtful + merged(likely, [block for block in strays if block not in doubtful])
     unfenced = without_prose(outside(text, blocks), language) or ""
     if blocks and entry_pattern.search(unfenced) and _is_in(language, unfenced):
         follows = unfenced.strip() in "\n".join(text.split("\n")[blocks[-1].lines.stop :])
         likely.insert(len(likely) if follows else 0, Block("", unfenced))
     for choice in (
-        strays + likely,
+        likely,
         [block for block in entered if _SYNTAX.search(block.code)],
         [block for block in candidates if block.language],
         [block for block in candidates if _SYNTAX.search(block.code)],

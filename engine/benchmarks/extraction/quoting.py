@@ -73,9 +73,9 @@ class MarkFinder:
 
 
 def _is_string(content: str) -> bool:
-    """Whether the quotes around it are a pair. A draft may leave its quotes open.
+    """Whether the quotes around `content` are a pair. A draft may leave its quotes open.
 
-    The next ones then begin another string, or stand in a block that has been opened since.
+    The next quotes then begin another string, or stand in a block that has been opened since.
     """
     _, fence, rest = content.rpartition("```")
     return not ((fence and rest[:1].isalnum()) or _ENDS_BEFORE_A_STRING.search(content[-500:]))

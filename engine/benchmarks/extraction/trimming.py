@@ -32,7 +32,7 @@ def trimmed(
     shared: Collection[str],
     opening: str,
 ) -> str:
-    """`earlier` and `later` are the reply's other blocks, which may hold helpers."""
+    """Keep `entry` and what it needs, also from the reply's `earlier` and `later` blocks."""
     predefined = _BUILT_IN.union(*(part.binds for part in _statements(f"{opening}\n    pass")))
     code = code.strip("\n") + "\n"
     statements = _with_effects(code, entry)

@@ -23,7 +23,9 @@ from upsolve.engine.scores.humans import human_rank, human_tables
 from upsolve.engine.scores.scorecards import tally_of
 from upsolve.engine.scores.standings import contests, standings
 from upsolve.engine.scores.thresholds import TestsNotRun, threshold_metrics
-from upsolve.engine.views import conversations, summaries
+from upsolve.engine.views import conversations
+from upsolve.engine.views.attempts import attempt_sections
+from upsolve.engine.views.provenance import provenance_lines
 from upsolve.store import Store
 
 MAX_SHOWN = 50_000
@@ -55,10 +57,8 @@ def write_report(
     max_shown: int | None = None,
     humans: HumanStandings | None = None,
 ) -> None:
-    if path.resolve() == store.path.resolve():
-        raise UpsolveError(f"{path} is the database itself.")
     if max_shown and max_shown < 0:
-        raise UpsolveError(f"--max-shown cannot be {max_shown}.", "It is 0 or more.")
+        raise UpsolveError(f"--max-shown cannot be {max_shown}.", "Give 0 or more.")
     write_file(path, _render(store, runs, MAX_SHOWN if max_shown is None else max_shown, humans))
 
 
@@ -99,9 +99,9 @@ def _render(
         human_tables=human_tables(humans, ranks, every_team=True) if humans else [],
         share_shown=share_shown,
         tables_of=tables.of_run,
-        sections=summaries.attempt_sections,
+        sections=attempt_sections,
         turn_sections=conversations.turn_sections,
-        provenance=lambda run: summaries.provenance_lines(store, run),
+        provenance=lambda run: provenance_lines(store, run),
         problems=lambda run: _problems(store, run, share_shown),
     )
 

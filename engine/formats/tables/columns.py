@@ -1,18 +1,26 @@
 """The table's columns: those of `Line`, and then one for each setting."""
 
+import re
 from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 from msgspec import inspect as schema
 
 from upsolve.data.command_options import OPTIONS
 from upsolve.data.option import Lifetime, Option
+from upsolve.data.readers.json_rows import MAX_DEPTH
 from upsolve.engine.benchmarks.registry import benchmark_specs
+
+_NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 
 
 class Line(Struct, kw_only=True):
-    """One row of the table. One with no `attempt` is for a fault, a sample with no attempt, or an
-    agent's turns after its last.
+    """One row of the table.
+
+    `attempt` is empty for a fault, an unasked sample, or an agent's turns after its last attempt.
     """
 
     benchmark: str
@@ -65,6 +73,7 @@ class Line(Struct, kw_only=True):
     run: int | None = None  # its number, in a table of several
     label: str = ""  # among the table's runs
     tags: str = "[]"
+    data_hash: str = ""  # runs are ranked together only if they share it
 
 
 KEY_COLUMNS = ("benchmark", "problem", "sample")
@@ -100,3 +109,18 @@ def cell_type(option: Option) -> type:
     plain = {schema.IntType: int, schema.FloatType: float, schema.BoolType: bool}
     kinds = (type(kind) for kind in getattr(declared, "types", [declared]))
     return next((plain[kind] for kind in kinds if kind in plain), str)
+
+
+def decode_cell(column: str, text: str, kind: Any) -> Any:
+    """Decode a cell that holds JSON. An empty one gives None, and a bad one raises ValueError."""
+    if text.count("[") + text.count("{") > MAX_DEPTH and _depth(text) > MAX_DEPTH:
+        raise ValueError(f"`{column}` is nested too deeply: over {MAX_DEPTH} levels")
+    try:
+        return msgspec.json.decode(text, type=kind) if text.strip() else None
+    except msgspec.DecodeError as error:
+        raise ValueError(f"`{column}` cannot be read: {error}") from None
+
+
+def _depth(text: str) -> int:
+    brackets = _NOT_BRACKETS.sub("", text)
+    return max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0)

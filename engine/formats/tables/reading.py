@@ -1,7 +1,7 @@
 """Reads the runs of a table."""
 
-import math
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,7 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from upsolve.data.cache import fingerprint
-from upsolve.data.config import (
-    JudgeConfig,
-    Price,
-    RunConfig,
-    RunTarget,
-    Variant,
-)
+from upsolve.data.config import JudgeConfig, Price, RunConfig, RunTarget, Variant
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
 from upsolve.data.labels import Subject, labels_of
@@ -29,26 +23,37 @@ from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.registry import benchmark_name, benchmark_specs, spec_of
 from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.config.options import variant_of
-from upsolve.engine.formats import agent_rows
+from upsolve.engine.formats.tables import agent_rows
 from upsolve.engine.formats.tables.columns import (
     REPLY_COLUMNS,
     Line,
     cell_type,
+    decode_cell,
     setting_columns,
 )
 from upsolve.engine.runs.housekeeping import checked_tags
 from upsolve.engine.runs.matching import STATEMENT_HASH
 
+_RANGES = {
+    **dict.fromkeys(("sample", "turns_allowed"), (0, 10**9)),
+    "attempts_allowed": (1, 10**9),
+    **dict.fromkeys(("input_tokens", "output_tokens", "cached_tokens"), (0, 10**12)),
+    **dict.fromkeys(("cost", "max_score"), (0, 10**12)),
+    **dict.fromkeys(("score", "seconds"), (-(10**12), 10**12)),
+}
+_JSON_SETTINGS = "extra_body", "stop"
+_RUN_COLUMNS = attrgetter("run", "benchmark", "variant", "name", "model", "data_hash", "settings")
+
 
 def read_runs(rows: Iterable[Row], path: Path) -> list[ImportedRun]:
-    """Rows belong to one run if they agree on its number, benchmark, name, model and settings."""
+    """Rows belong to one run if they agree on its number, names, data and settings."""
     columns = setting_columns(benchmark_specs())
     fields = [(name, cell_type(option) | None, None) for name, option in columns.items()]
     cells = msgspec.defstruct("Settings", fields)
     readers: dict[object, _RunReader] = {}
     for row in rows:
         line, settings = row.parse(Line), astuple(row.parse(cells))
-        key = line.run, line.benchmark, line.variant, line.name, line.model, line.settings, settings
+        key = _RUN_COLUMNS(line), settings
         try:
             if key not in readers:
                 readers[key] = _RunReader(
@@ -63,14 +68,16 @@ def read_runs(rows: Iterable[Row], path: Path) -> list[ImportedRun]:
         runs = [reader.run() for reader in readers.values()]
     except ValueError as error:
         raise UpsolveError(f"{path}: {error}.") from error
-    # A label that would come about by itself stays free to change with the run's neighbours.
+    # Only a label that differs from the automatic one counts as a rename.
     usual = labels_of([Subject(n, run.config.name, run.config) for n, run in enumerate(runs)])
     return [replace(run, label="") if run.label == usual[n] else run for n, run in enumerate(runs)]
 
 
 def _given(cells: Iterable[tuple[Option, Any]]) -> dict[str, Any]:
     return {
-        option.name: _decoded(value, Any) if option.name in ("extra_body", "stop") else value
+        option.name: decode_cell(option.name, value, Any)
+        if option.name in _JSON_SETTINGS
+        else value
         for option, value in cells
         if value not in (None, "")
     }
@@ -79,15 +86,16 @@ def _given(cells: Iterable[tuple[Option, Any]]) -> dict[str, Any]:
 class _RunReader:
     def __init__(self, first: Line, settings: dict[str, Any]) -> None:
         self._first, self._config = first, _config(first, settings)
-        self._price = _decoded(first.price, Price)
-        self._shards = _decoded(first.shards, tuple[Shard, ...]) or ()
-        self._tags = checked_tags(_decoded(first.tags, tuple[str, ...]) or ())
+        self._price = decode_cell("price", first.price, Price)
+        self._shards = decode_cell("shards", first.shards, tuple[Shard, ...]) or ()
+        self._tags = checked_tags(decode_cell("tags", first.tags, tuple[str, ...]) or ())
         self._benchmark = benchmark_for(self._config, JudgeConfig())
         self._problems: dict[str, Problem] = {}
         self._samples: dict[tuple[str, int], ImportedSample] = {}
         self._judge_options: dict[str, None] = {}  # in order of first use
 
     def add(self, line: Line) -> None:
+        _check_numbers(line)
         if line.problem not in self._problems:
             self._problems[line.problem] = _problem(line)
             self._benchmark.answer_files.check_imported(self._problems[line.problem])
@@ -114,17 +122,16 @@ class _RunReader:
             ),
             problems=list(self._problems.values()),
             samples=samples,
-            judge_config=_decoded(recorded[0], JudgeConfig) if recorded else None,
+            judge_config=decode_cell("judge_options", recorded[0], JudgeConfig)
+            if recorded
+            else None,
             price=self._price,
             tests_changed=first.tests_changed,
+            data_hash=first.data_hash,
             provenance=fingerprint([first.settings, recorded]) if first.settings else "",
             label=first.label,
             tags=self._tags,
         )
-
-
-def _decoded(text: str, kind: Any) -> Any:
-    return msgspec.json.decode(text, type=kind) if text else None
 
 
 def _config(line: Line, given: dict[str, Any]) -> RunConfig:
@@ -133,7 +140,7 @@ def _config(line: Line, given: dict[str, Any]) -> RunConfig:
         name = benchmark_name(line.benchmark)
     except UpsolveError as error:
         raise UpsolveError(f"{error.message} For one of your own, give --plugin FILE.py") from error
-    variant = _decoded(line.variant, Variant) or {}
+    variant = decode_cell("variant", line.variant, Variant) or {}
     own = [option for option in spec_of(name).declarations if option.lifetime is Lifetime.IDENTITY]
     columns = {
         "benchmark": name,
@@ -141,18 +148,17 @@ def _config(line: Line, given: dict[str, Any]) -> RunConfig:
         "model": line.model,
         "name": line.name,
     }
-    settings = _decoded(line.settings, dict[str, Any]) or {}
+    settings = decode_cell("settings", line.settings, dict[str, Any]) or {}
     settings |= {name: given[name] for name in given if name in RunConfig.__struct_fields__}
     return msgspec.convert({"language": line.language} | settings | columns, RunConfig)
 
 
 def _problem(line: Line) -> Problem:
-    categories = msgspec.json.decode(line.categories or "[]", type=tuple[str, ...])
     return Problem(
         id=line.problem,
         title=line.title or line.problem,
         statement="",
-        categories=categories,
+        categories=decode_cell("categories", line.categories, tuple[str, ...]) or (),
         difficulty=line.difficulty,
         date=line.date,
         max_score=line.max_score,
@@ -160,19 +166,29 @@ def _problem(line: Line) -> Problem:
     )
 
 
-def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
-    result = msgspec.json.decode(line.result, type=Result) if line.result else None
-    if line.verdict:  # the column is what people read, and perhaps correct
-        verdict = Verdict(line.verdict.strip().upper())
-        result = replace(result, verdict=verdict) if result else Result(verdict)
-    if line.max_score is not None and not 0 < line.max_score < math.inf:
-        raise ValueError(f"`max_score` cannot be {line.max_score}")
+def _check_numbers(line: Line) -> None:
+    for name, (least, most) in _RANGES.items():
+        if (value := getattr(line, name)) is not None and not least <= value <= most:
+            raise ValueError(f"`{name}` must be from {least} to {most:,}, not {value}")
+    if line.max_score == 0:
+        raise ValueError("`max_score` cannot be 0. Leave it empty for a problem without points")
+
+
+def _result(line: Line) -> Result | None:
+    """The `verdict` and `score` columns win over `result`, since people may correct them."""
+    result: Result | None = decode_cell("result", line.result, Result)
+    if word := (line.verdict or "").strip().upper():
+        if word not in Verdict.__members__:
+            raise ValueError(f"`verdict` is one of {', '.join(Verdict)}, not {word[:40]!r}")
+        result = replace(result, verdict=Verdict(word)) if result else Result(Verdict(word))
     if result and line.score is not None and line.score != (result.score or 0):
         result = replace(result, score=line.score, subtasks=())
-    if not 0 <= (line.cost or 0) < math.inf:
-        raise ValueError(f"`cost` cannot be {line.cost}")
-    if line.sample < 0 or line.attempts_allowed < 1:
-        raise ValueError("`sample` counts from 0, and `attempts_allowed` from 1")
+    return result
+
+
+def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
+    """The sample with the row's attempt or fault added."""
+    result = _result(line)
     sample = replace(sample, allowed=line.attempts_allowed, closed=line.closed)
     if line.attempt is None:
         if result and sample.max_turns and result.verdict is Verdict.NOCODE:
@@ -181,7 +197,10 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
             raise ValueError(f"a row with the verdict {result.verdict} needs its `attempt`")
         return replace(sample, fault=result)
     if line.attempt != len(sample.attempts) + 1:
-        raise ValueError(f"expected attempt {len(sample.attempts) + 1}, not {line.attempt}")
+        raise ValueError(
+            f"expected attempt {len(sample.attempts) + 1} of sample {line.sample} of"
+            f" {line.problem}, not {line.attempt}. Each sample's rows must be in order, once each"
+        )
     reply = Reply(
         assistant(line.reply, line.reasoning),
         is_code=line.is_code,
@@ -196,7 +215,7 @@ def _extended(sample: ImportedSample, line: Line) -> ImportedSample:
             result=result,
             feedback=line.feedback,
             environment=IMPORTED,
-            config=_decoded(line.judge_options, JudgeConfig),
+            config=decode_cell("judge_options", line.judge_options, JudgeConfig),
         )
     sample.attempts.append(Attempt(line.attempt, line.prompt, reply, judgement))
     return sample

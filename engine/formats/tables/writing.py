@@ -9,24 +9,17 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import asdict, replace
 
-from upsolve.data.config import (
-    Price,
-)
+from upsolve.data.config import Price
 from upsolve.data.labels import labels_of
 from upsolve.data.option import Option
 from upsolve.data.problems import Problem
 from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Run, Sample
 from upsolve.data.verdicts import Result
 from upsolve.engine.config.prices import cost_of
-from upsolve.engine.formats import agent_rows
 from upsolve.engine.formats.records import ExportSource, json_lines
 from upsolve.engine.formats.spreadsheets import csv_line
-from upsolve.engine.formats.tables.columns import (
-    REPLY_COLUMNS,
-    Line,
-    cell_type,
-    setting_columns,
-)
+from upsolve.engine.formats.tables import agent_rows
+from upsolve.engine.formats.tables.columns import REPLY_COLUMNS, Line, cell_type, setting_columns
 from upsolve.engine.runs.matching import statement_hash
 
 _NOT_IN_SETTINGS = ("benchmark", "variant", "source", "imported", "model", "name")
@@ -74,7 +67,7 @@ def _settings(sources: Iterable[ExportSource]) -> dict[str, Option]:
 
 
 def _setting(source: ExportSource, option: Option) -> object:
-    """None where it was not set, or is another benchmark's."""
+    """A setting's cell. None if it was not set, or belongs to another benchmark."""
     config = source.run.config
     if option.name not in config.__struct_fields__:
         is_own = option.name in setting_columns([config.benchmark])
@@ -149,6 +142,7 @@ def _run_columns(run: Run) -> Line:
         price=_json(run.execution.price),
         shards=_json(run.target.shards or None),
         tests_changed=run.data.tests_changed,
+        data_hash=run.data_hash,
         problem="",
         sample=0,
     )

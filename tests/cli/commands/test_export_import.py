@@ -141,6 +141,10 @@ def test_a_table_can_be_judged_as_answers(upsolve, play, server, sums):
         ('{"benchmark": "contest", "problem": "a", "sample": 0, "attempt": 2}', "attempt 1"),
         ('{"benchmark": "bigo-predict", "problem": "a", "sample": 0}', "class"),
         ('benchmark,problem,sample\ncontest,"a', "cut off"),
+        ("benchmark,problem,sample\ncontest,a,1e30", "line 2"),
+        ("benchmark,problem,sample,output_tokens\ncontest,a,0,-1", "line 2: `output_tokens`"),
+        ("benchmark,problem,sample,price\ncontest,a,0,[1", "line 2: `price`"),
+        pytest.param(f"benchmark,problem,sample,stop\ncontest,a,0,{'[' * 10**5}", "200", id="deep"),
         ("", "empty"),
     ],
 )
@@ -201,3 +205,8 @@ def test_a_row_above_a_csv_header_is_named(upsolve, db, title, more):
     ran = upsolve("import", "a.csv", *more)
     assert ran.status == 2 and not db.exists()
     assert "a.csv, line 2: this row is above the header, which is on line 4." in ran.err
+
+
+def test_a_csv_in_a_legacy_encoding_is_refused_at_its_line(upsolve):
+    Path("a.csv").write_text("benchmark,problem,sample\ncontest,a,0\ncontest,é,0\n", "cp1252")
+    assert "a.csv, line 3: this is not UTF-8" in upsolve("import", "a.csv").err

@@ -236,3 +236,23 @@ def test_a_real_program_replaces_another_for_the_same_problem(real_data):
     pairs = [pair for codes in by_problem.values() for pair in itertools.permutations(codes, 2)]
     assert len(pairs) > 150
     assert [later for first, later in pairs if program(block(first) + block(later)) != later] == []
+
+
+@pytest.mark.parametrize(("language", "tag"), list(itertools.permutations(FIRST, 2)))
+def test_a_later_program_under_the_wrong_tag_replaces_the_first(language, tag):
+    first, later = FIRST[language], FIRST[language].replace("n * 2", "n + n")
+    assert program(block(first, language) + block(later, tag), language) == later
+    assert program(block(first, tag) + block(later, language), language) == later
+
+
+def test_a_later_function_under_the_wrong_tag_replaces_the_first():
+    later = "def solve(x):\n    return x"
+    assert function(block(FUNCTION) + block(later, "java")) == later
+
+
+@pytest.mark.parametrize(
+    ("tag", "form"),
+    [("diff", "{}\n+int m;"), ("sh", "cat > a.cpp <<EOF\n{}\nEOF"), ("python", 'f("""\n{}""")')],
+)
+def test_a_block_that_only_quotes_the_program_replaces_nothing(tag, form):
+    assert program(block(CPP, "cpp") + block(form.format(CPP), tag), "cpp") == CPP

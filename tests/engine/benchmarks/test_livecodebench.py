@@ -92,3 +92,25 @@ def test_the_published_results_import_to_the_published_score(upsolve, real_data)
         68,
         144,
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_array_of_arrays_is_read_as_windows_saves_it(upsolve, tmp_path, encoding):
+    data = write_lines(tmp_path / "data", [live_row("a")])
+    command = "judge", "livecodebench", "--data", data, "--answers", tmp_path / "answers"
+    for text, cause in (
+        ('[["a"],\n["b]]', "answers, line 2: not valid"),
+        ("[" * 10**5, "not an arr"),
+    ):
+        (tmp_path / "answers").write_text(text, encoding)
+        assert cause in upsolve(*command).err
+    (tmp_path / "answers").write_text(json.dumps([[RIGHT]]), encoding)
+    assert upsolve(*command, "--json").json["verdicts"] == {"AC": 1}
+
+
+def test_a_month_is_one_group_however_it_is_spelt(run, upsolve, server, tmp_path):
+    rows = [live_row("a", "2025-03-01"), live_row("b", "2025/3/9 0:00")]
+    server.reply_with("No idea.")
+    run("--data", write_lines(tmp_path / "data", rows))
+    groups = upsolve("score", "--full", "--json").json["breakdowns"]["date"]
+    assert [(group["name"], group["problems"]) for group in groups] == [("2025-03", 2)]

@@ -193,3 +193,11 @@ def test_humaneval_uses_only_the_public_interface():
     nodes = ast.walk(ast.parse(Path(humaneval.__file__).read_text()))
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     assert {name for name in modules if name.startswith("upsolve")} == {"upsolve.plugin"}
+
+
+def test_a_file_may_be_in_utf_16_but_not_huge(run, server, plugin):
+    server.reply_with("42")
+    plugin.write_text(RIDDLES, "utf-16")
+    assert run().json["verdicts"] == {"AC": 1}
+    plugin.write_text(RIDDLES + "#" * (16 << 20))
+    assert "larger than 16 MiB" in run().err

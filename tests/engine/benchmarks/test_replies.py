@@ -121,6 +121,9 @@ def test_marks_that_are_only_text_stay(text):
         ("<|channel|>final <|constrain|>code<|message|>A", "A"),
         ("final```\nA\n```", "```\nA\n```"),
         ("analysisWe must", ""),
+        ("<THINKING>B</THINKING>A", "A"),
+        ("<Think>B</think>A", "A"),
+        ("List<Think> a = f([think]);", "List<Think> a = f([think]);"),
     ],
 )
 def test_marks_in_other_places_and_spellings(text, answer):

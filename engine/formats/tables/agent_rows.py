@@ -10,6 +10,7 @@ from upsolve.data.agent_tools import BadCall, SubmitCall, read_call
 from upsolve.data.imported import ImportedSample
 from upsolve.data.messages import Message
 from upsolve.data.runs import Sample, Turn
+from upsolve.engine.formats.tables.columns import decode_cell
 from upsolve.store import Store
 
 
@@ -35,7 +36,7 @@ class RowTurns(Struct, frozen=True, omit_defaults=True):
 
 
 def turns_by_row(store: Store, sample: Sample) -> Iterator[RowTurns]:
-    """One for each attempt, and one more for what follows the last."""
+    """The turns that led to each attempt, and then the turns after the last attempt."""
     waiting: list[Turn] = []
     for turn in store.replies.turns(sample.id):
         waiting.append(turn)
@@ -47,14 +48,14 @@ def turns_by_row(store: Store, sample: Sample) -> Iterator[RowTurns]:
 
 def with_turns(sample: ImportedSample, conversation: str, max_turns: int) -> ImportedSample:
     """Add a row's turns. It raises ValueError if they do not follow from those before them."""
-    if not conversation or max_turns < 1:
+    if not conversation.strip() or max_turns < 1:
         raise ValueError("an agent's row needs its `conversation` and `turns_allowed`")
-    row = msgspec.json.decode(conversation, type=RowTurns)
+    row = decode_cell("conversation", conversation, RowTurns)
     turns = [*sample.turns, *row.turns]
     if [turn.number for turn in turns] != list(range(1, len(turns) + 1)):
         raise ValueError("the turns in `conversation` are not numbered 1, 2, 3 and so on")
     if not all(_submits(turn, call) for turn in row.turns for call in turn.attempts):
-        raise ValueError("`conversation` has an attempt that is no submission")
+        raise ValueError("`conversation` has an attempt that is not a call of `submit`")
     if len(row.unsent) > (max(1, len(turns[-1].reply.message.tool_calls)) if turns else 0):
         raise ValueError("`conversation` has more results than calls")
     return replace(sample, max_turns=max_turns, turns=turns, unsent=row.unsent)

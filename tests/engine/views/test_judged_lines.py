@@ -2,7 +2,7 @@
 
 import pytest
 
-from upsolve.engine.views.taken import taken_lines
+from upsolve.engine.views.judged_lines import judged_lines
 
 
 @pytest.mark.parametrize(
@@ -17,4 +17,4 @@ from upsolve.engine.views.taken import taken_lines
     ],
 )
 def test_the_lines_that_were_taken(reply, code, lines):
-    assert taken_lines(reply, code) == lines
+    assert judged_lines(reply, code) == lines

@@ -3,8 +3,8 @@
 from upsolve.engine.benchmarks.extraction.blocks import fenced_blocks
 
 
-def taken_lines(reply: str, code: str) -> set[int]:
-    """Their numbers, from 0. It goes by the stored code, so it also fits an older verdict."""
+def judged_lines(reply: str, code: str) -> set[int]:
+    """Line numbers, from 0. Matching the stored code works whichever version extracted it."""
     if not (code := code.strip()):
         return set()
     reply = reply.replace("\r\n", "\n")

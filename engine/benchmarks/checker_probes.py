@@ -1,4 +1,4 @@
-"""Tries problems' checkers, since a file's name does not tell how it gives its verdict."""
+"""Runs each checker on trial outputs, to learn whether it follows testlib, Kattis or CMS."""
 
 import logging
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def may_be_probed(problem: ContestProblem) -> bool:
 def probe_checkers(
     contest: "Contest", problems: Sequence[ContestProblem], executor: Executor | None
 ) -> dict[str, Probe]:
-    """By problem. With no executor, only what is in the cache."""
+    """Return the probes by problem id. With no executor, return only the cached ones."""
     probes, running = {}, []
     for problem in problems:
         if may_be_probed(problem) and not problem.unsupported:
@@ -65,7 +65,7 @@ def with_convention(problem: ContestProblem, probe: Probe, notices: list[str]) -
         return replace(problem, unsupported=reason)
     if not probe.accepts_answers:
         notices.append(f"{problem.id}: its {name} rejects the stored answers.")
-    is_broken = checker.convention == "cms" != probe.convention  # CMS's tasks have no other
+    is_broken = checker.convention == "cms" != probe.convention  # CMS allows no other
     if (convention := probe.convention) is None or is_broken:
         return problem
 
