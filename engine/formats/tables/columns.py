@@ -1,8 +1,6 @@
 """The table's columns: those of `Line`, and then one for each setting."""
 
-import re
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -10,11 +8,9 @@ from msgspec import Struct
 from msgspec import inspect as schema
 
 from upsolve.data.command_options import OPTIONS
+from upsolve.data.nesting import MAX_DEPTH, is_too_deep
 from upsolve.data.option import Lifetime, Option
-from upsolve.data.readers.json_rows import MAX_DEPTH
 from upsolve.engine.benchmarks.registry import benchmark_specs
-
-_NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 
 
 class Line(Struct, kw_only=True):
@@ -113,14 +109,14 @@ def cell_type(option: Option) -> type:
 
 def decode_cell(column: str, text: str, kind: Any) -> Any:
     """Decode a cell that holds JSON. An empty one gives None, and a bad one raises ValueError."""
-    if text.count("[") + text.count("{") > MAX_DEPTH and _depth(text) > MAX_DEPTH:
-        raise ValueError(f"`{column}` is nested too deeply: over {MAX_DEPTH} levels")
+    too_deep = ValueError(f"`{column}` is nested too deeply: over {MAX_DEPTH} levels")
     try:
-        return msgspec.json.decode(text, type=kind) if text.strip() else None
+        value = msgspec.json.decode(text, type=kind) if text.strip() else None
+        may_be_deep = text.count("[") + text.count("{") > MAX_DEPTH
+        if may_be_deep and is_too_deep(msgspec.json.decode(text)):
+            raise too_deep
+    except RecursionError:
+        raise too_deep from None
     except msgspec.DecodeError as error:
         raise ValueError(f"`{column}` cannot be read: {error}") from None
-
-
-def _depth(text: str) -> int:
-    brackets = _NOT_BRACKETS.sub("", text)
-    return max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0)
+    return value
