@@ -84,7 +84,10 @@ def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
             break
         skipped += 1
     delimiter = delimiter or max(",;\t", key=header.count)  # spreadsheets choose by locale
-    reader = csv.reader(chain([header], lines), delimiter=delimiter, strict=True)
+    spaced = f"{delimiter} " in header
+    reader = csv.reader(
+        chain([header], lines), delimiter=delimiter, skipinitialspace=spaced, strict=True
+    )
     where = f"{path}, line {skipped + 1}"
     try:
         for cells in reader:

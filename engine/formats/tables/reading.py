@@ -53,6 +53,7 @@ def read_runs(rows: Iterable[Row], path: Path) -> list[ImportedRun]:
     readers: dict[object, _RunReader] = {}
     for row in rows:
         line, settings = row.parse(Line), astuple(row.parse(cells))
+        line.benchmark = line.benchmark.strip().lower()  # another spelling must not split a run
         key = _RUN_COLUMNS(line), settings
         try:
             if key not in readers:

@@ -210,3 +210,10 @@ def test_a_row_above_a_csv_header_is_named(upsolve, db, title, more):
 def test_a_csv_in_a_legacy_encoding_is_refused_at_its_line(upsolve):
     Path("a.csv").write_text("benchmark,problem,sample\ncontest,a,0\ncontest,é,0\n", "cp1252")
     assert "a.csv, line 3: this is not UTF-8" in upsolve("import", "a.csv").err
+
+
+def test_spaces_and_letter_case_do_not_split_a_run(upsolve):
+    Path("a.csv").write_text(
+        "benchmark, problem, sample, cost\nCONTEST , a, 0, \ncontest, b, 0, \n"
+    )
+    assert upsolve("import", "a.csv", "--json").json["problems"] == 2
