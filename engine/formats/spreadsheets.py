@@ -61,7 +61,7 @@ def read_csv(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     if not Row(dict.fromkeys(names), where).has(*columns) and (line := find_header(path, columns)):
         raise UpsolveError(
             f"{where}: this row is above the header, which is on line {line}.",
-            "The first line must name the columns. Delete any title, or move the header up.",
+            "An export is read by its columns. The first line must name them, so delete any title.",
         )
     for where, cells in records:
         if len(cells) != len(names):
