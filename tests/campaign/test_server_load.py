@@ -7,8 +7,7 @@ import psutil
 from helpers import LONG
 from serving import serving
 
-IS_LONG = LONG
-CLIENTS, REQUESTS = (200, 10_000) if IS_LONG else (20, 150)
+CLIENTS, REQUESTS = (200, 10_000) if LONG else (20, 150)
 RIGHT = "print(int(input()) + 1)"
 PROGRAMS = [  # how often, the code, and its verdicts
     (400, RIGHT, ["AC"]),

@@ -171,3 +171,12 @@ def test_verdicts_from_all_tests_outlast_a_command_without_that_option(run, upso
     upsolve("rejudge", "--all-tests")
     assert "judged again" not in run().err
     assert upsolve("score", 1, "--threshold", 0.5).status == 0
+
+
+def test_resume_goes_on_to_the_most_samples_that_were_asked_for(run, upsolve, server):
+    server.reply_with(fenced(WRONG))
+    run("--until-solved", "--samples", 1)
+    server.reply_with(error(500, "down"))
+    assert run("--until-solved", "--samples", 3, "--retries", 0).status == 1
+    server.reply_with(fenced(WRONG))
+    assert upsolve("resume", "--json").json["verdicts"] == {"WA": 6}

@@ -81,3 +81,9 @@ def test_a_problem_that_holds_itself_is_refused():
     problem["inputs"] = [problem]
     with pytest.raises(UpsolveError, match="200 levels"):
         rewards.compute_score("", "", problem)
+
+
+def test_a_rejected_answer_gets_no_full_reward_though_every_test_passed():
+    graded = {"verdict": "WA", "passed": 3, "total": 3}
+    assert shared.reward_of(graded, partial=True) == 0
+    assert shared.reward_of(graded | {"passed": 2}, partial=True) == 2 / 3

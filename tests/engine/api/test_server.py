@@ -118,7 +118,12 @@ def test_it_queues_then_sheds_and_drops_the_work_of_clients_that_left(served):
 def test_a_token_is_needed_and_sigterm_drains():
     with serving(UPSOLVE_SERVE_TOKEN="secret") as served:
         assert [served.ask(path)[0] for path in ("/v1/ping", "/wrong/v1/ping")] == [401, 401]
-        assert served.ask("/v1/ping", Authorization="Bearer secret")[0] == 200
+        for given, status in {
+            "Bearer secret": 200,
+            "Bearer wrong": 401,
+            "Basic secret": 401,
+        }.items():
+            assert served.ask("/v1/ping", Authorization=given)[0] == status
         slow = served.send("/secret/run_code", ASLEEP | {"code": "import time; time.sleep(1)"})
         wait_until(lambda: "upsolve_running 1" in served.ask("/secret/metrics")[1])
         served.process.terminate()
