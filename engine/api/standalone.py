@@ -33,7 +33,7 @@ from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.registry import benchmark_name, benchmark_type
 from upsolve.engine.config.options import Options
 from upsolve.engine.judge.judge import Blobs
-from upsolve.engine.judge.judge import Judge as Workers
+from upsolve.engine.judge.judge import Judge as EngineJudge
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.trial import TrialJob
 from upsolve.judges.languages.toolchains import Overrides, Toolchain
@@ -81,7 +81,7 @@ class Judge:
         self._benchmark_name = benchmark and benchmark_name(benchmark)
         self._settings = checked.workers, ray or "", [os.fspath(data or "")]
         self._benchmarks: dict[tuple[str, bool], Benchmark[Any]] = {}
-        self._by_process: dict[int, Workers] = {}
+        self._by_process: dict[int, EngineJudge] = {}
         self._locks: dict[int, threading.Lock] = {}
         self._closed = False
         weakref.finalize(self, _close, self._by_process)
@@ -213,14 +213,14 @@ class Judge:
         return TrialJob(program=program, input=stdin, files=dict(files), fetch=tuple(fetch_files))
 
     @property
-    def _workers(self) -> Workers:
+    def _workers(self) -> EngineJudge:
         """This process's workers. A forked child starts new ones: it inherits no threads."""
         with self._locks.setdefault(pid := os.getpid(), threading.Lock()):
             if self._closed:
                 raise UpsolveError("The judge has been closed.")
             if pid not in self._by_process:
                 workers, ray, private = self._settings
-                self._by_process[pid] = Workers(
+                self._by_process[pid] = EngineJudge(
                     workers, ray=ray, private=private, warn=_log.warning, shared=True
                 )
             return self._by_process[pid]
@@ -299,7 +299,7 @@ class Judge:
             return name, self._read(folder / "problem", name)[0], None
 
 
-def _close(by_process: dict[int, Workers]) -> None:
+def _close(by_process: dict[int, EngineJudge]) -> None:
     if workers := by_process.pop(os.getpid(), None):
         workers.close()
 

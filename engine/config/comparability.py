@@ -13,7 +13,7 @@ Record: TypeAlias = RunConfig | JudgeConfig | RunTarget
 _MACHINE_SPECIFIC = "toolchains"  # less their flags: where each machine keeps its compilers
 
 
-class Difference(NamedTuple):
+class OptionDifference(NamedTuple):
     name: str  # as in the flag, without its dashes
     first: object
     second: object
@@ -33,10 +33,10 @@ def compared_values(record: Record) -> dict[str, object]:
 
 def differences(
     first: Record, second: Record, *, across_machines: bool = False
-) -> list[Difference]:
+) -> list[OptionDifference]:
     ours, theirs = compared_values(first), compared_values(second)
     return [
-        Difference(name.replace("_", "-"), ours.get(name), theirs.get(name))
+        OptionDifference(name.replace("_", "-"), ours.get(name), theirs.get(name))
         for name in ours | theirs
         if ours.get(name) != theirs.get(name)
         and not (across_machines and name == _MACHINE_SPECIFIC)

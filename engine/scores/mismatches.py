@@ -5,7 +5,7 @@ from itertools import product
 
 from upsolve.data.runs import Run
 from upsolve.data.text import count
-from upsolve.engine.config.comparability import Difference, differences, shown
+from upsolve.engine.config.comparability import OptionDifference, differences, shown
 from upsolve.engine.scores.scorecards import judge_configs_of
 from upsolve.store import Store
 
@@ -33,7 +33,9 @@ def _in_data(store: Store, base: Run, other: Run) -> Iterator[str]:
 def _in_options(store: Store, base: Run, other: Run) -> Iterator[str]:
     settings = differences(base.config, other.config)
     if base.config.benchmark != other.config.benchmark:
-        settings.insert(0, Difference("benchmark", base.config.benchmark, other.config.benchmark))
+        settings.insert(
+            0, OptionDifference("benchmark", base.config.benchmark, other.config.benchmark)
+        )
     pairs = product(judge_configs_of(store, base), judge_configs_of(store, other))
     for what, found in (
         ("settings", settings),

@@ -11,7 +11,7 @@ _WORD = re.compile(r"\S+")
 _CUT = re.compile(r"\n\.\.\. [\d,]+ \w+ cut \.\.\.\n")
 
 
-class Difference(NamedTuple):
+class DifferingWords(NamedTuple):
     """A span of each text. An empty one is at the end of a text that stops short."""
 
     expected: tuple[int, int]
@@ -22,7 +22,7 @@ def is_clipped(text: str) -> bool:
     return _CUT.search(text) is not None
 
 
-def first_difference(expected: str, output: str, checker: Checker | None) -> Difference | None:
+def first_difference(expected: str, output: str, checker: Checker | None) -> DifferingWords | None:
     """The first words that differ for the checker. None if there are none, or they may be cut."""
     rule = checker if isinstance(checker, Tokens) else Tokens()
     heads = [_CUT.split(text, maxsplit=1)[0] for text in (expected, output)]
@@ -39,5 +39,5 @@ def first_difference(expected: str, output: str, checker: Checker | None) -> Dif
         if expected_word != output_word and not matches(
             rule, output_word.encode(), expected_word.encode()
         ):
-            return Difference(*spans)
+            return DifferingWords(*spans)
     return None
