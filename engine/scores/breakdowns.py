@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from upsolve.data.dates import iso_date
 from upsolve.data.runs import Entry
+from upsolve.data.text import count
 from upsolve.engine.scores.points import Shares, point_metrics
 from upsolve.engine.scores.records import Group, SampleFilter
 from upsolve.engine.scores.tally import Tally
@@ -39,6 +40,15 @@ def breakdowns(
                 for label in sorted(members, key=_sort_key)
             )
     return groups
+
+
+def date_notes(entries: Sequence[Entry]) -> Iterator[str]:
+    """01/02/2024 is in January or in February, by country, so neither is guessed."""
+    if unread := [entry for entry in entries if entry.date and not iso_date(entry.date)]:
+        yield (
+            f"Scores by month leave out {count(len(unread), 'problem')} whose date does not start"
+            f" with the year, such as {unread[0].date[:40]!r}. Write dates as 2024-08-31."
+        )
 
 
 def _group(

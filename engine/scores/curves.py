@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from upsolve.data.dates import iso_date
 from upsolve.data.errors import UpsolveError
 from upsolve.data.labels import settings_of, value_text
+from upsolve.data.text import count
 from upsolve.engine.scores import pivot
 from upsolve.engine.scores.records import Metric, Scorecard
 from upsolve.engine.scores.standings import contests
@@ -59,6 +61,10 @@ def plot_of(cards: Sequence[Scorecard], x: str = "", score: str = "") -> Plot:
             value = label if x == "model" else settings[run.id].get(x)
             lines[label] += (points := list(_points(card, x, name, value)))
             caveats = list(pivot.short_caveats(card, problems))
+            if x == "date" and (undated := _undated_problems(card)):
+                caveats.append(
+                    f"Left out: {count(undated, 'problem')} with no date that starts with the year."
+                )
             if not points:
                 lacking = f"known {x}" if card.metric(name) else name or "score"
                 caveats = [f"It is left out, as it has no {lacking}."]
@@ -86,6 +92,11 @@ def _usual_axis(cards: Sequence[Scorecard], score: str) -> str:
         if not score and any(len(card.family(families[0])) > 1 for card in cards)
     )
     return next(iter([*pivot.varied_settings(cards), *curves]), "model")
+
+
+def _undated_problems(card: Scorecard) -> int:
+    groups = card.breakdowns.get("date", ())
+    return sum(group.problems for group in groups if not iso_date(group.name))
 
 
 def _points(card: Scorecard, x: str, score: str, value: object) -> Iterator[Point]:

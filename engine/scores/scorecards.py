@@ -13,7 +13,7 @@ from upsolve.engine.benchmarks.parts import BenchmarkScores, RunRecords
 from upsolve.engine.benchmarks.stored import MissingBenchmark, benchmark_for
 from upsolve.engine.config.comparability import caveats
 from upsolve.engine.scores.agents import agent_stats
-from upsolve.engine.scores.breakdowns import breakdowns
+from upsolve.engine.scores.breakdowns import breakdowns, date_notes
 from upsolve.engine.scores.costs import cost
 from upsolve.engine.scores.names import brief
 from upsolve.engine.scores.notes import notes_on
@@ -70,9 +70,11 @@ def scorecard(
     card = replace(card, notes=(*notes_on(store, card, tally, stats), *own.notes))
     if not full:
         return card
+    entries = store.problems.entries(run.id)
     return replace(
         card,
-        breakdowns=breakdowns(store.problems.entries(run.id), tally, brief(tally.names()), shares),
+        notes=(*card.notes, *date_notes(entries)),
+        breakdowns=breakdowns(entries, tally, brief(tally.names()), shares),
         repair=repair(store, run, tally),
     )
 
