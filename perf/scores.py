@@ -47,14 +47,14 @@ def fill(path, wanted):
             verdicts.append("AC" if passed else dice.choice(["WA", "WA", "TLE", "RE", "CE"]))
         wanted -= len(verdicts)
         db.execute(
-            "INSERT INTO samples (id, run, problem, number, allowed, verdicts, tokens, changed)"
-            " VALUES (?1, ?2, ?3, ?4, ?5, ?6, 1, ?1)",
-            (sample, run, str(problem), number, ATTEMPTS, " ".join(verdicts)),
+            "INSERT INTO samples (id, run, problem, number, allowed, verdicts, turns, tokens,"
+            " changed) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1, ?1)",
+            (sample, run, str(problem), number, ATTEMPTS, " ".join(verdicts), len(verdicts)),
         )
         db.executemany(
-            "INSERT INTO replies (sample, turn, attempt, at, finish, final, is_code, language,"
+            "INSERT INTO replies (sample, turn, at, finish, final, is_code, language,"
             " input_tokens, output_tokens, usage, seconds)"
-            " VALUES (?1, ?2, ?2, 0, 'stop', '', 0, '', ?3, ?4, '', 0)",
+            " VALUES (?1, ?2, 0, 'stop', '', 0, '', ?3, ?4, '', 0)",
             [(sample, n, 500 * n, dice.randrange(900)) for n in range(1, len(verdicts) + 1)],
         )
     db.commit()
