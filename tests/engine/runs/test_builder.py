@@ -1,11 +1,14 @@
 """What a command needs before it begins, and what it does not."""
 
+import dataclasses
 import os
 import resource
 import threading
 
 import pytest
 from helpers import WRONG, fenced, spawn
+
+from upsolve.engine.models.providers import PROVIDERS
 
 
 def test_a_finished_run_needs_no_key_and_no_client(upsolve, server, sums, monkeypatch):
@@ -20,6 +23,23 @@ def test_a_finished_run_needs_no_key_and_no_client(upsolve, server, sums, monkey
         assert " openai\n" not in said
     grown = upsolve(*command, "--attempts", 2)
     assert (grown.status, "There is no key" in grown.err, len(server.requests)) == (2, True, 3)
+
+
+def test_a_new_address_on_resume_draws_no_hosted_providers_key(
+    upsolve, server, provider, sums, monkeypatch
+):
+    hosted = dataclasses.replace(PROVIDERS["deepseek"], base_url=provider.url)
+    monkeypatch.setitem(PROVIDERS, "deepseek", hosted)
+    monkeypatch.setenv(hosted.key_variable, "the hosted key")
+    server.reply_with(fenced(WRONG))
+    command = "run", "contest", "--data", sums, "--language", "python", "--attempts", 1
+    assert upsolve(*command, "--model", "deepseek:hosted").status == 0
+    assert upsolve(*command, "--model", "own", "--base-url", server.url).status == 0
+    moved = server.url.replace("127.0.0.1", "localhost")
+    assert upsolve("resume", 1, 2, "--samples", 2, "--base-url", moved).status == 0
+    assert [request.body["model"] for request in server.requests] == ["own"] * 6
+    assert "localhost" in server.requests[-1].headers["host"]
+    assert "hosted key" not in str([request.headers for request in server.requests])
 
 
 @pytest.mark.parametrize(("hard", "status"), [(100, 2), (1000, 0)])
