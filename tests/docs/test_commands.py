@@ -125,6 +125,8 @@ def stand_ins(server, hub, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", sorted(COMMANDS))
 def test_the_commands_of_a_page_succeed(page, upsolve, stand_ins, provider, monkeypatch):
+    if page == "judging.md" and not all(map(shutil.which, ("clang++", "pypy3"))):
+        pytest.skip("needs clang++ and pypy3")
     if page == "batches.md":
         with_batches = dataclasses.replace(PROVIDERS["openai"], base_url=provider.url)
         monkeypatch.setitem(PROVIDERS, "openai", with_batches)

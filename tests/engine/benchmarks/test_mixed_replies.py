@@ -3,6 +3,8 @@
 They answer the problems of the reply probes.
 """
 
+import shutil
+
 import pytest
 from helpers import FIXTURES, write_lines
 
@@ -204,6 +206,8 @@ REPLIES = {
 @pytest.mark.parametrize(("benchmark", "folder"), REPLIES)
 def test_mixed_replies(verdicts, tmp_path, benchmark, folder):
     cases = REPLIES[benchmark, folder]
+    if any(language == "java" for _, language, *_ in cases) and not shutil.which("javac"):
+        pytest.skip("javac is not installed")
     answers = [
         {"problem": problem, "language": language, "reply": reply}
         for problem, language, _, reply in cases

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from judging import needs
 
 from upsolve.data.complexity import parse_class
 from upsolve.data.profiles import Profile
@@ -211,8 +212,8 @@ def test_one_small_example_is_enough(context, name):
         "idioms/cpp-breed-counts",  # freopen, and values that must stay the example's
         "idioms/py-rotate-square",
         "idioms/py-search",
-        "idioms/java-file-sort",
-        "idioms/java-merge-intervals",
+        pytest.param("idioms/java-file-sort", marks=needs("javac")),
+        pytest.param("idioms/java-merge-intervals", marks=needs("javac")),
     ],
 )
 def test_the_program_is_fed_as_it_expects(context, name):
@@ -228,6 +229,7 @@ def test_work_before_the_input_is_done_once_and_set_aside(context):
     assert max(result.curves[0].steps) < 10**5
 
 
+@needs("javac")
 def test_java_counts_are_the_same_every_time(context):
     code = """import java.util.*;
     class Main { public static void main(String[] arguments) {
