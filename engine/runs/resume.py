@@ -106,6 +106,11 @@ def _request(builder: RunBuilder, run: Run, runs: Sequence[Run]) -> RunRequest:
     if not (run in with_url if with_url else takes_url(config.model, asked)):
         execution = with_servers_of(execution, run.execution)
     judge_config = options.judge_config(run.judge_config, config.language, builder.cache, own)
+    if judge_config.sandbox == "none" and builder.judges and not options.has("sandbox"):
+        builder.notices.append(
+            f"Run {run.id} keeps its --sandbox none, so its programs run with no protection."
+            " --sandbox auto confines them."
+        )
     return RunRequest(
         benchmark=benchmark_for(config, judge_config),
         target=target,

@@ -99,6 +99,13 @@ def test_a_file_never_chooses_the_sandbox_or_the_compiler(run, upsolve, tmp_path
     assert (used["sandbox"], used["toolchains"], used["time_factor"]) == ("auto", {}, 2)
 
 
+def test_a_stored_choice_of_no_sandbox_is_named_until_it_is_changed(run, upsolve):
+    run("--sandbox", "none")
+    assert "keeps its --sandbox none" in upsolve("rejudge").err
+    assert "--sandbox none" not in upsolve("rejudge", "--sandbox", "auto").err
+    assert "--sandbox none" not in upsolve("rejudge").err
+
+
 def test_an_export_keeps_flagged_feedback(run, upsolve, server, data, tmp_path):
     server.reply_with(fenced(WRONG_ON_HIDDEN), fenced(RIGHT))
     run("--attempts", 2, "--limit", 1)
