@@ -1,5 +1,6 @@
 """The standings, above the feed of verdicts and the status."""
 
+import asyncio
 import datetime
 import math
 import time
@@ -126,14 +127,16 @@ class ScoreboardScreen(RunControls):
     def _catch_up_soon(self) -> None:
         if self.board.behind and not self._catching_up:
             self._catching_up = True
-            self.set_timer(_SLICE_S / 4, self._catch_up)
+            self.run_worker(self._catch_up())
 
-    def _catch_up(self) -> None:
-        self._catching_up = False
+    async def _catch_up(self) -> None:
+        # Not `set_timer`: on a busy machine Textual skips a timer this short, and never runs it.
         with notify_on_error(self):
-            self.board.catch_up(_SLICE_S)
-            self.app.force_refresh()
-            self._catch_up_soon()
+            while self.board.behind:
+                await asyncio.sleep(_SLICE_S / 4)
+                self.board.catch_up(_SLICE_S)
+                self.app.force_refresh()
+        self._catching_up = False
 
     def redraw(self) -> None:
         board, (width, height) = self.board, self.app.size

@@ -1,7 +1,10 @@
 """The scoreboard tells what is going on, and what has gone wrong."""
 
 import contextlib
+import itertools
 import sqlite3
+import time
+from types import SimpleNamespace
 
 from helpers import RIGHT, fenced
 from juries import LARGE_ONLY, SMALL_ONLY, SUBTASKS, write
@@ -17,6 +20,16 @@ async def test_the_closing_message_comes_at_the_end(db):
         stored(store, {"A": ["AC"]})
     async with opened(db, [1], closing_message="upsolve run contest --model NAME") as person:
         await person.sees("upsolve run contest --model NAME")
+
+
+async def test_a_wide_board_is_read_to_its_end_on_a_busy_machine(db, monkeypatch):
+    with Store(db, create=True) as store:
+        stored(store, {f"p{n}": ["AC"] for n in range(1500)})
+    delays = itertools.count(step=0.002)  # as if the process lost its core at each look
+    clock = SimpleNamespace(get_time=lambda: time.monotonic() + next(delays))
+    monkeypatch.setattr("textual.timer._time", clock)
+    async with opened(db, [1]) as person:
+        await person.until(lambda: "finished" in person.lines[0])
 
 
 async def test_trouble_with_the_database_shows_until_it_is_over(db, server, sums, release_replies):
