@@ -18,8 +18,9 @@ QUICK := data docs/test_pages.py cli/test_main.py \
 quick: lint
 	$(BIN)/pytest -q -n 2 $(addprefix tests/,$(QUICK)) --ignore tests/data/cache/test_blobs_and_seals.py
 
+# Three workers keep two cores busy, since many tests wait for a server or a limit.
 test: .venv/.dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 3
 
 # The tests with each dependency at its lower bound. Those have wheels for Python 3.11.
 lowest: $(LOWEST)/.installed
