@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from upsolve.data.config import JudgeConfig
+from upsolve.data.dates import iso_date
 from upsolve.data.runs import Run
 from upsolve.data.verdicts import Verdict
 
@@ -158,11 +159,7 @@ class Scorecard(Struct, frozen=True, kw_only=True):
     def date_curve(self) -> list[tuple[str, Metric]]:
         """The score by month or year. A fall at a model's cut-off suggests contamination."""
         groups = self.breakdowns.get("date", ())
-        dated = [
-            group
-            for group in groups
-            if re.fullmatch(r"\d{4}(-\d\d)?", group.name) and group.metrics
-        ]
+        dated = [group for group in groups if iso_date(group.name) and group.metrics]
         return [(group.name, group.metrics[0]) for group in dated]
 
     def family(self, name: str) -> list[Metric]:
