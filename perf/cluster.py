@@ -78,7 +78,7 @@ def submit(address):
     from nothing import Job
 
     from upsolve.data.config import JudgeConfig
-    from upsolve.engine.judge.judge import Judge
+    from upsolve.engine.judge.judge import EngineJudge
     from upsolve.judges.languages.toolchains import toolchain_for
 
     def rate(jobs):
@@ -89,7 +89,7 @@ def submit(address):
 
     config = JudgeConfig()
     python = toolchain_for("python", config.toolchains)
-    with Judge(IN_FLIGHT, ray=address) as judge:
+    with EngineJudge(IN_FLIGHT, ray=address) as judge:
         rate(FEW)
         grouped = rate(MANY)
         with mock.patch("upsolve.engine.judge.cluster.groups._MAX_JOBS", 1):

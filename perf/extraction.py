@@ -11,7 +11,7 @@ from upsolve.data.config import JudgeConfig, RunConfig
 from upsolve.data.messages import assistant
 from upsolve.data.runs import Reply
 from upsolve.engine.benchmarks.stored import benchmark_for
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 
 PROBES = Path(__file__).parent.parent / "tests/fixtures/probes/replies"
 CHARS = int(sys.argv[1]) if sys.argv[1:] else 400_000
@@ -38,7 +38,7 @@ def seconds(benchmark, problem, language, reply):
 
 async def longest_stall(benchmark, problem, reply):
     """The longest that the event loop waits, while a judge reads the reply."""
-    with Judge(1) as judge:
+    with EngineJudge(1) as judge:
         refused = Reply(assistant(reply), final="so that nothing is run")
         task, longest = asyncio.create_task(judge.grade_async(benchmark, problem, refused)), 0.0
         while not task.done():

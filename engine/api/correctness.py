@@ -9,7 +9,7 @@ from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.judges.functions.jobs import Call
 from upsolve.judges.languages.toolchains import toolchain_for
 
@@ -33,8 +33,8 @@ def check_correctness(code: str, timeout: float = 3, *, sandbox: str = "auto") -
 
 
 @functools.cache
-def _judge(pid: int, cache: Cache) -> Judge:
+def _judge(pid: int, cache: Cache) -> EngineJudge:
     """Return a shared judge, since callers check thousands of programs. A fork gets its own."""
-    judge = Judge()
+    judge = EngineJudge()
     atexit.register(lambda: judge.close() if os.getpid() == pid else None)
     return judge

@@ -11,7 +11,7 @@ from upsolve.data.config import JudgeConfig
 from upsolve.data.errors import JudgeError, UpsolveError
 from upsolve.data.extras import require_extra
 from upsolve.engine.config.options import Options
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS
 from upsolve.judges.languages.toolchains import known_languages, toolchain_for
 from upsolve.judges.selftest import SelfTest
@@ -41,7 +41,7 @@ class Finding(NamedTuple):
 def run_checks(options: Options) -> Iterator[Finding]:
     cache = Cache.default()
     judge_config = options.judge_config(JudgeConfig(), "cpp", cache)
-    with Judge(workers=2) as judge:
+    with EngineJudge(workers=2) as judge:
         python = toolchain_for("python", {})
         tests = {("sandbox", name): SelfTest(name, python) for name in _ADVICE} | {
             ("language", name): SelfTest(

@@ -15,7 +15,7 @@ from upsolve.data.profiles import Profile, Rules
 from upsolve.data.text import read_text
 from upsolve.engine.api.plain import File
 from upsolve.engine.benchmarks.stored import benchmark_for
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.engine.runs.options import read_options
 from upsolve.judges.complexity.job import CPU_LIMIT_S, LANGUAGES, Generator, Language, ProfileJob
 from upsolve.judges.languages.toolchains import Overrides, toolchain_for
@@ -66,7 +66,7 @@ def profile(
         rules=rules,
         cpu_limit_s=cpu_limit,
     )
-    with _judge_errors_as_user_errors(), Judge(1, ray=given.command.ray) as judge:
+    with _judge_errors_as_user_errors(), EngineJudge(1, ray=given.command.ray) as judge:
         return judge.submit(job).result()
 
 

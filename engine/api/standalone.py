@@ -32,8 +32,7 @@ from upsolve.engine.api.problems import Given, as_row, benchmark_of, contest_pro
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.registry import benchmark_name, benchmark_type
 from upsolve.engine.config.options import Options
-from upsolve.engine.judge.judge import Blobs
-from upsolve.engine.judge.judge import Judge as EngineJudge
+from upsolve.engine.judge.judge import Blobs, EngineJudge
 from upsolve.judges.contest.job import ContestJob
 from upsolve.judges.contest.trial import TrialJob
 from upsolve.judges.languages.toolchains import Overrides, Toolchain

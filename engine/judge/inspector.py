@@ -13,7 +13,7 @@ from upsolve.data.profiles import Profile
 from upsolve.data.runs import Judgement, Reply, Run
 from upsolve.data.verdicts import Failure
 from upsolve.engine.benchmarks.stored import benchmark_for
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.judges.contest.job import ContestJob
 
 _WHOLE_BYTES = 16 << 20
@@ -22,7 +22,7 @@ _WHOLE_BYTES = 16 << 20
 class AttemptInspector:
     """Its methods block, and may be called from any thread."""
 
-    def __init__(self, db: Path, run: Run, problem: Problem, open_judges: set[Judge]) -> None:
+    def __init__(self, db: Path, run: Run, problem: Problem, open_judges: set[EngineJudge]) -> None:
         self._open_judges = open_judges  # the caller closes these to stop work under way
         self._private, self._problem = (run.data.location, str(db)), problem
         self._benchmark = benchmark_for(run.config, run.judge_config)
@@ -59,8 +59,8 @@ class AttemptInspector:
             return judge.submit(job).result()
 
     @contextlib.contextmanager
-    def _judge(self) -> Iterator[Judge]:
-        with Judge(1, private=self._private) as judge:
+    def _judge(self) -> Iterator[EngineJudge]:
+        with EngineJudge(1, private=self._private) as judge:
             self._open_judges.add(judge)
             try:
                 yield judge

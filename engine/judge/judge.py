@@ -40,7 +40,7 @@ SHORT_REPLY_CHARS = 4000  # reading a longer one could hold up an event loop
 CUT_OFF = "Your reply was cut off at the token limit, so keep the next one shorter."
 
 
-class Judge:
+class EngineJudge:
     """Owns the workers. Any thread or event loop may call it, and it uses no database.
 
     Workers start when they are first needed. `private` paths are hidden from judged programs, and

@@ -14,7 +14,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import UNREADABLE_CALL, Reply, Sample
 from upsolve.data.text import clip, storable
 from upsolve.engine.benchmarks.extraction import split_reply
-from upsolve.engine.judge.judge import CUT_OFF, Judge
+from upsolve.engine.judge.judge import CUT_OFF, EngineJudge
 from upsolve.engine.runner import agent_messages
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.writer import StoreWriter
@@ -49,7 +49,7 @@ class OpenCall(NamedTuple):
 
 class Agent:
     def __init__(
-        self, writer: StoreWriter, judge: Judge, problem: Callable[[ActiveRun, str], Problem]
+        self, writer: StoreWriter, judge: EngineJudge, problem: Callable[[ActiveRun, str], Problem]
     ) -> None:
         self._writer, self._store, self._judge, self._problem = writer, writer.store, judge, problem
 

@@ -14,7 +14,7 @@ from upsolve.data.messages import Message
 from upsolve.data.problems import Problem
 from upsolve.data.runs import Discard, Reply, Sample, Step
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.engine.models.base import FatalProviderError, ModelRequest, RequestFailed
 from upsolve.engine.models.client import NotYetScored, RequestCancelled
 from upsolve.engine.models.failures import TOOL_PARSERS
@@ -29,7 +29,9 @@ _MAX_CALLS_AS_TEXT = 3
 
 
 class Loop:
-    def __init__(self, writer: StoreWriter, judge: Judge, slot_freed: Callable[[], None]) -> None:
+    def __init__(
+        self, writer: StoreWriter, judge: EngineJudge, slot_freed: Callable[[], None]
+    ) -> None:
         self._writer, self._store = writer, writer.store
         self._judge, self._slot_freed = judge, slot_freed
         self._problem = functools.lru_cache(maxsize=256)(self._load_problem)

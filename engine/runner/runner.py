@@ -9,7 +9,7 @@ from pathlib import Path
 
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import RunStatus
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.engine.runner.active_run import ActiveRun
 from upsolve.engine.runner.scheduler import Scheduler
 from upsolve.engine.runner.spool import ReplySpool
@@ -26,7 +26,7 @@ class Runner:
     def __init__(
         self,
         db: Path,
-        judge: Judge,
+        judge: EngineJudge,
         spool: ReplySpool,
         active_runs: list[ActiveRun],
         notices: list[str],

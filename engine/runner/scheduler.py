@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from upsolve.data.runs import Sample, Step
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.engine.models.base import PartialReply
 from upsolve.engine.models.served import ServedModel
 from upsolve.engine.runner import control
@@ -26,7 +26,9 @@ _AT_ONCE, _MOST_AT_ONCE = 4, 64
 class Scheduler:
     """A sample has a task only during a step, so a backlog of judging never holds up asking."""
 
-    def __init__(self, writer: StoreWriter, judge: Judge, active_runs: Sequence[ActiveRun]) -> None:
+    def __init__(
+        self, writer: StoreWriter, judge: EngineJudge, active_runs: Sequence[ActiveRun]
+    ) -> None:
         self._writer, self._store, self._judge = writer, writer.store, judge
         self._active_runs = list(active_runs)
         self._concurrency = max(active.run.execution.concurrency for active in active_runs)

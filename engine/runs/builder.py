@@ -21,7 +21,7 @@ from upsolve.engine import models
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.registry import benchmark_or_plugin, benchmark_type, spec_of
 from upsolve.engine.config.options import Options
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.engine.models.apis import check_api
 from upsolve.engine.models.base import Model
 from upsolve.engine.models.budget import Budget, BudgetTracker
@@ -59,7 +59,7 @@ class RunBuilder:
         self.notices: list[str] = []
         self.private = {str(self.db)}  # the paths to hide from judged programs
         self._data: dict[object, DataSet] = {}
-        self._judge: Judge | None = None
+        self._judge: EngineJudge | None = None
         if self.budget and not self.budget.in_money and self.budget.limit < _FEW_TOKENS:
             limit = f"{self.budget.limit:g}"
             self.notices.append(f"--budget is {limit} tokens. For money, give {limit}usd.")
@@ -81,12 +81,12 @@ class RunBuilder:
             raise UpsolveError(f"The judge does not work here: {error}") from error
 
     @property
-    def judge(self) -> Judge:
+    def judge(self) -> EngineJudge:
         """Started on first use, by when `private` must hold the path of every data set."""
         if self._judge is None:
             ray = self.command.ray if self.judges else ""
             warn = self.notices.append
-            self._judge = Judge(self.workers, ray=ray, private=self.private, warn=warn)
+            self._judge = EngineJudge(self.workers, ray=ray, private=self.private, warn=warn)
         return self._judge
 
     def request(self, name: str, options: Options | None = None) -> RunRequest:

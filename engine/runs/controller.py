@@ -11,7 +11,7 @@ from upsolve.engine.runner.control import Action, request
 from upsolve.store import Store
 
 if TYPE_CHECKING:
-    from upsolve.engine.judge.judge import Judge
+    from upsolve.engine.judge.judge import EngineJudge
     from upsolve.engine.runner.runner import Runner
 
 
@@ -21,7 +21,7 @@ class RunController:
     def __init__(self, db: Path) -> None:
         self.db = db
         self.runners: list[Runner] = []
-        self.open_judges: set[Judge] = set()
+        self.open_judges: set[EngineJudge] = set()
         self.stopping = False
         self._keys: dict[int, str] = {}  # typed in for a run, and never stored
 

@@ -24,7 +24,7 @@ from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import read_rows
 from upsolve.data.text import count
 from upsolve.engine.formats.bigobench import UpsolveFields
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.engine.runs.options import read_options
 from upsolve.judges.complexity.job import ProfileJob
 from upsolve.judges.languages.toolchains import toolchain_for
@@ -119,7 +119,7 @@ def profiles_of(
     options = read_options(sandbox=given["sandbox"], workers=given["workers"])
     judge_config = options.judge_config(JudgeConfig(), "python", cache)
     pending: dict[str, Future[Profile]] = {}
-    with Judge(options.workers) as judge:
+    with EngineJudge(options.workers) as judge:
         found: list[Profile | Future[Profile]] = []
         for program in programs:
             judged = (

@@ -15,7 +15,7 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import Reply
 from upsolve.engine.benchmarks.extraction import split_reply
 from upsolve.engine.benchmarks.stored import benchmark_for
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 
 PROBES = FIXTURES / "probes" / "replies"
 
@@ -165,7 +165,7 @@ async def test_the_event_loop_goes_on_while_a_long_reply_is_read():
     loop_ran = threading.Event()
     benchmark.extract = lambda *_: None if loop_ran.wait(10) else pytest.fail("the loop was held")
     asyncio.get_running_loop().call_soon(loop_ran.set)
-    with Judge(1) as judge:
+    with EngineJudge(1) as judge:
         problem, reply = Problem(id="a", title="", statement=""), Reply(assistant("word " * 9999))
         assert (await judge.grade_async(benchmark, problem, reply)).result.verdict == "NOCODE"
 

@@ -17,7 +17,7 @@ from helpers import (
 from server import Calls, error, run_call, submit_call
 
 from upsolve.data.errors import JudgeError
-from upsolve.engine.judge.judge import Judge
+from upsolve.engine.judge.judge import EngineJudge
 from upsolve.store import Store
 
 HIDDEN = "314159", "271828", "585987", "5 6"
@@ -203,7 +203,7 @@ def test_a_judge_that_breaks_in_a_trial_is_a_fault_and_never_fed_back(agent, ser
 
     server.play_turns(Calls([run_call(RIGHT)]), SUBMITS)
     with monkeypatch.context() as patch:
-        patch.setattr(Judge, "run_async", broken)
+        patch.setattr(EngineJudge, "run_async", broken)
         ran, line = agent()
         assert (ran.status, line["verdict"], line["reason"]) == (1, "JE", "the disk is full")
     assert (agent()[1]["verdict"], len(server.requests)) == ("AC", 2)
