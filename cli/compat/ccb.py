@@ -22,7 +22,7 @@ from upsolve.data.readers.rows import Row
 from upsolve.data.suggestions import did_you_mean
 from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.ccb import NAME
-from upsolve.engine.formats.records import only_row
+from upsolve.engine.formats.reading import only_row
 from upsolve.engine.models import is_served
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, canonical, split_model
 from upsolve.engine.runs.options import read_options

@@ -20,7 +20,7 @@ from upsolve.data.files import write_file
 from upsolve.data.text import printable
 from upsolve.engine.benchmarks.registry import benchmark_type
 from upsolve.engine.config.options import Options
-from upsolve.engine.formats.records import ExportSource
+from upsolve.engine.formats.writing import ExportSource
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.options import read_options
 from upsolve.store import Store

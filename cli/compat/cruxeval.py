@@ -18,7 +18,7 @@ from upsolve.data.text import count
 from upsolve.engine import formats
 from upsolve.engine.formats.cruxeval import GENERATIONS, SCORED, scored
 from upsolve.engine.formats.markdown import markdown_tables
-from upsolve.engine.formats.records import only_row
+from upsolve.engine.formats.reading import only_row
 from upsolve.engine.runs.answers import start_judge
 from upsolve.engine.scores.tables import Table
 

@@ -23,7 +23,7 @@ from upsolve.data.runs import Reply
 from upsolve.data.text import count, one_line
 from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.icpc_eval import NAME, TIME
-from upsolve.engine.formats.records import ExportSource
+from upsolve.engine.formats.writing import ExportSource
 from upsolve.engine.models import is_served
 from upsolve.engine.models.base import Model, ModelRequest
 from upsolve.engine.models.providers import ANY_SERVER, PROVIDERS, split_model

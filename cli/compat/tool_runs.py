@@ -18,7 +18,7 @@ from upsolve.data.tool_files import Extent, ToolFiles
 from upsolve.data.verdicts import Verdict
 from upsolve.engine.config.options import Options
 from upsolve.engine.formats.imported_samples import Overlap, continue_from, renamed
-from upsolve.engine.formats.records import scored_result
+from upsolve.engine.formats.writing import scored_result
 from upsolve.engine.runner.runner import Runner
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.create import resolve_runs

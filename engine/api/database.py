@@ -17,9 +17,9 @@ from upsolve.engine import formats, scores
 from upsolve.engine.api.plain import File, Runs, listed, one_or_all, plain, results_path
 from upsolve.engine.config.options import ALIASES, Options
 from upsolve.engine.formats.figure import write_plot
-from upsolve.engine.formats.records import ExportSource
 from upsolve.engine.formats.scoresheet import Scoresheet
 from upsolve.engine.formats.tables.writing import table_rows
+from upsolve.engine.formats.writing import ExportSource
 from upsolve.engine.runs import housekeeping
 from upsolve.engine.runs.selection import choice_flags, show_chosen
 from upsolve.engine.views import summaries

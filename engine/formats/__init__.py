@@ -22,8 +22,9 @@ from upsolve.engine.formats import (
     tables,
     wildcode,
 )
-from upsolve.engine.formats.records import ExportSource, Format
+from upsolve.engine.formats.base import Format
 from upsolve.engine.formats.spreadsheets import csv_header, find_header
+from upsolve.engine.formats.writing import ExportSource
 from upsolve.engine.scores.scorecards import caveats_of, judge_configs_of
 from upsolve.store import Store
 

@@ -19,16 +19,9 @@ from upsolve.data.profiles import Profile
 from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Reply, Sample
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.formats.records import (
-    ExportSource,
-    Format,
-    encode_original,
-    imported_attempt,
-    json_lines,
-    original_entry,
-    overall_result,
-    scored_result,
-)
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import encode_original, imported_attempt, overall_result
+from upsolve.engine.formats.writing import ExportSource, json_lines, original_entry, scored_result
 
 NAME = "bigobench"
 TASKS = {

@@ -17,13 +17,11 @@ from upsolve.data.problems import ContestProblem, Problem
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Reply
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.formats.records import (
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import encode_original, imported_attempt, only_row
+from upsolve.engine.formats.writing import (
     ExportSource,
-    Format,
-    encode_original,
     example_names,
-    imported_attempt,
-    only_row,
     original_entry,
     scored_result,
 )

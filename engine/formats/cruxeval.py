@@ -16,14 +16,14 @@ from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Reply
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Verdict
-from upsolve.engine.formats.records import (
-    ExportSource,
-    Format,
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import (
     imported_attempt,
     only_row,
     overall_result,
     single_attempts,
 )
+from upsolve.engine.formats.writing import ExportSource
 
 _BENCHMARKS = "cruxeval-input", "cruxeval-output"
 

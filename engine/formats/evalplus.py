@@ -18,17 +18,15 @@ from upsolve.data.readers.rows import Row, read_rows
 from upsolve.data.runs import Attempt, Reply, Sample
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.formats.records import (
-    ExportSource,
-    Format,
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import (
     encode_original,
     from_samples,
     imported_attempt,
-    json_lines,
     only_row,
-    original_entry,
     single_attempts,
 )
+from upsolve.engine.formats.writing import ExportSource, json_lines, original_entry
 
 _BENCHMARKS = "humaneval-plus", "mbpp-plus"
 _SETS = "base", "plus"

@@ -9,14 +9,9 @@ from upsolve.data.config import RunConfig
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Sample
 from upsolve.data.verdicts import Result, Verdict
-from upsolve.engine.formats.records import (
-    ExportSource,
-    Format,
-    from_samples,
-    json_lines,
-    original_entry,
-    overall_result,
-)
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import from_samples, overall_result
+from upsolve.engine.formats.writing import ExportSource, json_lines, original_entry
 
 _CONFIG = RunConfig(benchmark="humaneval")
 _TIMED_OUT = "timed out"

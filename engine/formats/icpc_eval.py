@@ -17,16 +17,14 @@ from upsolve.data.problems import ContestProblem, Problem, Validator
 from upsolve.data.readers.rows import Row
 from upsolve.data.runs import Attempt, Reply, Sample, Step
 from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
-from upsolve.engine.formats.records import (
-    ExportSource,
-    Format,
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import (
     encode_original,
-    example_names,
     imported_attempt,
     only_row,
-    original_entry,
     overall_result,
 )
+from upsolve.engine.formats.writing import ExportSource, example_names, original_entry
 
 NAME = "icpc-eval"
 TIME = "%Y-%m-%d %H:%M:%S"

@@ -18,16 +18,14 @@ from upsolve.data.runs import Attempt, Reply, Sample
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.livecodebench import Generations, read_generations
-from upsolve.engine.formats.records import (
-    ExportSource,
-    Format,
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import (
     encode_original,
     imported_attempt,
-    original_entry,
     overall_result,
-    scored_result,
     single_attempts,
 )
+from upsolve.engine.formats.writing import ExportSource, original_entry, scored_result
 
 _ERROR_CODES = {Verdict.WA: -2, Verdict.TLE: -3}  # any other failure is -4
 _VERDICTS = {-2: Verdict.WA, -3: Verdict.TLE, -4: Verdict.RE, -5: Verdict.RE}

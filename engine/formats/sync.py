@@ -7,7 +7,7 @@ from pathlib import Path
 from upsolve.data.errors import UpsolveError
 from upsolve.data.runs import Run
 from upsolve.engine.formats import export, imported_samples, read_if_started
-from upsolve.engine.formats.records import ExportSource
+from upsolve.engine.formats.writing import ExportSource
 from upsolve.store import Store
 
 

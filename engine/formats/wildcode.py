@@ -18,18 +18,16 @@ from upsolve.data.runs import Attempt, Reply, Sample
 from upsolve.data.text import storable
 from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.unit_tested import UnitTested
-from upsolve.engine.formats.records import (
-    ExportSource,
-    Format,
+from upsolve.engine.formats.base import Format
+from upsolve.engine.formats.reading import (
     encode_original,
     from_samples,
     imported_attempt,
-    json_lines,
     only_row,
-    original_entry,
     overall_result,
     single_attempts,
 )
+from upsolve.engine.formats.writing import ExportSource, json_lines, original_entry
 
 _STATUSES = {"pass": Verdict.AC, "fail": Verdict.WA, "timeout": Verdict.TLE}
 _WORDS = {verdict: word for word, verdict in _STATUSES.items()}

@@ -25,7 +25,8 @@ from upsolve.data.suggestions import did_you_mean
 from upsolve.engine.estimators import pass_at_k
 from upsolve.engine.formats import read_if_started
 from upsolve.engine.formats.bigobench import AXES, NAME, TASKS, Line, lines
-from upsolve.engine.formats.records import ExportSource, only_row
+from upsolve.engine.formats.reading import only_row
+from upsolve.engine.formats.writing import ExportSource
 from upsolve.engine.runs.resolved import ResolvedRun
 
 TINY_ROWS = 10

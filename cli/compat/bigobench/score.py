@@ -37,7 +37,7 @@ from upsolve.engine.formats.bigobench import (
     imported_run_of,
 )
 from upsolve.engine.formats.importer import import_run
-from upsolve.engine.formats.records import imported_attempt, only_row, overall_result
+from upsolve.engine.formats.reading import imported_attempt, only_row, overall_result
 from upsolve.engine.runs.builder import RunBuilder
 from upsolve.engine.runs.options import read_options
 from upsolve.engine.scores.scorecards import benchmark_scores

@@ -21,8 +21,8 @@ from upsolve.data.files import writable, write_file
 from upsolve.data.text import count, printable, storable
 from upsolve.data.verdicts import Verdict
 from upsolve.engine import formats
-from upsolve.engine.formats.records import ExportSource
 from upsolve.engine.formats.wildcode import RESULTS, config_from_name, read_results_file
+from upsolve.engine.formats.writing import ExportSource
 from upsolve.engine.runs.answers import start_check, start_judge
 from upsolve.engine.scores.scorecards import tally_of
 

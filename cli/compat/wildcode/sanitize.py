@@ -20,7 +20,7 @@ from upsolve.data.readers.answers import Answer
 from upsolve.data.text import count, one_line, printable
 from upsolve.engine.benchmarks.extraction import is_body
 from upsolve.engine.benchmarks.unit_tested import Task
-from upsolve.engine.formats.records import json_lines
+from upsolve.engine.formats.writing import json_lines
 
 _IGNORED = {"parallel": "one process is quick enough"}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from upsolve.data.errors import UpsolveError
 from upsolve.data.imported import ImportedRun
 from upsolve.data.readers.rows import read_rows
-from upsolve.engine.formats.records import Format
+from upsolve.engine.formats.base import Format
 from upsolve.engine.formats.spreadsheets import read_csv
 from upsolve.engine.formats.tables.columns import KEY_COLUMNS as KEY_COLUMNS
 from upsolve.engine.formats.tables.reading import read_runs

@@ -16,10 +16,10 @@ from upsolve.data.problems import Problem
 from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Run, Sample
 from upsolve.data.verdicts import Result
 from upsolve.engine.config.prices import cost_of
-from upsolve.engine.formats.records import ExportSource, json_lines
 from upsolve.engine.formats.spreadsheets import csv_line
 from upsolve.engine.formats.tables import agent_rows
 from upsolve.engine.formats.tables.columns import REPLY_COLUMNS, Line, cell_type, setting_columns
+from upsolve.engine.formats.writing import ExportSource, json_lines
 from upsolve.engine.runs.matching import statement_hash
 
 _NOT_IN_SETTINGS = ("benchmark", "variant", "source", "imported", "model", "name")

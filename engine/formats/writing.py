@@ -1,31 +1,27 @@
-"""The types and helpers that all formats share."""
+"""A stored run, as each format's writer takes it."""
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
-from upsolve.data.config import JudgeConfig, RunConfig, RunTarget
-from upsolve.data.errors import UpsolveError
-from upsolve.data.imported import IMPORTED, ImportedRun, ImportedSample
+from upsolve.data.imported import IMPORTED
 from upsolve.data.messages import assistant
-from upsolve.data.problems import ContestProblem, Problem
-from upsolve.data.readers.rows import Row, read_rows
-from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Judgement, Reply, Run, Sample
-from upsolve.data.verdicts import Failure, Outcome, Result, Verdict
+from upsolve.data.problems import ContestProblem
+from upsolve.data.runs import NEVER_SUBMITTED, Attempt, Reply, Run, Sample
+from upsolve.data.verdicts import Result, Verdict
 from upsolve.engine.benchmarks.base import Benchmark
 from upsolve.engine.benchmarks.stored import benchmark_for
 from upsolve.engine.formats.imported_samples import code_of
+from upsolve.engine.formats.reading import imported_attempt
 from upsolve.store import Store
 
 
 class ExportSource:
-    """A stored run, as formats read it. If `synced`, only the samples of a tool's command."""
+    """A stored run, as formats write it. If `synced`, only the samples of a tool's command."""
 
     def __init__(self, store: Store, run: Run, *, synced: bool = False) -> None:
         self.store, self.run = store, run
@@ -97,25 +93,10 @@ class ExportSource:
         return self.store.problems.get(self.run.id, id, self.benchmark.problem_type)
 
 
-class Format(NamedTuple):
-    name: str
-    title: str
-    suffix: str  # how such a file's name usually ends
-    benchmarks: tuple[str, ...]  # whose runs it can hold; empty means all
-    write: Callable[[ExportSource], Iterable[bytes]]
-    recognises: Callable[[Row], bool]  # by a file's first row
-    read: Callable[[Path], ImportedRun]
-
-
 def scored_result(attempt: Attempt) -> Result | None:
     """Return an attempt's result, or None if it has none or that is a fault."""
     result = attempt.judgement.result if attempt.judgement else None
     return None if result is None or result.verdict.is_fault else result
-
-
-def encode_original(format: str, entry: object) -> str:
-    """Encode an entry for `Reply.original`, so that it can be written back as it came."""
-    return json.dumps({format: entry}, default=str)
 
 
 def original_entry(format: str, attempt: Attempt, *, has_verdict: bool = True) -> Any:
@@ -125,57 +106,8 @@ def original_entry(format: str, attempt: Attempt, *, has_verdict: bool = True) -
     return json.loads(attempt.reply.original or "{}").get(format)
 
 
-def imported_attempt(
-    number: int,
-    reply: Reply,
-    result: Result | None,
-    code: str | None = None,
-    config: JudgeConfig | None = None,
-) -> Attempt:
-    judgement = None
-    if result:
-        judgement = Judgement(
-            code=reply.text if code is None else code,
-            language=reply.language,
-            result=result,
-            feedback="",
-            environment=IMPORTED,
-            config=config,
-        )
-    return Attempt(number, "", reply, judgement)
-
-
-def overall_result(verdict: Verdict, detail: str = "", test: str = "tests") -> Result:
-    """Build the result for a format that gives one verdict for all tests."""
-    failure = None if verdict is Verdict.AC else Failure(test, False, stderr=detail)
-    return Result(verdict, "", 1, (Outcome(test, verdict, 0.0, 0.0),), failure)
-
-
-def single_attempts(config: RunConfig, answers: Iterable[tuple[str, Attempt]]) -> ImportedRun:
-    """Build a run in which each answer is a sample of its own."""
-    counts: dict[str, int] = {}
-    samples = []
-    for problem, attempt in answers:
-        counts[problem] = counts.get(problem, 0) + 1
-        samples.append(ImportedSample(problem, counts[problem] - 1, [attempt]))
-    return ImportedRun(
-        config=config,
-        target=RunTarget(samples=max(counts.values(), default=1)),
-        problems=[Problem(id=id, title=id, statement="") for id in counts],
-        samples=samples,
-    )
-
-
 def json_lines(rows: Iterable[object]) -> Iterator[bytes]:
     return (f"{json.dumps(row)}\n".encode() for row in rows)
-
-
-def only_row(path: Path) -> Row:
-    """Read a file that must be exactly one JSON object."""
-    first, *more = islice(read_rows(path), 2)
-    if more:
-        raise UpsolveError(f"{more[0].where}: the file should be one JSON object, not several.")
-    return Row(first.fields, str(path))
 
 
 def example_names(problem: ContestProblem, result: Result) -> set[str]:
@@ -184,23 +116,3 @@ def example_names(problem: ContestProblem, result: Result) -> set[str]:
     return named or {
         outcome.test for outcome in result.outcomes if outcome.test.startswith("sample/")
     }
-
-
-def from_samples(
-    format: str,
-    config: RunConfig,
-    path: Path,
-    result_of: Callable[[Row], Result | None] = lambda _: None,
-) -> ImportedRun:
-    """Import a file that the benchmark itself can read as answers."""
-    benchmark = benchmark_for(config, JudgeConfig())
-    answers = []
-    for answer in benchmark.answer_files.read(path):
-        reply = Reply(
-            assistant(answer.text),
-            is_code=answer.is_code,
-            original=encode_original(format, answer.fields),
-        )
-        result = result_of(Row(answer.fields, answer.where))
-        answers.append((answer.problem, imported_attempt(1, reply, result)))
-    return single_attempts(config, answers)
