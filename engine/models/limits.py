@@ -21,7 +21,23 @@ async def limit_size(response: httpx2.Response) -> None:
     is_download = response.is_success and response.request.headers.get("accept") == DOWNLOAD
     if not is_download and isinstance(response.stream, httpx2.AsyncByteStream):
         has_events = "event-stream" in response.headers.get("content-type", "")
-        response.stream = _LimitedStream(response.stream, has_events and response.is_success)
+        stream = response.stream
+        if encoding := response.headers.pop("content-encoding", ""):
+            stream = _DecodedStream(stream, encoding)
+        response.stream = _LimitedStream(stream, has_events and response.is_success)
+
+
+class _DecodedStream(httpx2.AsyncByteStream):
+    """Decompresses ahead of the limits, since a few megabytes can expand to gigabytes."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream, encoding: str) -> None:
+        self._response = httpx2.Response(200, headers={"content-encoding": encoding}, stream=stream)
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._response.aiter_bytes()
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
 
 
 class _LimitedStream(httpx2.AsyncByteStream):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gzip
 import json
 
 import pytest
@@ -87,6 +88,27 @@ async def test_an_answer_has_a_limit_of_size(api, monkeypatch):
         async with hanging_up_after(content, b"") as url:
             with pytest.raises(AnswerTooLarge, match=limit):
                 await ask(url, api)
+
+
+def compressed(content_type, body):
+    packed = gzip.compress(body.encode())
+    headers = f"Content-Type: {content_type}\r\nContent-Length: {len(packed)}"
+    return f"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n{headers}\r\n\r\n".encode() + packed
+
+
+async def test_a_compressed_answer_counts_at_its_full_size(monkeypatch):
+    events = [delta(content="word")] * 1000 + [delta("stop")]
+    stream = compressed("text/event-stream", "".join(f"data: {json.dumps(e)}\n\n" for e in events))
+    monkeypatch.setattr("upsolve.engine.models.limits.MAX_JSON_BYTES", 20_000)
+    async with hanging_up_after(stream) as url:
+        assert (await ask(url)).text == "word" * 1000
+    monkeypatch.setattr("upsolve.engine.models.limits.MAX_STREAM_BYTES", 30_000)
+    long = compressed("application/json", json.dumps({"text": "x" * 100_000}))
+    for content, limit in (stream, "0.03 MB"), (long, "0.02 MB"):
+        assert len(content) < 2000
+        async with hanging_up_after(content) as url:
+            with pytest.raises(AnswerTooLarge, match=limit):
+                await ask(url)
 
 
 @pytest.mark.parametrize("levels", [201, 700, 5000])
