@@ -203,14 +203,17 @@ REPLIES = {
 # fmt: on
 
 
-@pytest.mark.parametrize(("benchmark", "folder"), REPLIES)
-def test_mixed_replies(verdicts, tmp_path, benchmark, folder):
-    cases = REPLIES[benchmark, folder]
-    if any(language == "java" for _, language, *_ in cases) and not shutil.which("javac"):
-        pytest.skip("javac is not installed")
+GROUPS = dict.fromkeys((*key, case[1]) for key, cases in REPLIES.items() for case in cases)
+
+
+@pytest.mark.parametrize(("benchmark", "folder", "language"), GROUPS)
+def test_mixed_replies(verdicts, tmp_path, benchmark, folder, language):
+    compiler = {"java": "javac", "rust": "rustc"}.get(language)
+    if compiler and not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    cases = [case for case in REPLIES[benchmark, folder] if case[1] == language]
     answers = [
-        {"problem": problem, "language": language, "reply": reply}
-        for problem, language, _, reply in cases
+        {"problem": problem, "language": language, "reply": reply} for problem, _, _, reply in cases
     ]
     path = write_lines(tmp_path / "answers.jsonl", answers)
     got = verdicts(benchmark, PROBES / folder / "data.jsonl", path)
