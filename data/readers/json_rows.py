@@ -31,6 +31,10 @@ _NON_ASCII = re.compile(r"(?<!\\)[^\0-\x7f]+")
 class AmbiguousRow(Exception):
     """A row with no single meaning. Has a cause and perhaps a hint; the caller adds the line."""
 
+    def __init__(self, *args: str, key: str = "") -> None:
+        super().__init__(*args)
+        self.keys = [key]  # that lead to the cause, from the outermost
+
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)

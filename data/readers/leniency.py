@@ -92,17 +92,23 @@ def _match_fields(row: dict[str, Any], struct: schema.StructType, options: bool)
         present = [key for key in keys if not _is_absent(row[key], field.type)]
         if others := [key for key in present[1:] if row[key] != row[present[0]]]:
             raise AmbiguousRow(
-                f"the keys `{present[0]}` and `{others[0]}` mean the same, but disagree"
+                f"the keys `{present[0]}` and `{others[0]}` mean the same, but disagree", key=name
             )
         if present or field.required:
             value = row[(present or keys)[0]]
             if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
                 value = int(value) if _WHOLE_NUMBERS.fullmatch(field.name) else value
-            matched[name] = _coerce(value, field.type, options)
+            try:
+                matched[name] = _coerce(value, field.type, options)
+            except AmbiguousRow as error:
+                error.keys.insert(0, name)
+                raise
     if options:
         for (key, *_), field in product(spellings.values(), struct.fields):
             if _is_typo(key, name := field.encode_name):
-                raise AmbiguousRow(f"there is no option called `{key}`", f"Did you mean `{name}`?")
+                raise AmbiguousRow(
+                    f"there is no option called `{key}`", f"Did you mean `{name}`?", key=key
+                )
     return matched
 
 

@@ -12,6 +12,7 @@ import msgspec
 from upsolve.data.errors import UpsolveError
 from upsolve.data.files import is_ignored
 from upsolve.data.readers.json_rows import EXPECTED, AmbiguousRow, JsonRows
+from upsolve.data.readers.key_lines import KeyLines
 from upsolve.data.readers.leniency import fold, normalize
 from upsolve.data.readers.parquet_rows import parquet_rows
 from upsolve.data.text import unzipped
@@ -26,6 +27,12 @@ S = TypeVar("S", bound=msgspec.Struct)
 class Row(msgspec.Struct, frozen=True):
     fields: dict[str, Any]
     where: str
+    lines: KeyLines | None = None  # for a settings file, whose one row has many lines
+
+    def at(self, *keys: str) -> str:
+        """Where a nested key is, or else the nearest key around it."""
+        line = self.lines.find(keys).line if self.lines else 0
+        return f"{self.where}, line {line}" if line else self.where
 
     def has(self, *keys: str) -> bool:
         """Whether all these keys are present, in any spelling that `parse` accepts."""
@@ -39,7 +46,8 @@ class Row(msgspec.Struct, frozen=True):
         try:
             return msgspec.convert(normalize(self.fields, struct, options), struct, strict=False)
         except AmbiguousRow as error:
-            raise UpsolveError(f"{self.where}: {error.args[0]}.", *error.args[1:]) from None
+            where = self.at(*error.keys)
+            raise UpsolveError(f"{where}: {error.args[0]}.", *error.args[1:]) from None
         except msgspec.ValidationError as error:
             cause = str(error).replace("Object missing required field", "missing key")
             cause = cause.replace(" - at `$.", " at `")
@@ -47,7 +55,13 @@ class Row(msgspec.Struct, frozen=True):
             hint = self.misspelling(missing[1]) if missing else ""
             if re.match(r"Expected `str[^`]*`, got `(float|bool)`", cause):
                 hint = "Put it in quotes."
-            raise UpsolveError(f"{self.where}: {cause[0].lower()}{cause[1:]}.", hint) from None
+            path = re.search(r" at `([\w.]+)[^`]*`$", cause)  # up to its first index
+            where = self.at(*path[1].split(".")) if path else self.where
+            raise UpsolveError(f"{where}: {cause[0].lower()}{cause[1:]}.", hint) from None
+
+    def part(self, key: str, fields: dict[str, Any]) -> "Row":
+        """The row of what is nested under a key."""
+        return Row(fields, f"{self.where}, {key}", self.lines and self.lines.find([key]))
 
     def misspelling(self, *wanted: str) -> str:
         """A hint, if one of the row's keys looks like a wanted one that it lacks."""

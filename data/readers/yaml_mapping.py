@@ -1,10 +1,10 @@
 """Parses a YAML mapping of limited size, with its scalars left as text."""
 
-from typing import Any
-
 import yaml
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.readers.key_lines import KeyLines
+from upsolve.data.readers.rows import Row
 
 MAX_CHARS = 1 << 18
 MAX_VALUES = 100_000  # with aliases written out
@@ -20,13 +20,13 @@ class _TextLoader(yaml.SafeLoader):
     }
 
 
-def parse_yaml_mapping(text: str, where: str) -> dict[str, Any]:
+def parse_yaml_mapping(text: str, where: str) -> Row:
     if len(text) > MAX_CHARS:
         raise UpsolveError(f"{where} is longer than {MAX_CHARS:,} characters.")
     try:
         loader = _TextLoader(text)
         if (root := loader.get_single_node()) is None:
-            return {}
+            return Row({}, where)
         _check_nodes(root, where)
         fields = loader.construct_document(root) or {}
     except yaml.MarkedYAMLError as error:
@@ -38,7 +38,17 @@ def parse_yaml_mapping(text: str, where: str) -> dict[str, Any]:
         raise UpsolveError(f"{where}: not valid YAML.") from None
     if not isinstance(fields, dict):
         raise UpsolveError(f"{where}: expected lines of `key: value`.")
-    return fields
+    return Row(fields, where, _key_lines(root))
+
+
+def _key_lines(root: yaml.Node) -> KeyLines:
+    nodes = [(root, KeyLines())]
+    for node, lines in nodes:  # grows as it is walked
+        if isinstance(node, yaml.MappingNode):
+            nodes += [
+                (value, lines.add(key.value, key.start_mark.line + 1)) for key, value in node.value
+            ]
+    return nodes[0][1]
 
 
 def _check_nodes(root: yaml.Node, where: str) -> None:

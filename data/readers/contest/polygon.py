@@ -3,9 +3,7 @@
 import math
 import re
 from graphlib import CycleError, TopologicalSorter
-from io import StringIO
 from pathlib import PurePosixPath
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from msgspec import Struct
@@ -14,7 +12,6 @@ from msgspec.structs import replace
 from upsolve.data.cache import Cache
 from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_of
-from upsolve.data.nesting import MAX_DEPTH
 from upsolve.data.problems import (
     Case,
     Checker,
@@ -55,6 +52,7 @@ from upsolve.data.readers.contest.statements import (
 )
 from upsolve.data.readers.latex import latex_to_markdown
 from upsolve.data.readers.tree import Tree
+from upsolve.data.readers.xml_document import XmlDocument
 from upsolve.data.scoring import ScoredTest, Scoring, TestGroup
 from upsolve.data.verdicts import Verdict
 
@@ -107,7 +105,8 @@ def recognises(tree: Tree) -> bool:
 
 def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
     where = f"{tree.where}/problem.xml"
-    root = _parse_xml(tree.text("problem.xml", "strict", MAX_SETTINGS_BYTES), where)
+    xml = XmlDocument(tree.text("problem.xml", "strict", MAX_SETTINGS_BYTES), where)
+    root = xml.root
     judging, testset = root.find("judging"), root.find("judging/testset[@name='tests']")
     if judging is None or testset is None:
         raise UpsolveError(f"{where} has no testset called `tests`.")
@@ -117,6 +116,7 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
         statement = beside(tree.name, short_name) or statement
     names = {name.get("language"): name.get("value") for name in root.iterfind("names/name")}
     is_download = re.fullmatch(rf"{re.escape(short_name)}-\d+\$(linux|windows)", tree.name)
+    time, memory = testset.findtext("time-limit", ""), testset.findtext("memory-limit", "")
     problem = ContestProblem(
         id=short_name if is_download else tree.name,
         title=names.get("english")
@@ -127,8 +127,8 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
         released_statement=statement.released_if_other,
         categories=tuple(tag.get("value", "") for tag in root.iterfind("tags/tag")),
         notes=statement.notes,
-        time_limit=quantity(f"{testset.findtext('time-limit', '').strip()} ms", SECONDS, where),
-        memory_mb=-(-mebibytes(testset.findtext("memory-limit", ""), where) >> 20),  # from bytes
+        time_limit=quantity(f"{time.strip()} ms", SECONDS, xml.at(testset, "time-limit")),
+        memory_mb=-(-mebibytes(memory, xml.at(testset, "memory-limit")) >> 20),  # from bytes
         tests=(),
         io_files=io_files(judging.get("input-file", ""), judging.get("output-file", "")),
     )
@@ -140,7 +140,7 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
             )
         checker = _checker(tree, root, cache)
         interactive = isinstance(checker, Validator) and checker.interactive
-        tests = _tests(tree, testset, interactive, cache)
+        tests = _tests(tree, xml, testset, interactive, cache)
         problem = replace(
             problem, checker=checker, tests=tests, included=_graders(tree, root, cache)
         )
@@ -151,22 +151,8 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
     problem = _with_solutions(
         replace(problem, examples=tuple(examples or decoded)), tree, root, cache
     )
-    scoring = _scoring(testset, tests, where)
+    scoring = _scoring(xml, testset, tests)
     return with_scoring(problem, scoring) if scoring else problem
-
-
-def _parse_xml(text: str, where: str) -> Element:
-    depth = 0
-    try:
-        for event, element in ElementTree.iterparse(StringIO(text.lstrip()), ("start", "end")):
-            depth += 1 if event == "start" else -1
-            if depth > MAX_DEPTH:
-                raise UpsolveError(f"{where} is nested more than {MAX_DEPTH} levels deep.")
-            if not depth:
-                root: Element = element
-    except ElementTree.ParseError as error:
-        raise UpsolveError(f"{where}, line {error.position[0]}: not valid XML: {error}.") from None
-    return root
 
 
 def _statement(tree: Tree, root: Element) -> tuple[Statement, list[tuple[str, str]]]:
@@ -244,14 +230,14 @@ def _graders(tree: Tree, root: Element, cache: Cache) -> dict[str, IncludedCode]
     }
 
 
-def _tests(tree: Tree, testset: Element, interactive: bool, cache: Cache) -> tuple[Case, ...]:
+def _tests(
+    tree: Tree, xml: XmlDocument, testset: Element, interactive: bool, cache: Cache
+) -> tuple[Case, ...]:
     tree.refuse_links(r"tests(/.*)?")
-    patterns = [
-        testset.findtext(f"{kind}-path-pattern", "").strip() or default
-        for kind, default in (("input", "tests/%02d"), ("answer", "tests/%02d.a"))
-    ]
-    if not all(re.fullmatch(r"[^%]*%0?\d?d[^%]*", pattern) for pattern in patterns):
-        raise UpsolveError(f"{tree.where}/problem.xml: a path pattern needs one `%d` or `%02d`.")
+    patterns = (
+        _path_pattern(xml, testset, "input-path-pattern", "tests/%02d"),
+        _path_pattern(xml, testset, "answer-path-pattern", "tests/%02d.a"),
+    )
     listed, stated = testset.findall("tests/test"), testset.findtext("test-count", "").strip()
     if not listed and stated.isdecimal():
         listed = [Element("test")] * min(int(stated), len(tree.files) + 1)
@@ -271,19 +257,27 @@ def _tests(tree: Tree, testset: Element, interactive: bool, cache: Cache) -> tup
     return tuple(tests)
 
 
-def _points(element: Element, where: str) -> float:
-    return non_negative(element.get("points") or "0", "`points`", where)
+def _path_pattern(xml: XmlDocument, testset: Element, tag: str, default: str) -> str:
+    pattern = testset.findtext(tag, "").strip() or default
+    if not re.fullmatch(r"[^%]*%0?\d?d[^%]*", pattern):
+        raise UpsolveError(f"{xml.at(testset, tag)}: a path pattern needs one `%d` or `%02d`.")
+    return pattern
 
 
-def _scoring(testset: Element, tests: tuple[Case, ...], where: str) -> Scoring | None:
+def _points(xml: XmlDocument, element: Element) -> float:
+    return non_negative(element.get("points") or "0", "`points`", xml.at(element))
+
+
+def _scoring(xml: XmlDocument, testset: Element, tests: tuple[Case, ...]) -> Scoring | None:
     members: dict[str, list[ScoredTest]] = {}
     for test, case in zip(testset.iterfind("tests/test"), tests, strict=False):
-        scored = ScoredTest(case.name, _points(test, where))
+        scored = ScoredTest(case.name, _points(xml, test))
         members.setdefault(test.get("group") or "tests", []).append(scored)
     stated = {group.get("name", ""): group for group in testset.iterfind("groups/group")}
     groups = []
     for name, scored_tests in members.items():
         group = stated.get(name, Element("group"))
+        where = xml.at(group)
         needed = [each.get("group", "") for each in group.iterfind("dependencies/dependency")]
         if unknown := [other for other in needed if other not in members.keys() | stated.keys()]:
             raise UpsolveError(
@@ -293,11 +287,11 @@ def _scoring(testset: Element, tests: tuple[Case, ...], where: str) -> Scoring |
         full = round(math.fsum(test.worth for test in scored_tests), 9)
         policy = group.get("points-policy", "each-test")
         if policy == "complete-group":
-            full = _points(group, where) or full
+            full = _points(xml, group) or full
             whole = tuple(replace(test, worth=test.worth or full) for test in scored_tests)
             groups.append(TestGroup(name, whole, full, "all", stops=True, requires=requires))
         elif policy == "each-test":
-            if _points(group, where) and not full:
+            if _points(xml, group) and not full:
                 raise UpsolveError(
                     f"{where}: group {name} has points, but its policy is each-test and its tests"
                     " have none.",
@@ -309,6 +303,7 @@ def _scoring(testset: Element, tests: tuple[Case, ...], where: str) -> Scoring |
     try:
         TopologicalSorter({group.name: group.requires for group in groups}).prepare()
     except CycleError as error:
+        where = xml.at(stated[error.args[1][1]])
         raise UpsolveError(
             f"{where}: the groups {', '.join(error.args[1][1:])} depend on each other."
         ) from None

@@ -12,8 +12,10 @@ from upsolve.data.errors import UpsolveError
 from upsolve.data.languages import language_of
 from upsolve.data.problems import Digest, IncludedCode
 from upsolve.data.readers.json_rows import JsonRows
+from upsolve.data.readers.key_lines import json_key_lines
 from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
+from upsolve.data.text import decoded
 from upsolve.data.verdicts import Verdict
 
 MAX_SETTINGS_BYTES = 8 << 20  # of a package's JSON or XML file
@@ -35,7 +37,7 @@ def json_row(tree: Tree, name: str) -> Row:
     rows = JsonRows(BufferedReader(BytesIO(content)), where, MAX_SETTINGS_BYTES)
     match list(islice(rows, 2)):
         case [(fields, _)]:
-            return Row(fields, where)
+            return Row(fields, where, json_key_lines(decoded(content, where)))
     raise UpsolveError(f"{where}: expected one JSON object.")
 
 

@@ -28,6 +28,7 @@ from upsolve.data.readers.contest.statements import (
     statement_file,
     statement_named,
 )
+from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
 
 _ENGLISH = ("en", "en_US", "en_GB", "en_ISC")  # CMS names a statement after its language
@@ -49,9 +50,10 @@ def recognises(tree: Tree) -> bool:
 
 
 def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
-    task, where = json_row(tree, "problem.json").parse(Task), f"{tree.where}/problem.json"
+    row = json_row(tree, "problem.json")
+    task = row.parse(Task)
     statement = _statement(tree, task, beside).without_limits()
-    time_s, memory_mb = _limits(task, where)
+    time_s, memory_mb = _limits(task, row)
     problem = ContestProblem(
         id=re.sub(r"(?i)(?<=.)-cms$", "", tree.name),
         title=(task.name if task.is_export else task.title) or statement.title or tree.name,
@@ -82,15 +84,15 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
     return with_solutions(problem, tree, cache)
 
 
-def _limits(task: Task, where: str) -> tuple[float, int]:
+def _limits(task: Task, row: Row) -> tuple[float, int]:
     if task.kind in ("outputonly", "notice"):  # CMS reads none for these, so they may be absent
         return DEFAULT_TIME_S, DEFAULT_MEMORY_MB
     for key in ("time_limit", "memory_limit"):
         if getattr(task, key) == "":
-            raise UpsolveError(f"{where}: missing key `{key}`.")
-    memory = mebibytes(task.memory_limit, where)
+            raise UpsolveError(f"{row.where}: missing key `{key}`.")
+    memory = mebibytes(task.memory_limit, row.at("memory_limit"))
     memory_mb = -(-memory >> 20) if task.is_export else memory  # an export counts bytes
-    return quantity(task.time_limit, SECONDS, where), memory_mb
+    return quantity(task.time_limit, SECONDS, row.at("time_limit")), memory_mb
 
 
 def _statement(tree: Tree, task: Task, beside: Beside) -> Statement:

@@ -16,7 +16,6 @@ from upsolve.data.readers.contest.programs import (
     FAILURES,
     json_row,
 )
-from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
 from upsolve.data.verdicts import Verdict
 
@@ -41,9 +40,8 @@ def with_solutions(problem: ContestProblem, tree: Tree, cache: Cache) -> Contest
     if "solutions.json" in tree:
         row = json_row(tree, "solutions.json")
         for name, fields in row.fields.items():
-            where = f"{row.where}, {name}"
             own = fields if isinstance(fields, dict) else {"verdict": fields}
-            stated[f"solution/{name}"] = Row(own, where).parse(_Expected)
+            stated[f"solution/{name}"] = row.part(name, own).parse(_Expected)
     for name in tree:
         if name.startswith("solutions/") and name.count("/") == 2:
             stated[name] = _Expected(name.split("/")[1])

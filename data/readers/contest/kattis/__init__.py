@@ -46,8 +46,8 @@ def read(tree: Tree, cache: Cache, beside: Beside) -> ContestProblem:
         categories=_keywords(settings.keywords),
         notes=statement.notes + package.notes,
         time_limit=_time_limit(package),
-        memory_mb=mebibytes(settings.limits.memory, f"{tree.where}/problem.yaml"),
-        output_mb=mebibytes(settings.limits.output, f"{tree.where}/problem.yaml"),
+        memory_mb=mebibytes(settings.limits.memory, package.row.at("limits", "memory")),
+        output_mb=mebibytes(settings.limits.output, package.row.at("limits", "output")),
         tests=(),
     )
     graded = False
@@ -92,7 +92,7 @@ def _title(package: Package) -> str:
     name = package.settings.name
     if isinstance(name, dict):
         name = name.get("en") or next(iter(name.values()), "")
-    return (name or package.domjudge.get("name", "")).strip()
+    return str(name or package.domjudge.fields.get("name", "")).strip()
 
 
 def _keywords(keywords: str | list[str]) -> tuple[str, ...]:
@@ -114,13 +114,15 @@ def _statement_file(tree: Tree) -> str | None:
 def _time_limit(package: Package) -> float | TimeRule:
     tree, limits = package.tree, package.settings.limits
     stated = {
-        "problem.yaml": limits.time_limit,
-        "domjudge-problem.ini": package.domjudge.get("timelimit"),
-        ".timelimit": tree.text(".timelimit").strip() if ".timelimit" in tree else None,
+        package.row.at("limits", "time_limit"): limits.time_limit,
+        package.domjudge.at("timelimit"): package.domjudge.fields.get("timelimit"),
+        f"{tree.where}/.timelimit": tree.text(".timelimit").strip()
+        if ".timelimit" in tree
+        else None,
     }
-    for file, seconds in stated.items():
+    for where, seconds in stated.items():
         if seconds:
-            return quantity(seconds, SECONDS, f"{tree.where}/{file}")
+            return quantity(seconds, SECONDS, where)
     factors = (
         limits.time_multipliers.ac_to_time_limit,
         limits.time_multiplier,
@@ -147,8 +149,7 @@ def _refuse_unsupported(package: Package) -> None:
             " holds into the tests' input, or into include/"
         )
     for key in ("special_compare", "special_run"):
-        if package.domjudge.get(key) and not package.validator_folder:
+        if (program := package.domjudge.fields.get(key)) and not package.validator_folder:
             raise Unsupported(
-                f"its {key} program, {package.domjudge[key]}, is not in the package. Put it in"
-                " output_validators/"
+                f"its {key} program, {program}, is not in the package. Put it in output_validators/"
             )

@@ -1,6 +1,7 @@
 """A package's tests, with the validator flags that each inherits from its groups."""
 
 import functools
+from itertools import product
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -25,22 +26,25 @@ def read_cases(
 ) -> tuple[Checker, tuple[Case, ...], str]:
     """The problem's checker, its tests, and the reason if they cannot be run."""
     tree, has_dialogues = package.tree, package.has_dialogues
+    settings = functools.cache(package.yaml)
 
     @functools.cache
     def group(file: str) -> _Group:
-        return package.yaml(file).parse(_Group, options=True)
+        return settings(file).parse(_Group, options=True)
+
+    def own_flags(files: list[str]) -> tuple[tuple[str, ...], str]:
+        """The flags of the nearest file that has any, and where they are."""
+        for file, key in product(files, ("output_validator_args", "output_validator_flags")):
+            if (flags := getattr(group(file), key)) is not None:
+                return words(flags), settings(file).at(key)
+        return (), ""
 
     def checker(files: list[str]) -> Checker:
-        flags, source = words(package.settings.validator_flags), "problem.yaml"
-        for file in files:
-            own = group(file).output_validator_args
-            own = group(file).output_validator_flags if own is None else own
-            if own is not None:
-                flags, source = flags + words(own), file
-                break
+        shared, (own, where) = words(package.settings.validator_flags), own_flags(files)
         if validator:
-            return replace(validator, args=flags)
-        return default_validator(flags, f"{tree.where}/{source}")
+            return replace(validator, args=shared + own)
+        inherited = default_validator(shared, package.row.at("validator_flags"))
+        return default_validator(own, where, inherited)
 
     default = checker(_settings_files(tree, "data/"))
     tests, unsupported = [], ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from upsolve.data.errors import UpsolveError
+from upsolve.data.readers.key_lines import KeyLines
 from upsolve.data.readers.leniency import fold
 from upsolve.data.readers.rows import Row
 from upsolve.data.readers.tree import Tree
@@ -63,7 +64,8 @@ class Settings(Struct, frozen=True):
 class Package:
     tree: Tree
     settings: Settings
-    domjudge: dict[str, str]
+    row: Row  # of problem.yaml
+    domjudge: Row
     notes: tuple[str, ...]
 
     @classmethod
@@ -74,8 +76,8 @@ class Package:
         row = _yaml_row(text("problem.yaml"), f"{tree.where}/problem.yaml")
         row, notes = _without_misspelt_keys(row)
         settings = row.parse(Settings, options=True)
-        pairs = re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*=(.*)", text("domjudge-problem.ini"))
-        return cls(tree, settings, {key.lower(): _unquoted(value) for key, value in pairs}, notes)
+        domjudge = _ini_row(text("domjudge-problem.ini"), f"{tree.where}/domjudge-problem.ini")
+        return cls(tree, settings, row, domjudge, notes)
 
     @property
     def legacy(self) -> bool:
@@ -149,17 +151,22 @@ def _without_misspelt_keys(row: Row) -> tuple[Row, tuple[str, ...]]:
         meant = known[close[0]] if close else ""
         if fold(key) in _MISPLACED or (meant and meant not in _DESCRIPTIVE):
             raise UpsolveError(
-                f"{row.where}: there is no option called `{key}`.",
+                f"{row.at(key)}: there is no option called `{key}`.",
                 f"Did you mean {_MISPLACED.get(fold(key), f'`{meant}`')}?",
             )
         del fields[key]
         note = f"problem.yaml has no option called `{key}`, so it is ignored"
         notes.append(f"{note}. Is it `{meant}`?" if meant else note)
-    return Row(fields, row.where), tuple(notes)
+    return Row(fields, row.where, row.lines), tuple(notes)
 
 
-def _unquoted(value: str) -> str:
-    return re.sub(r"""^(['"])(.*)\1$""", r"\2", value.strip())
+def _ini_row(text: str, where: str) -> Row:
+    fields, lines = {}, KeyLines()
+    for number, line in enumerate(text.split("\n"), 1):
+        if pair := re.match(r"[ \t]*([\w-]+)[ \t]*=(.*)", line):
+            fields[pair[1].lower()] = re.sub(r"""^(['"])(.*)\1$""", r"\2", pair[2].strip())
+            lines.add(pair[1], number)
+    return Row(fields, where, lines)
 
 
 def _yaml_row(text: str, where: str) -> Row:
@@ -167,4 +174,4 @@ def _yaml_row(text: str, where: str) -> Row:
         return Row({}, where)
     from upsolve.data.readers.yaml_mapping import parse_yaml_mapping  # PyYAML is slow to import
 
-    return Row(parse_yaml_mapping(text, where), where)
+    return parse_yaml_mapping(text, where)

@@ -71,6 +71,10 @@ class _Folder:
     def tests(self) -> list[str]:
         return [member for member in self.walk() if isinstance(member, str)]
 
+    def at(self, key: str, draft_key: str) -> str:
+        """Where a setting is. The draft format has its own key for it, under `scoring`."""
+        return self.row.at(key) if self.row.has(key) else self.row.at("scoring", draft_key)
+
     def sets(self, kind: type[Struct]) -> list[str]:
         """The keys of `kind` that its settings file has."""
         return [key for key in kind.__struct_fields__ if self.row.has(key)]
@@ -148,11 +152,13 @@ def _legacy_group(folder: _Folder, inherited: _Legacy, validator_scores: bool) -
     flags, is_custom = words(keys.grader_flags), keys.grading == "custom"
     if not is_custom and (unknown := [flag for flag in flags if flag not in _GRADER_FLAGS]):
         raise UpsolveError(
-            f"{folder.row.where}: unknown grader flag {unknown[0]!r}.",
+            f"{folder.row.at('grader_flags')}: unknown grader flag {unknown[0]!r}.",
             f"Known: {', '.join(_GRADER_FLAGS)}.",
         )
-    if not math.isfinite(keys.accept_score + keys.reject_score):
-        raise UpsolveError(f"{folder.row.where}: a test's score must be a finite number.")
+    for key in ("accept_score", "reject_score"):
+        if not math.isfinite(getattr(keys, key)):
+            raise UpsolveError(f"{folder.row.at(key)}: a test's score must be a finite number.")
+    range_end = _range_end(folder, keys)  # before a group that inherits it could get the blame
     members: list[ScoredTest | TestGroup] = []
     best = []
     for member in folder.members:
@@ -169,7 +175,7 @@ def _legacy_group(folder: _Folder, inherited: _Legacy, validator_scores: bool) -
     return TestGroup(
         name=folder.name,
         members=tuple(members),
-        max_score=min(round(reachable, 9), _range_end(folder, keys)),
+        max_score=min(round(reachable, 9), range_end),
         aggregation=aggregation,
         stops=keys.on_reject == "break",
         reject_score=keys.reject_score,
@@ -190,7 +196,7 @@ def _range_end(folder: _Folder, keys: _Legacy) -> float:
             return high
     except ValueError:
         pass
-    raise UpsolveError(f"{folder.row.where}: `range` needs two numbers, not {keys.range!r}.")
+    raise UpsolveError(f"{folder.row.at('range')}: `range` needs two numbers, not {keys.range!r}.")
 
 
 def _capped(group: TestGroup, full: float) -> TestGroup:
@@ -234,7 +240,7 @@ def _current_scoring(root: _Folder) -> Scoring:
 
 def _current_group(folder: _Folder, earlier: list[str]) -> TestGroup:
     """`earlier` names the groups that it may require, and gains its own name."""
-    keys, where = folder.row.parse(_Current, options=True), folder.row.where
+    keys = folder.row.parse(_Current, options=True)
     draft, is_secret = keys.scoring or _Draft(), folder.name == "secret"
     if keys.static_validation_score:
         raise Unsupported(
@@ -244,12 +250,14 @@ def _current_group(folder: _Folder, earlier: list[str]) -> TestGroup:
     written = (keys.score_aggregation or draft.aggregation).lower()
     written = written or ("sum" if is_secret else "pass-fail")
     if written not in ("pass-fail", "sum", "min"):
+        where = folder.at("score_aggregation", "aggregation")
         raise UpsolveError(
             f"{where}: unknown aggregation {written!r}.", "Known: pass-fail, sum, min."
         )
     aggregation: Any = "all" if written == "pass-fail" else written
     requires = words(keys.require_pass or draft.require_pass)
     if unknown := [name for name in requires if name not in earlier]:
+        where = folder.at("require_pass", "require_pass")
         raise UpsolveError(
             f"{where}: `require_pass` names {unknown[0]!r}, which is not an earlier group.",
             f"The earlier groups are {', '.join(earlier)}.",
@@ -287,4 +295,4 @@ def _max_score(folder: _Folder, stated: str) -> float:
             f"the score of data/{folder.name} is unbounded, so there are no full marks. Give it a"
             " `max_score` in its test_group.yaml"
         )
-    return non_negative(stated, "a group's score", folder.row.where)
+    return non_negative(stated, "a group's score", folder.at("max_score", "score"))

@@ -69,7 +69,7 @@ def read_submissions(
     """
     rules_file = package.yaml(_RULES)
     rules = {
-        str(glob): Row(fields, f"{rules_file.where}, {glob}").parse(_Rule, options=True)
+        str(glob): rules_file.part(glob, fields).parse(_Rule, options=True)
         for glob, fields in rules_file.fields.items()
         if isinstance(fields, dict)
     }
@@ -98,8 +98,9 @@ def read_submissions(
         except _Skipped as reason:
             notes.append(f"skipped {name}: {reason}")
             continue
-        permitted = _verdicts(words(rule.permitted or _ANY), rules_file.where)
-        required = _verdicts(words(rule.required or _ANY), rules_file.where)
+        at = _sources(name, rules, rules_file)
+        permitted = _verdicts(words(rule.permitted or _ANY), at["permitted"])
+        required = _verdicts(words(rule.required or _ANY), at["required"])
         required = tuple(verdict for verdict in required if verdict in permitted) or permitted
         timed = str(rule.use_for_time_limit).lower() not in ("false", "no", "off", "upper")
         solution = Solution(name, language, cache.put(code), required, permitted, timed)
@@ -108,7 +109,7 @@ def read_submissions(
             expected = (full, full) if folder == "accepted" else None
             solution = replace(
                 solution,
-                score=_score(rule.score, rules_file.where) or expected,
+                score=_score(rule.score, at["score"]) or expected,
                 partial=folder == "partially_accepted" and not rule.score,
                 jury_rejects=graded and folder in _FOLDERS and folder != "accepted",
                 groups=tuple(_group_rules(name, rules_file, scoring)),
@@ -135,11 +136,12 @@ def _group_rules(name: str, rules: Row, scoring: Scoring) -> Iterator[GroupExpec
         for key, nested in fields.items():
             if not isinstance(nested, dict) or key == "authors":
                 continue
-            where = f"{rules.where}, {glob}, {key}"
-            rule = Row(nested, where).parse(_Rule, options=True)
-            required = _verdicts(words(rule.required), where)
-            permitted = _verdicts(words(rule.permitted), where)
-            expected = GroupExpectation("", required, permitted, _score(rule.score, where))
+            row = rules.part(glob, fields).part(key, nested)
+            rule = row.parse(_Rule, options=True)
+            required = _verdicts(words(rule.required), row.at("required"))
+            permitted = _verdicts(words(rule.permitted), row.at("permitted"))
+            score = _score(rule.score, row.at("score"))
+            expected = GroupExpectation("", required, permitted, score)
             for group in scoring.root.groups():
                 if (
                     group.name.count("/") == key.count("/")
@@ -153,17 +155,29 @@ def _rule_for(name: str, rules: dict[str, _Rule], legacy: bool) -> _Rule:
     """The folder's usual rule, overridden by the rules for the folder and then for the file."""
     folders = _LEGACY_FOLDERS if legacy else _FOLDERS
     rule = _Rule(*folders.get(name.partition("/")[0], ("", "")))
-    for glob in sorted(rules, key=lambda glob: glob.strip("/").count("/")):
-        if _matches(name, glob):
-            new = rules[glob]
-            rule = _Rule(
-                new.required or rule.required,
-                new.permitted or rule.permitted,
-                new.language or rule.language,
-                rule.use_for_time_limit if new.use_for_time_limit == "" else new.use_for_time_limit,
-                new.score or rule.score,
-            )
+    for glob in _globs_for(name, rules):
+        new = rules[glob]
+        rule = _Rule(
+            new.required or rule.required,
+            new.permitted or rule.permitted,
+            new.language or rule.language,
+            rule.use_for_time_limit if new.use_for_time_limit == "" else new.use_for_time_limit,
+            new.score or rule.score,
+        )
     return rule
+
+
+def _globs_for(name: str, rules: dict[str, _Rule]) -> list[str]:
+    matching = (glob for glob in rules if _matches(name, glob))
+    return sorted(matching, key=lambda glob: glob.strip("/").count("/"))
+
+
+def _sources(name: str, rules: dict[str, _Rule], rules_file: Row) -> dict[str, str]:
+    """Where each key of a submission's rule was last set."""
+    sources = dict.fromkeys(_Rule.__struct_fields__, rules_file.where)
+    for glob in _globs_for(name, rules):
+        sources |= {key: rules_file.at(glob, key) for key in sources if getattr(rules[glob], key)}
+    return sources
 
 
 def _with_expected_results(rule: _Rule, code: bytes) -> _Rule:

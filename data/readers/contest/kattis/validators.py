@@ -22,8 +22,10 @@ _TOLERANCES = {
 _DOCUMENTATION = re.compile(r"readme.*|licen[cs]e.*|.*\.(md|txt)", re.IGNORECASE)
 
 
-def default_validator(flags: tuple[str, ...], where: str) -> Tokens:
-    checker = Tokens(ignore_case=True)
+def default_validator(
+    flags: tuple[str, ...], where: str, inherited: Tokens | None = None
+) -> Tokens:
+    checker = inherited or Tokens(ignore_case=True)
     rest = iter(flags)
     for flag in rest:
         if flag == "case_sensitive":
@@ -55,9 +57,8 @@ def custom_validator(package: Package, cache: Cache) -> Validator | None:
         )
     passes = package.settings.limits.validation_passes if package.multi_pass else 1
     if package.multi_pass and passes < 2:
-        raise UpsolveError(
-            f"{package.tree.where}/problem.yaml: `validation_passes` must be at least 2."
-        )
+        where = package.row.at("limits", "validation_passes")
+        raise UpsolveError(f"{where}: `validation_passes` must be at least 2.")
     programs = [
         {name: package.source(f"{folder}/{path}") for name, path in layout.items()}
         for layout in layouts
