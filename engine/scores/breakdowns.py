@@ -43,11 +43,10 @@ def breakdowns(
 
 
 def date_notes(entries: Sequence[Entry]) -> Iterator[str]:
-    """01/02/2024 is in January or in February, by country, so neither is guessed."""
     if unread := [entry for entry in entries if entry.date and not iso_date(entry.date)]:
         yield (
-            f"Scores by month leave out {count(len(unread), 'problem')} whose date does not start"
-            f" with the year, such as {unread[0].date[:40]!r}. Write dates as 2024-08-31."
+            f"Scores by month leave out {count(len(unread), 'problem')} whose date is ambiguous"
+            f" or unreadable, such as {unread[0].date[:40]!r}. Write dates as 2024-08-31."
         )
 
 

@@ -62,9 +62,7 @@ def plot_of(cards: Sequence[Scorecard], x: str = "", score: str = "") -> Plot:
             lines[label] += (points := list(_points(card, x, name, value)))
             caveats = list(pivot.short_caveats(card, problems))
             if x == "date" and (undated := _undated_problems(card)):
-                caveats.append(
-                    f"Left out: {count(undated, 'problem')} with no date that starts with the year."
-                )
+                caveats.append(f"Left out: {count(undated, 'problem')} with no readable date.")
             if not points:
                 lacking = f"known {x}" if card.metric(name) else name or "score"
                 caveats = [f"It is left out, as it has no {lacking}."]

@@ -130,13 +130,13 @@ def test_until_solved_gives_solved_within_and_no_pass_at_k(store):
     assert card.metric("solved@3").missing == 1
 
 
-def test_a_date_that_does_not_start_with_the_year_is_named_and_not_guessed(store):
+def test_an_ambiguous_date_is_named_and_not_guessed(store):
     about = {"a": {"date": "2024/3/9"}, "b": {"date": "01/02/2024"}}
     card = scorecard(store, stored(store, {"a": ["AC"], "b": ["WA"]}, about=about))
     assert [month for month, _ in card.date_curve] == ["2024-03"]
     [note] = card.notes
-    assert "1 problem whose date does not start with the year, such as '01/02/2024'" in note
-    assert "Left out: 1 problem with no date" in plot_of([card], "date").notes[0]
+    assert "1 problem whose date is ambiguous or unreadable, such as '01/02/2024'" in note
+    assert "Left out: 1 problem with no readable date" in plot_of([card], "date").notes[0]
 
 
 def test_breakdowns_and_the_samples_behind_them(store):
