@@ -121,6 +121,8 @@ class Upsolve(App[None]):
             views = [screen for screen in self.screen_stack if isinstance(screen, View)]
             if views and views[-1].ready:
                 views[-1].tick(self._revision != before)
+                # Behind a dialog, Textual does not come back to a repaint that it has put off.
+                views[-1].check_idle()
 
     def force_refresh(self) -> None:
         """Make the next tick read the store even if that has not changed."""

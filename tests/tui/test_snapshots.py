@@ -1,5 +1,6 @@
 """Each screen's text in both sizes. UPDATE_SNAPSHOTS=1 accepts what is there now."""
 
+import asyncio
 import os
 import re
 import time
@@ -133,6 +134,21 @@ async def test_a_live_run_and_quitting(db, size, server, sums, release_replies):
         await matches(person, "quit")
         await person.press("y")
         await matches(person, "quitting")
+
+
+async def test_the_screen_behind_a_dialog_stays_current(db, server, sums, release_replies):
+    server.respond = lambda _: release_replies.wait() and fenced(RIGHT)
+    async with opened(db, size=(80, 24)) as person:
+        await person.start(sums, server)
+        await matches(person, "live")
+        title = person.app.screen.query_one("#title")
+        await person.press("ctrl+q")
+        await matches(person, "quit")
+        with person.app.batch_update():  # as while the dialog's footer is rebuilt
+            person.app.controller.stop_own()
+            await person.until(lambda: "stopping" in str(title.content))
+            await asyncio.sleep(0.1)
+        await person.sees("contest · stopping")
 
 
 @sizes
