@@ -118,19 +118,26 @@ class Pool:
     def _send(self, future: Future[T], job: "Job[T]") -> T:
         if future.cancelled():
             raise JudgeError("the job was dropped")
-        process = getattr(self._of_thread, "process", None) or self._start()
+        process = self._live_worker()
         assert process.stdout
         future.add_done_callback(lambda done: process.terminate() if done.cancelled() else None)
         try:
             _write(process, job)
             answer: T | Exception = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
-            self._of_thread.process = None
             self._discard(process)
             raise JudgeError(f"a judge worker died with status {process.returncode}") from error
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    def _live_worker(self) -> subprocess.Popen[bytes]:
+        """A worker that was killed while idle is replaced here, so it costs no job its retry."""
+        process: subprocess.Popen[bytes] | None = getattr(self._of_thread, "process", None)
+        if process and process.poll() is not None:
+            self._discard(process)
+            process = None
+        return process or self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
         if sys.platform != "linux":

@@ -8,6 +8,7 @@ from helpers import LONG
 from serving import serving
 
 CLIENTS, REQUESTS = (200, 10_000) if LONG else (20, 150)
+ROUND = REQUESTS // 5
 RIGHT = "print(int(input()) + 1)"
 PROGRAMS = [  # how often, the code, and its verdicts
     (400, RIGHT, ["AC"]),
@@ -36,13 +37,15 @@ def test_every_request_gets_its_own_verdict():
             return answer[1]
 
         def request(number):
-            if number % (REQUESTS // 5) == REQUESTS // 10:
+            if number % ROUND == ROUND // 2:
                 workers = server.children()
                 sizes.append([process.memory_info().rss >> 20 for process in (server, *workers)])
                 workers[-1].kill()
             if number % 4 == 0:
                 body = {"code": RIGHT, "language": "python", "stdin": str(number)}
-                assert ask("/run_code", body)["run_result"]["stdout"] == f"{number + 1}\n"
+                answer = ask("/run_code", body)
+                assert answer["status"] == "Success", answer
+                assert answer["run_result"]["stdout"] == f"{number + 1}\n"
                 return
             weights = [weight for weight, *_ in PROGRAMS]
             [(_, code, verdicts)] = random.Random(number).choices(PROGRAMS, weights)
@@ -50,6 +53,8 @@ def test_every_request_gets_its_own_verdict():
             assert ask("/grade", {"problem": problem, "code": code})["verdict"] in verdicts, code
 
         with ThreadPoolExecutor(CLIENTS) as clients:
-            list(clients.map(request, range(REQUESTS)))
+            # One kill a round, since a job that loses two workers is rightly a fault.
+            for start in range(0, REQUESTS, ROUND):
+                list(clients.map(request, range(start, start + ROUND)))
     print(f"MB of the server and its workers: {sizes}. Shed and sent again: {len(retries)}")
     assert sizes[-1][0] <= sizes[1][0] + 10
